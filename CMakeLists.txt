@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(accelbench VERSION 0.1.0 LANGUAGES CXX)
+
+set(ACCELBENCH_BACKEND cpu CACHE STRING "cpu, cuda, rocm, or analysis for a build without LibTorch")
+set(ACCELBENCH_LIBTORCH "" CACHE PATH "A folder with LibTorch's include/ and lib/, such as site-packages/torch")
+set(ACCELBENCH_DEPS_DIR "" CACHE PATH "A folder with the small libraries, as scripts/bundle-deps writes it")
+option(ACCELBENCH_TESTS "Configure the tests" OFF)
+option(ACCELBENCH_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT ACCELBENCH_BACKEND MATCHES "^(cpu|cuda|rocm|analysis)$")
+  message(FATAL_ERROR "ACCELBENCH_BACKEND is '${ACCELBENCH_BACKEND}'; use cpu, cuda, rocm or analysis")
+endif()
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${ACCELBENCH_WERROR}>:-Werror>)
+
+include(cmake/Dependencies.cmake)
+if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
+  include(cmake/LibTorch.cmake)
+  add_subdirectory(kernels)
+endif()
+add_subdirectory(src)
+
+if(ACCELBENCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+# dep::torch, from the wheel, archive or conda package at ACCELBENCH_LIBTORCH.
+#
+# LibTorch's own CMake package is not used. That of a CUDA wheel demands a CUDA toolkit even for a CPU
+# build, and that of a ROCm wheel demands the whole SDK and overrides the C++ standard.
+
+if(NOT ACCELBENCH_LIBTORCH)
+  set(ACCELBENCH_LIBTORCH "$ENV{ACCELBENCH_LIBTORCH}")
+endif()
+set(torch_include "${ACCELBENCH_LIBTORCH}/include")
+set(torch_lib "${ACCELBENCH_LIBTORCH}/lib")
+if(NOT EXISTS "${torch_include}/ATen/ATen.h")
+  message(FATAL_ERROR "No LibTorch at '${ACCELBENCH_LIBTORCH}'. Set ACCELBENCH_LIBTORCH, or use scripts/run.")
+endif()
+if(NOT EXISTS "${torch_include}/ATen/DeviceAccelerator.h" OR NOT EXISTS "${torch_include}/torch/headeronly/version.h")
+  message(FATAL_ERROR "The LibTorch at '${ACCELBENCH_LIBTORCH}' is older than 2.10.")
+endif()
+
+set(torch_libraries torch_cpu c10)
+if(ACCELBENCH_BACKEND STREQUAL cuda)
+  list(APPEND torch_libraries torch_cuda c10_cuda)
+elseif(ACCELBENCH_BACKEND STREQUAL rocm)
+  list(APPEND torch_libraries torch_hip c10_hip)
+endif()
+list(TRANSFORM torch_libraries REPLACE "(.+)" "${torch_lib}/lib\\1.so")
+foreach(library IN LISTS torch_libraries)
+  if(NOT EXISTS "${library}")
+    message(FATAL_ERROR "${library} is missing: this LibTorch has no ${ACCELBENCH_BACKEND} back end.")
+  endif()
+endforeach()
+
+add_library(dep::torch INTERFACE IMPORTED GLOBAL)
+target_include_directories(dep::torch INTERFACE "${torch_include}")
+# A GPU library registers its operators when it loads, so it must stay even if no symbol of it is used.
+target_link_libraries(dep::torch INTERFACE -Wl,--push-state,--no-as-needed ${torch_libraries} -Wl,--pop-state)
+# DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH, which on GPU images often names another LibTorch.
+target_link_options(dep::torch INTERFACE LINKER:--disable-new-dtags LINKER:--allow-shlib-undefined)
+if(ACCELBENCH_BACKEND STREQUAL rocm)
+  # It changes the layout of LibTorch's hook classes, so every file needs it.
+  target_compile_definitions(dep::torch INTERFACE USE_ROCM __HIP_PLATFORM_AMD__=1)
+endif()

@@ -1,0 +1,49 @@
+// The CPU kernels: one build for each instruction set, chosen at run time. They run on OpenMP's threads.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/kernel_set.hpp"
+
+namespace accelbench::kernels {
+
+/// Causal grouped-query attention over `batch` sequences: out = softmax(q k^T / sqrt(head_dim)) v.
+/// Query i sees keys i - window + 1 to i, and query head h uses key/value head h / (heads / kv_heads).
+struct Attention {
+  DType dtype;
+  int64_t batch;
+  int64_t seq_len;
+  int64_t heads;
+  int64_t kv_heads;
+  int64_t head_dim;  ///< even
+  int64_t window;    ///< seq_len or more for full attention
+  Rows q;            ///< [batch * seq_len, heads, head_dim]
+  Rows k;            ///< [batch * seq_len, kv_heads, head_dim]
+  Rows v;
+  Rows out;          ///< as q; the forward pass overwrites it and the backward pass reads it
+  float* log2_sums;  ///< [batch, heads, seq_len]: log2 of the softmax denominators; used as `out` is
+};
+
+/// Overwrites dq, dk and dv. The order of summation depends on the number of threads.
+struct AttentionGradients {
+  Rows d_out;
+  Rows dq;
+  Rows dk;
+  Rows dv;
+};
+
+/// The common set, and what a GPU takes from its vendor's libraries instead.
+struct CpuKernelSet : KernelSet {
+  void (*attention_forward)(const Attention&);
+  void (*attention_backward)(const Attention&, const AttentionGradients&);
+  /// total[i] += addend[i], from bf16 to fp32.
+  void (*add_bf16)(int64_t count, const void* addend, float* total);
+};
+
+/// The sets that this CPU can run, fastest first. Never empty.
+std::vector<const CpuKernelSet*> runnable_cpu_kernels();
+
+void set_cpu_threads(int threads);
+
+}  // namespace accelbench::kernels

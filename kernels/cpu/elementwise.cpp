@@ -1,0 +1,84 @@
+#include "kernels/cpu/isa_set.hpp"
+#include "kernels/cpu/loops.hpp"
+
+namespace accelbench::kernels::ACCELBENCH_ISA {
+namespace {
+
+ACCELBENCH_ELEMENT Vec sigmoid(Vec x) { return 1.0F / (1.0F + power_of_two(x * -kLog2E)); }
+
+}  // namespace
+
+void rope(const Rope& args, Launch /*launch*/) {
+  const int64_t half = args.shape.width / 2;
+  const float direction = args.inverse ? -1.0F : 1.0F;
+  with_type(args.dtype, [&]<typename T>() {
+    for_each_row(args.shape.tokens, args.shape.heads * args.shape.width, [&](int64_t token) {
+      const float* cosines = args.cos + token % args.seq_len * half;
+      const float* sines = args.sin + token % args.seq_len * half;
+      T* x = static_cast<T*>(args.x.data) + token * args.x.stride;
+      for (int64_t head = 0; head < args.shape.heads; ++head, x += 2 * half) {
+        for_each_vector(half, [=](int64_t i, int64_t n) {
+          const Vec a = load(x + i, n);
+          const Vec b = load(x + half + i, n);
+          const Vec cos = load(cosines + i, n);
+          const Vec sin = load(sines + i, n) * direction;
+          store(x + i, a * cos - b * sin, n);
+          store(x + half + i, b * cos + a * sin, n);
+        });
+      }
+    });
+  });
+}
+
+void swiglu_forward(const SwigluForward& args, Launch /*launch*/) {
+  const int64_t width = args.width;
+  with_type(args.dtype, [&]<typename T>() {
+    for_each_row(args.tokens, width, [&](int64_t token) {
+      const T* gates = static_cast<const T*>(args.gate_up) + token * 2 * width;
+      T* y = static_cast<T*>(args.y) + token * width;
+      for_each_vector(width, [=](int64_t i, int64_t n) {
+        const Vec gate = load(gates + i, n);
+        store(y + i, gate * sigmoid(gate) * load(gates + width + i, n), n);
+      });
+    });
+  });
+}
+
+void swiglu_backward(const SwigluBackward& args, Launch /*launch*/) {
+  const int64_t width = args.width;
+  with_type(args.dtype, [&]<typename T>() {
+    for_each_row(args.tokens, width, [&](int64_t token) {
+      T* gates = static_cast<T*>(args.gate_up) + token * 2 * width;
+      const T* dy = static_cast<const T*>(args.dy) + token * width;
+      for_each_vector(width, [=](int64_t i, int64_t n) {
+        const Vec gate = load(gates + i, n);
+        const Vec open = sigmoid(gate);
+        const Vec passed = load(dy + i, n) * open;
+        store(gates + i, passed * load(gates + width + i, n) * (1.0F + gate * (1.0F - open)), n);
+        store(gates + width + i, passed * gate, n);
+      });
+    });
+  });
+}
+
+void add_bf16(int64_t count, const void* addend, float* total) {
+  for_each_span(count, 1, [=](int64_t first, int64_t length) {
+    const Bf16* from = static_cast<const Bf16*>(addend) + first;
+    float* to = total + first;
+    for_each_vector(length,
+                    [=](int64_t i, int64_t n) { store(to + i, load(to + i, n) + load(from + i, n), n); });
+  });
+}
+
+void fill_weights(const FillWeights& args, Launch /*launch*/) {
+  with_type(args.dtype, [&]<typename T>() {
+    for_each_span(args.count, 1, [args](int64_t first, int64_t length) {
+      T* out = static_cast<T*>(args.out);
+      for (int64_t i = first; i < first + length; ++i) {
+        assign(out[i], seeded_weight(args.key, args.first_index + i, args.stddev));
+      }
+    });
+  });
+}
+
+}  // namespace accelbench::kernels::ACCELBENCH_ISA

@@ -1,0 +1,76 @@
+// The loops and type dispatch that every CPU kernel is written with.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cpu/runtime.hpp"
+#include "kernels/cpu/simd.hpp"
+#include "kernels/kernel_set.hpp"
+
+namespace accelbench::kernels::ACCELBENCH_ISA {
+
+/// Reductions are cut into this many parts whatever the number of threads, which fixes their order.
+inline constexpr int64_t kReductionParts = 64;
+
+constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t divide_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
+
+/// body(offset, lanes) over [0, count). Inlined, so that whole vectors see a constant `lanes`.
+template <typename Body>
+__attribute__((flatten)) inline void for_each_vector(int64_t count, const Body& body) {
+  int64_t offset = 0;
+  for (; offset + kLanes <= count; offset += kLanes) body(offset, kLanes);
+  if (offset < count) body(offset, count % kLanes);
+}
+
+/// body(task) over [0, tasks), handed out in order to whichever thread is free.
+template <typename Body>
+void for_each_task(int64_t tasks, const Body& body) {
+#pragma omp parallel for schedule(dynamic) num_threads(cpu_threads()) if (tasks > 1)
+  for (int64_t task = 0; task < tasks; ++task) body(task);
+}
+
+/// body(first, count) over [0, items) in parallel, in spans of about 32k elements.
+template <typename Body>
+void for_each_span(int64_t items, int64_t elements_per_item, const Body& body) {
+  const int64_t span = divide_up(32768, elements_per_item > 0 ? elements_per_item : 1);
+  for_each_task(divide_up(items, span),
+                [&](int64_t task) { body(task * span, least(span, items - task * span)); });
+}
+
+template <typename Body>
+void for_each_row(int64_t rows, int64_t width, const Body& body) {
+  for_each_span(rows, width, [&](int64_t first, int64_t count) {
+    for (int64_t row = first; row < first + count; ++row) body(row);
+  });
+}
+
+/// Calls body.operator()<T>() with the element type of `dtype`.
+template <typename Body>
+void with_type(DType dtype, const Body& body) {
+  if (dtype == DType::f32) {
+    body.template operator()<float>();
+  } else {
+    body.template operator()<Bf16>();
+  }
+}
+
+/// Calls body.operator()<T, Grad>() with the element types of activations and of weight gradients.
+template <typename Body>
+void with_types(DType dtype, DType grad_dtype, const Body& body) {
+  if (dtype == DType::f32) {
+    body.template operator()<float, float>();
+  } else if (grad_dtype == DType::f32) {
+    body.template operator()<Bf16, float>();
+  } else {
+    body.template operator()<Bf16, Bf16>();
+  }
+}
+
+/// The start of row `index`, counting heads within tokens.
+template <typename T>
+T* row_of(Rows rows, const RowShape& shape, int64_t index) {
+  return static_cast<T*>(rows.data) + index / shape.heads * rows.stride + index % shape.heads * shape.width;
+}
+
+}  // namespace accelbench::kernels::ACCELBENCH_ISA

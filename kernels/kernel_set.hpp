@@ -1,0 +1,179 @@
+// The fused kernels' contract, the same for every back end: raw pointers, sizes and a stream.
+//
+// Arithmetic is fp32 whatever the storage type, with one rounding (to nearest, ties to even) on each store.
+// Sizes and strides count elements. Any size and any element-aligned pointer is legal. Sums have a fixed
+// order, so a rerun gives the same bits. A NaN in an input reaches the outputs that depend on it.
+#pragma once
+
+#include <cstdint>
+
+namespace accelbench::kernels {
+
+enum class DType { f32, bf16 };
+
+/// The target that marks a position as having no loss.
+inline constexpr int64_t kNoTarget = -100;
+
+/// [tokens, heads, width]. A token's heads are adjacent; a plain matrix has one head.
+struct RowShape {
+  int64_t tokens;
+  int64_t heads;
+  int64_t width;
+};
+
+/// An operand of a RowShape: row (t, h) starts at data + t * stride + h * width.
+struct Rows {
+  void* data;
+  int64_t stride;
+};
+
+/// Where a kernel runs. `scratch` is device memory of KernelSet::scratch_floats(width), 16-byte aligned.
+struct Launch {
+  void* stream;
+  float* scratch;
+};
+
+/// s = x + branch, rounded to `dtype` and stored in `sum`; without a branch (null data), s = x and `sum` is
+/// not touched. rstd = 1 / sqrt(mean(s^2) + epsilon), y = s * rstd * weight. Overwrites its outputs.
+struct RmsNormForward {
+  DType dtype;
+  RowShape shape;
+  Rows x;
+  Rows branch;
+  const void* weight;  ///< [width]
+  float epsilon;
+  Rows sum;
+  Rows y;
+  float* rstd;  ///< [tokens * heads]
+};
+
+/// `x` is the forward pass's s. Adds to `weight_grad`; adds to `dx` if `accumulate_dx`, else overwrites it.
+/// No two operands overlap.
+struct RmsNormBackward {
+  DType dtype;
+  DType grad_dtype;  ///< of weight_grad: f32, or bf16 when dtype is
+  RowShape shape;
+  Rows dy;
+  Rows x;
+  const void* weight;
+  const float* rstd;
+  Rows dx;
+  bool accumulate_dx;
+  void* weight_grad;  ///< [width]
+};
+
+/// Rotates each pair (a, b) = (x[i], x[i + width / 2]) in place to (a cos - b sin, b cos + a sin), by the
+/// angles of position token % seq_len. `inverse` negates sin, which is the backward pass.
+struct Rope {
+  DType dtype;
+  RowShape shape;  ///< width is even
+  Rows x;
+  int64_t seq_len;
+  const float* cos;  ///< [seq_len, width / 2]
+  const float* sin;
+  bool inverse;
+};
+
+/// y = silu(gate) * up, where a row of `gate_up` is the gate followed by up. Overwrites y.
+struct SwigluForward {
+  DType dtype;
+  int64_t tokens;
+  int64_t width;
+  const void* gate_up;  ///< [tokens, 2 * width]
+  void* y;              ///< [tokens, width]
+};
+
+/// Replaces `gate_up` by its gradient.
+struct SwigluBackward {
+  DType dtype;
+  int64_t tokens;
+  int64_t width;
+  const void* dy;
+  void* gate_up;
+};
+
+/// losses[t] = logsumexp(logits[t]) - logits[t, target]. With a `grad_scale`, also replaces the logits by
+/// (softmax - onehot) * grad_scale. A row whose target is kNoTarget gets zeros for both.
+struct CrossEntropy {
+  DType dtype;
+  int64_t tokens;
+  int64_t vocab;
+  void* logits;             ///< [tokens, vocab]
+  const int64_t* targets;   ///< [tokens]
+  const float* grad_scale;  ///< one value in device memory, or null for the loss alone
+  float* losses;            ///< [tokens]
+};
+
+/// table_grad[id] += the sum of the rows of `dy` that looked up id, except for `padding_id` (-1: none).
+struct EmbeddingBackward {
+  DType dtype;
+  DType grad_dtype;  ///< f32, or bf16 when dtype is
+  int64_t tokens;
+  int64_t width;
+  const void* dy;             ///< [tokens, width]
+  const int64_t* sorted_ids;  ///< [tokens], ascending
+  const int64_t* positions;   ///< [tokens], the row of dy that each sorted id came from
+  int64_t padding_id;
+  void* table_grad;  ///< [vocab, width]
+};
+
+/// Overwrites *total with the sum of x^2. Needs the scratch of width 1.
+struct SumSquares {
+  DType dtype;
+  int64_t count;
+  const void* x;
+  float* total;
+};
+
+/// The factors of AdamW that change with the step. They live in device memory, so that a captured step
+/// can be replayed.
+struct AdamFactors {
+  float decay;            ///< 1 - lr * weight_decay
+  float step_size;        ///< lr / (1 - beta1^t)
+  float inv_sqrt_debias;  ///< 1 / sqrt(1 - beta2^t)
+};
+
+/// g = grad * clip; m += (g - m) * (1 - beta1); v += (g^2 - v) * (1 - beta2);
+/// w = w * decay - step_size * m / (sqrt(v) * inv_sqrt_debias + epsilon). `grad` is left as it is.
+struct AdamW {
+  DType dtype;  ///< of weight, grad and both moments
+  int64_t count;
+  void* weight;
+  const void* grad;
+  void* first_moment;
+  void* second_moment;
+  void* bf16_copy;  ///< overwritten with the new weights; null for none
+  const AdamFactors* factors;
+  const float* clip;  ///< one value in device memory
+  float one_minus_beta1;
+  float one_minus_beta2;
+  float epsilon;
+};
+
+/// out[i] = seeded_weight(key, first_index + i, stddev) of element.hpp, bit for bit.
+struct FillWeights {
+  DType dtype;
+  int64_t count;
+  void* out;
+  uint64_t key;
+  int64_t first_index;
+  float stddev;
+};
+
+/// One back end's kernels. A failed launch throws std::runtime_error.
+struct KernelSet {
+  const char* name;
+  int64_t (*scratch_floats)(int64_t width);
+  void (*rms_norm_forward)(const RmsNormForward&, Launch);
+  void (*rms_norm_backward)(const RmsNormBackward&, Launch);
+  void (*rope)(const Rope&, Launch);
+  void (*swiglu_forward)(const SwigluForward&, Launch);
+  void (*swiglu_backward)(const SwigluBackward&, Launch);
+  void (*cross_entropy)(const CrossEntropy&, Launch);
+  void (*embedding_backward)(const EmbeddingBackward&, Launch);
+  void (*sum_squares)(const SumSquares&, Launch);
+  void (*adamw)(const AdamW&, Launch);
+  void (*fill_weights)(const FillWeights&, Launch);
+};
+
+}  // namespace accelbench::kernels
