@@ -23,17 +23,8 @@ void cross_entropy_row(const CrossEntropy& args, int64_t token) {
   for_each_vector(vocab, [&](int64_t i, int64_t n) { largest = larger(logits_at(i, n), largest); });
   const float peak = max_lanes(largest);
 
-  // Summed in blocks: a single fp32 chain over a large vocabulary would drop the small terms.
-  constexpr int64_t kBlock = 1024;
-  double wide_sum = 0;
-  for (int64_t first = 0; first < vocab; first += kBlock) {
-    Vec sums{};
-    for_each_vector(least(kBlock, vocab - first), [&](int64_t i, int64_t n) {
-      sums += power_of_two((logits_at(first + i, n) - peak) * kLog2E);
-    });
-    wide_sum += sum_lanes(sums);
-  }
-  const auto sum = static_cast<float>(wide_sum);
+  const auto sum = static_cast<float>(sum_in_blocks(
+      vocab, [&](int64_t i, int64_t n) { return power_of_two((logits_at(i, n) - peak) * kLog2E); }));
   const float target_gap = to_float(logits[target]) - peak;
   args.losses[token] = __builtin_logf(sum) - target_gap;
   if (args.grad_scale == nullptr) return;

@@ -23,6 +23,28 @@ __attribute__((flatten)) inline void for_each_vector(int64_t count, const Body& 
   if (offset < count) body(offset, count % kLanes);
 }
 
+/// The sum of every lane of term(offset, lanes) over [0, count). It is fp32 over short blocks only: a long
+/// fp32 chain drops the small terms.
+template <typename Term>
+__attribute__((flatten)) inline double sum_in_blocks(int64_t count, const Term& term) {
+  constexpr int64_t kBlock = 1024;
+  double total = 0;
+  for (int64_t first = 0; first < count; first += kBlock) {
+    Vec sums{};
+    for_each_vector(least(kBlock, count - first), [&](int64_t i, int64_t n) { sums += term(first + i, n); });
+    total += sum_lanes(sums);
+  }
+  return total;
+}
+
+template <typename T>
+double sum_of_squares(const T* x, int64_t count) {
+  return sum_in_blocks(count, [=](int64_t i, int64_t n) {
+    const Vec value = load(x + i, n);
+    return value * value;
+  });
+}
+
 /// body(task) over [0, tasks), handed out in order to whichever thread is free.
 template <typename Body>
 void for_each_task(int64_t tasks, const Body& body) {

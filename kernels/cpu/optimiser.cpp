@@ -4,22 +4,6 @@
 namespace accelbench::kernels::ACCELBENCH_ISA {
 namespace {
 
-/// Sums in fp32 over short blocks only, so the error does not grow with the length.
-template <typename T>
-double sum_of_squares(const T* x, int64_t count) {
-  constexpr int64_t kBlock = 2048;
-  double total = 0;
-  for (int64_t first = 0; first < count; first += kBlock) {
-    Vec squares{};
-    for_each_vector(least(kBlock, count - first), [&](int64_t i, int64_t n) {
-      const Vec value = load(x + first + i, n);
-      squares += value * value;
-    });
-    total += sum_lanes(squares);
-  }
-  return total;
-}
-
 template <typename T>
 void update_span(const AdamW args, int64_t first, int64_t count) {
   T* weights = static_cast<T*>(args.weight) + first;

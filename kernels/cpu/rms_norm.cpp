@@ -15,12 +15,8 @@ void forward_row(const RmsNormForward& args, int64_t row) {
         width, [=](int64_t i, int64_t n) { store(sum + i, load(input + i, n) + load(branch + i, n), n); });
     input = sum;
   }
-  Vec squares{};
-  for_each_vector(width, [&](int64_t i, int64_t n) {
-    const Vec x = load(input + i, n);
-    squares += x * x;
-  });
-  const float rstd = 1.0F / __builtin_sqrtf(sum_lanes(squares) / static_cast<float>(width) + args.epsilon);
+  const auto squares = static_cast<float>(sum_of_squares(input, width));
+  const float rstd = 1.0F / __builtin_sqrtf(squares / static_cast<float>(width) + args.epsilon);
   args.rstd[row] = rstd;
 
   const T* weight = static_cast<const T*>(args.weight);

@@ -1,0 +1,89 @@
+// float64 arithmetic that also tracks how far the same formula may stray in fp32. Every tolerance of the
+// kernel tests comes from here, so no case has a number of its own to loosen.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/kernel_set.hpp"
+
+namespace accelbench::kernels::testing {
+
+/// The cost of one fp32 operation. It is twice a correct rounding, since a kernel may regroup the formula.
+inline constexpr double kOperationError = 0x1p-23;
+
+/// A kernel may flush what is smaller to zero.
+inline constexpr double kNegligible = 0x1p-90;
+
+struct Estimate {
+  double value = 0;
+  double error = 0;
+
+  Estimate() = default;
+  Estimate(double exact, double bound = 0) : value(exact), error(bound) {}
+};
+
+inline Estimate after_operation(double value, double inherited_error) {
+  return {value, inherited_error + kOperationError * std::abs(value)};
+}
+
+inline Estimate operator-(Estimate a) { return {-a.value, a.error}; }
+inline Estimate operator+(Estimate a, Estimate b) {
+  return after_operation(a.value + b.value, a.error + b.error);
+}
+inline Estimate operator-(Estimate a, Estimate b) { return a + -b; }
+
+inline Estimate operator*(Estimate a, Estimate b) {
+  return after_operation(a.value * b.value,
+                         a.error * (std::abs(b.value) + b.error) + b.error * std::abs(a.value));
+}
+
+inline Estimate operator/(Estimate a, Estimate b) {
+  const double quotient = a.value / b.value;
+  return after_operation(quotient, (a.error + b.error * std::abs(quotient)) / std::abs(b.value));
+}
+
+inline Estimate sqrt(Estimate a) {
+  const double root = std::sqrt(a.value);
+  return after_operation(root, root == 0 ? std::sqrt(a.error) : a.error / (2 * root));
+}
+
+/// Allows for scaling the argument to base 2, and for the two units that a GPU's exp2 may be off.
+inline Estimate exp(Estimate a) {
+  const double power = std::exp(a.value);
+  if (power == 0) return 0.0;
+  return after_operation(power, power * (a.error + kOperationError * (std::abs(a.value) + 2)));
+}
+
+inline Estimate log(Estimate a) { return after_operation(std::log(a.value), a.error / a.value); }
+
+/// After one correct rounding to `dtype`.
+inline Estimate stored_as(DType dtype, Estimate a) {
+  const double half_unit = dtype == DType::f32 ? 0x1p-24 : 0x1p-8;
+  return {a.value, a.error + half_unit * (std::abs(a.value) + a.error)};
+}
+
+/// A sum in any order. Its roundings add up as a random walk, and a long sum is expected to go by blocks.
+class Sum {
+ public:
+  void operator+=(Estimate term) {
+    value_ += term.value;
+    error_ += term.error;
+    magnitude_ += std::abs(term.value);
+    ++terms_;
+  }
+
+  Estimate total() const {
+    constexpr double kLongestChain = 4096;
+    return {value_, error_ + kOperationError * magnitude_ * std::sqrt(std::min(terms_, kLongestChain))};
+  }
+
+ private:
+  double value_ = 0;
+  double error_ = 0;
+  double magnitude_ = 0;
+  double terms_ = 0;
+};
+
+}  // namespace accelbench::kernels::testing

@@ -1,0 +1,97 @@
+// The one list of cases for every back end: CPU, emulated GPU and real GPU.
+#include "tests/kernels/fixture.hpp"
+
+namespace accelbench::kernels::testing {
+namespace {
+
+using Shapes = std::vector<RowShape>;
+
+/// Widths around a vector, a wave and a block, and then `more`.
+Shapes edges_and(int64_t tokens, const Shapes& more) {
+  Shapes shapes{{tokens, 1, 64}};
+  for (const int64_t width :
+       {1, 2, 7, 8, 31, 32, 33, 63, 65, 127, 128, 129, 255, 256, 257, 520, 1023, 1025}) {
+    shapes.push_back({tokens, 1, width});
+  }
+  shapes.insert(shapes.end(), more.begin(), more.end());
+  return shapes;
+}
+
+// Hidden sizes; per-head norms; rows too long for registers; more rows than partial sums; nothing at all.
+const Shapes kNormShapes = edges_and(5, {{9, 1, 576},
+                                         {3, 1, 2048},
+                                         {3, 1, 4096},
+                                         {2, 1, 5120},
+                                         {2, 1, 8192},
+                                         {7, 3, 128},
+                                         {5, 4, 33},
+                                         {4, 1, 16392},
+                                         {530, 1, 520},
+                                         {4200, 4, 32},
+                                         {0, 1, 64}});
+const Shapes kRopeShapes = {{5, 2, 64},   {5, 3, 2},     {5, 3, 30},   {5, 3, 32},  {5, 3, 34},
+                            {5, 3, 62},   {5, 3, 66},    {5, 3, 80},   {5, 1, 126}, {5, 1, 130},
+                            {9, 72, 128}, {300, 2, 256}, {2, 1, 4112}, {0, 2, 64}};
+const Shapes kGateShapes = edges_and(5, {{2, 1, 11008}, {2, 1, 28672}, {700, 1, 72}, {0, 1, 64}});
+const Shapes kLogitShapes =
+    edges_and(9, {{40, 1, 4096}, {4, 1, 32000}, {4, 1, 50257}, {2, 1, 128256}, {0, 1, 64}});
+const Shapes kTableShapes =
+    edges_and(13, {{1, 1, 64}, {9, 1, 4096}, {5, 1, 8192}, {2048, 1, 40}, {0, 1, 64}});
+const Shapes kFlatShapes = edges_and(1, {{1, 1, 0}, {1, 1, 8192}, {1, 1, 32769}, {1, 1, 100003}});
+
+class Kernels : public BackendTest {};
+
+TEST_P(Kernels, RmsNormForward) { run(kNormShapes, check_rms_norm_forward(Branch::none)); }
+TEST_P(Kernels, RmsNormForwardAddsBranch) { run(kNormShapes, check_rms_norm_forward(Branch::separate_sum)); }
+TEST_P(Kernels, RmsNormForwardAddsInPlace) {
+  run({{5, 2, 64}, {3, 1, 33}, {2, 1, 16392}}, check_rms_norm_forward(Branch::sum_in_place));
+}
+
+TEST_P(Kernels, RmsNormBackwardOverwrites) {
+  run(kNormShapes, check_rms_norm_backward(Gradient::f32, false));
+}
+TEST_P(Kernels, RmsNormBackwardAccumulates) {
+  run(kNormShapes, check_rms_norm_backward(Gradient::as_activations, true));
+}
+
+TEST_P(Kernels, Rope) { run(kRopeShapes, check_rope(false)); }
+TEST_P(Kernels, RopeInverse) { run(kRopeShapes, check_rope(true)); }
+
+TEST_P(Kernels, SwigluForward) { run(kGateShapes, check_swiglu_forward(6)); }
+TEST_P(Kernels, SwigluBackward) { run(kGateShapes, check_swiglu_backward(6)); }
+TEST_P(Kernels, SwigluSaturates) {
+  run({{9, 1, 256}}, check_swiglu_forward(200));
+  run({{9, 1, 256}}, check_swiglu_backward(200));
+}
+
+TEST_P(Kernels, CrossEntropy) { run(kLogitShapes, check_cross_entropy(true, false)); }
+TEST_P(Kernels, CrossEntropyLossAlone) {
+  run(edges_and(5, {{4, 1, 32001}}), check_cross_entropy(false, false));
+}
+TEST_P(Kernels, CrossEntropyOfExtremeLogits) {
+  run(edges_and(5, {{4, 1, 32001}}), check_cross_entropy(true, true));
+}
+
+TEST_P(Kernels, EmbeddingBackward) { run(kTableShapes, check_embedding_backward(Gradient::f32, false)); }
+TEST_P(Kernels, EmbeddingBackwardSkipsPadding) {
+  run(kTableShapes, check_embedding_backward(Gradient::as_activations, true));
+}
+TEST_P(Kernels, EmbeddingBackwardPast32Bits) {
+  run({{13, 1, 256}}, check_embedding_backward(Gradient::f32, true, int64_t{1} << 25));
+}
+
+TEST_P(Kernels, SumSquares) { run(kFlatShapes, check_sum_squares()); }
+TEST_P(Kernels, SumSquaresCountsEveryElement) {
+  run(edges_and(1, {{1, 1, 2200003}}), check_sum_squares_exactly());
+}
+
+TEST_P(Kernels, AdamWFirstStep) { run(kFlatShapes, check_adamw(1, false)); }
+TEST_P(Kernels, AdamWLaterStepWithCopy) { run(kFlatShapes, check_adamw(20, true)); }
+
+TEST_P(Kernels, FillWeights) { run(kFlatShapes, check_fill_weights(0)); }
+TEST_P(Kernels, FillWeightsPast32Bits) { run({{1, 1, 256}}, check_fill_weights((int64_t{1} << 32) - 100)); }
+
+INSTANTIATE_TEST_SUITE_P(, Kernels, BackendTest::backend_names(), BackendTest::suffix);
+
+}  // namespace
+}  // namespace accelbench::kernels::testing
