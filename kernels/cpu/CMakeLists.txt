@@ -8,7 +8,7 @@ target_link_libraries(accelbench_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
 function(accelbench_cpu_isa isa)
   add_library(accelbench_cpu_${isa} OBJECT
     attention_backward.cpp attention_forward.cpp cross_entropy.cpp elementwise.cpp embedding.cpp isa_set.cpp
-    optimiser.cpp rms_norm.cpp)
+    optimiser.cpp quantise.cpp rms_norm.cpp)
   target_include_directories(accelbench_cpu_${isa} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(accelbench_cpu_${isa} PRIVATE ACCELBENCH_ISA=${isa} ACCELBENCH_ISA_NAME="${isa}")
   target_compile_options(accelbench_cpu_${isa} PRIVATE -O3 -fno-math-errno -ffp-contract=fast ${ARGN})

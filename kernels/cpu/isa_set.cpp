@@ -18,6 +18,7 @@ constinit const CpuKernelSet kSet = {
         .sum_squares = sum_squares,
         .adamw = adamw,
         .fill_weights = fill_weights,
+        .quantise = quantise,
     },
     attention_forward,
     attention_backward,

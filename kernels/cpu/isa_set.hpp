@@ -15,6 +15,7 @@ void embedding_backward(const EmbeddingBackward& args, Launch launch);
 void sum_squares(const SumSquares& args, Launch launch);
 void adamw(const AdamW& args, Launch launch);
 void fill_weights(const FillWeights& args, Launch launch);
+void quantise(const Quantise& args, Launch launch);
 void attention_forward(const Attention& args);
 void attention_backward(const Attention& args, const AttentionGradients& grads);
 void add_bf16(int64_t count, const void* addend, float* total);

@@ -1,8 +1,8 @@
 # One list of cases, compiled once. Each program adds a definition of backends(); tests/emulator has more.
 
 add_library(accelbench_kernel_cases OBJECT
-  elementwise_checks.cpp host_backend.cpp kernel_test.cpp operand.cpp optimiser_checks.cpp rms_norm_checks.cpp
-  token_checks.cpp trial.cpp)
+  elementwise_checks.cpp host_backend.cpp kernel_test.cpp operand.cpp optimiser_checks.cpp quantise_checks.cpp
+  rms_norm_checks.cpp token_checks.cpp trial.cpp)
 target_include_directories(accelbench_kernel_cases PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(accelbench_kernel_cases PUBLIC GTest::gtest_main)
 

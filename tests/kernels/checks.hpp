@@ -34,6 +34,11 @@ Check check_sum_squares_exactly();
 Check check_adamw(int step, bool with_copy);
 Check check_fill_weights(int64_t first_index);
 
+/// `spread` goes from the limit to far below the least step. `ties` are every code's value, and every
+/// midpoint.
+enum class Fp8Input { spread, ties, zeros, infinite };
+Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain = true, bool with_transposed = true);
+
 /// For CPU back ends only. A shape is [batch * seq_len, heads, head_dim].
 struct AttentionSetting {
   int64_t batch;

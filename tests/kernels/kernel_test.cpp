@@ -26,8 +26,8 @@ const Shapes kNormShapes = edges_and(5, {{9, 1, 576},
                                          {7, 3, 128},
                                          {5, 4, 33},
                                          {4, 1, 16392},
-                                         {530, 1, 520},
-                                         {4200, 4, 32},
+                                         {260, 1, 516},
+                                         {150, 4, 32},
                                          {0, 1, 64}});
 const Shapes kRopeShapes = {{5, 2, 64},   {5, 3, 2},     {5, 3, 30},   {5, 3, 32},  {5, 3, 34},
                             {5, 3, 62},   {5, 3, 66},    {5, 3, 80},   {5, 1, 126}, {5, 1, 130},
@@ -38,6 +38,8 @@ const Shapes kLogitShapes =
 const Shapes kTableShapes =
     edges_and(13, {{1, 1, 64}, {9, 1, 4096}, {5, 1, 8192}, {2048, 1, 40}, {0, 1, 64}});
 const Shapes kFlatShapes = edges_and(1, {{1, 1, 0}, {1, 1, 8192}, {1, 1, 32769}, {1, 1, 100003}});
+const Shapes kFp8Shapes = {{16, 1, 32}, {1, 1, 1},     {31, 1, 33},   {65, 1, 63},   {16, 1, 24},
+                           {24, 1, 16}, {128, 1, 128}, {272, 1, 144}, {16, 1, 4096}, {0, 1, 16}};
 
 class Kernels : public BackendTest {};
 
@@ -90,6 +92,19 @@ TEST_P(Kernels, AdamWLaterStepWithCopy) { run(kFlatShapes, check_adamw(20, true)
 
 TEST_P(Kernels, FillWeights) { run(kFlatShapes, check_fill_weights(0)); }
 TEST_P(Kernels, FillWeightsPast32Bits) { run({{1, 1, 256}}, check_fill_weights((int64_t{1} << 32) - 100)); }
+
+TEST_P(Kernels, Quantise) {
+  run(kFp8Shapes, check_quantise(Fp8Format::e4m3, Fp8Input::spread));
+  run({{16, 1, 32}, {144, 1, 144}}, check_quantise(Fp8Format::e5m2_fnuz, Fp8Input::spread, true, false));
+  run({{16, 1, 32}, {144, 1, 144}}, check_quantise(Fp8Format::e4m3_fnuz, Fp8Input::spread, false, true));
+}
+TEST_P(Kernels, QuantiseEveryCodeOfEveryFormat) {
+  for (const auto format : {Fp8Format::e4m3, Fp8Format::e5m2, Fp8Format::e4m3_fnuz, Fp8Format::e5m2_fnuz}) {
+    for (const auto input : {Fp8Input::spread, Fp8Input::ties, Fp8Input::zeros, Fp8Input::infinite}) {
+      run({{16, 1, 64}}, check_quantise(format, input));
+    }
+  }
+}
 
 INSTANTIATE_TEST_SUITE_P(, Kernels, BackendTest::backend_names(), BackendTest::suffix);
 

@@ -68,6 +68,7 @@ void Operand::set(int64_t index, double value) {
 
 double Operand::read(const Image& image, int64_t index) const {
   const std::byte* element = &image[position(index)];
+  if (placement_.element_bytes == 1) return load<uint8_t>(element);
   if (placement_.element_bytes == sizeof(Bf16)) return to_float(load<Bf16>(element));
   if (placement_.element_bytes == sizeof(float)) return load<float>(element);
   return static_cast<double>(load<int64_t>(element));
@@ -129,9 +130,9 @@ void Operand::judge(int64_t index, Estimate expected) {
     const std::byte* element = &after_[position(index)];
     return std::count(element, element + placement_.element_bytes, kPoison) == placement_.element_bytes;
   };
-  const bool passes = std::isnan(expected.value) ? std::isnan(actual) && !is_poison()
-                                                 : std::isfinite(expected.error) &&
-                                                       std::abs(actual - expected.value) <= expected.error;
+  const bool is_close = actual == expected.value || (std::isfinite(expected.error) &&
+                                                     std::abs(actual - expected.value) <= expected.error);
+  const bool passes = std::isnan(expected.value) ? std::isnan(actual) && !is_poison() : is_close;
   if (passes) return ignore(index);
 
   std::ostringstream message;

@@ -18,7 +18,7 @@ struct Mismatch : std::runtime_error {
 };
 
 struct Placement {
-  int64_t element_bytes;  ///< 2 for bf16, 4 for f32, 8 for an index
+  int64_t element_bytes;  ///< 1 for an fp8 code, 2 for bf16, 4 for f32, 8 for an index
   int64_t rows;
   int64_t width;
   int64_t stride;
@@ -30,7 +30,7 @@ double rounded_to(DType dtype, double value);
 
 class Operand {
  public:
-  /// Starts as poison, which is a NaN in either type.
+  /// Starts as poison, which is a NaN in bf16 and f32.
   Operand(const Backend& backend, std::string name, const Placement& placement);
   Operand(const Operand&) = delete;
   Operand& operator=(const Operand&) = delete;

@@ -55,6 +55,10 @@ Operand& Trial::output(const char* name, const Matrix& matrix) {
   return add(name, matrix.dtype == DType::f32 ? sizeof(float) : sizeof(Bf16), matrix);
 }
 
+Operand& Trial::bytes(const char* name, int64_t rows, int64_t width) {
+  return add(name, 1, dense(rows, width));
+}
+
 Operand& Trial::constant(const char* name, const Matrix& matrix, const Values& values) {
   Operand& operand = output(name, matrix);
   for (int64_t i = 0; i < operand.size(); ++i) operand.set(i, values(i));

@@ -53,6 +53,8 @@ class Trial {
   Operand& constant(const char* name, const Matrix& matrix, const Values& values);
   Operand& indices(const char* name, const std::vector<int64_t>& values);
   Operand& output(const char* name, const Matrix& matrix);
+  /// An output of fp8 codes.
+  Operand& bytes(const char* name, int64_t rows, int64_t width);
 
   /// Launches twice from the same state, with poisoned scratch memory for rows of `scratch_width`.
   void run(const std::function<void(Launch)>& launch, int64_t scratch_width = 0);
