@@ -1,0 +1,42 @@
+# Runs the command COMPILE, which writes OBJECT, and reads the compiler's report on each kernel. One that
+# spills or uses scratch memory is an error if STRICT, else a warning. The reports go to OBJECT.txt.
+cmake_minimum_required(VERSION 3.22)
+
+execute_process(COMMAND ${COMPILE} RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
+
+set(report_line "[^\n]*(ptxas info|bytes stack frame|kernel-resource-usage)[^\n]*\n")
+string(REGEX REPLACE "${report_line}|In file included from[^\n]*\n" "" diagnostics "${log}")
+if(NOT status EQUAL 0)
+  message(NOTICE "${log}")
+  message(FATAL_ERROR "${OBJECT} did not compile: ${status}")
+elseif(diagnostics MATCHES "warning")
+  message(NOTICE "${diagnostics}")
+endif()
+file(WRITE "${OBJECT}.txt" "${log}")
+
+# An unbalanced bracket would stop CMake from splitting the list of lines.
+string(REGEX REPLACE "[][;]" "" log "${log}")
+string(REGEX MATCHALL "${report_line}" lines "${log}")
+set(problems "")
+set(readable FALSE)
+foreach(line IN LISTS lines)
+  if(line MATCHES "(Function properties for|Function Name:) ([^ \n]+)")
+    set(kernel "${CMAKE_MATCH_2}")
+  elseif(line MATCHES "[0-9]+ bytes stack frame[^\n]*|(ScratchSize bytes/lane|GPRs Spill|Dynamic Stack): [0-9A-Za-z]+")
+    set(readable TRUE)
+    set(usage "${CMAKE_MATCH_0}")
+    if(usage MATCHES "[1-9]|True")
+      string(APPEND problems "  ${kernel} spills or uses scratch memory: ${usage}\n")
+    endif()
+  endif()
+endforeach()
+if(NOT readable)
+  set(problems "  The compiler gave no resource report, so spills cannot be ruled out.\n")
+endif()
+
+if(problems AND STRICT)
+  file(REMOVE "${OBJECT}")
+  message(FATAL_ERROR "${OBJECT}:\n${problems}")
+elseif(problems)
+  message(WARNING "${OBJECT} may be slow:\n${problems}")
+endif()

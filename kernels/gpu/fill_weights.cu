@@ -1,0 +1,29 @@
+// Each element comes from its own index, so the layout of the grid cannot change a bit.
+#include "kernels/gpu/tiling.cuh"
+
+namespace accelbench::kernels::ACCELBENCH_GPU {
+namespace {
+
+template <typename T, bool kWide, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads)
+    draw_weights(FillWeights op, int64_t start, Tiling<N> tiling) {
+  tiling.template for_each_slice<kWide>([&](int64_t, const Slice<N, kWide>& slice) {
+    Floats<N> weights;
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      weights[i] = seeded_weight(op.key, op.first_index + start + slice.column(i), op.stddev);
+    slice.store(static_cast<T*>(op.out) + start, weights);
+  });
+}
+
+}  // namespace
+
+void fill_weights(const FillWeights& op, Launch where) {
+  with_storage(op.dtype, [&](auto storage) {
+    using T = decltype(storage);
+    launch_flat<FillWeights, kPackSize<T>>("fill_weights", draw_weights<T, true>, draw_weights<T, false>,
+                                           aligned_16(op.out), op, where);
+  });
+}
+
+}  // namespace accelbench::kernels::ACCELBENCH_GPU

@@ -1,0 +1,62 @@
+// Folds a flat array into one number: each block leaves a partial result in scratch memory, and one block
+// then folds those. A Fold has term(element), combine(a, b) with 0 as its identity, and finish(total).
+#pragma once
+
+#include "kernels/gpu/reduce.cuh"
+
+namespace accelbench::kernels::ACCELBENCH_GPU {
+
+inline constexpr int kFoldThreads = 256;
+inline constexpr int kFoldPacksInFlight = 4;
+inline constexpr int kFoldPacksPerRound = kFoldThreads * kFoldPacksInFlight;
+
+template <typename Fold>
+__device__ __forceinline__ float fold_over_block(float value) {
+  return reduce_team(value, Team(kFoldThreads), [](float a, float b) { return Fold::combine(a, b); });
+}
+
+template <typename Fold, typename T>
+__global__ void __launch_bounds__(kFoldThreads) fold_elements(const T* x, int64_t count, float* partials) {
+  const AlignedSplit<T> split(x, count);
+  float total = 0;
+  if (blockIdx.x == 0 && threadIdx.x < split.loose)
+    total = Fold::term(to_float(x[split.loose_index(threadIdx.x)]));
+  const int64_t stride = int64_t{gridDim.x} * kFoldPacksPerRound;
+  for (int64_t first = int64_t{blockIdx.x} * kFoldPacksPerRound + threadIdx.x; first < split.packs;
+       first += stride) {
+    Pack<T> packs[kFoldPacksInFlight]{};
+#pragma unroll
+    for (int k = 0; k < kFoldPacksInFlight; ++k) {
+      const int64_t pack = first + k * kFoldThreads;
+      if (pack < split.packs) packs[k] = vector_at<const Pack<T>>(x + split.pack_start(pack));
+    }
+    float of_round = 0;  // kept apart, so that fewer small terms meet a large total
+#pragma unroll
+    for (int k = 0; k < kFoldPacksInFlight; ++k) {
+      for (int i = 0; i < kPackSize<T>; ++i) of_round = Fold::combine(of_round, Fold::term(packs[k][i]));
+    }
+    total = Fold::combine(total, of_round);
+  }
+  total = fold_over_block<Fold>(total);
+  if (threadIdx.x == 0) partials[blockIdx.x] = total;
+}
+
+template <typename Fold>
+__global__ void __launch_bounds__(kFoldThreads)
+    fold_partials(Fold fold, const float* partials, int count, float* result) {
+  float total = 0;
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += kFoldThreads)
+    total = Fold::combine(total, partials[i]);
+  total = fold_over_block<Fold>(total);
+  if (threadIdx.x == 0) *result = fold.finish(total);
+}
+
+template <typename Fold, typename T>
+void launch_fold(const char* name, const Fold& fold, const T* x, int64_t count, float* result, Launch where) {
+  const int64_t blocks = std::min(ceil_div(count, kFoldPacksPerRound * kPackSize<T>), kFoldPartials);
+  const int partials =
+      launch(name, fold_elements<Fold, T>, blocks, kFoldThreads, where, x, count, where.scratch);
+  launch(name, fold_partials<Fold>, 1, kFoldThreads, where, fold, where.scratch, partials, result);
+}
+
+}  // namespace accelbench::kernels::ACCELBENCH_GPU

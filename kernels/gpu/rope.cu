@@ -1,0 +1,42 @@
+// A thread rotates a slice of a head's first half against the same slice of its second half.
+#include "kernels/gpu/tiling.cuh"
+
+namespace accelbench::kernels::ACCELBENCH_GPU {
+namespace {
+
+template <typename T, bool kWide, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads) rotate_pairs(Rope op, Tiling<N> half_rows) {
+  half_rows.template for_each_slice<kWide>([&](int64_t row, const Slice<N, kWide>& slice) {
+    const RowPlace place(op.shape, row);
+    const int64_t half = half_rows.width;
+    const int64_t angles = divide(place.token, op.seq_len).remainder * half;
+    T* x = place.in<T>(op.x);
+    const auto a = slice.load(x);
+    const auto b = slice.load(x + half);
+    const auto cosines = slice.load(op.cos + angles);
+    const auto sines = slice.load(op.sin + angles);
+    Floats<N> new_a;
+    Floats<N> new_b;
+    for (int i = 0; i < N; ++i) {
+      const float sine = op.inverse ? -sines[i] : sines[i];
+      new_a[i] = a[i] * cosines[i] - b[i] * sine;
+      new_b[i] = b[i] * cosines[i] + a[i] * sine;
+    }
+    slice.store(x, new_a);
+    slice.store(x + half, new_b);
+  });
+}
+
+}  // namespace
+
+void rope(const Rope& op, Launch where) {
+  with_storage(op.dtype, [&](auto storage) {
+    using T = decltype(storage);
+    const Tiling<kPackSize<T>> half_rows(op.shape.tokens * op.shape.heads, op.shape.width / 2);
+    const bool wide = aligned_16(op.cos, op.sin) && rows_aligned_16<T>(half_rows.width, op.x);
+    launch("rope", wide ? rotate_pairs<T, true> : rotate_pairs<T, false>, half_rows.blocks(), kTileThreads,
+           where, op, half_rows);
+  });
+}
+
+}  // namespace accelbench::kernels::ACCELBENCH_GPU
