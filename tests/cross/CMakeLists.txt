@@ -1,0 +1,18 @@
+# Builds for GPUs that this machine need not have. They are never skipped: scripts/test -L cross installs
+# the toolchains, and a missing one is a failure.
+
+# Runs `script` with the source root, a work folder of its own, and any further arguments.
+function(accelbench_cross_test name script)
+  add_test(NAME cross.${name}
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}" "${PROJECT_SOURCE_DIR}"
+                   "${CMAKE_CURRENT_BINARY_DIR}/${name}" ${ARGN})
+  set_tests_properties(cross.${name} PROPERTIES
+    LABELS cross ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CXX=${CMAKE_CXX_COMPILER}")
+endfunction()
+
+foreach(backend cuda rocm)
+  accelbench_cross_test(${backend}_kernels kernels_build.sh ${backend})
+  accelbench_cross_test(${backend}_spill_check spill_check.sh ${backend})
+endforeach()
+accelbench_cross_test(hip_host_code hip_host_code.sh)
+accelbench_cross_test(cuda_executable cuda_executable.sh)
