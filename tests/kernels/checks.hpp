@@ -15,7 +15,7 @@ inline DType dtype_of(Gradient gradient, const Trial& trial) {
   return gradient == Gradient::f32 ? DType::f32 : trial.dtype();
 }
 
-Check check_rms_norm_forward(Branch branch);
+Check check_rms_norm_forward(Branch kind);
 Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx);
 
 Check check_rope(bool inverse);

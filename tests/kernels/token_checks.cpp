@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "tests/kernels/checks.hpp"
 
@@ -82,7 +83,7 @@ Check check_embedding_backward(Gradient gradient, bool with_padding, int64_t fir
     const std::vector<int64_t> ids = draw_ids(trial, shape.tokens, vocab);
     std::vector<int64_t> positions(shape.tokens);
     std::iota(positions.begin(), positions.end(), 0);
-    std::ranges::stable_sort(positions, {}, [&](int64_t position) { return ids[position]; });
+    std::ranges::sort(positions, {}, [&](int64_t position) { return std::pair(ids[position], position); });
     std::vector<int64_t> sorted_ids(shape.tokens);
     for (int64_t i = 0; i < shape.tokens; ++i) sorted_ids[i] = first_id + ids[positions[i]];
     const int64_t padding_id = with_padding && !ids.empty() ? sorted_ids[shape.tokens / 4] : -1;
