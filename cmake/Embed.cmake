@@ -1,0 +1,35 @@
+# Writes OUTPUT, the source behind core/embedded.hpp. Run on every build, since the commit may have changed;
+# the file is touched only when its text does.
+
+file(GLOB model_files "${SOURCE_DIR}/configs/models/*.json")
+set(models "")
+foreach(model_file IN LISTS model_files)
+  get_filename_component(name "${model_file}" NAME_WLE)
+  file(READ "${model_file}" contents)
+  string(APPEND models "{\"${name}\", R\"json(${contents})json\"},\n")
+endforeach()
+file(READ "${SOURCE_DIR}/configs/hardware.json" hardware)
+
+execute_process(COMMAND git "--git-dir=${SOURCE_DIR}/.git" describe --always --dirty --abbrev=12 --exclude=*
+                WORKING_DIRECTORY "${SOURCE_DIR}" OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
+                ERROR_QUIET)
+if(NOT commit)
+  set(commit unknown)
+endif()
+
+file(CONFIGURE OUTPUT "${OUTPUT}" @ONLY CONTENT [[
+#include "core/embedded.hpp"
+
+namespace accelbench {
+
+std::span<const EmbeddedFile> embedded_models() {
+  static constexpr EmbeddedFile kModels[] = {@models@};
+  return kModels;
+}
+
+std::string_view embedded_hardware_table() { return R"json(@hardware@)json"; }
+
+BuildInfo build_info() { return {"@VERSION@", "@commit@", "@BACKEND@"}; }
+
+}  // namespace accelbench
+]])

@@ -1,0 +1,118 @@
+// A training run with every default settled.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "core/model_source.hpp"
+#include "core/names.hpp"
+
+namespace accelbench {
+
+enum class Precision { bf16, fp32, bf16_pure, fp8 };
+template <>
+inline constexpr auto kNames<Precision> = std::array{"bf16", "fp32", "bf16-pure", "fp8"};
+
+enum class Kernels { fused, reference };
+template <>
+inline constexpr auto kNames<Kernels> = std::array{"fused", "reference"};
+
+/// `tiled` is our own, for the CPU. The others are LibTorch's back ends.
+enum class AttentionKernel { automatic, tiled, flash, efficient, cudnn, math };
+template <>
+inline constexpr auto kNames<AttentionKernel> =
+    std::array{"auto", "tiled", "flash", "efficient", "cudnn", "math"};
+
+/// Whether attention gets each key and value head once, or once for every query head that uses it.
+enum class KvHeads { automatic, grouped, repeated };
+template <>
+inline constexpr auto kNames<KvHeads> = std::array{"auto", "grouped", "repeated"};
+
+/// A mistake made on purpose, to prove that a gate can fail.
+enum class Fault {
+  none,
+  no_update,
+  half_lr,
+  half_wave_norm,
+  no_rope,
+  lost_attention_grad,
+  no_causal_mask,
+  zero_attention,
+  grad_scale,
+  truncate_bf16,
+  late_nan
+};
+template <>
+inline constexpr auto kNames<Fault> = std::array{
+    "none",           "no-update",      "half-lr",    "half-wave-norm", "no-rope", "lost-attention-grad",
+    "no-causal-mask", "zero-attention", "grad-scale", "truncate-bf16",  "late-nan"};
+
+enum class Schedule { linear, cosine, constant };
+template <>
+inline constexpr auto kNames<Schedule> = std::array{"linear", "cosine", "constant"};
+
+/// AdamW as PyTorch's, with decay on every weight.
+struct OptimiserSettings {
+  static constexpr double kBeta1 = 0.9;
+  static constexpr double kBeta2 = 0.999;
+  static constexpr double kEpsilon = 1e-8;
+
+  double lr = 0;
+  int64_t lr_warmup = 10;
+  Schedule schedule = Schedule::linear;
+  double weight_decay = 0.01;
+  double clip_grad = 1;  ///< 0 is off
+};
+
+/// How the mathematics is carried out. None of it is in the workload's digest.
+struct Execution {
+  Precision precision = Precision::bf16;
+  Kernels kernels = Kernels::fused;
+  AttentionKernel attention = AttentionKernel::automatic;
+  KvHeads kv_heads = KvHeads::automatic;
+  Fault fault = Fault::none;
+  int64_t threads = 0;  ///< 0 is this process's share of the CPU
+  bool graph = false;
+  bool tune = false;
+  bool deterministic = false;
+  bool fingerprint = false;
+};
+
+/// The steps that run before a graph is captured, so that libraries have made their workspaces.
+inline constexpr int64_t kStepsBeforeCapture = 2;
+
+/// GPUs multiply 8-bit matrices only if their sizes are multiples of this.
+inline constexpr int64_t kFp8Multiple = 16;
+
+struct Job {
+  ModelSource model;
+  std::string data = "synthetic";
+  int64_t seq_len = 2048;
+  int64_t batch_size = 1;
+  int64_t grad_accum = 1;
+  int64_t seed = 42;
+  int64_t total_steps = 0;  ///< the length of the rate's schedule, warm-up steps included
+  OptimiserSettings optimiser;
+  Execution execution;
+
+  int64_t global_batch() const { return batch_size * grad_accum; }
+  int64_t micro_batch_tokens() const { return batch_size * seq_len; }
+  /// How many tokens a query of this layer sees at most.
+  int64_t window(int64_t layer) const {
+    const int64_t limit = model.config.windows.at(layer);
+    return limit == 0 ? seq_len : std::min(limit, seq_len);
+  }
+};
+
+/// The rate of update `step`, counted from 0, as Transformers' schedules give it.
+double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps);
+
+/// Calibrated on `tiny`, and inversely proportional to the width beyond it.
+double default_learning_rate(const ModelConfig& config);
+
+/// How many tokens' logits exist at a time.
+int64_t logit_chunk_tokens(const Job& job);
+
+}  // namespace accelbench

@@ -1,0 +1,28 @@
+// Messages on stderr. A facade, because LibTorch's headers bring a copy of fmt that clashes with spdlog's.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace accelbench {
+
+void log_info(std::string_view message);
+void log_warning(std::string_view message);
+void log_error(std::string_view message);
+
+bool log_is_terminal();
+/// Shows a line on the terminal until the next call or message replaces it.
+void show_status(std::string_view line);
+
+/// Warnings that are logged at once and also kept for the result file.
+class Warnings {
+ public:
+  void add(std::string message);
+  const std::vector<std::string>& all() const { return messages_; }
+
+ private:
+  std::vector<std::string> messages_;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,40 @@
+// Writing files so that a reader sees all of one or none of it, and nothing earlier is lost.
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <string_view>
+
+namespace accelbench {
+
+/// Throws BadInput unless a file can be written at `path` and its disk has `bytes` free.
+void check_writable(const std::filesystem::path& path, double bytes = 0);
+
+/// Whether two paths lead to one file, whether or not it exists yet.
+bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// Renames an existing file to NAME.bak1, or the next free number, so that it cannot pass as new.
+void move_aside(const std::filesystem::path& path);
+
+/// A file that appears under its name on commit(). Devices and pipes are written directly. Throws RunFailed.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::filesystem::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  std::FILE* file_ = nullptr;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace accelbench

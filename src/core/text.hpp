@@ -1,0 +1,44 @@
+// Small text helpers. None depends on the locale.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace accelbench {
+
+template <typename... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return std::move(text).str();
+}
+
+std::string fixed(double value, int decimals);
+std::string significant(double value, int digits);
+std::string percent(double fraction, int decimals);
+/// 1234567 as "1,234,567".
+std::string grouped(int64_t value);
+/// A rate to four figures or more, grouped when large.
+std::string human_rate(double value);
+std::string human_bytes(double bytes);
+std::string human_duration(double seconds);
+
+std::string lowercase(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+/// Replaces control characters other than line feeds, so that a user's text cannot drive a terminal.
+std::string printable(std::string_view text);
+/// In quotes, and cut short if long.
+std::string in_quotes(std::string_view text);
+/// " Did you mean 'x'?" if a choice is close to `word`, else nothing.
+std::string suggestion(std::string_view word, const std::vector<std::string>& choices);
+
+/// The whole of `text` as a number, or nothing. A double may be infinite or NaN.
+std::optional<int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_double(std::string_view text);
+
+}  // namespace accelbench

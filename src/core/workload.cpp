@@ -1,0 +1,66 @@
+#include "core/workload.hpp"
+
+#include "core/digest.hpp"
+#include "core/model_json.hpp"
+#include "core/model_layout.hpp"
+
+namespace accelbench {
+
+Json workload_json(const Job& job, const InputDigests& digests) {
+  Json model{{"name", job.model.name},
+             {"parameters", parameter_count(job.model.config)},
+             {"slice", job.model.is_slice()},
+             {"full_layers", job.model.full_layers}};
+  model.update(canonical_json(job.model.config));
+  const OptimiserSettings& optimiser = job.optimiser;
+  Json workload{
+      {"model", model},
+      {"weights", digests.weights.empty() ? Json{{"kind", "seeded"}, {"stddev", job.model.config.init_stddev}}
+                                          : Json{{"kind", "file"}, {"digest", digests.weights}}},
+      {"data", digests.data.empty() ? Json{{"kind", job.data}}
+                                    : Json{{"kind", "file"}, {"name", job.data}, {"digest", digests.data}}},
+      {"seed", job.seed},
+      {"seq_len", job.seq_len},
+      {"global_batch", job.global_batch()},
+      {"steps", job.total_steps},
+      {"optimiser",
+       {{"kind", "adamw"},
+        {"lr", optimiser.lr},
+        {"lr_warmup", optimiser.lr_warmup},
+        {"schedule", name_of(optimiser.schedule)},
+        {"beta1", OptimiserSettings::kBeta1},
+        {"beta2", OptimiserSettings::kBeta2},
+        {"epsilon", OptimiserSettings::kEpsilon},
+        {"weight_decay", optimiser.weight_decay},
+        {"clip_grad", optimiser.clip_grad}}},
+  };
+  // Hashed with sorted keys, so that their order in the file is free to change.
+  workload["digest"] = Digest().add(nlohmann::json(defining_fields(workload)).dump()).hex();
+  return workload;
+}
+
+Json defining_fields(Json workload) {
+  workload.erase("digest");
+  for (const char* part : {"model", "data"}) {
+    if (!workload.contains(part) || !workload[part].is_object()) continue;
+    for (const char* label : {"name", "parameters", "slice", "full_layers"}) workload[part].erase(label);
+  }
+  return workload;
+}
+
+std::vector<Difference> differences(const Json& first, const Json& second, const std::string& field) {
+  if (!first.is_object() || !second.is_object()) {
+    return first == second ? std::vector<Difference>{} : std::vector<Difference>{{field, first, second}};
+  }
+  Json keys = first;
+  keys.update(second);
+  std::vector<Difference> found;
+  for (const auto& item : keys.items()) {
+    const std::string& key = item.key();
+    const auto within = differences(first.value(key, Json()), second.value(key, Json()), field + "." + key);
+    found.insert(found.end(), within.begin(), within.end());
+  }
+  return found;
+}
+
+}  // namespace accelbench

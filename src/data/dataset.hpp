@@ -1,0 +1,46 @@
+// Samples of tokens, read by index.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/job.hpp"
+
+namespace accelbench {
+
+inline constexpr int64_t kIgnoredLabel = -100;
+
+/// At most seq_len tokens, with no padding added. As in Transformers, position t is trained on labels[t + 1].
+struct Sample {
+  std::vector<int64_t> ids;
+  std::vector<int64_t> labels;
+  int64_t real_tokens = 0;  ///< what counts as throughput: the ids, less padding that came with the file
+  bool truncated = false;
+
+  int64_t target_count() const;
+};
+
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+
+  /// The number of samples, or `enough` if there are more: a large file need not be read to its end.
+  virtual int64_t count_up_to(int64_t enough) = 0;
+  /// Throws BadInput, naming the place, for a sample that is malformed or outside the vocabulary.
+  virtual Sample read(int64_t index) = 0;
+  /// Where the user finds a sample, such as "tokens.jsonl, line 7".
+  virtual std::string locate(int64_t index) const = 0;
+};
+
+bool is_generated_data(const std::string& name);
+
+/// `synthetic` or `uniform`, without end. Training and held-out samples come from separate streams.
+std::unique_ptr<Dataset> generated_data(const Job& job, bool held_out);
+
+/// A .npy or JSON Lines file, told apart by content.
+std::unique_ptr<Dataset> open_token_file(const std::filesystem::path& path, const Job& job);
+
+}  // namespace accelbench

@@ -1,0 +1,121 @@
+// NumPy arrays of integers: one dimension is a stream of tokens, two are a sample a row.
+#include <algorithm>
+#include <limits>
+
+#include "accelbench/error.hpp"
+#include "core/text.hpp"
+#include "data/token_file.hpp"
+
+namespace accelbench {
+namespace {
+
+/// What follows 'key': in the header's Python dictionary.
+std::string_view header_value(std::string_view header, std::string_view key) {
+  const size_t colon = header.find(':', header.find(key));
+  return colon == std::string_view::npos ? "" : trimmed(header.substr(colon + 1));
+}
+
+class NpyFile final : public TokenFile {
+ public:
+  NpyFile(InputFile file, const std::string& name, const Job& job) : TokenFile(std::move(file), name, job) {
+    const std::string_view header = split_header();
+    parse_type(header_value(header, "descr"));
+    parse_shape(header_value(header, "shape"));
+    column_major_ = shape_.size() == 2 && header_value(header, "fortran_order").starts_with("True");
+  }
+
+  int64_t count_up_to(int64_t enough) override {
+    return std::min(enough, shape_.size() == 2 ? shape_[0] : std::max<int64_t>(shape_[0] / seq_len_, 1));
+  }
+
+  std::string locate(int64_t index) const override {
+    return shape_.size() == 2 ? concat(name_, ", row ", index)
+                              : concat(name_, ", the sample from token ", index * seq_len_);
+  }
+
+ private:
+  Sample read_row(int64_t index) override {
+    const int64_t row_length = shape_.size() == 2 ? shape_[1] : std::min(seq_len_, shape_[0]);
+    Sample sample{std::vector<int64_t>(std::min(row_length, seq_len_ + 1))};
+    for (int64_t i = 0; i < std::ssize(sample.ids); ++i) {
+      sample.ids[i] = value_at(column_major_ ? i * shape_[0] + index : index * row_length + i);
+    }
+    note_read(row_length * item_bytes_);
+    return sample;
+  }
+
+  int64_t value_at(int64_t index) const {
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < item_bytes_; ++i) {
+      bits = bits << 8 | static_cast<unsigned char>(
+                             values_[index * item_bytes_ + (big_endian_ ? i : item_bytes_ - 1 - i)]);
+    }
+    const int64_t unused_bits = 64 - 8 * item_bytes_;
+    return is_signed_ ? static_cast<int64_t>(bits << unused_bits) >> unused_bits : static_cast<int64_t>(bits);
+  }
+
+  [[noreturn]] void refuse_file(std::string_view reason) const {
+    throw BadInput(concat(name_, ": ", reason));
+  }
+
+  std::string_view split_header() {
+    const std::string_view bytes = file_.bytes();
+    if (bytes.size() < 12) refuse_file("it is cut short");
+    if (bytes[6] < 1 || bytes[6] > 3)
+      refuse_file(concat(".npy version ", int{bytes[6]}, " is not supported"));
+    const size_t start = bytes[6] == 1 ? 10 : 12;
+    size_t length = 0;
+    for (size_t i = start; i > 8; --i) length = length << 8 | static_cast<unsigned char>(bytes[i - 1]);
+    if (length > bytes.size() - start) refuse_file("it is cut short");
+    values_ = bytes.substr(start + length);
+    return bytes.substr(start, length);
+  }
+
+  void parse_type(std::string_view value) {
+    const std::string_view type = value.empty() ? "" : value.substr(1, value.find(value.front(), 1) - 1);
+    const auto is_one_of = [&](size_t at, std::string_view choices) {
+      return choices.find(type[at]) != std::string_view::npos;
+    };
+    if (type.size() != 3 || !is_one_of(0, "<>|=") || !is_one_of(1, "iu") || !is_one_of(2, "1248")) {
+      refuse_file(
+          concat("its dtype is ", in_quotes(type), ", and tokens must be integers, such as uint16 or int32"));
+    }
+    big_endian_ = type[0] == '>';
+    is_signed_ = type[1] == 'i';
+    item_bytes_ = type[2] - '0';
+  }
+
+  void parse_shape(std::string_view value) {
+    const size_t close = value.find(')');
+    if (!value.starts_with('(') || close == std::string_view::npos) refuse_file("its header has no shape");
+    const std::string shape(value.substr(0, close + 1));
+    std::istringstream sizes(shape.substr(1, close - 1));
+    auto room = static_cast<int64_t>(values_.size()) / item_bytes_;
+    for (std::string size; std::getline(sizes, size, ',') && !trimmed(size).empty();) {
+      shape_.push_back(parse_integer(trimmed(size)).value_or(0));
+      if (shape_.back() <= 0)
+        refuse_file(concat("its shape is ", in_quotes(shape), ", which holds no tokens"));
+      room /= shape_.back();
+    }
+    if (shape_.empty() || shape_.size() > 2)
+      refuse_file(concat("its shape is ", in_quotes(shape), "; tokens have one or two dimensions"));
+    if (room == 0)
+      refuse_file(
+          concat("it is cut short: the shape ", shape, " needs more than its ", values_.size(), " bytes"));
+  }
+
+  std::string_view values_;
+  std::vector<int64_t> shape_;
+  int64_t item_bytes_ = 0;
+  bool is_signed_ = false;
+  bool big_endian_ = false;
+  bool column_major_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> open_npy(InputFile file, const std::string& name, const Job& job) {
+  return std::make_unique<NpyFile>(std::move(file), name, job);
+}
+
+}  // namespace accelbench

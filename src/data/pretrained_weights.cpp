@@ -1,0 +1,120 @@
+#include "data/pretrained_weights.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kHeadName = "lm_head.weight";
+
+std::set<fs::path> weight_files(const fs::path& folder) {
+  std::error_code ignored;
+  if (fs::exists(folder / kWeightsFileName, ignored)) return {folder / kWeightsFileName};
+  const fs::path index_path = folder / kWeightsIndexName;
+  if (!fs::exists(index_path, ignored)) {
+    throw BadInput(concat(folder.string(), " has no ", kWeightsFileName, " or ", kWeightsIndexName,
+                          ". Save the model as safetensors, or name its config.json for seeded weights."));
+  }
+  const Json index = read_json(index_path);
+  const Fields fields(index, index_path.string());
+  const Fields map = fields.required("weight_map", fields.object("weight_map"));
+  std::set<fs::path> files;
+  for (const auto& [tensor, file] : map.json().items()) {
+    if (!file.is_string() || fs::path(file.get<std::string>()).has_parent_path())
+      map.refuse(tensor, "it must name a file in the same folder");
+    files.insert(folder / file.get<std::string>());
+  }
+  return files;
+}
+
+}  // namespace
+
+PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warnings) {
+  const std::string folder = model.weights_folder.string();
+  for (const fs::path& file : weight_files(model.weights_folder)) {
+    for (auto& [name, tensor] : open_safetensors(file)) {
+      // A model saved without its head has no "model." prefix.
+      const bool has_prefix = name.starts_with("model.") || name.starts_with("lm_head.");
+      if (!stored_.emplace(has_prefix ? name : "model." + name, std::move(tensor)).second) {
+        throw BadInput(concat(folder, ": ", in_quotes(name), " is in two files"));
+      }
+    }
+  }
+  for (const GroupLayout& group : model_layout(model.config))
+    needed_.insert(needed_.end(), group.tensors.begin(), group.tensors.end());
+  if (model.config.tied_embeddings && !stored_.contains(needed_.front().name) &&
+      stored_.contains(kHeadName)) {
+    stored_.emplace(needed_.front().name, stored_.at(kHeadName));
+  }
+  for (const TensorSpec& tensor : needed_) check(tensor, folder);
+  if (model.config.tied_embeddings) check_tied_head(folder);
+
+  ModelConfig whole = model.config;
+  whole.layers = model.full_layers;
+  std::set<std::string> known{kHeadName};
+  for (const GroupLayout& group : model_layout(whole)) {
+    for (const TensorSpec& tensor : group.tensors) known.insert(tensor.name);
+  }
+  const auto is_unused = [&](const auto& entry) {
+    return !known.contains(entry.first) && !entry.first.ends_with("inv_freq");
+  };
+  if (const auto unused = std::ranges::find_if(stored_, is_unused); unused != stored_.end()) {
+    warnings.add(concat(folder, ": config.json has no use for ", std::ranges::count_if(stored_, is_unused),
+                        " of the tensors, such as ", in_quotes(unused->first)));
+  }
+}
+
+void PretrainedWeights::check(const TensorSpec& tensor, const std::string& folder) const {
+  const auto found = stored_.find(tensor.name);
+  if (found == stored_.end()) throw BadInput(concat(folder, ": the weights lack ", tensor.name));
+  const StoredTensor& stored = found->second;
+  const std::string subject = concat(stored.file_name, ": ", tensor.name);
+  if (!stored.is_float())
+    throw BadInput(concat(subject, " is ", in_quotes(stored.dtype), "; F32, BF16 and F16 are supported"));
+  if (stored.shape != tensor.shape) {
+    throw BadInput(
+        concat(subject, " has shape ", brief(stored.shape), ", and config.json needs ", brief(tensor.shape)));
+  }
+}
+
+void PretrainedWeights::check_tied_head(const std::string& folder) const {
+  if (!stored_.contains(kHeadName)) return;
+  TensorSpec head = needed_.front();
+  head.name = kHeadName;
+  check(head, folder);
+  if (digest_of(head) == digest_of(needed_.front())) return;
+  throw BadInput(concat(folder, ": tie_word_embeddings is true, but ", kHeadName,
+                        " differs from the embedding; set it to false"));
+}
+
+void PretrainedWeights::read(const TensorSpec& tensor,
+                             const std::function<void(int64_t, std::span<float>)>& visit) const {
+  constexpr int64_t kPart = int64_t{1} << 22;
+  std::vector<float> buffer(std::min(kPart, tensor.elements()));
+  for (int64_t first = 0; first < tensor.elements(); first += kPart) {
+    const auto values = std::span(buffer).first(std::min(kPart, tensor.elements() - first));
+    stored_.at(tensor.name).read(first, values);
+    visit(first, values);
+  }
+}
+
+std::string PretrainedWeights::digest_of(const TensorSpec& tensor) const {
+  Digest digest;
+  read(tensor, [&](int64_t /*first*/, std::span<const float> values) { digest.add(bytes_of(values)); });
+  return digest.hex();
+}
+
+std::string PretrainedWeights::digest() const {
+  Digest digest;
+  for (const TensorSpec& tensor : needed_) digest.add(digest_of(tensor));
+  return digest.hex();
+}
+
+}  // namespace accelbench

@@ -1,0 +1,106 @@
+#include "data/safetensors.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "kernels/element.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr uint64_t kLargestHeaderBytes = 100'000'000;
+
+size_t float_bytes(const std::string& dtype) { return dtype == "F32" ? 4 : 2; }
+
+float from_half(uint16_t bits) {
+  const uint32_t magnitude = bits & 0x7fffU;
+  // In a float's place, the exponent is 112 too low.
+  const float value = magnitude < 0x7c00U    ? kernels::same_bits<float>(magnitude << 13) * 0x1p112F
+                      : magnitude == 0x7c00U ? INFINITY
+                                             : NAN;
+  return (bits & 0x8000U) != 0 ? -value : value;
+}
+
+std::vector<int64_t> counts(const Fields& fields, const std::string& key) {
+  std::vector<int64_t> values;
+  for (const Json& item : fields.required(key, fields.array(key))) {
+    if (!item.is_number_unsigned() || item.get<int64_t>() < 0)
+      fields.refuse(key, "it must be a list of counts");
+    values.push_back(item.get<int64_t>());
+  }
+  return values;
+}
+
+}  // namespace
+
+bool StoredTensor::is_float() const { return dtype == "F32" || dtype == "BF16" || dtype == "F16"; }
+
+void StoredTensor::read(int64_t first, std::span<float> out) const {
+  const char* from = bytes.data() + first * float_bytes(dtype);
+  if (dtype == "F32") {
+    std::memcpy(out.data(), from, out.size_bytes());
+  } else {
+    const bool is_half = dtype == "F16";
+    for (size_t i = 0; i < out.size(); ++i) {
+      uint16_t bits = 0;
+      std::memcpy(&bits, from + 2 * i, 2);
+      out[i] = is_half ? from_half(bits) : kernels::to_float(kernels::Bf16{bits});
+    }
+  }
+  file.release_pages();
+}
+
+std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path& path) {
+  const InputFile file(path);
+  const std::string name = path.string();
+  const std::string_view bytes = file.bytes();
+  if (bytes.starts_with("version https://git-lfs"))
+    throw BadInput(name + ": it is a Git LFS pointer; run `git lfs pull`");
+  uint64_t header_bytes = 0;
+  if (bytes.size() >= 8) std::memcpy(&header_bytes, bytes.data(), 8);
+  if (header_bytes == 0 || header_bytes > std::min<uint64_t>(bytes.size() - 8, kLargestHeaderBytes)) {
+    throw BadInput(name + ": it is cut short, or is not a safetensors file");
+  }
+  const Json header = parse_json(bytes.substr(8, header_bytes), name);
+  const std::string_view data = bytes.substr(8 + header_bytes);
+
+  std::map<std::string, StoredTensor> tensors;
+  const Fields entries(header, name);
+  for (const auto& [key, entry] : entries.json().items()) {
+    if (key == "__metadata__") continue;
+    const Fields fields(entry, name, key + ".");
+    const std::vector<int64_t> range = counts(fields, "data_offsets");
+    if (range.size() != 2 || range[0] > range[1])
+      fields.refuse("data_offsets", "it must be a start and an end");
+    if (range[1] > std::ssize(data))
+      fields.refuse("data_offsets", "the file ends before that. Was its download cut short?");
+    StoredTensor tensor{file, name, fields.required("dtype", fields.text("dtype")), counts(fields, "shape"),
+                        data.substr(range[0], range[1] - range[0])};
+    auto needed = static_cast<double>(float_bytes(tensor.dtype));
+    for (const int64_t size : tensor.shape) needed *= static_cast<double>(size);
+    if (tensor.is_float() && needed != static_cast<double>(tensor.bytes.size()))
+      fields.refuse("shape", "it does not match data_offsets");
+    tensors.emplace(key, std::move(tensor));
+  }
+  return tensors;
+}
+
+std::string safetensors_header(const std::vector<TensorSpec>& tensors, const std::string& dtype) {
+  Json header{{"__metadata__", {{"format", "pt"}}}};
+  size_t offset = 0;
+  for (const TensorSpec& tensor : tensors) {
+    const size_t end = offset + tensor.elements() * float_bytes(dtype);
+    header[tensor.name] = {{"dtype", dtype}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const uint64_t length = text.size();
+  return concat(bytes_of(std::span(&length, 1)), text);
+}
+
+}  // namespace accelbench

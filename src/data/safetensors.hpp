@@ -1,0 +1,34 @@
+// The safetensors format: an 8-byte length, a JSON header, then the tensors' bytes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/input_file.hpp"
+#include "core/model_layout.hpp"
+
+namespace accelbench {
+
+struct StoredTensor {
+  InputFile file;
+  std::string file_name;
+  std::string dtype;
+  std::vector<int64_t> shape;
+  std::string_view bytes;
+
+  /// F32, BF16 and F16 are.
+  bool is_float() const;
+  /// Converts the values from `first` on. Needs is_float().
+  void read(int64_t first, std::span<float> out) const;
+};
+
+/// Throws BadInput unless every tensor lies within the file and has the size that its shape needs.
+std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path& path);
+
+/// The bytes that go before those of `tensors`, in their order. `dtype` is F32 or BF16.
+std::string safetensors_header(const std::vector<TensorSpec>& tensors, const std::string& dtype);
+
+}  // namespace accelbench

@@ -1,0 +1,55 @@
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/json.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+#include "data/token_file.hpp"
+#include "data/training_data.hpp"
+
+namespace accelbench {
+namespace {
+
+bool asks_for_npy(const std::filesystem::path& path) {
+  return lowercase(path.extension().string()) == ".npy";
+}
+
+std::string npy_header(int64_t rows, int64_t columns) {
+  constexpr size_t kPreambleBytes = 10;
+  constexpr size_t kHeaderBytes = 128;
+  std::string dictionary =
+      concat("{'descr': '<i4', 'fortran_order': False, 'shape': (", rows, ", ", columns, "), }");
+  dictionary.resize(kHeaderBytes - kPreambleBytes - 1, ' ');
+  return concat(kNpyMagic, '\1', '\0', static_cast<char>(kHeaderBytes - kPreambleBytes), '\0', dictionary,
+                '\n');
+}
+
+}  // namespace
+
+void check_samples_savable(const SampleRange& samples, int64_t seq_len, const std::filesystem::path& path) {
+  for (int64_t index = 0; asks_for_npy(path) && index < samples.count; ++index) {
+    const Sample sample = samples.read(index);
+    if (sample.labels == sample.ids && std::ssize(sample.ids) == seq_len) continue;
+    throw BadInput(
+        concat("--save-data ", in_quotes(path.string()),
+               ": this data has labels of its own or padding, which .npy cannot hold; name a .jsonl file"));
+  }
+}
+
+void save_samples(const SampleRange& samples, int64_t count, int64_t seq_len,
+                  const std::filesystem::path& path) {
+  AtomicFile file(path);
+  const bool as_npy = asks_for_npy(path);
+  if (as_npy) file.write(npy_header(count, seq_len));
+  for (int64_t index = 0; index < count; ++index) {
+    const Sample sample = samples.read(index);
+    if (as_npy) {
+      const std::vector<int32_t> ids(sample.ids.begin(), sample.ids.end());
+      file.write(bytes_of(std::span(ids)));
+    } else {
+      file.write(Json{{"input_ids", sample.ids}, {"labels", sample.labels}}.dump() + "\n");
+    }
+  }
+  file.commit();
+}
+
+}  // namespace accelbench

@@ -1,0 +1,41 @@
+// The samples that one run trains on and is judged on.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/log.hpp"
+#include "data/dataset.hpp"
+
+namespace accelbench {
+
+/// Samples 0 to count - 1 of something.
+struct SampleRange {
+  int64_t count = 0;
+  std::function<Sample(int64_t)> read;
+  /// Of a file's tokens and labels, whatever their format. Empty for generated data.
+  std::string digest;
+};
+
+struct TrainingData {
+  SampleRange train;     ///< starts again at the top of a file that is too short
+  SampleRange held_out;  ///< may be empty
+};
+
+struct HeldOutRequest {
+  int64_t samples = 0;
+  std::string file;  ///< if empty: generated, or the samples after those that the run trains on
+};
+
+/// Reads every sample of a file that the run will use, so that a bad one is refused before training starts.
+TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings);
+
+/// Writes the first `count` samples as JSON Lines or, if `path` ends in .npy, as int32 [count, seq_len].
+void save_samples(const SampleRange& samples, int64_t count, int64_t seq_len,
+                  const std::filesystem::path& path);
+
+/// Throws BadInput if the format that `path` asks for would lose something of `samples`.
+void check_samples_savable(const SampleRange& samples, int64_t seq_len, const std::filesystem::path& path);
+
+}  // namespace accelbench
