@@ -30,6 +30,8 @@ endforeach()
 
 add_library(dep::torch INTERFACE IMPORTED GLOBAL)
 target_include_directories(dep::torch INTERFACE "${torch_include}")
+# Without it, a few of the headers bring in every operator.
+target_compile_definitions(dep::torch INTERFACE AT_PER_OPERATOR_HEADERS)
 # A GPU library registers its operators when it loads, so it must stay even if no symbol of it is used.
 target_link_libraries(dep::torch INTERFACE -Wl,--push-state,--no-as-needed ${torch_libraries} -Wl,--pop-state)
 # DT_RPATH, unlike DT_RUNPATH, outranks LD_LIBRARY_PATH, which on GPU images often names another LibTorch.

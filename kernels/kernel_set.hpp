@@ -160,6 +160,24 @@ struct FillWeights {
   float stddev;
 };
 
+/// The `fnuz` encodings are MI300's: their exponents' bias is one more, and they have no negative zero.
+enum class Fp8Format { e4m3, e5m2, e4m3_fnuz, e5m2_fnuz };
+
+inline constexpr float kLeastQuantisedRange = 1e-12F;
+
+/// *scale = max(|x|, kLeastQuantisedRange) / limit, where limit is the format's largest value, or NaN if x
+/// has one. Each output is x * (1 / *scale), clamped to the limit and rounded. Needs the scratch of width 1.
+struct Quantise {
+  DType dtype;
+  Fp8Format format;
+  int64_t rows;
+  int64_t columns;
+  const void* x;
+  void* plain;       ///< [rows, columns] bytes, or null
+  void* transposed;  ///< [columns, rows] bytes, or null
+  float* scale;
+};
+
 /// One back end's kernels. A failed launch throws std::runtime_error.
 struct KernelSet {
   const char* name;
@@ -174,6 +192,7 @@ struct KernelSet {
   void (*sum_squares)(const SumSquares&, Launch);
   void (*adamw)(const AdamW&, Launch);
   void (*fill_weights)(const FillWeights&, Launch);
+  void (*quantise)(const Quantise&, Launch);
 };
 
 }  // namespace accelbench::kernels

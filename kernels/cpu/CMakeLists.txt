@@ -3,7 +3,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(accelbench_cpu_kernels STATIC dispatch.cpp)
 target_include_directories(accelbench_cpu_kernels PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(accelbench_cpu_kernels PRIVATE OpenMP::OpenMP_CXX)
+# By flag and not by path, so that the copy of the OpenMP runtime beside LibTorch serves both.
+target_link_options(accelbench_cpu_kernels INTERFACE ${OpenMP_CXX_FLAGS})
 
 function(accelbench_cpu_isa isa)
   add_library(accelbench_cpu_${isa} OBJECT

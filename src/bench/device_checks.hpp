@@ -1,0 +1,33 @@
+// What `doctor` and `probe` find out about a device.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace accelbench {
+
+/// One fused kernel against the reference, at its worst.
+struct KernelVerdict {
+  std::string kernel;
+  std::string worst_case;
+  /// The largest error as a share of what rounding allows. Infinite for a NaN.
+  double error_ratio = 0;
+
+  bool passed() const { return error_ratio <= 1; }
+};
+
+struct ProbeRate {
+  std::string name;
+  std::string shape;
+  double work;  ///< FLOPs, or bytes read and written
+  double seconds;
+};
+
+struct ProbeResult {
+  std::vector<ProbeRate> products;
+  std::vector<ProbeRate> attention;
+  std::string attention_kernel;
+  std::vector<ProbeRate> memory;  ///< a plain copy first
+};
+
+}  // namespace accelbench

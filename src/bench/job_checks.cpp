@@ -1,0 +1,75 @@
+#include "bench/job_checks.hpp"
+
+#include "accelbench/error.hpp"
+#include "core/memory_plan.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+void check_precision(const Job& job, const DeviceInfo& device) {
+  const Precision precision = job.execution.precision;
+  const std::string& architecture = device.architecture;
+  const int64_t capability =
+      architecture.starts_with("sm_") ? parse_integer(architecture.substr(3)).value_or(0) : 1000;
+  if (capability < 80 && precision != Precision::fp32) {
+    throw BadInput(concat(device.name, " has no bf16; use --precision fp32 --kernels reference"));
+  }
+  if (precision != Precision::fp8) return;
+  if (capability < 89 || architecture.starts_with("gfx90"))
+    throw BadInput(concat(device.name, " has no fp8; use --precision bf16"));
+  const ModelConfig& model = job.model.config;
+  for (const auto& [what, size] : {std::pair("--batch-size x --seq-len", job.micro_batch_tokens()),
+                                   {"hidden_size", model.width},
+                                   {"intermediate_size", model.mlp_width},
+                                   {"the width of the queries", model.query_width()},
+                                   {"the width of Q, K and V together", model.qkv_width()}}) {
+    if (size % kFp8Multiple != 0)
+      throw BadInput(concat("--precision fp8 needs sizes divisible by ", kFp8Multiple, ", as GPUs do, and ",
+                            what, " is ", size));
+  }
+}
+
+void check_gpu_options(const Execution& execution, const DeviceInfo& device) {
+  if (!device.is_gpu && (execution.graph || execution.tune)) {
+    throw BadInput(
+        concat(execution.graph ? "--graph" : "--tune", " needs a GPU, and this run is on the CPU"));
+  }
+  if (execution.tune && execution.deterministic)
+    throw BadInput("--tune picks kernels by the clock, so it cannot go with --deterministic");
+  if (execution.graph && execution.fault != Fault::none)
+    throw BadInput("--inject-fault cannot go with --graph");
+}
+
+}  // namespace
+
+void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
+  if (job.model.config.experts > 0) {
+    throw BadInput(concat(job.model.name, ": model_type ", job.model.config.model_type,
+                          " is a mixture of experts, which `plan` takes but which cannot be trained"));
+  }
+  const Execution& execution = job.execution;
+  check_precision(job, device);
+  check_gpu_options(execution, device);
+  if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32) {
+    throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
+  }
+  if (execution.precision == Precision::bf16_pure) {
+    warnings.add(
+        "--precision bf16-pure has no fp32 weights, so an update under about 0.3% of a weight rounds away");
+  }
+  if (execution.fault != Fault::none) {
+    warnings.add(concat("FAULT INJECTED: ", name_of(execution.fault), ". This run is wrong on purpose"));
+  }
+}
+
+void check_job_fits(const Job& job, const DeviceInfo& device) {
+  const double needed = plan_memory(job, device.is_gpu).total();
+  const auto available = static_cast<double>(device.free_memory_bytes);
+  if (needed <= available) return;
+  throw BadInput(concat(job.model.label(), " does not fit: it needs about ", human_bytes(needed),
+                        " of memory, and ", device.is_gpu ? device.name : "this machine", " has ",
+                        human_bytes(available), " free. ", what_would_fit(job, device.is_gpu, available)));
+}
+
+}  // namespace accelbench

@@ -1,0 +1,86 @@
+#include "bench/machine_findings.hpp"
+
+#include <unistd.h>
+
+#include "core/host.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+void examine_amd_access(const std::filesystem::path& root, std::vector<Finding>& findings) {
+  std::error_code ignored;
+  const std::filesystem::path kfd = root / "dev/kfd";
+  if (std::filesystem::exists(kfd, ignored)) {
+    if (access(kfd.c_str(), R_OK | W_OK) == 0) return;
+    findings.push_back(
+        {true, "/dev/kfd",
+         "this user may not open it; join the group that owns it (render or video) and log in again"});
+  } else if (std::filesystem::exists(root / "sys/class/kfd/kfd", ignored) && !gpu_driver_vendor(root)) {
+    findings.push_back({true, "/dev/kfd",
+                        "AMD's driver is loaded but this file is missing; start the container with --device "
+                        "/dev/kfd --device /dev/dri"});
+  }
+}
+
+void examine_variables(const std::map<std::string, std::string>& variables, std::vector<Finding>& findings) {
+  for (const auto& [name, value] : variables) {
+    if (value.empty() || value == "0") continue;
+    if (name.ends_with("LAUNCH_BLOCKING") || name == "AMD_SERIALIZE_KERNEL")
+      findings.push_back({false, name, "it makes the host wait for every kernel; unset it"});
+    if (name == "HSA_OVERRIDE_GFX_VERSION")
+      findings.push_back(
+          {false, name, "it runs another GPU's code on this one; unset it on Instinct devices"});
+  }
+}
+
+}  // namespace
+
+Machine this_machine() {
+  std::error_code missing;
+  const std::filesystem::space_info shared = std::filesystem::space("/dev/shm", missing);
+  return {survey_gpus(),
+          host_cpu().compute_units,
+          sysconf(_SC_NPROCESSORS_ONLN),
+          missing ? 0 : static_cast<double>(shared.capacity),
+          tuning_variables(),
+          "/"};
+}
+
+std::string build_mismatch(const GpuSurvey& gpus, const std::filesystem::path& root) {
+  const std::optional<std::string> driver = gpu_driver_vendor(root);
+  if (!gpus.devices.empty() || !driver) return "";
+  if (*driver == gpus.vendor) return concat("this machine has ", *driver, "'s driver, but ", gpus.problem);
+  const char* preset = *driver == "AMD" ? "rocm" : "cuda";
+  return concat("this machine has ", *driver, "'s driver, but this is not the ", preset,
+                " build, which scripts/run makes where PyTorch supports that GPU");
+}
+
+std::vector<Finding> examine(const Machine& machine) {
+  constexpr int64_t kFewCores = 2;
+  constexpr double kEnoughSharedBytes = 0x1p30;
+  std::vector<Finding> findings;
+  if (const std::string mismatch = build_mismatch(machine.gpus, machine.root); !mismatch.empty())
+    findings.push_back({true, "build", mismatch});
+  examine_amd_access(machine.root, findings);
+  if (machine.usable_cores <= kFewCores && machine.usable_cores < machine.online_cores) {
+    findings.push_back(
+        {false, "core binding",
+         concat("this process may use ", machine.usable_cores, " of ", machine.online_cores,
+                " cores; give mpirun --bind-to none, srun --cpus-per-task, or the container more CPUs")});
+  }
+  if (machine.shared_memory_bytes < kEnoughSharedBytes) {
+    findings.push_back({false, "/dev/shm",
+                        concat("it holds ", human_bytes(machine.shared_memory_bytes),
+                               ", too little for NCCL or RCCL; start the container with --shm-size 16g")});
+  }
+  const std::string balancing = first_line(machine.root / "proc/sys/kernel/numa_balancing");
+  if (!balancing.empty() && balancing != "0") {
+    findings.push_back({false, "NUMA balancing",
+                        "it moves pages while a GPU uses them; run sysctl kernel.numa_balancing=0"});
+  }
+  examine_variables(machine.variables, findings);
+  return findings;
+}
+
+}  // namespace accelbench

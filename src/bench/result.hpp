@@ -1,0 +1,44 @@
+// All that one run of `throughput` or `convergence` found, and its two forms: a file and a table.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "accelbench/hardware.hpp"
+#include "bench/run.hpp"
+#include "bench/telemetry.hpp"
+#include "bench/throughput.hpp"
+#include "core/workload.hpp"
+
+namespace accelbench {
+
+enum class Benchmark { throughput, convergence };
+template <>
+inline constexpr auto kNames<Benchmark> = std::array{"throughput", "convergence"};
+
+struct Result {
+  Benchmark benchmark;
+  Job job;
+  RunPlan plan;
+  std::string accelerator;
+  DeviceInfo device;
+  std::string libtorch_version;
+  InputDigests digests;
+  int64_t held_out_samples = 0;
+  std::string held_out_digest;
+  std::string started_at;
+  RunRecord record;
+  EngineFacts engine;
+  std::optional<Throughput> throughput;
+  std::optional<Telemetry> telemetry;
+  Fingerprint fingerprint;
+  Warnings warnings;
+
+  std::vector<double> losses() const;
+  std::optional<double> tokens_per_joule() const;
+};
+
+Json result_json(const Result& result);
+std::string result_table(const Result& result);
+
+}  // namespace accelbench

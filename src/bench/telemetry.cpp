@@ -1,0 +1,111 @@
+#include "bench/telemetry.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr auto kReadingInterval = std::chrono::milliseconds(100);
+constexpr double kNotableThrottling = 0.1;
+
+std::optional<double> joules_in(const ReadingSpan& span) {
+  const std::optional<double> first = span.front().reading.joules;
+  const std::optional<double> last = span.back().reading.joules;
+  if (first && last && *last > *first) return *last - *first;
+  double joules = 0;
+  for (size_t i = 1; i < span.size(); ++i) {
+    if (!span[i - 1].reading.watts || !span[i].reading.watts) return std::nullopt;
+    joules +=
+        (*span[i - 1].reading.watts + *span[i].reading.watts) / 2 * (span[i].time_s - span[i - 1].time_s);
+  }
+  return joules;
+}
+
+std::optional<double> over_readings(const std::vector<ReadingSpan>& spans,
+                                    std::optional<double> Reading::* field,
+                                    double (*summary)(std::span<const double>)) {
+  std::vector<double> values;
+  for (const ReadingSpan& span : spans) {
+    for (const TimedReading& timed : span) {
+      if (timed.reading.*field) values.push_back(*(timed.reading.*field));
+    }
+  }
+  return values.empty() ? std::nullopt : std::optional(summary(values));
+}
+
+}  // namespace
+
+Telemetry summarise_telemetry(const std::string& source, const std::vector<ReadingSpan>& spans,
+                              Warnings& warnings) {
+  const auto least = [](std::span<const double> values) { return std::ranges::min(values); };
+  const auto most = [](std::span<const double> values) { return std::ranges::max(values); };
+  Telemetry found{
+      .source = source,
+      .joules = 0,
+      .max_watts = over_readings(spans, &Reading::watts, most),
+      .limit_watts = over_readings(spans, &Reading::limit_watts, most),
+      .max_celsius = over_readings(spans, &Reading::celsius, most),
+      .mean_core_mhz = over_readings(spans, &Reading::core_mhz, mean),
+      .min_core_mhz = over_readings(spans, &Reading::core_mhz, least),
+      .mean_memory_mhz = over_readings(spans, &Reading::memory_mhz, mean),
+  };
+  double seconds = 0;
+  double throttled = 0;
+  for (const ReadingSpan& span : spans) {
+    const std::optional<double> joules = joules_in(span);
+    found.joules = joules && found.joules ? std::optional(*found.joules + *joules) : std::nullopt;
+    seconds += span.back().time_s - span.front().time_s;
+    found.readings += std::ssize(span);
+    for (const TimedReading& timed : span) {
+      throttled += timed.reading.throttled_by.empty() ? 0 : 1;
+      found.throttled_by.insert(timed.reading.throttled_by.begin(), timed.reading.throttled_by.end());
+    }
+  }
+  // A virtual function of a GPU reports zero power.
+  if (found.joules <= 0.0) found.joules.reset();
+  if (found.joules) found.mean_watts = *found.joules / seconds;
+  found.throttled_share = throttled / static_cast<double>(found.readings);
+  if (found.throttled_share > kNotableThrottling) {
+    warnings.add(concat("the device was throttled for ", percent(found.throttled_share, 0),
+                        " of the timed steps (", join({found.throttled_by.begin(), found.throttled_by.end()}),
+                        "): a node with other power or cooling will give another rate"));
+  }
+  return found;
+}
+
+void TelemetrySampler::take_reading() {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  spans_.back().push_back({now.count(), sensor_->read()});
+}
+
+void TelemetrySampler::set_running(bool running) {
+  if (!sensor_ || running == thread_.joinable()) return;
+  if (!running) {
+    thread_ = {};
+    take_reading();
+    return;
+  }
+  spans_.emplace_back();
+  take_reading();
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any woken;
+    while (!woken.wait_for(lock, stop, kReadingInterval, [&] { return stop.stop_requested(); }))
+      take_reading();
+  });
+}
+
+std::optional<Telemetry> TelemetrySampler::finish(Warnings& warnings) {
+  set_running(false);
+  if (spans_.empty()) return std::nullopt;
+  return summarise_telemetry(sensor_->source(), spans_, warnings);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,59 @@
+// What a device's sensors said while it was being timed.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "core/log.hpp"
+#include "vendor/telemetry/sensor.hpp"
+
+namespace accelbench {
+
+struct TimedReading {
+  double time_s;
+  Reading reading;
+};
+
+/// The readings of one timed region, with one at each of its edges.
+using ReadingSpan = std::vector<TimedReading>;
+
+struct Telemetry {
+  std::string source;
+  int64_t readings = 0;
+  std::optional<double> joules;
+  std::optional<double> mean_watts;
+  std::optional<double> max_watts;
+  std::optional<double> limit_watts;
+  std::optional<double> max_celsius;
+  std::optional<double> mean_core_mhz;
+  std::optional<double> min_core_mhz;
+  std::optional<double> mean_memory_mhz;
+  double throttled_share = 0;
+  std::set<std::string> throttled_by;
+};
+
+/// Energy comes from the device's counter where it has one, else from integrating power. Warns of throttling.
+Telemetry summarise_telemetry(const std::string& source, const std::vector<ReadingSpan>& spans,
+                              Warnings& warnings);
+
+/// Reads a sensor ten times a second, on a thread of its own, while it is running.
+class TelemetrySampler {
+ public:
+  /// With a null sensor it does nothing.
+  explicit TelemetrySampler(std::unique_ptr<Sensor> sensor) : sensor_(std::move(sensor)) {}
+
+  void set_running(bool running);
+  /// Stops it. Nothing if it never ran.
+  std::optional<Telemetry> finish(Warnings& warnings);
+
+ private:
+  void take_reading();
+
+  std::unique_ptr<Sensor> sensor_;
+  std::vector<ReadingSpan> spans_;
+  std::jthread thread_;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,86 @@
+#include "bench/throughput.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr double kUnsettledDrift = 0.15;
+constexpr double kReplicateSpread = 0.05;
+
+std::optional<PhaseSeconds> phase_shares(std::span<const StepRecord> steps) {
+  PhaseSeconds sums{};
+  for (const StepRecord& step : steps) {
+    if (!step.phases) return std::nullopt;
+    std::ranges::transform(sums, *step.phases, sums.begin(), std::plus());
+  }
+  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  for (double& sum : sums) sum /= total;
+  return sums;
+}
+
+void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
+  const std::span<const double> times = result.step_seconds;
+  const size_t opening = std::clamp<size_t>(times.size() / 4, 1, 5);
+  const double drift =
+      times.size() > opening ? mean(times.first(opening)) / median(times.subspan(opening)) - 1 : 0;
+  if (plan.untimed_steps == 0) {
+    warnings.add("there was no warm-up, so the timed steps include set-up; raise --warmup");
+  } else if (std::abs(drift) > kUnsettledDrift) {
+    warnings.add(concat("warm-up had not settled: the first timed steps took ", percent(std::abs(drift), 0),
+                        drift > 0 ? " longer" : " less time", " than the rest; raise --warmup"));
+  }
+  const auto [slowest, fastest] = std::ranges::minmax(result.replicate_samples_per_s);
+  const double spread = (fastest - slowest) / result.samples_per_s;
+  if (spread > kReplicateSpread) {
+    warnings.add(concat("the replicates disagree by ", percent(spread, 1),
+                        ": look for other work or throttling on this machine, or raise --steps"));
+  }
+  if (result.mfu().value_or(0) > 1)
+    warnings.add("MFU is over 100%: the peak in the hardware table is not this device's");
+}
+
+}  // namespace
+
+std::optional<Throughput> measure_throughput(const Job& job, const RunPlan& plan, const RunRecord& record,
+                                             const std::optional<Peak>& peak, Warnings& warnings) {
+  const bool is_sound = record.status == RunStatus::complete || record.status == RunStatus::interrupted;
+  if (!is_sound || record.replicate_seconds.empty()) return std::nullopt;
+  const auto timed =
+      std::span(record.steps)
+          .subspan(plan.untimed_steps, record.replicate_seconds.size() * plan.steps_per_replicate);
+
+  Throughput result{.phase_shares = phase_shares(timed), .peak = peak};
+  std::vector<double> causal_rates;
+  std::vector<double> full_rates;
+  for (size_t replicate = 0; replicate < record.replicate_seconds.size(); ++replicate) {
+    BatchCounts sum;
+    for (const StepRecord& step :
+         timed.subspan(replicate * plan.steps_per_replicate, plan.steps_per_replicate)) {
+      sum.real_tokens += step.counts.real_tokens;
+      sum.causal_flops += step.counts.causal_flops;
+      sum.full_flops += step.counts.full_flops;
+      result.step_seconds.push_back(step.seconds);
+    }
+    const double seconds = record.replicate_seconds[replicate];
+    result.timed_tokens += sum.real_tokens;
+    result.replicate_samples_per_s.push_back(
+        static_cast<double>(plan.steps_per_replicate * job.global_batch()) / seconds);
+    result.replicate_tokens_per_s.push_back(static_cast<double>(sum.real_tokens) / seconds);
+    causal_rates.push_back(sum.causal_flops / seconds);
+    full_rates.push_back(sum.full_flops / seconds);
+  }
+  result.samples_per_s = median(result.replicate_samples_per_s);
+  result.tokens_per_s = median(result.replicate_tokens_per_s);
+  result.causal_tflops = median(causal_rates) / 1e12;
+  result.full_tflops = median(full_rates) / 1e12;
+  const int64_t positions = std::ssize(timed) * job.global_batch() * job.seq_len;
+  result.padding_share = 1 - static_cast<double>(result.timed_tokens) / static_cast<double>(positions);
+  warn_of_doubts(result, plan, warnings);
+  return result;
+}
+
+}  // namespace accelbench

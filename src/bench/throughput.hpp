@@ -1,0 +1,37 @@
+// From timed replicates to rates.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/run.hpp"
+#include "core/hardware_table.hpp"
+#include "core/log.hpp"
+#include "core/statistics.hpp"
+
+namespace accelbench {
+
+/// Each rate is the median over the replicates, for one accelerator.
+struct Throughput {
+  std::vector<double> replicate_samples_per_s;
+  std::vector<double> replicate_tokens_per_s;
+  std::vector<double> step_seconds;
+  double samples_per_s = 0;
+  double tokens_per_s = 0;
+  double causal_tflops = 0;
+  double full_tflops = 0;
+  double padding_share = 0;
+  int64_t timed_tokens = 0;
+  std::optional<PhaseSeconds> phase_shares;
+  std::optional<Peak> peak;
+
+  std::optional<double> mfu() const {
+    return peak ? std::optional(causal_tflops / peak->tflops) : std::nullopt;
+  }
+};
+
+/// Nothing if the run diverged or failed, or no replicate is whole. Warns of what makes the figure doubtful.
+std::optional<Throughput> measure_throughput(const Job& job, const RunPlan& plan, const RunRecord& record,
+                                             const std::optional<Peak>& peak, Warnings& warnings);
+
+}  // namespace accelbench

@@ -1,0 +1,64 @@
+// What a benchmark needs of the engine. No LibTorch here: the loops that use it are tested on a mock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/fingerprint.hpp"
+#include "core/names.hpp"
+#include "data/batch.hpp"
+
+namespace accelbench {
+
+enum class Phase { data, forward, backward, optimiser };
+template <>
+inline constexpr auto kNames<Phase> = std::array{"data", "forward", "backward", "optimiser"};
+
+using PhaseSeconds = std::array<double, kNames<Phase>.size()>;
+
+struct StepRecord {
+  double loss = 0;
+  double grad_norm = 0;  ///< before clipping
+  double seconds = 0;
+  std::optional<PhaseSeconds> phases;
+  BatchCounts counts;
+};
+
+/// What the engine really used, as against what was asked of it.
+struct EngineFacts {
+  std::string kernel_set;
+  std::string attention;
+  std::string kv_heads;
+  /// LibTorch's switches that bear on speed or rounding.
+  std::map<std::string, std::string> library_settings;
+  int64_t threads = 0;
+  int64_t peak_bytes = 0;
+};
+
+/// Every method may throw RunFailed.
+class Trainer {
+ public:
+  virtual ~Trainer() = default;
+
+  /// Queues the next whole step. On a GPU it returns before that step has run.
+  virtual void submit_step() = 0;
+  /// Waits until the device is idle.
+  virtual void synchronize() = 0;
+  /// The steps that have ended since the last call, in order. It never waits.
+  virtual std::vector<StepRecord> take_finished() = 0;
+
+  /// The mean loss over all the targets of `samples`. It changes no weight.
+  virtual double evaluate(const SampleRange& samples) = 0;
+  /// Writes the weights as one safetensors file.
+  virtual void save_weights(const std::filesystem::path& path) = 0;
+  /// Empty unless the job asked for one.
+  virtual Fingerprint fingerprint() = 0;
+  virtual EngineFacts facts() const = 0;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,30 @@
+// The engine of the analysis build.
+#include "accelbench/error.hpp"
+#include "engine/engine.hpp"
+
+namespace accelbench {
+namespace {
+
+[[noreturn]] void no_engine() {
+  throw BadInput("this is the analysis build, which runs no model; build the cpu, cuda or rocm preset");
+}
+
+}  // namespace
+
+std::string libtorch_version() { return ""; }
+
+void require_engine() { no_engine(); }
+
+std::unique_ptr<Trainer> make_trainer(const Job& /*job*/, const DeviceInfo& /*device*/,
+                                      const SampleRange& /*samples*/, const PretrainedWeights* /*pretrained*/,
+                                      Warnings& /*warnings*/) {
+  no_engine();
+}
+
+std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_engine(); }
+
+ProbeResult probe_device(const Job& /*job*/, const DeviceInfo& /*device*/, Warnings& /*warnings*/) {
+  no_engine();
+}
+
+}  // namespace accelbench

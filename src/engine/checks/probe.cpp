@@ -1,0 +1,115 @@
+#include "engine/checks/probe.hpp"
+
+#include <ATen/ops/ones.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/zeros.h>
+
+#include "core/flops.hpp"
+#include "core/text.hpp"
+#include "engine/checks/kernel_check.hpp"
+#include "engine/model/parameters.hpp"
+#include "engine/ops/ops_stack.hpp"
+#include "engine/timing.hpp"
+
+namespace accelbench {
+namespace {
+
+/// Several times a cache, so that what is measured is memory.
+double bytes_past_caches(at::Device device) { return device.is_cpu() ? 0x1p28 : 0x1p31; }
+
+void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
+                    ProbeResult& result) {
+  const ModelConfig& model = job.model.config;
+  const auto time_linear = [&](Site site, int64_t tokens, int64_t inputs, int64_t outputs) {
+    // Random values: a GPU multiplies zeros faster, since they draw less power.
+    const auto random = [&](int64_t rows, int64_t columns) {
+      return at::randn({rows, columns}, at::device(device).dtype(shape.type));
+    };
+    const Linear forward{site, random(tokens, inputs), random(outputs, inputs), {}, random(tokens, outputs)};
+    const LinearBackward backward{site,
+                                  random(tokens, outputs),
+                                  forward.x,
+                                  forward.weight,
+                                  random(tokens, inputs),
+                                  at::zeros({outputs, inputs}, at::device(device).dtype(shape.state_type))};
+    const double flops = 2 * static_cast<double>(tokens) * static_cast<double>(inputs * outputs);
+    const std::string sizes = concat(tokens, " x ", inputs, " x ", outputs);
+    result.products.push_back({name_of(site.operation) + " forward", sizes, flops,
+                               median_seconds(device, [&] { ops.linear(forward); })});
+    result.products.push_back({name_of(site.operation) + " backward", sizes, 2 * flops,
+                               median_seconds(device, [&] { ops.linear_backward(backward); })});
+  };
+  time_linear({Operation::qkv, 0}, shape.tokens, model.width, model.qkv_width());
+  time_linear({Operation::attention_out, 0}, shape.tokens, model.query_width(), model.width);
+  time_linear({Operation::gate_up, 0}, shape.tokens, model.width, 2 * model.mlp_width);
+  time_linear({Operation::down, 0}, shape.tokens, model.mlp_width, model.width);
+  time_linear({Operation::head}, logit_chunk_tokens(job), model.width, model.vocab);
+}
+
+void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
+                     ProbeResult& result) {
+  const ModelConfig& model = job.model.config;
+  const auto random = [&](int64_t heads) {
+    return at::randn({job.batch_size, job.seq_len, heads, model.head_dim},
+                     at::device(device).dtype(shape.type));
+  };
+  Attention op{.q = random(model.heads),
+               .k = random(model.kv_heads),
+               .v = random(model.kv_heads),
+               .window = job.window(0)};
+  const AttentionGradients gradients{random(model.heads).view({shape.tokens, -1}), random(model.heads),
+                                     random(model.kv_heads), random(model.kv_heads)};
+  const double flops =
+      attention_flops_per_token(model, op.window, job.seq_len) * static_cast<double>(shape.tokens);
+  const std::string sizes = concat(job.batch_size, " x ", job.seq_len, " x ", model.heads, "/",
+                                   model.kv_heads, " x ", model.head_dim);
+  result.attention.push_back(
+      {"forward", sizes, flops / 3, median_seconds(device, [&] { ops.attention(op); })});
+  result.attention.push_back({"forward and backward", sizes, flops, median_seconds(device, [&] {
+                                ops.attention(op);
+                                ops.attention_backward(op, gradients);
+                              })});
+}
+
+/// Goes round several sets of operands, so that none is still in a cache when its turn comes.
+ProbeRate probe_kernel(const KernelCase& kernel, Ops& ops, at::Device device) {
+  constexpr size_t kMostSets = 256;
+  std::vector<PreparedCall> sets{kernel.prepare()};
+  const double bytes = sets.front().bytes;
+  while (static_cast<double>(sets.size()) * bytes < bytes_past_caches(device) && sets.size() < kMostSets)
+    sets.push_back(kernel.prepare());
+  const double seconds = median_seconds(device, [&] {
+    for (const PreparedCall& call : sets) call.run(ops);
+  });
+  return {kernel.name, human_bytes(bytes), bytes, seconds / static_cast<double>(sets.size())};
+}
+
+void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device device, ProbeResult& result) {
+  {
+    const Tensor from =
+        at::ones({static_cast<int64_t>(bytes_past_caches(device)) / 4}, at::device(device).dtype(at::kFloat));
+    const Tensor to = from.clone();
+    const double bytes = 2 * static_cast<double>(from.nbytes());
+    result.memory.push_back(
+        {"copy", human_bytes(bytes), bytes, median_seconds(device, [&] { to.copy_(from); })});
+  }
+  for (const KernelCase& kernel : kernel_cases(shape, device)) {
+    const bool is_unused = kernel.name == "fill_weights" ||
+                           (kernel.name == "head_norm" && !job.model.config.qk_norm) ||
+                           (kernel.name == "quantise" && job.execution.precision != Precision::fp8);
+    if (!is_unused) result.memory.push_back(probe_kernel(kernel, ops, device));
+  }
+}
+
+}  // namespace
+
+ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings) {
+  const OpsStack stack(job, runtime, warnings);
+  const CaseShape shape = case_shape(job, runtime, job.micro_batch_tokens());
+  ProbeResult result{.attention_kernel = stack.attention().kernel_name()};
+  for (const auto part : {probe_products, probe_attention, probe_memory})
+    part(job, shape, stack.ops(), runtime.device, result);
+  return result;
+}
+
+}  // namespace accelbench

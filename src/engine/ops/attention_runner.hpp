@@ -1,0 +1,33 @@
+// Attention, from LibTorch on any device or from our own kernels on the CPU.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/job.hpp"
+#include "core/log.hpp"
+#include "engine/ops/ops.hpp"
+#include "kernels/cpu/cpu_kernels.hpp"
+
+namespace accelbench {
+
+class AttentionRunner {
+ public:
+  virtual ~AttentionRunner() = default;
+
+  virtual void forward(Attention& op) = 0;
+  virtual void backward(Attention& op, const AttentionGradients& gradients) = 0;
+
+  /// What it really uses. Where layers differ, the names are joined by "+".
+  virtual std::string kernel_name() const = 0;
+  virtual std::string kv_heads_name() const = 0;
+};
+
+/// Settles the back end and the layout of heads for each of the job's windows, timing the layouts if it may
+/// choose. Throws BadInput if what the job asks for cannot be had.
+std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
+                                                   Warnings& warnings);
+
+std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels);
+
+}  // namespace accelbench

@@ -1,0 +1,13 @@
+// Planted faults: the kinds of mistake that a port to a new device really makes.
+#pragma once
+
+#include <memory>
+
+#include "core/job.hpp"
+#include "engine/ops/ops.hpp"
+
+namespace accelbench {
+
+std::unique_ptr<Ops> faulty_ops(Ops& inner, Fault fault, int64_t total_steps);
+
+}  // namespace accelbench

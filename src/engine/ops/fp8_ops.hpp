@@ -1,0 +1,16 @@
+// The blocks' matrix products in 8-bit floats, with one scale a tensor, taken afresh at each use.
+#pragma once
+
+#include <memory>
+
+#include "engine/ops/ops.hpp"
+
+namespace accelbench {
+
+/// Activations and weights are e4m3 and gradients e5m2, in MI300's encoding if `fnuz`.
+std::unique_ptr<Ops> fp8_ops(Ops& inner, bool fnuz);
+
+/// Throws c10::Error unless a GPU could multiply `a` by `b`. The CPU's product would accept anything.
+void check_fp8_operands(const Tensor& a, const Tensor& b);
+
+}  // namespace accelbench

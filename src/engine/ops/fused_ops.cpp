@@ -1,0 +1,161 @@
+// The glue between tensors and a set of kernels, the same for a CPU and a GPU.
+#include <ATen/ops/empty.h>
+
+#include "engine/gpu/gpu.hpp"
+#include "engine/ops/kernel_operands.hpp"
+#include "engine/ops/library_ops.hpp"
+
+namespace accelbench {
+namespace {
+
+kernels::Fp8Format fp8_format_of(const Tensor& tensor) {
+  switch (tensor.scalar_type()) {
+    case at::kFloat8_e4m3fn:
+      return kernels::Fp8Format::e4m3;
+    case at::kFloat8_e5m2:
+      return kernels::Fp8Format::e5m2;
+    case at::kFloat8_e4m3fnuz:
+      return kernels::Fp8Format::e4m3_fnuz;
+    case at::kFloat8_e5m2fnuz:
+      return kernels::Fp8Format::e5m2_fnuz;
+    default:
+      C10_THROW_ERROR(Error, "a kernel got no 8-bit type to round to");
+  }
+}
+
+int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef norm_widths) {
+  int64_t floats = kernels.scratch_floats(1);
+  for (const int64_t width : norm_widths) floats = std::max(floats, kernels.scratch_floats(width));
+  return floats;
+}
+
+class FusedOps final : public LibraryOps {
+ public:
+  FusedOps(SharedOps shared, const kernels::KernelSet& kernels, at::Device device,
+           at::IntArrayRef norm_widths)
+      : LibraryOps(std::move(shared)),
+        kernels_(kernels),
+        scratch_(
+            at::empty({scratch_floats_for(kernels, norm_widths)}, at::device(device).dtype(at::kFloat))) {}
+
+  void embedding_backward(const EmbeddingBackward& op) override {
+    const auto [ids, positions] = op.ids.sort(/*stable=*/true, 0, /*descending=*/false);
+    kernels_.embedding_backward({.dtype = dtype_of(op.dy),
+                                 .grad_dtype = dtype_of(op.table_grad),
+                                 .tokens = op.dy.size(0),
+                                 .width = op.dy.size(1),
+                                 .dy = dense(op.dy),
+                                 .sorted_ids = dense<int64_t>(ids),
+                                 .positions = dense<int64_t>(positions),
+                                 .padding_id = op.padding_id,
+                                 .table_grad = dense(op.table_grad)},
+                                launch());
+  }
+
+  void norm(const Norm& op) override {
+    kernels_.rms_norm_forward({.dtype = dtype_of(op.x),
+                               .shape = row_shape(op.x),
+                               .x = rows_of(op.x),
+                               .branch = rows_of(op.branch),
+                               .weight = dense(op.weight),
+                               .epsilon = static_cast<float>(op.epsilon),
+                               .sum = rows_of(op.sum),
+                               .y = rows_of(op.y),
+                               .rstd = dense<float>(op.rstd)},
+                              launch());
+  }
+
+  void norm_backward(const NormBackward& op) override {
+    TORCH_CHECK(kernels_.scratch_floats(op.x.size(-1)) <= scratch_.numel(),
+                "a kernel got too little scratch memory");
+    kernels_.rms_norm_backward({.dtype = dtype_of(op.x),
+                                .grad_dtype = dtype_of(op.weight_grad),
+                                .shape = row_shape(op.x),
+                                .dy = rows_of(op.dy),
+                                .x = rows_of(op.x),
+                                .weight = dense(op.weight),
+                                .rstd = dense<float>(op.rstd),
+                                .dx = rows_of(op.dx),
+                                .accumulate_dx = op.accumulate_dx,
+                                .weight_grad = dense(op.weight_grad)},
+                               launch());
+  }
+
+  void rope(const Rope& op) override {
+    kernels_.rope({dtype_of(op.x), row_shape(op.x), rows_of(op.x), op.cos.size(0), dense<float>(op.cos),
+                   dense<float>(op.sin), op.inverse},
+                  launch());
+  }
+
+  void swiglu(const Swiglu& op) override {
+    kernels_.swiglu_forward({dtype_of(op.y), op.y.size(0), op.y.size(1), dense(op.gate_up), dense(op.y)},
+                            launch());
+  }
+
+  void swiglu_backward(const SwigluBackward& op) override {
+    kernels_.swiglu_backward({dtype_of(op.dy), op.dy.size(0), op.dy.size(1), dense(op.dy), dense(op.gate_up)},
+                             launch());
+  }
+
+  void cross_entropy(const CrossEntropy& op) override {
+    kernels_.cross_entropy({dtype_of(op.logits), op.logits.size(0), op.logits.size(1), dense(op.logits),
+                            dense<int64_t>(op.targets), dense<float>(op.grad_scale), dense<float>(op.losses)},
+                           launch());
+  }
+
+  void sum_squares(const Tensor& x, const Tensor& total) override {
+    kernels_.sum_squares({dtype_of(x), x.numel(), dense(x), dense<float>(total)}, launch());
+  }
+
+  void adamw(const AdamW& op) override {
+    kernels_.adamw({.dtype = dtype_of(op.weight),
+                    .count = op.weight.numel(),
+                    .weight = dense(op.weight),
+                    .grad = dense(op.grad),
+                    .first_moment = dense(op.first_moment),
+                    .second_moment = dense(op.second_moment),
+                    .bf16_copy = dense(op.bf16_copy),
+                    .factors = static_cast<const kernels::AdamFactors*>(dense(op.factors)),
+                    .clip = dense<float>(op.clip),
+                    .one_minus_beta1 = static_cast<float>(1 - OptimiserSettings::kBeta1),
+                    .one_minus_beta2 = static_cast<float>(1 - OptimiserSettings::kBeta2),
+                    .epsilon = static_cast<float>(OptimiserSettings::kEpsilon)},
+                   launch());
+  }
+
+  void quantise(const Quantise& op) override {
+    kernels_.quantise({.dtype = dtype_of(op.x),
+                       .format = fp8_format_of(op.plain.defined() ? op.plain : op.transposed),
+                       .rows = op.x.size(0),
+                       .columns = op.x.size(1),
+                       .x = dense(op.x),
+                       .plain = dense(op.plain),
+                       .transposed = dense(op.transposed),
+                       .scale = dense<float>(op.scale)},
+                      launch());
+  }
+
+  void fill_weights(const FillWeights& op) override {
+    kernels_.fill_weights({dtype_of(op.out), op.out.numel(), dense(op.out), op.key, op.first_index,
+                           static_cast<float>(op.stddev)},
+                          launch());
+  }
+
+ private:
+  kernels::Launch launch() const {
+    return {scratch_.is_cpu() ? nullptr : current_gpu_stream(scratch_.device()),
+            static_cast<float*>(scratch_.data_ptr())};
+  }
+
+  const kernels::KernelSet& kernels_;
+  Tensor scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Ops> fused_ops(SharedOps shared, const kernels::KernelSet& kernels, at::Device device,
+                               at::IntArrayRef norm_widths) {
+  return std::make_unique<FusedOps>(std::move(shared), kernels, device, norm_widths);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,180 @@
+// The operations that the model is written in. Results go into tensors that the caller owns.
+// A matrix is [tokens, width]. An undefined tensor stands for an operand that is absent.
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "core/fingerprint.hpp"
+
+namespace accelbench {
+
+using at::Tensor;
+
+struct Embedding {
+  Tensor ids;
+  Tensor table;
+  Tensor y;
+};
+
+/// Adds to `table_grad`, but for the row `padding_id` (-1: none).
+struct EmbeddingBackward {
+  Tensor ids;
+  Tensor dy;
+  int64_t padding_id;
+  Tensor table_grad;
+};
+
+/// RMSNorm over the last dimension of a matrix or of [tokens, heads, width]. With a `branch`, it is of
+/// x + branch, which is also stored in `sum`.
+struct Norm {
+  Site site;
+  Tensor x;
+  Tensor branch;
+  Tensor weight;
+  double epsilon;
+  Tensor sum;
+  Tensor y;
+  Tensor rstd;  ///< fp32, as x with a last dimension of 1
+};
+
+/// `x` is what was normalised. Adds to `weight_grad`.
+struct NormBackward {
+  Site site;
+  Tensor dy;
+  Tensor x;
+  Tensor weight;
+  Tensor rstd;
+  Tensor dx;
+  bool accumulate_dx;
+  Tensor weight_grad;
+};
+
+/// y = x weight^T + bias.
+struct Linear {
+  Site site;
+  Tensor x;
+  Tensor weight;
+  Tensor bias;
+  Tensor y;
+};
+
+/// Overwrites `dx`, and adds to the other two gradients.
+struct LinearBackward {
+  Site site;
+  Tensor dy;
+  Tensor x;
+  Tensor weight;
+  Tensor dx;
+  Tensor weight_grad;
+  Tensor bias_grad;
+};
+
+/// In place. `inverse` is the backward pass.
+struct Rope {
+  Site site;
+  Tensor x;    ///< [tokens, heads, head_dim]
+  Tensor cos;  ///< fp32 [seq_len, head_dim / 2]
+  Tensor sin;
+  bool inverse;
+};
+
+/// Causal attention. The caller keeps this from one step to the next, and Ops sets its last two members.
+struct Attention {
+  Site site;
+  Tensor q;  ///< [batch, seq_len, heads, head_dim]
+  Tensor k;  ///< [batch, seq_len, kv_heads, head_dim]
+  Tensor v;
+  int64_t window;  ///< at most seq_len
+  Tensor out;      ///< [tokens, heads * head_dim]
+  std::vector<Tensor> kept;
+};
+
+/// Shaped as the members of Attention. Overwrites the last three.
+struct AttentionGradients {
+  Tensor d_out;
+  Tensor dq;
+  Tensor dk;
+  Tensor dv;
+};
+
+/// y = silu(gate) * up, from [tokens, 2 * width].
+struct Swiglu {
+  Site site;
+  Tensor gate_up;
+  Tensor y;
+};
+
+/// Replaces `gate_up` by its gradient.
+struct SwigluBackward {
+  Site site;
+  Tensor dy;
+  Tensor gate_up;
+};
+
+/// Each token's loss. With a `grad_scale` (one fp32 value), it also replaces the logits by their gradient.
+struct CrossEntropy {
+  Tensor logits;
+  Tensor targets;
+  Tensor grad_scale;
+  Tensor losses;
+};
+
+/// One update of a flat buffer.
+struct AdamW {
+  Tensor weight;
+  Tensor grad;
+  Tensor first_moment;
+  Tensor second_moment;
+  Tensor bf16_copy;
+  Tensor factors;  ///< the three floats of kernels::AdamFactors
+  Tensor clip;     ///< one fp32 value that multiplies the gradient
+};
+
+/// Scales a matrix so that its largest value is the largest of an 8-bit type, clamps and rounds it.
+struct Quantise {
+  Tensor x;
+  Tensor plain;       ///< as x
+  Tensor transposed;  ///< contiguous
+  Tensor scale;       ///< one fp32 value, which turns the result back into x
+};
+
+/// The same bits on every device: see kernels::seeded_weight.
+struct FillWeights {
+  Tensor out;
+  uint64_t key;
+  int64_t first_index;
+  double stddev;
+};
+
+/// No method waits for the device or reads a value back from it.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  /// Called before each training step, counted from 0.
+  virtual void begin_step(int64_t /*step*/) {}
+
+  virtual void embedding(const Embedding& op) = 0;
+  virtual void embedding_backward(const EmbeddingBackward& op) = 0;
+  virtual void norm(const Norm& op) = 0;
+  virtual void norm_backward(const NormBackward& op) = 0;
+  virtual void linear(const Linear& op) = 0;
+  virtual void linear_backward(const LinearBackward& op) = 0;
+  virtual void rope(const Rope& op) = 0;
+  virtual void attention(Attention& op) = 0;
+  virtual void attention_backward(Attention& op, const AttentionGradients& gradients) = 0;
+  virtual void swiglu(const Swiglu& op) = 0;
+  virtual void swiglu_backward(const SwigluBackward& op) = 0;
+  virtual void cross_entropy(const CrossEntropy& op) = 0;
+  /// Overwrites `total`, one fp32 value.
+  virtual void sum_squares(const Tensor& x, const Tensor& total) = 0;
+  virtual void adamw(const AdamW& op) = 0;
+  virtual void quantise(const Quantise& op) = 0;
+  virtual void fill_weights(const FillWeights& op) = 0;
+};
+
+}  // namespace accelbench

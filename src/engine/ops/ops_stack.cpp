@@ -1,0 +1,47 @@
+#include "engine/ops/ops_stack.hpp"
+
+#include "accelbench/error.hpp"
+#include "engine/model/parameters.hpp"
+#include "engine/ops/faulty_ops.hpp"
+#include "engine/ops/fp8_ops.hpp"
+
+namespace accelbench {
+namespace {
+
+std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime,
+                                                  Warnings& warnings) {
+  const Execution& wanted = job.execution;
+  const bool can_tile = runtime.cpu_kernels != nullptr && wanted.kv_heads != KvHeads::repeated;
+  const bool prefers_tiles =
+      wanted.attention == AttentionKernel::automatic && wanted.kernels == Kernels::fused;
+  if (can_tile && (prefers_tiles || wanted.attention == AttentionKernel::tiled))
+    return tiled_attention(*runtime.cpu_kernels);
+  if (wanted.attention == AttentionKernel::tiled)
+    throw BadInput("--attention tiled runs only on a CPU, with grouped K/V heads");
+  return library_attention(job, at::device(runtime.device).dtype(compute_type(wanted.precision)), warnings);
+}
+
+}  // namespace
+
+OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings)
+    : attention_(choose_attention(job, runtime, warnings)) {
+  const Execution& wanted = job.execution;
+  const ModelConfig& model = job.model.config;
+  if (wanted.kernels == Kernels::reference) {
+    layers_.push_back(reference_ops({Products(runtime.products), attention_}));
+  } else {
+    const Products products(runtime.products,
+                            runtime.cpu_kernels != nullptr ? runtime.cpu_kernels->add_bf16 : nullptr);
+    layers_.push_back(
+        fused_ops({products, attention_}, *runtime.kernels, runtime.device, {model.width, model.head_dim}));
+  }
+  if (wanted.precision == Precision::fp8) layers_.push_back(fp8_ops(ops(), runtime.has_fnuz_fp8));
+  if (wanted.fault != Fault::none) layers_.push_back(faulty_ops(ops(), wanted.fault, job.total_steps));
+  if (wanted.fingerprint) {
+    auto watcher = std::make_unique<FingerprintOps>(ops(), job);
+    fingerprint_ = watcher.get();
+    layers_.push_back(std::move(watcher));
+  }
+}
+
+}  // namespace accelbench

@@ -1,0 +1,79 @@
+#include "engine/ops/products.hpp"
+
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/mm.h>
+#include <ATen/ops/ones.h>
+
+namespace accelbench {
+
+bool can_accumulate_products(at::Device device) {
+  // 256.25 + 256 has no bf16 form, so the total is right only if it was never rounded.
+  constexpr double kStart = 256.25;
+  constexpr int64_t kSize = 256;
+  const Tensor ones = at::ones({kSize, kSize}, at::device(device).dtype(at::kBFloat16));
+  Tensor total = ones.to(at::kFloat) * kStart;
+  try {
+    at::addmm_out(total, total, ones.t(), ones, at::kFloat);
+  } catch (const c10::Error&) {
+    return false;
+  }
+  return total.eq(kStart + kSize).all().item<bool>();
+}
+
+Tensor Products::buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType type) {
+  Tensor& storage = buffers_[buffer];
+  const auto bytes = static_cast<int64_t>(shape.numel() * c10::elementSize(type));
+  if (!storage.defined() || storage.numel() < bytes) {
+    storage.reset();
+    storage = at::empty({bytes}, shape.options().dtype(at::kByte));
+  }
+  return storage.narrow(0, 0, bytes).view(type).view(shape.sizes());
+}
+
+Tensor Products::widen(Buffer buffer, const Tensor& operand) {
+  return widens(operand) ? buffer_like(buffer, operand, at::kFloat).copy_(operand) : operand;
+}
+
+void Products::multiply(Tensor out, const Tensor& a, const Tensor& b, const Tensor& bias) {
+  Tensor result = widens(out) ? buffer_like(kResult, out, at::kFloat) : out;
+  if (bias.defined()) {
+    at::addmm_out(result, bias.to(a.scalar_type()), a, b);
+  } else {
+    at::mm_out(result, a, b);
+  }
+  if (widens(out)) out.copy_(result);
+}
+
+void Products::accumulate(Tensor total, const Tensor& a, const Tensor& b) {
+  if (total.scalar_type() == a.scalar_type()) {
+    total.addmm_(a, b);
+  } else if (mode_ == ProductMode::accumulated) {
+    at::addmm_out(total, total, a, b, at::kFloat);
+  } else {
+    Tensor product = buffer_like(kResult, total, a.scalar_type());
+    at::mm_out(product, a, b);
+    if (add_bf16_ != nullptr && product.scalar_type() == at::kBFloat16) {
+      add_bf16_(total.numel(), product.data_ptr(), total.data_ptr<float>());
+    } else {
+      total.add_(product);
+    }
+  }
+}
+
+void Products::forward(const Linear& op) {
+  multiply(op.y, widen(kLeft, op.x), widen(kRight, op.weight).t(), op.bias);
+}
+
+void Products::backward(const LinearBackward& op) {
+  const Tensor dy = widen(kLeft, op.dy);
+  accumulate(op.weight_grad, dy.t(), widen(kRight, op.x));
+  multiply(op.dx, dy, widen(kRight, op.weight), {});
+  add_bias_gradient(op);
+}
+
+void add_bias_gradient(const LinearBackward& op) {
+  if (op.bias_grad.defined()) op.bias_grad.add_(op.dy.sum(0, false, at::kFloat));
+}
+
+}  // namespace accelbench

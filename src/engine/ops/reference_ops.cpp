@@ -1,0 +1,133 @@
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/silu_backward.h>
+#include <ATen/ops/zeros_like.h>
+
+#include "engine/ops/library_ops.hpp"
+
+namespace accelbench {
+namespace {
+
+Tensor fp32(const Tensor& x) { return x.to(at::kFloat); }
+
+/// Calls visit(first, count) over parts of a flat buffer, so that temporaries stay small.
+template <typename Visit>
+void for_each_part(const Tensor& flat, Visit visit) {
+  const int64_t part = flat.is_cpu() ? int64_t{1} << 20 : int64_t{1} << 24;
+  for (int64_t first = 0; first < flat.numel(); first += part)
+    visit(first, std::min(part, flat.numel() - first));
+}
+
+class ReferenceOps final : public LibraryOps {
+ public:
+  using LibraryOps::LibraryOps;
+
+  void embedding_backward(const EmbeddingBackward& op) override {
+    const Tensor dy = fp32(op.dy).masked_fill(op.ids.eq(op.padding_id).unsqueeze(1), 0);
+    const Tensor total = fp32(op.table_grad);
+    total.index_add_(0, op.ids, dy);
+    op.table_grad.copy_(total);
+  }
+
+  void norm(const Norm& op) override {
+    const Tensor x = fp32(op.branch.defined() ? op.sum.copy_(op.x + op.branch) : op.x);
+    op.rstd.copy_((x.square().mean(-1, true) + op.epsilon).rsqrt());
+    op.y.copy_(x * op.rstd * fp32(op.weight));
+  }
+
+  void norm_backward(const NormBackward& op) override {
+    const Tensor normed = fp32(op.x) * op.rstd;
+    const Tensor dy = fp32(op.dy);
+    op.weight_grad.add_((dy * normed).flatten(0, -2).sum(0));
+    const Tensor d_normed = dy * fp32(op.weight);
+    const Tensor dx = (d_normed - normed * (d_normed * normed).mean(-1, true)) * op.rstd;
+    op.dx.copy_(op.accumulate_dx ? dx + op.dx : dx);
+  }
+
+  void rope(const Rope& op) override {
+    const Tensor x = op.x.unflatten(0, {-1, op.cos.size(0)});
+    const Tensor cos = op.cos.unsqueeze(1);
+    const Tensor sin = (op.inverse ? -op.sin : op.sin).unsqueeze(1);
+    const std::vector<Tensor> half = fp32(x).chunk(2, -1);
+    x.copy_(at::cat({half[0] * cos - half[1] * sin, half[1] * cos + half[0] * sin}, -1));
+  }
+
+  void swiglu(const Swiglu& op) override {
+    const std::vector<Tensor> half = fp32(op.gate_up).chunk(2, 1);
+    op.y.copy_(at::silu(half[0]) * half[1]);
+  }
+
+  void swiglu_backward(const SwigluBackward& op) override {
+    const std::vector<Tensor> half = fp32(op.gate_up).chunk(2, 1);
+    const Tensor dy = fp32(op.dy);
+    op.gate_up.copy_(at::cat({at::silu_backward(dy * half[1], half[0]), dy * at::silu(half[0])}, 1));
+  }
+
+  void cross_entropy(const CrossEntropy& op) override {
+    const Tensor has_no_target = op.targets.eq(kernels::kNoTarget).unsqueeze(1);
+    const Tensor target = op.targets.clamp_min(0).unsqueeze(1);
+    const Tensor log_softmax = op.logits.log_softmax(1, at::kFloat);
+    const Tensor of_target = log_softmax.gather(1, target);
+    op.losses.copy_(of_target.neg().masked_fill(has_no_target, 0).squeeze(1));
+    if (!op.grad_scale.defined()) return;
+    op.logits.copy_(log_softmax.exp_()
+                        .scatter_(1, target, of_target.expm1())
+                        .mul_(op.grad_scale)
+                        .masked_fill_(has_no_target, 0));
+  }
+
+  void sum_squares(const Tensor& x, const Tensor& total) override {
+    const Tensor sum = at::zeros_like(total, at::kDouble);
+    for_each_part(
+        x, [&](int64_t first, int64_t count) { sum.add_(fp32(x.narrow(0, first, count)).square().sum()); });
+    total.copy_(sum);
+  }
+
+  void adamw(const AdamW& op) override {
+    for_each_part(op.weight, [&](int64_t first, int64_t count) {
+      const auto part = [&](const Tensor& flat) { return flat.narrow(0, first, count); };
+      const Tensor grad = fp32(part(op.grad)) * op.clip;
+      const Tensor m = fp32(part(op.first_moment)).lerp_(grad, 1 - OptimiserSettings::kBeta1);
+      const Tensor v = fp32(part(op.second_moment)).lerp_(grad.square(), 1 - OptimiserSettings::kBeta2);
+      const Tensor denominator = v.sqrt().mul_(op.factors[2]).add_(OptimiserSettings::kEpsilon);
+      const Tensor weight =
+          fp32(part(op.weight)).mul_(op.factors[0]).addcdiv_(m * op.factors[1], denominator, -1);
+      part(op.first_moment).copy_(m);
+      part(op.second_moment).copy_(v);
+      part(op.weight).copy_(weight);
+      if (op.bf16_copy.defined()) part(op.bf16_copy).copy_(weight);
+    });
+  }
+
+  void quantise(const Quantise& op) override {
+    const at::ScalarType type = (op.plain.defined() ? op.plain : op.transposed).scalar_type();
+    const float limit = fp8_limit(type);
+    op.scale.copy_(fp32(op.x.abs().amax()).clamp_min(kernels::kLeastQuantisedRange) / limit);
+    const Tensor rounded =
+        op.x.to(at::kFloat, false, /*copy=*/true).mul_(op.scale.reciprocal()).clamp_(-limit, limit).to(type);
+    if (op.plain.defined()) op.plain.copy_(rounded);
+    if (op.transposed.defined()) op.transposed.copy_(rounded.t());
+  }
+
+  void fill_weights(const FillWeights& op) override {
+    // ATen has no unsigned 64-bit arithmetic, so these are made on the host.
+    const Tensor flat = op.out.view(-1);
+    for_each_part(flat, [&](int64_t first, int64_t count) {
+      const Tensor values = at::empty({count}, at::kFloat);
+      kernels::runnable_cpu_kernels().front()->fill_weights(
+          {kernels::DType::f32, count, values.data_ptr(), op.key, op.first_index + first,
+           static_cast<float>(op.stddev)},
+          {});
+      flat.narrow(0, first, count).copy_(values);
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Ops> reference_ops(SharedOps shared) {
+  return std::make_unique<ReferenceOps>(std::move(shared));
+}
+
+}  // namespace accelbench

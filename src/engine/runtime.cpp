@@ -1,0 +1,111 @@
+#include "engine/runtime.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+#include <malloc.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include "accelbench/error.hpp"
+#include "core/host.hpp"
+#include "core/text.hpp"
+#include "engine/gpu/gpu.hpp"
+
+namespace accelbench {
+namespace {
+
+const kernels::CpuKernelSet* choose_cpu_kernels() {
+  const std::vector<const kernels::CpuKernelSet*> sets = kernels::runnable_cpu_kernels();
+  const char* wanted = std::getenv("ACCELBENCH_CPU_ISA");
+  if (wanted == nullptr || *wanted == '\0') return sets.front();
+  std::vector<std::string> names;
+  for (const kernels::CpuKernelSet* set : sets) {
+    if (names.emplace_back(set->name) == lowercase(wanted)) return set;
+  }
+  throw BadInput(
+      concat("ACCELBENCH_CPU_ISA is ", in_quotes(wanted), ", and this CPU runs only ", join(names)));
+}
+
+int start_threads(int64_t wanted) {
+  // LibTorch counts physical cores and reads OMP_NUM_THREADS, but knows nothing of a container's quota.
+  const auto threads = static_cast<int>(
+      wanted > 0 ? wanted : std::min<int64_t>(at::get_num_threads(), host_cpu().compute_units));
+  at::set_num_threads(threads);
+  kernels::set_cpu_threads(threads);
+  return threads;
+}
+
+Runtime start_cpu(int threads) {
+  // Freed temporaries stay in the heap, so that a steady step takes no page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  const kernels::CpuKernelSet* kernels = choose_cpu_kernels();
+  const bool has_bf16 = std::string_view(kernels->name).ends_with("bf16");
+  return {at::kCPU, threads, kernels, kernels, has_bf16 ? ProductMode::added : ProductMode::widened, false};
+}
+
+Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int threads) {
+  // The libraries read these once, on their first product.
+  if (execution.tune) setenv("PYTORCH_TUNABLEOP_ENABLED", "1", /*replace=*/1);
+  if (execution.deterministic) setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
+
+  // ROCm's LibTorch also calls its devices CUDA.
+  const at::Device device(at::kCUDA, static_cast<c10::DeviceIndex>(info.index));
+  if (!at::hasCUDA())
+    throw BadInput("the driver shows a GPU, but LibTorch cannot use it; run `accelbench doctor`");
+  at::globalContext().lazyInitDevice(device.type());
+  at::accelerator::setDeviceIndex(device.index());
+  if (execution.graph)
+    at::accelerator::setCurrentStream(
+        c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device));
+
+  // TunableOp passes over products with an fp32 result, which would leave a third of them untuned.
+  const char* tunable = std::getenv("PYTORCH_TUNABLEOP_ENABLED");
+  const bool accumulates =
+      (tunable == nullptr || std::string_view(tunable) != "1") && can_accumulate_products(device);
+  return {device,
+          threads,
+          &gpu_kernel_set(),
+          nullptr,
+          accumulates ? ProductMode::accumulated : ProductMode::added,
+          info.architecture.starts_with("gfx94")};
+}
+
+}  // namespace
+
+Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
+  const int threads = start_threads(execution.threads);
+  at::globalContext().setDeterministicAlgorithms(execution.deterministic, /*warn_only=*/false);
+  at::globalContext().setDeterministicFillUninitializedMemory(false);
+  return device.is_gpu ? start_gpu(execution, device, threads) : start_cpu(threads);
+}
+
+std::map<std::string, std::string> library_settings(const Runtime& runtime) {
+  std::map<std::string, std::string> settings{{"bf16_products", name_of(runtime.products)}};
+  if (runtime.device.is_cpu()) return settings;
+  at::Context& context = at::globalContext();
+  const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
+  const auto last_word = [](const std::string& name) { return lowercase(name.substr(name.rfind(':') + 1)); };
+  settings["tf32"] = on_or_off(context.allowTF32CuBLAS());
+  settings["bf16_reduced_precision_reduction"] = on_or_off(
+      context.allowBF16ReductionCuBLAS() == at::CuBLASReductionOption::AllowReducedPrecisionWithSplitK);
+  settings["blas"] = last_word(at::BlasBackendToString(context.blasPreferredBackend()));
+  if (at::Context::hasROCM())
+    settings["rocm_flash_attention"] =
+        last_word(at::ROCmFABackendToString(context.getROCmFAPreferredBackend()));
+  return settings;
+}
+
+int64_t peak_memory_bytes(at::Device device) {
+  return device.is_cpu() ? peak_resident_bytes()
+                         : at::accelerator::getDeviceStats(device.index()).allocated_bytes[0].peak;
+}
+
+void release_cached_memory(at::Device device) {
+  if (!device.is_cpu()) at::accelerator::emptyCache();
+}
+
+}  // namespace accelbench

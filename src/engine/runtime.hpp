@@ -1,0 +1,33 @@
+// The process-wide state of LibTorch and of our kernels, set up for one job on one device.
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <map>
+#include <string>
+
+#include "accelbench/hardware.hpp"
+#include "core/job.hpp"
+#include "engine/ops/products.hpp"
+#include "kernels/cpu/cpu_kernels.hpp"
+
+namespace accelbench {
+
+struct Runtime {
+  at::Device device;
+  int64_t threads;
+  const kernels::KernelSet* kernels;
+  const kernels::CpuKernelSet* cpu_kernels;  ///< the same as `kernels`, or null where those are a GPU's
+  ProductMode products;
+  bool has_fnuz_fp8;  ///< MI300's encoding of 8-bit floats
+};
+
+/// Throws BadInput if the device or LibTorch cannot do what `execution` asks.
+Runtime start_runtime(const Execution& execution, const DeviceInfo& device);
+
+std::map<std::string, std::string> library_settings(const Runtime& runtime);
+int64_t peak_memory_bytes(at::Device device);
+/// Returns the memory of freed tensors to the device.
+void release_cached_memory(at::Device device);
+
+}  // namespace accelbench

@@ -1,0 +1,69 @@
+#include "engine/timing.hpp"
+
+#include <ATen/DeviceAccelerator.h>
+
+#include <algorithm>
+
+#include "core/statistics.hpp"
+
+namespace accelbench {
+
+void synchronize(c10::Device device) {
+  if (!device.is_cpu()) at::accelerator::synchronizeDevice(device.index());
+}
+
+double median_seconds(c10::Device device, const std::function<void()>& work) {
+  constexpr double kRoundSeconds = 0.03;
+  constexpr int kRounds = 3;
+  Timeline timeline(device);
+  const auto seconds_each = [&](int64_t calls) {
+    timeline.restart();
+    for (int64_t call = 0; call < calls; ++call) work();
+    timeline.mark(Phase::data);
+    timeline.wait();
+    return timeline.seconds().front() / static_cast<double>(calls);
+  };
+  work();
+  const auto calls = static_cast<int64_t>(std::clamp(kRoundSeconds / seconds_each(1), 1.0, 1000.0));
+  std::vector<double> rounds(kRounds);
+  for (double& seconds : rounds) seconds = seconds_each(calls);
+  return median(rounds);
+}
+
+void Timeline::restart() {
+  used_ = 0;
+  mark(Phase::data);
+}
+
+void Timeline::mark(Phase phase) {
+  // Events of the default flag cannot be timed.
+  if (used_ == marks_.size())
+    marks_.push_back({phase, {}, c10::Event(device_.type(), c10::EventFlag::BACKEND_DEFAULT)});
+  Mark& mark = marks_[used_++];
+  mark.phase = phase;
+  if (device_.is_cpu()) {
+    mark.time = std::chrono::steady_clock::now();
+  } else {
+    mark.event.record(at::accelerator::getCurrentStream(device_.index()));
+  }
+}
+
+bool Timeline::is_finished() const { return device_.is_cpu() || marks_[used_ - 1].event.query(); }
+
+void Timeline::wait() const {
+  if (!device_.is_cpu()) marks_[used_ - 1].event.synchronize();
+}
+
+PhaseSeconds Timeline::seconds() const {
+  PhaseSeconds sums{};
+  for (size_t i = 1; i < used_; ++i) {
+    const Mark& from = marks_[i - 1];
+    const Mark& to = marks_[i];
+    sums[static_cast<size_t>(to.phase)] += device_.is_cpu()
+                                               ? std::chrono::duration<double>(to.time - from.time).count()
+                                               : from.event.elapsedTime(to.event) / 1e3;
+  }
+  return sums;
+}
+
+}  // namespace accelbench
