@@ -1,0 +1,56 @@
+# One library a layer. Only `engine` sees LibTorch, and only `vendor` and `engine/gpu` a GPU runtime.
+
+# Most of a file's time goes on headers that its neighbours also need, so files compile in batches.
+set(CMAKE_UNITY_BUILD ON)
+
+function(accelbench_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "GLOBS;SOURCES;PUBLIC;PRIVATE")
+  set(found "")
+  if(layer_GLOBS)
+    file(GLOB found CONFIGURE_DEPENDS ${layer_GLOBS})
+  endif()
+  add_library(accelbench_${name} STATIC ${found} ${layer_SOURCES})
+  target_link_libraries(accelbench_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+endfunction()
+
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp")
+add_custom_target(accelbench_embed
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${embedded}" "-DVERSION=${PROJECT_VERSION}"
+          "-DBACKEND=${ACCELBENCH_BACKEND}" -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
+  BYPRODUCTS "${embedded}" COMMENT "Embedding configs and the commit" VERBATIM)
+set_source_files_properties("${embedded}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+accelbench_layer(core GLOBS core/*.cpp SOURCES "${embedded}" PUBLIC dep::json PRIVATE dep::boost_math dep::spdlog dep::xxhash)
+target_include_directories(accelbench_core PUBLIC . "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+add_dependencies(accelbench_core accelbench_embed)
+
+accelbench_layer(data GLOBS data/*.cpp PUBLIC accelbench_core)
+accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core accelbench_logs)
+accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_core)
+
+if(ACCELBENCH_HAS_GPU)
+  accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_core PRIVATE dep::gpu_runtime)
+else()
+  accelbench_layer(devices GLOBS vendor/cpu/*.cpp PUBLIC accelbench_core)
+endif()
+accelbench_layer(telemetry GLOBS vendor/telemetry/*.cpp PUBLIC accelbench_core PRIVATE ${CMAKE_DL_LIBS})
+accelbench_layer(bench GLOBS bench/*.cpp PUBLIC accelbench_data accelbench_devices accelbench_telemetry Threads::Threads)
+
+if(ACCELBENCH_BACKEND STREQUAL analysis)
+  accelbench_layer(engine SOURCES engine/absent.cpp PUBLIC accelbench_bench)
+else()
+  if(ACCELBENCH_HAS_GPU)
+    accelbench_layer(engine_gpu SOURCES engine/gpu/present.cpp PRIVATE accelbench_core accelbench_gpu_kernels dep::gpu_runtime dep::torch)
+  else()
+    accelbench_layer(engine_gpu SOURCES engine/gpu/absent.cpp PRIVATE accelbench_core dep::torch)
+  endif()
+  accelbench_layer(engine GLOBS engine/checks/*.cpp engine/model/*.cpp engine/ops/*.cpp
+    SOURCES engine/device_trainer.cpp engine/engine.cpp engine/failures.cpp engine/runtime.cpp engine/timing.cpp
+    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu dep::torch)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(accelbench ${cli_sources})
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(accelbench PRIVATE accelbench_analysis accelbench_engine dep::cli11)

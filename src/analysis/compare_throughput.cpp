@@ -1,0 +1,92 @@
+// How much faster or slower one run is than another.
+#include "analysis/comparison.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+Json fields_of(const Json& workload, std::initializer_list<const char*> keys) {
+  const Json defining = defining_fields(workload);
+  Json chosen = Json::object();
+  for (const char* key : keys) chosen[key] = defining.value(key, Json());
+  return chosen;
+}
+
+std::string speed_refusal(const RunFile& reference, const RunFile& candidate) {
+  for (const RunFile* run : {&reference, &candidate}) {
+    if (!run->rates) return run->log.name + ": throughput is null";
+  }
+  const auto found = differences(fields_of(reference.workload, {"model", "seq_len"}),
+                                 fields_of(candidate.workload, {"model", "seq_len"}), "workload");
+  return found.empty()
+             ? ""
+             : "speeds compare only for one model and length, and these differ in " + describe(found);
+}
+
+/// The allowed differences that bear most on speed.
+std::vector<Difference> setup_differences(const RunFile& reference, const RunFile& candidate) {
+  auto found = differences(fields_of(reference.workload, {"global_batch", "data"}),
+                           fields_of(candidate.workload, {"global_batch", "data"}), "workload");
+  for (const char* key : {"precision", "kernels", "batch_size", "recompute", "ranks"}) {
+    const auto in_key =
+        differences(reference.execution.value(key, Json()), candidate.execution.value(key, Json()), key);
+    found.insert(found.end(), in_key.begin(), in_key.end());
+  }
+  return found;
+}
+
+Check check_slowdown(double ratio, const std::optional<Interval>& interval, std::optional<double> most,
+                     Comparison& comparison) {
+  const std::string name = "Slowdown";
+  if (!most) return {name, Outcome::skipped, "no --max-slowdown was given"};
+  const double least_ratio = 1 - *most;
+  if (!interval || (interval->low < least_ratio && least_ratio <= interval->high)) {
+    comparison.warn("noise could account for this verdict; time more --replicates or --steps");
+  }
+  // The allowance keeps a slowdown of exactly the limit from failing by rounding.
+  return {name, ratio >= least_ratio - 1e-12 ? Outcome::pass : Outcome::fail,
+          concat("the candidate is ", gap_text(std::abs(1 - ratio)), ratio < 1 ? " slower" : " faster",
+                 "; the limit is ", gap_text(*most), " slower")};
+}
+
+}  // namespace
+
+Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
+                              const CompareSettings& settings) {
+  Comparison comparison{
+      .kind = "throughput", .reference = {reference.label()}, .candidate = {candidate.label()}};
+  note_setups(reference, candidate, comparison);
+  if (!check_soundness({&reference, &candidate}, comparison)) return comparison;
+  comparison.refusal = speed_refusal(reference, candidate);
+  if (!comparison.refusal.empty()) return comparison;
+
+  const MeasuredRates& first = *reference.rates;
+  const MeasuredRates& second = *candidate.rates;
+  const double ratio = second.tokens_per_s / first.tokens_per_s;
+  const std::optional<Interval> interval =
+      ratio_interval(first.replicate_tokens_per_s, second.replicate_tokens_per_s);
+  const std::vector<Difference> setups = setup_differences(reference, candidate);
+  comparison.figures = {
+      {"speed_ratio", ratio},
+      {"speed_ratio_interval",
+       interval ? Json{{"low", interval->low}, {"high", interval->high}, {"confidence", kConfidence}}
+                : Json()},
+      {"samples_per_sec_ratio", second.samples_per_s / first.samples_per_s},
+      {"reference_tokens_per_sec_per_accelerator", first.tokens_per_s},
+      {"candidate_tokens_per_sec_per_accelerator", second.tokens_per_s},
+      {"max_slowdown", or_null(settings.max_slowdown)},
+  };
+  const std::string spread = interval ? concat(percent(kConfidence, 0), " interval ", fixed(interval->low, 3),
+                                               " to ", fixed(interval->high, 3))
+                                      : "one replicate: no interval";
+  comparison.checks.push_back(
+      {"Speed ratio", Outcome::pass,
+       concat(fixed(ratio, 3), "x (", spread, "): ", human_rate(first.tokens_per_s), " against ",
+              human_rate(second.tokens_per_s), " tokens/s per accelerator",
+              setups.empty() ? "" : "; they differ in ", describe(setups))});
+  comparison.checks.push_back(check_slowdown(ratio, interval, settings.max_slowdown, comparison));
+  return comparison;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,88 @@
+#include "analysis/fingerprint_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// As fractions of the reference's norm. Rounding to nearest moves a tensor but hardly changes its norm, so
+/// the norm has the far tighter margin, and shows a bias that the distance would hide.
+struct SketchGaps {
+  double norm;
+  double distance;
+};
+
+enum class Rounding { fp32, bf16, fp8 };
+
+Rounding rounding_of(const RunFile& run) {
+  const Json precision = run.execution.value("precision", Json());
+  if (precision == "fp8") return Rounding::fp8;
+  const Json settings = run.execution.value("library_settings", Json());
+  const bool has_tf32 = settings.is_object() && settings.value("tf32", Json()) == "on";
+  return precision == "fp32" && !has_tf32 ? Rounding::fp32 : Rounding::bf16;
+}
+
+/// docs/compare.md sets these beside the measured gaps between healthy runs.
+SketchGaps margins_for(const SketchKey& key, Rounding rounding) {
+  if (key.direction == Direction::update)
+    return rounding == Rounding::fp32 ? SketchGaps{0.01, 0.1} : SketchGaps{0.1, 1.0};
+  if (rounding == Rounding::fp32) return {1e-4, 2e-3};
+  if (rounding == Rounding::fp8) return {0.2, 1.0};
+  return {0.02, 0.2};
+}
+
+SketchGaps gaps_between(const Sketch& reference, const Sketch& candidate) {
+  double squares = 0;
+  for (size_t i = 0; i < reference.projections.size(); ++i)
+    squares += std::pow(candidate.projections[i] - reference.projections[i], 2);
+  return {relative_gap(reference.norm, candidate.norm),
+          squares == 0 ? 0 : std::sqrt(squares / Sketch::kProjections) / reference.norm};
+}
+
+int64_t step_of(const SketchKey& key, const RunFile& run) {
+  const Json optimiser = run.workload.value("optimiser", Json());
+  return key.direction == Direction::update && optimiser.is_object() &&
+                 optimiser.value("lr_warmup", Json(0)) != 0
+             ? 1
+             : 0;
+}
+
+}  // namespace
+
+Check check_fingerprints(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
+                         Comparison& comparison) {
+  const std::string name = "Fingerprint";
+  for (const RunFile* run : {&reference, &candidate}) {
+    if (run->fingerprint.empty())
+      return {name, Outcome::skipped, run->log.name + " has none that this version reads"};
+  }
+  const Rounding rounding = std::max(rounding_of(reference), rounding_of(candidate));
+  double worst = 0;
+  for (const auto& [key, expected] : reference.fingerprint) {
+    const auto found = candidate.fingerprint.find(key);
+    if (found == candidate.fingerprint.end())
+      return {name, Outcome::fail, concat(candidate.log.name, " lacks ", key.label())};
+    const SketchGaps gaps = gaps_between(expected, found->second);
+    const SketchGaps usual = margins_for(key, rounding);
+    const SketchGaps margins{usual.norm * settings.fingerprint_scale,
+                             usual.distance * settings.fingerprint_scale};
+    if (gaps.norm <= margins.norm && gaps.distance <= margins.distance) {
+      worst = std::max({worst, gaps.norm / margins.norm, gaps.distance / margins.distance});
+      continue;
+    }
+    comparison.note_divergence({step_of(key, reference), "fingerprint", key});
+    return {name, Outcome::fail,
+            concat("first differs at ", key.label(), ": norm by ", gap_text(gaps.norm), " (margin ",
+                   gap_text(margins.norm), "), values by ", gap_text(gaps.distance), " (margin ",
+                   gap_text(margins.distance), ")")};
+  }
+  comparison.figures["worst_fingerprint_share"] = worst;
+  return {name, Outcome::pass,
+          concat(reference.fingerprint.size(), " tensors agree; the worst uses ", percent(worst, 0),
+                 " of its margin")};
+}
+
+}  // namespace accelbench

@@ -1,0 +1,11 @@
+// The first tensor at which two fingerprints differ by more than rounding explains.
+#pragma once
+
+#include "analysis/comparison.hpp"
+
+namespace accelbench {
+
+Check check_fingerprints(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
+                         Comparison& comparison);
+
+}  // namespace accelbench

@@ -1,0 +1,48 @@
+// A run's curves, whichever tool recorded them.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace accelbench {
+
+/// Steps ascend, and none repeats. A value may be NaN or infinite.
+struct Series {
+  std::vector<int64_t> steps;
+  std::vector<double> values;
+
+  bool empty() const { return steps.empty(); }
+  void add(int64_t step, double value) {
+    steps.push_back(step);
+    values.push_back(value);
+  }
+};
+
+struct TrainingLog {
+  std::string name;    ///< for messages: the file, and the column where one was chosen
+  std::string format;  ///< for people, such as "Megatron log"
+  std::string unit = "step";  ///< what the steps count: "step" or "sample"
+  /// The number that this log gives to the first training step, where that is known: 0 or 1.
+  std::optional<int64_t> first_step;
+  /// Whether a training loss is the mean of the steps since the last one, rather than one step's.
+  bool averages_between_logs = false;
+
+  Series train_loss;
+  Series grad_norm;
+  Series eval_loss;  ///< by the steps done before it, whatever `first_step` is
+
+  /// What the log says of its recipe, such as its batch size or learning rate. Never its seed.
+  std::map<std::string, std::string> recipe;
+  /// What the reader had to assume or repair, as warnings for the user.
+  std::vector<std::string> notes;
+};
+
+/// Detects the format of UTF-8 `text`. `column` chooses among a table's losses, and may be empty.
+/// Throws BadInput, naming the cause, unless it finds a training or an evaluation loss.
+TrainingLog read_training_log(std::string_view text, const std::string& name, const std::string& column);
+
+}  // namespace accelbench

@@ -1,0 +1,89 @@
+// The reports that programs read: JSON and JUnit XML.
+#include <algorithm>
+
+#include "analysis/reports.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+Json divergence_json(const std::optional<Divergence>& found) {
+  if (!found) return {};
+  const std::optional<SketchKey>& key = found->operation;
+  return {
+      {"step", found->step},
+      {"quantity", found->quantity},
+      {"layer", key && key->site.layer != kNoLayer ? Json(key->site.layer) : Json()},
+      {"operation", key ? Json(name_of(key->site.operation)) : Json()},
+      {"direction", key ? Json(name_of(key->direction)) : Json()},
+  };
+}
+
+std::string xml_text(const std::string& text) {
+  // A file's name need not be UTF-8, and XML must be.
+  const auto valid = Json::parse(dump_json(printable(text))).get<std::string>();
+  std::string escaped;
+  for (const char c : valid) {
+    const bool is_markup = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    escaped += is_markup ? concat("&#", static_cast<int>(c), ";") : std::string(1, c);
+  }
+  return escaped;
+}
+
+/// The element that marks a test case as other than passed, or null.
+const char* junit_element(Outcome outcome) {
+  return outcome == Outcome::fail           ? "failure"
+         : outcome == Outcome::inconclusive ? "error"
+         : outcome == Outcome::skipped      ? "skipped"
+                                            : nullptr;
+}
+
+}  // namespace
+
+Json comparison_json(const Comparison& comparison) {
+  Json json{
+      {"schema", "accelbench.compare/1"},
+      {"kind", comparison.kind},
+      {"verdict", name_of(comparison.verdict())},
+      {"reason", comparison.summary()},
+      {"strict", comparison.is_strict},
+      {"reference", comparison.reference},
+      {"candidate", comparison.candidate},
+      {"final_loss_gap", or_null(comparison.final_loss_gap)},
+      {"first_divergence", divergence_json(comparison.first_divergence)},
+      {"checks", Json::array()},
+      {"warnings", comparison.warnings},
+      {"differences", Json::array()},
+  };
+  for (const Check& check : comparison.checks)
+    json["checks"].push_back(
+        {{"name", check.name}, {"outcome", name_of(check.outcome)}, {"detail", check.detail}});
+  for (const Difference& found : comparison.differences)
+    json["differences"].push_back(
+        {{"field", found.field}, {"reference", found.first}, {"candidate", found.second}});
+  json.update(comparison.figures);
+  return json;
+}
+
+std::string comparison_junit(const Comparison& comparison) {
+  std::vector<Check> cases = comparison.checks;
+  if (!comparison.refusal.empty()) cases.push_back({"Comparable", Outcome::inconclusive, comparison.refusal});
+  const auto count = [&](Outcome outcome) { return std::ranges::count(cases, outcome, &Check::outcome); };
+  std::string text = concat(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"accelbench compare\" "
+      "tests=\"",
+      cases.size(), "\" failures=\"", count(Outcome::fail), "\" errors=\"", count(Outcome::inconclusive),
+      "\" skipped=\"", count(Outcome::skipped), "\">\n");
+  for (const Check& check : cases) {
+    text +=
+        concat("    <testcase classname=\"accelbench.", comparison.kind, "\" name=\"", check.name, "\">\n");
+    if (const char* element = junit_element(check.outcome))
+      text += concat("      <", element, " message=\"", xml_text(check.detail), "\"/>\n");
+    text += concat("      <system-out>", name_of(check.outcome), ": ", xml_text(check.detail),
+                   "</system-out>\n    </testcase>\n");
+  }
+  return concat(text, "    <system-out>", xml_text(comparison_table(comparison)),
+                "</system-out>\n  </testsuite>\n</testsuites>\n");
+}
+
+}  // namespace accelbench

@@ -1,0 +1,102 @@
+// The reports that people read: the terminal's table and Markdown.
+#include <cctype>
+
+#include "analysis/reports.hpp"
+#include "core/table.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+std::string verdict_text(const Comparison& comparison) {
+  std::string text = name_of(comparison.verdict());
+  for (char& c : text) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
+  return text;
+}
+
+std::string files_text(const std::vector<std::string>& files) {
+  return files.size() <= 2 ? join(files)
+                           : concat(files.size(), " runs: ", files.front(), " to ", files.back());
+}
+
+std::string divergence_text(const Comparison& comparison) {
+  const Divergence& found = *comparison.first_divergence;
+  return concat(comparison.unit, " ", found.step, ", ",
+                found.operation ? found.operation->label() : found.quantity);
+}
+
+std::string value_text(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : brief(value);
+}
+
+/// Users' text, with nothing left in it that Markdown, HTML or a mention would act on.
+std::string markdown_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text)) {
+    if (c == '\n') {
+      escaped += ' ';
+    } else if (c == '<' || c == '>' || c == '&') {
+      escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
+    } else if (c == '@') {
+      escaped += "@&#8203;";
+    } else {
+      if (std::string_view("\\`*_[]|#~!$").find(c) != std::string_view::npos) escaped += '\\';
+      escaped += c;
+    }
+  }
+  return escaped;
+}
+
+std::string markdown_row(std::initializer_list<std::string> cells) {
+  std::string row = "|";
+  for (const std::string& cell : cells) row += " " + markdown_text(cell) + " |";
+  return row + "\n";
+}
+
+}  // namespace
+
+std::string comparison_table(const Comparison& comparison) {
+  Table files;
+  files.add({"Reference", files_text(comparison.reference)});
+  files.add({"Candidate", files_text(comparison.candidate)});
+  Table differing;
+  if (!comparison.differences.empty()) differing.add({"Differences", "Reference", "Candidate"});
+  for (const Difference& found : comparison.differences)
+    differing.add({"  " + found.field, value_text(found.first), value_text(found.second)});
+  Table checks;
+  for (const Check& check : comparison.checks)
+    checks.add({check.name, check.outcome == Outcome::fail ? "FAIL" : name_of(check.outcome), check.detail});
+  Table ending;
+  for (const std::string& warning : comparison.warnings) ending.add({"Warning", warning});
+  if (comparison.first_divergence) ending.add({"First divergence", divergence_text(comparison)});
+  ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
+              concat(verdict_text(comparison), ": ", comparison.summary())});
+
+  std::vector<std::string> sections{files.text(), differing.text(), plot_curves(comparison), checks.text(),
+                                    ending.text()};
+  std::erase(sections, "");
+  return join(sections, "\n");
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  std::string text = concat("## accelbench compare", comparison.is_strict ? " --strict" : "", ": ",
+                            verdict_text(comparison), "\n\n");
+  text += concat("Reason: ", markdown_text(comparison.summary()), "\n\n");
+  text += concat("- Reference: ", markdown_text(files_text(comparison.reference)),
+                 "\n- Candidate: ", markdown_text(files_text(comparison.candidate)), "\n");
+  if (comparison.first_divergence)
+    text += concat("- First divergence: ", markdown_text(divergence_text(comparison)), "\n");
+  for (const std::string& warning : comparison.warnings)
+    text += concat("- Warning: ", markdown_text(warning), "\n");
+  if (!comparison.checks.empty()) text += "\n| Check | Outcome | Detail |\n|---|---|---|\n";
+  for (const Check& check : comparison.checks)
+    text += markdown_row({check.name, name_of(check.outcome), check.detail});
+  if (const std::string plot = plot_curves(comparison); !plot.empty())
+    text += concat("\n```text\n", plot, "```\n");
+  if (!comparison.differences.empty()) text += "\n| Difference | Reference | Candidate |\n|---|---|---|\n";
+  for (const Difference& found : comparison.differences)
+    text += markdown_row({found.field, value_text(found.first), value_text(found.second)});
+  return text;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,18 @@
+// A comparison as a terminal, a program, a pull request and a CI server each want it.
+#pragma once
+
+#include <string>
+
+#include "analysis/comparison.hpp"
+
+namespace accelbench {
+
+std::string comparison_table(const Comparison& comparison);
+Json comparison_json(const Comparison& comparison);
+std::string comparison_markdown(const Comparison& comparison);
+std::string comparison_junit(const Comparison& comparison);
+
+/// Both curves in a few lines of ASCII. Empty if there are fewer than two points.
+std::string plot_curves(const Comparison& comparison);
+
+}  // namespace accelbench

@@ -1,0 +1,49 @@
+// One run as `compare` sees it: from our result file, the old script's, or another tool's log.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/logs/training_log.hpp"
+#include "core/fingerprint.hpp"
+#include "core/json.hpp"
+
+namespace accelbench {
+
+enum class Origin { ours, script, log };
+
+struct MeasuredRates {
+  double tokens_per_s;  ///< for one accelerator, as the next two are
+  double samples_per_s;
+  std::vector<double> replicate_tokens_per_s;
+};
+
+struct RunFile {
+  Origin origin = Origin::log;
+  std::filesystem::path path;
+  TrainingLog log;
+  std::string accelerator;
+  std::string kind = "convergence";
+  std::string status = "complete";
+  std::string status_reason;
+  /// A loss outside the trajectory that is not finite, such as the script's `final_loss`.
+  std::string non_finite_field;
+
+  // Only our own files have these.
+  Json workload = Json::object();
+  Json execution = Json::object();
+  Json environment = Json::object();
+  Json held_out_samples;  ///< what an evaluation loss is of
+  Fingerprint fingerprint;
+  std::optional<MeasuredRates> rates;
+
+  /// The file, and the accelerator where it is known.
+  std::string label() const;
+};
+
+/// `column` chooses among a table's losses. Throws BadInput.
+RunFile read_run_file(const std::filesystem::path& path, const std::string& column);
+
+}  // namespace accelbench

@@ -1,0 +1,100 @@
+#include "cli/arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "accelbench/error.hpp"
+#include "core/json.hpp"
+
+namespace accelbench {
+namespace {
+
+const Option& option_for_key(const std::vector<Option>& options, const Fields& fields,
+                             const std::string& key) {
+  std::string name = lowercase(key.starts_with("--") ? key.substr(2) : key);
+  std::ranges::replace(name, '_', '-');
+  std::vector<std::string> names;
+  for (const Option& option : options) {
+    if (option.name == "config") continue;
+    if (option.name == name || (!name.empty() && option.alias == name)) return option;
+    names.push_back(option.name);
+  }
+  fields.refuse(key, "this command has no such option." + suggestion(name, names));
+}
+
+}  // namespace
+
+void Arguments::set(const std::string& name, std::vector<std::string> values, std::string origin) {
+  values_[name] = {std::move(values), std::move(origin)};
+}
+
+void Arguments::merge_config(const std::vector<Option>& options) {
+  if (!has("config")) return;
+  const std::string path = *text("config");
+  const Json config = read_json(path);
+  const Fields fields(config, path);
+  const Arguments command_line = *this;
+  for (const auto& [key, value] : config.items()) {
+    if (key == "description") continue;
+    const Option& option = option_for_key(options, fields, key);
+    if (value.is_null() || command_line.has(option.name) || command_line.has(option.rival)) continue;
+    if (value.is_structured()) fields.refuse(key, "it must be a single value");
+    if (has(option.name)) fields.refuse(key, "that option is in the file twice");
+    set(option.name, {value.is_string() ? value.get<std::string>() : value.dump()}, concat(path, ": ", key));
+  }
+}
+
+std::vector<std::string> Arguments::list(const std::string& name) const {
+  return has(name) ? values_.at(name).words : std::vector<std::string>();
+}
+
+std::optional<std::string> Arguments::text(const std::string& name) const {
+  if (!has(name)) return std::nullopt;
+  const std::string& word = values_.at(name).words.back();
+  if (word.empty()) refuse(name, "it needs a value");
+  return word;
+}
+
+bool Arguments::flag(const std::string& name) const {
+  const std::string word = lowercase(text(name).value_or("false"));
+  if (word != "true" && word != "1" && word != "false" && word != "0")
+    refuse(name, "it must be true or false");
+  return word == "true" || word == "1";
+}
+
+std::optional<int64_t> Arguments::integer(const std::string& name, int64_t least, int64_t most) const {
+  if (!has(name)) return std::nullopt;
+  const std::string word = *text(name);
+  std::optional<int64_t> value = parse_integer(word);
+  // Python writes some whole numbers as 500.0 or 1e3.
+  const double real = parse_double(word).value_or(NAN);
+  if (!value && real == std::floor(real) && std::abs(real) < 1e15) value = static_cast<int64_t>(real);
+  if (!value || *value < least || *value > most)
+    refuse(name, concat("it must be a whole number from ", least, " to ", most));
+  return value;
+}
+
+std::optional<double> Arguments::number(const std::string& name) const {
+  if (!has(name)) return std::nullopt;
+  const double value = parse_double(*text(name)).value_or(NAN);
+  if (!std::isfinite(value) || value < 0) refuse(name, "it must be a number, 0 or more");
+  return value;
+}
+
+std::optional<double> Arguments::fraction(const std::string& name) const {
+  if (!has(name)) return std::nullopt;
+  const std::string word = *text(name);
+  const bool is_percentage = word.ends_with('%');
+  const double value = parse_double(word.substr(0, word.size() - (is_percentage ? 1 : 0))).value_or(NAN) /
+                       (is_percentage ? 100 : 1);
+  if (!(value >= 0 && value < 1))
+    refuse(name, "it must be a fraction below 1, such as 0.05, or a percentage, such as 5%");
+  return value;
+}
+
+void Arguments::refuse(const std::string& name, std::string_view reason) const {
+  const Value& value = values_.at(name);
+  throw BadInput(concat(value.origin, " is ", in_quotes(join(value.words, " ")), ": ", reason));
+}
+
+}  // namespace accelbench

@@ -1,0 +1,26 @@
+// The subcommands, each in a file of its own.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+
+namespace accelbench {
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+  /// Returns the exit code, or throws BadInput or RunFailed.
+  int (*run)(const Arguments&);
+};
+
+Command throughput_command();
+Command convergence_command();
+Command compare_command();
+Command plan_command();
+Command doctor_command();
+Command probe_command();
+
+}  // namespace accelbench

@@ -1,0 +1,75 @@
+#include "cli/outputs.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "accelbench/error.hpp"
+#include "core/output_file.hpp"
+
+namespace accelbench {
+namespace {
+
+void write_stdout(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
+  throw RunFailed(concat("cannot write to stdout: ", std::strerror(errno)));
+}
+
+}  // namespace
+
+void Outputs::expect(const std::string& option, const std::filesystem::path& path, double bytes) {
+  if (path.empty()) return;
+  if (path == "-") {
+    if (!option_on_stdout_.empty())
+      throw BadInput(concat("--", option, " and --", option_on_stdout_, " cannot both go to stdout"));
+    option_on_stdout_ = option;
+  } else {
+    const std::string subject = concat("--", option, " would write ", in_quotes(path.string()));
+    for (const std::filesystem::path& input : inputs_) {
+      if (same_file(path, input)) throw BadInput(subject + ", which is one of the inputs");
+    }
+    for (const auto& [other, taken] : paths_) {
+      if (same_file(path, taken)) throw BadInput(concat(subject, ", and so would --", other));
+    }
+    check_writable(path, bytes);
+  }
+  paths_.emplace(option, path);
+}
+
+void Outputs::move_earlier_aside() const {
+  for (const auto& [option, path] : paths_) {
+    if (path != "-") move_aside(path);
+  }
+}
+
+void Outputs::write(const std::string& option, const std::string& text) const {
+  if (!has(option)) return;
+  try {
+    if (option == option_on_stdout_) {
+      write_stdout(text);
+    } else {
+      write_file(paths_.find(option)->second, text);
+    }
+  } catch (const RunFailed& failure) {
+    std::fputs(text.c_str(), stderr);
+    throw RunFailed(concat(failure.what(), ". It is printed above instead"));
+  }
+}
+
+void Outputs::print(const std::string& table) const {
+  if (option_on_stdout_.empty()) {
+    write_stdout(table);
+  } else {
+    std::fputs(table.c_str(), stderr);
+  }
+}
+
+Option output_option(const std::string& default_path) {
+  return {
+      .name = "output",
+      .value_name = "FILE",
+      .help = concat("Write JSON here; - is stdout", default_path.empty() ? "" : " [" + default_path + "]"),
+      .alias = "output-json"};
+}
+
+}  // namespace accelbench

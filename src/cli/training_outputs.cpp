@@ -1,0 +1,87 @@
+#include "cli/training_outputs.hpp"
+
+#include "accelbench/error.hpp"
+#include "core/model_layout.hpp"
+#include "core/output_file.hpp"
+#include "data/pretrained_weights.hpp"
+
+namespace accelbench {
+namespace {
+
+std::vector<std::filesystem::path> input_files(const Arguments& arguments, const Job& job) {
+  std::vector<std::filesystem::path> files{job.model.config_path};
+  for (const char* option : {"config", "hardware", "eval-data"})
+    files.emplace_back(arguments.text(option).value_or(""));
+  if (!is_generated_data(job.data)) files.emplace_back(job.data);
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(job.model.weights_folder, no_folder)) {
+    if (entry.path().filename().string().find(".safetensors") != std::string::npos)
+      files.push_back(entry.path());
+  }
+  return files;
+}
+
+bool saves_bf16(const Job& job) { return job.execution.precision == Precision::bf16_pure; }
+
+}  // namespace
+
+std::string default_result_path(Benchmark benchmark) { return name_of(benchmark) + "_results.json"; }
+
+TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples)
+    : outputs_(input_files(arguments, result.job)),
+      model_folder_(arguments.text("save-model").value_or("")),
+      data_file_(arguments.text("save-data").value_or("")) {
+  if (model_folder_ == "-" || data_file_ == "-")
+    throw BadInput("--save-model and --save-data cannot go to stdout");
+  // First, since the other two may be in its folder.
+  if (!model_folder_.empty()) expect_model(result.job);
+  outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
+  if (!data_file_.empty()) {
+    outputs_.expect("save-data", data_file_,
+                    4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));
+    check_samples_savable(samples, result.job.seq_len, data_file_);
+  }
+  outputs_.move_earlier_aside();
+}
+
+void TrainingOutputs::expect_model(const Job& job) {
+  std::error_code error;
+  std::filesystem::create_directories(model_folder_, error);
+  if (error)
+    throw BadInput(concat("--save-model: cannot make the folder ", in_quotes(model_folder_.string()), ": ",
+                          error.message()));
+  const double bytes = static_cast<double>(parameter_count(job.model.config)) * (saves_bf16(job) ? 2 : 4);
+  outputs_.expect("save-model", model_folder_ / "config.json");
+  outputs_.expect("save-model", model_folder_ / kWeightsFileName, bytes);
+  // It is not written, but an earlier one would lead to an earlier model's shards.
+  outputs_.expect("save-model", model_folder_ / kWeightsIndexName);
+}
+
+void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples, Result& result) const {
+  const Job& job = result.job;
+  RunRecord& record = result.record;
+  try {
+    if (!data_file_.empty())
+      save_samples(samples, std::ssize(record.steps) * job.global_batch(), job.seq_len, data_file_);
+    if (model_folder_.empty()) return;
+    if (record.status == RunStatus::diverged || record.status == RunStatus::failed) {
+      result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
+      return;
+    }
+    trainer.save_weights(model_folder_ / kWeightsFileName);
+    write_file(model_folder_ / "config.json",
+               saved_config_json(job.model, saves_bf16(job) ? "bfloat16" : "float32"));
+  } catch (const RunFailed& failure) {
+    result.warnings.add(failure.what());
+    if (record.status != RunStatus::complete) return;
+    record.status = RunStatus::failed;
+    record.reason = failure.what();
+  }
+}
+
+void TrainingOutputs::report(const Result& result) const {
+  outputs_.write("output", dump_json(result_json(result)));
+  outputs_.print(result_table(result));
+}
+
+}  // namespace accelbench
