@@ -1,0 +1,53 @@
+"""Running accelbench from a test."""
+
+import json
+import os
+import subprocess
+
+from executable import EXECUTABLE
+
+# The tests expect a CPU's results, on a GPU node too.
+QUICK = ["--accelerator", "cpu", "--seq-len", "64"]
+
+
+def strict_json(text):
+    def refuse(word):
+        raise AssertionError(f"{word} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
+
+
+class Command:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self, *arguments, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        command = [EXECUTABLE, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env={**os.environ, **(env or {})}, text=True, **options)
+
+    def __call__(self, *arguments, exits=0, **options):
+        """Runs a command, requires its exit code, and returns the finished process."""
+        process = self.start(*arguments, **options)
+        stdout, stderr = process.communicate()
+        assert process.returncode == exits, f"{stdout}\n{stderr}"
+        assert "frame #" not in stderr and "Exception raised from" not in stderr
+        return subprocess.CompletedProcess(process.args, exits, stdout, stderr)
+
+    def json(self, *arguments, **options):
+        return strict_json(self(*arguments, "--output", "-", **options).stdout)
+
+    def refusal(self, *arguments, **options):
+        """The message of a command that must exit with 2."""
+        return self(*arguments, exits=2, **options).stderr
+
+    def write(self, name, content):
+        """Writes bytes, text, or anything else as JSON, and returns the path."""
+        path = self.folder / name
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def read(self, name):
+        return strict_json((self.folder / name).read_text())
