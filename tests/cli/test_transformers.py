@@ -1,0 +1,163 @@
+"""Training steps against the real Transformers and PyTorch's AdamW, from the same weights and tokens."""
+
+import copy
+import json
+import random
+
+import pytest
+import torch
+import transformers
+import transformers_peer
+from harness import Command
+
+ODD = {"vocab_size": 131, "hidden_size": 60, "intermediate_size": 77, "num_attention_heads": 6}
+EVEN = {"vocab_size": 512, "hidden_size": 256, "intermediate_size": 384, "num_attention_heads": 4}
+LLAMA3_ROPE = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
+SHAPES = {
+    "llama3-odd": {**ODD, "model_type": "llama", "rope_scaling": {"rope_type": "llama3", **LLAMA3_ROPE}},
+    "llama3-even": {
+        **EVEN,
+        "model_type": "llama",
+        "tie_word_embeddings": True,
+        "rope_parameters": {"rope_type": "llama3", "rope_theta": 500000.0, **LLAMA3_ROPE},
+    },
+    "llama-biases": {
+        **ODD,
+        "model_type": "llama",
+        "attention_bias": True,
+        "mlp_bias": True,
+        "pad_token_id": 3,
+        "rope_scaling": {"type": "linear", "factor": 4.0},
+    },
+    "mistral-odd": {**ODD, "model_type": "mistral", "sliding_window": 9},
+    "mistral-even": {**EVEN, "model_type": "mistral", "sliding_window": 64},
+    "qwen2-odd": {**ODD, "model_type": "qwen2", "use_sliding_window": True, "sliding_window": 7, "max_window_layers": 1},
+    "qwen2-even": {**EVEN, "model_type": "qwen2", "tie_word_embeddings": True},
+    "qwen3-odd": {**ODD, "model_type": "qwen3", "head_dim": 18},
+    "qwen3-even": {**EVEN, "model_type": "qwen3", "head_dim": 128},
+}
+RECIPE = ["--steps", 12, "--batch-size", 2, "--grad-accum", 2, "--lr", 1e-3, "--lr-warmup", 2, "--weight-decay", 5]
+
+
+class Case:
+    """A model folder that Transformers wrote, and samples of uneven length with masked prompts."""
+
+    def __init__(self, folder, name):
+        self.cli = Command(folder)
+        self.weights, self.tokens = folder / "model", folder / "tokens.jsonl"
+        self.length = 128 if name.endswith("even") else 37
+        shape = {"num_hidden_layers": 2, "num_key_value_heads": 2, "initializer_range": 0.08, **SHAPES[name]}
+        self.write_weights(shape, "100KB" if name.endswith("odd") else "1GB")
+        self.write_tokens()
+        self.peers = {}
+
+    def write_weights(self, shape, shard_size):
+        path = self.cli.write("config.json", shape)
+        torch.manual_seed(0)
+        model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.from_pretrained(path))
+        with torch.no_grad():
+            for weight in model.parameters():
+                if weight.dim() == 1:
+                    weight.add_(torch.randn_like(weight) * 0.3)
+        model.save_pretrained(self.weights, max_shard_size=shard_size)
+        # Transformers rewrites old spellings, and both must be read.
+        path.replace(self.weights / "config.json")
+
+    def write_tokens(self):
+        draw, lines = random.Random(0), []
+        for _ in range(52):
+            ids = [draw.randrange(40) for _ in range(draw.randint(self.length - 9, self.length))]
+            ids[-1] = 41
+            prompt = draw.randrange(8)
+            lines.append(json.dumps({"input_ids": ids, "labels": [-100] * prompt + ids[prompt:]}))
+        self.tokens.write_text("\n".join(lines))
+
+    def ours(self, *options, env=None):
+        job = ["--accelerator", "cpu", "--model", self.weights, "--data", self.tokens, "--seq-len", self.length]
+        return self.cli.json("convergence", *job, *RECIPE, "--threads", 1, *options, env=env)
+
+    def peer(self, result, precision):
+        key = json.dumps([result["workload"], precision])
+        if key not in self.peers:
+            self.peers[key] = transformers_peer.train(result, self.weights, self.tokens, precision, "cpu", False)
+        return self.peers[key]
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    made = {}
+
+    def case(name):
+        if name not in made:
+            made[name] = Case(tmp_path_factory.mktemp(name), name)
+        return made[name]
+
+    return case
+
+
+def assert_matches_in_fp32(ours, peer):
+    assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)
+    assert ours["grad_norm_trajectory"] == pytest.approx(peer["grad_norm_trajectory"], rel=1e-3)
+
+
+@pytest.mark.parametrize("kernels", ["fused", "reference"])
+@pytest.mark.parametrize("name", SHAPES)
+def test_fp32(cases, name, kernels):
+    ours = cases(name).ours("--precision", "fp32", "--kernels", kernels)
+    assert len(ours["loss_trajectory"]) == 12
+    assert_matches_in_fp32(ours, cases(name).peer(ours, "fp32"))
+
+
+@pytest.mark.parametrize("kernels", ["fused", "reference"])
+@pytest.mark.parametrize("name", SHAPES)
+def test_bf16(cases, name, kernels):
+    ours = cases(name).ours("--kernels", kernels)
+    assert ours["loss_trajectory"] == pytest.approx(cases(name).peer(ours, "bf16")["loss_trajectory"], rel=0, abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--schedule", "cosine", "--clip-grad", 0],
+        ["--schedule", "constant", "--lr-warmup", 0, "--clip-grad", 0.1],
+        ["--attention", "math"],
+        ["--kv-heads", "repeated"],
+    ],
+)
+def test_other_settings(cases, options):
+    ours = cases("mistral-odd").ours("--precision", "fp32", *options)
+    assert_matches_in_fp32(ours, cases("mistral-odd").peer(ours, "fp32"))
+
+
+def test_portable_kernels(cases):
+    ours = cases("qwen3-odd").ours("--precision", "fp32", env={"ACCELBENCH_CPU_ISA": "baseline"})
+    assert ours["execution"]["kernel_set"] == "baseline"
+    assert_matches_in_fp32(ours, cases("qwen3-odd").peer(ours, "fp32"))
+
+
+@pytest.mark.parametrize("change", [{"weight_decay": 0}, {"clip_grad": 0}, {"schedule": "cosine"}])
+def test_the_tolerance_would_show_a_wrong_recipe(cases, change):
+    ours = cases("llama3-odd").ours("--precision", "fp32")
+    other = copy.deepcopy(ours)
+    other["workload"]["optimiser"].update(change)
+    peer = cases("llama3-odd").peer(other, "fp32")
+    assert ours["loss_trajectory"] != pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["llama-biases", "qwen2-even", "qwen3-odd"])
+def test_saved_weights_give_the_held_out_loss(cases, name, tmp_path):
+    case = cases(name)
+    ours = case.ours("--precision", "fp32", "--eval-samples", 3, "--save-model", tmp_path)
+    model, loading = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, output_loading_info=True)
+    assert not any(loading.values())
+    ids, labels = zip(*list(transformers_peer.read_samples(case.tokens))[48:51], strict=True)
+    batch = [transformers_peer.pad(rows, case.length, filler, "cpu") for rows, filler in [(ids, 0), (labels, -100)]]
+    assert ours["eval_loss"] == pytest.approx(model(input_ids=batch[0], labels=batch[1]).loss.item(), abs=1e-5)
+
+
+def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
+    job = ["convergence", "--accelerator", "cpu", "--seq-len", 64, "--precision", "fp32", "--data", "uniform"]
+    cli(*job, "--steps", 0, "--save-model", "initial")
+    ours = cli.json(*job, "--steps", 12, "--save-data", "tokens.jsonl")
+    peer = transformers_peer.train(ours, cli.folder / "initial", cli.folder / "tokens.jsonl", "fp32", "cpu", False)
+    assert_matches_in_fp32(ours, peer)
