@@ -13,8 +13,8 @@ namespace accelbench {
 namespace {
 
 bool is_result_json(std::string_view text) {
-  const auto has = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
-  return trimmed(text).starts_with('{') &&
+  const auto has = [&](std::string_view word) { return contains(text, word); };
+  return trimmed(text).starts_with('{') && !has("\"log_history\"") &&
          (has("\"loss_trajectory\"") || has("\"accelbench.") || has("\"final_loss\""));
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <iomanip>
 #include <numeric>
 
@@ -67,6 +68,16 @@ std::string human_duration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return concat(whole / 60, " min ", whole % 60, " s");
   return concat(whole / 3600, " h ", whole / 60 % 60, " min");
+}
+
+size_t find_text(std::string_view text, std::string_view part) {
+  if (text.empty() || part.empty()) return text.find(part);
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return find_text(text, part) != std::string_view::npos;
 }
 
 std::string lowercase(std::string_view text) {

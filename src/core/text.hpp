@@ -27,6 +27,10 @@ std::string human_rate(double value);
 std::string human_bytes(double bytes);
 std::string human_duration(double seconds);
 
+/// As string_view::find, but several times faster over a long text.
+size_t find_text(std::string_view text, std::string_view part);
+bool contains(std::string_view text, std::string_view part);
+
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");

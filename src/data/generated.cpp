@@ -82,7 +82,7 @@ class SyntheticData final : public GeneratedData {
   }
 
  private:
-  static constexpr int64_t kActiveTokens = 256;
+  static constexpr int64_t kActiveTokens = 32;
   static constexpr int64_t kPercentEachRule = 45;
 
   void fill(Sample& sample, RandomStream& random) const override {

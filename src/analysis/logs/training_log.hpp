@@ -25,9 +25,11 @@ struct Series {
 struct TrainingLog {
   std::string name;    ///< for messages: the file, and the column where one was chosen
   std::string format;  ///< for people, such as "Megatron log"
-  std::string unit = "step";  ///< what the steps count: "step" or "sample"
+  std::string unit = "step";  ///< what the steps count: "step", "sample" or "epoch"
   /// The number that this log gives to the first training step, where that is known: 0 or 1.
   std::optional<int64_t> first_step;
+  /// Whether `first_step` comes from a table's first rows, rather than from the format.
+  bool is_first_step_inferred = false;
   /// Whether a training loss is the mean of the steps since the last one, rather than one step's.
   bool averages_between_logs = false;
 
