@@ -110,11 +110,7 @@ Check test_curve(const std::string& quantity, const PointValues& points, size_t 
   if (comparison.curves.steps.empty()) {
     comparison.curve_name = "mean " + lowercase(name);
     comparison.final_loss_gap = relative_gap(tests.back().baseline, tests.back().candidate);
-    for (const PointTest& test : tests) {
-      comparison.curves.steps.push_back(test.step);
-      comparison.curves.reference.push_back(test.baseline);
-      comparison.curves.candidate.push_back(test.candidate);
-    }
+    for (const PointTest& test : tests) comparison.curves.add(test.step, test.baseline, test.candidate);
   }
   for (const PointTest& test : tests) {
     comparison.figures[quantity + "_points"].push_back({{"step", test.step},

@@ -49,7 +49,66 @@ void restore_not_finite(Json& json, const Json& marker) {
   for (Json& child : json) restore_not_finite(child, marker);
 }
 
+[[noreturn]] void refuse_json(const std::string& source, std::string_view message) {
+  throw BadInput(concat(source, ": not valid JSON: ", message.substr(message.find("] ") + 2, 250)));
+}
+
+/// The parser's events, as calls of a visitor.
+class EventRelay {
+ public:
+  EventRelay(const std::string& source, JsonVisitor& visitor) : source_(source), visitor_(visitor) {}
+
+  bool null() { return relay(nullptr); }
+  bool boolean(bool value) { return relay(value); }
+  bool number_integer(int64_t value) { return relay(value); }
+  bool number_unsigned(uint64_t value) { return relay(value); }
+  bool number_float(double value, const std::string&) { return relay(value); }
+  bool string(const std::string& value) {
+    return value == marker_ ? relay(std::numeric_limits<double>::quiet_NaN()) : relay(value);
+  }
+  static bool binary(const Json::binary_t&) { return true; }
+  bool key(const std::string& name) {
+    keys_.back() = name;
+    return true;
+  }
+  bool start_array(size_t) {
+    keys_.emplace_back();
+    return true;
+  }
+  bool end_array() {
+    keys_.pop_back();
+    return true;
+  }
+  bool start_object(size_t size) { return start_array(size); }
+  bool end_object() {
+    keys_.pop_back();
+    visitor_.object_end(keys_);
+    return true;
+  }
+  bool parse_error(size_t, const std::string&, const Json::exception& error) {
+    refuse_json(source_, error.what());
+  }
+
+ private:
+  bool relay(const Json& value) {
+    visitor_.scalar(keys_, value);
+    return true;
+  }
+
+  const std::string& source_;
+  JsonVisitor& visitor_;
+  std::string marker_ = Json::parse(kNotFinite);
+  std::vector<std::string> keys_;
+};
+
 }  // namespace
+
+void visit_json(std::string_view text, const std::string& source, JsonVisitor& visitor) {
+  const std::optional<std::string> replaced = replace_python_words(text, source);
+  EventRelay relay(source, visitor);
+  Json::sax_parse(replaced ? std::string_view(*replaced) : text, &relay, Json::input_format_t::json, true,
+                  /*ignore_comments=*/true);
+}
 
 Json parse_json(std::string_view text, const std::string& source) {
   if (trimmed(text).empty()) throw BadInput(source + ": it is empty");
@@ -60,8 +119,7 @@ Json parse_json(std::string_view text, const std::string& source) {
     if (replaced) restore_not_finite(json, Json::parse(kNotFinite));
     return json;
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw BadInput(concat(source, ": not valid JSON: ", message.substr(message.find("] ") + 2, 250)));
+    refuse_json(source, error.what());
   }
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,17 @@ using Json = nlohmann::ordered_json;
 /// Also reads Python's bare NaN, Infinity and -Infinity, all as a NaN. `source` names the text in errors.
 Json parse_json(std::string_view text, const std::string& source);
 Json read_json(const std::filesystem::path& path);
+
+/// Takes a document's values one at a time, for files too large to hold as a tree.
+class JsonVisitor {
+ public:
+  virtual ~JsonVisitor() = default;
+  /// `keys` lead to the value from the top; an item of a list has an empty key.
+  virtual void scalar(std::span<const std::string> keys, const Json& value) = 0;
+  virtual void object_end(std::span<const std::string> keys) = 0;
+};
+/// Reads what parse_json reads.
+void visit_json(std::string_view text, const std::string& source, JsonVisitor& visitor);
 
 /// Strict JSON, indented: a number that is not finite becomes null.
 std::string dump_json(const Json& json);

@@ -9,6 +9,12 @@ struct PairedSeries {
   std::vector<int64_t> steps;  ///< as the reference numbers them
   std::vector<double> reference;
   std::vector<double> candidate;
+
+  void add(int64_t step, double reference_value, double candidate_value) {
+    steps.push_back(step);
+    reference.push_back(reference_value);
+    candidate.push_back(candidate_value);
+  }
 };
 
 struct AlignedLogs {

@@ -1,0 +1,28 @@
+// Which of a table's columns holds what, by their names.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/logs/training_log.hpp"
+
+namespace accelbench {
+
+struct ColumnRoles {
+  size_t step = 0;
+  std::optional<size_t> train_loss;
+  std::optional<size_t> grad_norm;
+  std::optional<size_t> eval_loss;
+};
+
+std::optional<size_t> find_step_column(std::span<const std::string_view> header);
+bool has_loss_column(std::span<const std::string_view> header);
+
+/// `wanted` names a column or a W&B run, or is empty. Throws BadInput, with the choices, unless one loss is
+/// meant. Adds the choice to the log's name, and assumptions to its notes.
+ColumnRoles assign_columns(std::span<const std::string_view> header, const std::string& wanted,
+                           TrainingLog& log);
+
+}  // namespace accelbench
