@@ -4,17 +4,11 @@ set(ACCELBENCH_PYTHON "" CACHE FILEPATH "A Python with pytest, PyTorch and Trans
 function(accelbench_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 program "" "" "GLOBS;LIBRARIES")
   file(GLOB sources CONFIGURE_DEPENDS ${program_GLOBS})
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE ${program_LIBRARIES} GTest::gmock_main)
 endfunction()
-
-accelbench_test_program(logs GLOBS unit/logs/*.cpp LIBRARIES accelbench_analysis)
-add_test(NAME logs COMMAND logs_tests)
 
 accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_analysis accelbench_bench)
 add_test(NAME unit COMMAND unit_tests)

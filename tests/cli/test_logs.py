@@ -1,0 +1,290 @@
+"""`compare` on other tools' logs, written here in the shapes that those tools give them."""
+
+import json
+import math
+import statistics
+
+import pytest
+
+LOSSES = [round(2 + 6 * math.exp(-step / 20) + 0.2 * math.sin(step * 7), 5) for step in range(100)]
+NORMS = [round(1 + 0.5 * math.cos(step), 3) for step in range(100)]
+POINTS = list(zip(range(1, 101), LOSSES, NORMS, strict=True))
+
+
+def loss_file(points):
+    return "".join(f"{step} {loss}\n" for step, loss, _ in points)
+
+
+def torchtitan(points):
+    return "[rank0]:[titan] - root - INFO - Training starts at step 1\n" + "".join(
+        f"[rank0]:[titan] - root - INFO - \x1b[31mstep: {step:2}  \x1b[32mloss: {loss:8.5f}  "
+        f"\x1b[38;2;180;60;0mgrad_norm: {norm:7.4f}  \x1b[34mtps: 5,120\x1b[39m\n"
+        for step, loss, norm in points
+    )
+
+
+def megatron_line(step, loss, norm, skipped=0):
+    loss = "" if loss is None else f" lm loss: {loss:.6E} |"
+    return (
+        f"node1:  iteration {step:8}/     100 | consumed samples: 8 | elapsed time per iteration (ms): 9.5 |{loss}"
+        f" loss scale: 1.0 | grad norm: {norm:.3f} | number of skipped iterations: {skipped:3} |"
+        " number of nan iterations:   0 |\n"
+    )
+
+
+def megatron(points, rate="0.0003"):
+    return f"  lr ........ {rate}\n  min_lr ........ 0.0\n" + "".join(megatron_line(*point) for point in points)
+
+
+def trainer_state(points, more=()):
+    history = [{"epoch": 0.1, "grad_norm": norm, "loss": loss, "step": step} for step, loss, norm in points]
+    return json.dumps({"log_history": [*history, *more, {"step": 100, "train_loss": 99.0}]}, indent=2)
+
+
+def mllog_line(key, value, **metadata):
+    return f"0: :::MLLOG {json.dumps({'key': key, 'value': value, 'metadata': metadata})}\n"
+
+
+def mllog(points):
+    lines = [mllog_line("train_loss", loss, samples_count=8 * step) for step, loss, _ in points]
+    return mllog_line("global_batch_size", 8) + "".join(lines)
+
+
+def table(points, delimiter=",", mark="."):
+    rows = [("step", "loss", "grad_norm"), *points]
+    return "".join(delimiter.join(str(cell).replace(".", mark) for cell in row) + "\n" for row in rows)
+
+
+def wandb(points):
+    header = '"Step","train/global_step","a - train/loss","a - train/loss__MIN","a - train/loss__MAX"\n'
+    return header + "".join(f'"{3 * step}","{step}","{loss}","0","9"\n' for step, loss, _ in points)
+
+
+def tensorboard(points):
+    return "Wall time,Step,Value\n" + "".join(f"1.7e9,{step},{loss}\n" for step, loss, _ in points)
+
+
+FORMATS = [loss_file, torchtitan, megatron, trainer_state, mllog, table, wandb, tensorboard]
+
+
+def compare(cli, reference, candidate, *options, **expectations):
+    return cli.json("compare", "--strict", cli.write("a", reference), cli.write("b", candidate), *options, **expectations)
+
+
+def warned(result, words):
+    return any(words in warning for warning in result["warnings"])
+
+
+def assert_identical(result, points=100):
+    assert (result["verdict"], result["points"]) == ("pass", points)
+    assert result["worst_loss_gap"] < 1e-12
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_each_format_gives_its_losses(cli, write):
+    result = compare(cli, table(POINTS), write(POINTS))
+    assert_identical(result)
+    assert result["candidate_final_loss"] == pytest.approx(statistics.mean(LOSSES[-10:]))
+    assert warned(result, "could not verify")
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_a_spike_midway_fails_strict_at_its_step(cli, write):
+    spiked = [(step, loss * 1.1 if step == 40 else loss, norm) for step, loss, norm in POINTS]
+    result = compare(cli, table(POINTS), write(spiked), exits=1)
+    assert result["first_divergence"]["step"] == 40
+    assert cli.json("compare", "a", "b")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("write", [torchtitan, megatron, trainer_state, table])
+def test_a_nan_norm_beside_a_finite_loss_fails(cli, write):
+    broken = [(step, loss, math.nan if step == 33 else norm) for step, loss, norm in POINTS]
+    reason = compare(cli, write(POINTS), write(broken), exits=1)["reason"]
+    assert "gradient norm is not finite at step 33, beside a finite loss" in reason
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_a_nan_loss_fails(cli, write):
+    result = compare(cli, write(POINTS), write([*POINTS[:-1], (100, math.nan, 1.0)]), exits=1)
+    assert "loss is not finite" in result["reason"]
+
+
+SAVED = {
+    "bom": lambda text: b"\xef\xbb\xbf" + text.encode(),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+}
+
+
+@pytest.mark.parametrize("write", FORMATS)
+@pytest.mark.parametrize("save", SAVED)
+def test_how_a_file_was_saved_does_not_matter(cli, write, save):
+    assert_identical(compare(cli, table(POINTS), SAVED[save](write(POINTS))))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(POINTS, ";", ","),
+        table(POINTS, "\t", ","),
+        "sep=;\nLoss by step, second try;;\n;;\n" + table(POINTS, ";") + ";;\n",
+        table(POINTS, ", ").upper(),
+        table(POINTS[::-1]),
+        table(POINTS[:50]) + table(POINTS[50:]),
+        "# " + table(POINTS, "  "),
+        "step,loss,note\n" + "".join(f'{s}.0,"{str(x).replace(".", ",")}","a ""b"",\nc"\n' for s, x, _ in POINTS),
+    ],
+    ids=["semicolons", "tabs", "titles", "capitals", "descending", "joined", "spaces", "quotes"],
+)
+def test_spreadsheet_forms_give_the_clean_result(cli, text):
+    assert_identical(compare(cli, table(POINTS), text))
+
+
+@pytest.mark.parametrize("row", ['"{},000",{}.5', "{}.000;{},5", "{} 000;{},5"])
+def test_steps_with_grouped_thousands(cli, row):
+    header = "step;loss\n" if ";" in row else "step,loss\n"
+    grouped = header + "\n".join(row.format(step, 9 - step) for step in range(1, 5))
+    assert_identical(compare(cli, table([(1000 * step, 9.5 - step, 1) for step in range(1, 5)]), grouped), 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "it is empty"),
+        ("hello\nworld\n", "found no losses"),
+        (b"PK\x03\x04rest", "save it as CSV"),
+        (table(POINTS, ",", ","), "decimal commas need semicolons"),
+        ("step,loss\n1,2.5\n2,oops\n", "line 3: 'loss' is 'oops'"),
+        ("step,loss\n1,2.5\n1.5,2.4\n", "line 3: 'step' is '1.5'"),
+        ('step,loss,note\n1,2.5,x\n2,2.4,"x\n3,2.3,y\n', "line 3: a quote is never closed"),
+        ("epoch,loss\n1,2.5\n2,2.4\n", "no column is named step"),
+        ("step,ce\n1,2.5\n", "'ce'"),
+        ("run,step,loss\na,1,2.5\nb,1,2.6\n", "several runs"),
+        (trainer_state(POINTS)[:500], "not valid JSON"),
+        (trainer_state([]), "holds no loss"),
+        (trainer_state([(1, "high", 1)]), "log_history[0].loss"),
+        (mllog_line("submission_benchmark", "bert") + mllog_line("eval_accuracy", 0.7, epoch_num=8), "not a loss"),
+        (table([(500, 2.0, 1), (501, 1.0, 1)]), "share no step"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_bad_logs_are_refused_by_cause(cli, text, cause):
+    assert cause in cli.refusal("compare", cli.write("a", table(POINTS)), cli.write("b", text))
+
+
+def test_several_runs_in_one_export_need_a_choice(cli):
+    rows = "".join(f"{step},{loss},{loss},{1.2 * loss}\n" for step, loss, _ in POINTS)
+    path = cli.write("runs.csv", "Step,a - loss,b - loss,c - loss\n" + rows)
+    message = cli.refusal("compare", path, path)
+    assert all(f"'{run} - loss'" in message for run in "abc")
+    assert_identical(cli.json("compare", path, path, "--column", "a", "--column", "b - loss"))
+    worse = cli.json("compare", path, path, "--column", "a", "--column", "c", exits=1)
+    assert worse["final_loss_gap"] == pytest.approx(0.2)
+    assert "no column is named 'd'" in cli.refusal("compare", path, path, "--column", "d")
+
+
+def test_evaluation_losses_stay_apart(cli):
+    evaluations = [(50, 30.0), (100, 20.0)]
+    state = trainer_state(POINTS, [{"step": step, "eval_loss": loss} for step, loss in evaluations])
+    assert_identical(compare(cli, table(POINTS), state))
+    for only_evaluations in [
+        "".join(f"validate step: {step}  loss: {loss}  tps: 1\n" for step, loss in evaluations),
+        "".join(f" validation loss at iteration {step} | lm loss value: {loss} | \n" for step, loss in evaluations)
+        + " validation loss at iteration 100 on test set | lm loss value: 5.0 | \n",
+        "step,val_loss\n50,30\n100,20\n",
+        mllog([]) + "".join(mllog_line("eval_accuracy", loss, samples_count=8 * step) for step, loss in evaluations),
+    ]:
+        result = compare(cli, state, only_evaluations)
+        assert (result["points"], result["final_loss_gap"], result["candidate_final_loss"]) == (2, 0, 25)
+        assert warned(result, "evaluation losses are compared")
+
+
+def averaged(interval):
+    ends = range(interval, 101, interval)
+    return [(end, statistics.mean(LOSSES[end - interval : end]), NORMS[end - 1]) for end in ends]
+
+
+@pytest.mark.parametrize(
+    ("finer", "points"), [(torchtitan(POINTS), 10), (trainer_state(averaged(4)), 5)], ids=["each step", "every 4"]
+)
+def test_means_over_different_intervals_are_matched(cli, finer, points):
+    result = compare(cli, trainer_state(averaged(10)), finer)
+    assert_identical(result, points)
+    assert warned(result, "intervals differ")
+
+
+def test_single_steps_at_different_intervals_are_not_averaged(cli):
+    assert_identical(compare(cli, megatron(POINTS), torchtitan(POINTS[9::10])), 10)
+
+
+def test_a_mean_against_a_single_step_is_warned_of(cli):
+    assert warned(compare(cli, trainer_state(averaged(10)), torchtitan(POINTS[9::10]), exits=1), "by noise alone")
+
+
+def test_a_resumed_run_counts_from_its_last_attempt(cli):
+    abandoned = [(step, math.nan if step == 90 else 9.0, 5.0) for step in range(41, 91)]
+    result = compare(cli, torchtitan(POINTS), torchtitan(POINTS[:40] + abandoned) + torchtitan(POINTS[40:70]))
+    assert_identical(result, 70)
+    assert warned(result, "resumed at step 41") and warned(result, "not finite at step 90")
+    assert warned(result, "only the 70 shared points")
+
+
+def test_lines_of_other_ranks_and_a_cut_off_line_do_no_harm(cli):
+    ranks = [point for step, loss, norm in POINTS for point in [(step, loss, norm)] * 2 + [(step, -1, norm)]]
+    result = compare(cli, table(POINTS), torchtitan(ranks) + "step: 100  loss: 1")
+    assert_identical(result)
+    assert not warned(result, "resumed")
+
+
+def test_megatron_leaves_out_a_loss_that_is_nan_or_skipped(cli):
+    start = megatron(POINTS[:50])
+    assert_identical(compare(cli, megatron(POINTS), start + megatron_line(51, None, 1, skipped=1)), 50)
+    result = compare(cli, megatron(POINTS), start + megatron_line(51, None, 1), exits=1)
+    assert "not finite at step 51" in result["reason"]
+
+
+def test_a_difference_of_recipe_is_named(cli):
+    assert warned(compare(cli, megatron(POINTS), megatron(POINTS, "0.001")), "lr (0.0003 against 0.001)")
+
+
+def test_steps_from_zero_and_from_one(cli):
+    from_zero = [(step - 1, loss, norm) for step, loss, norm in POINTS]
+    assert_identical(compare(cli, {"loss_trajectory": LOSSES}, trainer_state(POINTS)))
+    assert_identical(compare(cli, mllog(POINTS), {"loss_trajectory": LOSSES}))
+    assert_identical(compare(cli, table(from_zero), table(POINTS)))
+    assert_identical(compare(cli, table(from_zero), table(from_zero[1:])), 99)
+
+
+@pytest.mark.parametrize(
+    ("model", "matched_gaps", "mismatched_gaps"),
+    [("llama3", (8.2e-6, 3.1e-5), (3.1e-3, 3.2e-2)), ("qwen3_moe", (5.1e-4, 1.4e-3), (2.3e-2, 2.9e-1))],
+)
+def test_public_torchtitan_curves(cli, shared_data, model, matched_gaps, mismatched_gaps):
+    folder = shared_data / "logs/torchtitan"
+    rocm = folder / f"matched/{model}_rocm_mi350x.txt"
+    for cuda, gaps, exits in [
+        (folder / f"matched/{model}_cuda.txt", matched_gaps, 0),
+        (folder / f"mismatched/{model}_cuda_later_recipe.txt", mismatched_gaps, 1),
+    ]:
+        cli("compare", cuda, rocm)
+        result = cli.json("compare", "--strict", cuda, rocm, exits=exits)
+        assert (result["final_loss_gap"], result["worst_loss_gap"]) == pytest.approx(gaps, rel=0.03)
+
+
+def test_public_mlperf_seeds_are_equivalent(cli, shared_data):
+    h100, mi300x = (sorted((shared_data / f"logs/mlperf/llama2-70b-lora-8x{gpu}").iterdir()) for gpu in ["H100", "MI300X"])
+    first = cli.json("compare", "--baseline", *h100, "--candidate", *mi300x)["eval_loss_points"][0]
+    assert first["step"] == 1536 and first["gap_high"] < 0
+    assert (first["baseline_mean"], first["candidate_mean"]) == pytest.approx((0.9417, 0.9387), abs=5e-5)
+
+
+def test_public_logs_of_other_tools(cli, shared_data):
+    logs = shared_data / "logs"
+    assert_identical(cli.json("compare", "--strict", *logs.glob("trainer_state/mistral*")), 50)
+    assert_identical(cli.json("compare", *[logs / "megatron/megatron-deepspeed-rocm.log"] * 2), 5)
+    assert cli.refusal("compare", *[logs / "wandb/nanogpt-8-runs.csv"] * 2).count("train/loss'") == 8
+    mixed = logs / "trainer_state/with-eval-mt5.json"
+    training = [entry for entry in json.loads(mixed.read_text())["log_history"] if "loss" in entry]
+    assert_identical(cli.json("compare", mixed, mixed), len(training))
