@@ -11,12 +11,17 @@ function(accelbench_test_program name)
 endfunction()
 
 accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_analysis accelbench_bench)
+add_library(mock_nvml MODULE unit/mocks/nvml.cpp)
+add_dependencies(unit_tests mock_nvml)
+target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
 add_test(NAME unit COMMAND unit_tests)
 
 if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   add_subdirectory(kernels)
   add_subdirectory(emulator)
   add_subdirectory(cross)
+  accelbench_test_program(engine GLOBS engine/*.cpp LIBRARIES accelbench_engine accelbench_emulated_kernels dep::torch)
+  accelbench_emulated_test(engine engine_tests)
 endif()
 
 if(ACCELBENCH_PYTHON)

@@ -1,0 +1,117 @@
+// The engine's GPU path, on emulated kernels.
+#include <ATen/ops/empty.h>
+#include <ATen/record_function.h>
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "accelbench/error.hpp"
+#include "engine/checks/kernel_check.hpp"
+#include "engine/ops/fp8_ops.hpp"
+#include "tests/engine/training.hpp"
+
+namespace accelbench {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+struct Tolerances {
+  double loss;
+  double grad_norm;
+};
+
+void expect_same_training(const RunRecord& found, const RunRecord& expected, Tolerances tolerances) {
+  ASSERT_EQ(found.status, RunStatus::complete) << found.reason;
+  ASSERT_EQ(found.steps.size(), expected.steps.size());
+  for (size_t step = 0; step < found.steps.size(); ++step) {
+    EXPECT_NEAR(found.steps[step].loss / expected.steps[step].loss, 1, tolerances.loss) << step;
+    EXPECT_NEAR(found.steps[step].grad_norm / expected.steps[step].grad_norm, 1, tolerances.grad_norm) << step;
+  }
+  EXPECT_NEAR(found.evaluations.at(0).loss / expected.evaluations.at(0).loss, 1, tolerances.loss);
+}
+
+class GpuPath : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Wave, GpuPath, testing::Values(32, 64), testing::PrintToStringParamName());
+
+TEST_P(GpuPath, TrainsAsTheReferenceDoes) {
+  for (const auto& [precision, tolerances] : {std::pair(Precision::fp32, Tolerances{1e-5, 1e-4}),
+                                              {Precision::bf16, {1e-3, 2e-2}},
+                                              {Precision::bf16_pure, {1e-3, 2e-2}},
+                                              {Precision::fp8, {1e-2, 1e-1}}}) {
+    SCOPED_TRACE(name_of(precision));
+    const Job job = small_job(precision);
+    const Job reference = small_job(precision, Kernels::reference);
+    Training emulated(job, emulated_runtime(job, GetParam()));
+    expect_same_training(emulated.run(), Training(reference, cpu_runtime(reference)).run(), tolerances);
+    EXPECT_EQ(emulated.trainer->facts().kernel_set, kernels::emulated_gpu_kernels(GetParam()).name);
+  }
+}
+
+/// The operators that `work` calls, at any depth.
+std::set<std::string> operators_in(const std::function<void()>& work) {
+  static std::set<std::string> seen;
+  const auto note = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    seen.insert(call.name());
+    return nullptr;
+  };
+  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(note));
+  work();
+  at::removeCallback(handle);
+  return std::exchange(seen, {});
+}
+
+TEST_P(GpuPath, AStepReadsNoScalarBack) {
+  // On a GPU each of these waits for the device.
+  const auto waits = testing::AnyOf("aten::item", "aten::_local_scalar_dense", "aten::equal", "aten::nonzero",
+                                    "aten::masked_select", "aten::bincount", HasSubstr("unique"));
+  for (const Precision precision : {Precision::bf16, Precision::fp8}) {
+    SCOPED_TRACE(name_of(precision));
+    Job job = small_job(precision);
+    job.execution.fingerprint = true;
+    Training training(job, emulated_runtime(job, GetParam()));
+    const auto in_steps = operators_in([&] {
+      for (int step = 0; step < 4; ++step) training.trainer->submit_step();
+      training.trainer->take_finished();
+    });
+    EXPECT_THAT(in_steps, Contains("aten::mm"));
+    EXPECT_THAT(in_steps, Not(Contains(waits)));
+    EXPECT_THAT(operators_in([&] { training.trainer->evaluate(training.data.held_out); }), Contains(waits));
+  }
+}
+
+TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
+  const Job job = small_job(Precision::fp8);
+  Runtime runtime = emulated_runtime(job, GetParam());
+  EXPECT_NO_THROW(require_sound_kernels(runtime, job));
+
+  kernels::KernelSet broken = *runtime.kernels;
+  broken.rope = [](const kernels::Rope&, kernels::Launch) {};
+  runtime.kernels = &broken;
+  EXPECT_THAT([&] { require_sound_kernels(runtime, job); },
+              testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
+}
+
+TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
+  const Job job = small_job(Precision::bf16);
+  Runtime added = cpu_runtime(job);
+  Runtime widened = added;
+  added.products = ProductMode::added;
+  widened.products = ProductMode::widened;
+  expect_same_training(Training(job, added).run(), Training(job, widened).run(), {1e-3, 2e-2});
+}
+
+TEST(Fp8, HoldsTheCpuToTheRulesOfGpus) {
+  const auto matrix = [](int64_t rows, int64_t columns, at::ScalarType type = at::kFloat8_e4m3fn) {
+    return at::empty({rows, columns}, type);
+  };
+  EXPECT_NO_THROW(check_fp8_operands(matrix(5, 32, at::kFloat8_e5m2), matrix(16, 32).t()));
+  EXPECT_THROW(check_fp8_operands(matrix(16, 32), matrix(32, 16)), c10::Error);
+  EXPECT_THROW(check_fp8_operands(matrix(16, 24), matrix(16, 24).t()), c10::Error);
+  EXPECT_THROW(check_fp8_operands(matrix(16, 32, at::kFloat8_e5m2), matrix(16, 32, at::kFloat8_e5m2).t()),
+               c10::Error);
+}
+
+}  // namespace
+}  // namespace accelbench

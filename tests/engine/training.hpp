@@ -1,0 +1,53 @@
+// Short runs of a small model, on the CPU, with any set of kernels.
+#pragma once
+
+#include "bench/run.hpp"
+#include "core/host.hpp"
+#include "engine/device_trainer.hpp"
+#include "tests/emulator/emulated_kernels.hpp"
+
+namespace accelbench {
+
+/// It has biases, Q/K norms, a tied head and a padding token, so that every operation is used.
+inline Job small_job(Precision precision, Kernels kernels = Kernels::fused) {
+  Job job{.model = find_model("tiny"),
+          .seq_len = 24,
+          .batch_size = 2,
+          .grad_accum = 2,
+          .total_steps = 8,
+          .optimiser = {.lr = 3e-3, .lr_warmup = 2, .weight_decay = 0.3},
+          .execution = {.precision = precision, .kernels = kernels, .threads = 1}};
+  ModelConfig& model = job.model.config;
+  model.vocab = 31;
+  model.qkv_bias = model.qk_norm = model.tied_embeddings = true;
+  model.pad_token = 3;
+  return job;
+}
+
+inline Runtime cpu_runtime(const Job& job) { return start_runtime(job.execution, host_cpu()); }
+
+/// A GPU's kernels, attention and products, as far as a CPU has them.
+inline Runtime emulated_runtime(const Job& job, int wave_width) {
+  Runtime runtime = cpu_runtime(job);
+  runtime.kernels = &kernels::emulated_gpu_kernels(wave_width);
+  runtime.cpu_kernels = nullptr;
+  runtime.products = ProductMode::added;
+  runtime.has_fnuz_fp8 = wave_width == 64;
+  return runtime;
+}
+
+struct Training {
+  Training(Job given, const Runtime& runtime)
+      : job(std::move(given)),
+        data(prepare_data(job, {2, ""}, warnings)),
+        trainer(device_trainer(job, runtime, data.train, nullptr, warnings)) {}
+
+  RunRecord run() { return run_training(*trainer, {.untimed_steps = job.total_steps}, data.held_out); }
+
+  Job job;
+  Warnings warnings;
+  TrainingData data;
+  std::unique_ptr<Trainer> trainer;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,120 @@
+// The benchmark loops and the rates that come of them, on a mock device.
+#include <gmock/gmock.h>
+
+#include <chrono>
+#include <cmath>
+#include <thread>
+#include <utility>
+
+#include "accelbench/error.hpp"
+#include "bench/throughput.hpp"
+
+namespace accelbench {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+/// Like a GPU, it does its steps only when the host waits for them.
+struct LazyTrainer final : Trainer {
+  static constexpr double kStepSeconds = 0.002;
+
+  void submit_step() override {
+    if (submitted == failing_step) throw RunFailed("out of memory");
+    ++submitted;
+    calls += 's';
+  }
+  void synchronize() override {
+    calls += '|';
+    for (; done < submitted; ++done) {
+      std::this_thread::sleep_for(std::chrono::duration<double>(kStepSeconds));
+      finished.push_back({.loss = 1, .grad_norm = done == nan_step ? NAN : 1.0});
+    }
+  }
+  std::vector<StepRecord> take_finished() override { return std::exchange(finished, {}); }
+  double evaluate(const SampleRange&) override {
+    calls += 'e';
+    return 2;
+  }
+  void save_weights(const std::filesystem::path&) override {}
+  Fingerprint fingerprint() override { return {}; }
+  EngineFacts facts() const override { return {}; }
+
+  int64_t nan_step = -1;
+  int64_t failing_step = -1;
+  int64_t submitted = 0;
+  int64_t done = 0;
+  std::string calls;
+  std::vector<StepRecord> finished;
+};
+
+constexpr RunPlan kPlan{.untimed_steps = 2, .replicates = 3, .steps_per_replicate = 4};
+
+TEST(Run, TimesFromIdleDeviceToIdleDeviceAndNeverAnEvaluation) {
+  LazyTrainer trainer;
+  const RunRecord record =
+      run_training(trainer, {.untimed_steps = 2, .replicates = 2, .steps_per_replicate = 3, .eval_every = 4},
+                   {.count = 1}, [&](bool entering) { trainer.calls += entering ? '[' : ']'; });
+  EXPECT_EQ(trainer.calls, "|ss||[ss|]e|[s|]|[sss|]e");
+  EXPECT_EQ(record.steps.size(), 8);
+  EXPECT_THAT(record.replicate_seconds, ElementsAre(testing::Ge(3 * LazyTrainer::kStepSeconds),
+                                                    testing::Ge(3 * LazyTrainer::kStepSeconds)));
+}
+
+TEST(Run, ANanGradientThatIsReadLateStillDeniesASpeed) {
+  LazyTrainer trainer;
+  trainer.nan_step = kPlan.total_steps() - 2;
+  const RunRecord record = run_training(trainer, kPlan, {});
+  EXPECT_EQ(record.status, RunStatus::diverged);
+  EXPECT_THAT(record.reason, HasSubstr("gradient norm is not finite at step 12"));
+  Warnings warnings;
+  EXPECT_FALSE(measure_throughput({}, kPlan, record, {}, warnings));
+}
+
+TEST(Run, AFailureKeepsTheStepsSoFar) {
+  LazyTrainer trainer;
+  trainer.failing_step = 6;
+  const RunRecord record = run_training(trainer, kPlan, {});
+  EXPECT_EQ(record.status, RunStatus::failed);
+  EXPECT_EQ(record.reason, "out of memory");
+  EXPECT_EQ(record.steps.size(), 6);
+}
+
+/// Steps of 2 x 100 positions, 150 of them real. The warm-up's are slow.
+RunRecord record_with(std::vector<double> replicate_seconds) {
+  const StepRecord step{.seconds = 1,
+                        .phases = PhaseSeconds{0.1, 0.2, 0.4, 0.3},
+                        .counts = {.real_tokens = 150, .causal_flops = 1e12, .full_flops = 2e12}};
+  RunRecord record{.steps = std::vector(kPlan.total_steps(), step),
+                   .replicate_seconds = std::move(replicate_seconds)};
+  record.steps[0] = record.steps[1] = {.seconds = 50, .counts = {.real_tokens = 1}};
+  return record;
+}
+
+TEST(Throughput, IsTheMedianReplicateOfRealTokens) {
+  Warnings warnings;
+  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, kPlan,
+                                               record_with({8, 2, 4}), Peak{"bf16", 4}, warnings);
+  EXPECT_DOUBLE_EQ(rates.samples_per_s, 2);
+  EXPECT_DOUBLE_EQ(rates.tokens_per_s, 150);
+  EXPECT_DOUBLE_EQ(rates.padding_share, 0.25);
+  EXPECT_DOUBLE_EQ(rates.full_tflops, 2);
+  EXPECT_DOUBLE_EQ(*rates.mfu(), 0.25);
+  EXPECT_NEAR((*rates.phase_shares)[2], 0.4, 1e-12);
+  EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("replicates disagree")));
+}
+
+TEST(Throughput, WarnsOnlyOfAWarmUpThatHadNotSettled) {
+  Warnings warnings;
+  RunRecord record = record_with({4, 4, 4});
+  EXPECT_FALSE(measure_throughput({}, kPlan, record, {}, warnings)->mfu());
+  EXPECT_THAT(warnings.all(), IsEmpty());
+  record.steps[2].seconds = 2;
+  measure_throughput({}, kPlan, record, {}, warnings);
+  EXPECT_THAT(warnings.all(), Contains(HasSubstr("had not settled")));
+}
+
+}  // namespace
+}  // namespace accelbench

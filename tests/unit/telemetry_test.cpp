@@ -1,0 +1,81 @@
+#include <gmock/gmock.h>
+
+#include "bench/result.hpp"
+#include "tests/unit/fake_tree.hpp"
+
+namespace accelbench {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+TEST(Nvml, ReadsTheDeviceAtThePciAddress) {
+  const Reading busy = open_nvml("0000:2a:00.0", ACCELBENCH_MOCK_NVML)->read();
+  EXPECT_EQ(busy.watts, 690);
+  EXPECT_EQ(busy.celsius, 71);
+  EXPECT_EQ(busy.core_mhz, 1980);
+  EXPECT_EQ(busy.memory_mhz, 2619);
+  EXPECT_FALSE(busy.limit_watts);
+  EXPECT_THAT(busy.throttled_by, ElementsAre("power limit", "temperature"));
+  EXPECT_THAT(open_nvml("0000:18:00.0", ACCELBENCH_MOCK_NVML)->read().throttled_by, IsEmpty());
+}
+
+TEST(Nvml, IsAbsentWithoutTheLibraryOrTheDevice) {
+  EXPECT_EQ(open_nvml("0000:99:00.0", ACCELBENCH_MOCK_NVML), nullptr);
+  Warnings warnings;
+  TelemetrySampler sampler(open_nvml("0000:18:00.0", "libno-such-library.so"));
+  sampler.set_running(true);
+  EXPECT_FALSE(sampler.finish(warnings));
+}
+
+TEST(AmdSysfs, ReadsTheDeviceAtThePciAddress) {
+  const FakeTree sysfs;
+  for (const auto& [file, value] : {std::pair("name", "amdgpu"),
+                                    {"power1_input", "748000000"},
+                                    {"power1_cap", "750000000"},
+                                    {"temp2_input", "80000"},
+                                    {"temp2_crit", "100000"},
+                                    {"freq1_input", "2100000000"}})
+    sysfs.write(std::string("bus/pci/devices/0000:c5:00.0/hwmon/hwmon7/") + file, value);
+  sysfs.write("bus/pci/devices/0000:05:00.0/hwmon/hwmon0/name", "amdgpu");
+  sysfs.write("bus/pci/devices/0000:05:00.0/hwmon/hwmon0/power1_average", "90000000");
+
+  const Reading busy = open_amd_sysfs("0000:C5:00.0", sysfs.root())->read();
+  EXPECT_DOUBLE_EQ(*busy.watts, 748);
+  EXPECT_DOUBLE_EQ(*busy.celsius, 80);
+  EXPECT_DOUBLE_EQ(*busy.core_mhz, 2100);
+  EXPECT_FALSE(busy.memory_mhz);
+  EXPECT_THAT(busy.throttled_by, ElementsAre("power limit"));
+  EXPECT_DOUBLE_EQ(*open_amd_sysfs("0000:05:00.0", sysfs.root())->read().watts, 90);
+  EXPECT_EQ(open_amd_sysfs("0000:99:00.0", sysfs.root()), nullptr);
+}
+
+TEST(Telemetry, TakesEnergyFromTheCounterAndWarnsOfThrottling) {
+  TelemetrySampler sampler(open_nvml("0000:2a:00.0", ACCELBENCH_MOCK_NVML));
+  for (const bool is_timed : {true, false, true}) sampler.set_running(is_timed);
+  Warnings warnings;
+  const Telemetry found = *sampler.finish(warnings);
+  // The counter gains a joule at each reading, and the one between the two regions is not counted.
+  EXPECT_NEAR(*found.joules, static_cast<double>(found.readings - 2), 1e-9);
+  EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("throttled for 100%")));
+}
+
+TEST(Telemetry, IntegratesPowerOverTheTimedRegionsOnly) {
+  Warnings warnings;
+  Result result{.record = {.replicate_seconds = {2, 1}}, .throughput = Throughput{.timed_tokens = 4500}};
+  result.telemetry = summarise_telemetry(
+      "", {{{0, {.watts = 100}}, {2, {.watts = 300}}}, {{50, {.watts = 500}}, {51, {.watts = 500}}}}, warnings);
+  EXPECT_EQ(result.telemetry->joules, 900);
+  EXPECT_EQ(result.telemetry->mean_watts, 300);
+  EXPECT_EQ(result.tokens_per_joule(), 5);
+  EXPECT_THAT(warnings.all(), IsEmpty());
+}
+
+TEST(Telemetry, ZeroPowerIsNoReading) {
+  Warnings warnings;
+  EXPECT_FALSE(summarise_telemetry("", {{{0, {.watts = 0}}, {1, {.watts = 0}}}}, warnings).mean_watts);
+}
+
+}  // namespace
+}  // namespace accelbench
