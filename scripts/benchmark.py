@@ -50,7 +50,9 @@ def time_peer(mode: str, ours: dict[str, Any], folder: Path) -> float | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=["eager"], help="pure is bf16 with no fp32 weights")
+    parser.add_argument(
+        "--modes", nargs="+", choices=MODES, default=["eager"], help="pure is bf16 with no fp32 weights"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=3, help="timed steps in each run")
     parser.add_argument("--warmup", type=int, default=2)
@@ -83,7 +85,12 @@ def main() -> None:
         ratio = f"  accelbench is {speedups[name]:.2f}x" if name in speedups else ""
         print(f"{label:28}{medians[name]:10,.0f} tokens/s ({min(values):,.0f} to {max(values):,.0f}){ratio}")
     if args.output:
-        figures = {"tokens_per_sec": rates, "speedup": speedups, "workload": workload, "environment": ours["environment"]}
+        figures = {
+            "tokens_per_sec": rates,
+            "speedup": speedups,
+            "workload": workload,
+            "environment": ours["environment"],
+        }
         args.output.write_text(json.dumps(figures, indent=2) + "\n")
     if not speedups:
         sys.exit("Transformers ran out of memory in every mode; lower --layers.")

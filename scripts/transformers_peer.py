@@ -51,11 +51,15 @@ def make_optimiser(model: Any, recipe: dict[str, Any], steps: int) -> tuple[torc
     return optimiser, transformers.get_scheduler(name, optimiser, recipe["lr_warmup"], steps)
 
 
-def train(result: dict[str, Any], source: Path, data: Path, precision: str, device: str, compiled: bool) -> dict[str, Any]:
+def train(
+    result: dict[str, Any], source: Path, data: Path, precision: str, device: str, compiled: bool
+) -> dict[str, Any]:
     workload, execution = result["workload"], result["execution"]
     length, batch_size = workload["seq_len"], execution["batch_size"]
     torch.set_num_threads(execution["threads"])
-    model = load_model(source, workload["model"]["layers"], torch.bfloat16 if precision == "bf16-pure" else torch.float32, device)
+    model = load_model(
+        source, workload["model"]["layers"], torch.bfloat16 if precision == "bf16-pure" else torch.float32, device
+    )
     forward = torch.compile(model) if compiled else model
     optimiser, schedule = make_optimiser(model, workload["optimiser"], workload["steps"])
     untimed = (result["throughput"] or {}).get("warmup_steps", 0)
@@ -82,7 +86,9 @@ def train(result: dict[str, Any], source: Path, data: Path, precision: str, devi
                 loss = forward(input_ids=part_ids, labels=part_labels, num_items_in_batch=targets, use_cache=False).loss
             loss.backward()
             total += loss.detach()
-        norms.append(torch.nn.utils.clip_grad_norm_(model.parameters(), workload["optimiser"]["clip_grad"] or float("inf")))
+        norms.append(
+            torch.nn.utils.clip_grad_norm_(model.parameters(), workload["optimiser"]["clip_grad"] or float("inf"))
+        )
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()

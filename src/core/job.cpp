@@ -18,7 +18,7 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
 }
 
 double default_learning_rate(const ModelConfig& config) {
-  constexpr double kTinyRate = 1.5e-3;
+  constexpr double kTinyRate = 7e-4;
   constexpr double kTinyWidth = 64;
   return kTinyRate * std::min(1.0, kTinyWidth / static_cast<double>(config.width));
 }

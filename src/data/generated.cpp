@@ -1,6 +1,7 @@
 // Seeded data, in integer arithmetic only: a sample depends on the seed and its index, and on nothing else.
 #include <algorithm>
-#include <numeric>
+#include <array>
+#include <span>
 
 #include "core/digest.hpp"
 #include "core/text.hpp"
@@ -69,8 +70,9 @@ class UniformData final : public GeneratedData {
   int64_t vocab_;
 };
 
-/// Each token has two fixed successors. The next token is the first successor of the last token, the second
-/// successor of the one before it, or random. Only attention, with positions, can see the one before.
+/// Each token has two fixed successors. The next token is the first successor of the last token (30%), the
+/// second successor of one a little further back (60%), or random. Only attention, with positions, sees that
+/// far. With a single distance it would be learned in a sudden drop, whose timing magnifies rounding.
 class SyntheticData final : public GeneratedData {
  public:
   SyntheticData(const Job& job, bool held_out) : GeneratedData(job, held_out) {
@@ -78,31 +80,37 @@ class SyntheticData final : public GeneratedData {
     const int64_t active = std::min(kActiveTokens, job.model.config.vocab);
     ids_ = draw_distinct(random, active, job.model.config.vocab);
     after_last_ = draw_distinct(random, active, active);
-    after_one_before_ = draw_distinct(random, active, active);
+    after_earlier_ = draw_distinct(random, active, active);
   }
 
  private:
-  static constexpr int64_t kActiveTokens = 32;
-  static constexpr int64_t kPercentEachRule = 45;
+  static constexpr int64_t kActiveTokens = 16;
+  static constexpr int64_t kPercentAfterLast = 30;
+  static constexpr int64_t kPercentRandom = 10;
+  static constexpr std::array<size_t, 4> kDistances{2, 2, 3, 4};
 
   void fill(Sample& sample, RandomStream& random) const override {
-    int64_t one_before = random.below(std::ssize(ids_));
-    int64_t last = random.below(std::ssize(ids_));
+    std::array<int64_t, kDistances.back()> recent{};  // the last token first
+    for (int64_t& token : recent) token = random.below(std::ssize(ids_));
     for (int64_t& id : sample.ids) {
-      const int64_t rule = random.below(100) / kPercentEachRule;
-      const int64_t next = rule == 0   ? after_last_[last]
-                           : rule == 1 ? after_one_before_[one_before]
-                                       : random.below(std::ssize(ids_));
-      one_before = last;
-      last = next;
+      const int64_t next = next_token(recent, random);
+      std::shift_right(recent.begin(), recent.end(), 1);
+      recent.front() = next;
       id = ids_[next];
     }
     sample.labels = sample.ids;
   }
 
+  int64_t next_token(std::span<const int64_t> recent, RandomStream& random) const {
+    const int64_t draw = random.below(100);
+    if (draw < kPercentAfterLast) return after_last_[recent.front()];
+    if (draw < kPercentAfterLast + kPercentRandom) return random.below(std::ssize(ids_));
+    return after_earlier_[recent[kDistances[random.below(std::ssize(kDistances))] - 1]];
+  }
+
   std::vector<int64_t> ids_;
   std::vector<int64_t> after_last_;
-  std::vector<int64_t> after_one_before_;
+  std::vector<int64_t> after_earlier_;
 };
 
 }  // namespace

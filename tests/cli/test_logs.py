@@ -68,7 +68,9 @@ FORMATS = [loss_file, torchtitan, megatron, trainer_state, mllog, table, wandb, 
 
 
 def compare(cli, reference, candidate, *options, **expectations):
-    return cli.json("compare", "--strict", cli.write("a", reference), cli.write("b", candidate), *options, **expectations)
+    return cli.json(
+        "compare", "--strict", cli.write("a", reference), cli.write("b", candidate), *options, **expectations
+    )
 
 
 def warned(result, words):
@@ -274,7 +276,9 @@ def test_public_torchtitan_curves(cli, shared_data, model, matched_gaps, mismatc
 
 
 def test_public_mlperf_seeds_are_equivalent(cli, shared_data):
-    h100, mi300x = (sorted((shared_data / f"logs/mlperf/llama2-70b-lora-8x{gpu}").iterdir()) for gpu in ["H100", "MI300X"])
+    h100, mi300x = (
+        sorted((shared_data / f"logs/mlperf/llama2-70b-lora-8x{gpu}").iterdir()) for gpu in ["H100", "MI300X"]
+    )
     first = cli.json("compare", "--baseline", *h100, "--candidate", *mi300x)["eval_loss_points"][0]
     assert first["step"] == 1536 and first["gap_high"] < 0
     assert (first["baseline_mean"], first["candidate_mean"]) == pytest.approx((0.9417, 0.9387), abs=5e-5)

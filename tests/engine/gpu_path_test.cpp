@@ -27,7 +27,8 @@ void expect_same_training(const RunRecord& found, const RunRecord& expected, Tol
   ASSERT_EQ(found.steps.size(), expected.steps.size());
   for (size_t step = 0; step < found.steps.size(); ++step) {
     EXPECT_NEAR(found.steps[step].loss / expected.steps[step].loss, 1, tolerances.loss) << step;
-    EXPECT_NEAR(found.steps[step].grad_norm / expected.steps[step].grad_norm, 1, tolerances.grad_norm) << step;
+    EXPECT_NEAR(found.steps[step].grad_norm / expected.steps[step].grad_norm, 1, tolerances.grad_norm)
+        << step;
   }
   EXPECT_NEAR(found.evaluations.at(0).loss / expected.evaluations.at(0).loss, 1, tolerances.loss);
 }
@@ -89,8 +90,9 @@ TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
   kernels::KernelSet broken = *runtime.kernels;
   broken.rope = [](const kernels::Rope&, kernels::Launch) {};
   runtime.kernels = &broken;
-  EXPECT_THAT([&] { require_sound_kernels(runtime, job); },
-              testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
+  EXPECT_THAT(
+      [&] { require_sound_kernels(runtime, job); },
+      testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
 }
 
 TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {

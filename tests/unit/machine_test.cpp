@@ -47,7 +47,8 @@ TEST(HardwareTable, HoldsTheNamedAcceleratorAgainstTheDevice) {
   const DeviceInfo device = gpu("NVIDIA H100 PCIe", "sm_90", 114, 79);
   EXPECT_NO_THROW(HardwareTable().require("H100", device));
   for (const char* name : {"mi300x", "h100-nvl"})
-    EXPECT_THAT([&] { HardwareTable().require(name, device); }, ThrowsMessage<BadInput>(HasSubstr("H100 PCIe")));
+    EXPECT_THAT([&] { HardwareTable().require(name, device); },
+                ThrowsMessage<BadInput>(HasSubstr("H100 PCIe")));
 }
 
 TEST(JobChecks, RefuseAPrecisionThatTheDeviceLacks) {
@@ -58,13 +59,15 @@ TEST(JobChecks, RefuseAPrecisionThatTheDeviceLacks) {
   };
   EXPECT_THAT(on("sm_70"), ThrowsMessage<BadInput>(HasSubstr("no bf16")));
   job.execution.precision = Precision::fp8;
-  for (const char* older : {"sm_80", "gfx90a"}) EXPECT_THAT(on(older), ThrowsMessage<BadInput>(HasSubstr("no fp8")));
+  for (const char* older : {"sm_80", "gfx90a"})
+    EXPECT_THAT(on(older), ThrowsMessage<BadInput>(HasSubstr("no fp8")));
   for (const char* newer : {"sm_89", "sm_100", "gfx942"}) EXPECT_NO_THROW(on(newer)());
 }
 
 std::vector<std::string> subjects_of(const Machine& machine) {
   std::vector<std::string> subjects;
-  for (const Finding& finding : examine(machine)) subjects.push_back(finding.subject + (finding.is_problem ? "!" : ""));
+  for (const Finding& finding : examine(machine))
+    subjects.push_back(finding.subject + (finding.is_problem ? "!" : ""));
   return subjects;
 }
 

@@ -65,7 +65,8 @@ TEST(Telemetry, IntegratesPowerOverTheTimedRegionsOnly) {
   Warnings warnings;
   Result result{.record = {.replicate_seconds = {2, 1}}, .throughput = Throughput{.timed_tokens = 4500}};
   result.telemetry = summarise_telemetry(
-      "", {{{0, {.watts = 100}}, {2, {.watts = 300}}}, {{50, {.watts = 500}}, {51, {.watts = 500}}}}, warnings);
+      "", {{{0, {.watts = 100}}, {2, {.watts = 300}}}, {{50, {.watts = 500}}, {51, {.watts = 500}}}},
+      warnings);
   EXPECT_EQ(result.telemetry->joules, 900);
   EXPECT_EQ(result.telemetry->mean_watts, 300);
   EXPECT_EQ(result.tokens_per_joule(), 5);

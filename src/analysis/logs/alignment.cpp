@@ -92,7 +92,8 @@ PairedSeries pair_like_means(const TrainingLog& reference, const TrainingLog& ca
     has_averaged = has_averaged || needs_averaging;
     paired.add(reference.train_loss.steps[i], a.mean(), b.mean());
   });
-  if (has_averaged) notes.emplace_back("the logging intervals differ; losses are averaged over the same steps");
+  if (has_averaged)
+    notes.emplace_back("the logging intervals differ; losses are averaged over the same steps");
   return paired;
 }
 
@@ -161,7 +162,8 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
                                    " is taken to count its steps from 0, and the other file from 1"));
   }
   const auto series = aligned.loss_is_evaluation ? &TrainingLog::eval_loss : &TrainingLog::train_loss;
-  if (aligned.loss.steps.size() < std::max((reference.*series).steps.size(), (candidate.*series).steps.size())) {
+  if (aligned.loss.steps.size() <
+      std::max((reference.*series).steps.size(), (candidate.*series).steps.size())) {
     aligned.notes.push_back(concat("only the ", aligned.loss.steps.size(), " shared points are compared: ",
                                    aligned.loss_is_evaluation ? evaluation : training));
   }
@@ -174,7 +176,8 @@ AlignedLogs align_logs(const TrainingLog& reference, const TrainingLog& candidat
   if (reference.unit == candidate.unit) return align_in_one_unit(reference, candidate);
   const TrainingLog& in_samples = reference.unit == "sample" ? reference : candidate;
   if (!in_samples.samples_per_step)
-    return {.notes = {in_samples.name + " counts samples, and has no global_batch_size to make steps of them"}};
+    return {
+        .notes = {in_samples.name + " counts samples, and has no global_batch_size to make steps of them"}};
   AlignedLogs aligned = align_in_one_unit(reference, recounted(candidate, *in_samples.samples_per_step));
   aligned.notes.push_back(concat("a step is taken to be ", *in_samples.samples_per_step, " samples"));
   return aligned;

@@ -79,7 +79,8 @@ std::string listed(const Columns& columns) {
   std::string text;
   for (const Column& column : std::span(columns).first(std::min(columns.size(), kMostListed)))
     text += "\n  " + in_quotes(column.name);
-  return columns.size() > kMostListed ? concat(text, "\n  and ", columns.size() - kMostListed, " more") : text;
+  return columns.size() > kMostListed ? concat(text, "\n  and ", columns.size() - kMostListed, " more")
+                                      : text;
 }
 
 Column choose_loss(const Columns& columns, const std::string& wanted, const std::string& file) {
@@ -88,7 +89,8 @@ Column choose_loss(const Columns& columns, const std::string& wanted, const std:
   if (!wanted.empty()) {
     found = those(columns, [&](const Column& column) { return column.name == wanted; });
     if (found.empty())
-      found = those(columns, [&](const Column& column) { return lowercase(column.name) == lowercase(wanted); });
+      found =
+          those(columns, [&](const Column& column) { return lowercase(column.name) == lowercase(wanted); });
     if (found.empty())
       found = likeliest_losses(those(columns, [&](const Column& column) { return column.run == wanted; }));
   }
@@ -133,8 +135,8 @@ ColumnRoles assign_columns(std::span<const std::string_view> header, const std::
   if (!wanted.empty()) log.name += concat(" [", loss.name, "]");
 
   const auto beside_loss = [&](Metric sought) -> std::optional<size_t> {
-    const Columns found =
-        those(columns, [&](const Column& column) { return column.metric == sought && column.run == loss.run; });
+    const Columns found = those(
+        columns, [&](const Column& column) { return column.metric == sought && column.run == loss.run; });
     if (found.size() > 1) {
       log.notes.push_back(concat("left out ", in_quotes(found[0].name), " and ", in_quotes(found[1].name),
                                  ", since either might belong to the loss"));

@@ -12,9 +12,8 @@ namespace {
 void read_megatron_arguments(std::string_view text, TrainingLog& log) {
   for (const char* name : {"clip_grad", "global_batch_size", "hidden_size", "lr", "num_layers", "seq_length",
                            "train_iters", "weight_decay"}) {
-    for_each_line_with(text, concat(" ", name, " ..."), [&](std::string_view line, size_t) {
-      log.recipe[name] = word_after(line, ".. ");
-    });
+    for_each_line_with(text, concat(" ", name, " ..."),
+                       [&](std::string_view line, size_t) { log.recipe[name] = word_after(line, ".. "); });
   }
 }
 

@@ -21,7 +21,8 @@ std::optional<double> parse_with_mark(std::string_view cell, char decimal_mark) 
       continue;
     }
     cell.remove_prefix(group->size());
-    if (plain.empty() || std::min(cell.find_first_not_of("0123456789"), cell.size()) != 3) return std::nullopt;
+    if (plain.empty() || std::min(cell.find_first_not_of("0123456789"), cell.size()) != 3)
+      return std::nullopt;
   }
   return parse_double(plain);
 }

@@ -55,7 +55,8 @@ class TableReader {
                          " columns; decimal commas need semicolons between the cells"));
     }
     const std::string_view loss = row.cell(roles_.train_loss ? *roles_.train_loss : *roles_.eval_loss);
-    if (const size_t mark = loss.find_last_of(".,"); mark != std::string_view::npos) decimal_mark_ = loss[mark];
+    if (const size_t mark = loss.find_last_of(".,"); mark != std::string_view::npos)
+      decimal_mark_ = loss[mark];
 
     const bool has_loss = add(row, roles_.train_loss, log_.train_loss);
     const bool has_norm = add(row, roles_.grad_norm, log_.grad_norm);
@@ -106,7 +107,8 @@ void refuse_table_without_steps(std::string_view text, const std::string& name) 
            below.cells().size() == rows.cells().size() && parse_measurement(below.cells().back());
   };
   if (const std::optional<RowReader> row = find_row(text, names_loss))
-    throw BadInput(concat(name, ", line ", row->line(), ": no column is named step, global_step or iteration"));
+    throw BadInput(
+        concat(name, ", line ", row->line(), ": no column is named step, global_step or iteration"));
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ struct Series {
 };
 
 struct TrainingLog {
-  std::string name;    ///< for messages: the file, and the column where one was chosen
-  std::string format;  ///< for people, such as "Megatron log"
+  std::string name;           ///< for messages: the file, and the column where one was chosen
+  std::string format;         ///< for people, such as "Megatron log"
   std::string unit = "step";  ///< what the steps count: "step" or "sample"
   std::optional<int64_t> samples_per_step;
   /// The number that this log gives to the first training step, where that is known: 0 or 1.

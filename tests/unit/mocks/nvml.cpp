@@ -34,9 +34,13 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Gpu** found) {
 }
 int nvmlDeviceGetPowerUsage(Gpu* gpu, uint32_t* out) { return give(out, gpu->milliwatts); }
 int nvmlDeviceGetEnforcedPowerLimit(Gpu*, uint32_t*) { return 3; }
-int nvmlDeviceGetTotalEnergyConsumption(Gpu* gpu, uint64_t* out) { return give(out, gpu->millijoules += 1'000); }
+int nvmlDeviceGetTotalEnergyConsumption(Gpu* gpu, uint64_t* out) {
+  return give(out, gpu->millijoules += 1'000);
+}
 int nvmlDeviceGetTemperature(Gpu*, int sensor, uint32_t* out) { return sensor == 0 ? give(out, 71U) : 2; }
 int nvmlDeviceGetClockInfo(Gpu*, int clock, uint32_t* out) { return give(out, clock == 2 ? 2619U : 1980U); }
-int nvmlDeviceGetCurrentClocksThrottleReasons(Gpu* gpu, uint64_t* out) { return give(out, gpu->throttle_bits); }
+int nvmlDeviceGetCurrentClocksThrottleReasons(Gpu* gpu, uint64_t* out) {
+  return give(out, gpu->throttle_bits);
+}
 }
 // NOLINTEND(readability-identifier-naming)
