@@ -1,0 +1,74 @@
+"""The choices of scripts/run, on mock machines. Nothing here installs or builds."""
+
+import os
+import subprocess
+
+import pytest
+from executable import ROOT
+
+
+def libtorch(folder, minor, *libraries):
+    version = f"#define TORCH_VERSION_MAJOR 2\n#define TORCH_VERSION_MINOR {minor}\n"
+    for path in ["include/ATen/ATen.h", "include/torch/headeronly/version.h", "lib/libtorch_cpu.so", *libraries]:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(version)
+    return str(folder)
+
+
+def choose(machine, device, installed="", **variables):
+    """The preset and LibTorch that the set-up picks where /dev has `device` and Python has `installed`."""
+    (machine / "dev").mkdir()
+    (machine / "dev" / device).touch()
+    script = f"""
+        set -euo pipefail
+        source scripts/lib/setup.sh
+        torch_folder_of() {{ [[ $1 == python* ]] && echo "{installed}" || echo pinned; }}
+        ensure_pip_packages() {{ :; }}
+        nvidia-smi() {{ echo "${{DRIVER:-580.1}}"; }}
+        preset=$(preset_for_machine)
+        choose_libtorch "$preset"
+        echo "$preset $LIBTORCH"
+    """
+    env = {"PATH": os.defpath, "DEVICE_ROOT": str(machine), **variables}
+    return subprocess.run(["bash", "-c", script], cwd=ROOT, env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("device", "library", "preset"), [("null", "cuda", "cpu"), ("nvidiactl", "cuda", "cuda"), ("kfd", "hip", "rocm")]
+)
+def test_the_installed_pytorch_is_used(tmp_path, device, library, preset):
+    installed = libtorch(tmp_path / "my torch", 10, f"lib/libtorch_{library}.so")
+    assert choose(tmp_path, device, installed).stdout == f"{preset} {installed}\n"
+
+
+@pytest.mark.parametrize(
+    ("device", "minor", "preset", "flaw"), [("null", 9, "cpu", "older than 2.10"), ("nvidiactl", 13, "cuda", "not a CUDA")]
+)
+def test_one_that_will_not_do_gives_way_to_the_pinned_one(tmp_path, device, minor, preset, flaw):
+    done = choose(tmp_path, device, libtorch(tmp_path / "torch", minor))
+    assert done.stdout == f"{preset} pinned\n" and flaw in done.stderr
+
+
+@pytest.mark.parametrize(("device", "advice"), [("kfd", "Install PyTorch for its ROCm"), ("nvidiactl", "too old")])
+def test_a_gpu_node_never_falls_back_to_the_cpu(tmp_path, device, advice):
+    done = choose(tmp_path, device, libtorch(tmp_path / "torch", 13), DRIVER="535.104")
+    assert done.returncode == 2 and advice in done.stderr
+
+
+def test_a_named_libtorch_is_never_replaced(tmp_path):
+    done = choose(tmp_path, "null", ACCELBENCH_LIBTORCH=libtorch(tmp_path / "torch", 9))
+    assert done.returncode == 2 and "older than 2.10" in done.stderr
+
+
+def test_a_second_set_up_waits_for_the_first(tmp_path):
+    def start(work):
+        script = f'source scripts/lib/setup.sh; ROOT="{tmp_path}"; lock_setup; {work}'
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        return subprocess.Popen(["bash", "-c", script], cwd=ROOT, text=True, **pipes)
+
+    with start('echo locked; read -r; echo built >"$ROOT/build"') as first:
+        first.stdout.readline()
+        with start('cat "$ROOT/build"') as second:
+            assert "Waiting" in second.stderr.readline()
+            first.communicate("\n")
+            assert second.communicate()[0] == "built\n"

@@ -1,0 +1,132 @@
+"""`throughput`, `convergence`, `doctor` and `probe`, as commands."""
+
+import math
+import resource
+import signal
+import statistics
+
+import pytest
+from executable import ROOT
+from harness import QUICK
+
+SHORT = ["convergence", *QUICK, "--steps", 5]
+
+
+def test_throughput_figures_agree_with_each_other(cli):
+    table = cli("throughput", *QUICK, "--batch-size", 2).stdout
+    result = cli.read("throughput_results.json")
+    rates = result["throughput"]
+    assert (result["schema"], result["kind"], result["status"]) == ("accelbench.result/1", "throughput", "complete")
+    assert len(result["loss_trajectory"]) == 160 and len(rates["step_times_s"]) == 150
+    replicates = rates["replicates"]["tokens_per_sec_per_accelerator"]
+    assert rates["tokens_per_sec"] == statistics.median(replicates) == pytest.approx(64 * rates["samples_per_sec"])
+    # A replicate's clock runs around its steps' clocks.
+    assert 50 * 128 / replicates[0] >= sum(rates["step_times_s"][:50])
+    flops = cli.json("plan", *QUICK)["flops_per_token"]["causal"]
+    assert rates["model_tflops_per_accelerator"] == pytest.approx(flops * rates["tokens_per_sec"] / 1e12)
+    assert rates["mfu"] is None and result["memory"]["peak_bytes"] > 0
+    assert sum(rates["phase_shares"].values()) == pytest.approx(1)
+    assert "tokens/s" in table
+    assert cli.json("compare", *["throughput_results.json"] * 2)["speed_ratio"] == 1
+
+
+def test_a_diverged_run_gets_no_speed(cli):
+    result = cli.json("throughput", *QUICK, "--steps", 10, "--inject-fault", "late-nan", exits=1)
+    assert (result["status"], result["throughput"], result["grad_norm_trajectory"][-1]) == ("diverged", None, None)
+
+
+def test_weights_and_batches_depend_on_the_seed_alone(cli):
+    def saved(name, *options, env=None):
+        cli("convergence", *QUICK, "--steps", 0, "--save-model", name, *options, env=env)
+        cli(*SHORT, "--save-data", f"{name}.npy", *options, env=env)
+        return [(cli.folder / path).read_bytes() for path in [f"{name}/model.safetensors", f"{name}.npy"]]
+
+    usual = saved("a", "--threads", 1)
+    assert saved("b", "--threads", 3, env={"ACCELBENCH_CPU_ISA": "baseline"}) == usual
+    assert saved("c", "--kernels", "reference", "--precision", "fp32") == usual
+    assert all(other != same for other, same in zip(saved("d", "--seed", 1), usual, strict=True))
+
+
+def test_a_global_batch_is_one_workload_however_it_is_split(cli):
+    whole, split = (cli.json(*SHORT, "--precision", "fp32", "--global-batch", 4, "--batch-size", n) for n in (4, 1))
+    assert whole["workload"]["digest"] == split["workload"]["digest"]
+    assert whole["grad_norm_trajectory"] == pytest.approx(split["grad_norm_trajectory"], rel=1e-5)
+
+
+def test_deterministic_reruns_are_bit_identical(cli):
+    first, second = (cli.json(*SHORT, "--deterministic") for _ in range(2))
+    assert all(first[key] == second[key] for key in ["loss_trajectory", "grad_norm_trajectory", "fingerprint"])
+
+
+def test_the_old_scripts_flags_and_recipe(cli):
+    legacy = ["--config", ROOT / "configs/legacy-convergence.json", "--output-json", "old.json"]
+    assert "rounds away" in cli("convergence", *QUICK, *legacy).stderr
+    assert cli.read("old.json")["mean_loss"] == pytest.approx(math.log(512), rel=0.01)
+    cli("compare", "old.json", "old.json", "--strict", exits=4)
+
+
+def test_the_quadratic_attention_is_loud_and_recorded(cli):
+    result = cli.json(*SHORT, "--attention", "math")
+    assert result["execution"]["attention"] == "math" and any("attention" in text for text in result["warnings"])
+
+
+def test_only_allowed_variables_are_recorded(cli):
+    result = cli.json(*SHORT, env={"OMP_NUM_THREADS": "1", "HF_TOKEN": "secret", "NCCL_TOKEN": "secret"})
+    assert result["environment"]["variables"]["OMP_NUM_THREADS"] == "1" and "secret" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--accelerator", "mi300x"], "mi300x"),
+        (["--accelerator", "cpu", "--model-size", "70B", "--batch-size", 4096], "does not fit"),
+        ([*QUICK, "--graph"], "needs a GPU"),
+        (["--accelerator", "cpu", "--precision", "fp8", "--seq-len", 30], "divisible by 16"),
+        ([*QUICK, "--output", "no/such/folder.json"], "no/such"),
+    ],
+)
+def test_what_cannot_be_had_is_refused_before_training(cli, options, cause):
+    message = cli.refusal("throughput", *options)
+    assert cause in message and "step 1/" not in message
+
+
+def test_a_mixture_of_experts_is_planned_but_not_trained(cli):
+    config = cli.write("config.json", {"model_type": "mixtral"})
+    assert cli.json("plan", "--model", config)["parameters"] == 46_702_792_704
+    assert "mixture of experts" in cli.refusal(*SHORT, "--model", config)
+
+
+def test_several_ranks_are_refused(cli):
+    assert "one device" in cli.refusal(*SHORT, env={"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"})
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_what_there_is(cli, stop):
+    earlier = cli.write("convergence_results.json", "earlier")
+    with cli.start("convergence", *QUICK, "--steps", 1_000_000) as process:
+        assert any("step 1/" in line for line in process.stderr)
+        assert not earlier.exists()
+        process.send_signal(stop)
+        process.communicate()
+    assert process.returncode == 128 + stop
+    result = cli.read("convergence_results.json")
+    assert result["status"] == "interrupted" and result["loss_trajectory"]
+    assert (cli.folder / "convergence_results.json.bak1").read_text() == "earlier"
+
+
+def test_a_result_that_cannot_be_written_is_printed(cli):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    assert '"loss_trajectory"' in cli(*SHORT, exits=3, preexec_fn=limit_files).stderr
+    assert not list(cli.folder.iterdir())
+
+
+def test_doctor_checks_every_kernel(cli):
+    assert "14 of 14 fused kernels match" in cli("doctor").stdout
+
+
+def test_probe_measures_products_attention_and_memory(cli):
+    found = cli.json("probe", *QUICK)
+    assert found
