@@ -98,7 +98,7 @@ def test_a_refusal_names_the_field(cli, reference, candidate, field):
     ("candidate", "check", "divergence"),
     [
         (result(scaled(LOSSES, 1.1, [40])), "Trajectory", (40, "loss")),
-        (result(norms=scaled([1.0] * 100, 2, range(60, 100))), "Gradient norms", (60, "grad_norm")),
+        (result(norms=scaled([1.0] * 100, 1.5, range(60, 100))), "Gradient norms", (60, "grad_norm")),
     ],
 )
 def test_strict_findings_are_warnings_otherwise(cli, candidate, check, divergence):
@@ -106,7 +106,7 @@ def test_strict_findings_are_warnings_otherwise(cli, candidate, check, divergenc
     found = compare(cli, result(), candidate, "--strict", exits=1)
     assert outcomes(found)[check] == "fail"
     assert (found["first_divergence"]["step"], found["first_divergence"]["quantity"]) == divergence
-    compare(cli, result(), candidate, "--strict", "--loss-margin", "20%", "--grad-margin", "150%")
+    compare(cli, result(), candidate, "--strict", "--loss-margin", "20%", "--grad-margin", "60%")
 
 
 def test_a_reference_that_did_not_learn_is_inconclusive(cli):

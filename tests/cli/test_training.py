@@ -129,4 +129,7 @@ def test_doctor_checks_every_kernel(cli):
 
 def test_probe_measures_products_attention_and_memory(cli):
     found = cli.json("probe", *QUICK)
-    assert found
+    qkv = found["products"][0]
+    assert qkv["size"] == "64 x 64 x 128" and qkv["share_of_datasheet"] is None
+    assert qkv["tflops"] * 1e12 * qkv["seconds"] == pytest.approx(2 * 64 * 64 * 128)
+    assert all(row["seconds"] > 0 for row in [found["attention"][1], found["memory"][0]])

@@ -50,14 +50,21 @@ TEST_P(GpuPath, TrainsAsTheReferenceDoes) {
   }
 }
 
-/// The operators that `work` calls, at any depth.
+/// The operators that `work` calls, at any depth but inside the scaled product: that reads its scales on a
+/// CPU, and takes their addresses on a GPU.
 std::set<std::string> operators_in(const std::function<void()>& work) {
   static std::set<std::string> seen;
-  const auto note = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
-    seen.insert(call.name());
+  static constexpr std::string_view kScaledProduct = "aten::_scaled_mm";
+  static bool is_in_scaled_product = false;
+  const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    if (!is_in_scaled_product) seen.insert(call.name());
+    if (call.name() == kScaledProduct) is_in_scaled_product = true;
     return nullptr;
   };
-  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(note));
+  const auto leave = [](const at::RecordFunction& call, at::ObserverContext*) {
+    if (call.name() == kScaledProduct) is_in_scaled_product = false;
+  };
+  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave));
   work();
   at::removeCallback(handle);
   return std::exchange(seen, {});
