@@ -11,10 +11,11 @@ ROOT = Path(__file__).resolve().parent.parent
 EXECUTABLE = os.environ.get("ACCELBENCH", str(ROOT / "build" / "accelbench"))
 
 
-def accelbench(*arguments: object, exits: tuple[int, ...] = (0,)) -> dict[str, Any]:
+def accelbench(*arguments: object, exits: tuple[int, ...] = (0,), output: Path | None = None) -> dict[str, Any]:
     """Runs a command and returns its JSON. Any exit code but `exits` ends the script with its message."""
-    done = subprocess.run([EXECUTABLE, *map(str, arguments), "--output", "-"], capture_output=True, text=True)
+    words = [*map(str, arguments), "--output", str(output or "-")]
+    done = subprocess.run([EXECUTABLE, *words], capture_output=True, text=True)
     if done.returncode not in exits:
-        sys.exit(f"accelbench {' '.join(map(str, arguments))} exited with {done.returncode}:\n{done.stderr}")
-    found: dict[str, Any] = json.loads(done.stdout)
+        sys.exit(f"accelbench {' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
+    found: dict[str, Any] = json.loads(output.read_text() if output else done.stdout)
     return found

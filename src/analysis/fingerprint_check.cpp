@@ -26,13 +26,40 @@ Rounding rounding_of(const RunFile& run) {
 }
 
 /// docs/compare.md sets these beside the measured gaps between healthy runs.
-SketchGaps margins_for(const SketchKey& key, Rounding rounding) {
-  if (key.direction == Direction::update)
-    return rounding == Rounding::fp32 ? SketchGaps{0.01, 0.1} : SketchGaps{0.1, 1.0};
-  if (rounding == Rounding::fp32) return {1e-4, 2e-3};
-  if (rounding == Rounding::fp8) return {0.2, 1.0};
-  return {0.02, 0.2};
-}
+class Margins {
+ public:
+  Margins(const RunFile& reference, const RunFile& candidate, double scale)
+      : rounding_(std::max(rounding_of(reference), rounding_of(candidate))),
+        has_trained_weights_(reference.workload.value("weights", Json()) != "seeded"),
+        scale_(scale) {
+    for (const auto& [key, sketch] : reference.fingerprint) layers_ = std::max(layers_, key.site.layer + 1);
+  }
+
+  SketchGaps at(const SketchKey& key) const {
+    const SketchGaps usual = unscaled(key);
+    return {usual.norm * scale_, usual.distance * scale_};
+  }
+
+ private:
+  SketchGaps unscaled(const SketchKey& key) const {
+    const bool is_update = key.direction == Direction::update;
+    if (rounding_ == Rounding::fp32) return is_update ? SketchGaps{0.01, 0.1} : SketchGaps{2e-4, 2e-3};
+    // The first norm inherits no error, so it can show a bias of under one rounding.
+    if (key.direction == Direction::forward && key.site.operation == Operation::attention_norm &&
+        key.site.layer == 0)
+      return {1.2e-3, 0.02};
+    // Each layer adds an error of its own, and a trained model's outliers magnify them all.
+    const double growth = std::sqrt(static_cast<double>(layers_)) * (has_trained_weights_ ? 3 : 1);
+    const bool is_fp8 = rounding_ == Rounding::fp8;
+    if (is_update) return {0.05, (is_fp8 ? 0.7 : 0.15) * growth};
+    return {(is_fp8 ? 0.25 : 0.02) * (has_trained_weights_ ? 15 : 1), (is_fp8 ? 0.6 : 0.07) * growth};
+  }
+
+  Rounding rounding_;
+  bool has_trained_weights_;
+  double scale_;
+  int64_t layers_ = 1;
+};
 
 SketchGaps gaps_between(const Sketch& reference, const Sketch& candidate) {
   double squares = 0;
@@ -59,16 +86,14 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
     if (run->fingerprint.empty())
       return {name, Outcome::skipped, run->log.name + " has none that this version reads"};
   }
-  const Rounding rounding = std::max(rounding_of(reference), rounding_of(candidate));
+  const Margins all_margins(reference, candidate, settings.fingerprint_scale);
   double worst = 0;
   for (const auto& [key, expected] : reference.fingerprint) {
     const auto found = candidate.fingerprint.find(key);
     if (found == candidate.fingerprint.end())
       return {name, Outcome::fail, concat(candidate.log.name, " lacks ", key.label())};
     const SketchGaps gaps = gaps_between(expected, found->second);
-    const SketchGaps usual = margins_for(key, rounding);
-    const SketchGaps margins{usual.norm * settings.fingerprint_scale,
-                             usual.distance * settings.fingerprint_scale};
+    const SketchGaps margins = all_margins.at(key);
     if (gaps.norm <= margins.norm && gaps.distance <= margins.distance) {
       worst = std::max({worst, gaps.norm / margins.norm, gaps.distance / margins.distance});
       continue;
