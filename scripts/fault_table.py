@@ -27,11 +27,11 @@ HEALTHY = {
 }
 # Where each fault is, as first_divergence should say.
 FAULTS = {
-    "no-update": "adamw, update",
-    "half-lr": "adamw, update",
+    "no-update": "layer 0, adamw, update",
+    "half-lr": "layer 0, adamw, update",
     "half-wave-norm": "layer 0, attention_norm, forward",
     "no-rope": "layer 0, rope, forward",
-    "lost-attention-grad": "layer 1, attention.q, backward",
+    "lost-attention-grad": "layer 1, attention.k, backward",
     "no-causal-mask": "layer 0, attention, forward",
     "zero-attention": "layer 0, attention, forward",
     "grad-scale": "loss, backward",

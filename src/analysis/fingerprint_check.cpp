@@ -25,12 +25,17 @@ Rounding rounding_of(const RunFile& run) {
   return precision == "fp32" && !has_tf32 ? Rounding::fp32 : Rounding::bf16;
 }
 
+bool has_trained_weights(const RunFile& run) {
+  const Json weights = run.workload.value("weights", Json());
+  return weights.is_object() && weights.value("kind", Json()) == "file";
+}
+
 /// docs/compare.md sets these beside the measured gaps between healthy runs.
 class Margins {
  public:
   Margins(const RunFile& reference, const RunFile& candidate, double scale)
       : rounding_(std::max(rounding_of(reference), rounding_of(candidate))),
-        has_trained_weights_(reference.workload.value("weights", Json()) != "seeded"),
+        has_trained_weights_(has_trained_weights(reference)),
         scale_(scale) {
     for (const auto& [key, sketch] : reference.fingerprint) layers_ = std::max(layers_, key.site.layer + 1);
   }
