@@ -1,0 +1,51 @@
+"""The strict verdict on real runs: a short form of the fault table, and the fingerprint."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from executable import ROOT
+from harness import QUICK
+
+
+def test_strict_catches_each_fault_and_no_healthy_run():
+    job = ["--accelerator", "cpu", "--seq-len", "256", "--steps", "60"]
+    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "2", *job]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("| 2/2 | layer") == 8
+
+
+def test_the_verdict_comes_from_the_numbers_alone(cli):
+    job = ["convergence", *QUICK, "--steps", 40]
+    healthy = cli.json(*job)
+    done = cli(*job, "--inject-fault", "no-rope", "--output", "faulty.json")
+    assert "FAULT INJECTED" in done.stderr
+    faulty = cli.read("faulty.json")
+    assert (faulty["execution"]["injected_fault"], healthy["execution"]["injected_fault"]) == ("no-rope", None)
+    files = [
+        cli.write("healthy.json", healthy),
+        cli.write("labelled.json", {**healthy, "execution": faulty["execution"]}),
+        cli.write("unlabelled.json", {**faulty, "execution": healthy["execution"]}),
+    ]
+    cli("compare", "--strict", files[0], files[1])
+    assert "layer 0, rope, forward" in cli("compare", "--strict", files[0], files[2], exits=1).stdout
+
+
+def test_the_fingerprint_of_80_layers_is_small(cli):
+    shape = {"vocab_size": 64, "hidden_size": 32, "intermediate_size": 32, "head_dim": 16, "num_hidden_layers": 80}
+    config = {"model_type": "qwen3", "num_attention_heads": 2, "num_key_value_heads": 1, **shape}
+    cli("convergence", *QUICK, "--steps", 2, "--model", cli.write("config.json", config))
+    text = (cli.folder / "convergence_results.json").read_text()
+    assert json.loads(text)["fingerprint"]["update"][-1]["layer"] in (79, None) and len(text) < 200_000
+
+
+@pytest.mark.parametrize("kernels", ["fused", "reference"])
+def test_fp8_learns_as_bf16_does(cli, kernels):
+    job = ["convergence", *QUICK, "--steps", 60, "--kernels", kernels]
+    cli(*job, "--output", "bf16.json")
+    cli(*job, "--precision", "fp8", "--output", "fp8.json")
+    found = cli.json("compare", "bf16.json", "fp8.json")
+    assert found["final_loss_gap"] > 0
+    assert {check["name"]: check["outcome"] for check in found["checks"]}["Learning"] == "pass"
