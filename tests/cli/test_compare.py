@@ -26,7 +26,12 @@ def result(losses=LOSSES, norms=None, seed=42, **fields):
 
 
 def script_file(losses):
-    return {"accelerator": "h100", "final_loss": losses[-1], "mean_loss": sum(losses) / len(losses), "loss_trajectory": losses}
+    return {
+        "accelerator": "h100",
+        "final_loss": losses[-1],
+        "mean_loss": sum(losses) / len(losses),
+        "loss_trajectory": losses,
+    }
 
 
 def speed(rates, **fields):
@@ -163,7 +168,9 @@ def test_reports_keep_the_users_text_as_text(cli):
     files = [cli.write("a.json", result()), cli.write("b.json", other)]
     table = cli("compare", *files, "--markdown", "r.md", "--junit", "r.xml", "--output", "r.json", exits=1).stdout
     assert "environment.driver" in table and "\x1b" not in table and "r reference, c candidate" in table
-    assert cli.read("r.json")["differences"] == [{"field": "environment.driver", "reference": "1", "candidate": hostile}]
+    assert cli.read("r.json")["differences"] == [
+        {"field": "environment.driver", "reference": "1", "candidate": hostile}
+    ]
     assert "<b>" not in (cli.folder / "r.md").read_text()
     suite = ElementTree.parse(cli.folder / "r.xml").find("testsuite")
     assert [case.get("name") for case in suite.findall("testcase[failure]")] == ["Final loss"]

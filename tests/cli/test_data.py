@@ -86,7 +86,19 @@ def test_a_short_file_repeats_with_a_warning(cli):
 
 
 def test_the_last_token_explains_only_part_of_the_synthetic_data(cli):
-    cli("convergence", "--accelerator", "cpu", "--seq-len", 512, "--steps", 2, "--global-batch", 40, "--save-data", "t.npy")
+    cli(
+        "convergence",
+        "--accelerator",
+        "cpu",
+        "--seq-len",
+        512,
+        "--steps",
+        2,
+        "--global-batch",
+        40,
+        "--save-data",
+        "t.npy",
+    )
     tokens = np.load(cli.folder / "t.npy")
     active = np.unique(tokens, return_inverse=True)[1].reshape(tokens.shape)
 

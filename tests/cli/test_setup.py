@@ -42,7 +42,8 @@ def test_the_installed_pytorch_is_used(tmp_path, device, library, preset):
 
 
 @pytest.mark.parametrize(
-    ("device", "minor", "preset", "flaw"), [("null", 9, "cpu", "older than 2.10"), ("nvidiactl", 13, "cuda", "not a CUDA")]
+    ("device", "minor", "preset", "flaw"),
+    [("null", 9, "cpu", "older than 2.10"), ("nvidiactl", 13, "cuda", "not a CUDA")],
 )
 def test_one_that_will_not_do_gives_way_to_the_pinned_one(tmp_path, device, minor, preset, flaw):
     done = choose(tmp_path, device, libtorch(tmp_path / "torch", minor))
