@@ -65,7 +65,8 @@ def main() -> None:
                 write_log(path, form, steps, phase)
             quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
             started = time.perf_counter()
-            child = os.posix_spawn(EXECUTABLE, [EXECUTABLE, "compare", "--strict", *paths], {}, file_actions=quiet)
+            command = [EXECUTABLE, "compare", "--strict", *map(str, paths)]
+            child = os.posix_spawn(EXECUTABLE, command, {}, file_actions=quiet)
             _, status, usage = os.wait4(child, 0)
             seconds = time.perf_counter() - started
             if status != 0:

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "bench/result.hpp"
@@ -7,6 +9,12 @@
 
 namespace accelbench {
 namespace {
+
+std::vector<double> each_step(const RunRecord& record, double StepRecord::* field) {
+  std::vector<double> values(record.steps.size());
+  std::ranges::transform(record.steps, values.begin(), std::mem_fn(field));
+  return values;
+}
 
 Json execution_json(const Result& result) {
   const Job& job = result.job;
@@ -127,11 +135,7 @@ Json held_out_json(const Result& result) {
 
 }  // namespace
 
-std::vector<double> Result::losses() const {
-  std::vector<double> values;
-  for (const StepRecord& step : record.steps) values.push_back(step.loss);
-  return values;
-}
+std::vector<double> Result::losses() const { return each_step(record, &StepRecord::loss); }
 
 std::optional<double> Result::tokens_per_joule() const {
   if (!throughput || !telemetry || !telemetry->mean_watts) return std::nullopt;
@@ -143,8 +147,6 @@ std::optional<double> Result::tokens_per_joule() const {
 Json result_json(const Result& result) {
   const RunRecord& record = result.record;
   const std::vector<double> losses = result.losses();
-  std::vector<double> grad_norms;
-  for (const StepRecord& step : record.steps) grad_norms.push_back(step.grad_norm);
   const bool ends_in_evaluation =
       !record.evaluations.empty() && record.evaluations.back().steps_done == std::ssize(losses);
   return {
@@ -166,7 +168,7 @@ Json result_json(const Result& result) {
       {"eval_loss", ends_in_evaluation ? Json(record.evaluations.back().loss) : Json()},
       {"eval", held_out_json(result)},
       {"loss_trajectory", losses},
-      {"grad_norm_trajectory", grad_norms},
+      {"grad_norm_trajectory", each_step(record, &StepRecord::grad_norm)},
       {"fingerprint", fingerprint_json(result.fingerprint)},
   };
 }

@@ -51,9 +51,9 @@ void add_throughput(Table& table, const Throughput& rates) {
   table.add(
       {"Step time", concat("p50 ", step_time(0.5), ", p90 ", step_time(0.9), ", p99 ", step_time(0.99))});
   if (!rates.phase_shares) return;
-  std::vector<std::string> shares;
-  for (size_t phase = 0; phase < rates.phase_shares->size(); ++phase) {
-    shares.push_back(concat(kNames<Phase>[phase], " ", percent((*rates.phase_shares)[phase], 1)));
+  std::vector<std::string> shares(rates.phase_shares->size());
+  for (size_t phase = 0; phase < shares.size(); ++phase) {
+    shares[phase] = concat(kNames<Phase>[phase], " ", percent((*rates.phase_shares)[phase], 1));
   }
   table.add({"Shares of a step", join(shares)});
 }

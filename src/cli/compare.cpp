@@ -29,7 +29,7 @@ CompareSettings compare_settings_from(const Arguments& arguments) {
 /// The reference's files, then the candidate's.
 std::array<std::vector<std::string>, 2> file_sets_from(const Arguments& arguments) {
   const std::vector<std::string> pair = arguments.list("files");
-  const std::array sets{arguments.list("baseline"), arguments.list("candidate")};
+  std::array sets{arguments.list("baseline"), arguments.list("candidate")};
   if (pair.size() == 2 && sets[0].empty() && sets[1].empty()) return {{{pair[0]}, {pair[1]}}};
   if (!pair.empty() || sets[0].empty() || sets[1].empty()) {
     throw BadInput(

@@ -57,7 +57,8 @@ std::vector<Difference> differences(const Json& first, const Json& second, const
   std::vector<Difference> found;
   for (const auto& item : keys.items()) {
     const std::string& key = item.key();
-    const auto within = differences(first.value(key, Json()), second.value(key, Json()), field + "." + key);
+    const auto within =
+        differences(first.value(key, Json()), second.value(key, Json()), concat(field, ".", key));
     found.insert(found.end(), within.begin(), within.end());
   }
   return found;

@@ -10,7 +10,7 @@ void LibraryOps::embedding(const Embedding& op) {
 }
 
 float fp8_limit(at::ScalarType type) {
-  return type == at::kFloat8_e4m3fn ? 448 : type == at::kFloat8_e4m3fnuz ? 240 : 57344;
+  return type == at::kFloat8_e4m3fn ? 448.0F : type == at::kFloat8_e4m3fnuz ? 240.0F : 57344.0F;
 }
 
 }  // namespace accelbench

@@ -35,7 +35,7 @@ Tensor Products::widen(Buffer buffer, const Tensor& operand) {
   return widens(operand) ? buffer_like(buffer, operand, at::kFloat).copy_(operand) : operand;
 }
 
-void Products::multiply(Tensor out, const Tensor& a, const Tensor& b, const Tensor& bias) {
+void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias) {
   Tensor result = widens(out) ? buffer_like(kResult, out, at::kFloat) : out;
   if (bias.defined()) {
     at::addmm_out(result, bias.to(a.scalar_type()), a, b);
