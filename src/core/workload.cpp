@@ -2,6 +2,7 @@
 
 #include "core/digest.hpp"
 #include "core/model_json.hpp"
+#include "core/text.hpp"
 #include "core/model_layout.hpp"
 
 namespace accelbench {
