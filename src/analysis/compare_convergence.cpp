@@ -16,12 +16,7 @@ std::string result_file_refusal(const RunFile& reference, const RunFile& candida
       found = differences(reference.workload["digest"], candidate.workload["digest"], "workload.digest");
     if (!found.empty()) return "the workloads differ in " + describe(found);
   }
-  const size_t first = reference.log.train_loss.steps.size();
-  const size_t second = candidate.log.train_loss.steps.size();
-  if (first != second)
-    return concat("loss_trajectory has ", first, " steps in ", reference.log.name, " and ", second, " in ",
-                  candidate.log.name);
-  return first == 0 ? "loss_trajectory is empty" : "";
+  return length_refusal(reference, candidate);
 }
 
 void warn_of_unverified_workload(const RunFile& reference, const RunFile& candidate, Comparison& comparison) {
@@ -70,6 +65,7 @@ Comparison compare_convergence(const RunFile& reference, const RunFile& candidat
     warn_of_unverified_workload(reference, candidate, comparison);
     for (const std::string& note : aligned.notes) comparison.warn(note);
   }
+  comparison.coverage = aligned.coverage;
   comparison.curve_name = aligned.loss_is_evaluation ? "evaluation loss" : "training loss";
   comparison.figures["points"] = aligned.loss.steps.size();
   comparison.checks.push_back(check_final_loss(aligned.loss, settings, comparison));

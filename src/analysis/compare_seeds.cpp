@@ -36,6 +36,17 @@ std::string repeat_refusal(std::span<const RunFile* const> runs) {
   return "";
 }
 
+/// Result files, unlike logs, are whole runs.
+std::string sets_length_refusal(const Runs& runs) {
+  const RunFile* first = nullptr;
+  for (const RunFile* run : runs) {
+    if (run->origin == Origin::log) continue;
+    if (first == nullptr) first = run;
+    if (std::string refusal = length_refusal(*first, *run); !refusal.empty()) return refusal;
+  }
+  return "";
+}
+
 /// Puts the candidates in the baselines' order if both sets have the same seeds, and says whether they do.
 bool pair_by_seed(Runs& runs, size_t baselines) {
   if (runs.size() != 2 * baselines) return false;
@@ -82,6 +93,24 @@ std::array<PointValues, 2> shared_points(const Runs& runs, Comparison& compariso
   for (PointValues& values : points)
     std::erase_if(values, [&](const auto& point) { return point.second.size() < runs.size(); });
   return points;
+}
+
+/// One short run cuts the test short for all, so it is named.
+void note_coverage(const Runs& runs, Series TrainingLog::* curve, std::string_view what,
+                   Comparison& comparison) {
+  const auto points_of = [&](const RunFile* run) { return (run->log.*curve).steps.size(); };
+  const auto [shortest, longest] = std::ranges::minmax(runs, {}, points_of);
+  if (points_of(shortest) == points_of(longest)) return;
+  comparison.warn(concat("only the ", what, " losses that every run has are tested: ", shortest->log.name,
+                         " has ", points_of(shortest), " and ", longest->log.name, " has ",
+                         points_of(longest)));
+  if (points_of(shortest) == 0) {
+    comparison.checks.push_back({curve == &TrainingLog::train_loss ? "Training loss" : "Evaluation loss",
+                                 Outcome::skipped, shortest->log.name + " has none"});
+  } else if (comparison.coverage.empty()) {
+    comparison.coverage = concat("the ", points_of(shortest), " points of the shortest run; the longest has ",
+                                 points_of(longest));
+  }
 }
 
 struct PointTest {
@@ -157,6 +186,7 @@ Comparison compare_seeds(const std::vector<RunFile>& baseline, const std::vector
     comparison.refusal = "kind is throughput, and sets of seeds are convergence runs";
   if (comparison.refusal.empty()) comparison.refusal = repeat_refusal(std::span(runs).first(baseline.size()));
   if (comparison.refusal.empty()) comparison.refusal = repeat_refusal(std::span(runs).last(candidate.size()));
+  if (comparison.refusal.empty()) comparison.refusal = sets_length_refusal(runs);
   if (!comparison.refusal.empty()) return comparison;
 
   warn_of_recipes(runs, comparison);
@@ -170,6 +200,8 @@ Comparison compare_seeds(const std::vector<RunFile>& baseline, const std::vector
   if (!eval.empty())
     comparison.checks.push_back(
         test_curve("eval_loss", eval, baseline.size(), is_paired, settings.equivalence_margin, comparison));
+  note_coverage(runs, &TrainingLog::train_loss, "training", comparison);
+  note_coverage(runs, &TrainingLog::eval_loss, "evaluation", comparison);
   return comparison;
 }
 

@@ -56,11 +56,12 @@ std::string Comparison::summary() const {
     return concat(failed->name, ": ", failed->detail);
   if (!refusal.empty()) return refusal;
   if (const Check* open = first_with(checks, Outcome::inconclusive)) return open->detail;
+  const std::string extent = coverage.empty() ? "" : "; compared only over " + coverage;
   if (first_with(checks, Outcome::warning) != nullptr)
-    return "the final losses agree, but --strict would not pass these runs";
+    return "the final losses agree, but --strict would not pass these runs" + extent;
   const auto skipped = std::ranges::count(checks, Outcome::skipped, &Check::outcome);
-  return skipped == 0 ? "every check passed"
-                      : concat("every check that applies passed; ", skipped, " skipped");
+  return skipped == 0 ? "every check passed" + extent
+                      : concat("every check that applies passed; ", skipped, " skipped", extent);
 }
 
 void Comparison::warn(const std::string& message) {
@@ -104,6 +105,15 @@ bool check_soundness(const std::vector<const RunFile*>& runs, Comparison& compar
   }
   comparison.checks.push_back({"Finite values", Outcome::pass, "no NaN or infinity"});
   return true;
+}
+
+std::string length_refusal(const RunFile& reference, const RunFile& candidate) {
+  const size_t first = reference.log.train_loss.steps.size();
+  const size_t second = candidate.log.train_loss.steps.size();
+  if (first != second)
+    return concat("loss_trajectory has ", first, " steps in ", reference.log.name, " and ", second, " in ",
+                  candidate.log.name);
+  return first == 0 ? "loss_trajectory is empty" : "";
 }
 
 void note_setups(const RunFile& reference, const RunFile& candidate, Comparison& comparison) {

@@ -51,7 +51,8 @@ struct Comparison {
   bool is_strict = false;
   std::vector<std::string> reference;
   std::vector<std::string> candidate;
-  std::string refusal;  ///< why the runs are not comparable
+  std::string refusal;   ///< why the runs are not comparable
+  std::string coverage;  ///< the part that was compared, if not the whole
   std::vector<Check> checks;
   std::vector<std::string> warnings;
   std::vector<Difference> differences;  ///< of execution and environment
@@ -78,6 +79,9 @@ std::string gap_text(double fraction);
 /// Fails `comparison` if the run diverged or holds a NaN, and otherwise refuses it if the run did not finish.
 /// Returns whether the runs can be compared further.
 bool check_soundness(const std::vector<const RunFile*>& runs, Comparison& comparison);
+
+/// Why two result files cannot be compared for their lengths, or nothing.
+std::string length_refusal(const RunFile& reference, const RunFile& candidate);
 
 /// Lists how the two were executed differently, and warns of an injected fault or of one file named twice.
 void note_setups(const RunFile& reference, const RunFile& candidate, Comparison& comparison);

@@ -24,6 +24,12 @@ Check check_final_loss(const PairedSeries& loss, const CompareSettings& settings
   const double candidate = mean(std::span(loss.candidate).last(window));
   const double gap = relative_gap(reference, candidate);
   comparison.final_loss_gap = gap;
+  if (window > 1 && 4 * window > loss.steps.size()) {
+    comparison.warn(concat("the final loss is the mean of ", window, " of only ", loss.steps.size(),
+                           " points, which hides a late gap; the last point's is ",
+                           gap_text(relative_gap(loss.reference.back(), loss.candidate.back())),
+                           ". Lower --window"));
+  }
   comparison.figures.update({{"threshold", settings.threshold},
                              {"window", window},
                              {"reference_final_loss", reference},

@@ -40,6 +40,26 @@ std::array<std::vector<std::string>, 2> file_sets_from(const Arguments& argument
   return sets;
 }
 
+std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::string>, 2>& files,
+                                              const Arguments& arguments) {
+  const std::vector<std::string> columns = arguments.list("column");
+  if (columns.size() > 2 && columns.size() != files[0].size() + files[1].size())
+    arguments.refuse("column", "give it once, once for each side, or once for each file");
+  std::array<std::vector<RunFile>, 2> runs;
+  size_t read = 0;
+  bool has_table = false;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const std::string& file : files[side]) {
+      const size_t choice = columns.size() > 2 ? read++ : std::min(side, columns.size() - 1);
+      runs[side].push_back(read_run_file(file, columns.empty() ? "" : columns[choice]));
+      has_table = has_table || runs[side].back().log.has_columns;
+    }
+  }
+  if (!columns.empty() && !has_table)
+    arguments.refuse("column", "none of the files is a table with a header");
+  return runs;
+}
+
 /// An option that is set and does nothing would be a gate that cannot fail.
 void refuse_idle_options(const Arguments& arguments, const std::string& kind) {
   const std::map<std::string, std::vector<std::string>> options_of{
@@ -62,8 +82,6 @@ void refuse_idle_options(const Arguments& arguments, const std::string& kind) {
 int run_compare(const Arguments& arguments) {
   const CompareSettings settings = compare_settings_from(arguments);
   const auto files = file_sets_from(arguments);
-  const std::vector<std::string> columns = arguments.list("column");
-  if (columns.size() > 2) arguments.refuse("column", "give it once for both sides, or once for each");
 
   std::vector<std::filesystem::path> inputs{arguments.text("config").value_or("")};
   for (const auto& side : files) inputs.insert(inputs.end(), side.begin(), side.end());
@@ -71,11 +89,7 @@ int run_compare(const Arguments& arguments) {
   for (const char* option : {"output", "markdown", "junit"}) outputs.expect_from(arguments, option);
   outputs.move_earlier_aside();
 
-  std::array<std::vector<RunFile>, 2> runs;
-  for (size_t side = 0; side < 2; ++side) {
-    const std::string column = columns.empty() ? "" : side == 0 ? columns.front() : columns.back();
-    for (const std::string& file : files[side]) runs[side].push_back(read_run_file(file, column));
-  }
+  const std::array<std::vector<RunFile>, 2> runs = read_runs(files, arguments);
   const auto compare_pair = runs[0][0].kind == "throughput" ? compare_throughput : compare_convergence;
   const Comparison comparison = runs[0].size() > 1 ? compare_seeds(runs[0], runs[1], settings)
                                                    : compare_pair(runs[0][0], runs[1][0], settings);
@@ -120,7 +134,7 @@ Command compare_command() {
               {"margin", "FRACTION",
                with_default("Sets of seeds: the margin of equivalence", usual.equivalence_margin)},
               {"max-slowdown", "FRACTION", "Throughput: fail if the candidate is slower by more"},
-              {"column", "NAME", "The loss in a table with several; once for both files, or twice",
+              {"column", "NAME", "The loss in a table with several; once, or for each side or file",
                Takes::repeated},
               output_option(),
               {"markdown", "FILE", "Write Markdown here; - is stdout"},

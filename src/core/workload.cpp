@@ -2,8 +2,8 @@
 
 #include "core/digest.hpp"
 #include "core/model_json.hpp"
-#include "core/text.hpp"
 #include "core/model_layout.hpp"
+#include "core/text.hpp"
 
 namespace accelbench {
 

@@ -158,6 +158,11 @@ def test_seeds_too_noisy_to_differ_are_not_thereby_equivalent(cli):
     assert compare_sets(cli, *noisy, first_seeds=(0, 0))["paired"]
 
 
+def test_sets_of_results_need_one_length(cli):
+    files = [cli.write(f"{seed}.json", result([1 + seed / 1e4] * (9 if seed else 3), seed=seed)) for seed in range(4)]
+    assert "loss_trajectory" in cli.refusal("compare", "--baseline", *files[:2], "--candidate", *files[2:])
+
+
 def test_copies_of_one_run_are_no_set(cli):
     assert "seed of its own" in compare_sets(cli, [1.0, 1.0], [1.0, 1.001], exits=2)["reason"]
 

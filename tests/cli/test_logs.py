@@ -169,6 +169,11 @@ def test_steps_with_grouped_thousands(cli, row):
         (trainer_state([(1, "high", 1)]), "log_history[0].loss"),
         (mllog_line("submission_benchmark", "bert") + mllog_line("eval_accuracy", 0.7, epoch_num=8), "not a loss"),
         (table([(500, 2.0, 1), (501, 1.0, 1)]), "share no step"),
+        ("step,loss\n1,2.5\n2,\n3,\n", "line 3: the steps go on but the loss is empty"),
+        ("step,loss,grad_norm\n1,2.5,1\n2,2,\n3,1,\n", "the gradient norm is empty"),
+        ("step,tag,value\n1,loss,2.5\n2,loss,2.4\n2,val,3\n", "'loss' and 'val'"),
+        ("step,ce,aux_loss\n1,2.5,0.1\n", "choose one with --column"),
+        ("step,loss,lr\ncount,nats,rate\n1,2.5,0.1\n", "line 2"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -245,6 +250,53 @@ def test_megatron_leaves_out_a_loss_that_is_nan_or_skipped(cli):
     assert_identical(compare(cli, megatron(POINTS), start + megatron_line(51, None, 1, skipped=1)), 50)
     result = compare(cli, megatron(POINTS), start + megatron_line(51, None, 1), exits=1)
     assert "not finite at step 51" in result["reason"]
+
+
+def test_a_loss_scale_that_never_recovers_fails(cli):
+    def skipping(steps):
+        return "".join(megatron_line(s, None, 1, 1) if s in steps else megatron_line(s, *rest) for s, *rest in POINTS)
+
+    once = compare(cli, megatron(POINTS), skipping([61]), "--grad-margin", "20%")
+    assert_identical(once, 99)
+    assert warned(once, "from step 61")
+    assert compare(cli, megatron(POINTS), skipping(range(61, 101)), exits=1)["first_divergence"]["step"] == 61
+
+
+@pytest.mark.parametrize("fields", ["val_loss: 9 train_loss: {}", "aux_loss: 9 loss: {}", "val loss: 9 | loss: {}"])
+def test_other_losses_on_a_line_are_not_the_training_loss(cli, fields):
+    assert_identical(compare(cli, table(POINTS), "".join(f"step: {s} {fields.format(x)}\n" for s, x, _ in POINTS)))
+
+
+def test_one_ranks_nan_is_no_resume(cli):
+    compare(cli, table(POINTS), torchtitan([*POINTS[:50], (51, math.nan, 1), *POINTS[50:]]), exits=1)
+
+
+def test_later_evaluations_at_one_step_count_only_if_not_finite(cli):
+    final = {"step": 100, "eval_loss": 2.6}
+    state = trainer_state(POINTS, [final])
+    assert compare(cli, state, trainer_state(POINTS, [final, {**final, "eval_loss": 2.0}]))["worst_eval_loss_gap"] == 0
+    compare(cli, state, trainer_state(POINTS, [final, {"step": 100, "eval_code_loss": math.nan}]), exits=1)
+
+
+def test_lightning_counts_from_zero(cli):
+    rows = "".join(f"{step - 1},{loss},\n" for step, loss, _ in POINTS[9::10])
+    state = torchtitan(POINTS) + "validate step: 100 loss: 3.0 \n"
+    result = compare(cli, state, f"step,train_loss,val_loss\n{rows}99,,3.0\n")
+    assert_identical(result, 10)
+    assert result["worst_eval_loss_gap"] == 0
+
+
+def test_a_column_that_chooses_nothing_is_refused(cli):
+    path = cli.write("state.json", trainer_state(POINTS))
+    assert "--column" in cli.refusal("compare", path, path, "--column", "eval_loss")
+
+
+def test_a_short_log_is_named_in_the_verdict(cli):
+    assert "steps 1 to 60 of 100" in compare(cli, table(POINTS), table(POINTS[:60]))["reason"]
+    runs = [[(step, loss + seed * 1e-4, 1) for step, loss, _ in POINTS[: 100 if seed else 3]] for seed in range(4)]
+    files = [cli.write(f"{seed}.csv", table(run)) for seed, run in enumerate(runs)]
+    result = cli.json("compare", "--baseline", *files[:2], "--candidate", *files[2:])
+    assert "3 points of the shortest run" in result["reason"] and warned(result, "0.csv has 3")
 
 
 def test_a_difference_of_recipe_is_named(cli):

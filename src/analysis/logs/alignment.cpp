@@ -167,6 +167,11 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
     aligned.notes.push_back(concat("only the ", aligned.loss.steps.size(), " shared points are compared: ",
                                    aligned.loss_is_evaluation ? evaluation : training));
   }
+  const int64_t end = std::max((reference.*series).steps.back(),
+                               (candidate.*series).steps.back() + (aligned.loss_is_evaluation ? 0 : shift));
+  if (aligned.loss.steps.back() < end)
+    aligned.coverage = concat(reference.unit, "s ", aligned.loss.steps.front(), " to ",
+                              aligned.loss.steps.back(), " of ", end);
   return aligned;
 }
 

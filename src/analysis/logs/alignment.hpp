@@ -23,6 +23,8 @@ struct AlignedLogs {
   bool loss_is_evaluation = false;
   PairedSeries grad_norm;
   PairedSeries eval_loss;
+  /// How much is shared, such as "steps 1 to 60 of 100", if one log goes on for longer.
+  std::string coverage;
   /// What was shifted, averaged or left out; or why nothing is shared.
   std::vector<std::string> notes;
 };

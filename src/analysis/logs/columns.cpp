@@ -34,7 +34,9 @@ Metric metric_named(std::string_view name) {
   if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
   if (words == " value ") return Metric::unnamed;
   if (has_word(words, {"grad norm", "gradient norm", "gradnorm"})) return Metric::grad_norm;
-  if (!has_word(words, {"loss"}) || has_word(words, {"scale"})) return Metric::other;
+  if (!has_word(words, {"loss"}) ||
+      has_word(words, {"scale", "aux", "auxiliary", "z", "balancing", "router"}))
+    return Metric::other;
   const bool is_evaluation = has_word(words, {"eval", "evaluation", "val", "valid", "validation", "test"});
   return is_evaluation ? Metric::eval_loss : Metric::train_loss;
 }
@@ -102,10 +104,14 @@ Column choose_loss(const Columns& columns, const std::string& wanted, const std:
 }
 
 /// TensorBoard calls every metric Value, and names the file run-RUN-tag-METRIC.csv.
-Metric metric_of_unnamed(const Column& column, TrainingLog& log) {
+Metric metric_of_unnamed(const Column& column, bool is_chosen, TrainingLog& log) {
   const size_t tag = log.name.rfind("-tag-");
   const Metric tagged = tag == std::string::npos ? Metric::other : metric_named(log.name.substr(tag));
   if (tagged == Metric::train_loss || tagged == Metric::eval_loss) return tagged;
+  if (tag != std::string::npos && !is_chosen) {
+    throw BadInput(
+        concat(log.name, ": the tag in its name is not a loss. If it is one, give --column ", column.name));
+  }
   log.notes.push_back(concat("the column ", in_quotes(column.name), " is taken as the training loss"));
   return Metric::train_loss;
 }
@@ -131,7 +137,8 @@ ColumnRoles assign_columns(std::span<const std::string_view> header, const std::
                            TrainingLog& log) {
   const Columns columns = columns_of(header);
   const Column loss = choose_loss(columns, wanted, log.name);
-  const Metric metric = loss.metric == Metric::unnamed ? metric_of_unnamed(loss, log) : loss.metric;
+  const Metric metric =
+      loss.metric == Metric::unnamed ? metric_of_unnamed(loss, !wanted.empty(), log) : loss.metric;
   if (!wanted.empty()) log.name += concat(" [", loss.name, "]");
 
   const auto beside_loss = [&](Metric sought) -> std::optional<size_t> {
@@ -143,9 +150,27 @@ ColumnRoles assign_columns(std::span<const std::string_view> header, const std::
     }
     return found.size() == 1 ? std::optional(found.front().index) : std::nullopt;
   };
-  const size_t step = *find_step_column(header);
-  if (metric == Metric::eval_loss) return {.step = step, .eval_loss = loss.index};
-  return {step, loss.index, beside_loss(Metric::grad_norm), beside_loss(Metric::eval_loss)};
+  ColumnRoles roles{.step = *find_step_column(header),
+                    .has_other_runs = likeliest_losses(columns).size() > 1};
+  for (const Column& column : columns) {
+    const std::string name = lowercase(column.name);
+    if (name == "tag" || name == "key" || name == "metric" || name == "run")
+      roles.labels.push_back(column.index);
+  }
+  // That name is Transformers', which logs means.
+  log.averages_between_logs = header[roles.step] == "train/global_step";
+  if (header[roles.step] == "Step" && !loss.run.empty()) {
+    log.notes.emplace_back(
+        "W&B's Step may count calls of the logger; export with the global step as the x axis");
+  }
+  if (metric == Metric::eval_loss) {
+    roles.eval_loss = loss.index;
+  } else {
+    roles.train_loss = loss.index;
+    roles.grad_norm = beside_loss(Metric::grad_norm);
+    roles.eval_loss = beside_loss(Metric::eval_loss);
+  }
+  return roles;
 }
 
 }  // namespace accelbench

@@ -15,6 +15,10 @@ struct ColumnRoles {
   std::optional<size_t> train_loss;
   std::optional<size_t> grad_norm;
   std::optional<size_t> eval_loss;
+  /// Columns such as "tag" or "run", which must say the same in every row.
+  std::vector<size_t> labels;
+  /// Whether the table has other runs' losses, beside which this one may end early.
+  bool has_other_runs = false;
 };
 
 std::optional<size_t> find_step_column(std::span<const std::string_view> header);

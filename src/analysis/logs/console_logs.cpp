@@ -17,16 +17,68 @@ void read_megatron_arguments(std::string_view text, TrainingLog& log) {
   }
 }
 
-void read_megatron_progress(std::string_view line, int64_t step, TrainingLog& log) {
-  const std::optional<double> loss = number_after(line, "| lm loss:");
-  // Megatron leaves a NaN loss out of the line, and counts it only where it also skipped the step.
-  const std::optional<double> nan_steps = number_after(line, "number of nan iterations:");
-  if (nan_steps > 0 || (nan_steps && !loss && number_after(line, "number of skipped iterations:") == 0)) {
-    log.train_loss.add(step, std::numeric_limits<double>::quiet_NaN());
-  } else if (loss) {
-    log.train_loss.add(step, *loss);
-    if (const auto norm = number_after(line, "grad norm:")) log.grad_norm.add(step, *norm);
+class MegatronProgress {
+ public:
+  explicit MegatronProgress(TrainingLog& log) : log_(log) {}
+
+  void read(std::string_view line, int64_t step) {
+    const std::optional<double> loss = number_after(line, "| lm loss:");
+    const std::optional<double> nan_steps = number_after(line, "number of nan iterations:");
+    if (!loss && !nan_steps) return;
+    if (last_step_ && step > *last_step_ + 1) log_.averages_between_logs = true;
+    last_step_ = step;
+    if (const auto norm = number_after(line, "grad norm:")) log_.grad_norm.add(step, *norm);
+
+    const bool has_skipped = number_after(line, "number of skipped iterations:") > 0;
+    if (has_skipped && lines_with_skips_++ == 0) first_skip_ = step;
+    // Megatron leaves a NaN loss out of the line, and counts it only where it also skipped the step.
+    if (nan_steps > 0 || (!loss && !has_skipped)) {
+      log_.train_loss.add(step, kNan);
+    } else if (loss) {
+      log_.train_loss.add(step, *loss);
+    }
+    if (loss) skipped_at_end_.clear();
+    if (!loss) skipped_at_end_.push_back(step);
   }
+
+  void finish() {
+    // A loss scale that overflows now and then is normal. One that never recovers is a divergence.
+    if (skipped_at_end_.size() > 1) log_.train_loss.add(skipped_at_end_.front(), kNan);
+    if (lines_with_skips_ == 0) return;
+    log_.notes.push_back(concat("lines with steps skipped for gradients that overflowed: ", lines_with_skips_,
+                                ", from step ", first_skip_));
+  }
+
+ private:
+  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+  TrainingLog& log_;
+  std::optional<int64_t> last_step_;
+  size_t lines_with_skips_ = 0;
+  int64_t first_skip_ = 0;
+  std::vector<int64_t> skipped_at_end_;
+};
+
+struct LineLosses {
+  std::optional<double> training;
+  std::optional<double> evaluation;
+};
+
+/// Of the fields named "...loss:", the plain or training one and the evaluation's. Never an auxiliary one.
+LineLosses losses_in(std::string_view line) {
+  constexpr std::string_view kLabel = "loss:";
+  LineLosses found;
+  for (size_t at = line.find(kLabel); at != std::string_view::npos; at = line.find(kLabel, at + 1)) {
+    const std::optional<double> value = number_after(line.substr(at), kLabel);
+    const bool is_qualified = at > 0 && (line[at - 1] == '_' || line[at - 1] == '/');
+    const std::string_view before = line.substr(0, at == 0 ? 0 : at - 1);
+    if (before.ends_with("val") || before.ends_with("valid") || before.ends_with("validation")) {
+      found.evaluation = value;
+    } else if (!found.training && (!is_qualified || before.ends_with("train"))) {
+      found.training = value;
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -35,16 +87,17 @@ void read_megatron_log(std::string_view text, TrainingLog& log) {
   if (!contains(text, "lm loss")) return;
   log.format = "Megatron log";
   log.first_step = 1;
-  log.averages_between_logs = true;
+  MegatronProgress progress(log);
   read_megatron_arguments(text.substr(0, find_text(text, "| lm loss")), log);
   for_each_line_with(text, "iteration ", [&](std::string_view line, size_t at) {
     const std::optional<int64_t> step = whole_step(number_after(line.substr(at), "iteration "));
     if (!step) return;
-    if (!line.substr(0, at).ends_with("loss at ")) return read_megatron_progress(line, *step, log);
+    if (!line.substr(0, at).ends_with("loss at ")) return progress.read(line, *step);
     // The last evaluation is repeated "on validation set" and "on test set", with other samples.
     const std::optional<double> loss = number_after(line, "lm loss value:");
     if (loss && !contains(line, " set |")) log.eval_loss.add(*step, *loss);
   });
+  progress.finish();
 }
 
 void read_torchtitan_log(std::string_view text, TrainingLog& log) {
@@ -53,9 +106,11 @@ void read_torchtitan_log(std::string_view text, TrainingLog& log) {
   for_each_line_with(text, "step:", [&](std::string_view line, size_t at) {
     const std::string_view fields = line.substr(at);
     const std::optional<int64_t> step = whole_step(number_after(fields, "step:"));
-    const std::optional<double> loss = number_after(fields, "loss:");
+    if (!step) return;
+    const auto [loss, evaluation] = losses_in(fields);
+    if (evaluation) log.eval_loss.add(*step, *evaluation);
     // A pipeline stage that does not compute the loss prints a negative one.
-    if (!step || !loss || *loss < 0) return;
+    if (!loss || *loss < 0) return;
     if (line.substr(0, at).ends_with("validate ")) return log.eval_loss.add(*step, *loss);
     log.train_loss.add(*step, *loss);
     if (const auto norm = number_after(fields, "grad_norm:")) log.grad_norm.add(*step, *norm);

@@ -38,14 +38,32 @@ std::vector<std::string_view> header_of(const RowReader& rows) {
 /// A title may hold the words "step" and "loss" too, but no row of numbers follows it.
 bool is_header(const RowReader& rows) {
   if (header_of(rows).size() < 2 || !find_step_column(header_of(rows))) return false;
+  const size_t step = *find_step_column(header_of(rows));
   RowReader below = rows;
-  return !below.next() || parse_measurement(below.cell(*find_step_column(header_of(rows))));
+  if (!below.next() || parse_measurement(below.cell(step))) return true;
+  // One row, such as of units, may come between.
+  return !find_step_column(below.cells()) && has_loss_column(rows.cells()) && below.next() &&
+         parse_measurement(below.cell(step));
 }
+
+/// The empty cells of a column. pandas saves a NaN as one.
+struct Blanks {
+  size_t count = 0;
+  size_t first_line = 0;
+  size_t since_last_value = 0;
+
+  void note(bool has_value, size_t line) {
+    since_last_value = has_value ? 0 : since_last_value + 1;
+    if (!has_value && count++ == 0) first_line = line;
+  }
+  /// Whether a column that was full stops for good.
+  bool are_a_stop() const { return count > 1 && count == since_last_value; }
+};
 
 class TableReader {
  public:
-  TableReader(std::vector<std::string_view> header, const ColumnRoles& roles, TrainingLog& log)
-      : header_(std::move(header)), roles_(roles), log_(log) {}
+  TableReader(std::vector<std::string_view> header, ColumnRoles roles, TrainingLog& log)
+      : header_(std::move(header)), roles_(std::move(roles)), log_(log) {}
 
   void read_row(const RowReader& row) {
     if (row.has_open_quote()) refuse(row, "a quote is never closed");
@@ -61,19 +79,43 @@ class TableReader {
     const bool has_loss = add(row, roles_.train_loss, log_.train_loss);
     const bool has_norm = add(row, roles_.grad_norm, log_.grad_norm);
     const bool has_evaluation = add(row, roles_.eval_loss, log_.eval_loss);
-    if (!roles_.train_loss || has_loss || (has_evaluation && !has_norm)) return;
-    if (rows_without_loss_++ == 0) first_line_without_loss_ = row.line();
+    if (has_loss || has_evaluation) require_same_labels(row);
+    if (has_loss && !log_.grad_norm.empty()) blank_norms_.note(has_norm, row.line());
+    if (log_.train_loss.empty()) return;
+    const bool is_later =
+        parse_count(row.cell(roles_.step), decimal_mark_) > static_cast<double>(log_.train_loss.steps.back());
+    if (has_loss || (is_later && (has_norm || !has_evaluation))) blank_losses_.note(has_loss, row.line());
   }
 
   void finish() {
     if (log_.train_loss.empty() && log_.eval_loss.empty())
       throw BadInput(log_.name + ": the loss column holds no values");
-    if (rows_without_loss_ == 0) return;
-    log_.notes.push_back(concat("left out rows with no loss: ", rows_without_loss_, ", from line ",
-                                first_line_without_loss_, ". Some tools save a NaN as an empty cell"));
+    report(blank_losses_, "loss");
+    report(blank_norms_, "gradient norm");
   }
 
  private:
+  void report(const Blanks& blanks, std::string_view what) {
+    if (blanks.are_a_stop() && !roles_.has_other_runs) {
+      throw BadInput(
+          concat(log_.name, ", line ", blanks.first_line, ": the steps go on but the ", what,
+                 " is empty from here, which is how pandas saves NaN. Write NaN there, or remove the rows"));
+    }
+    if (blanks.count == 0) return;
+    log_.notes.push_back(concat("rows with no ", what, ": ", blanks.count, ", from line ", blanks.first_line,
+                                ". Some tools save a NaN as an empty cell"));
+  }
+
+  void require_same_labels(const RowReader& row) {
+    for (size_t i = 0; i < roles_.labels.size(); ++i) {
+      const std::string_view label = row.cell(roles_.labels[i]);
+      if (i == labels_.size()) labels_.push_back(label);
+      if (label == labels_[i]) continue;
+      refuse(row, concat("it holds several runs or metrics, ", in_quotes(labels_[i]), " and ",
+                         in_quotes(label), "; give each a column or a file of its own"));
+    }
+  }
+
   bool add(const RowReader& row, std::optional<size_t> column, Series& series) const {
     if (!column || is_blank_cell(row.cell(*column))) return false;
     const std::optional<int64_t> step = whole_step(parse_count(row.cell(roles_.step), decimal_mark_));
@@ -95,8 +137,9 @@ class TableReader {
   ColumnRoles roles_;
   TrainingLog& log_;
   char decimal_mark_ = '.';
-  size_t rows_without_loss_ = 0;
-  size_t first_line_without_loss_ = 0;
+  std::vector<std::string_view> labels_;
+  Blanks blank_losses_;
+  Blanks blank_norms_;
 };
 
 /// Numbers under names that hold no step are not steps and losses, whatever they look like.
@@ -122,6 +165,7 @@ void read_table(std::string_view text, const std::string& column, TrainingLog& l
   }
   if (!rows) return;
 
+  log.has_columns = has_header;
   log.format = has_header ? "table" : "loss file";
   const auto header = has_header ? header_of(*rows) : std::vector<std::string_view>{"step", "loss"};
   TableReader reader(header, assign_columns(header, has_header ? column : "", log), log);

@@ -1,4 +1,5 @@
 // Transformers' trainer_state.json.
+#include <cmath>
 #include <limits>
 
 #include "accelbench/error.hpp"
@@ -24,8 +25,9 @@ class HistoryReader final : public JsonVisitor {
       entry_.loss = number(key, value);
     } else if (key == "grad_norm") {
       entry_.grad_norm = number(key, value);
-    } else if (key.starts_with("eval_") && key.ends_with("_loss") && is_chosen_evaluation(key)) {
-      entry_.eval_loss = number(key, value);
+    } else if (key.starts_with("eval_") && key.ends_with("_loss")) {
+      const double loss = number(key, value);
+      if (!std::isfinite(loss) || (is_chosen_evaluation(key) && !entry_.eval_loss)) entry_.eval_loss = loss;
     }
   }
 
@@ -36,7 +38,10 @@ class HistoryReader final : public JsonVisitor {
       if (!step) refuse("step", "is missing or not a whole number");
       if (entry_.loss) log_.train_loss.add(*step, *entry_.loss);
       if (entry_.grad_norm) log_.grad_norm.add(*step, *entry_.grad_norm);
-      if (entry_.eval_loss) log_.eval_loss.add(*step, *entry_.eval_loss);
+      // A second evaluation at the last step is of the best checkpoint, loaded again.
+      const bool is_repeat = !log_.eval_loss.empty() && log_.eval_loss.steps.back() == *step;
+      if (entry_.eval_loss && !(is_repeat && std::isfinite(*entry_.eval_loss)))
+        log_.eval_loss.add(*step, *entry_.eval_loss);
     }
     entry_ = {};
     ++entries_;

@@ -29,11 +29,20 @@ struct Superseded {
   }
 };
 
+/// Where neighbours give one step, as ranks do, a value that is not finite stands for them all.
+void spread_non_finite(Series& series) {
+  for (size_t i = 1; i < series.steps.size(); ++i) {
+    if (series.steps[i] == series.steps[i - 1] && !std::isfinite(series.values[i - 1]))
+      series.values[i] = series.values[i - 1];
+  }
+}
+
 /// Sorts by step. A repeat with the same value is another rank's line. One with another value is a resumed
 /// run, which replaces all that the file said earlier of that step and later ones.
 Superseded put_in_order(Series& series) {
   Superseded superseded;
   if (std::ranges::adjacent_find(series.steps, std::greater_equal()) == series.steps.end()) return superseded;
+  spread_non_finite(series);
   std::vector<size_t> order(series.steps.size());
   std::iota(order.begin(), order.end(), size_t{0});
   std::ranges::stable_sort(order, {}, [&](size_t position) { return series.steps[position]; });
@@ -76,6 +85,21 @@ void settle_repeats(TrainingLog& log, bool is_table) {
   }
 }
 
+/// A table's first row is at the first step, or at the end of its first interval.
+void infer_first_step(TrainingLog& log) {
+  log.is_first_step_inferred = true;
+  const std::vector<int64_t>& steps = log.train_loss.steps;
+  if (steps.empty()) return;
+  const int64_t interval = steps.size() > 1 ? steps[1] - steps[0] : 1;
+  if (interval > 2 && steps[0] == interval - 1 && (steps.back() + 1) % interval == 0) {
+    // As Lightning does: 49, 99, ... It gives an evaluation the number of the step before it.
+    log.first_step = 0;
+    for (int64_t& step : log.eval_loss.steps) ++step;
+  } else if (steps[0] <= 1 || steps[0] == interval) {
+    log.first_step = std::min<int64_t>(steps[0], 1);
+  }
+}
+
 }  // namespace
 
 std::optional<int64_t> whole_step(std::optional<double> value) {
@@ -104,8 +128,7 @@ TrainingLog read_training_log(std::string_view text, const std::string& name, co
                    "and MLPerf logs, and tables with a step column and a loss column");
   }
   settle_repeats(log, true);
-  log.is_first_step_inferred = true;
-  if (!log.train_loss.empty() && log.train_loss.steps.front() <= 1) log.first_step = log.train_loss.steps[0];
+  infer_first_step(log);
   return log;
 }
 

@@ -38,6 +38,8 @@ struct TrainingLog {
   Series grad_norm;
   Series eval_loss;  ///< by the steps done before it, whatever `first_step` is
 
+  bool has_columns = false;  ///< so that --column applies
+
   /// What the log says of its recipe, such as its batch size or learning rate. Never its seed.
   std::map<std::string, std::string> recipe;
   /// What the reader had to assume or repair, as warnings for the user.
