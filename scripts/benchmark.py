@@ -18,6 +18,7 @@ MODES = {
     "eager": [],
     "compiled": ["--compile"],
     "eager-pure": ["--precision", "bf16-pure"],
+    "eager-fp32": ["--precision", "fp32"],
     "compiled-pure": ["--precision", "bf16-pure", "--compile"],
 }
 
@@ -30,7 +31,7 @@ def config_of(ours: dict[str, Any]) -> Path:
 
 
 def time_peer(mode: str, ours: dict[str, Any], folder: Path) -> float | None:
-    """Tokens/s, or None if it ran out of memory. Each run has a process to itself, as accelbench does."""
+    """Tokens/s, or None if it failed. Each run has a process to itself, as accelbench does."""
     result, output = folder / "ours.json", folder / "peer.json"
     result.write_text(json.dumps(ours))
     precision = ours["execution"]["precision"]
@@ -39,13 +40,32 @@ def time_peer(mode: str, ours: dict[str, Any], folder: Path) -> float | None:
     command += ["--device", "cpu" if ours["accelerator"] == "cpu" else "cuda"]
     command += ["--precision", "bf16" if precision == "fp8" else precision, *MODES[mode]]
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
-    if "OutOfMemoryError" in done.stderr:
-        return None
     if done.returncode != 0:
-        sys.exit(f"Transformers ({mode}) failed:\n{done.stderr}")
+        print(f"Transformers ({mode}) exited with {done.returncode}:\n{done.stderr[-2000:]}", file=sys.stderr)
+        return None
     rates = ours["throughput"]
     tokens_per_sample = rates["tokens_per_sec"] / rates["samples_per_sec"]
     return float(json.loads(output.read_text())["samples_per_sec"] * tokens_per_sample)
+
+
+def speedups(rates: dict[str, list[float]]) -> dict[str, float]:
+    ours = statistics.median(rates["accelbench"])
+    return {mode: ours / statistics.median(rates[mode]) for mode in MODES if rates.get(mode)}
+
+
+def report(rates: dict[str, list[float]], ours: dict[str, Any]) -> None:
+    workload, execution = ours["workload"], ours["execution"]
+    print(f"{ours['environment']['device']}, {execution['threads']} threads, {workload['model']['name']}, ", end="")
+    print(f"{workload['global_batch']} x {workload['seq_len']} tokens, {execution['precision']}")
+    for name, values in rates.items():
+        label = f"Transformers {name}" if name in MODES else name
+        if not values:
+            print(f"{label:28} failed")
+            continue
+        ratio = f"  accelbench is {speedups(rates)[name]:.2f}x" if name in MODES else ""
+        print(
+            f"{label:28}{statistics.median(values):10,.0f} tokens/s ({min(values):,.0f} to {max(values):,.0f}){ratio}"
+        )
 
 
 def main() -> None:
@@ -71,29 +91,14 @@ def main() -> None:
             for mode in args.modes:
                 if (rate := time_peer(mode, ours, folder)) is not None:
                     rates[mode].append(rate)
-
-    medians = {name: statistics.median(values) for name, values in rates.items() if values}
-    speedups = {mode: medians["accelbench"] / medians[mode] for mode in args.modes if mode in medians}
-    workload, execution = ours["workload"], ours["execution"]
-    print(f"{ours['environment']['device']}, {execution['threads']} threads, {workload['model']['name']}, ", end="")
-    print(f"{workload['global_batch']} x {workload['seq_len']} tokens, {execution['precision']}")
-    for name, values in rates.items():
-        label = name if name == "accelbench" else f"Transformers {name}"
-        if not values:
-            print(f"{label:28} out of memory")
-            continue
-        ratio = f"  accelbench is {speedups[name]:.2f}x" if name in speedups else ""
-        print(f"{label:28}{medians[name]:10,.0f} tokens/s ({min(values):,.0f} to {max(values):,.0f}){ratio}")
-    if args.output:
-        figures = {
-            "tokens_per_sec": rates,
-            "speedup": speedups,
-            "workload": workload,
-            "environment": ours["environment"],
-        }
-        args.output.write_text(json.dumps(figures, indent=2) + "\n")
-    if not speedups:
-        sys.exit("Transformers ran out of memory in every mode; lower --layers.")
+                # After each mode, so that one that never ends loses nothing.
+                if args.output:
+                    figures = {"tokens_per_sec": rates, "speedup": speedups(rates)}
+                    figures |= {key: ours[key] for key in ("workload", "environment")}
+                    args.output.write_text(json.dumps(figures, indent=2) + "\n")
+    report(rates, ours)
+    if not speedups(rates):
+        sys.exit("Transformers failed in every mode.")
 
 
 if __name__ == "__main__":

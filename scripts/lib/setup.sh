@@ -12,7 +12,8 @@ source "$ROOT/scripts/lib/cross-toolchains.sh"
 SMALL_LIBRARIES=(libcli11-dev nlohmann-json3-dev libspdlog-dev libxxhash-dev libboost-dev)
 # shellcheck disable=SC2034  # for the scripts that source this
 TEST_LIBRARIES=(libgtest-dev libgmock-dev)
-PYTHON_PINS=("$TORCH_PIN" transformers==5.27.1 pytest==9.2.0)
+PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0)
+PYTHON_PINS=("$TORCH_PIN" "${PYTHON_EXTRAS[@]}")
 
 DEPS_DIR=${ACCELBENCH_DEPS_DIR:-}
 [[ -z $DEPS_DIR && -d $ROOT/.deps/offline ]] && DEPS_DIR=$ROOT/.deps/offline
@@ -53,12 +54,24 @@ ensure_nvcc() {
   export CUDA_HOME=$cross_cuda_home
 }
 
-# Sets PYTHON to one with PyTorch and Transformers, and any further modules named: the user's, or a pinned one.
+# Sets PYTHON to one with the build's PyTorch, Transformers, and any further modules named.
 ensure_python() {
   local has_modules='import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'
-  PYTHON=$(command -v python3) && "$PYTHON" -c "$has_modules" torch transformers "$@" 2>/dev/null && return
-  ensure_pip_packages python "${PYTHON_PINS[@]}"
-  PYTHON=$VENV/bin/python
+  local preset=${ACCELBENCH_PRESET:-$(preset_for_machine)} extras
+  if [[ -n $(libtorch_flaw "$(torch_folder_of python3)" "$preset") ]]; then
+    [[ $preset == rocm ]] && die "python3 has no PyTorch for ROCm, 2.10 or newer."
+    ensure_pip_packages python "${PYTHON_PINS[@]}"
+    PYTHON=$VENV/bin/python
+    return
+  fi
+  # What the user's Python lacks goes beside it, never into it.
+  PYTHON=$(command -v python3)
+  extras=$ROOT/.deps/extras-$("$PYTHON" -c 'import sys; print(sys.implementation.cache_tag)')
+  export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$extras
+  "$PYTHON" -c "$has_modules" transformers "$@" && return
+  say "Installing with pip, into $extras: ${PYTHON_EXTRAS[*]}"
+  "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade --target "$extras" "${PYTHON_EXTRAS[@]}" >&2 ||
+    die "pip could not install ${PYTHON_EXTRAS[*]} for $PYTHON."
 }
 
 # Each compiler takes up to 2 GB.

@@ -2,16 +2,17 @@
 
 find_program(ACCELBENCH_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT ACCELBENCH_NVCC)
-  message(FATAL_ERROR "nvcc was not found. Install the CUDA toolkit, 12.0 or newer, or set CUDA_HOME.")
+  message(FATAL_ERROR "nvcc was not found. Install the CUDA toolkit, 12.4 or newer, or set CUDA_HOME.")
 endif()
 get_filename_component(gpu_compiler "${ACCELBENCH_NVCC}" REALPATH)
 get_filename_component(cuda_root "${gpu_compiler}/../.." ABSOLUTE)
 
 execute_process(COMMAND "${gpu_compiler}" --version OUTPUT_VARIABLE version_text COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCH "release ([0-9]+)" release "${version_text}")
-set(cuda_major "${CMAKE_MATCH_1}")
-if(NOT cuda_major GREATER_EQUAL 12)
-  message(FATAL_ERROR "${gpu_compiler} is ${release}; C++20 needs 12.0 or newer. Set CUDA_HOME to a newer toolkit.")
+string(REGEX MATCH "release (([0-9]+)\\.[0-9]+)" release "${version_text}")
+set(cuda_major "${CMAKE_MATCH_2}")
+# With older headers, LibTorch's CUDAGraph has fewer members than the library's own.
+if(NOT CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.4)
+  message(FATAL_ERROR "${gpu_compiler} is ${release}; 12.4 or newer is needed. Set CUDA_HOME to a newer toolkit.")
 endif()
 
 set(gpu_archs ${ACCELBENCH_GPU_ARCHS})

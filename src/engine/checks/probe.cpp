@@ -53,10 +53,10 @@ void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Devic
     return at::randn({job.batch_size, job.seq_len, heads, model.head_dim},
                      at::device(device).dtype(shape.type));
   };
-  Attention op{.q = random(model.heads),
-               .k = random(model.kv_heads),
-               .v = random(model.kv_heads),
-               .window = job.window(0)};
+  // Parts of one product's result, as in training: strides decide which kernel runs.
+  const std::vector<Tensor> qkv = random(model.heads + 2 * model.kv_heads)
+                                      .split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
+  Attention op{.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = job.window(0)};
   const AttentionGradients gradients{random(model.heads).view({shape.tokens, -1}), random(model.heads),
                                      random(model.kv_heads), random(model.kv_heads)};
   const double flops =

@@ -53,12 +53,17 @@ struct SdpaChoice {
   AttentionKernel back_end;
 };
 
+/// Infinite if the back end fails, so that the other layout is taken.
 double seconds_for(const Sdpa& sdpa, Attention trial) {
   const AttentionGradients gradients{trial.q.contiguous(), trial.q.clone(), trial.k.clone(), trial.v.clone()};
-  return median_seconds(trial.q.device(), [&] {
-    sdpa.forward(trial);
-    Sdpa::backward(trial, gradients);
-  });
+  try {
+    return median_seconds(trial.q.device(), [&] {
+      sdpa.forward(trial);
+      Sdpa::backward(trial, gradients);
+    });
+  } catch (const c10::Error&) {
+    return INFINITY;
+  }
 }
 
 SdpaChoice choose_sdpa(const Job& job, int64_t window, const at::TensorOptions& options) {

@@ -20,11 +20,12 @@ std::vector<Tensor> leaves_of(const Attention& op) {
 template <typename Function>
 auto call_with_leaves(const Sdpa& sdpa, const std::vector<Tensor>& leaves, Function function) {
   const int64_t group = leaves[0].size(2) / leaves[1].size(2);
-  const auto keys_or_values = [&](const Tensor& x) {
+  // AMD's fastest backward needs the same strides in all three, so the repeated layout makes each dense.
+  const auto laid_out = [&](const Tensor& x, int64_t copies) {
     if (!sdpa.repeats_kv_heads) return x.transpose(1, 2);
-    return x.unsqueeze(3).expand({-1, -1, -1, group, -1}).flatten(2, 3).transpose(1, 2);
+    return x.unsqueeze(3).expand({-1, -1, -1, copies, -1}).flatten(2, 3).contiguous().transpose(1, 2);
   };
-  return function(leaves[0].transpose(1, 2), keys_or_values(leaves[1]), keys_or_values(leaves[2]),
+  return function(laid_out(leaves[0], 1), laid_out(leaves[1], group), laid_out(leaves[2], group),
                   sdpa.mask.defined() ? std::optional(sdpa.mask) : std::nullopt, /*dropout_p=*/0.0,
                   sdpa.is_causal,
                   /*scale=*/std::nullopt, /*enable_gqa=*/group > 1 && !sdpa.repeats_kv_heads);
