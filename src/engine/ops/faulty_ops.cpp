@@ -51,11 +51,17 @@ struct LostAttentionGrad final : ForwardingOps {
   }
 };
 
+/// In fp32, since LibTorch's bf16 attention crawls on a CPU without bf16 instructions.
 struct NoCausalMask final : ForwardingOps {
   using ForwardingOps::ForwardingOps;
-  void attention(Attention& op) override { Sdpa{.is_causal = false, .repeats_kv_heads = true}.forward(op); }
+  void attention(Attention& op) override {
+    Attention wide{.q = op.q.to(at::kFloat), .k = op.k.to(at::kFloat), .v = op.v.to(at::kFloat)};
+    Sdpa{.is_causal = false, .repeats_kv_heads = true}.forward(wide);
+    op.out = wide.out.to(op.q.scalar_type());
+    op.kept = std::move(wide.kept);
+  }
   void attention_backward(Attention& op, const AttentionGradients& gradients) override {
-    Sdpa::backward(op, gradients);
+    Sdpa::backward(op, {gradients.d_out.to(at::kFloat), gradients.dq, gradients.dk, gradients.dv});
   }
 };
 
