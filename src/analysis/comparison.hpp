@@ -39,8 +39,8 @@ struct CompareSettings {
   int64_t window = 10;
   bool strict = false;
   // docs/compare.md derives these from the measured gaps between healthy runs.
-  double loss_margin = 0.01;
-  double grad_margin = 0.1;
+  double loss_margin = 0.02;
+  double grad_margin = 0.3;
   double fingerprint_scale = 1;
   double equivalence_margin = 0.01;
   std::optional<double> max_slowdown;

@@ -256,7 +256,7 @@ def test_a_loss_scale_that_never_recovers_fails(cli):
     def skipping(steps):
         return "".join(megatron_line(s, None, 1, 1) if s in steps else megatron_line(s, *rest) for s, *rest in POINTS)
 
-    once = compare(cli, megatron(POINTS), skipping([61]), "--grad-margin", "20%")
+    once = compare(cli, megatron(POINTS), skipping([61]))
     assert_identical(once, 99)
     assert warned(once, "from step 61")
     assert compare(cli, megatron(POINTS), skipping(range(61, 101)), exits=1)["first_divergence"]["step"] == 61
