@@ -1,4 +1,7 @@
 // `compare`: two runs, or two sets of seeds.
+#include <algorithm>
+#include <future>
+
 #include "accelbench/error.hpp"
 #include "analysis/reports.hpp"
 #include "cli/commands.hpp"
@@ -45,16 +48,19 @@ std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::
   const std::vector<std::string> columns = arguments.list("column");
   if (columns.size() > 2 && columns.size() != files[0].size() + files[1].size())
     arguments.refuse("column", "give it once, once for each side, or once for each file");
-  std::array<std::vector<RunFile>, 2> runs;
-  size_t read = 0;
-  bool has_table = false;
-  for (size_t side = 0; side < 2; ++side) {
+  const auto read_side = [&](size_t side) {
+    std::vector<RunFile> runs;
     for (const std::string& file : files[side]) {
-      const size_t choice = columns.size() > 2 ? read++ : std::min(side, columns.size() - 1);
-      runs[side].push_back(read_run_file(file, columns.empty() ? "" : columns[choice]));
-      has_table = has_table || runs[side].back().log.has_columns;
+      const size_t choice =
+          columns.size() > 2 ? side * files[0].size() + runs.size() : std::min(side, columns.size() - 1);
+      runs.push_back(read_run_file(file, columns.empty() ? "" : columns[choice]));
     }
-  }
+    return runs;
+  };
+  auto candidates = std::async(read_side, 1);
+  std::array runs{read_side(0), candidates.get()};
+  const auto is_table = [](const RunFile& run) { return run.log.has_columns; };
+  const bool has_table = std::ranges::any_of(runs[0], is_table) || std::ranges::any_of(runs[1], is_table);
   if (!columns.empty() && !has_table)
     arguments.refuse("column", "none of the files is a table with a header");
   return runs;

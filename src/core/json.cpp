@@ -64,7 +64,8 @@ class EventRelay {
   bool number_unsigned(uint64_t value) { return relay(value); }
   bool number_float(double value, const std::string&) { return relay(value); }
   bool string(const std::string& value) {
-    return value == marker_ ? relay(std::numeric_limits<double>::quiet_NaN()) : relay(value);
+    static const std::string kMarker = Json::parse(kNotFinite);
+    return value == kMarker ? relay(std::numeric_limits<double>::quiet_NaN()) : relay(value);
   }
   static bool binary(const Json::binary_t&) { return true; }
   bool key(const std::string& name) {
@@ -97,7 +98,7 @@ class EventRelay {
 
   const std::string& source_;
   JsonVisitor& visitor_;
-  std::string marker_ = Json::parse(kNotFinite);
+
   std::vector<std::string> keys_;
 };
 
