@@ -34,6 +34,7 @@ if(ACCELBENCH_PYTHON)
       continue()
     endif()
     add_test(NAME cli.${name} COMMAND "${ACCELBENCH_PYTHON}" -m pytest -q "${path}")
-    set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "ACCELBENCH=$<TARGET_FILE:accelbench>")
+    # Tests run side by side, so an idle thread must not spin.
+    set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "ACCELBENCH=$<TARGET_FILE:accelbench>;OMP_WAIT_POLICY=passive")
   endforeach()
 endif()
