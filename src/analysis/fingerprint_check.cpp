@@ -30,6 +30,12 @@ bool has_trained_weights(const RunFile& run) {
   return weights.is_object() && weights.value("kind", Json()) == "file";
 }
 
+/// The gradients of Q and K are small differences of large terms, so rounding moves them most.
+bool is_score_gradient(const SketchKey& key) {
+  return key.direction == Direction::backward && key.site.operation >= Operation::q_norm &&
+         key.site.operation <= Operation::attention_k;
+}
+
 /// docs/compare.md sets these beside the measured gaps between healthy runs.
 class Margins {
  public:
@@ -57,7 +63,10 @@ class Margins {
     const double growth = std::sqrt(static_cast<double>(layers_)) * (has_trained_weights_ ? 3 : 1);
     const bool is_fp8 = rounding_ == Rounding::fp8;
     if (is_update) return {0.05, (is_fp8 ? 0.7 : 0.15) * growth};
-    return {(is_fp8 ? 0.25 : 0.02) * (has_trained_weights_ ? 15 : 1), (is_fp8 ? 0.6 : 0.07) * growth};
+    return {(is_fp8 ? 0.25 : 0.02) * (has_trained_weights_ ? 15 : 1), (is_fp8                   ? 0.6
+                                                                       : is_score_gradient(key) ? 0.14
+                                                                                                : 0.07) *
+                                                                          growth};
   }
 
   Rounding rounding_;
