@@ -15,8 +15,7 @@ std::vector<std::filesystem::path> input_files(const Arguments& arguments, const
   if (!is_generated_data(job.data)) files.emplace_back(job.data);
   std::error_code no_folder;
   for (const auto& entry : std::filesystem::directory_iterator(job.model.weights_folder, no_folder)) {
-    if (entry.path().filename().string().find(".safetensors") != std::string::npos)
-      files.push_back(entry.path());
+    if (contains(entry.path().filename().string(), ".safetensors")) files.push_back(entry.path());
   }
   return files;
 }

@@ -21,7 +21,7 @@ void rethrow_as_run_failure() {
     const std::string line = error.msg().substr(0, error.msg().find('\n'));
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr)
       throw RunFailed(concat(line, " ", remedy));
-    if (line.find("allocate memory") != std::string::npos) throw RunFailed(concat("out of memory. ", remedy));
+    if (contains(line, "allocate memory")) throw RunFailed(concat("out of memory. ", remedy));
     throw RunFailed("LibTorch failed: " + line);
   } catch (const std::bad_alloc&) {
     throw RunFailed(concat("out of memory. ", remedy));

@@ -37,8 +37,11 @@ class MegatronProgress {
     } else if (loss) {
       log_.train_loss.add(step, *loss);
     }
-    if (loss) skipped_at_end_.clear();
-    if (!loss) skipped_at_end_.push_back(step);
+    if (loss) {
+      skipped_at_end_.clear();
+    } else {
+      skipped_at_end_.push_back(step);
+    }
   }
 
   void finish() {

@@ -37,13 +37,14 @@ std::vector<std::string_view> header_of(const RowReader& rows) {
 
 /// A title may hold the words "step" and "loss" too, but no row of numbers follows it.
 bool is_header(const RowReader& rows) {
-  if (header_of(rows).size() < 2 || !find_step_column(header_of(rows))) return false;
-  const size_t step = *find_step_column(header_of(rows));
+  const std::vector<std::string_view> header = header_of(rows);
+  const std::optional<size_t> step = find_step_column(header);
+  if (header.size() < 2 || !step) return false;
   RowReader below = rows;
-  if (!below.next() || parse_measurement(below.cell(step))) return true;
+  if (!below.next() || parse_measurement(below.cell(*step))) return true;
   // One row, such as of units, may come between.
   return !find_step_column(below.cells()) && has_loss_column(rows.cells()) && below.next() &&
-         parse_measurement(below.cell(step));
+         parse_measurement(below.cell(*step));
 }
 
 /// The empty cells of a column. pandas saves a NaN as one.
@@ -81,10 +82,8 @@ class TableReader {
     const bool has_evaluation = add(row, roles_.eval_loss, log_.eval_loss);
     if (has_loss || has_evaluation) require_same_labels(row);
     if (has_loss && !log_.grad_norm.empty()) blank_norms_.note(has_norm, row.line());
-    if (log_.train_loss.empty()) return;
-    const bool is_later =
-        parse_count(row.cell(roles_.step), decimal_mark_) > static_cast<double>(log_.train_loss.steps.back());
-    if (has_loss || (is_later && (has_norm || !has_evaluation))) blank_losses_.note(has_loss, row.line());
+    if (has_loss || ((has_norm || !has_evaluation) && is_after_last_loss(row)))
+      blank_losses_.note(has_loss, row.line());
   }
 
   void finish() {
@@ -95,6 +94,11 @@ class TableReader {
   }
 
  private:
+  bool is_after_last_loss(const RowReader& row) const {
+    return !log_.train_loss.empty() && parse_count(row.cell(roles_.step), decimal_mark_) >
+                                           static_cast<double>(log_.train_loss.steps.back());
+  }
+
   void report(const Blanks& blanks, std::string_view what) {
     if (blanks.are_a_stop() && !roles_.has_other_runs) {
       throw BadInput(

@@ -131,7 +131,7 @@ class LibraryAttention final : public AttentionRunner {
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
                                                    Warnings& warnings) {
   auto attention = std::make_unique<LibraryAttention>(job, activations);
-  if (attention->kernel_name().find(name_of(AttentionKernel::math)) != std::string::npos) {
+  if (contains(attention->kernel_name(), name_of(AttentionKernel::math))) {
     warnings.add(
         "ATTENTION USES THE QUADRATIC BACK END (math): its speed and memory are far from the device's best. "
         "--attention flash says why that one cannot serve");
