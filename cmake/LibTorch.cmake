@@ -29,7 +29,7 @@ foreach(library IN LISTS torch_libraries)
 endforeach()
 
 add_library(dep::torch INTERFACE IMPORTED GLOBAL)
-target_include_directories(dep::torch INTERFACE "${torch_include}")
+target_include_directories(dep::torch INTERFACE "${torch_include}" "${torch_include}/torch/csrc/api/include")
 # Without it, a few of the headers bring in every operator.
 target_compile_definitions(dep::torch INTERFACE AT_PER_OPERATOR_HEADERS)
 # A GPU library registers its operators when it loads, so it must stay even if no symbol of it is used.

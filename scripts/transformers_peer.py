@@ -45,6 +45,16 @@ def load_model(source: Path, layers: int, dtype: torch.dtype, device: str) -> An
         return transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).train()
 
 
+def add_adapters(model: Any, lora: dict[str, Any], saved: Path | None) -> Any:
+    """PEFT's: those that --save-model wrote, or fresh ones."""
+    import peft
+
+    if saved:
+        return peft.PeftModel.from_pretrained(model, saved, is_trainable=True)
+    config = peft.LoraConfig(r=lora["rank"], lora_alpha=lora["alpha"], target_modules=lora["targets"])
+    return peft.get_peft_model(model, config)
+
+
 def make_optimiser(model: Any, recipe: dict[str, Any], steps: int) -> tuple[torch.optim.AdamW, Any]:
     optimiser = torch.optim.AdamW(model.parameters(), lr=recipe["lr"], weight_decay=recipe["weight_decay"], fused=True)
     name = "constant_with_warmup" if recipe["schedule"] == "constant" else recipe["schedule"]
@@ -52,7 +62,13 @@ def make_optimiser(model: Any, recipe: dict[str, Any], steps: int) -> tuple[torc
 
 
 def train(
-    result: dict[str, Any], source: Path, data: Path, precision: str, device: str, compiled: bool
+    result: dict[str, Any],
+    source: Path,
+    data: Path,
+    precision: str,
+    device: str,
+    compiled: bool,
+    adapter: Path | None = None,
 ) -> dict[str, Any]:
     workload, execution = result["workload"], result["execution"]
     length, batch_size = workload["seq_len"], execution["batch_size"]
@@ -60,6 +76,8 @@ def train(
     model = load_model(
         source, workload["model"]["layers"], torch.bfloat16 if precision == "bf16-pure" else torch.float32, device
     )
+    if "lora" in workload:
+        model = add_adapters(model, workload["lora"], adapter)
     forward = torch.compile(model) if compiled else model
     optimiser, schedule = make_optimiser(model, workload["optimiser"], workload["steps"])
     untimed = (result["throughput"] or {}).get("warmup_steps", 0)
@@ -111,13 +129,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("result", type=Path, help="the accelbench result whose recipe to repeat")
     parser.add_argument("--model", type=Path, required=True, help="the initial weights' folder, or a config.json")
+    parser.add_argument("--adapter", type=Path, help="for LoRA, the initial adapters' folder")
     parser.add_argument("--data", type=Path, required=True, help="the file that --save-data wrote")
     parser.add_argument("--precision", choices=["bf16", "fp32", "bf16-pure"], default="bf16")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda also means ROCm")
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--output", type=Path, required=True)
     args = parser.parse_args()
-    found = train(json.loads(args.result.read_text()), args.model, args.data, args.precision, args.device, args.compile)
+    found = train(
+        json.loads(args.result.read_text()),
+        args.model,
+        args.data,
+        args.precision,
+        args.device,
+        args.compile,
+        args.adapter,
+    )
     args.output.write_text(json.dumps(found, indent=2) + "\n")
 
 

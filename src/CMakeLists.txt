@@ -34,7 +34,8 @@ else()
   accelbench_layer(devices GLOBS vendor/cpu/*.cpp PUBLIC accelbench_core)
 endif()
 accelbench_layer(telemetry GLOBS vendor/telemetry/*.cpp PUBLIC accelbench_core PRIVATE ${CMAKE_DL_LIBS})
-accelbench_layer(bench GLOBS bench/*.cpp PUBLIC accelbench_data accelbench_devices accelbench_telemetry Threads::Threads)
+accelbench_layer(bench GLOBS bench/*.cpp bench/checkpoints/*.cpp bench/ranks/*.cpp
+  PUBLIC accelbench_data accelbench_devices accelbench_telemetry Threads::Threads)
 
 if(ACCELBENCH_BACKEND STREQUAL analysis)
   accelbench_layer(engine SOURCES engine/absent.cpp PUBLIC accelbench_bench)
@@ -44,9 +45,18 @@ else()
   else()
     accelbench_layer(engine_gpu SOURCES engine/gpu/absent.cpp PRIVATE accelbench_core dep::torch)
   endif()
+  if(TARGET dep::nccl)
+    accelbench_layer(nccl SOURCES engine/gpu/nccl.cpp PRIVATE accelbench_core dep::gpu_runtime dep::nccl dep::torch)
+  else()
+    accelbench_layer(nccl SOURCES engine/gpu/nccl_absent.cpp PRIVATE accelbench_core dep::torch)
+  endif()
+  accelbench_layer(parallel GLOBS engine/parallel/*.cpp PUBLIC accelbench_bench PRIVATE accelbench_nccl dep::torch)
+  target_include_directories(accelbench_parallel SYSTEM PRIVATE engine/parallel/gloo_stand_ins)
+  target_compile_definitions(accelbench_parallel PRIVATE USE_C10D_GLOO)
   accelbench_layer(engine GLOBS engine/checks/*.cpp engine/model/*.cpp engine/ops/*.cpp
     SOURCES engine/device_trainer.cpp engine/engine.cpp engine/failures.cpp engine/runtime.cpp engine/timing.cpp
-    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu dep::torch)
+            engine/training_step.cpp
+    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu accelbench_parallel dep::torch)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

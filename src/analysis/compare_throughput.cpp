@@ -17,18 +17,19 @@ std::string speed_refusal(const RunFile& reference, const RunFile& candidate) {
   for (const RunFile* run : {&reference, &candidate}) {
     if (!run->rates) return run->log.name + ": throughput is null";
   }
-  const auto found = differences(fields_of(reference.workload, {"model", "seq_len"}),
-                                 fields_of(candidate.workload, {"model", "seq_len"}), "workload");
+  const auto found = differences(fields_of(reference.workload, {"model", "seq_len", "lora"}),
+                                 fields_of(candidate.workload, {"model", "seq_len", "lora"}), "workload");
   return found.empty()
              ? ""
-             : "speeds compare only for one model and length, and these differ in " + describe(found);
+             : "speeds compare only for one model, length and kind of fine-tuning, and these differ in " +
+                   describe(found);
 }
 
 /// The allowed differences that bear most on speed.
 std::vector<Difference> setup_differences(const RunFile& reference, const RunFile& candidate) {
   auto found = differences(fields_of(reference.workload, {"global_batch", "data"}),
                            fields_of(candidate.workload, {"global_batch", "data"}), "workload");
-  for (const char* key : {"precision", "kernels", "batch_size", "recompute", "ranks"}) {
+  for (const char* key : {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"}) {
     const auto in_key =
         differences(reference.execution.value(key, Json()), candidate.execution.value(key, Json()), key);
     found.insert(found.end(), in_key.begin(), in_key.end());

@@ -132,12 +132,4 @@ void note_setups(const RunFile& reference, const RunFile& candidate, Comparison&
     comparison.differences.push_back(std::move(found));
 }
 
-std::string describe(const std::vector<Difference>& differences) {
-  std::vector<std::string> parts;
-  parts.reserve(differences.size());
-  for (const Difference& found : differences)
-    parts.push_back(concat(found.field, " (", brief(found.first), " against ", brief(found.second), ")"));
-  return join(parts);
-}
-
 }  // namespace accelbench

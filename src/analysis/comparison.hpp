@@ -85,8 +85,6 @@ std::string length_refusal(const RunFile& reference, const RunFile& candidate);
 
 /// Lists how the two were executed differently, and warns of an injected fault or of one file named twice.
 void note_setups(const RunFile& reference, const RunFile& candidate, Comparison& comparison);
-/// Each as "field (a against b)".
-std::string describe(const std::vector<Difference>& differences);
 
 Comparison compare_convergence(const RunFile& reference, const RunFile& candidate,
                                const CompareSettings& settings);

@@ -27,7 +27,8 @@ struct ProbeResult {
   std::vector<ProbeRate> products;
   std::vector<ProbeRate> attention;
   std::string attention_kernel;
-  std::vector<ProbeRate> memory;  ///< a plain copy first
+  std::vector<ProbeRate> memory;       ///< a plain copy first
+  std::vector<ProbeRate> collectives;  ///< their work is bus bytes, as nccl-tests counts them
 };
 
 }  // namespace accelbench

@@ -51,6 +51,11 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
   const Execution& execution = job.execution;
   check_precision(job, device);
   check_gpu_options(execution, device);
+  if (execution.reduces_in_bf16 && (execution.shard_size == 1 || execution.precision == Precision::fp32))
+    throw BadInput("--reduce-in bf16 needs fsdp or hsdp on several ranks, and a precision that uses bf16");
+  if (execution.graph && job.ranks > 1) throw BadInput("--graph needs a single rank");
+  if (execution.fault == Fault::replica_drift && job.replicas() == 1)
+    throw BadInput("--inject-fault replica-drift needs replicas: several ranks under ddp or hsdp");
   if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32) {
     throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
   }
@@ -63,13 +68,13 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
   }
 }
 
-void check_job_fits(const Job& job, const DeviceInfo& device) {
-  const double needed = plan_memory(job, device.is_gpu).total();
-  const auto available = static_cast<double>(device.free_memory_bytes);
-  if (needed <= available) return;
-  throw BadInput(concat(job.model.label(), " does not fit: it needs about ", human_bytes(needed),
-                        " of memory, and ", device.is_gpu ? device.name : "this machine", " has ",
-                        human_bytes(available), " free. ", what_would_fit(job, device.is_gpu, available)));
+void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity) {
+  if (fits(job, capacity)) return;
+  throw BadInput(concat(job.model.label(), " does not fit: it needs about ",
+                        human_bytes(plan_memory(job, device.is_gpu).total()), " of memory",
+                        job.ranks > 1 ? " on each of " + job.placement_label() : "", ", and ",
+                        device.is_gpu ? device.name : "this machine", " has ", human_bytes(capacity.bytes),
+                        " free", job.ranks > 1 ? " for each. " : ". ", what_would_fit(job, capacity)));
 }
 
 }  // namespace accelbench

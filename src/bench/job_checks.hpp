@@ -2,7 +2,7 @@
 #pragma once
 
 #include "accelbench/hardware.hpp"
-#include "core/job.hpp"
+#include "core/fitting.hpp"
 #include "core/log.hpp"
 
 namespace accelbench {
@@ -11,6 +11,6 @@ namespace accelbench {
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings);
 
 /// Throws BadInput, saying what would fit.
-void check_job_fits(const Job& job, const DeviceInfo& device);
+void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity);
 
 }  // namespace accelbench

@@ -19,6 +19,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   int64_t total_steps_;
+  int64_t steps_seen_ = 0;  ///< fewer than are done, in a run that was resumed
   Clock::time_point started_ = Clock::now();
   Clock::time_point first_step_ended_;
   Clock::time_point last_shown_;

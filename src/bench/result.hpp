@@ -5,7 +5,7 @@
 #include <string>
 
 #include "accelbench/hardware.hpp"
-#include "bench/run.hpp"
+#include "bench/run_record.hpp"
 #include "bench/telemetry.hpp"
 #include "bench/throughput.hpp"
 #include "core/workload.hpp"
@@ -19,7 +19,6 @@ inline constexpr auto kNames<Benchmark> = std::array{"throughput", "convergence"
 struct Result {
   Benchmark benchmark;
   Job job;
-  RunPlan plan;
   std::string accelerator;
   DeviceInfo device;
   std::string libtorch_version;
@@ -31,12 +30,16 @@ struct Result {
   EngineFacts engine;
   std::optional<Throughput> throughput;
   std::optional<Telemetry> telemetry;
-  Fingerprint fingerprint;
+  bool has_checkpoints = false;
   Warnings warnings;
 
-  std::vector<double> losses() const;
+  std::vector<double> losses() const { return record.each_step(&StepRecord::loss); }
   std::optional<double> tokens_per_joule() const;
 };
+
+class Ranks;
+/// Adds the other ranks' times and warnings, and takes the largest peak of memory. All ranks call it.
+void pool_findings(Result& result, Ranks& ranks);
 
 Json result_json(const Result& result);
 std::string result_table(const Result& result);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 #include <numeric>
 
 #include "bench/result.hpp"
@@ -9,12 +8,6 @@
 
 namespace accelbench {
 namespace {
-
-std::vector<double> each_step(const RunRecord& record, double StepRecord::* field) {
-  std::vector<double> values(record.steps.size());
-  std::ranges::transform(record.steps, values.begin(), std::mem_fn(field));
-  return values;
-}
 
 Json execution_json(const Result& result) {
   const Job& job = result.job;
@@ -31,11 +24,13 @@ Json execution_json(const Result& result) {
       {"injected_fault", job.execution.fault == Fault::none ? Json() : Json(name_of(job.execution.fault))},
       {"batch_size", job.batch_size},
       {"grad_accum", job.grad_accum},
-      {"ranks", 1},
-      {"parallel", "none"},
-      {"recompute", "none"},
+      {"ranks", job.ranks},
+      {"parallel", job.parallel_name()},
+      {"shard_size", job.execution.shard_size},
+      {"reduce_in", job.execution.scattered_bytes() == 4 ? "fp32" : "bf16"},
+      {"recompute", job.recompute_name()},
       {"threads", result.engine.threads},
-      {"resumed_from_step", nullptr},
+      {"resumed_from_step", or_null(result.record.resumed_from_step)},
   };
 }
 
@@ -65,17 +60,36 @@ Json interval_json(std::span<const double> rates) {
   return interval ? Json{{"low", interval->low}, {"high", interval->high}} : Json();
 }
 
-Json throughput_json(const Throughput& rates, const RunPlan& plan) {
-  Json shares;
-  for (size_t phase = 0; rates.phase_shares && phase < rates.phase_shares->size(); ++phase) {
-    shares[kNames<Phase>[phase]] = (*rates.phase_shares)[phase];
+Json rank_times_json(const std::vector<RankTime>& ranks) {
+  Json json = Json::array();
+  for (const RankTime& time : ranks) {
+    json.push_back({{"rank", json.size()},
+                    {"host", time.host},
+                    {"step_time_s", time.step_s()},
+                    {"working_time_s", time.working_s()},
+                    {"communication_share", time.waiting_s() / time.step_s()}});
   }
+  return json;
+}
+
+Json straggler_json(const std::vector<RankTime>& ranks) {
+  const std::optional<Straggler> found = find_straggler(ranks);
+  return found
+             ? Json{{"rank", found->rank}, {"host", ranks[found->rank].host}, {"slower_by", found->slower_by}}
+             : Json();
+}
+
+Json throughput_json(const Throughput& rates, const RunPlan& plan, double ranks) {
+  Json shares;
+  const std::optional<PhaseSeconds> phases = rates.phase_shares();
+  for (size_t phase = 0; phases && phase < phases->size(); ++phase)
+    shares[kNames<Phase>[phase]] = (*phases)[phase];
   const auto step_time = [&](double fraction) { return percentile(rates.step_seconds, fraction); };
   return {
       {"samples_per_sec_per_accelerator", rates.samples_per_s},
       {"tokens_per_sec_per_accelerator", rates.tokens_per_s},
-      {"samples_per_sec", rates.samples_per_s},
-      {"tokens_per_sec", rates.tokens_per_s},
+      {"samples_per_sec", rates.samples_per_s * ranks},
+      {"tokens_per_sec", rates.tokens_per_s * ranks},
       {"interval",
        {{"confidence", kConfidence},
         {"samples_per_sec_per_accelerator", interval_json(rates.replicate_samples_per_s)},
@@ -87,7 +101,9 @@ Json throughput_json(const Throughput& rates, const RunPlan& plan) {
       {"peak", rates.peak ? Json{{"format", rates.peak->format}, {"tflops", rates.peak->tflops}} : Json()},
       {"padding_share", rates.padding_share},
       {"phase_shares", shares},
-      {"warmup_steps", plan.untimed_steps},
+      {"ranks", rank_times_json(rates.ranks)},
+      {"straggler", straggler_json(rates.ranks)},
+      {"warmup_steps", plan.warmup_steps()},
       {"steps_per_replicate", plan.steps_per_replicate},
       {"replicates",
        {{"samples_per_sec_per_accelerator", rates.replicate_samples_per_s},
@@ -133,15 +149,30 @@ Json held_out_json(const Result& result) {
   return json;
 }
 
-}  // namespace
+Json checkpoints_json(const RunRecord& record) {
+  Json saves = Json::array();
+  for (const CheckpointSave& save : record.saves)
+    saves.push_back({{"step", save.step}, {"seconds", save.seconds}, {"bytes", save.bytes}});
+  return {{"saves", saves}, {"restore_seconds", or_null(record.restore_seconds)}};
+}
 
-std::vector<double> Result::losses() const { return each_step(record, &StepRecord::loss); }
+Json parity_json(const RunRecord& record) {
+  Json failures = Json::array();
+  for (const ParityFailure& failure : record.parity_failures) {
+    failures.push_back({{"step", failure.step},
+                        {"ranks", failure.ranks},
+                        {"restored_step", or_null(failure.restored_step)}});
+  }
+  return {{"checks", record.parity_checks}, {"failures", failures}};
+}
+
+}  // namespace
 
 std::optional<double> Result::tokens_per_joule() const {
   if (!throughput || !telemetry || !telemetry->mean_watts) return std::nullopt;
   const double seconds =
       std::accumulate(record.replicate_seconds.begin(), record.replicate_seconds.end(), 0.0);
-  return static_cast<double>(throughput->timed_tokens) / seconds / *telemetry->mean_watts;
+  return throughput->timed_tokens / seconds / *telemetry->mean_watts;
 }
 
 Json result_json(const Result& result) {
@@ -160,16 +191,21 @@ Json result_json(const Result& result) {
       {"execution", execution_json(result)},
       {"environment", environment_json(result)},
       {"warnings", result.warnings.all()},
-      {"memory", {{"peak_bytes", result.engine.peak_bytes}}},
-      {"throughput", result.throughput ? throughput_json(*result.throughput, result.plan) : Json()},
+      {"memory",
+       {{"peak_bytes", result.engine.peak_bytes}, {"model_state_bytes", result.engine.model_state_bytes}}},
+      {"throughput", result.throughput ? throughput_json(*result.throughput, record.plan,
+                                                         static_cast<double>(result.job.ranks))
+                                       : Json()},
       {"telemetry", telemetry_json(result)},
+      {"checkpoints", result.has_checkpoints ? checkpoints_json(record) : Json()},
+      {"parity", record.plan.parity_every > 0 ? parity_json(record) : Json()},
       {"final_loss", losses.empty() ? Json() : Json(losses.back())},
       {"mean_loss", losses.empty() ? Json() : Json(mean(losses))},
       {"eval_loss", ends_in_evaluation ? Json(record.evaluations.back().loss) : Json()},
       {"eval", held_out_json(result)},
       {"loss_trajectory", losses},
-      {"grad_norm_trajectory", each_step(record, &StepRecord::grad_norm)},
-      {"fingerprint", fingerprint_json(result.fingerprint)},
+      {"grad_norm_trajectory", record.each_step(&StepRecord::grad_norm)},
+      {"fingerprint", fingerprint_json(record.fingerprint)},
   };
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "bench/result.hpp"
-#include "core/model_layout.hpp"
+#include "core/job_layout.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 
@@ -17,12 +17,18 @@ void add_setup(Table& table, const Result& result) {
   table.add({"Device", concat(result.accelerator, " (", result.device.name, threads, ")")});
   table.add({"Model", concat(job.model.label(), ", ", grouped(parameter_count(job.model.config)),
                              " parameters, ", job.model.weights_folder.empty() ? "seeded" : "pretrained")});
+  if (job.lora) {
+    table.add({"LoRA", concat("rank ", job.lora->rank, " on ", join(job.lora->target_names()), ": ",
+                              grouped(trainable_parameter_count(job)), " trained parameters")});
+  }
+  if (job.ranks > 1) table.add({"Ranks", job.placement_label()});
   table.add({"Step", concat(job.batch_size, " x ", job.seq_len, " tokens",
                             job.grad_accum > 1 ? concat(" x ", job.grad_accum, " accumulated") : "",
-                            ", data: ", job.data)});
+                            job.ranks > 1 ? concat(" x ", job.ranks, " ranks") : "", ", data: ", job.data)});
   table.add({"Execution",
              concat(name_of(job.execution.precision), ", ", name_of(job.execution.kernels), " kernels (",
-                    result.engine.kernel_set, "), ", result.engine.attention, " attention")});
+                    result.engine.kernel_set, "), ", result.engine.attention, " attention",
+                    job.recomputed_layers() > 0 ? ", recompute " + job.recompute_name() : "")});
   if (job.execution.fault != Fault::none) table.add({"FAULT INJECTED", name_of(job.execution.fault)});
 }
 
@@ -33,15 +39,29 @@ std::string rate_with_interval(double rate, std::span<const double> replicates) 
                 " to ", human_rate(interval->high), ")");
 }
 
-void add_throughput(Table& table, const Throughput& rates) {
+void add_rank_times(Table& table, const std::vector<RankTime>& ranks) {
+  const auto [least, most] = std::ranges::minmax(ranks, {}, &RankTime::working_s);
+  table.add(
+      {"A rank works for", concat(human_duration(least.working_s()), " to ", human_duration(most.working_s()),
+                                  " of a step, and waits for the rest")});
+  const std::optional<Straggler> slowest = find_straggler(ranks);
+  table.add({"Straggler", slowest ? concat("rank ", slowest->rank, " on ", ranks[slowest->rank].host, ", ",
+                                           percent(slowest->slower_by, 0), " slower than the others")
+                                  : "none"});
+}
+
+void add_throughput(Table& table, const Throughput& rates, const Job& job) {
+  const auto ranks = static_cast<double>(job.ranks);
   table.add(
       {"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates.replicate_tokens_per_s)});
   table.add(
       {"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates.replicate_samples_per_s)});
-  table.add({"In all, on 1 accelerator", concat(human_rate(rates.tokens_per_s), " tokens/s, ",
-                                                human_rate(rates.samples_per_s), " samples/s")});
+  table.add({concat("In all, on ", job.ranks, job.ranks == 1 ? " accelerator" : " accelerators"),
+             concat(human_rate(rates.tokens_per_s * ranks), " tokens/s, ",
+                    human_rate(rates.samples_per_s * ranks), " samples/s")});
   if (rates.padding_share > 0) table.add({"Padding, not counted", percent(rates.padding_share, 1)});
-  table.add({"Model TFLOP/s", significant(rates.causal_tflops, 4) + "  (causal convention: 6N + 6LdS)"});
+  table.add({"Model TFLOP/s", concat(significant(rates.causal_tflops, 4),
+                                     "  (causal convention: ", job.lora ? 4 : 6, "N + 6LdS)")});
   table.add({"MFU", rates.peak ? concat(percent(*rates.mfu(), 1), " of ", rates.peak->tflops,
                                         " TFLOP/s dense ", rates.peak->format)
                                : "none: no known peak for this device and precision"});
@@ -50,12 +70,30 @@ void add_throughput(Table& table, const Throughput& rates) {
   };
   table.add(
       {"Step time", concat("p50 ", step_time(0.5), ", p90 ", step_time(0.9), ", p99 ", step_time(0.99))});
-  if (!rates.phase_shares) return;
-  std::vector<std::string> shares(rates.phase_shares->size());
-  for (size_t phase = 0; phase < shares.size(); ++phase) {
-    shares[phase] = concat(kNames<Phase>[phase], " ", percent((*rates.phase_shares)[phase], 1));
+  const std::optional<PhaseSeconds> phases = rates.phase_shares();
+  if (!phases) return;
+  std::vector<std::string> shares;
+  for (size_t phase = 0; phase < phases->size(); ++phase) {
+    if (job.ranks > 1 || static_cast<Phase>(phase) != Phase::communication)
+      shares.push_back(concat(kNames<Phase>[phase], " ", percent((*phases)[phase], 1)));
   }
   table.add({"Shares of a step", join(shares)});
+  if (job.ranks > 1) add_rank_times(table, rates.ranks);
+}
+
+void add_safeguards(Table& table, const RunRecord& record) {
+  if (record.resumed_from_step) {
+    table.add({"Resumed", concat("from step ", *record.resumed_from_step, ", restored in ",
+                                 human_duration(*record.restore_seconds))});
+  }
+  if (!record.saves.empty()) {
+    const CheckpointSave& last = record.saves.back();
+    table.add({"Checkpoints", concat(record.saves.size(), " saved; that of step ", last.step, " is ",
+                                     human_bytes(last.bytes), " and took ", human_duration(last.seconds))});
+  }
+  if (record.parity_checks > 0)
+    table.add({"Replicas", concat("disagreed in ", record.parity_failures.size(), " of ",
+                                  record.parity_checks, " checks")});
 }
 
 void add_telemetry(Table& table, const Result& result) {
@@ -95,11 +133,14 @@ std::string result_table(const Result& result) {
   Table table;
   add_setup(table, result);
   table.add();
-  if (result.throughput) add_throughput(table, *result.throughput);
+  if (result.throughput) add_throughput(table, *result.throughput, result.job);
   if (!result.throughput && result.benchmark == Benchmark::throughput) table.add({"Throughput", "none"});
   if (result.telemetry) add_telemetry(table, result);
   add_losses(table, result);
-  table.add({"Peak memory", human_bytes(static_cast<double>(result.engine.peak_bytes))});
+  add_safeguards(table, result.record);
+  table.add({result.job.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
+             concat(human_bytes(static_cast<double>(result.engine.peak_bytes)), ", of which model state ",
+                    human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
   const RunRecord& record = result.record;
   table.add({"Status", name_of(record.status) + (record.reason.empty() ? "" : ": " + record.reason)});
   return table.text();

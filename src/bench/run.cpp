@@ -1,70 +1,99 @@
 #include "bench/run.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 
-#include "accelbench/error.hpp"
 #include "bench/progress.hpp"
+#include "bench/ranks/parity.hpp"
 #include "bench/stop_signal.hpp"
+#include "core/clock.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
 namespace {
 
+/// Thrown once the trainer and the record are back at a checkpoint.
+struct RolledBack : std::exception {};
+
 class Run {
  public:
-  Run(Trainer& trainer, const RunPlan& plan, const SampleRange& held_out, const TimedRegionObserver& observer)
+  Run(Trainer& trainer, const RunPlan& plan, const SampleRange& held_out, const RunContext& context)
       : trainer_(trainer),
         plan_(plan),
         held_out_(held_out),
-        observer_(observer),
-        progress_(plan.total_steps()) {}
+        context_(context),
+        progress_(plan.total_steps()) {
+    record_.plan = plan;
+  }
 
   RunRecord run() && {
     try {
-      train(plan_.untimed_steps, false);
-      for (int64_t replicate = 0; replicate < plan_.replicates && is_going(); ++replicate) {
-        const double seconds = train(plan_.steps_per_replicate, true);
-        if (is_going()) record_.replicate_seconds.push_back(seconds);
-      }
-      if (record_.evaluations.empty() || record_.evaluations.back().steps_done != submitted_) evaluate();
+      if (context_.checkpoints != nullptr && context_.checkpoints->resumes() && restore())
+        record_.resumed_from_step = submitted_;
+      while (!follow_plan()) continue;
+      record_.fingerprint.merge(trainer_.fingerprint());
     } catch (const RunFailed& failure) {
-      stop(RunStatus::failed, failure.what());
+      stop(RunStatus::failed, context_.ranks.announce(failure));
     }
     return std::move(record_);
   }
 
  private:
   bool is_going() const { return record_.status == RunStatus::complete; }
+  bool is_due(int64_t every) const { return every > 0 && submitted_ > 0 && submitted_ % every == 0; }
 
   void stop(RunStatus status, std::string reason) {
-    // A divergence that shows while an interrupted run drains is the more important fact.
-    if (!is_going() && (status != RunStatus::diverged || record_.status == status)) return;
+    // What goes wrong while an interrupted run drains and saves is the more important fact.
+    if (!is_going() && record_.status != RunStatus::interrupted) return;
     record_.status = status;
     record_.reason = std::move(reason);
   }
 
-  /// Runs `steps` steps, pausing for evaluations, and returns the seconds that the steps took.
+  /// False if it was rolled back on the way.
+  bool follow_plan() {
+    const RunPlan rest = record_.plan;
+    try {
+      pause(/*is_last=*/false);
+      train(rest.warmup_steps(), false);
+      for (int64_t replicate = 0; replicate < rest.replicates && is_going(); ++replicate) {
+        const double seconds = train(rest.steps_per_replicate, true);
+        if (is_going()) record_.replicate_seconds.push_back(seconds);
+      }
+      pause(/*is_last=*/true);
+      return true;
+    } catch (const RolledBack&) {
+      return false;
+    }
+  }
+
+  /// Runs `steps` steps with the pauses that fall due, and returns the seconds that the steps took.
   double train(int64_t steps, bool is_timed) {
     const int64_t end = submitted_ + steps;
-    const int64_t every = plan_.eval_every;
     double seconds = 0;
     while (submitted_ < end && is_going()) {
-      seconds += train_until(every > 0 ? std::min(end, (submitted_ / every + 1) * every) : end, is_timed);
-      if (every > 0 && submitted_ % every == 0) evaluate();
+      int64_t next_pause = end;
+      for (const int64_t every : {plan_.eval_every, plan_.checkpoint_every, plan_.parity_every}) {
+        if (every > 0) next_pause = std::min(next_pause, (submitted_ / every + 1) * every);
+      }
+      seconds += train_until(next_pause, is_timed);
+      pause(/*is_last=*/false);
     }
     return seconds;
   }
 
   double train_until(int64_t end, bool is_timed) {
+    const auto observe = [&](bool entering) {
+      if (is_timed && context_.on_timed_region) context_.on_timed_region(entering);
+    };
     trainer_.synchronize();
-    if (is_timed && observer_) observer_(true);
-    const auto start = std::chrono::steady_clock::now();
+    observe(true);
+    const double started_s = monotonic_seconds();
     while (submitted_ < end && is_going()) {
-      if (stop_signal() != 0) {
+      // Ranks get a signal at different moments, so they go by the word that a step has carried to all.
+      if (is_stop_asked_ || (context_.ranks.count() == 1 && stop_signal() != 0)) {
+        record_.signal = std::ranges::max(context_.ranks.exchange(stop_signal()));
         stop(RunStatus::interrupted,
-             concat("stopped by signal ", stop_signal(), " after ", submitted_, " steps"));
+             concat("stopped by signal ", record_.signal, " after ", submitted_, " steps"));
         break;
       }
       trainer_.submit_step();
@@ -72,10 +101,10 @@ class Run {
       collect();
     }
     trainer_.synchronize();
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (is_timed && observer_) observer_(false);
+    const double seconds = monotonic_seconds() - started_s;
+    observe(false);
     collect();
-    return elapsed.count();
+    return seconds;
   }
 
   void collect() {
@@ -85,33 +114,89 @@ class Run {
         const char* what = std::isfinite(step.loss) ? "gradient norm" : "loss";
         stop(RunStatus::diverged, concat("the ", what, " is not finite at step ", record_.steps.size()));
       }
+      is_stop_asked_ = is_stop_asked_ || step.is_stop_asked;
       record_.steps.push_back(step);
       progress_.update(std::ssize(record_.steps), step.loss);
     }
   }
 
+  /// What happens between steps. None of it happens twice after one step.
+  void pause(bool is_last) {
+    const auto can_save = [&] { return is_going() || record_.status == RunStatus::interrupted; };
+    const bool saves = context_.checkpoints != nullptr && (is_last || is_due(plan_.checkpoint_every));
+    // So a checkpoint never holds what a faulty replica did.
+    if (plan_.parity_every > 0 && can_save() && (is_last || saves || is_due(plan_.parity_every)))
+      check_parity();
+    if (is_going() && (is_last || is_due(plan_.eval_every))) evaluate();
+    if (saves && can_save() && saved_ != submitted_) {
+      record_.fingerprint.merge(trainer_.fingerprint());
+      record_.saves.push_back(context_.checkpoints->save(trainer_, record_));
+      saved_ = submitted_;
+    }
+  }
+
   void evaluate() {
-    if (held_out_.count == 0 || !is_going()) return;
+    if (held_out_.count == 0) return;
+    if (!record_.evaluations.empty() && record_.evaluations.back().steps_done == submitted_) return;
     const double loss = trainer_.evaluate(held_out_);
     record_.evaluations.push_back({submitted_, loss});
     if (!std::isfinite(loss))
       stop(RunStatus::diverged, concat("the held-out loss is not finite after ", submitted_, " steps"));
   }
 
+  void check_parity() {
+    constexpr size_t kMostRollbacks = 3;
+    if (std::exchange(compared_, submitted_) == submitted_) return;
+    const std::vector<Json> digests = context_.ranks.exchange(trainer_.state_digest());
+    const Disagreement found = find_disagreement({digests.begin(), digests.end()}, context_.shard_size);
+    ++record_.parity_checks;
+    if (found.ranks.empty()) return;
+
+    const std::string finding = concat("after ", submitted_, " steps, ", found.text());
+    ParityFailure& failure = record_.parity_failures.emplace_back(ParityFailure{submitted_, found.ranks});
+    if (record_.parity_failures.size() > kMostRollbacks)
+      throw SharedFailure(concat(finding, "; ", kMostRollbacks, " restores have not cured it"));
+    if (context_.checkpoints == nullptr || !restore())
+      throw SharedFailure(finding + "; there is no checkpoint to go back to");
+    failure.restored_step = submitted_;
+    context_.warnings.add(concat(finding, "; the run went back to step ", submitted_));
+    throw RolledBack();
+  }
+
+  bool restore() {
+    const double started_s = monotonic_seconds();
+    std::optional<History> history = context_.checkpoints->restore(trainer_);
+    if (!history) return false;
+    static_cast<History&>(record_) = std::move(*history);
+    submitted_ = saved_ = compared_ = std::ssize(record_.steps);
+    record_.plan = plan_.continued_at(submitted_);
+    record_.replicate_seconds.clear();
+    if (plan_.replicates > 0) {
+      context_.warnings.add(concat("only steps since the restore are timed: ", record_.plan.replicates,
+                                   " of ", plan_.replicates, " replicates, of ",
+                                   record_.plan.steps_per_replicate, " steps"));
+    }
+    record_.restore_seconds = monotonic_seconds() - started_s;
+    return true;
+  }
+
   Trainer& trainer_;
   const RunPlan& plan_;
   const SampleRange& held_out_;
-  const TimedRegionObserver& observer_;
+  const RunContext& context_;
   Progress progress_;
   RunRecord record_;
   int64_t submitted_ = 0;
+  int64_t saved_ = 0;
+  int64_t compared_ = 0;
+  bool is_stop_asked_ = false;
 };
 
 }  // namespace
 
 RunRecord run_training(Trainer& trainer, const RunPlan& plan, const SampleRange& held_out,
-                       const TimedRegionObserver& observer) {
-  return Run(trainer, plan, held_out, observer).run();
+                       const RunContext& context) {
+  return Run(trainer, plan, held_out, context).run();
 }
 
 }  // namespace accelbench

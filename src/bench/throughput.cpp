@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/host.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -11,15 +12,14 @@ namespace {
 constexpr double kUnsettledDrift = 0.15;
 constexpr double kReplicateSpread = 0.05;
 
-std::optional<PhaseSeconds> phase_shares(std::span<const StepRecord> steps) {
-  PhaseSeconds sums{};
+std::vector<RankTime> own_time(std::span<const StepRecord> steps) {
+  RankTime time{host_name(), {}};
   for (const StepRecord& step : steps) {
-    if (!step.phases) return std::nullopt;
-    std::ranges::transform(sums, *step.phases, sums.begin(), std::plus());
+    if (!step.phases) return {};
+    std::ranges::transform(time.phases, *step.phases, time.phases.begin(), std::plus());
   }
-  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  for (double& sum : sums) sum /= total;
-  return sums;
+  for (double& sum : time.phases) sum /= static_cast<double>(steps.size());
+  return {time};
 }
 
 void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
@@ -27,7 +27,7 @@ void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& war
   const size_t opening = std::clamp<size_t>(times.size() / 4, 1, 5);
   const double drift =
       times.size() > opening ? mean(times.first(opening)) / median(times.subspan(opening)) - 1 : 0;
-  if (plan.untimed_steps == 0) {
+  if (plan.warmup_steps() == 0) {
     warnings.add("there was no warm-up, so the timed steps include set-up; raise --warmup");
   } else if (std::abs(drift) > kUnsettledDrift) {
     warnings.add(concat("warm-up had not settled: the first timed steps took ", percent(std::abs(drift), 0),
@@ -45,15 +45,26 @@ void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& war
 
 }  // namespace
 
-std::optional<Throughput> measure_throughput(const Job& job, const RunPlan& plan, const RunRecord& record,
+std::optional<PhaseSeconds> Throughput::phase_shares() const {
+  if (ranks.empty()) return std::nullopt;
+  PhaseSeconds sums{};
+  for (const RankTime& rank : ranks) std::ranges::transform(sums, rank.phases, sums.begin(), std::plus());
+  const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
+  for (double& sum : sums) sum /= total;
+  return sums;
+}
+
+std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& record,
                                              const std::optional<Peak>& peak, Warnings& warnings) {
   const bool is_sound = record.status == RunStatus::complete || record.status == RunStatus::interrupted;
   if (!is_sound || record.replicate_seconds.empty()) return std::nullopt;
+  const RunPlan& plan = record.plan;
+  const auto ranks = static_cast<double>(job.ranks);
   const auto timed =
       std::span(record.steps)
           .subspan(plan.untimed_steps, record.replicate_seconds.size() * plan.steps_per_replicate);
 
-  Throughput result{.phase_shares = phase_shares(timed), .peak = peak};
+  Throughput result{.peak = peak, .ranks = own_time(timed)};
   std::vector<double> causal_rates;
   std::vector<double> full_rates;
   for (size_t replicate = 0; replicate < record.replicate_seconds.size(); ++replicate) {
@@ -65,20 +76,21 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunPlan& plan
       sum.full_flops += step.counts.full_flops;
       result.step_seconds.push_back(step.seconds);
     }
-    const double seconds = record.replicate_seconds[replicate];
-    result.timed_tokens += sum.real_tokens;
+    const double device_seconds = record.replicate_seconds[replicate] * ranks;
+    result.timed_tokens += static_cast<double>(sum.real_tokens) / ranks;
     result.replicate_samples_per_s.push_back(
-        static_cast<double>(plan.steps_per_replicate * job.global_batch()) / seconds);
-    result.replicate_tokens_per_s.push_back(static_cast<double>(sum.real_tokens) / seconds);
-    causal_rates.push_back(sum.causal_flops / seconds);
-    full_rates.push_back(sum.full_flops / seconds);
+        static_cast<double>(plan.steps_per_replicate * job.global_batch()) / device_seconds);
+    result.replicate_tokens_per_s.push_back(static_cast<double>(sum.real_tokens) / device_seconds);
+    causal_rates.push_back(sum.causal_flops / device_seconds);
+    full_rates.push_back(sum.full_flops / device_seconds);
   }
   result.samples_per_s = median(result.replicate_samples_per_s);
   result.tokens_per_s = median(result.replicate_tokens_per_s);
   result.causal_tflops = median(causal_rates) / 1e12;
   result.full_tflops = median(full_rates) / 1e12;
-  const int64_t positions = std::ssize(timed) * job.global_batch() * job.seq_len;
-  result.padding_share = 1 - static_cast<double>(result.timed_tokens) / static_cast<double>(positions);
+  const int64_t positions = std::ssize(timed) * job.rank_batch() * job.seq_len;
+  result.padding_share = 1 - result.timed_tokens / static_cast<double>(positions);
+  if (result.padding_share < 1e-12) result.padding_share = 0;
   warn_of_doubts(result, plan, warnings);
   return result;
 }

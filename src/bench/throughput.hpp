@@ -4,7 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "bench/run.hpp"
+#include "bench/ranks/rank_times.hpp"
+#include "bench/run_record.hpp"
 #include "core/hardware_table.hpp"
 #include "core/log.hpp"
 #include "core/statistics.hpp"
@@ -21,17 +22,20 @@ struct Throughput {
   double causal_tflops = 0;
   double full_tflops = 0;
   double padding_share = 0;
-  int64_t timed_tokens = 0;
-  std::optional<PhaseSeconds> phase_shares;
+  double timed_tokens = 0;
   std::optional<Peak> peak;
+  /// None for a replayed graph. Until the others' are added, only this rank's.
+  std::vector<RankTime> ranks;
 
+  /// The mean over the ranks.
+  std::optional<PhaseSeconds> phase_shares() const;
   std::optional<double> mfu() const {
     return peak ? std::optional(causal_tflops / peak->tflops) : std::nullopt;
   }
 };
 
 /// Nothing if the run diverged or failed, or no replicate is whole. Warns of what makes the figure doubtful.
-std::optional<Throughput> measure_throughput(const Job& job, const RunPlan& plan, const RunRecord& record,
+std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& record,
                                              const std::optional<Peak>& peak, Warnings& warnings);
 
 }  // namespace accelbench

@@ -15,9 +15,10 @@
 
 namespace accelbench {
 
-enum class Phase { data, forward, backward, optimiser };
+/// `communication` is the time spent waiting for it, not what runs behind the other phases.
+enum class Phase { data, forward, backward, optimiser, communication };
 template <>
-inline constexpr auto kNames<Phase> = std::array{"data", "forward", "backward", "optimiser"};
+inline constexpr auto kNames<Phase> = std::array{"data", "forward", "backward", "optimiser", "communication"};
 
 using PhaseSeconds = std::array<double, kNames<Phase>.size()>;
 
@@ -26,7 +27,8 @@ struct StepRecord {
   double grad_norm = 0;  ///< before clipping
   double seconds = 0;
   std::optional<PhaseSeconds> phases;
-  BatchCounts counts;
+  BatchCounts counts;          ///< of all ranks
+  bool is_stop_asked = false;  ///< of any rank, by the end of this step
 };
 
 /// What the engine really used, as against what was asked of it.
@@ -38,27 +40,37 @@ struct EngineFacts {
   std::map<std::string, std::string> library_settings;
   int64_t threads = 0;
   int64_t peak_bytes = 0;
+  int64_t model_state_bytes = 0;  ///< this rank's weights, gradients and moments
 };
 
-/// Every method may throw RunFailed.
+/// One rank's part in training. All ranks make the same calls. Every method may throw RunFailed.
 class Trainer {
  public:
   virtual ~Trainer() = default;
 
   /// Queues the next whole step. On a GPU it returns before that step has run.
   virtual void submit_step() = 0;
-  /// Waits until the device is idle.
+  /// Waits until every rank's device is idle.
   virtual void synchronize() = 0;
-  /// The steps that have ended since the last call, in order. It never waits.
+  /// The steps that have ended since the last call, in order. They are the same on every rank.
   virtual std::vector<StepRecord> take_finished() = 0;
 
   /// The mean loss over all the targets of `samples`. It changes no weight.
   virtual double evaluate(const SampleRange& samples) = 0;
-  /// Writes the weights as one safetensors file.
+  /// Rank 0 writes the trained weights as one safetensors file.
   virtual void save_weights(const std::filesystem::path& path) = 0;
   /// Empty unless the job asked for one.
   virtual Fingerprint fingerprint() = 0;
+
+  // These need no other rank.
+
   virtual EngineFacts facts() const = 0;
+  /// Writes this rank's part of the trained weights and their moments, and returns the file's checksum.
+  virtual std::string save_state(const std::filesystem::path& path) = 0;
+  /// From the files of any number of ranks. The next step is then `step`.
+  virtual void load_state(const std::vector<std::filesystem::path>& files, int64_t step) = 0;
+  /// Of all that this rank's replicas should also hold.
+  virtual std::string state_digest() = 0;
 };
 
 }  // namespace accelbench

@@ -29,18 +29,25 @@ void Arguments::set(const std::string& name, std::vector<std::string> values, st
 }
 
 void Arguments::merge_config(const std::vector<Option>& options) {
-  if (!has("config")) return;
-  const std::string path = *text("config");
-  const Json config = read_json(path);
-  const Fields fields(config, path);
+  if (has("config")) merge_defaults(read_json(*text("config")), *text("config"), options);
+}
+
+void Arguments::merge_defaults(const Json& defaults, const std::string& source,
+                               const std::vector<Option>& options) {
+  const Fields fields(defaults, source);
   const Arguments command_line = *this;
-  for (const auto& [key, value] : config.items()) {
+  for (const auto& [key, value] : defaults.items()) {
     if (key == "description") continue;
     const Option& option = option_for_key(options, fields, key);
     if (value.is_null() || command_line.has(option.name) || command_line.has(option.rival)) continue;
-    if (value.is_structured()) fields.refuse(key, "it must be a single value");
     if (has(option.name)) fields.refuse(key, "that option is in the file twice");
-    set(option.name, {value.is_string() ? value.get<std::string>() : value.dump()}, concat(path, ": ", key));
+    const bool is_list = option.takes == Option::Takes::list && value.is_array() && !value.empty();
+    std::vector<std::string> words;
+    for (const Json& item : is_list ? value : Json::array({value})) {
+      if (item.is_structured()) fields.refuse(key, "it must be a single value");
+      words.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    }
+    set(option.name, std::move(words), concat(source, ": ", key));
   }
 }
 
@@ -78,6 +85,13 @@ std::optional<double> Arguments::number(const std::string& name) const {
   if (!has(name)) return std::nullopt;
   const double value = parse_double(*text(name)).value_or(NAN);
   if (!std::isfinite(value) || value < 0) refuse(name, "it must be a number, 0 or more");
+  return value;
+}
+
+std::optional<double> Arguments::positive(const std::string& name) const {
+  if (!has(name)) return std::nullopt;
+  const double value = parse_double(*text(name)).value_or(NAN);
+  if (!std::isfinite(value) || value <= 0) refuse(name, "it must be a number above 0");
   return value;
 }
 

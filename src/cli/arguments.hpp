@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/json.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -32,6 +33,8 @@ class Arguments {
   void set(const std::string& name, std::vector<std::string> values, std::string origin);
   /// Adds the options of the file that --config names, where the command line has not set them.
   void merge_config(const std::vector<Option>& options);
+  /// The same for options from elsewhere. `source` names it in messages.
+  void merge_defaults(const Json& defaults, const std::string& source, const std::vector<Option>& options);
 
   bool has(const std::string& name) const { return values_.contains(name); }
   std::vector<std::string> list(const std::string& name) const;
@@ -40,6 +43,7 @@ class Arguments {
   std::optional<int64_t> integer(const std::string& name, int64_t least, int64_t most) const;
   /// Finite, and not negative.
   std::optional<double> number(const std::string& name) const;
+  std::optional<double> positive(const std::string& name) const;
   /// As 0.05 or 5%. A bare 1 or more is refused, since it would be meant as a percentage and pass anything.
   std::optional<double> fraction(const std::string& name) const;
 

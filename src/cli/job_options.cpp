@@ -28,21 +28,70 @@ std::optional<std::string> named_model(const Arguments& arguments) {
 
 void read_batch(const Arguments& arguments, Job& job) {
   job.seq_len = arguments.integer("seq-len", 2, kLongestSequence).value_or(job.seq_len);
-  job.batch_size = arguments.integer("batch-size", 1, kLargestCount).value_or(job.batch_size);
+  if (!wants_largest_batch(arguments))
+    job.batch_size = arguments.integer("batch-size", 1, kLargestCount).value_or(job.batch_size);
   job.grad_accum = arguments.integer("grad-accum", 1, kLargestCount).value_or(job.grad_accum);
   const std::optional<int64_t> global = arguments.integer("global-batch", 1, kLargestCount);
   if (!global) return;
-  if (*global % job.batch_size != 0)
-    arguments.refuse("global-batch", concat("it must be a multiple of --batch-size, ", job.batch_size));
-  if (arguments.has("grad-accum") && *global != job.global_batch()) {
-    arguments.refuse("global-batch", concat("--batch-size and --grad-accum make ", job.global_batch()));
+  const int64_t at_once = job.batch_size * job.ranks;
+  const std::string on_ranks = job.ranks > 1 ? concat(" on ", job.ranks, " ranks") : "";
+  if (*global % at_once != 0)
+    arguments.refuse("global-batch",
+                     concat("it must be a multiple of --batch-size", on_ranks, ", ", at_once));
+  if (arguments.has("grad-accum") && *global != job.global_batch())
+    arguments.refuse("global-batch",
+                     concat("--batch-size and --grad-accum", on_ranks, " make ", job.global_batch()));
+  job.grad_accum = *global / at_once;
+}
+
+std::set<LoraTarget> read_lora_targets(const Arguments& arguments) {
+  if (!arguments.has("lora-targets")) return {LoraTarget::q, LoraTarget::v};
+  std::string words = lowercase(join(arguments.list("lora-targets"), " "));
+  std::ranges::replace(words, ',', ' ');
+  std::istringstream names(words);
+  std::set<LoraTarget> targets;
+  for (std::string name; names >> name;) {
+    size_t matches = 0;
+    for (const std::string& known : names_of<LoraTarget>()) {
+      if (name != "all-linear" && name != "all" && name != known && name + "_proj" != known) continue;
+      targets.insert(*value_named<LoraTarget>(known));
+      ++matches;
+    }
+    if (matches == 0) {
+      arguments.refuse("lora-targets",
+                       concat(in_quotes(name), " is not all-linear or one of ", join(names_of<LoraTarget>()),
+                              ".", suggestion(name, names_of<LoraTarget>())));
+    }
   }
-  job.grad_accum = *global / job.batch_size;
+  if (targets.empty()) arguments.refuse("lora-targets", "it names no layer");
+  return targets;
+}
+
+std::optional<Lora> read_lora(const Arguments& arguments) {
+  const int64_t rank = arguments.integer("lora-rank", 0, 4096).value_or(0);
+  if (rank > 0)
+    return Lora{rank, arguments.positive("lora-alpha").value_or(2 * static_cast<double>(rank)),
+                read_lora_targets(arguments)};
+  for (const char* option : {"lora-alpha", "lora-targets"}) {
+    if (arguments.has(option) && !arguments.has("lora-rank"))
+      arguments.refuse(option, "it needs --lora-rank");
+  }
+  return std::nullopt;
+}
+
+int64_t read_recompute(const Arguments& arguments, const ModelSource& model) {
+  const std::string word = lowercase(arguments.text("recompute").value_or("none"));
+  if (word == "none" || word == "full") return word == "none" ? 0 : kAllLayers;
+  const std::optional<int64_t> layers = parse_integer(word);
+  if (!layers || *layers < 0 || *layers > model.full_layers)
+    arguments.refuse("recompute",
+                     concat("it must be none, full, or a number of layers up to ", model.full_layers));
+  return *layers;
 }
 
 void read_optimiser(const Arguments& arguments, Job& job) {
   OptimiserSettings& optimiser = job.optimiser;
-  optimiser.lr = arguments.number("lr").value_or(default_learning_rate(job.model.config));
+  optimiser.lr = arguments.number("lr").value_or(default_learning_rate(job));
   optimiser.lr_warmup = arguments.integer("lr-warmup", 0, kMostSteps).value_or(optimiser.lr_warmup);
   optimiser.schedule = arguments.choice<Schedule>("schedule").value_or(optimiser.schedule);
   optimiser.weight_decay = arguments.number("weight-decay").value_or(optimiser.weight_decay);
@@ -56,6 +105,10 @@ void read_execution(const Arguments& arguments, Execution& execution) {
   execution.kv_heads = arguments.choice<KvHeads>("kv-heads").value_or(execution.kv_heads);
   execution.fault = arguments.choice<Fault>("inject-fault").value_or(execution.fault);
   execution.threads = arguments.integer("threads", 1, 1024).value_or(execution.threads);
+  execution.parallel = arguments.choice<Parallel>("parallel").value_or(execution.parallel);
+  const std::string reduced = lowercase(arguments.text("reduce-in").value_or("fp32"));
+  if (reduced != "fp32" && reduced != "bf16") arguments.refuse("reduce-in", "it must be fp32 or bf16");
+  execution.reduces_in_bf16 = reduced == "bf16";
   execution.graph = arguments.flag("graph");
   execution.tune = arguments.flag("tune");
   execution.deterministic = arguments.flag("deterministic");
@@ -79,7 +132,7 @@ std::vector<Option> step_options() {
        .rival = "model"},
       {"layers", "N", "Keep only this many layers [all]"},
       {"seq-len", "N", "Tokens in a sample [2048]"},
-      {"batch-size", "N", "Samples in a micro-batch [1]"},
+      {"batch-size", "N", "Samples in a device's micro-batch, or max [1]"},
       choice_option("precision", "Number format", usual.precision),
       choice_option("kernels", "Ours, or plain ATen operators", usual.kernels),
       choice_option("attention", "Attention kernel", usual.attention),
@@ -102,32 +155,34 @@ std::vector<Option> job_options() {
            .rival = "global-batch"},
           {.name = "global-batch",
            .value_name = "N",
-           .help = "Samples in a step; sets the accumulation",
+           .help = "Samples in a step, on all ranks; sets the accumulation",
            .rival = "grad-accum"},
           {"data", "DATA", "synthetic, uniform, or a .npy or JSON Lines file of tokens [synthetic]"},
           {"seed", "N", "Of generated weights and data [42]"},
-          {"steps", "N", "Steps [throughput: 50 in each replicate; convergence: 500]"},
-          {"warmup", "N", "Throughput only: untimed steps at the start [10]"},
-          {"replicates", "N", "Throughput only: timed stretches [3]"},
           {"lr", "RATE", "Peak learning rate [by the model's width]"},
           {"lr-warmup", "N", "Steps over which the rate rises from 0 [10]"},
           choice_option("schedule", "The rate after that", OptimiserSettings().schedule),
           {"weight-decay", "X", "AdamW's, on every weight [0.01]"},
           {"clip-grad", "X", "Largest gradient norm; 0 is off [1]"},
-          {"eval-every", "N", "Held-out loss every N steps [convergence: at the end]"},
-          {"eval-samples", "N", "Held-out samples; 0 is none [8]"},
-          {"eval-data", "FILE", "Their tokens [generated, or those after the last trained on]"},
-          {"save-model", "DIR", "Save the weights at the end, in Transformers' layout"},
-          {"save-data", "FILE", "Save the tokens used, as JSON Lines or .npy"},
+          {"lora-rank", "N", "Train LoRA adapters of this rank, and freeze the rest [off]"},
+          {"lora-alpha", "X", "Their scale is this over the rank [twice the rank]"},
+          {"lora-targets", "NAME", "Their layers, such as q_proj,k_proj, or all-linear [q_proj,v_proj]",
+           Option::Takes::list},
+          {"recompute", "LAYERS", "Keep only the input of these layers: none, full or a number [none]"},
+          choice_option("parallel", "How ranks divide the model", Parallel::automatic),
+          {"shard-size", "N", "Ranks in a shard group of hsdp [a node's]"},
+          {"reduce-in", "TYPE", "Sharded gradients travel as fp32 or bf16 [fp32]"},
           choice_option("inject-fault", "Go wrong on purpose, to test a gate", Fault::none),
       });
   return options;
 }
 
-Job job_from(const Arguments& arguments, DefaultModel default_model) {
+Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ranks) {
   const std::optional<std::string> model = named_model(arguments);
   const bool is_gpu_slice = !model && default_model == DefaultModel::gpu_slice;
-  Job job{.model = find_model(model.value_or(is_gpu_slice ? "llama2-70b" : "tiny"))};
+  Job job{.model = find_model(model.value_or(is_gpu_slice ? "llama2-70b" : "tiny")),
+          .lora = read_lora(arguments),
+          .ranks = ranks};
   if (is_gpu_slice) {
     job.model.keep_layers(4);
     job.grad_accum = 8;
@@ -138,14 +193,34 @@ Job job_from(const Arguments& arguments, DefaultModel default_model) {
   read_batch(arguments, job);
   read_optimiser(arguments, job);
   read_execution(arguments, job.execution);
+  job.execution.recompute = read_recompute(arguments, job.model);
+  if (job.lora && job.model.config.experts > 0 && *job.lora->targets.rbegin() >= LoraTarget::gate)
+    arguments.refuse("lora-targets", "adapters on the experts of a mixture are not supported");
   return job;
+}
+
+bool wants_largest_batch(const Arguments& arguments) {
+  return lowercase(arguments.text("batch-size").value_or("")) == "max";
+}
+
+void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity) {
+  const Parallel asked = job.execution.parallel;
+  if (arguments.has("shard-size") && (asked == Parallel::ddp || asked == Parallel::fsdp))
+    arguments.refuse("shard-size", "it goes only with --parallel hsdp or auto");
+  choose_strategy(job, capacity, arguments.integer("shard-size", 1, kLargestCount));
+  if (!wants_largest_batch(arguments)) return;
+  const auto rank_batch = arguments.has("global-batch") ? std::optional(job.rank_batch()) : std::nullopt;
+  job.batch_size = largest_batch(job, capacity, rank_batch);
+  if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
+  log_info(concat("--batch-size max is ", job.batch_size));
 }
 
 HardwareTable hardware_table_from(const Arguments& arguments) {
   return HardwareTable(arguments.text("hardware").value_or(""));
 }
 
-DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings) {
+DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
+                       const Launch& launch) {
   const std::optional<std::string> name = arguments.text("accelerator");
   if (name && lowercase(*name) == "cpu") return host_cpu();
   const GpuSurvey gpus = survey_gpus();
@@ -153,7 +228,12 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
   if (!mismatch.empty() && (name || !gpus.vendor.empty())) {
     throw BadInput(mismatch + ". See `accelbench doctor`, or run on the CPU with --accelerator cpu.");
   }
-  DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices.front();
+  // A launcher may show each rank only its own GPU.
+  const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
+  if (index > 0 && index >= std::ssize(gpus.devices))
+    throw BadInput(
+        concat("this node has more ranks than its ", gpus.devices.size(), " GPUs; start one rank for each"));
+  DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices[index];
   if (name) table.require(*name, device);
   if (device.is_gpu) {
     device.free_memory_bytes = free_gpu_memory_bytes(device);

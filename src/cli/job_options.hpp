@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "core/fitting.hpp"
 #include "core/hardware_table.hpp"
-#include "core/job.hpp"
+#include "core/launch.hpp"
 #include "core/log.hpp"
 
 namespace accelbench {
@@ -14,17 +15,22 @@ inline constexpr int64_t kMostSteps = 100'000'000;
 
 /// The device, the model, the shape of a step, and how it is computed.
 std::vector<Option> step_options();
-/// Those, and the data, the optimiser and the length of the run.
+/// Those, and the data, the optimiser, and how the work is divided.
 std::vector<Option> job_options();
 
 enum class DefaultModel { tiny, gpu_slice };
 
-/// Leaves total_steps at 0.
-Job job_from(const Arguments& arguments, DefaultModel default_model);
+/// Leaves total_steps at 0, and to fit_job() what depends on memory.
+Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ranks = 1);
+
+bool wants_largest_batch(const Arguments& arguments);
+/// Settles `--parallel auto`, the shard size and `--batch-size max`.
+void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity);
 
 HardwareTable hardware_table_from(const Arguments& arguments);
 
-/// The first GPU if there is one, unless --accelerator is cpu. Throws BadInput if it is not the one named.
-DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings);
+/// This rank's GPU if there is one, unless --accelerator is cpu. Throws BadInput if it is not the one named.
+DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
+                       const Launch& launch = {});
 
 }  // namespace accelbench

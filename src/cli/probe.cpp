@@ -1,8 +1,11 @@
 // `probe`: what the device achieves on each of a model's operations, beside its datasheet.
 #include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
+#include "bench/ranks/agreement.hpp"
+#include "bench/storage_probe.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/launched.hpp"
 #include "cli/outputs.hpp"
 #include "core/json.hpp"
 #include "core/table.hpp"
@@ -23,6 +26,7 @@ constexpr RateUnit kGigabytes{"GB/s", "gb_per_s", 1e9};
 /// Adds a section to the table, and returns its JSON.
 Json report_rates(Table& table, const std::string& title, const std::vector<ProbeRate>& rates, RateUnit unit,
                   std::optional<double> datasheet, bool first_is_copy = false) {
+  if (rates.empty()) return Json::array();
   const auto rate_of = [&](const ProbeRate& rate) { return rate.work / rate.seconds / unit.size; };
   table.add();
   table.add({title, "Size", unit.label, datasheet ? "Of datasheet " + human_rate(*datasheet) : "Of datasheet",
@@ -43,22 +47,51 @@ Json report_rates(Table& table, const std::string& title, const std::vector<Prob
   return json;
 }
 
-int run_probe(const Arguments& arguments) {
-  require_engine();
+/// One that the user did not name may be read-only, and is then passed over.
+std::vector<ProbeRate> storage_rates(const Arguments& arguments, Ranks& ranks, Warnings& warnings) {
+  const std::filesystem::path folder = arguments.text("checkpoint-dir").value_or(".");
+  try {
+    std::error_code shows_below;
+    std::filesystem::create_directories(folder, shows_below);
+    return probe_storage(folder, ranks);
+  } catch (const RunFailed& failure) {
+    if (arguments.has("checkpoint-dir") || ranks.has_failed()) throw;
+    warnings.add(failure.what());
+    return {};
+  }
+}
+
+int run_probe(const Arguments& arguments, Ranks& ranks) {
   Warnings warnings;
   const HardwareTable hardware = hardware_table_from(arguments);
-  const DeviceInfo device = device_from(arguments, hardware, warnings);
-  const Job job = job_from(arguments, device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny);
-  check_job_runs_on(job, device, warnings);
-  Job one_layer = job;
-  one_layer.model.keep_layers(1);
-  check_job_fits(one_layer, device);
+  DeviceInfo device;
+  Job job;
+  ranks.together([&] {
+    device = device_from(arguments, hardware, warnings, ranks.launch());
+    job = job_from(arguments, device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny);
+    if (wants_largest_batch(arguments))
+      arguments.refuse("batch-size", "`plan` says how large that is; give the number");
+    check_job_runs_on(job, device, warnings);
+  });
+  const Share share = share_devices(ranks, device);
+  job.execution.ranks_on_these_cores = share.ranks_on_these_cores;
   Outputs outputs({job.model.config_path, arguments.text("config").value_or(""),
                    arguments.text("hardware").value_or("")});
-  outputs.expect_from(arguments, "output");
-  outputs.move_earlier_aside();
+  ranks.together([&] {
+    Job one_layer = job;
+    one_layer.model.keep_layers(1);
+    check_job_fits(one_layer, device, share.capacity);
+    if (!ranks.is_first()) return;
+    outputs.expect_from(arguments, "output");
+    outputs.move_earlier_aside();
+  });
 
-  const ProbeResult found = probe_device(job, device, warnings);
+  const std::vector<ProbeRate> storage = storage_rates(arguments, ranks, warnings);
+  const ProbeResult found = [&] {
+    const DivertedStdout diverted(ranks);
+    return probe_device(job, device, ranks, warnings);
+  }();
+  if (!ranks.is_first()) return kExitOk;
   const std::optional<Accelerator> datasheet = hardware.identify(device);
   const Precision precision = job.execution.precision;
   const auto tflops = [&](Precision of) {
@@ -82,6 +115,10 @@ int run_probe(const Arguments& arguments) {
       report_rates(table, "Attention (" + found.attention_kernel + ")", found.attention, kTflops,
                    tflops(precision == Precision::fp8 ? Precision::bf16 : precision));
   json["memory"] = report_rates(table, "Memory", found.memory, kGigabytes, bandwidth, /*first_is_copy=*/true);
+  json["ranks"] = ranks.count();
+  json["collectives"] = report_rates(table, concat("Bus bandwidth, ", ranks.count(), " ranks"),
+                                     found.collectives, kGigabytes, std::nullopt);
+  json["storage"] = report_rates(table, "Checkpoint storage", storage, kGigabytes, std::nullopt);
   json["warnings"] = warnings.all();
   outputs.write("output", dump_json(json));
   outputs.print(table.text());
@@ -92,9 +129,13 @@ int run_probe(const Arguments& arguments) {
 
 Command probe_command() {
   std::vector<Option> options = step_options();
-  options.push_back(output_option());
-  return {"probe", "Measure the device's matrix rate, attention rate and memory bandwidth", options,
-          run_probe};
+  options.insert(options.end(), {{"checkpoint-dir", "DIR", "The folder whose storage is measured [this one]"},
+                                 timeout_option(),
+                                 output_option()});
+  return {"probe", "Measure the rates of the device, the links between ranks, and the storage", options,
+          [](const Arguments& arguments) {
+            return run_on_ranks(arguments, [&](Ranks& ranks) { return run_probe(arguments, ranks); });
+          }};
 }
 
 }  // namespace accelbench

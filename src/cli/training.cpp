@@ -1,11 +1,12 @@
 // `throughput` and `convergence`: one training run, timed or not.
-#include <cstdlib>
-
-#include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
+#include "bench/ranks/agreement.hpp"
+#include "bench/run.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
+#include "cli/launched.hpp"
+#include "cli/run_options.hpp"
 #include "cli/training_outputs.hpp"
 #include "core/host.hpp"
 #include "engine/engine.hpp"
@@ -13,143 +14,162 @@
 namespace accelbench {
 namespace {
 
-/// Several copies would share one device and one file, and each would report it as its own.
-void refuse_several_ranks() {
-  for (const auto& [rank, size] : {std::pair("RANK", "WORLD_SIZE"),
-                                   {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                   {"PMI_RANK", "PMI_SIZE"},
-                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-    const char* ranks = std::getenv(size);
-    if (std::getenv(rank) == nullptr || ranks == nullptr) continue;
-    if (parse_integer(ranks).value_or(1) <= 1) return;
-    throw BadInput(
-        concat(size, " is ", ranks, ", but this version trains on one device; start a single process"));
+/// One rank's part in it. All ranks take the same steps, and rank 0 writes what they found.
+class BenchmarkRun {
+ public:
+  BenchmarkRun(const Arguments& arguments, Benchmark benchmark, Ranks& ranks)
+      : arguments_(arguments),
+        ranks_(ranks),
+        result_{
+            .benchmark = benchmark, .libtorch_version = libtorch_version(), .started_at = utc_timestamp()} {}
+
+  int run() {
+    ranks_.together([&] { read_job(); });
+    const Share share = share_devices(ranks_, result_.device);
+    ranks_.together([&] { place_job(share); });
+    read_inputs();
+    require_agreement(ranks_, shared_settings());
+    if (auto settings = checkpoint_settings_from(arguments_, result_))
+      checkpoints_.emplace(std::move(*settings), ranks_, result_.warnings);
+    result_.has_checkpoints = checkpoints_.has_value();
+    ranks_.together([&] { outputs_.emplace(arguments_, result_, data_.train, ranks_); });
+
+    log_info(concat(name_of(result_.benchmark), ": ", job_.model.label(), " on ", result_.accelerator, ", ",
+                    job_.ranks > 1 ? job_.placement_label() + ", " : "", job_.total_steps, " steps"));
+    catch_stop_signals();
+    try {
+      train();
+    } catch (const RunFailed& failure) {
+      if (record_.status != RunStatus::failed) record_.reason = ranks_.announce(failure);
+      record_.status = RunStatus::failed;
+    }
+    outputs_->report(result_);
+    return exit_code();
   }
-}
 
-RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings& warnings) {
-  RunPlan plan{.eval_every = arguments.integer("eval-every", 0, kMostSteps).value_or(0)};
-  if (benchmark == Benchmark::convergence) {
-    if (arguments.has("warmup") || arguments.has("replicates"))
-      warnings.add("convergence ignores --warmup and --replicates; --lr-warmup sets the rate's warm-up");
-    plan.untimed_steps = arguments.integer("steps", 0, kMostSteps).value_or(500);
-    return plan;
+ private:
+  void read_job() {
+    const HardwareTable table = hardware_table_from(arguments_);
+    result_.device = device_from(arguments_, table, result_.warnings, ranks_.launch());
+    result_.accelerator = table.short_name(result_.device);
+    record_.plan = run_plan_from(arguments_, result_.benchmark, result_.warnings);
+    const bool is_timed = result_.benchmark == Benchmark::throughput;
+    if (!is_timed && wants_largest_batch(arguments_) && !arguments_.has("global-batch"))
+      arguments_.refuse("batch-size", "the workload would depend on the device's memory; add --global-batch");
+    job_ =
+        job_from(arguments_, is_timed && result_.device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny,
+                 ranks_.count());
+    job_.total_steps = record_.plan.total_steps();
+    job_.execution.fingerprint = !is_timed;
+    peak_ = peak_for(table.identify(result_.device), job_.execution.precision);
   }
-  plan.steps_per_replicate = arguments.integer("steps", 0, kMostSteps).value_or(50);
-  if (plan.steps_per_replicate == 0) {
-    if (!arguments.has("save-model")) arguments.refuse("steps", "there would be nothing to time");
-    return plan;
+
+  void place_job(const Share& share) {
+    job_.execution.ranks_on_these_cores = share.ranks_on_these_cores;
+    fit_job(arguments_, job_, share.capacity);
+    check_job_runs_on(job_, result_.device, result_.warnings);
+    check_job_fits(job_, result_.device, share.capacity);
+    if (record_.plan.parity_every > 0 && job_.replicas() == 1) {
+      arguments_.refuse("parity-every",
+                        concat("with ", job_.placement_label(),
+                               " there are no replicas to compare; they need ddp or hsdp on several ranks"));
+    }
+    if (job_.ranks > 1 &&
+        arguments_.choice<Parallel>("parallel").value_or(Parallel::automatic) == Parallel::automatic)
+      log_info(concat("--parallel auto chose ", job_.parallel_name(), ", the simplest that fits"));
+    warn_of_scattered_shards(job_, share, result_.warnings);
   }
-  plan.untimed_steps = arguments.integer("warmup", 0, kMostSteps).value_or(10);
-  plan.replicates = arguments.integer("replicates", 1, 1000).value_or(3);
-  if (arguments.flag("graph") && plan.untimed_steps <= kStepsBeforeCapture) {
-    arguments.refuse("warmup", concat("--graph needs ", kStepsBeforeCapture + 1,
-                                      " or more, so that the capture is not timed"));
+
+  void read_inputs() {
+    std::vector<std::string> digests;
+    ranks_.together([&] {
+      data_ = data_from(arguments_, result_);
+      if (job_.model.weights_folder.empty()) return;
+      digests =
+          pretrained_.emplace(job_.model, result_.warnings).tensor_digests(ranks_.rank(), ranks_.count());
+    });
+    const Json by_rank = ranks_.exchange(digests);
+    if (pretrained_) result_.digests.weights = PretrainedWeights::digest(by_rank);
   }
-  return plan;
-}
 
-TrainingData data_from(const Arguments& arguments, Result& result) {
-  const bool is_asked_for =
-      result.plan.eval_every > 0 || arguments.has("eval-data") || arguments.has("eval-samples");
-  const bool is_usual = result.benchmark == Benchmark::convergence && result.job.data == "synthetic";
-  const int64_t samples =
-      is_asked_for || is_usual ? arguments.integer("eval-samples", 0, 1 << 20).value_or(8) : 0;
-  TrainingData data =
-      prepare_data(result.job, {samples, arguments.text("eval-data").value_or("")}, result.warnings);
-  if (samples > 0 && data.held_out.count == 0) {
-    throw BadInput(arguments.has("eval-data")
-                       ? *arguments.text("eval-data") + " has no sample with a target"
-                       : result.job.data +
-                             " has no samples left over for a held-out loss; name some with --eval-data");
+  /// All that decides what a rank computes, and which collectives it calls.
+  Json shared_settings() const {
+    const RunPlan& plan = record_.plan;
+    Json settings = defining_fields(workload_json(job_, result_.digests));
+    settings.update({{"command", name_of(result_.benchmark)},
+                     {"accelerator", result_.accelerator},
+                     {"precision", name_of(job_.execution.precision)},
+                     {"kernels", name_of(job_.execution.kernels)},
+                     {"inject_fault", name_of(job_.execution.fault)},
+                     {"batch_size", job_.batch_size},
+                     {"parallel", job_.placement_label()},
+                     {"reduces_in_bf16", job_.execution.reduces_in_bf16},
+                     {"recompute", job_.recompute_name()},
+                     {"warmup", plan.untimed_steps},
+                     {"replicates", plan.replicates},
+                     {"eval", {plan.eval_every, result_.held_out_samples, result_.held_out_digest}},
+                     {"checkpoints",
+                      {arguments_.has("checkpoint-dir"), plan.checkpoint_every, arguments_.flag("resume")}},
+                     {"parity_every", plan.parity_every},
+                     {"save_model", arguments_.has("save-model")}});
+    return settings;
   }
-  result.digests.data = data.train.digest;
-  result.held_out_samples = data.held_out.count;
-  result.held_out_digest = data.held_out.digest;
-  return data;
-}
 
-void train(Result& result, const TrainingData& data, const PretrainedWeights* pretrained,
-           const HardwareTable& table, const TrainingOutputs& outputs) {
-  const Job& job = result.job;
-  const std::unique_ptr<Trainer> trainer =
-      make_trainer(job, result.device, data.train, pretrained, result.warnings);
-  TelemetrySampler sampler(open_sensor(result.device));
-  result.record = run_training(*trainer, result.plan, data.held_out,
-                               [&](bool is_timed) { sampler.set_running(is_timed); });
-  result.engine = trainer->facts();
-  result.telemetry = sampler.finish(result.warnings);
-  if (result.record.status != RunStatus::failed) result.fingerprint = trainer->fingerprint();
-  result.throughput =
-      measure_throughput(job, result.plan, result.record,
-                         peak_for(table.identify(result.device), job.execution.precision), result.warnings);
-  if (result.throughput && result.device.is_gpu && !result.telemetry)
-    log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
-  outputs.save_training(*trainer, data.train, result);
-}
-
-int exit_code_of(const RunRecord& record) {
-  if (record.status == RunStatus::complete) return kExitOk;
-  log_error(record.reason);
-  if (record.status == RunStatus::interrupted) return kExitSignalBase + stop_signal();
-  return record.status == RunStatus::diverged ? kExitCheckFailed : kExitRunFailed;
-}
-
-int run_benchmark(const Arguments& arguments, Benchmark benchmark) {
-  require_engine();
-  refuse_several_ranks();
-  Result result{
-      .benchmark = benchmark, .libtorch_version = libtorch_version(), .started_at = utc_timestamp()};
-  const HardwareTable table = hardware_table_from(arguments);
-  result.device = device_from(arguments, table, result.warnings);
-  result.accelerator = table.short_name(result.device);
-  result.plan = run_plan_from(arguments, benchmark, result.warnings);
-
-  Job& job = result.job;
-  job =
-      job_from(arguments, benchmark == Benchmark::throughput && result.device.is_gpu ? DefaultModel::gpu_slice
-                                                                                     : DefaultModel::tiny);
-  job.total_steps = result.plan.total_steps();
-  job.execution.fingerprint = benchmark == Benchmark::convergence;
-  check_job_runs_on(job, result.device, result.warnings);
-  check_job_fits(job, result.device);
-
-  const TrainingData data = data_from(arguments, result);
-  std::optional<PretrainedWeights> pretrained;
-  if (!job.model.weights_folder.empty())
-    result.digests.weights = pretrained.emplace(job.model, result.warnings).digest();
-  const TrainingOutputs outputs(arguments, result, data.train);
-
-  log_info(concat(name_of(benchmark), ": ", job.model.label(), " on ", result.accelerator, ", ",
-                  job.total_steps, " steps"));
-  catch_stop_signals();
-  try {
-    train(result, data, pretrained ? &*pretrained : nullptr, table, outputs);
-  } catch (const RunFailed& failure) {
-    if (result.record.status != RunStatus::failed) result.record.reason = failure.what();
-    result.record.status = RunStatus::failed;
+  void train() {
+    const DivertedStdout diverted(ranks_);
+    const std::unique_ptr<Trainer> trainer = make_trainer(
+        {job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
+    TelemetrySampler sampler(open_sensor(result_.device));
+    record_ = run_training(
+        *trainer, record_.plan, data_.held_out,
+        {ranks_, result_.warnings, job_.execution.shard_size, checkpoints_ ? &*checkpoints_ : nullptr,
+         [&](bool is_timed) { sampler.set_running(is_timed); }});
+    result_.engine = trainer->facts();
+    result_.telemetry = sampler.finish(result_.warnings);
+    result_.throughput = measure_throughput(job_, record_, peak_, result_.warnings);
+    if (result_.throughput && result_.device.is_gpu && !result_.telemetry)
+      log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
+    if (!ranks_.has_failed()) pool_findings(result_, ranks_);
+    outputs_->save_training(*trainer, data_.train, result_);
   }
-  outputs.report(result);
-  return exit_code_of(result.record);
-}
 
-std::vector<Option> benchmark_options(Benchmark benchmark) {
-  std::vector<Option> options = job_options();
-  options.push_back(output_option(default_result_path(benchmark)));
-  return options;
+  int exit_code() const {
+    if (record_.status == RunStatus::complete) return kExitOk;
+    // After a loss of contact, rank 0 may not be there to say it.
+    if (ranks_.is_first() || ranks_.has_failed()) log_error(record_.reason);
+    if (record_.status == RunStatus::interrupted) return kExitSignalBase + record_.signal;
+    return record_.status == RunStatus::diverged ? kExitCheckFailed : kExitRunFailed;
+  }
+
+  const Arguments& arguments_;
+  Ranks& ranks_;
+  Result result_;
+  Job& job_ = result_.job;
+  RunRecord& record_ = result_.record;
+  std::optional<Peak> peak_;
+  TrainingData data_;
+  std::optional<PretrainedWeights> pretrained_;
+  std::optional<Checkpoints> checkpoints_;
+  std::optional<TrainingOutputs> outputs_;
+};
+
+template <Benchmark kBenchmark>
+Command benchmark_command(const char* summary) {
+  std::vector<Option> options = training_options();
+  options.push_back(output_option(default_result_path(kBenchmark)));
+  return {name_of(kBenchmark), summary, options, [](const Arguments& arguments) {
+            return run_on_ranks(
+                arguments, [&](Ranks& ranks) { return BenchmarkRun(arguments, kBenchmark, ranks).run(); });
+          }};
 }
 
 }  // namespace
 
-Command throughput_command() {
-  return {"throughput", "Time whole training steps", benchmark_options(Benchmark::throughput),
-          [](const Arguments& arguments) { return run_benchmark(arguments, Benchmark::throughput); }};
-}
+Command throughput_command() { return benchmark_command<Benchmark::throughput>("Time whole training steps"); }
 
 Command convergence_command() {
-  return {"convergence", "Train, and record the loss and gradient norm of each step",
-          benchmark_options(Benchmark::convergence),
-          [](const Arguments& arguments) { return run_benchmark(arguments, Benchmark::convergence); }};
+  return benchmark_command<Benchmark::convergence>(
+      "Train, and record the loss and gradient norm of each step");
 }
 
 }  // namespace accelbench

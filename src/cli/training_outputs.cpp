@@ -1,7 +1,7 @@
 #include "cli/training_outputs.hpp"
 
 #include "accelbench/error.hpp"
-#include "core/model_layout.hpp"
+#include "core/job_layout.hpp"
 #include "core/output_file.hpp"
 #include "data/pretrained_weights.hpp"
 
@@ -20,18 +20,27 @@ std::vector<std::filesystem::path> input_files(const Arguments& arguments, const
   return files;
 }
 
-bool saves_bf16(const Job& job) { return job.execution.precision == Precision::bf16_pure; }
+std::string_view config_name(const Job& job) { return job.lora ? "adapter_config.json" : "config.json"; }
+std::string_view weights_name(const Job& job) { return job.lora ? kAdapterFileName : kWeightsFileName; }
+
+std::string config_text(const Job& job) {
+  if (job.lora) return adapter_config_json(job.model, *job.lora);
+  return saved_config_json(job.model, state_bytes(job.execution.precision) == 2 ? "bfloat16" : "float32");
+}
 
 }  // namespace
 
 std::string default_result_path(Benchmark benchmark) { return name_of(benchmark) + "_results.json"; }
 
-TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples)
-    : outputs_(input_files(arguments, result.job)),
+TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples,
+                                 const Ranks& ranks)
+    : ranks_(ranks),
+      outputs_(input_files(arguments, result.job)),
       model_folder_(arguments.text("save-model").value_or("")),
       data_file_(arguments.text("save-data").value_or("")) {
   if (model_folder_ == "-" || data_file_ == "-")
     throw BadInput("--save-model and --save-data cannot go to stdout");
+  if (!ranks.is_first()) return;
   // First, since the other two may be in its folder.
   if (!model_folder_.empty()) expect_model(result.job);
   outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
@@ -49,9 +58,11 @@ void TrainingOutputs::expect_model(const Job& job) {
   if (error)
     throw BadInput(concat("--save-model: cannot make the folder ", in_quotes(model_folder_.string()), ": ",
                           error.message()));
-  const double bytes = static_cast<double>(parameter_count(job.model.config)) * (saves_bf16(job) ? 2 : 4);
-  outputs_.expect("save-model", model_folder_ / "config.json");
-  outputs_.expect("save-model", model_folder_ / kWeightsFileName, bytes);
+  const double bytes =
+      static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision));
+  outputs_.expect("save-model", model_folder_ / config_name(job));
+  outputs_.expect("save-model", model_folder_ / weights_name(job), bytes);
+  if (job.lora) return;
   // It is not written, but an earlier one would lead to an earlier model's shards.
   outputs_.expect("save-model", model_folder_ / kWeightsIndexName);
 }
@@ -60,25 +71,26 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
   const Job& job = result.job;
   RunRecord& record = result.record;
   try {
-    if (!data_file_.empty())
-      save_samples(samples, std::ssize(record.steps) * job.global_batch(), job.seq_len, data_file_);
-    if (model_folder_.empty()) return;
     if (record.status == RunStatus::diverged || record.status == RunStatus::failed) {
-      result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
-      return;
+      if (!model_folder_.empty())
+        result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
+    } else if (!model_folder_.empty()) {
+      trainer.save_weights(model_folder_ / weights_name(job));
+      if (ranks_.is_first()) write_file(model_folder_ / config_name(job), config_text(job));
     }
-    trainer.save_weights(model_folder_ / kWeightsFileName);
-    write_file(model_folder_ / "config.json",
-               saved_config_json(job.model, saves_bf16(job) ? "bfloat16" : "float32"));
+    if (!data_file_.empty() && ranks_.is_first())
+      save_samples(samples, std::ssize(record.steps) * job.global_batch(), job.seq_len, data_file_);
   } catch (const RunFailed& failure) {
-    result.warnings.add(failure.what());
+    const std::string reason = ranks_.announce(failure);
+    result.warnings.add(reason);
     if (record.status != RunStatus::complete) return;
     record.status = RunStatus::failed;
-    record.reason = failure.what();
+    record.reason = reason;
   }
 }
 
 void TrainingOutputs::report(const Result& result) const {
+  if (!ranks_.is_first()) return;
   outputs_.write("output", dump_json(result_json(result)));
   outputs_.print(result_table(result));
 }

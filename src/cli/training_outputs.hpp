@@ -1,6 +1,8 @@
 // The files that a training run leaves: its result, and the weights and tokens if they were asked for.
+// Every rank has one, and only rank 0's writes.
 #pragma once
 
+#include "bench/ranks/ranks.hpp"
 #include "bench/result.hpp"
 #include "cli/outputs.hpp"
 
@@ -9,7 +11,8 @@ namespace accelbench {
 class TrainingOutputs {
  public:
   /// Checks that all of them can be written, and moves earlier ones aside.
-  TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples);
+  TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples,
+                  const Ranks& ranks);
 
   /// Saves what a run that has ended made. A failure is logged and recorded in `result`, not thrown.
   void save_training(Trainer& trainer, const SampleRange& samples, Result& result) const;
@@ -18,6 +21,7 @@ class TrainingOutputs {
  private:
   void expect_model(const Job& job);
 
+  const Ranks& ranks_;
   Outputs outputs_;
   std::filesystem::path model_folder_;
   std::filesystem::path data_file_;

@@ -4,12 +4,14 @@
 
 namespace accelbench {
 
-FlopsPerToken flops_per_token(const ModelConfig& config, int64_t seq_len) {
+FlopsPerToken flops_per_token(const ModelConfig& config, int64_t seq_len, const std::optional<Lora>& lora) {
   const int64_t mlp_outputs =
       3 * config.mlp_width * std::max<int64_t>(config.active_experts, 1) + config.experts;
   const int64_t block_weights = config.width * (config.qkv_width() + config.query_width() + mlp_outputs);
+  const auto weights = static_cast<double>(config.layers * block_weights + config.vocab * config.width);
   const double products =
-      6 * static_cast<double>(config.layers * block_weights + config.vocab * config.width);
+      lora ? 4 * weights + 6 * static_cast<double>(config.layers * lora->parameters_per_layer(config))
+           : 6 * weights;
 
   FlopsPerToken flops{products, products};
   for (const int64_t window : config.windows) {

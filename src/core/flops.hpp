@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "accelbench/model_config.hpp"
+#include "core/lora.hpp"
 
 namespace accelbench {
 
@@ -13,7 +13,9 @@ struct FlopsPerToken {
   double full;    ///< 6N + 12LdS
 };
 
-FlopsPerToken flops_per_token(const ModelConfig& config, int64_t seq_len);
+/// Frozen weights get no gradient, so with `lora` 6N becomes 4N, and the adapters' weights count 6 each.
+FlopsPerToken flops_per_token(const ModelConfig& config, int64_t seq_len,
+                              const std::optional<Lora>& lora = {});
 
 /// One layer's attention, in the causal convention. A `window` of 0 hides nothing.
 double attention_flops_per_token(const ModelConfig& config, int64_t window, int64_t seq_len);

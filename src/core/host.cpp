@@ -102,6 +102,8 @@ int64_t peak_resident_bytes() { return kib_field_bytes("/proc/self/status", "VmH
 
 std::string host_name() { return system_names().nodename; }
 
+std::string allowed_cores() { return value_in("/proc/self/status", "Cpus_allowed_list"); }
+
 std::string operating_system() {
   const utsname names = system_names();
   return concat(names.sysname, " ", names.release);

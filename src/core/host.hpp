@@ -16,6 +16,8 @@ DeviceInfo host_cpu();
 
 int64_t peak_resident_bytes();
 std::string host_name();
+/// The cores that this process may run on, such as "0-7".
+std::string allowed_cores();
 std::string operating_system();
 std::string utc_timestamp();
 

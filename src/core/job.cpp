@@ -5,7 +5,27 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/text.hpp"
+
 namespace accelbench {
+
+std::string Job::parallel_name() const {
+  return execution.parallel == Parallel::automatic ? "none" : name_of(execution.parallel);
+}
+
+std::string Job::strategy_label() const {
+  return concat(parallel_name(),
+                execution.parallel == Parallel::hsdp ? concat(" in groups of ", execution.shard_size) : "");
+}
+
+std::string Job::placement_label() const {
+  return ranks == 1 ? "1 rank" : concat(ranks, " ranks, ", strategy_label());
+}
+
+std::string Job::recompute_name() const {
+  const int64_t layers = recomputed_layers();
+  return layers == 0 ? "none" : layers == model.config.layers ? "full" : std::to_string(layers);
+}
 
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps) {
   const int64_t warmup = optimiser.lr_warmup;
@@ -17,10 +37,12 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
   return optimiser.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
 }
 
-double default_learning_rate(const ModelConfig& config) {
+double default_learning_rate(const Job& job) {
   constexpr double kTinyRate = 7e-4;
   constexpr double kTinyWidth = 64;
-  return kTinyRate * std::min(1.0, kTinyWidth / static_cast<double>(config.width));
+  constexpr double kLoraRate = 4e-4;
+  const double rate = kTinyRate * std::min(1.0, kTinyWidth / static_cast<double>(job.model.config.width));
+  return job.lora ? std::max(rate, kLoraRate) : rate;
 }
 
 int64_t logit_chunk_tokens(const Job& job) {

@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 
+#include "core/lora.hpp"
 #include "core/model_source.hpp"
 #include "core/names.hpp"
 
@@ -14,6 +17,17 @@ namespace accelbench {
 enum class Precision { bf16, fp32, bf16_pure, fp8 };
 template <>
 inline constexpr auto kNames<Precision> = std::array{"bf16", "fp32", "bf16-pure", "fp8"};
+
+/// Of a trained weight, its gradient and each moment.
+inline int64_t state_bytes(Precision precision) { return precision == Precision::bf16_pure ? 2 : 4; }
+/// Of an activation, and of a weight as it is multiplied.
+inline int64_t compute_bytes(Precision precision) { return precision == Precision::fp32 ? 4 : 2; }
+
+enum class Parallel { automatic, ddp, fsdp, hsdp };
+template <>
+inline constexpr auto kNames<Parallel> = std::array{"auto", "ddp", "fsdp", "hsdp"};
+
+inline constexpr int64_t kAllLayers = std::numeric_limits<int32_t>::max();
 
 enum class Kernels { fused, reference };
 template <>
@@ -42,12 +56,13 @@ enum class Fault {
   zero_attention,
   grad_scale,
   truncate_bf16,
-  late_nan
+  late_nan,
+  replica_drift
 };
 template <>
 inline constexpr auto kNames<Fault> = std::array{
-    "none",           "no-update",      "half-lr",    "half-wave-norm", "no-rope", "lost-attention-grad",
-    "no-causal-mask", "zero-attention", "grad-scale", "truncate-bf16",  "late-nan"};
+    "none",           "no-update",      "half-lr",    "half-wave-norm", "no-rope",  "lost-attention-grad",
+    "no-causal-mask", "zero-attention", "grad-scale", "truncate-bf16",  "late-nan", "replica-drift"};
 
 enum class Schedule { linear, cosine, constant };
 template <>
@@ -73,11 +88,19 @@ struct Execution {
   AttentionKernel attention = AttentionKernel::automatic;
   KvHeads kv_heads = KvHeads::automatic;
   Fault fault = Fault::none;
-  int64_t threads = 0;  ///< 0 is this process's share of the CPU
+  Parallel parallel = Parallel::automatic;
+  int64_t shard_size = 1;        ///< the ranks that divide one copy of the weights between them
+  bool reduces_in_bf16 = false;  ///< sharded gradients, on their way to the rank that owns them
+  int64_t recompute = 0;         ///< how many layers, from the first, keep only their input
+  int64_t threads = 0;           ///< 0 is this process's share of the CPU
+  int64_t ranks_on_these_cores = 1;
   bool graph = false;
   bool tune = false;
   bool deterministic = false;
   bool fingerprint = false;
+
+  /// Of a gradient as a sharded stage makes it.
+  int64_t scattered_bytes() const { return reduces_in_bf16 ? 2 : state_bytes(precision); }
 };
 
 /// The steps that run before a graph is captured, so that libraries have made their workspaces.
@@ -96,8 +119,20 @@ struct Job {
   int64_t total_steps = 0;  ///< the length of the rate's schedule, warm-up steps included
   OptimiserSettings optimiser;
   Execution execution;
+  std::optional<Lora> lora;
+  int64_t ranks = 1;
 
-  int64_t global_batch() const { return batch_size * grad_accum; }
+  int64_t rank_batch() const { return batch_size * grad_accum; }
+  int64_t global_batch() const { return rank_batch() * ranks; }
+  int64_t replicas() const { return ranks / execution.shard_size; }
+  int64_t recomputed_layers() const { return std::min(execution.recompute, model.config.layers); }
+  /// "none" where one rank was left to `auto`.
+  std::string parallel_name() const;
+  /// Such as "hsdp in groups of 8", and "16 ranks, hsdp in groups of 8".
+  std::string strategy_label() const;
+  std::string placement_label() const;
+  /// As --recompute takes it.
+  std::string recompute_name() const;
   int64_t micro_batch_tokens() const { return batch_size * seq_len; }
   /// How many tokens a query of this layer sees at most.
   int64_t window(int64_t layer) const {
@@ -109,8 +144,8 @@ struct Job {
 /// The rate of update `step`, counted from 0, as Transformers' schedules give it.
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps);
 
-/// Calibrated on `tiny`, and inversely proportional to the width beyond it.
-double default_learning_rate(const ModelConfig& config);
+/// Calibrated on `tiny`, and inversely proportional to the width beyond it. LoRA gets at least MLPerf's.
+double default_learning_rate(const Job& job);
 
 /// How many tokens' logits exist at a time.
 int64_t logit_chunk_tokens(const Job& job);

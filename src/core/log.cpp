@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -14,9 +15,11 @@
 namespace accelbench {
 namespace {
 
-bool status_is_shown = false;
+std::atomic<bool> status_is_shown = false;
+bool shows_errors_only = false;
 
 void write(spdlog::level::level_enum level, std::string_view message) {
+  if (shows_errors_only && level != spdlog::level::err) return;
   static spdlog::logger logger = [] {
     const auto colour =
         std::getenv("NO_COLOR") == nullptr ? spdlog::color_mode::automatic : spdlog::color_mode::never;
@@ -35,9 +38,12 @@ void log_info(std::string_view message) { write(spdlog::level::info, message); }
 void log_warning(std::string_view message) { write(spdlog::level::warn, message); }
 void log_error(std::string_view message) { write(spdlog::level::err, message); }
 
+void log_errors_only() { shows_errors_only = true; }
+
 bool log_is_terminal() {
   const char* terminal = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return !shows_errors_only && isatty(STDERR_FILENO) != 0 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 void show_status(std::string_view line) {

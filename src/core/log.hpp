@@ -11,6 +11,9 @@ void log_info(std::string_view message);
 void log_warning(std::string_view message);
 void log_error(std::string_view message);
 
+/// For every rank but the first: only errors are shown from now on.
+void log_errors_only();
+
 bool log_is_terminal();
 /// Shows a line on the terminal until the next call or message replaces it.
 void show_status(std::string_view line);

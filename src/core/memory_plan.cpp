@@ -1,31 +1,41 @@
 #include "core/memory_plan.hpp"
 
 #include <algorithm>
-#include <functional>
 
-#include "core/model_layout.hpp"
-#include "core/text.hpp"
+#include "core/job_layout.hpp"
 
 namespace accelbench {
 namespace {
 
-constexpr double kRuntimeBytes = 256.0 * 1024 * 1024;
+constexpr double kCpuRuntimeBytes = 200e6;
+// Allowances, not measurements: a GPU's context and library workspaces, and NCCL's or RCCL's buffers.
+constexpr double kGpuRuntimeBytes = 0x1p30;
+constexpr double kGpuCollectivesBytes = 0x1p31;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
-double temporary_bytes(const Job& job, bool on_gpu, double activation_bytes) {
+double product_temporaries(const Job& job, bool on_gpu) {
+  if (job.execution.precision == Precision::fp32) return 0;
+  const ModelConfig& model = job.model.config;
+  const int64_t widest = std::max(2 * model.mlp_width, model.qkv_width());
+  const double weight_copy = 4 * real(model.width * std::max(model.vocab, widest));
+  if (on_gpu) {
+    // A weight's gradient may be made in bf16 before it is added to fp32. fp8 also makes a copy of the
+    // weight.
+    const bool is_fp8 = job.execution.precision == Precision::fp8;
+    const bool is_added = !job.lora && (is_fp8 || job.execution.scattered_bytes() == 4);
+    return weight_copy * ((is_added ? 0.5 : 0) + (is_fp8 ? 0.25 : 0));
+  }
+  // A CPU without bf16 instructions multiplies fp32 copies.
+  return weight_copy +
+         2 * 4 * real(std::max(logit_chunk_tokens(job) * model.vocab, job.micro_batch_tokens() * widest));
+}
+
+double temporary_bytes(const Job& job, bool on_gpu) {
   const ModelConfig& model = job.model.config;
   const double tokens = real(job.micro_batch_tokens());
   const bool is_reference = job.execution.kernels == Kernels::reference;
-  double bytes = 0;
-  if (activation_bytes == 2) {
-    // A weight's gradient may be made in bf16 before it is added, or an operand copied to another type.
-    const int64_t widest = std::max(2 * model.mlp_width, model.qkv_width());
-    bytes += 4 * real(model.width * std::max(model.vocab, widest));
-    // A CPU without bf16 instructions multiplies fp32 copies.
-    if (!on_gpu)
-      bytes += 2 * 4 * std::max(real(logit_chunk_tokens(job) * model.vocab), tokens * real(widest));
-  }
+  double bytes = product_temporaries(job, on_gpu);
   if (is_reference) {
     // Plain operators work on fp32 copies.
     bytes += 4 * std::max(2 * real(logit_chunk_tokens(job) * model.vocab),
@@ -35,85 +45,61 @@ double temporary_bytes(const Job& job, bool on_gpu, double activation_bytes) {
   const bool has_window =
       std::ranges::any_of(model.windows, [&](int64_t window) { return window != 0 && window < job.seq_len; });
   // LibTorch's attention takes a window as a dense mask.
-  if (has_window && (is_reference || on_gpu)) bytes += 3 * activation_bytes * scores;
+  if (has_window && (is_reference || on_gpu))
+    bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
   if (job.execution.attention == AttentionKernel::math)
     bytes += 4 * scores * real(job.batch_size * model.heads * (model.layers + 2));
   return bytes + 4 * 2 * tokens * real(model.qkv_width());  // attention's own sums
 }
 
-/// The largest value in [1, most] that `fits`, or 0.
-int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& fits) {
-  int64_t low = 0;
-  while (low < most) {
-    const int64_t middle = (low + most + 1) / 2;
-    if (fits(middle)) {
-      low = middle;
-    } else {
-      most = middle - 1;
+void plan_weights(const Job& job, MemoryPlan& plan) {
+  const JobLayout layout(job);
+  const double state = real(state_bytes(job.execution.precision));
+  const double compute = real(compute_bytes(job.execution.precision));
+  const double copy = state != compute && layout.shards == 1 ? compute : 0;
+  for (size_t group = 0; group < layout.groups.size(); ++group) {
+    const double elements = real(layout.shard_elements(group));
+    if (layout.groups[group].is_frozen) {
+      plan.weights += elements * compute;
+      continue;
     }
+    plan.weights += elements * (state + copy);
+    plan.gradients += elements * state;
+    plan.optimiser += elements * 2 * state;
   }
-  return low;
+  for (const JobLayout::SlotElements& slot : layout.slot_elements())
+    plan.gathered += real(slot.values) * compute + real(slot.gradients * job.execution.scattered_bytes());
+}
+
+void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
+  const ModelConfig& model = job.model.config;
+  const double tokens = real(job.micro_batch_tokens());
+  const double compute = real(compute_bytes(job.execution.precision));
+  const int64_t mlp_width = model.mlp_width * std::max<int64_t>(model.active_experts, 1);
+  const int64_t qkv_width = model.qkv_width() * (model.qk_norm ? 2 : 1);
+  const int64_t low_rank = job.lora ? job.lora->rank * std::ssize(job.lora->targets) : 0;
+
+  // Every block keeps its input. Those that are recomputed share one set of the rest.
+  const int64_t sets = model.layers - std::max<int64_t>(job.recomputed_layers() - 1, 0);
+  const double set =
+      real(model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank) * compute +
+      4 * real(model.heads + 1);
+  plan.activations = tokens * (real(model.layers) * (real(model.width) * compute + 4) + real(sets) * set);
+
+  const double shared = real(5 * model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank);
+  const double logits = real(logit_chunk_tokens(job) * model.vocab);
+  plan.workspace = (tokens * shared + logits) * compute +
+                   7 * sizeof(int64_t) * tokens * real(job.grad_accum) + temporary_bytes(job, on_gpu);
 }
 
 }  // namespace
 
 MemoryPlan plan_memory(const Job& job, bool on_gpu) {
-  const ModelConfig& model = job.model.config;
-  const Precision precision = job.execution.precision;
-  const double state_bytes = precision == Precision::bf16_pure ? 2 : 4;
-  const double activation_bytes = precision == Precision::fp32 ? 4 : 2;
-  const double parameters = real(parameter_count(model));
-  const double tokens = real(job.micro_batch_tokens());
-
-  const int64_t mlp_width = model.mlp_width * std::max<int64_t>(model.active_experts, 1);
-  const int64_t qkv_width = model.qkv_width() * (model.qk_norm ? 2 : 1);
-  const double saved_per_block = real(4 * model.width + qkv_width + model.query_width() + 3 * mlp_width);
-  const double shared_by_blocks = real(5 * model.width + qkv_width + model.query_width() + mlp_width);
-  const double logits = real(logit_chunk_tokens(job) * model.vocab);
-  const double step_tokens = real(job.global_batch()) * real(job.seq_len);
-  return {
-      .weights = parameters * (state_bytes + (state_bytes == activation_bytes ? 0 : activation_bytes)),
-      .gradients = parameters * state_bytes,
-      .optimiser = parameters * 2 * state_bytes,
-      .activations =
-          tokens * real(model.layers) * (saved_per_block * activation_bytes + 4 * real(model.heads + 2)),
-      .workspace = (tokens * shared_by_blocks + logits) * activation_bytes +
-                   4 * sizeof(int64_t) * step_tokens + temporary_bytes(job, on_gpu, activation_bytes) +
-                   kRuntimeBytes,
-  };
-}
-
-std::string what_would_fit(const Job& job, bool on_gpu, double available_bytes) {
-  std::vector<std::string> remedies;
-  const auto try_lowering = [&](const char* option, int64_t current, void (*set)(Job&, int64_t)) {
-    const int64_t value = largest_that(current, [&](int64_t trial) {
-      Job changed = job;
-      set(changed, trial);
-      return plan_memory(changed, on_gpu).total() <= available_bytes;
-    });
-    if (value > 0) remedies.push_back(concat(option, " ", value));
-  };
-  try_lowering("--layers", job.model.config.layers,
-               [](Job& j, int64_t value) { j.model.keep_layers(value); });
-  try_lowering("--batch-size", job.batch_size, [](Job& j, int64_t value) { j.batch_size = value; });
-  try_lowering("--seq-len", job.seq_len, [](Job& j, int64_t value) { j.seq_len = value; });
-
-  Job pure = job;
-  pure.execution.precision = Precision::bf16_pure;
-  if (plan_memory(pure, on_gpu).total() <= available_bytes) remedies.emplace_back("--precision bf16-pure");
-  if (!remedies.empty()) return concat("It would fit with ", join(remedies, ", or "), ".");
-
-  Job least = job;
-  least.model.keep_layers(1);
-  least.batch_size = 1;
-  least.seq_len = std::min<int64_t>(job.seq_len, 512);
-  for (const Precision precision : {job.execution.precision, Precision::bf16_pure}) {
-    least.execution.precision = precision;
-    if (plan_memory(least, on_gpu).total() > available_bytes) continue;
-    return concat("It would fit with --layers 1 --batch-size 1 --seq-len ", least.seq_len, " --precision ",
-                  name_of(precision), ".");
-  }
-  return "Not even one layer would fit: choose a narrower model, such as --model smollm2-135m.";
+  MemoryPlan plan{};
+  plan_weights(job, plan);
+  plan_activations(job, on_gpu, plan);
+  plan.runtime = on_gpu ? kGpuRuntimeBytes + (job.ranks > 1 ? kGpuCollectivesBytes : 0) : kCpuRuntimeBytes;
+  return plan;
 }
 
 }  // namespace accelbench

@@ -1,26 +1,24 @@
-// The memory that a job needs on one device, worked out before anything is allocated.
+// The memory that a job needs on each device, worked out before anything is allocated.
 #pragma once
-
-#include <string>
 
 #include "core/job.hpp"
 
 namespace accelbench {
 
-/// In bytes.
+/// In bytes, for one rank.
 struct MemoryPlan {
   double weights;  ///< with the bf16 copy
   double gradients;
   double optimiser;
+  double gathered;  ///< the two stages that are whole at a time, when weights are sharded
   double activations;
-  double workspace;  ///< logits, the backward pass's buffers, temporaries and the runtime
+  double workspace;  ///< logits, the backward pass's buffers and temporaries
+  double runtime;    ///< the libraries themselves
 
-  double total() const { return weights + gradients + optimiser + activations + workspace; }
+  double model_state() const { return weights + gradients + optimiser; }
+  double total() const { return model_state() + gathered + activations + workspace + runtime; }
 };
 
 MemoryPlan plan_memory(const Job& job, bool on_gpu);
-
-/// A sentence on the changes of one option that would bring `job` within `available_bytes`.
-std::string what_would_fit(const Job& job, bool on_gpu, double available_bytes);
 
 }  // namespace accelbench

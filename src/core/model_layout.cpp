@@ -5,59 +5,96 @@
 namespace accelbench {
 namespace {
 
-/// Matrix libraries pick their fastest kernels for operands aligned to 256 bytes.
-constexpr int64_t kAlignment = 128;
-
-void add(GroupLayout& group, std::string name, Role role, Init init, std::vector<int64_t> shape) {
-  if (!group.tensors.empty() && group.tensors.back().role != role) {
-    group.elements = (group.elements + kAlignment - 1) / kAlignment * kAlignment;
-  }
-  group.tensors.push_back({std::move(name), role, init, std::move(shape), group.elements});
+TensorSpec& add(GroupLayout& group, std::string name, Role role, Init init, std::vector<int64_t> shape,
+                Part part = Part::model) {
+  if (!group.tensors.empty() && (group.tensors.back().role != role || part == Part::adapter_b))
+    group.elements = aligned_elements(group.elements);
+  group.tensors.push_back({std::move(name), role, init, std::move(shape), group.elements, part});
   group.elements += group.tensors.back().elements();
+  return group.tensors.back();
 }
 
-struct Projection {
-  const char* name;
-  int64_t outputs;
-};
+std::string projection_name(const ModelConfig& config, int64_t layer, LoraTarget projection) {
+  return concat("model.layers.", layer, ".", projection_shape(config, projection).block, ".",
+                name_of(projection));
+}
 
 GroupLayout block_layout(const ModelConfig& config, int64_t layer) {
-  GroupLayout group;
-  const std::string prefix = concat("model.layers.", layer, ".");
+  GroupLayout group{.layer = layer};
   const auto add_norm = [&](const char* name, Role role, int64_t width) {
-    add(group, concat(prefix, name, ".weight"), role, Init::ones, {width});
+    add(group, concat("model.layers.", layer, ".", name, ".weight"), role, Init::ones, {width});
   };
-  const auto add_linear = [&](std::initializer_list<Projection> parts, int64_t inputs, Role role,
-                              Role bias_role, bool has_bias) {
-    for (const Projection& part : parts) {
-      add(group, concat(prefix, part.name, ".weight"), role, Init::random, {part.outputs, inputs});
+  const auto add_linear = [&](std::initializer_list<LoraTarget> parts, Role bias_role, bool has_bias) {
+    for (const LoraTarget part : parts) {
+      const ProjectionShape shape = projection_shape(config, part);
+      add(group, projection_name(config, layer, part) + ".weight", shape.role, Init::random,
+          {shape.outputs, shape.inputs});
     }
     if (!has_bias) return;
-    for (const Projection& part : parts)
-      add(group, concat(prefix, part.name, ".bias"), bias_role, Init::zeros, {part.outputs});
+    for (const LoraTarget part : parts) {
+      add(group, projection_name(config, layer, part) + ".bias", bias_role, Init::zeros,
+          {projection_shape(config, part).outputs});
+    }
   };
 
-  const int64_t kv_width = config.kv_heads * config.head_dim;
   add_norm("input_layernorm", Role::attention_norm, config.width);
-  add_linear({{"self_attn.q_proj", config.query_width()},
-              {"self_attn.k_proj", kv_width},
-              {"self_attn.v_proj", kv_width}},
-             config.width, Role::qkv, Role::qkv_bias, config.qkv_bias);
+  add_linear({LoraTarget::q, LoraTarget::k, LoraTarget::v}, Role::qkv_bias, config.qkv_bias);
   if (config.qk_norm) {
     add_norm("self_attn.q_norm", Role::q_norm, config.head_dim);
     add_norm("self_attn.k_norm", Role::k_norm, config.head_dim);
   }
-  add_linear({{"self_attn.o_proj", config.width}}, config.query_width(), Role::attention_out,
-             Role::attention_out_bias, config.attention_out_bias);
+  add_linear({LoraTarget::o}, Role::attention_out_bias, config.attention_out_bias);
   add_norm("post_attention_layernorm", Role::mlp_norm, config.width);
-  add_linear({{"mlp.gate_proj", config.mlp_width}, {"mlp.up_proj", config.mlp_width}}, config.width,
-             Role::gate_up, Role::gate_up_bias, config.mlp_bias);
-  add_linear({{"mlp.down_proj", config.width}}, config.mlp_width, Role::down, Role::down_bias,
-             config.mlp_bias);
+  add_linear({LoraTarget::gate, LoraTarget::up}, Role::gate_up_bias, config.mlp_bias);
+  add_linear({LoraTarget::down}, Role::down_bias, config.mlp_bias);
   return group;
 }
 
 }  // namespace
+
+int64_t aligned_elements(int64_t elements) {
+  constexpr int64_t kAlignment = 128;
+  return (elements + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+ProjectionShape projection_shape(const ModelConfig& config, LoraTarget projection) {
+  const int64_t width = config.width;
+  const int64_t queries = config.query_width();
+  const int64_t keys = config.kv_heads * config.head_dim;
+  const std::array<ProjectionShape, kNames<LoraTarget>.size()> shapes{{
+      {"self_attn", Role::qkv, width, queries, 0},
+      {"self_attn", Role::qkv, width, keys, queries},
+      {"self_attn", Role::qkv, width, keys, queries + keys},
+      {"self_attn", Role::attention_out, queries, width, 0},
+      {"mlp", Role::gate_up, width, config.mlp_width, 0},
+      {"mlp", Role::gate_up, width, config.mlp_width, config.mlp_width},
+      {"mlp", Role::down, config.mlp_width, width, 0},
+  }};
+  return shapes.at(static_cast<size_t>(projection));
+}
+
+GroupLayout adapter_layout(const ModelConfig& config, const Lora& lora, int64_t layer) {
+  GroupLayout group{.layer = layer};
+  const auto name = [&](LoraTarget target, const char* matrix) {
+    return concat("base_model.model.", projection_name(config, layer, target), ".lora_", matrix, ".weight");
+  };
+  for (const LoraTarget target : lora.targets) {
+    const ProjectionShape shape = projection_shape(config, target);
+    add(group, name(target, "A"), shape.role, Init::random, {lora.rank, shape.inputs}, Part::adapter_a);
+  }
+  for (const LoraTarget target : lora.targets) {
+    const ProjectionShape shape = projection_shape(config, target);
+    add(group, name(target, "B"), shape.role, Init::zeros, {shape.outputs, lora.rank}, Part::adapter_b)
+        .first_output = shape.first_output;
+  }
+  return group;
+}
+
+int64_t further_expert_parameters(const ModelConfig& config) {
+  if (config.experts == 0) return 0;
+  const int64_t router = config.experts * config.width;
+  return (config.experts - 1) * 3 * config.width * config.mlp_width + router;
+}
 
 std::vector<GroupLayout> model_layout(const ModelConfig& config) {
   std::vector<GroupLayout> groups(1);
@@ -75,10 +112,7 @@ int64_t parameter_count(const ModelConfig& config) {
   for (const GroupLayout& group : model_layout(config)) {
     for (const TensorSpec& tensor : group.tensors) count += tensor.elements();
   }
-  if (config.experts == 0) return count;
-  const int64_t further_experts = (config.experts - 1) * 3 * config.width * config.mlp_width;
-  const int64_t router = config.experts * config.width;
-  return count + config.layers * (further_experts + router);
+  return count + config.layers * further_expert_parameters(config);
 }
 
 }  // namespace accelbench

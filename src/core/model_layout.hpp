@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "accelbench/model_config.hpp"
+#include "core/fingerprint.hpp"
+#include "core/lora.hpp"
 
 namespace accelbench {
 
@@ -31,12 +32,17 @@ enum class Role {
 
 enum class Init { random, ones, zeros };
 
+/// LoRA's A matrices of one role are adjacent too. Each B adds to its own columns of the role's output.
+enum class Part { model, adapter_a, adapter_b };
+
 struct TensorSpec {
   std::string name;
   Role role;
   Init init;
   std::vector<int64_t> shape;
   int64_t offset;
+  Part part = Part::model;
+  int64_t first_output = 0;  ///< of a B matrix
 
   int64_t elements() const { return shape.size() == 1 ? shape[0] : shape[0] * shape[1]; }
 };
@@ -45,10 +51,30 @@ struct TensorSpec {
 struct GroupLayout {
   std::vector<TensorSpec> tensors;
   int64_t elements = 0;  ///< with the gaps that align each role
+  int64_t layer = kNoLayer;
+  bool is_frozen = false;
 };
+
+/// Rounded up to what matrix libraries need for their fastest kernels.
+int64_t aligned_elements(int64_t elements);
+
+struct ProjectionShape {
+  const char* block;  ///< self_attn or mlp
+  Role role;
+  int64_t inputs;
+  int64_t outputs;
+  int64_t first_output;  ///< among those of its role
+};
+ProjectionShape projection_shape(const ModelConfig& config, LoraTarget projection);
 
 /// The embedding, each block of a dense model, then the final norm with the head if it is not tied.
 std::vector<GroupLayout> model_layout(const ModelConfig& config);
+
+/// One layer's adapters, under PEFT's names.
+GroupLayout adapter_layout(const ModelConfig& config, const Lora& lora, int64_t layer);
+
+/// What a block of a mixture of experts has beyond a dense block's tensors.
+int64_t further_expert_parameters(const ModelConfig& config);
 
 /// A tied head is counted once.
 int64_t parameter_count(const ModelConfig& config);

@@ -75,4 +75,15 @@ std::string saved_config_json(const ModelSource& model, const std::string& dtype
   return dump_json(json);
 }
 
+std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
+  return dump_json({{"peft_type", "LORA"},
+                    {"task_type", "CAUSAL_LM"},
+                    {"base_model_name_or_path", model.name},
+                    {"r", lora.rank},
+                    {"lora_alpha", lora.alpha},
+                    {"lora_dropout", 0.0},
+                    {"bias", "none"},
+                    {"target_modules", lora.target_names()}});
+}
+
 }  // namespace accelbench

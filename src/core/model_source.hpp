@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "accelbench/model_config.hpp"
+#include "core/lora.hpp"
 
 namespace accelbench {
 
@@ -30,5 +30,8 @@ ModelSource find_model(const std::string& name_or_path);
 
 /// The config.json to put beside this model's weights, saved as `dtype`.
 std::string saved_config_json(const ModelSource& model, const std::string& dtype);
+
+/// The adapter_config.json that PEFT needs beside adapters of this model.
+std::string adapter_config_json(const ModelSource& model, const Lora& lora);
 
 }  // namespace accelbench

@@ -35,6 +35,10 @@ Json workload_json(const Job& job, const InputDigests& digests) {
         {"weight_decay", optimiser.weight_decay},
         {"clip_grad", optimiser.clip_grad}}},
   };
+  if (job.lora) {
+    workload["lora"] = {
+        {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};
+  }
   // Hashed with sorted keys, so that their order in the file is free to change.
   workload["digest"] = Digest().add(nlohmann::json(defining_fields(workload)).dump()).hex();
   return workload;
@@ -58,11 +62,19 @@ std::vector<Difference> differences(const Json& first, const Json& second, const
   std::vector<Difference> found;
   for (const auto& item : keys.items()) {
     const std::string& key = item.key();
-    const auto within =
-        differences(first.value(key, Json()), second.value(key, Json()), concat(field, ".", key));
+    const auto within = differences(first.value(key, Json()), second.value(key, Json()),
+                                    concat(field, field.empty() ? "" : ".", key));
     found.insert(found.end(), within.begin(), within.end());
   }
   return found;
+}
+
+std::string describe(const std::vector<Difference>& differences) {
+  std::vector<std::string> parts;
+  parts.reserve(differences.size());
+  for (const Difference& found : differences)
+    parts.push_back(concat(found.field, " (", brief(found.first), " against ", brief(found.second), ")"));
+  return join(parts);
 }
 
 }  // namespace accelbench

@@ -31,4 +31,7 @@ struct Difference {
 /// Every value that differs between two objects. A missing key is null.
 std::vector<Difference> differences(const Json& first, const Json& second, const std::string& field);
 
+/// Each as "field (a against b)".
+std::string describe(const std::vector<Difference>& differences);
+
 }  // namespace accelbench

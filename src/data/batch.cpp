@@ -17,7 +17,7 @@ BatchCounts fill_batch(const Job& job, const SampleRange& samples, int64_t first
     std::ranges::copy(sample.ids, ids.begin() + row * job.seq_len);
     std::copy(sample.labels.begin() + 1, sample.labels.end(), targets.begin() + row * job.seq_len);
 
-    const FlopsPerToken flops = flops_per_token(job.model.config, sample.real_tokens);
+    const FlopsPerToken flops = flops_per_token(job.model.config, sample.real_tokens, job.lora);
     counts.targets += sample.target_count();
     counts.real_tokens += sample.real_tokens;
     counts.causal_flops += flops.causal * static_cast<double>(sample.real_tokens);

@@ -94,26 +94,26 @@ void PretrainedWeights::check_tied_head(const std::string& folder) const {
                         " differs from the embedding; set it to false"));
 }
 
-void PretrainedWeights::read(const TensorSpec& tensor,
-                             const std::function<void(int64_t, std::span<float>)>& visit) const {
-  constexpr int64_t kPart = int64_t{1} << 22;
-  std::vector<float> buffer(std::min(kPart, tensor.elements()));
-  for (int64_t first = 0; first < tensor.elements(); first += kPart) {
-    const auto values = std::span(buffer).first(std::min(kPart, tensor.elements() - first));
-    stored_.at(tensor.name).read(first, values);
-    visit(first, values);
-  }
-}
-
 std::string PretrainedWeights::digest_of(const TensorSpec& tensor) const {
   Digest digest;
-  read(tensor, [&](int64_t /*first*/, std::span<const float> values) { digest.add(bytes_of(values)); });
+  read(tensor, 0, tensor.elements(),
+       [&](int64_t /*first*/, std::span<const float> values) { digest.add(bytes_of(values)); });
   return digest.hex();
 }
 
-std::string PretrainedWeights::digest() const {
+std::vector<std::string> PretrainedWeights::tensor_digests(size_t first, size_t stride) const {
+  std::vector<std::string> digests;
+  for (size_t i = first; i < needed_.size(); i += stride) digests.push_back(digest_of(needed_[i]));
+  return digests;
+}
+
+std::string PretrainedWeights::digest(const std::vector<std::vector<std::string>>& by_rank) {
   Digest digest;
-  for (const TensorSpec& tensor : needed_) digest.add(digest_of(tensor));
+  for (size_t round = 0; round < by_rank.front().size(); ++round) {
+    for (const std::vector<std::string>& digests : by_rank) {
+      if (round < digests.size()) digest.add(digests[round]);
+    }
+  }
   return digest.hex();
 }
 

@@ -14,17 +14,23 @@ namespace accelbench {
 
 inline constexpr std::string_view kWeightsFileName = "model.safetensors";
 inline constexpr std::string_view kWeightsIndexName = "model.safetensors.index.json";
+inline constexpr std::string_view kAdapterFileName = "adapter_model.safetensors";
 
 class PretrainedWeights {
  public:
   /// Throws BadInput unless the folder has every tensor of the model, in the right shape.
   PretrainedWeights(const ModelSource& model, Warnings& warnings);
 
-  /// Calls visit(first, values) for each consecutive part of a tensor.
-  void read(const TensorSpec& tensor, const std::function<void(int64_t, std::span<float>)>& visit) const;
+  /// Calls visit(first, values) for each consecutive part of `count` of a tensor's elements.
+  void read(const TensorSpec& tensor, int64_t first, int64_t count, const PartVisitor& visit) const {
+    stored_.at(tensor.name).read_parts(first, count, visit);
+  }
 
-  /// Of the values as fp32, so that it does not depend on their files or storage type.
-  std::string digest() const;
+  /// Of every `stride`-th tensor from `first` on, so that ranks can share the reading. They are of the values
+  /// as fp32, and so do not depend on the files or the storage type.
+  std::vector<std::string> tensor_digests(size_t first, size_t stride) const;
+  /// From each rank's tensor_digests(rank, ranks).
+  static std::string digest(const std::vector<std::vector<std::string>>& by_rank);
 
  private:
   std::string digest_of(const TensorSpec& tensor) const;

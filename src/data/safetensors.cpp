@@ -54,6 +54,16 @@ void StoredTensor::read(int64_t first, std::span<float> out) const {
   file.release_pages();
 }
 
+void StoredTensor::read_parts(int64_t first, int64_t count, const PartVisitor& visit) const {
+  constexpr int64_t kPart = int64_t{1} << 22;
+  std::vector<float> buffer(std::min(kPart, count));
+  for (int64_t done = 0; done < count; done += kPart) {
+    const auto values = std::span(buffer).first(std::min(kPart, count - done));
+    read(first + done, values);
+    visit(first + done, values);
+  }
+}
+
 std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path& path) {
   const InputFile file(path);
   const std::string name = path.string();

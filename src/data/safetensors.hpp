@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -11,6 +12,8 @@
 #include "core/model_layout.hpp"
 
 namespace accelbench {
+
+using PartVisitor = std::function<void(int64_t first, std::span<float> values)>;
 
 struct StoredTensor {
   InputFile file;
@@ -23,6 +26,8 @@ struct StoredTensor {
   bool is_float() const;
   /// Converts the values from `first` on. Needs is_float().
   void read(int64_t first, std::span<float> out) const;
+  /// The same for `count` values, a few megabytes at a time.
+  void read_parts(int64_t first, int64_t count, const PartVisitor& visit) const;
 };
 
 /// Throws BadInput unless every tensor lies within the file and has the size that its shape needs.

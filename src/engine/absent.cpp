@@ -15,15 +15,16 @@ std::string libtorch_version() { return ""; }
 
 void require_engine() { no_engine(); }
 
-std::unique_ptr<Trainer> make_trainer(const Job& /*job*/, const DeviceInfo& /*device*/,
-                                      const SampleRange& /*samples*/, const PretrainedWeights* /*pretrained*/,
-                                      Warnings& /*warnings*/) {
+std::unique_ptr<SharedStore> open_store(const Launch& /*launch*/, double /*timeout_s*/) { no_engine(); }
+
+std::unique_ptr<Trainer> make_trainer(const TrainerInputs& /*inputs*/, const DeviceInfo& /*device*/) {
   no_engine();
 }
 
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_engine(); }
 
-ProbeResult probe_device(const Job& /*job*/, const DeviceInfo& /*device*/, Warnings& /*warnings*/) {
+ProbeResult probe_device(const Job& /*job*/, const DeviceInfo& /*device*/, Ranks& /*ranks*/,
+                         Warnings& /*warnings*/) {
   no_engine();
 }
 

@@ -3,37 +3,23 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "engine/failures.hpp"
 #include "engine/gpu/gpu.hpp"
-#include "engine/model/decoder.hpp"
 #include "engine/model/optimiser.hpp"
-#include "engine/ops/ops_stack.hpp"
-#include "engine/timing.hpp"
+#include "engine/model/state_files.hpp"
+#include "engine/training_step.hpp"
 
 namespace accelbench {
 namespace {
 
-/// How many steps the host may be ahead of a GPU.
-constexpr int64_t kStepsInFlight = 3;
-
-/// All that crosses between host and device in a step. The device's copy never moves, as a graph needs.
-struct StepBuffers {
-  StepBuffers(const Job& job, const at::TensorOptions& options)
-      : tokens(at::empty({2, job.grad_accum, job.micro_batch_tokens()}, options.dtype(at::kLong))),
-        factors(at::empty({4}, options.dtype(at::kFloat))),
-        results(at::empty({2}, options.dtype(at::kDouble))) {}
-
-  Tensor tokens;   ///< the ids, then the targets
-  Tensor factors;  ///< AdamW's three, then 1 over the number of targets
-  Tensor results;  ///< the loss and the gradient's norm
-};
+constexpr int64_t kStepsInFlight = 2;
 
 struct StepSlot {
   StepBuffers host;
   Timeline timeline;
-  BatchCounts counts;
   bool has_phases = true;
 };
 
@@ -43,111 +29,135 @@ std::span<int64_t> span_of(const Tensor& tokens) {
 
 class DeviceTrainer final : public Trainer {
  public:
-  DeviceTrainer(const Job& job, const Runtime& runtime, const SampleRange& samples,
-                const PretrainedWeights* pretrained, Warnings& warnings)
-      : job_(job),
+  DeviceTrainer(const TrainerInputs& inputs, const Runtime& runtime, const Mesh& mesh)
+      : inputs_(inputs),
+        job_(inputs.job),
         runtime_(runtime),
-        samples_(samples),
-        stack_(job, runtime, warnings),
-        groups_(make_parameters(job, pretrained, stack_.ops(), runtime.device)),
-        decoder_(job, groups_, runtime.device),
-        buffers_(job, at::device(runtime.device)),
-        losses_(at::empty({job.grad_accum, job.micro_batch_tokens()},
-                          at::device(runtime.device).dtype(at::kFloat))) {
+        world_(*mesh.world),
+        step_(job_, runtime, mesh, inputs.warnings) {
+    for (const ParameterGroup& group : step_.groups)
+      initialise(group, job_, inputs.pretrained, step_.stack.ops());
     const at::TensorOptions host = at::device(at::kCPU).pinned_memory(!runtime.device.is_cpu());
     for (int64_t i = 0; i < kStepsInFlight; ++i)
-      slots_.push_back({StepBuffers(job, host), Timeline(runtime.device)});
+      slots_.push_back({StepBuffers(job_, host), Timeline(runtime.device)});
   }
 
   void submit_step() override {
-    translating_failures([&] {
+    within_timeout([&] {
       StepSlot& slot = slots_[submitted_ % kStepsInFlight];
-      if (submitted_ - retired_ == kStepsInFlight) {
-        slot.timeline.wait();
-        retire_finished();
-      }
       slot.timeline.restart();
-      upload(slot);
-      slot.timeline.mark(Phase::data);
-      stack_.ops().begin_step(submitted_);
-      slot.has_phases = !job_.execution.graph || submitted_ < kStepsBeforeCapture;
+      PhaseClock clock(&slot.timeline);
+      upload(slot.host);
+      step_.stack.ops().begin_step(submitted_);
+      slot.has_phases = !job_.execution.graph || submitted_ - first_step_ < kStepsBeforeCapture;
       if (slot.has_phases) {
-        queue_step([&](Phase phase) { slot.timeline.mark(phase); });
+        step_.queue(submitted_, clock);
       } else {
         replay_step();
       }
-      slot.host.results.copy_(buffers_.results, /*non_blocking=*/true);
+      slot.host.totals.copy_(step_.buffers.totals, /*non_blocking=*/true);
       slot.timeline.mark(Phase::optimiser);
       ++submitted_;
+      // By a fixed rule and not by what happens to be done, so that all ranks learn of a step together.
+      retire_until(runtime_.device.is_cpu() ? submitted_ : submitted_ - kStepsInFlight + 1);
     });
   }
 
   void synchronize() override {
-    translating_failures([&] { accelbench::synchronize(runtime_.device); });
+    within_timeout([&] {
+      if (job_.ranks > 1) world_.all_reduce(at::zeros({1}, at::device(runtime_.device)))();
+      accelbench::synchronize(runtime_.device);
+      retire_until(submitted_);
+    });
   }
 
-  std::vector<StepRecord> take_finished() override {
-    translating_failures([&] { retire_finished(); });
-    return std::exchange(finished_, {});
-  }
+  std::vector<StepRecord> take_finished() override { return std::exchange(finished_, {}); }
 
   double evaluate(const SampleRange& samples) override {
     return translating_failures([&] {
       const Tensor host = at::empty({2, job_.micro_batch_tokens()}, at::kLong);
-      double loss_sum = 0;
-      int64_t targets = 0;
-      for (int64_t first = 0; first < samples.count; first += job_.batch_size) {
-        targets += fill_batch(job_, samples, first, span_of(host[0]), span_of(host[1])).targets;
+      const Tensor sums = at::zeros({2}, at::device(runtime_.device).dtype(at::kDouble));
+      // Sharded weights need every rank in every round, with a batch or without.
+      for (int64_t round = 0; round < samples.count; round += job_.batch_size * job_.ranks) {
+        const auto guard = inputs_.ranks.waiting();
+        const int64_t first = round + world_.rank() * job_.batch_size;
+        sums[1].add_(fill_batch(job_, samples, first, span_of(host[0]), span_of(host[1])).targets);
         const Tensor tokens = host.to(runtime_.device);
-        decoder_.evaluate(stack_.ops(), {tokens[0], tokens[1], losses_[0]});
-        loss_sum += losses_[0].sum(at::kDouble).item<double>();
+        step_.decoder.evaluate({tokens[0], tokens[1], step_.losses[0]});
+        sums[0].add_(step_.losses[0].sum(at::kDouble));
       }
-      return loss_sum / static_cast<double>(targets);
+      const auto guard = inputs_.ranks.waiting();
+      world_.all_reduce(sums)();
+      return (sums[0] / sums[1]).item<double>();
     });
   }
 
   void save_weights(const std::filesystem::path& path) override {
-    translating_failures([&] { save_parameters(groups_, path); });
+    translating_failures([&] { save_whole_weights(step_.groups, step_.mesh, path); });
   }
 
   Fingerprint fingerprint() override {
-    return translating_failures([&] { return stack_.fingerprint(); });
+    const auto guard = inputs_.ranks.waiting();
+    const Sketcher* sketcher = step_.stack.sketcher();
+    return sketcher == nullptr ? Fingerprint() : translating_failures([&] { return sketcher->read(world_); });
   }
 
   EngineFacts facts() const override {
+    int64_t state = 0;
+    for (const ParameterGroup& group : step_.groups) {
+      for (const Tensor& buffer : group.buffers()) state += static_cast<int64_t>(buffer.nbytes());
+    }
     return translating_failures([&] {
       return EngineFacts{
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
-          .attention = stack_.attention().kernel_name(),
-          .kv_heads = stack_.attention().kv_heads_name(),
+          .attention = step_.stack.attention().kernel_name(),
+          .kv_heads = step_.stack.attention().kv_heads_name(),
           .library_settings = library_settings(runtime_),
           .threads = runtime_.threads,
-          .peak_bytes = peak_memory_bytes(runtime_.device)};
+          .peak_bytes = peak_memory_bytes(runtime_.device),
+          .model_state_bytes = state};
     });
   }
 
- private:
-  void upload(StepSlot& slot) {
-    const StepBuffers& host = slot.host;
-    slot.counts = fill_batch(job_, samples_, submitted_ * job_.global_batch(), span_of(host.tokens[0]),
-                             span_of(host.tokens[1]));
-    const kernels::AdamFactors adam = adam_factors(job_, submitted_);
-    const auto per_target = static_cast<float>(1 / static_cast<double>(slot.counts.targets));
-    std::ranges::copy(std::array{adam.decay, adam.step_size, adam.inv_sqrt_debias, per_target},
-                      host.factors.data_ptr<float>());
-    buffers_.tokens.copy_(host.tokens, /*non_blocking=*/true);
-    buffers_.factors.copy_(host.factors, /*non_blocking=*/true);
+  std::string save_state(const std::filesystem::path& path) override {
+    return translating_failures([&] { return save_shard(step_.groups, *step_.mesh.replicas, path); });
   }
 
-  void queue_step(const PhaseMarker& mark) {
-    const Tensor per_target = buffers_.factors[3];
-    for (int64_t i = 0; i < job_.grad_accum; ++i) {
-      decoder_.train(stack_.ops(), {buffers_.tokens[0][i], buffers_.tokens[1][i], losses_[i]}, per_target,
-                     mark);
-    }
-    buffers_.results[0].copy_(losses_.sum(at::kDouble) * per_target);
-    buffers_.results[1].copy_(
-        apply_update(stack_.ops(), groups_, buffers_.factors.narrow(0, 0, 3), job_.optimiser.clip_grad));
+  void load_state(const std::vector<std::filesystem::path>& files, int64_t step) override {
+    translating_failures([&] {
+      // Frozen weights are in no checkpoint, and may be what went wrong.
+      for (const ParameterGroup& group : step_.groups) {
+        if (group.layout.is_frozen && submitted_ > 0)
+          initialise(group, job_, inputs_.pretrained, step_.stack.ops());
+      }
+      load_shards(step_.groups, files);
+    });
+    step_.stages.forget_fetched();
+    first_step_ = submitted_ = retired_ = step;
+  }
+
+  std::string state_digest() override {
+    return translating_failures([&] { return digest_of_state(step_.groups); });
+  }
+
+ private:
+  /// On a GPU the host may block anywhere in a step when another rank hangs.
+  void within_timeout(const std::function<void()>& work) const {
+    const auto guard = inputs_.ranks.waiting();
+    translating_failures(work);
+  }
+
+  void upload(const StepBuffers& host) const {
+    const int64_t first = submitted_ * job_.global_batch() + world_.rank() * job_.rank_batch();
+    const BatchCounts counts =
+        fill_batch(job_, inputs_.samples, first, span_of(host.tokens[0]), span_of(host.tokens[1]));
+    std::ranges::copy(std::array<double, StepBuffers::kTotals>{static_cast<double>(counts.targets),
+                                                               static_cast<double>(counts.real_tokens),
+                                                               counts.causal_flops, counts.full_flops},
+                      host.totals.data_ptr<double>());
+    *static_cast<kernels::AdamFactors*>(host.factors.data_ptr()) = adam_factors(job_, submitted_);
+    for (const auto buffer : {&StepBuffers::tokens, &StepBuffers::factors, &StepBuffers::totals})
+      (step_.buffers.*buffer).copy_(host.*buffer, /*non_blocking=*/true);
   }
 
   void replay_step() {
@@ -155,45 +165,47 @@ class DeviceTrainer final : public Trainer {
       // A graph takes its temporaries from a pool of its own.
       accelbench::synchronize(runtime_.device);
       release_cached_memory(runtime_.device);
-      replay_ = capture_graph([&] { queue_step([](Phase /*phase*/) {}); });
+      PhaseClock untimed;
+      replay_ = capture_graph([&] { step_.queue(submitted_, untimed); });
     }
     replay_();
   }
 
-  void retire_finished() {
-    for (; retired_ < submitted_; ++retired_) {
+  void retire_until(int64_t end) {
+    for (; retired_ < end; ++retired_) {
       const StepSlot& slot = slots_[retired_ % kStepsInFlight];
-      if (!slot.timeline.is_finished()) return;
-      const double* results = slot.host.results.data_ptr<double>();
+      slot.timeline.wait();
+      const double* totals = slot.host.totals.data_ptr<double>();
       const PhaseSeconds phases = slot.timeline.seconds();
-      finished_.push_back({.loss = results[0],
-                           .grad_norm = results[1],
+      finished_.push_back({.loss = totals[StepBuffers::kLoss] / totals[StepBuffers::kTargets],
+                           .grad_norm = std::sqrt(totals[StepBuffers::kGradSquares]),
                            .seconds = std::accumulate(phases.begin(), phases.end(), 0.0),
                            .phases = slot.has_phases ? std::optional(phases) : std::nullopt,
-                           .counts = slot.counts});
+                           .counts = {std::llround(totals[StepBuffers::kTargets]),
+                                      std::llround(totals[StepBuffers::kRealTokens]),
+                                      totals[StepBuffers::kCausalFlops], totals[StepBuffers::kFullFlops]},
+                           .is_stop_asked = totals[StepBuffers::kStopsAsked] > 0});
     }
   }
 
+  TrainerInputs inputs_;
   const Job& job_;
   Runtime runtime_;
-  const SampleRange& samples_;
-  OpsStack stack_;
-  std::vector<ParameterGroup> groups_;
-  Decoder decoder_;
-  StepBuffers buffers_;
-  Tensor losses_;
+  Collectives& world_;
+  TrainingStep step_;
   std::vector<StepSlot> slots_;
   std::function<void()> replay_;
   std::vector<StepRecord> finished_;
+  int64_t first_step_ = 0;
   int64_t submitted_ = 0;
   int64_t retired_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Trainer> device_trainer(const Job& job, const Runtime& runtime, const SampleRange& samples,
-                                        const PretrainedWeights* pretrained, Warnings& warnings) {
-  return std::make_unique<DeviceTrainer>(job, runtime, samples, pretrained, warnings);
+std::unique_ptr<Trainer> device_trainer(const TrainerInputs& inputs, const Runtime& runtime,
+                                        const Mesh& mesh) {
+  return std::make_unique<DeviceTrainer>(inputs, runtime, mesh);
 }
 
 }  // namespace accelbench

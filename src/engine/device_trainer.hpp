@@ -1,16 +1,15 @@
-// Whole training steps on one device. The host runs ahead of a GPU, and reads each step's results late.
+// One rank's whole training steps. The host runs a step ahead of a GPU, and reads each step's results late.
 #pragma once
 
 #include <memory>
 
-#include "bench/trainer.hpp"
-#include "data/pretrained_weights.hpp"
+#include "engine/engine.hpp"
+#include "engine/parallel/collectives.hpp"
 #include "engine/runtime.hpp"
 
 namespace accelbench {
 
-/// `job` and `samples` must outlive the trainer. Null `pretrained` means seeded weights.
-std::unique_ptr<Trainer> device_trainer(const Job& job, const Runtime& runtime, const SampleRange& samples,
-                                        const PretrainedWeights* pretrained, Warnings& warnings);
+std::unique_ptr<Trainer> device_trainer(const TrainerInputs& inputs, const Runtime& runtime,
+                                        const Mesh& mesh);
 
 }  // namespace accelbench

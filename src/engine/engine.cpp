@@ -6,19 +6,34 @@
 #include "engine/checks/probe.hpp"
 #include "engine/device_trainer.hpp"
 #include "engine/failures.hpp"
+#include "engine/parallel/c10d.hpp"
 
 namespace accelbench {
+namespace {
+
+Mesh mesh_for(const Job& job, const Runtime& runtime, Ranks& ranks) {
+  // The variable lets a CPU run the calls that GPUs make.
+  const bool is_native = !runtime.device.is_cpu() || environment_variable("ACCELBENCH_NATIVE_COLLECTIVES");
+  return connect_mesh(ranks, job.execution.shard_size, runtime.device,
+                      is_native ? TensorCollectives::native : TensorCollectives::composed);
+}
+
+}  // namespace
 
 std::string libtorch_version() { return TORCH_VERSION; }
 
 void require_engine() {}
 
-std::unique_ptr<Trainer> make_trainer(const Job& job, const DeviceInfo& device, const SampleRange& samples,
-                                      const PretrainedWeights* pretrained, Warnings& warnings) {
+std::unique_ptr<SharedStore> open_store(const Launch& launch, double timeout_s) {
+  return translating_failures([&] { return open_c10d_store(launch, timeout_s); });
+}
+
+std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceInfo& device) {
   return translating_failures([&] {
+    const Job& job = inputs.job;
     const Runtime runtime = start_runtime(job.execution, device);
     if (device.is_gpu && job.execution.kernels == Kernels::fused) require_sound_kernels(runtime, job);
-    return device_trainer(job, runtime, samples, pretrained, warnings);
+    return device_trainer(inputs, runtime, mesh_for(job, runtime, inputs.ranks));
   });
 }
 
@@ -26,8 +41,15 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device) {
   return translating_failures([&] { return check_all_kernels(start_runtime({}, device)); });
 }
 
-ProbeResult probe_device(const Job& job, const DeviceInfo& device, Warnings& warnings) {
-  return translating_failures([&] { return probe(job, start_runtime(job.execution, device), warnings); });
+ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings) {
+  return translating_failures([&] {
+    const Runtime runtime = start_runtime(job.execution, device);
+    const Mesh mesh = mesh_for(job, runtime, ranks);
+    ProbeResult result = probe(job, runtime, warnings);
+    const auto guard = ranks.waiting();
+    result.collectives = probe_collectives(*mesh.world, runtime.device);
+    return result;
+  });
 }
 
 }  // namespace accelbench

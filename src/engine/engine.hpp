@@ -7,6 +7,7 @@
 
 #include "accelbench/hardware.hpp"
 #include "bench/device_checks.hpp"
+#include "bench/ranks/ranks.hpp"
 #include "bench/trainer.hpp"
 #include "data/pretrained_weights.hpp"
 
@@ -17,15 +18,26 @@ std::string libtorch_version();
 
 void require_engine();
 
-/// Allocates the model. `job` and `samples` must outlive the trainer. Null `pretrained` means seeded weights.
-/// On a GPU it first checks the fused kernels, and throws RunFailed if one is wrong.
-std::unique_ptr<Trainer> make_trainer(const Job& job, const DeviceInfo& device, const SampleRange& samples,
-                                      const PretrainedWeights* pretrained, Warnings& warnings);
+/// Meets the other ranks of a launch of several.
+std::unique_ptr<SharedStore> open_store(const Launch& launch, double timeout_s);
+
+/// All of these must outlive the trainer.
+struct TrainerInputs {
+  const Job& job;
+  const SampleRange& samples;
+  const PretrainedWeights* pretrained;  ///< null for seeded weights
+  Ranks& ranks;
+  Warnings& warnings;
+};
+
+/// Connects the ranks and allocates the model. On a GPU it first checks the fused kernels, and throws
+/// RunFailed if one is wrong.
+std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceInfo& device);
 
 /// Every fused kernel against the reference, at several sizes and in both types.
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device);
 
-/// Times the job's operations one at a time.
-ProbeResult probe_device(const Job& job, const DeviceInfo& device, Warnings& warnings);
+/// Times the job's operations one at a time, and the collectives of several ranks.
+ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings);
 
 }  // namespace accelbench

@@ -10,7 +10,7 @@
 namespace accelbench {
 
 void rethrow_as_run_failure() {
-  const char* remedy = "Lower --layers, --batch-size or --seq-len.";
+  const char* remedy = "Add --recompute full, or lower --layers, --batch-size or --seq-len.";
   try {
     throw;
   } catch (const BadInput&) {

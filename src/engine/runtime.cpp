@@ -29,10 +29,11 @@ const kernels::CpuKernelSet* choose_cpu_kernels() {
       concat("ACCELBENCH_CPU_ISA is ", in_quotes(wanted), ", and this CPU runs only ", join(names)));
 }
 
-int start_threads(int64_t wanted) {
+int start_threads(const Execution& execution) {
   // LibTorch counts physical cores and reads OMP_NUM_THREADS, but knows nothing of a container's quota.
-  const auto threads = static_cast<int>(
-      wanted > 0 ? wanted : std::min<int64_t>(at::get_num_threads(), host_cpu().compute_units));
+  const int64_t share = std::clamp<int64_t>(host_cpu().compute_units / execution.ranks_on_these_cores, 1,
+                                            at::get_num_threads());
+  const auto threads = static_cast<int>(execution.threads > 0 ? execution.threads : share);
   at::set_num_threads(threads);
   kernels::set_cpu_threads(threads);
   return threads;
@@ -77,7 +78,7 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
 }  // namespace
 
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
-  const int threads = start_threads(execution.threads);
+  const int threads = start_threads(execution);
   at::globalContext().setDeterministicAlgorithms(execution.deterministic, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
   return device.is_gpu ? start_gpu(execution, device, threads) : start_cpu(threads);

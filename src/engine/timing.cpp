@@ -48,8 +48,6 @@ void Timeline::mark(Phase phase) {
   }
 }
 
-bool Timeline::is_finished() const { return device_.is_cpu() || marks_[used_ - 1].event.query(); }
-
 void Timeline::wait() const {
   if (!device_.is_cpu()) marks_[used_ - 1].event.synchronize();
 }
@@ -64,6 +62,18 @@ PhaseSeconds Timeline::seconds() const {
                                                : from.event.elapsedTime(to.event) / 1e3;
   }
   return sums;
+}
+
+void PhaseClock::enter(Phase phase) {
+  if (timeline_ != nullptr && phase != phase_) timeline_->mark(phase_);
+  phase_ = phase;
+}
+
+void PhaseClock::wait(const std::function<void()>& pending) {
+  const Phase interrupted = phase_;
+  enter(Phase::communication);
+  pending();
+  enter(interrupted);
 }
 
 }  // namespace accelbench

@@ -26,10 +26,9 @@ class Timeline {
   /// What was queued since the last mark belongs to `phase`.
   void mark(Phase phase);
 
-  /// Whether the device has passed the last mark.
-  bool is_finished() const;
+  /// Until the device has passed the last mark.
   void wait() const;
-  /// Needs is_finished().
+  /// After wait().
   PhaseSeconds seconds() const;
 
  private:
@@ -42,6 +41,20 @@ class Timeline {
   c10::Device device_;
   std::vector<Mark> marks_;  ///< kept from step to step, so that their events are made once
   size_t used_ = 0;
+};
+
+/// Marks a timeline whenever the phase changes. With none, it times nothing.
+class PhaseClock {
+ public:
+  explicit PhaseClock(Timeline* timeline = nullptr) : timeline_(timeline) {}
+
+  void enter(Phase phase);
+  /// Calls `pending`, and counts the time for which that holds up the device as communication.
+  void wait(const std::function<void()>& pending);
+
+ private:
+  Timeline* timeline_;
+  Phase phase_ = Phase::data;
 };
 
 }  // namespace accelbench

@@ -21,9 +21,9 @@ class Command:
     def __init__(self, folder):
         self.folder = folder
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, launcher=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        command = [EXECUTABLE, *map(str, arguments)]
+        command = [*launcher, EXECUTABLE, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env={**os.environ, **(env or {})}, text=True, **options)
 
     def __call__(self, *arguments, exits=0, **options):

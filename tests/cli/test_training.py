@@ -96,10 +96,6 @@ def test_a_mixture_of_experts_is_planned_but_not_trained(cli):
     assert "mixture of experts" in cli.refusal(*SHORT, "--model", config)
 
 
-def test_several_ranks_are_refused(cli):
-    assert "one device" in cli.refusal(*SHORT, env={"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"})
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_what_there_is(cli, stop):
     earlier = cli.write("convergence_results.json", "earlier")

@@ -167,3 +167,23 @@ def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
     ours = cli.json(*job, "--steps", 12, "--save-data", "tokens.jsonl")
     peer = transformers_peer.train(ours, cli.folder / "initial", cli.folder / "tokens.jsonl", "fp32", "cpu", False)
     assert_matches_in_fp32(ours, peer)
+
+
+@pytest.mark.parametrize(
+    ("name", "lora"),
+    [
+        ("llama-biases", ["--lora-rank", 5, "--lora-alpha", 7, "--lora-targets", "all-linear"]),
+        ("qwen3-odd", ["--lora-rank", 8]),
+        ("llama3-even", ["--lora-rank", 16, "--lora-targets", "k_proj,o_proj,up_proj", "--recompute", "full"]),
+    ],
+)
+def test_lora_matches_peft(cases, name, lora, tmp_path):
+    case, lora = cases(name), [*lora, "--lr", 1e-2]
+    case.ours(*lora, "--steps", 0, "--save-model", tmp_path)
+    for precision in ["fp32", "bf16"]:
+        ours = case.ours(*lora, "--precision", precision)
+        peer = transformers_peer.train(ours, case.weights, case.tokens, precision, "cpu", False, adapter=tmp_path)
+        if precision == "fp32":
+            assert_matches_in_fp32(ours, peer)
+        assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-2)
+    assert ours["loss_trajectory"][-1] < case.ours(*lora, "--lr", 0)["loss_trajectory"][-1] - 0.1

@@ -17,22 +17,6 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 
-struct Tolerances {
-  double loss;
-  double grad_norm;
-};
-
-void expect_same_training(const RunRecord& found, const RunRecord& expected, Tolerances tolerances) {
-  ASSERT_EQ(found.status, RunStatus::complete) << found.reason;
-  ASSERT_EQ(found.steps.size(), expected.steps.size());
-  for (size_t step = 0; step < found.steps.size(); ++step) {
-    EXPECT_NEAR(found.steps[step].loss / expected.steps[step].loss, 1, tolerances.loss) << step;
-    EXPECT_NEAR(found.steps[step].grad_norm / expected.steps[step].grad_norm, 1, tolerances.grad_norm)
-        << step;
-  }
-  EXPECT_NEAR(found.evaluations.at(0).loss / expected.evaluations.at(0).loss, 1, tolerances.loss);
-}
-
 class GpuPath : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(Wave, GpuPath, testing::Values(32, 64), testing::PrintToStringParamName());
 

@@ -1,6 +1,8 @@
 // Short runs of a small model, on the CPU, with any set of kernels.
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include "bench/run.hpp"
 #include "core/host.hpp"
 #include "engine/device_trainer.hpp"
@@ -36,15 +38,34 @@ inline Runtime emulated_runtime(const Job& job, int wave_width) {
   return runtime;
 }
 
+struct Tolerances {
+  double loss;
+  double grad_norm;
+};
+
+inline void expect_same_training(const RunRecord& found, const RunRecord& expected, Tolerances tolerances) {
+  ASSERT_EQ(found.status, RunStatus::complete) << found.reason;
+  ASSERT_EQ(found.steps.size(), expected.steps.size());
+  for (size_t step = 0; step < found.steps.size(); ++step) {
+    EXPECT_NEAR(found.steps[step].loss / expected.steps[step].loss, 1, tolerances.loss) << step;
+    EXPECT_NEAR(found.steps[step].grad_norm / expected.steps[step].grad_norm, 1, tolerances.grad_norm)
+        << step;
+  }
+  EXPECT_NEAR(found.evaluations.at(0).loss / expected.evaluations.at(0).loss, 1, tolerances.loss);
+}
+
 struct Training {
-  Training(Job given, const Runtime& runtime)
+  Training(Job given, const Runtime& runtime, const Mesh& mesh = {})
       : job(std::move(given)),
         data(prepare_data(job, {2, ""}, warnings)),
-        trainer(device_trainer(job, runtime, data.train, nullptr, warnings)) {}
+        trainer(device_trainer({job, data.train, nullptr, ranks, warnings}, runtime, mesh)) {}
 
-  RunRecord run() { return run_training(*trainer, {.untimed_steps = job.total_steps}, data.held_out); }
+  RunRecord run() {
+    return run_training(*trainer, {.untimed_steps = job.total_steps}, data.held_out, {ranks, warnings});
+  }
 
   Job job;
+  Ranks ranks;
   Warnings warnings;
   TrainingData data;
   std::unique_ptr<Trainer> trainer;

@@ -7,7 +7,11 @@
 #include <utility>
 
 #include "accelbench/error.hpp"
+#include "bench/run.hpp"
 #include "bench/throughput.hpp"
+#include "core/digest.hpp"
+#include "core/output_file.hpp"
+#include "tests/unit/fake_tree.hpp"
 
 namespace accelbench {
 namespace {
@@ -41,7 +45,24 @@ struct LazyTrainer final : Trainer {
   void save_weights(const std::filesystem::path&) override {}
   Fingerprint fingerprint() override { return {}; }
   EngineFacts facts() const override { return {}; }
+  std::string save_state(const std::filesystem::path& path) override {
+    calls += 'c';
+    write_file(path, "state");
+    return Digest().add("state").hex();
+  }
+  void load_state(const std::vector<std::filesystem::path>&, int64_t step) override {
+    submitted = done = step;
+  }
+  std::string state_digest() override { return ""; }
 
+  RunRecord run(const RunPlan& plan, const SampleRange& held_out = {}, Checkpoints* checkpoints = nullptr) {
+    return run_training(*this, plan, held_out, {ranks, warnings, 1, checkpoints, [&](bool entering) {
+                                                  calls += entering ? '[' : ']';
+                                                }});
+  }
+
+  Ranks ranks;
+  Warnings warnings;
   int64_t nan_step = -1;
   int64_t failing_step = -1;
   int64_t submitted = 0;
@@ -54,9 +75,8 @@ constexpr RunPlan kPlan{.untimed_steps = 2, .replicates = 3, .steps_per_replicat
 
 TEST(Run, TimesFromIdleDeviceToIdleDeviceAndNeverAnEvaluation) {
   LazyTrainer trainer;
-  const RunRecord record =
-      run_training(trainer, {.untimed_steps = 2, .replicates = 2, .steps_per_replicate = 3, .eval_every = 4},
-                   {.count = 1}, [&](bool entering) { trainer.calls += entering ? '[' : ']'; });
+  const RunRecord record = trainer.run(
+      {.untimed_steps = 2, .replicates = 2, .steps_per_replicate = 3, .eval_every = 4}, {.count = 1});
   EXPECT_EQ(trainer.calls, "|ss||[ss|]e|[s|]|[sss|]e");
   EXPECT_EQ(record.steps.size(), 8);
   EXPECT_THAT(record.replicate_seconds, ElementsAre(testing::Ge(3 * LazyTrainer::kStepSeconds),
@@ -66,20 +86,49 @@ TEST(Run, TimesFromIdleDeviceToIdleDeviceAndNeverAnEvaluation) {
 TEST(Run, ANanGradientThatIsReadLateStillDeniesASpeed) {
   LazyTrainer trainer;
   trainer.nan_step = kPlan.total_steps() - 2;
-  const RunRecord record = run_training(trainer, kPlan, {});
+  const RunRecord record = trainer.run(kPlan);
   EXPECT_EQ(record.status, RunStatus::diverged);
   EXPECT_THAT(record.reason, HasSubstr("gradient norm is not finite at step 12"));
   Warnings warnings;
-  EXPECT_FALSE(measure_throughput({}, kPlan, record, {}, warnings));
+  EXPECT_FALSE(measure_throughput({}, record, {}, warnings));
 }
 
 TEST(Run, AFailureKeepsTheStepsSoFar) {
   LazyTrainer trainer;
   trainer.failing_step = 6;
-  const RunRecord record = run_training(trainer, kPlan, {});
+  const RunRecord record = trainer.run(kPlan);
   EXPECT_EQ(record.status, RunStatus::failed);
   EXPECT_EQ(record.reason, "out of memory");
   EXPECT_EQ(record.steps.size(), 6);
+}
+
+TEST(Run, NeverTimesACheckpointOrTheStepsBeforeARestore) {
+  const FakeTree tree;
+  RunPlan plan = kPlan;
+  plan.checkpoint_every = 4;
+  const auto attempt = [&](int64_t failing_step) {
+    LazyTrainer trainer;
+    trainer.failing_step = failing_step;
+    Checkpoints checkpoints({tree.root(), true, 0, Json::object(), Json::object()}, trainer.ranks,
+                            trainer.warnings);
+    const RunRecord record = trainer.run(plan, {}, &checkpoints);
+    return std::pair(trainer.calls, record);
+  };
+  EXPECT_EQ(attempt(5).first, "|ss||[ss|]c|[s");
+  const auto [calls, record] = attempt(-1);
+  EXPECT_EQ(calls, "|ss||[ss|]c|[ss|]|[ss|]c|[ss|]c");
+  EXPECT_EQ(record.resumed_from_step, 4);
+  EXPECT_EQ(record.steps.size(), plan.total_steps());
+  EXPECT_EQ(record.replicate_seconds.size(), 2);
+}
+
+TEST(RunPlan, WhatIsLeftAfterARestoreStillHasAWarmUp) {
+  for (int64_t step = 1; step <= kPlan.total_steps(); ++step) {
+    const RunPlan rest = kPlan.continued_at(step);
+    EXPECT_EQ(rest.total_steps(), kPlan.total_steps());
+    EXPECT_EQ(rest.replicates > 0, step + 2 <= kPlan.total_steps());
+    EXPECT_GE(rest.warmup_steps(), std::min<int64_t>(rest.replicates, 1));
+  }
 }
 
 /// Steps of 2 x 100 positions, 150 of them real. The warm-up's are slow.
@@ -87,32 +136,34 @@ RunRecord record_with(std::vector<double> replicate_seconds) {
   const StepRecord step{.seconds = 1,
                         .phases = PhaseSeconds{0.1, 0.2, 0.4, 0.3},
                         .counts = {.real_tokens = 150, .causal_flops = 1e12, .full_flops = 2e12}};
-  RunRecord record{.steps = std::vector(kPlan.total_steps(), step),
-                   .replicate_seconds = std::move(replicate_seconds)};
+  RunRecord record;
+  record.steps.assign(kPlan.total_steps(), step);
+  record.plan = kPlan;
+  record.replicate_seconds = std::move(replicate_seconds);
   record.steps[0] = record.steps[1] = {.seconds = 50, .counts = {.real_tokens = 1}};
   return record;
 }
 
 TEST(Throughput, IsTheMedianReplicateOfRealTokens) {
   Warnings warnings;
-  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, kPlan,
-                                               record_with({8, 2, 4}), Peak{"bf16", 4}, warnings);
+  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, record_with({8, 2, 4}),
+                                               Peak{"bf16", 4}, warnings);
   EXPECT_DOUBLE_EQ(rates.samples_per_s, 2);
   EXPECT_DOUBLE_EQ(rates.tokens_per_s, 150);
   EXPECT_DOUBLE_EQ(rates.padding_share, 0.25);
   EXPECT_DOUBLE_EQ(rates.full_tflops, 2);
   EXPECT_DOUBLE_EQ(*rates.mfu(), 0.25);
-  EXPECT_NEAR((*rates.phase_shares)[2], 0.4, 1e-12);
+  EXPECT_NEAR((*rates.phase_shares())[2], 0.4, 1e-12);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("replicates disagree")));
 }
 
 TEST(Throughput, WarnsOnlyOfAWarmUpThatHadNotSettled) {
   Warnings warnings;
   RunRecord record = record_with({4, 4, 4});
-  EXPECT_FALSE(measure_throughput({}, kPlan, record, {}, warnings)->mfu());
+  EXPECT_FALSE(measure_throughput({}, record, {}, warnings)->mfu());
   EXPECT_THAT(warnings.all(), IsEmpty());
   record.steps[2].seconds = 2;
-  measure_throughput({}, kPlan, record, {}, warnings);
+  measure_throughput({}, record, {}, warnings);
   EXPECT_THAT(warnings.all(), Contains(HasSubstr("had not settled")));
 }
 

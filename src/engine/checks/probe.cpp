@@ -4,6 +4,7 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
+#include "core/clock.hpp"
 #include "core/flops.hpp"
 #include "core/text.hpp"
 #include "engine/checks/kernel_check.hpp"
@@ -110,6 +111,30 @@ ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings) {
   for (const auto part : {probe_products, probe_attention, probe_memory})
     part(job, shape, stack.ops(), runtime.device, result);
   return result;
+}
+
+std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) {
+  constexpr int kCalls = 5;  // fixed, since every rank must make as many
+  const int64_t ranks = world.size();
+  std::vector<ProbeRate> rates;
+  if (ranks == 1) return rates;
+  for (const auto& [name, operation, passes] : {std::tuple("all-reduce", &Collectives::all_reduce, 2),
+                                                {"reduce-scatter", &Collectives::reduce_scatter, 1},
+                                                {"all-gather", &Collectives::all_gather, 1}}) {
+    for (const int64_t bytes : {int64_t{1} << 20, int64_t{1} << (device.is_cpu() ? 26 : 30)}) {
+      const Tensor whole = at::zeros({bytes / 4 / ranks * ranks}, at::device(device).dtype(at::kFloat));
+      (world.*operation)(whole)();
+      synchronize(device);
+      const double started_s = monotonic_seconds();
+      for (int call = 0; call < kCalls; ++call) (world.*operation)(whole)();
+      synchronize(device);
+      const auto size = static_cast<double>(whole.nbytes());
+      rates.push_back({name, human_bytes(size),
+                       size * passes * static_cast<double>(ranks - 1) / static_cast<double>(ranks),
+                       (monotonic_seconds() - started_s) / kCalls});
+    }
+  }
+  return rates;
 }
 
 }  // namespace accelbench

@@ -3,10 +3,14 @@
 
 #include "bench/device_checks.hpp"
 #include "core/log.hpp"
+#include "engine/parallel/collectives.hpp"
 #include "engine/runtime.hpp"
 
 namespace accelbench {
 
 ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings);
+
+/// Each collective at a small and a large size. None for a single rank.
+std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device);
 
 }  // namespace accelbench

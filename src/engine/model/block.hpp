@@ -1,77 +1,57 @@
 // One decoder block, forward and backward, over buffers that are allocated once.
 #pragma once
 
-#include "engine/model/parameters.hpp"
+#include <memory>
+
+#include "engine/model/projection.hpp"
+#include "engine/model/workspace.hpp"
 
 namespace accelbench {
 
-/// What every block of a model uses in turn. Each matrix has a row for each token of a micro-batch.
-struct BlockWorkspace {
-  BlockWorkspace(const Job& job, const at::TensorOptions& options);
-
-  Tensor cos;
-  Tensor sin;
-  Tensor branch;    ///< the output of an attention or MLP branch, until the next norm adds it to the stream
-  Tensor d_stream;  ///< the gradient of the residual stream
-  Tensor d_normed;
-  Tensor d_qkv;
-  Tensor d_normed_qk;  ///< only with Q/K norm
-  Tensor d_attention;
-  Tensor d_activated;
-};
-
-/// An RMSNorm of the residual stream, with what its backward pass needs.
-class StreamNorm {
- public:
-  StreamNorm(const Job& job, Site site, Weight weight, const at::TensorOptions& options);
-
-  /// Normalises stream + branch. With no `stream`, the caller has written input() itself.
-  const Tensor& forward(Ops& ops, const Tensor& stream, const Tensor& branch) const;
-  void backward(Ops& ops, const Tensor& dy, const Tensor& d_stream, bool accumulate) const;
-
-  const Tensor& input() const { return input_; }
-  const Tensor& output() const { return output_; }
-
- private:
-  Site site_;
-  Weight weight_;
-  double epsilon_;
-  Tensor input_;
-  Tensor output_;
-  Tensor rstd_;
-};
-
 class Block {
  public:
-  Block(const Job& job, int64_t layer, const ParameterGroup& group, const at::TensorOptions& options);
+  /// With `shares_with`, it keeps only its input, and the rest of what it keeps is that block's.
+  Block(const Job& job, int64_t layer, const Stages& stages, const at::TensorOptions& options,
+        const Block* shares_with);
 
   /// The first block's caller writes the embeddings here.
-  const Tensor& input() const { return attention_norm_.input(); }
+  const Tensor& input() const { return input_.values; }
 
   /// The block's input is `stream` plus the workspace's branch, and so is its output with the stream that
   /// it returns: each residual sum is left to the norm that reads it. The first block gets no `stream`.
-  const Tensor& forward(Ops& ops, const Tensor& stream, const BlockWorkspace& work);
-  /// Turns the workspace's d_stream from the gradient of the output into that of the input.
-  void backward(Ops& ops, const BlockWorkspace& work);
+  const Tensor& forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work);
+  /// Turns the workspace's d_stream from the gradient of the output into that of the input. It first runs
+  /// forward again if another block has since used what they share.
+  void backward(PassOps ops, const BlockWorkspace& work);
 
  private:
-  struct Projection {
-    Site site;
-    Weight weight;
-    Weight bias;
-
-    void forward(Ops& ops, const Tensor& x, const Tensor& y) const;
-    void backward(Ops& ops, const Tensor& dy, const Tensor& x, const Tensor& dx) const;
-  };
-
   /// The norm of each head of the queries, or of the keys.
   struct HeadNorm {
     Site site;
     Weight weight;
     int64_t first_head;
     int64_t heads;
-    Tensor rstd;
   };
+
+  struct Activations {
+    int64_t layer = kNoLayer;  ///< whose they are
+    NormInput mlp_input;
+    Tensor qkv;
+    Tensor rotated;  ///< starts with Q and K as attention sees them; qkv itself without Q/K norm
+    std::vector<Tensor> head_rstd;
+    Attention attention;
+    Tensor gate_up;
+    Tensor low_rank_qkv;
+    Tensor low_rank_out;
+    Tensor low_rank_gate_up;
+    Tensor low_rank_down;
+  };
+
+  std::shared_ptr<Activations> allocate(const at::TensorOptions& options) const;
+  /// With no `output` it stops as soon as the activations are there.
+  void run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work, const Tensor& output);
+  void mlp_backward(PassOps ops, const BlockWorkspace& work);
+  void attention_backward(PassOps ops, const BlockWorkspace& work);
 
   /// A range of the heads of a matrix, as [tokens, heads, head_dim].
   Tensor heads_of(const Tensor& matrix, int64_t first, int64_t count) const;
@@ -88,11 +68,8 @@ class Block {
   Projection to_gate_up_;
   Projection down_;
   std::vector<HeadNorm> head_norms_;
-  Tensor qkv_;
-  Tensor rotated_;  ///< starts with Q and K as attention sees them; qkv_ itself without Q/K norm
-  Attention attention_;
-  Tensor gate_up_;
-  Tensor activated_;
+  NormInput input_;
+  std::shared_ptr<Activations> kept_;
 };
 
 }  // namespace accelbench

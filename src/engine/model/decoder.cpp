@@ -4,46 +4,81 @@
 
 namespace accelbench {
 
-Decoder::Decoder(const Job& job, const std::vector<ParameterGroup>& groups, at::Device device)
-    : options_(at::device(device).dtype(compute_type(job.execution.precision))),
+Decoder::Decoder(const Job& job, Stages& stages, PassOps ops, at::Device device)
+    : stages_(stages),
+      ops_(ops),
+      head_stage_(stages.count() - 1),
+      options_(at::device(device).dtype(compute_type(job.execution.precision))),
       padding_id_(job.model.config.pad_token.value_or(-1)),
-      embedding_(groups.front().weight(Role::embedding)),
-      head_(job.model.config.tied_embeddings ? embedding_ : groups.back().weight(Role::head)),
+      embedding_(stages.weight(0, Role::embedding)),
+      head_(stages.weight(head_stage_, job.model.config.tied_embeddings ? Role::embedding : Role::head)),
       work_(job, options_),
-      final_norm_(job, {Operation::final_norm}, groups.back().weight(Role::final_norm), options_),
+      final_norm_{{Operation::final_norm},
+                  stages.weight(head_stage_, Role::final_norm),
+                  job.model.config.norm_epsilon},
+      final_input_(job, options_),
       logits_(at::empty({logit_chunk_tokens(job), job.model.config.vocab}, options_)) {
-  for (int64_t layer = 0; layer < job.model.config.layers; ++layer)
-    blocks_.emplace_back(job, layer, groups[layer + 1], options_);
-}
-
-void Decoder::forward(Ops& ops, const MicroBatch& batch, const Tensor& grad_scale, const PhaseMarker& mark) {
-  ops.embedding({batch.ids, embedding_.value, blocks_.front().input()});
-  Tensor stream;
-  for (Block& block : blocks_) stream = block.forward(ops, stream, work_);
-  const Tensor& hidden = final_norm_.forward(ops, stream, work_.branch);
-
-  for (int64_t first = 0; first < hidden.size(0); first += logits_.size(0)) {
-    const int64_t count = std::min(logits_.size(0), hidden.size(0) - first);
-    const auto chunk = [&](const Tensor& by_token) { return by_token.narrow(0, first, count); };
-    const Tensor logits = logits_.narrow(0, 0, count);
-    ops.linear({{Operation::head}, chunk(hidden), head_.value, {}, logits});
-    ops.cross_entropy({logits, chunk(batch.targets), grad_scale, chunk(batch.losses)});
-    if (!grad_scale.defined()) continue;
-    mark(Phase::forward);
-    ops.linear_backward(
-        {{Operation::head}, logits, chunk(hidden), head_.value, chunk(work_.d_normed), head_.grad, {}});
-    mark(Phase::backward);
+  blocks_.reserve(job.model.config.layers);
+  for (int64_t layer = 0; layer < job.model.config.layers; ++layer) {
+    const bool shares = layer > 0 && layer < job.recomputed_layers();
+    blocks_.emplace_back(job, layer, stages, options_, shares ? &blocks_.front() : nullptr);
   }
 }
 
-void Decoder::evaluate(Ops& ops, const MicroBatch& batch) { forward(ops, batch, {}, {}); }
+void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
+  clock.enter(Phase::forward);
+  stages_.fetch(0, 1, clock);
+  ops_.watched.embedding({batch.ids, embedding_.value, blocks_.front().input()});
+  Tensor stream;
+  for (size_t stage = 1; stage < head_stage_; ++stage) {
+    stages_.fetch(stage, stage + 1, clock);
+    stream = blocks_[stage - 1].forward(ops_, stream, work_);
+  }
+  stages_.fetch(head_stage_, std::nullopt, clock);
+  final_norm_.forward(ops_.watched, stream, final_input_, work_);
+}
 
-void Decoder::train(Ops& ops, const MicroBatch& batch, const Tensor& grad_scale, const PhaseMarker& mark) {
-  forward(ops, batch, grad_scale, mark);
-  final_norm_.backward(ops, work_.d_normed, work_.d_stream, /*accumulate=*/false);
-  for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) block->backward(ops, work_);
-  ops.embedding_backward({batch.ids, work_.d_stream, padding_id_, embedding_.grad});
-  mark(Phase::backward);
+void Decoder::score(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock) {
+  const int64_t tokens = work_.normed.size(0);
+  for (int64_t first = 0; first < tokens; first += logits_.size(0)) {
+    const int64_t count = std::min(logits_.size(0), tokens - first);
+    const auto chunk = [&](const Tensor& by_token) { return by_token.narrow(0, first, count); };
+    const Tensor logits = logits_.narrow(0, 0, count);
+    clock.enter(Phase::forward);
+    ops_.watched.linear({{Operation::head}, chunk(work_.normed), head_.value, {}, logits});
+    ops_.watched.cross_entropy({logits, chunk(batch.targets), grad_scale, chunk(batch.losses)});
+    if (!grad_scale.defined()) continue;
+    clock.enter(Phase::backward);
+    ops_.watched.linear_backward(
+        {{Operation::head}, logits, chunk(work_.normed), head_.value, chunk(work_.d_normed), head_.grad, {}});
+  }
+}
+
+void Decoder::evaluate(const MicroBatch& batch) {
+  PhaseClock untimed;
+  forward(batch, untimed);
+  score(batch, {}, untimed);
+}
+
+void Decoder::train(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock) {
+  forward(batch, clock);
+  stages_.open_gradients(head_stage_, clock);
+  score(batch, grad_scale, clock);
+  final_norm_.backward(ops_.watched, final_input_, work_, /*accumulate=*/false);
+  stages_.close_gradients(head_stage_, batch.is_last);
+
+  for (size_t stage = head_stage_ - 1; stage > 0; --stage) {
+    // The embedding's backward pass reads no weights, so only another micro-batch needs them.
+    stages_.fetch(stage, stage > 1 || !batch.is_last ? std::optional(stage - 1) : std::nullopt, clock);
+    stages_.open_gradients(stage, clock);
+    blocks_[stage - 1].backward(ops_, work_);
+    stages_.close_gradients(stage, batch.is_last);
+  }
+
+  if (!embedding_.grad.defined()) return;
+  stages_.open_gradients(0, clock);
+  ops_.watched.embedding_backward({batch.ids, work_.d_stream, padding_id_, embedding_.grad});
+  stages_.close_gradients(0, batch.is_last);
 }
 
 }  // namespace accelbench

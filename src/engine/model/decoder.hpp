@@ -1,9 +1,6 @@
 // The whole model: from a micro-batch of tokens to their losses, and back to the weights' gradients.
 #pragma once
 
-#include <functional>
-
-#include "bench/trainer.hpp"
 #include "engine/model/block.hpp"
 
 namespace accelbench {
@@ -12,31 +9,35 @@ namespace accelbench {
 struct MicroBatch {
   Tensor ids;
   Tensor targets;
-  Tensor losses;  ///< overwritten
+  Tensor losses;        ///< overwritten
+  bool is_last = true;  ///< of its step
 };
-
-/// Told each time that a stretch of a phase has been queued.
-using PhaseMarker = std::function<void(Phase)>;
 
 class Decoder {
  public:
-  Decoder(const Job& job, const std::vector<ParameterGroup>& groups, at::Device device);
+  Decoder(const Job& job, Stages& stages, PassOps ops, at::Device device);
 
-  void evaluate(Ops& ops, const MicroBatch& batch);
-  /// Also adds the gradient of grad_scale times the sum of the losses to the groups' gradients.
-  void train(Ops& ops, const MicroBatch& batch, const Tensor& grad_scale, const PhaseMarker& mark);
+  void evaluate(const MicroBatch& batch);
+  /// Also hands the stages the gradient of grad_scale times the sum of the losses.
+  void train(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock);
 
  private:
+  /// Up to the final norm's output, in the workspace.
+  void forward(const MicroBatch& batch, PhaseClock& clock);
   /// The logits exist one chunk at a time, so with a `grad_scale` the head's backward pass happens here too.
-  void forward(Ops& ops, const MicroBatch& batch, const Tensor& grad_scale, const PhaseMarker& mark);
+  void score(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock);
 
+  Stages& stages_;
+  PassOps ops_;
+  size_t head_stage_;
   at::TensorOptions options_;
   int64_t padding_id_;
   Weight embedding_;
   Weight head_;
   BlockWorkspace work_;
-  std::vector<Block> blocks_;
+  std::vector<Block> blocks_;  ///< block i is stage i + 1
   StreamNorm final_norm_;
+  NormInput final_input_;
   Tensor logits_;
 };
 

@@ -1,7 +1,7 @@
 #include "engine/model/optimiser.hpp"
 
-#include <ATen/ops/empty.h>
 #include <ATen/ops/ones_like.h>
+#include <ATen/ops/zeros.h>
 
 #include <cmath>
 
@@ -15,21 +15,35 @@ kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
           .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(OptimiserSettings::kBeta2)))};
 }
 
-Tensor apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& factors,
-                    double clip_grad) {
-  const Tensor squares = at::empty({std::ssize(groups)}, factors.options());
-  for (int64_t i = 0; i < std::ssize(groups); ++i) ops.sum_squares(groups[i].grad, squares[i]);
-  Tensor norm = squares.sum().sqrt();
+Tensor gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups) {
+  const Tensor squares = at::zeros({std::ssize(groups)}, groups.front().master.options().dtype(at::kFloat));
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    if (!groups[i].layout.is_frozen) ops.sum_squares(groups[i].grad, squares[i]);
+  }
+  return squares.sum(at::kDouble);
+}
 
-  // As torch.nn.utils.clip_grad_norm_ does it.
-  const Tensor clip =
-      clip_grad > 0 ? ((norm + 1e-6).reciprocal() * clip_grad).clamp_max(1) : at::ones_like(norm);
+// As torch.nn.utils.clip_grad_norm_ does it.
+Tensor clip_factor(const Tensor& norm, double clip_grad) {
+  return (clip_grad > 0 ? ((norm + 1e-6).reciprocal() * clip_grad).clamp_max(1) : at::ones_like(norm))
+      .to(at::kFloat);
+}
+
+void apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& factors,
+                  const Tensor& clip, WeightSketches* sketches) {
   for (const ParameterGroup& group : groups) {
-    ops.adamw(
-        {group.master, group.grad, group.first_moment, group.second_moment, group.bf16_copy, factors, clip});
+    if (group.layout.is_frozen) continue;
+    const auto update = [&] {
+      ops.adamw({group.master, group.grad, group.first_moment, group.second_moment, group.bf16_copy, factors,
+                 clip});
+    };
+    if (sketches != nullptr) {
+      sketches->add_update(group, update);
+    } else {
+      update();
+    }
     group.grad.zero_();
   }
-  return norm;
 }
 
 }  // namespace accelbench

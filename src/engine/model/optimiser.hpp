@@ -1,7 +1,7 @@
-// Clipping by the global norm, then AdamW, all on the device.
+// Clipping by the global norm, then AdamW on this rank's shards, all on the device.
 #pragma once
 
-#include "engine/model/parameters.hpp"
+#include "engine/model/weight_sketches.hpp"
 #include "kernels/kernel_set.hpp"
 
 namespace accelbench {
@@ -9,8 +9,14 @@ namespace accelbench {
 /// For update `step`, counted from 0.
 kernels::AdamFactors adam_factors(const Job& job, int64_t step);
 
-/// Updates the weights and zeroes the gradients. Returns the gradient's norm before clipping.
-Tensor apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& factors,
-                    double clip_grad);
+/// Of this rank's shards of the gradient, as one fp64 value.
+Tensor gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups);
+
+/// What clipping multiplies a gradient of this norm by, as one fp32 value.
+Tensor clip_factor(const Tensor& norm, double clip_grad);
+
+/// Updates the weights and zeroes the gradients. `sketches` may be null.
+void apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& factors,
+                  const Tensor& clip, WeightSketches* sketches);
 
 }  // namespace accelbench

@@ -4,84 +4,100 @@
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/digest.hpp"
-#include "core/output_file.hpp"
 #include "kernels/element.hpp"
 
 namespace accelbench {
 namespace {
 
-void seed_tensor(const Job& job, const TensorSpec& tensor, const Tensor& values, Ops& ops) {
+void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Ops& ops) {
   const ModelConfig& model = job.model.config;
-  if (tensor.init == Init::ones) values.fill_(1);
-  if (tensor.init != Init::random) return;
-  ops.fill_weights({values, kernels::random_bits(hash_text(tensor.name), job.seed), 0, model.init_stddev});
-  if (tensor.role == Role::embedding && model.pad_token) values.view(tensor.shape)[*model.pad_token].zero_();
-}
-
-void load_tensor(const PretrainedWeights& pretrained, const TensorSpec& tensor, const Tensor& values) {
-  pretrained.read(tensor, [&](int64_t first, std::span<float> part) {
-    values.narrow(0, first, std::ssize(part))
-        .copy_(at::from_blob(part.data(), {std::ssize(part)}, at::kFloat));
-  });
+  const TensorSpec& tensor = *piece.tensor;
+  if (tensor.init != Init::random) {
+    values.fill_(tensor.init == Init::ones ? 1 : 0);
+    return;
+  }
+  const int64_t width = tensor.shape.back();
+  // PEFT draws A with this variance.
+  const double stddev =
+      tensor.part == Part::model ? model.init_stddev : 1 / std::sqrt(3 * static_cast<double>(width));
+  ops.fill_weights({values, kernels::random_bits(hash_text(tensor.name), job.seed), piece.first, stddev});
+  if (tensor.role != Role::embedding || !model.pad_token) return;
+  const auto place_of_row = [&](int64_t row) { return std::max<int64_t>(row * width - piece.first, 0); };
+  values.slice(0, place_of_row(*model.pad_token), place_of_row(*model.pad_token + 1)).zero_();
 }
 
 }  // namespace
 
-ParameterGroup::ParameterGroup(GroupLayout group_layout, Precision precision, at::Device device)
-    : layout(std::move(group_layout)) {
-  const at::ScalarType state_type = precision == Precision::bf16_pure ? at::kBFloat16 : at::kFloat;
-  const auto zeros = [&](at::ScalarType type) {
-    return at::zeros({layout.elements}, at::device(device).dtype(type));
-  };
-  for (Tensor* state : {&master, &grad, &first_moment, &second_moment}) *state = zeros(state_type);
-  if (compute_type(precision) != state_type) bf16_copy = zeros(at::kBFloat16);
+std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t first, int64_t count,
+                             int64_t origin) {
+  std::vector<Piece> pieces;
+  for (const TensorSpec& tensor : tensors) {
+    const int64_t start = std::max(tensor.offset, first);
+    const int64_t end = std::min(tensor.offset + tensor.elements(), first + count);
+    if (start < end) pieces.push_back({&tensor, start - tensor.offset, start - origin, end - start});
+  }
+  return pieces;
 }
 
-Weight ParameterGroup::weight(Role role) const {
-  const auto first = std::ranges::find(layout.tensors, role, &TensorSpec::role);
-  if (first == layout.tensors.end()) return {};
-  int64_t elements = 0;
-  for (auto tensor = first; tensor != layout.tensors.end() && tensor->role == role; ++tensor)
-    elements += tensor->elements();
-  std::vector<int64_t> shape = first->shape;
-  shape[0] = -1;
-  const auto view = [&](const Tensor& flat) { return flat.narrow(0, first->offset, elements).view(shape); };
-  return {view(bf16_copy.defined() ? bf16_copy : master), view(grad)};
-}
-
-std::vector<ParameterGroup> make_parameters(const Job& job, const PretrainedWeights* pretrained, Ops& ops,
-                                            at::Device device) {
-  std::vector<ParameterGroup> groups;
-  for (GroupLayout& layout : model_layout(job.model.config)) {
-    const ParameterGroup& group = groups.emplace_back(std::move(layout), job.execution.precision, device);
-    for (const TensorSpec& tensor : group.layout.tensors) {
-      const Tensor values = group.master.narrow(0, tensor.offset, tensor.elements());
-      if (pretrained != nullptr) {
-        load_tensor(*pretrained, tensor, values);
-      } else {
-        seed_tensor(job, tensor, values, ops);
-      }
+std::vector<TensorSpec> fused_tensors(const GroupLayout& layout) {
+  std::vector<TensorSpec> fused;
+  for (const TensorSpec& tensor : layout.tensors) {
+    if (!fused.empty() && fused.back().role == tensor.role && tensor.part != Part::adapter_b) {
+      fused.back().shape[0] += tensor.shape[0];
+    } else {
+      fused.push_back(tensor);
     }
-    if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
+  }
+  return fused;
+}
+
+std::vector<Tensor> ParameterGroup::buffers() const {
+  std::vector<Tensor> all{master, grad, first_moment, second_moment, bf16_copy};
+  std::erase_if(all, [](const Tensor& buffer) { return !buffer.defined(); });
+  return all;
+}
+
+std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precision precision, int64_t shard,
+                                                at::Device device) {
+  std::vector<ParameterGroup> groups;
+  for (size_t index = 0; index < layout.groups.size(); ++index) {
+    const int64_t elements = layout.shard_elements(index);
+    const auto zeros = [&](at::ScalarType type) {
+      return at::zeros({elements}, at::device(device).dtype(type));
+    };
+    ParameterGroup& group = groups.emplace_back(ParameterGroup{layout.groups[index], shard * elements});
+    if (group.layout.is_frozen) {
+      group.master = zeros(compute_type(precision));
+      continue;
+    }
+    for (Tensor* state : {&group.master, &group.grad, &group.first_moment, &group.second_moment})
+      *state = zeros(state_type(precision));
+    if (compute_type(precision) != state_type(precision) && layout.shards == 1)
+      group.bf16_copy = zeros(at::kBFloat16);
   }
   return groups;
 }
 
-void save_parameters(const std::vector<ParameterGroup>& groups, const std::filesystem::path& path) {
-  std::vector<TensorSpec> tensors;
-  for (const ParameterGroup& group : groups)
-    tensors.insert(tensors.end(), group.layout.tensors.begin(), group.layout.tensors.end());
-  AtomicFile file(path);
-  file.write(safetensors_header(tensors, groups.front().master.scalar_type() == at::kFloat ? "F32" : "BF16"));
-  for (const ParameterGroup& group : groups) {
-    for (const TensorSpec& tensor : group.layout.tensors) {
-      const Tensor values = group.master.narrow(0, tensor.offset, tensor.elements()).cpu();
-      file.write({static_cast<const char*>(values.data_ptr()), values.nbytes()});
+void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained, Ops& ops) {
+  for (const Piece& piece : group.pieces()) {
+    const Tensor values = piece.in(group.master);
+    if (pretrained == nullptr || piece.tensor->part != Part::model) {
+      seed_piece(job, piece, values, ops);
+      continue;
     }
+    pretrained->read(*piece.tensor, piece.first, piece.count, [&](int64_t first, std::span<float> part) {
+      copy_values(values, first - piece.first, part);
+    });
   }
-  file.commit();
+  if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
+}
+
+void copy_values(const Tensor& flat, int64_t first, std::span<float> values) {
+  flat.narrow(0, first, std::ssize(values))
+      .copy_(at::from_blob(values.data(), {std::ssize(values)}, at::kFloat));
 }
 
 }  // namespace accelbench

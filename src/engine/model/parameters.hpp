@@ -1,11 +1,10 @@
-// A model's weights, gradients and moments, in one flat buffer of each for every group of tensors.
+// One rank's part of a model's weights, gradients and moments: a flat shard of each for every group of
+// tensors.
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
-#include "core/job.hpp"
-#include "core/model_layout.hpp"
+#include "core/job_layout.hpp"
 #include "data/pretrained_weights.hpp"
 #include "engine/ops/ops.hpp"
 
@@ -13,33 +12,53 @@ namespace accelbench {
 
 /// The type of activations, and of the weights that they are multiplied by.
 inline at::ScalarType compute_type(Precision precision) {
-  return precision == Precision::fp32 ? at::kFloat : at::kBFloat16;
+  return compute_bytes(precision) == 4 ? at::kFloat : at::kBFloat16;
+}
+/// That of trained weights, their gradients and their moments.
+inline at::ScalarType state_type(Precision precision) {
+  return state_bytes(precision) == 4 ? at::kFloat : at::kBFloat16;
 }
 
-/// Views into a group's buffers. Both are undefined for a weight that the model does not have.
-struct Weight {
-  Tensor value;
-  Tensor grad;
+/// The elements of one tensor that lie in a shard.
+struct Piece {
+  const TensorSpec* tensor;
+  int64_t first;   ///< in the tensor
+  int64_t offset;  ///< in the shard
+  int64_t count;
+
+  Tensor in(const Tensor& shard) const { return shard.narrow(0, offset, count); }
 };
 
-struct ParameterGroup {
-  ParameterGroup(GroupLayout group_layout, Precision precision, at::Device device);
+/// Of each tensor, in [first, first + count) of its group. Offsets count from `origin`.
+std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t first, int64_t count,
+                             int64_t origin);
 
-  Weight weight(Role role) const;
+/// The matrices and vectors as the model uses them, with Q, K and V as one, and so on.
+std::vector<TensorSpec> fused_tensors(const GroupLayout& layout);
+
+struct ParameterGroup {
+  std::vector<Piece> pieces() const { return pieces_of(layout.tensors, first, master.numel(), first); }
+  /// Those of its buffers that are there.
+  std::vector<Tensor> buffers() const;
 
   GroupLayout layout;
-  Tensor master;
+  int64_t first;  ///< where the shard starts in the group
+  Tensor master;  ///< if frozen, in the compute type, and there is nothing else
   Tensor grad;
   Tensor first_moment;
   Tensor second_moment;
-  Tensor bf16_copy;  ///< in mixed precision only
+  Tensor bf16_copy;  ///< in mixed precision, unless it is made on gathering
 };
 
-/// The groups of model_layout(), with the weights of `pretrained`, or seeded ones if it is null.
-std::vector<ParameterGroup> make_parameters(const Job& job, const PretrainedWeights* pretrained, Ops& ops,
-                                            at::Device device);
+/// Shard `shard` of each group, all zeros.
+std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precision precision, int64_t shard,
+                                                at::Device device);
 
-/// Writes the master weights as one safetensors file, under Transformers' names.
-void save_parameters(const std::vector<ParameterGroup>& groups, const std::filesystem::path& path);
+/// Reads or seeds the shard's weights, and nothing beyond it. Null `pretrained` means seeded, as adapters
+/// always are.
+void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained, Ops& ops);
+
+/// Copies host values into a part of a flat tensor, of any type and device.
+void copy_values(const Tensor& flat, int64_t first, std::span<float> values);
 
 }  // namespace accelbench

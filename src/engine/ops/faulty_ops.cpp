@@ -3,6 +3,7 @@
 #include <ATen/ops/zeros.h>
 
 #include <cmath>
+#include <utility>
 
 #include "engine/ops/forwarding_ops.hpp"
 #include "engine/ops/sdpa.hpp"
@@ -122,29 +123,46 @@ struct TruncatedBf16 final : ForwardingOps {
   }
 };
 
-/// One gradient turns to NaN after nine tenths of the run.
-class LateNan final : public ForwardingOps {
+/// The base of a fault that strikes once, at a given step.
+class AtOneStep : public ForwardingOps {
  public:
-  LateNan(Ops& inner, int64_t total_steps) : ForwardingOps(inner), bad_step_(total_steps * 9 / 10) {}
+  AtOneStep(Ops& inner, int64_t bad_step) : ForwardingOps(inner), bad_step_(bad_step) {}
 
   void begin_step(int64_t step) override {
     step_ = step;
     inner_.begin_step(step);
   }
-  void embedding_backward(const EmbeddingBackward& op) override {
-    inner_.embedding_backward(op);
-    if (step_ == bad_step_) op.table_grad[0][0].fill_(NAN);
-  }
+
+ protected:
+  bool strikes() { return step_ == bad_step_ && !std::exchange(has_struck_, true); }
 
  private:
   int64_t bad_step_;
   int64_t step_ = 0;
+  bool has_struck_ = false;
+};
+
+struct NanGradient final : AtOneStep {
+  using AtOneStep::AtOneStep;
+  void sum_squares(const Tensor& x, const Tensor& total) override {
+    if (strikes()) x[0].fill_(NAN);
+    inner_.sum_squares(x, total);
+  }
+};
+
+/// The least that a memory error can do to a weight.
+struct FlippedBit final : AtOneStep {
+  using AtOneStep::AtOneStep;
+  void adamw(const AdamW& op) override {
+    inner_.adamw(op);
+    if (strikes()) op.weight.view(at::kShort)[0].bitwise_xor_(1);
+  }
 };
 
 }  // namespace
 
-std::unique_ptr<Ops> faulty_ops(Ops& inner, Fault fault, int64_t total_steps) {
-  switch (fault) {
+std::unique_ptr<Ops> faulty_ops(Ops& inner, const Job& job, int64_t rank) {
+  switch (job.execution.fault) {
     case Fault::no_update:
       return std::make_unique<NoUpdate>(inner);
     case Fault::half_lr:
@@ -164,7 +182,11 @@ std::unique_ptr<Ops> faulty_ops(Ops& inner, Fault fault, int64_t total_steps) {
     case Fault::truncate_bf16:
       return std::make_unique<TruncatedBf16>(inner);
     case Fault::late_nan:
-      return std::make_unique<LateNan>(inner, total_steps);
+      return std::make_unique<NanGradient>(inner, job.total_steps * 9 / 10);
+    case Fault::replica_drift:
+      // The last replica's first shard, since a last shard may be all padding.
+      if (rank != job.ranks - job.execution.shard_size) break;
+      return std::make_unique<FlippedBit>(inner, job.total_steps / 2);
     case Fault::none:
       break;
   }

@@ -8,6 +8,6 @@
 
 namespace accelbench {
 
-std::unique_ptr<Ops> faulty_ops(Ops& inner, Fault fault, int64_t total_steps);
+std::unique_ptr<Ops> faulty_ops(Ops& inner, const Job& job, int64_t rank);
 
 }  // namespace accelbench

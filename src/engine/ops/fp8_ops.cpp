@@ -34,11 +34,13 @@ class Fp8Ops final : public ForwardingOps {
 
   void linear_backward(const LinearBackward& op) override {
     if (op.site.layer == kNoLayer) return inner_.linear_backward(op);
-    const Quantise dy = rounded(op.dy, gradient_type_, kPlain | kTransposed);
+    const Quantise dy =
+        rounded(op.dy, gradient_type_, op.weight_grad.defined() ? kPlain | kTransposed : kPlain);
     {
       const Quantise weight = rounded(op.weight, value_type_, kTransposed);
       scaled_product(op.dx, dy.plain, dy.scale, weight.transposed, weight.scale);
     }
+    if (!op.weight_grad.defined()) return;
     const Quantise x = rounded(op.x, value_type_, kTransposed);
     const Tensor weight_grad = at::empty(op.weight.sizes(), op.weight.options());
     scaled_product(weight_grad, dy.transposed, dy.scale, x.transposed, x.scale);

@@ -53,16 +53,17 @@ struct NormBackward {
   Tensor weight_grad;
 };
 
-/// y = x weight^T + bias.
+/// y = x weight^T + bias. Rows of x and y may have gaps between them.
 struct Linear {
   Site site;
   Tensor x;
   Tensor weight;
   Tensor bias;
   Tensor y;
+  bool accumulate = false;  ///< adds to y; only without a bias
 };
 
-/// Overwrites `dx`, and adds to the other two gradients.
+/// Adds to the gradients of the weight and the bias. Without a `weight_grad` it does not read `x`.
 struct LinearBackward {
   Site site;
   Tensor dy;
@@ -71,6 +72,7 @@ struct LinearBackward {
   Tensor dx;
   Tensor weight_grad;
   Tensor bias_grad;
+  bool accumulate_dx = false;
 };
 
 /// In place. `inverse` is the backward pass.

@@ -23,7 +23,7 @@ std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime&
 
 }  // namespace
 
-OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings)
+OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings, int64_t rank)
     : attention_(choose_attention(job, runtime, warnings)) {
   const Execution& wanted = job.execution;
   const ModelConfig& model = job.model.config;
@@ -36,12 +36,11 @@ OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings)
         fused_ops({products, attention_}, *runtime.kernels, runtime.device, {model.width, model.head_dim}));
   }
   if (wanted.precision == Precision::fp8) layers_.push_back(fp8_ops(ops(), runtime.has_fnuz_fp8));
-  if (wanted.fault != Fault::none) layers_.push_back(faulty_ops(ops(), wanted.fault, job.total_steps));
-  if (wanted.fingerprint) {
-    auto watcher = std::make_unique<FingerprintOps>(ops(), job);
-    fingerprint_ = watcher.get();
-    layers_.push_back(std::move(watcher));
-  }
+  if (wanted.fault != Fault::none) layers_.push_back(faulty_ops(ops(), job, rank));
+  unwatched_ = &ops();
+  if (!wanted.fingerprint) return;
+  sketcher_ = std::make_unique<Sketcher>(ops(), runtime.device);
+  layers_.push_back(fingerprint_ops(ops(), *sketcher_, rank * job.rank_batch() * job.seq_len));
 }
 
 }  // namespace accelbench

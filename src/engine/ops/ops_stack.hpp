@@ -9,16 +9,19 @@ namespace accelbench {
 
 class OpsStack {
  public:
-  OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings);
+  OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings, int64_t rank = 0);
 
   Ops& ops() const { return *layers_.back(); }
+  Ops& unwatched() const { return *unwatched_; }
   const AttentionRunner& attention() const { return *attention_; }
-  Fingerprint fingerprint() const { return fingerprint_ != nullptr ? fingerprint_->read() : Fingerprint(); }
+  /// Null without a fingerprint.
+  Sketcher* sketcher() const { return sketcher_.get(); }
 
  private:
   std::shared_ptr<AttentionRunner> attention_;
   std::vector<std::unique_ptr<Ops>> layers_;  ///< innermost first
-  const FingerprintOps* fingerprint_ = nullptr;
+  Ops* unwatched_;
+  std::unique_ptr<Sketcher> sketcher_;
 };
 
 }  // namespace accelbench

@@ -35,9 +35,11 @@ Tensor Products::widen(Buffer buffer, const Tensor& operand) {
   return widens(operand) ? buffer_like(buffer, operand, at::kFloat).copy_(operand) : operand;
 }
 
-void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias) {
+void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds) {
   Tensor result = widens(out) ? buffer_like(kResult, out, at::kFloat) : out;
-  if (bias.defined()) {
+  if (adds) {
+    (widens(out) ? result.copy_(out) : result).addmm_(a, b);
+  } else if (bias.defined()) {
     at::addmm_out(result, bias.to(a.scalar_type()), a, b);
   } else {
     at::mm_out(result, a, b);
@@ -62,13 +64,13 @@ void Products::accumulate(Tensor total, const Tensor& a, const Tensor& b) {
 }
 
 void Products::forward(const Linear& op) {
-  multiply(op.y, widen(kLeft, op.x), widen(kRight, op.weight).t(), op.bias);
+  multiply(op.y, widen(kLeft, op.x), widen(kRight, op.weight).t(), op.bias, op.accumulate);
 }
 
 void Products::backward(const LinearBackward& op) {
   const Tensor dy = widen(kLeft, op.dy);
-  accumulate(op.weight_grad, dy.t(), widen(kRight, op.x));
-  multiply(op.dx, dy, widen(kRight, op.weight), {});
+  if (op.weight_grad.defined()) accumulate(op.weight_grad, dy.t(), widen(kRight, op.x));
+  multiply(op.dx, dy, widen(kRight, op.weight), {}, op.accumulate_dx);
   add_bias_gradient(op);
 }
 

@@ -38,7 +38,7 @@ class Products {
   /// A buffer that is kept between calls, so that a steady step allocates nothing.
   Tensor buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType type);
   Tensor widen(Buffer buffer, const Tensor& operand);
-  void multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias);
+  void multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds);
   void accumulate(Tensor total, const Tensor& a, const Tensor& b);
 
   ProductMode mode_;

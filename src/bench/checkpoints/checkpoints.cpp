@@ -1,0 +1,131 @@
+#include "bench/checkpoints/checkpoints.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <random>
+
+#include "core/clock.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+#include "core/workload.hpp"
+
+namespace accelbench {
+namespace fs = std::filesystem;
+
+Checkpoints::Checkpoints(CheckpointSettings settings, Ranks& ranks, Warnings& warnings)
+    : settings_(std::move(settings)), ranks_(ranks), warnings_(warnings) {
+  ranks_.together([&] {
+    if (ranks_.is_first()) open_folder();
+  });
+  if (ranks_.count() > 1) require_shared_folder();
+}
+
+void Checkpoints::open_folder() {
+  const std::vector<int64_t> steps = folder_.emplace(settings_.folder, settings_.bytes).steps();
+  if (!steps.empty() && !settings_.resume) {
+    throw BadInput(concat("--checkpoint-dir already holds ", in_quotes(path_of(steps.front()).string()),
+                          "; add --resume to continue it, or choose another folder"));
+  }
+  for (const int64_t step : steps) {
+    try {
+      require_same_identity(step, read_manifest(path_of(step)));
+    } catch (const DamagedCheckpoint&) {
+      continue;  // restore() reports it
+    }
+  }
+  folder_->require_room();
+}
+
+void Checkpoints::require_shared_folder() {
+  const std::string name = ranks_.on_first([&] {
+    const std::string unique = concat(".seen-", std::random_device()());
+    write_file(settings_.folder / unique, "");
+    return unique;
+  });
+  std::error_code ignored;
+  const std::vector<Json> seen = ranks_.exchange(fs::exists(settings_.folder / name, ignored));
+  if (ranks_.is_first()) fs::remove(settings_.folder / name, ignored);
+  const auto blind = std::ranges::find(seen, Json(false));
+  if (blind == seen.end()) return;
+  throw SharedBadInput(concat("--checkpoint-dir must be one folder that all nodes share, and rank ",
+                              blind - seen.begin(), " does not see rank 0's"));
+}
+
+void Checkpoints::require_same_identity(int64_t step, const Manifest& manifest) const {
+  const std::vector<Difference> found = differences(manifest.identity, settings_.identity, "");
+  if (found.empty()) return;
+  throw BadInput(concat(path_of(step).string(),
+                        " is a checkpoint of another run. It differs from this one in ", describe(found)));
+}
+
+CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
+  const double started_s = monotonic_seconds();
+  const int64_t step = std::ssize(history.steps);
+  const fs::path unfinished = settings_.folder / unfinished_checkpoint_name(step);
+  const auto file_of = [&](int64_t rank) {
+    return concat("shard-", std::setfill('0'), std::setw(5), rank, "-of-", std::setw(5), ranks_.count(),
+                  ".safetensors");
+  };
+  try {
+    ranks_.together([&] {
+      if (folder_) folder_->begin(step);
+    });
+    std::string checksum;
+    ranks_.together([&] { checksum = trainer.save_state(unfinished / file_of(ranks_.rank())); });
+    Manifest manifest{settings_.identity, settings_.setup, {}, history};
+    for (const Json& other : ranks_.exchange(checksum))
+      manifest.files.push_back({file_of(std::ssize(manifest.files)), other});
+    ranks_.together([&] {
+      if (!folder_) return;
+      write_file(unfinished / kManifestName, manifest_text(manifest));
+      folder_->commit(step);
+    });
+  } catch (const RunFailed&) {
+    if (folder_) folder_->clear_unfinished();
+    throw;
+  }
+  const CheckpointSave saved{step, monotonic_seconds() - started_s, settings_.bytes};
+  log_info(concat("saved ", path_of(step).string(), ", ", human_bytes(saved.bytes), " in ",
+                  human_duration(saved.seconds)));
+  return saved;
+}
+
+std::optional<Manifest> Checkpoints::verified(int64_t step) {
+  Manifest manifest;
+  Json damage;
+  ranks_.together([&] {
+    try {
+      manifest = read_manifest(path_of(step));
+      require_same_identity(step, manifest);
+      for (int64_t i = ranks_.rank(); i < std::ssize(manifest.files); i += ranks_.count())
+        verify_shard(path_of(step), manifest.files[i]);
+    } catch (const DamagedCheckpoint& error) {
+      damage = error.what();
+    }
+  });
+  const std::vector<Json> all = ranks_.exchange(damage);
+  const auto found = std::ranges::find_if(all, &Json::is_string);
+  if (found == all.end()) return manifest;
+  const std::string name = ranks_.on_first([&] { return folder_->set_aside(step); });
+  warnings_.add(concat("the checkpoint of step ", step, " is damaged, and is now ", name, ": ",
+                       found->get<std::string>()));
+  return std::nullopt;
+}
+
+std::optional<History> Checkpoints::restore(Trainer& trainer) {
+  for (const int64_t step : ranks_.on_first([&] { return folder_->steps(); }).get<std::vector<int64_t>>()) {
+    std::optional<Manifest> manifest = verified(step);
+    if (!manifest) continue;
+    std::vector<fs::path> files;
+    for (const ShardFile& file : manifest->files) files.push_back(path_of(step) / file.name);
+    ranks_.together([&] { trainer.load_state(files, std::ssize(manifest->history.steps)); });
+    log_info(concat("continuing from ", path_of(step).string()));
+    if (const auto changed = differences(manifest->setup, settings_.setup, ""); !changed.empty())
+      warnings_.add("the run continues within rounding, not bit for bit, as its set-up changed: " +
+                    describe(changed));
+    return std::move(manifest->history);
+  }
+  return std::nullopt;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,100 @@
+#include "bench/checkpoints/manifest.hpp"
+
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/fingerprint_json.hpp"
+#include "core/input_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr std::string_view kCheckpointSchema = "accelbench.checkpoint/1";
+
+/// Of the values, so that it survives other white space and another order of keys.
+std::string checksum_of(Json manifest) {
+  manifest.erase("checksum");
+  return Digest().add(nlohmann::json(manifest).dump(-1, ' ', false, Json::error_handler_t::replace)).hex();
+}
+
+History parse_history(const Fields& fields) {
+  History history;
+  const std::vector<double> losses = fields.numbers("loss_trajectory");
+  const std::vector<double> norms = fields.numbers("grad_norm_trajectory");
+  if (norms.size() != losses.size())
+    fields.refuse("grad_norm_trajectory", "it must be as long as the losses");
+  for (size_t step = 0; step < losses.size(); ++step) history.steps.push_back({losses[step], norms[step]});
+  for (const Fields& entry : fields.objects("evaluations")) {
+    history.evaluations.push_back({entry.required("step", entry.integer("step", 0, std::ssize(losses))),
+                                   entry.required("loss", entry.number("loss"))});
+  }
+  if (const auto fingerprint = fields.object("fingerprint"))
+    history.fingerprint = parse_fingerprint(*fingerprint);
+  return history;
+}
+
+Manifest parse_manifest(const Fields& fields) {
+  Manifest manifest{fields.required("identity", fields.object("identity")).json(),
+                    fields.required("setup", fields.object("setup")).json(),
+                    {},
+                    parse_history(fields)};
+  for (const Fields& file : fields.objects("files")) {
+    const std::string name = file.required("name", file.text("name"));
+    if (contains(name, "/")) file.refuse("name", "it must be in the same folder");
+    manifest.files.push_back({name, file.required("xxh3", file.text("xxh3"))});
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string manifest_text(const Manifest& manifest) {
+  const History& history = manifest.history;
+  Json json{{"schema", kCheckpointSchema},
+            {"step", history.steps.size()},
+            {"identity", manifest.identity},
+            {"setup", manifest.setup}};
+  for (const ShardFile& file : manifest.files)
+    json["files"].push_back({{"name", file.name}, {"xxh3", file.checksum}});
+  json["loss_trajectory"] = history.each_step(&StepRecord::loss);
+  json["grad_norm_trajectory"] = history.each_step(&StepRecord::grad_norm);
+  for (const Evaluation& evaluation : history.evaluations)
+    json["evaluations"].push_back({{"step", evaluation.steps_done}, {"loss", evaluation.loss}});
+  json["fingerprint"] = fingerprint_json(history.fingerprint);
+  json["checksum"] = checksum_of(json);
+  return dump_json(json);
+}
+
+Manifest read_manifest(const std::filesystem::path& checkpoint) {
+  const std::filesystem::path path = checkpoint / kManifestName;
+  std::string schema;
+  try {
+    const Json json = read_json(path);
+    const Fields fields(json, path.string());
+    if (fields.text("checksum") != checksum_of(json))
+      fields.refuse("checksum", "it does not match the contents");
+    schema = fields.text("schema").value_or("");
+    if (schema == kCheckpointSchema) return parse_manifest(fields);
+  } catch (const BadInput& error) {
+    throw DamagedCheckpoint(error.what());
+  }
+  throw BadInput(
+      concat(path.string(), " is ", in_quotes(schema), ", and this version reads ", kCheckpointSchema));
+}
+
+void verify_shard(const std::filesystem::path& checkpoint, const ShardFile& file) {
+  constexpr size_t kBytesAtOnce = size_t{1} << 24;
+  Digest digest;
+  try {
+    const InputFile input(checkpoint / file.name);
+    for (size_t first = 0; first < input.bytes().size(); first += kBytesAtOnce) {
+      digest.add(input.bytes().substr(first, kBytesAtOnce));
+      input.release_pages();
+    }
+  } catch (const BadInput& error) {
+    throw DamagedCheckpoint(error.what());
+  }
+  if (digest.hex() != file.checksum) throw DamagedCheckpoint(file.name + " does not match its checksum");
+}
+
+}  // namespace accelbench

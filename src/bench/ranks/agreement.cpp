@@ -1,0 +1,58 @@
+#include "bench/ranks/agreement.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/host.hpp"
+#include "core/text.hpp"
+#include "core/workload.hpp"
+
+namespace accelbench {
+
+Share share_devices(Ranks& ranks, const DeviceInfo& device) {
+  const std::string host = host_name();
+  const int64_t local_ranks = ranks.launch().local_ranks;
+  // Containers may all have one host name, but a kernel has its own boot.
+  const std::string machine = host + first_line("/proc/sys/kernel/random/boot_id");
+  const Json own{{"host", host},
+                 {"cores", machine + allowed_cores()},
+                 {"gpu", device.is_gpu ? concat(machine, device.pci_address, device.index) : ""},
+                 {"local_ranks", local_ranks},
+                 {"bytes", device.free_memory_bytes / (device.is_gpu ? 1 : local_ranks)}};
+  Share share{{device.is_gpu, own["bytes"], local_ranks}, 0};
+  std::map<std::string, size_t> owners;
+  for (const Json& other : ranks.exchange(own)) {
+    const size_t rank = share.hosts.size();
+    share.hosts.push_back(other["host"]);
+    share.capacity.bytes = std::min(share.capacity.bytes, other["bytes"].get<double>());
+    share.capacity.ranks_per_node =
+        std::min(share.capacity.ranks_per_node, other["local_ranks"].get<int64_t>());
+    share.ranks_on_these_cores += other["cores"] == own["cores"] ? 1 : 0;
+    const auto [owner, is_new] = owners.emplace(other["gpu"], rank);
+    if (is_new || owner->first.empty()) continue;
+    throw SharedBadInput(concat("ranks ", owner->second, " and ", rank, " would share one GPU on ",
+                                share.hosts.back(), "; start one rank for each GPU"));
+  }
+  return share;
+}
+
+void warn_of_scattered_shards(const Job& job, const Share& share, Warnings& warnings) {
+  const int64_t group = job.execution.shard_size;
+  if (job.execution.parallel != Parallel::hsdp || group > share.capacity.ranks_per_node) return;
+  for (int64_t rank = 0; rank < job.ranks; ++rank) {
+    if (share.hosts[rank] == share.hosts[rank - rank % group]) continue;
+    warnings.add("a shard group spans nodes, which is slow; have the launcher number the ranks node by node");
+    return;
+  }
+}
+
+void require_agreement(Ranks& ranks, const Json& settings) {
+  const std::vector<Json> all = ranks.exchange(settings);
+  for (size_t rank = 1; rank < all.size(); ++rank) {
+    const std::vector<Difference> found = differences(all.front(), all[rank], "");
+    if (!found.empty())
+      throw SharedBadInput(concat("ranks 0 and ", rank, " have different jobs: ", describe(found)));
+  }
+}
+
+}  // namespace accelbench

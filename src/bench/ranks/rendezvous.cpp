@@ -1,0 +1,110 @@
+#include "bench/ranks/rendezvous.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "accelbench/error.hpp"
+#include "core/clock.hpp"
+#include "core/descriptor.hpp"
+#include "core/digest.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+template <typename Address>
+sockaddr* generic(Address& address) {
+  return reinterpret_cast<sockaddr*>(&address);
+}
+
+sockaddr_un job_socket_name(const Launch& launch) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  // A leading zero byte makes the name abstract.
+  const std::string name = concat("accelbench-", getuid(), "-", Digest().add(launch.job_id).hex());
+  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  return address;
+}
+
+bool is_readable_by(const Descriptor& socket, double deadline_s) {
+  pollfd watched{socket.get(), POLLIN};
+  while (monotonic_seconds() < deadline_s) {
+    if (poll(&watched, 1, 100) > 0) return true;
+  }
+  return false;
+}
+
+[[noreturn]] void cannot_listen() {
+  throw RunFailed(concat("cannot listen for the other ranks: ", std::strerror(errno)));
+}
+
+}  // namespace
+
+Listener listen_on_loopback() {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (bind(listener, generic(address), size) != 0 || listen(listener, SOMAXCONN) != 0 ||
+      getsockname(listener, generic(address), &size) != 0)
+    cannot_listen();
+  return {listener, ntohs(address.sin_port)};
+}
+
+void hand_out_port(const Launch& launch, uint16_t port, double timeout_s) {
+  const double deadline_s = monotonic_seconds() + timeout_s;
+  sockaddr_un name = job_socket_name(launch);
+  const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (bind(listener.get(), generic(name), sizeof name) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
+    if (errno != EADDRINUSE) cannot_listen();
+    throw BadInput("another job is starting here under the same name; give each its own ACCELBENCH_JOB_ID");
+  }
+  for (int64_t joined = 1; joined < launch.ranks;) {
+    if (!is_readable_by(listener, deadline_s))
+      throw RunFailed(concat("only ", joined, " of ", launch.ranks, " ranks started within --timeout"));
+    const Descriptor peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (send(peer.get(), &port, sizeof port, MSG_NOSIGNAL) == sizeof port) ++joined;
+  }
+}
+
+uint16_t ask_for_port(const Launch& launch, double timeout_s) {
+  const double deadline_s = monotonic_seconds() + timeout_s;
+  sockaddr_un name = job_socket_name(launch);
+  for (; monotonic_seconds() < deadline_s; sleep_seconds(0.01)) {
+    const Descriptor peer(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    uint16_t port = 0;
+    if (connect(peer.get(), generic(name), sizeof name) == 0 && is_readable_by(peer, deadline_s) &&
+        recv(peer.get(), &port, sizeof port, MSG_WAITALL) == sizeof port)
+      return port;
+  }
+  throw RunFailed("rank 0 did not start within --timeout");
+}
+
+std::string own_address(const Launch& launch) {
+  if (launch.local_ranks == launch.ranks) return kLoopback;
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  const int status = getaddrinfo(launch.address.c_str(), std::to_string(launch.port).c_str(), &hints, &found);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
+  for (; found != nullptr; found = found->ai_next) {
+    // Connecting a datagram socket chooses the route, and sends nothing.
+    const Descriptor probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_storage own{};
+    socklen_t size = sizeof own;
+    std::array<char, NI_MAXHOST> text{};
+    if (connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0 &&
+        getsockname(probe.get(), generic(own), &size) == 0 &&
+        getnameinfo(generic(own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
+      return text.data();
+  }
+  throw BadInput(concat("MASTER_ADDR is ", in_quotes(launch.address), ": ",
+                        status != 0 ? gai_strerror(status) : "this node has no route to it"));
+}
+
+}  // namespace accelbench

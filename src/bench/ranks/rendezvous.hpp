@@ -1,0 +1,30 @@
+// The addresses at which ranks find each other.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/launch.hpp"
+
+namespace accelbench {
+
+inline constexpr const char* kLoopback = "127.0.0.1";
+
+struct Listener {
+  int socket;
+  uint16_t port;
+};
+
+/// On a free port that only this node can reach.
+Listener listen_on_loopback();
+
+/// Rank 0 tells the other ranks of its node a port, through a socket that is named after the job. That name
+/// is no file, so it goes with the process. Both throw RunFailed if the other side has not come after
+/// `timeout_s`.
+void hand_out_port(const Launch& launch, uint16_t port, double timeout_s);
+uint16_t ask_for_port(const Launch& launch, double timeout_s);
+
+/// This node's address on the route to rank 0's. Throws BadInput if there is none.
+std::string own_address(const Launch& launch);
+
+}  // namespace accelbench

@@ -1,0 +1,162 @@
+#include "bench/ranks/watchdog.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "accelbench/error.hpp"
+#include "core/clock.hpp"
+#include "core/host.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr const char* kFailureKey = "failure";
+/// A rank that posts none of this many heartbeats is silent.
+constexpr int kBeatsOfSilence = 6;
+/// How long the main thread has to write its result after a failure.
+constexpr double kGraceSeconds = 3;
+
+struct Heartbeat {
+  int64_t count = 0;
+  int64_t meetings = 0;
+  std::string host;
+};
+
+std::string heartbeat_key(int64_t rank) { return concat("heartbeat/", rank); }
+
+std::vector<Heartbeat> read_heartbeats(SharedStore& store, int64_t ranks) {
+  std::vector<Heartbeat> heartbeats(ranks);
+  for (int64_t rank = 0; rank < ranks; ++rank) {
+    if (!store.has_all({heartbeat_key(rank)})) continue;
+    Heartbeat& found = heartbeats[rank];
+    std::istringstream(store.get_all({heartbeat_key(rank)}).front()) >> found.count >> found.meetings >>
+        found.host;
+  }
+  return heartbeats;
+}
+
+std::string diagnosis(const std::vector<Heartbeat>& before, const std::vector<Heartbeat>& after,
+                      const std::string& symptom) {
+  constexpr size_t kMostNamed = 8;
+  const auto [least, most] = std::ranges::minmax(after, {}, &Heartbeat::meetings);
+  std::vector<std::string> silent;
+  std::vector<std::string> behind;
+  for (size_t rank = 0; rank < after.size(); ++rank) {
+    const Heartbeat& last = after[rank];
+    const std::string name = concat("rank ", rank, last.host.empty() ? "" : " on ", last.host);
+    if (last.count == before[rank].count && silent.size() < kMostNamed) silent.push_back(name);
+    if (last.meetings == least.meetings && last.meetings < most.meetings && behind.size() < kMostNamed)
+      behind.push_back(name);
+  }
+  if (!silent.empty()) return concat("lost ", join(silent), ", which died or was stopped: ", symptom);
+  if (!behind.empty()) return concat(join(behind), " hangs, or is far behind the others: ", symptom);
+  return symptom + ", though every rank is alive: look at the devices and the network, or raise --timeout";
+}
+
+}  // namespace
+
+Watchdog::Watchdog(const Launch& launch, std::unique_ptr<SharedStore> store, double timeout_s)
+    : launch_(launch),
+      store_(std::move(store)),
+      timeout_s_(timeout_s),
+      beat_interval_s_(std::max(0.1, 0.002 * static_cast<double>(launch.ranks))),
+      last_contact_s_(monotonic_seconds()) {
+  std::thread([this] { beat(); }).detach();
+  std::thread([this] { keep_time(); }).detach();
+}
+
+void Watchdog::begin_wait() {
+  if (waits_ == 0) waiting_since_s_ = monotonic_seconds();
+  ++waits_;
+}
+
+Watchdog::Findings Watchdog::findings() const {
+  const std::lock_guard lock(mutex_);
+  return findings_;
+}
+
+std::optional<std::string> Watchdog::failure() const { return findings().failure; }
+
+std::string Watchdog::announce(const std::string& cause) {
+  {
+    const std::lock_guard lock(mutex_);
+    findings_.own_cause = concat("rank ", launch_.rank, " on ", host_name(), ": ", cause);
+  }
+  return await_failure();
+}
+
+std::string Watchdog::investigate(const std::string& symptom) {
+  suspect(symptom);
+  return await_failure();
+}
+
+void Watchdog::suspect(const std::string& symptom) {
+  const std::lock_guard lock(mutex_);
+  if (!findings_.symptom) findings_.symptom = symptom;
+}
+
+void Watchdog::declare(const std::string& failure) {
+  const std::lock_guard lock(mutex_);
+  if (findings_.failure) return;
+  findings_.failure = failure;
+  findings_.failed_at_s = monotonic_seconds();
+}
+
+std::string Watchdog::await_failure() const {
+  while (!failure()) sleep_seconds(0.005);
+  return *failure();
+}
+
+std::string Watchdog::lost_store_message(const char* what) const {
+  return findings().own_cause.value_or(
+      concat("lost ", launch_.launcher_serves ? "torchrun" : "rank 0", ", which ", what));
+}
+
+void Watchdog::beat() {
+  const std::string host = host_name();
+  std::vector<Heartbeat> when_suspected;
+  int beats_since_suspected = 0;
+  try {
+    for (int64_t count = 1; !is_dismissed_; ++count, sleep_seconds(beat_interval_s_)) {
+      store_->set(heartbeat_key(launch_.rank), concat(count, " ", meetings_.load(), " ", host));
+      const Findings known = findings();
+      if (store_->has_all({kFailureKey})) {
+        declare(store_->get_all({kFailureKey}).front());
+      } else if (known.own_cause) {
+        declare(store_->set_if_absent(kFailureKey, *known.own_cause));
+      } else if (known.symptom && beats_since_suspected++ == 0) {
+        when_suspected = read_heartbeats(*store_, launch_.ranks);
+      } else if (beats_since_suspected > kBeatsOfSilence) {
+        declare(store_->set_if_absent(
+            kFailureKey, diagnosis(when_suspected, read_heartbeats(*store_, launch_.ranks), *known.symptom)));
+      }
+      last_contact_s_ = monotonic_seconds();
+    }
+  } catch (const std::exception&) {
+    declare(lost_store_message("died"));
+  }
+}
+
+void Watchdog::keep_time() {
+  const pid_t parent = getppid();
+  for (; !is_dismissed_; sleep_seconds(0.05)) {
+    const Findings known = findings();
+    const double now_s = monotonic_seconds();
+    if (known.failure && now_s - known.failed_at_s > kGraceSeconds) {
+      log_error(*known.failure);
+      std::_Exit(kExitRunFailed);
+    }
+    if (waits_ > 0 && now_s - waiting_since_s_ > timeout_s_)
+      suspect(concat("no progress within --timeout, ", timeout_s_, " s"));
+    const double patience_s = known.symptom || known.own_cause ? 20 * beat_interval_s_ : timeout_s_;
+    if (now_s - last_contact_s_ > patience_s) declare(lost_store_message("was stopped or cannot be reached"));
+    if (launch_.ends_with_parent && getppid() != parent) declare("lost the launcher, which died");
+  }
+}
+
+}  // namespace accelbench

@@ -1,0 +1,26 @@
+#include "bench/run_record.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace accelbench {
+
+RunPlan RunPlan::continued_at(int64_t step) const {
+  RunPlan rest = *this;
+  rest.first_step = step;
+  if (replicates == 0) return rest;
+  const int64_t left = total_steps() - step;
+  const int64_t timeable = std::max(left - untimed_steps, left / 2);
+  rest.steps_per_replicate = std::min(steps_per_replicate, timeable);
+  rest.replicates = timeable == 0 ? 0 : std::min(replicates, timeable / rest.steps_per_replicate);
+  rest.untimed_steps = total_steps() - rest.replicates * rest.steps_per_replicate;
+  return rest;
+}
+
+std::vector<double> History::each_step(double StepRecord::* field) const {
+  std::vector<double> values(steps.size());
+  std::ranges::transform(steps, values.begin(), std::mem_fn(field));
+  return values;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,51 @@
+#include "cli/launched.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "core/log.hpp"
+#include "engine/engine.hpp"
+
+namespace accelbench {
+
+Option timeout_option() {
+  return {"timeout", "SECONDS",
+          "With several ranks: the longest that a step, or a wait for a rank, may take [600]"};
+}
+
+int run_on_ranks(const Arguments& arguments, const std::function<int(Ranks&)>& command) {
+  require_engine();
+  const double timeout_s = arguments.number("timeout").value_or(600);
+  if (timeout_s < 1 || timeout_s > 1e6) arguments.refuse("timeout", "it must be from 1 to 1000000");
+  const Launch launch = read_launch();
+  if (launch.ranks == 1) {
+    Ranks alone;
+    return command(alone);
+  }
+  if (launch.rank > 0) log_errors_only();
+  Ranks ranks(launch, open_store(launch, timeout_s), timeout_s);
+  int exit_code = kExitRunFailed;
+  try {
+    exit_code = command(ranks);
+  } catch (const std::exception& error) {
+    const bool is_bad_input = dynamic_cast<const BadInput*>(&error) != nullptr;
+    // What all ranks found together, one of them says.
+    if (ranks.is_first() || !is_shared(error)) log_error(ranks.announce(error));
+    if (is_bad_input) exit_code = kExitBadInput;
+  }
+  ranks.leave(exit_code);
+}
+
+DivertedStdout::DivertedStdout(const Ranks& ranks) : stdout_(ranks.count() > 1 ? dup(STDOUT_FILENO) : -1) {
+  if (stdout_ >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+DivertedStdout::~DivertedStdout() {
+  if (stdout_ < 0) return;
+  std::fflush(stdout);
+  dup2(stdout_, STDOUT_FILENO);
+  close(stdout_);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,23 @@
+// The options that say how long a run is and how it is guarded, and what comes of them.
+#pragma once
+
+#include <optional>
+
+#include "bench/checkpoints/checkpoints.hpp"
+#include "bench/result.hpp"
+#include "cli/arguments.hpp"
+
+namespace accelbench {
+
+/// Those of job_options(), and these. `plan` takes them too, so that one config file serves it.
+std::vector<Option> training_options();
+
+RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings& warnings);
+
+/// Fills in what `result` records of the data.
+TrainingData data_from(const Arguments& arguments, Result& result);
+
+/// Nothing without --checkpoint-dir.
+std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result);
+
+}  // namespace accelbench

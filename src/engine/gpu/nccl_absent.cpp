@@ -1,0 +1,10 @@
+#include "accelbench/error.hpp"
+#include "engine/gpu/nccl.hpp"
+
+namespace accelbench {
+
+c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& /*group*/, c10::Device /*device*/) {
+  throw BadInput("this build found no headers of NCCL or RCCL, so it runs on one GPU; see docs/scaling.md");
+}
+
+}  // namespace accelbench

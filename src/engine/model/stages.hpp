@@ -1,0 +1,75 @@
+// Brings each stage's whole weights to the model in time, and takes its gradients to the ranks that own them.
+//
+// Unsharded, the model works on the groups' own buffers. Sharded, stage s has slot s % 2, so its views never
+// move.
+#pragma once
+
+#include <optional>
+
+#include "engine/model/parameters.hpp"
+#include "engine/parallel/collectives.hpp"
+#include "engine/timing.hpp"
+
+namespace accelbench {
+
+/// Both are undefined for a weight that the model does not have, and `grad` is for one that is frozen.
+struct Weight {
+  Tensor value;
+  Tensor grad;
+  int64_t first_output = 0;  ///< of an adapter's B matrix
+};
+
+class Stages {
+ public:
+  Stages(const JobLayout& layout, const std::vector<ParameterGroup>& groups, const Execution& execution,
+         Mesh mesh);
+
+  size_t count() const { return stages_.size(); }
+  /// There are several only of Part::adapter_b.
+  std::vector<Weight> weights(size_t stage, Role role, Part part) const;
+  Weight weight(size_t stage, Role role, Part part = Part::model) const;
+
+  /// Makes a stage's values readable, and starts on those of `next`, a neighbour, in the other slot.
+  void fetch(size_t stage, std::optional<size_t> next, PhaseClock& clock);
+  /// After the weights have changed.
+  void forget_fetched();
+
+  /// A stage's gradients may be added to between these two. Replicas are summed after a step's last
+  /// micro-batch.
+  void open_gradients(size_t stage, PhaseClock& clock);
+  void close_gradients(size_t stage, bool is_last_batch);
+  /// Afterwards each group's `grad` is its shard of the whole job's gradient.
+  void finish_gradients(PhaseClock& clock);
+
+ private:
+  /// One group within a stage, whole.
+  struct Binding {
+    const ParameterGroup* group;
+    Tensor values;
+    Tensor grads;
+    bool is_last_use;  ///< in a backward pass
+  };
+  struct Reduction {
+    const Binding* binding;
+    Pending pending;
+    bool completes_shard;
+  };
+  struct Slot {
+    std::optional<size_t> stage;
+    std::vector<Pending> gathers;
+    std::vector<Reduction> reductions;
+  };
+
+  bool is_sharded() const { return mesh_.shards->size() > 1; }
+  Slot& slot_of(size_t stage) { return slots_[stage % JobLayout::kSlots]; }
+  void start_gather(size_t stage, PhaseClock& clock);
+  void collect_reductions(Slot& slot, PhaseClock& clock);
+  void sum_replicas(const ParameterGroup& group);
+
+  Mesh mesh_;
+  std::vector<std::vector<Binding>> stages_;
+  std::array<Slot, JobLayout::kSlots> slots_;
+  std::vector<Pending> replica_sums_;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,54 @@
+#include "engine/ops/sketcher.hpp"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
+
+#include <cmath>
+
+#include "core/digest.hpp"
+
+namespace accelbench {
+
+Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
+  const Tensor values = at::empty({count, Sketch::kProjections}, at::device(device_).dtype(at::kFloat));
+  ops_.fill_weights({values, hash_text(name), first * Sketch::kProjections, 1});
+  return values.ge(0).to(at::kDouble) * 2 - 1;
+}
+
+void Sketcher::add(SketchKey key, const std::vector<Patch>& patches) {
+  Tensor& sums = sums_[key];
+  if (!sums.defined()) sums = at::zeros({1 + Sketch::kProjections}, at::device(device_).dtype(at::kDouble));
+  for (const Patch& patch : patches) {
+    const int64_t columns = patch.values.size(1);
+    const Tensor column_signs = signs("columns: " + key.label(), patch.first_column, columns);
+    int64_t row = patch.first_row;
+    for (const Tensor& part : patch.values.split(std::max<int64_t>(kSketchedAtOnce / columns, 1))) {
+      const Tensor x = part.to(at::kDouble);
+      sums[0].add_(x.square().sum());
+      sums.slice(0, 1).add_((x.mm(column_signs) * signs("rows: " + key.label(), row, x.size(0))).sum(0));
+      row += x.size(0);
+    }
+  }
+}
+
+Fingerprint Sketcher::read(Collectives& world) const {
+  if (sums_.empty()) return {};
+  std::vector<Tensor> rows;
+  rows.reserve(sums_.size());
+  for (const auto& [key, sums] : sums_) rows.push_back(sums);
+  const Tensor totals = at::stack(rows);
+  world.all_reduce(totals)();
+  const Tensor on_host = totals.cpu();
+  const double* values = on_host.data_ptr<double>();
+  Fingerprint fingerprint;
+  for (const auto& [key, sums] : sums_) {
+    Sketch& sketch = fingerprint[key];
+    sketch.norm = std::sqrt(values[0]);
+    std::copy_n(values + 1, Sketch::kProjections, sketch.projections.begin());
+    values += on_host.size(1);
+  }
+  return fingerprint;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,19 @@
+// Ranks and collectives from LibTorch's c10d: NCCL or RCCL on GPUs, and Gloo on CPUs.
+#pragma once
+
+#include "bench/ranks/ranks.hpp"
+#include "engine/parallel/collectives.hpp"
+
+namespace accelbench {
+
+std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeout_s);
+
+/// NCCL's own all-gather and reduce-scatter work in place. Gloo's copy the whole tensor first, so there they
+/// are made of broadcasts and of an all-reduce.
+enum class TensorCollectives { native, composed };
+
+/// Connects the groups, which last as long as the store. `ranks` must have one from open_c10d_store(), or be
+/// alone.
+Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCollectives kind);
+
+}  // namespace accelbench

@@ -1,0 +1,133 @@
+#include <sched.h>
+
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+
+#include "bench/ranks/rendezvous.hpp"
+#include "core/text.hpp"
+#include "engine/gpu/nccl.hpp"
+#include "engine/parallel/c10d.hpp"
+#include "engine/parallel/c10d_store.hpp"
+
+namespace accelbench {
+namespace {
+
+using Works = std::vector<c10::intrusive_ptr<c10d::Work>>;
+
+class C10dCollectives final : public Collectives {
+ public:
+  C10dCollectives(c10d::Backend& backend, const Ranks& ranks, TensorCollectives kind)
+      : Collectives(backend.getRank(), backend.getSize()),
+        backend_(backend),
+        ranks_(ranks),
+        is_native_(kind == TensorCollectives::native) {}
+
+  Pending all_reduce(const at::Tensor& values) override {
+    std::vector<at::Tensor> tensors{values};
+    return pending({backend_.allreduce(tensors)});
+  }
+
+  Pending reduce_scatter(const at::Tensor& whole) override {
+    if (!is_native_) return all_reduce(whole);
+    at::Tensor input = whole;
+    at::Tensor output = share(whole, rank());
+    return pending({backend_._reduce_scatter_base(output, input)});
+  }
+
+  Pending all_gather(const at::Tensor& whole) override {
+    if (is_native_) {
+      at::Tensor input = share(whole, rank());
+      at::Tensor output = whole;
+      return pending({backend_._allgather_base(output, input)});
+    }
+    Works works;
+    for (int64_t from = 0; from < size(); ++from) works.push_back(start_broadcast(share(whole, from), from));
+    return pending(std::move(works));
+  }
+
+  Pending broadcast(const at::Tensor& values, int64_t from_rank) override {
+    return pending({start_broadcast(values, from_rank)});
+  }
+
+ private:
+  c10::intrusive_ptr<c10d::Work> start_broadcast(const at::Tensor& values, int64_t from_rank) {
+    std::vector<at::Tensor> tensors{values};
+    return backend_.broadcast(tensors, {.rootRank = from_rank});
+  }
+
+  Pending pending(Works works) const {
+    ranks_.count_meeting();
+    return [&ranks = ranks_, works = std::move(works)] {
+      const auto guard = ranks.waiting();
+      try {
+        for (const auto& work : works) work->wait();
+      } catch (const std::exception& error) {
+        ranks.lose_contact(error);
+      }
+    };
+  }
+
+  c10d::Backend& backend_;
+  const Ranks& ranks_;
+  bool is_native_;
+};
+
+/// Threads that start in its scope preempt no other. Gloo's event loop spins on a lock that its workers take,
+/// so on a rank's one core it would otherwise spin for a whole time slice at each message.
+class PoliteThreads {
+ public:
+  PoliteThreads() { change_policy(SCHED_OTHER, SCHED_BATCH); }
+  ~PoliteThreads() { change_policy(SCHED_BATCH, SCHED_OTHER); }
+
+ private:
+  static void change_policy(int from, int to) {
+    const sched_param no_priority{};
+    if (sched_getscheduler(0) == from) sched_setscheduler(0, to, &no_priority);
+  }
+};
+
+c10::intrusive_ptr<c10d::Backend> gloo_backend(const GroupRequest& group, const Launch& launch) {
+  using Gloo = c10d::ProcessGroupGloo;
+  const PoliteThreads polite;
+  // By default Gloo listens where the host's name points, which on many nodes is the loopback.
+  const bool is_chosen = environment_variable("GLOO_SOCKET_IFNAME").has_value();
+  const auto options =
+      is_chosen ? Gloo::Options::create_default(group.timeout) : Gloo::Options::create(group.timeout);
+  if (!is_chosen) options->devices.push_back(Gloo::createDeviceForHostname(own_address(launch)));
+  options->group_name = group.name;
+  return c10::make_intrusive<Gloo>(group.store, group.rank, static_cast<int>(group.members.size()), options);
+}
+
+}  // namespace
+
+Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCollectives kind) {
+  Mesh mesh;
+  if (ranks.count() == 1) return mesh;
+  auto& store = dynamic_cast<C10dStore&>(ranks.store());
+  const auto connect = [&](const char* name, int64_t size, int64_t stride) -> std::shared_ptr<Collectives> {
+    const int64_t own = ranks.rank() / stride % size;
+    GroupRequest group{.rank = static_cast<int>(own),
+                       .timeout = std::chrono::ceil<std::chrono::milliseconds>(
+                           std::chrono::duration<double>(ranks.timeout_s()))};
+    for (int64_t member = 0; member < size; ++member)
+      group.members.push_back(ranks.rank() + (member - own) * stride);
+    group.name = concat(name, "-", group.members.front());
+    group.store = store.for_next_group(group.name);
+    const auto guard = ranks.waiting();
+    ranks.count_meeting();
+    const auto backend = device.is_cpu() ? gloo_backend(group, ranks.launch()) : nccl_backend(group, device);
+    store.keep(backend);
+    return std::make_shared<C10dCollectives>(*backend, ranks, kind);
+  };
+  mesh.world = connect("world", ranks.count(), 1);
+  if (shard_size == 1) {
+    mesh.replicas = mesh.world;
+  } else if (shard_size == ranks.count()) {
+    mesh.shards = mesh.world;
+  } else {
+    mesh.shards = connect("shards", shard_size, 1);
+    mesh.replicas = connect("replicas", ranks.count() / shard_size, shard_size);
+  }
+  return mesh;
+}
+
+}  // namespace accelbench

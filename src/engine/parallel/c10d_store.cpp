@@ -1,0 +1,74 @@
+#include "engine/parallel/c10d_store.hpp"
+
+#include <c10/util/Logging.h>
+
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+#include "bench/ranks/rendezvous.hpp"
+#include "core/text.hpp"
+#include "engine/parallel/c10d.hpp"
+
+namespace accelbench {
+namespace {
+
+c10::intrusive_ptr<c10d::Store> meet_on_this_node(const Launch& launch, c10d::TCPStoreOptions options,
+                                                  double timeout_s) {
+  if (!options.isServer) {
+    options.port = ask_for_port(launch, timeout_s);
+    return c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
+  }
+  const Listener listener = listen_on_loopback();
+  options.masterListenFd = listener.socket;
+  options.port = listener.port;
+  auto store = c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
+  hand_out_port(launch, listener.port, timeout_s);
+  return store;
+}
+
+c10::intrusive_ptr<c10d::Store> meet_at_address(const Launch& launch, const c10d::TCPStoreOptions& options) {
+  try {
+    return c10::make_intrusive<c10d::TCPStore>(launch.address, options);
+  } catch (const c10::Error& error) {
+    throw RunFailed(concat(options.isServer ? "cannot serve" : "cannot reach rank 0 at", " MASTER_ADDR ",
+                           launch.address, ", MASTER_PORT ", launch.port, ": ",
+                           error.msg().substr(0, error.msg().find('\n'))));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> C10dStore::get_all(const std::vector<std::string>& keys) {
+  std::vector<std::string> values;
+  for (const std::vector<uint8_t>& bytes : store_->multiGet(keys))
+    values.emplace_back(bytes.begin(), bytes.end());
+  return values;
+}
+
+void C10dStore::close_collectives() {
+  for (const auto& backend : backends_) backend->shutdown();
+}
+
+c10::intrusive_ptr<c10d::Store> C10dStore::for_next_group(const std::string& name) {
+  return c10::make_intrusive<c10d::PrefixStore>(concat("group/", backends_.size(), "/", name),
+                                                store_->clone());
+}
+
+std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeout_s) {
+  // c10d warns of each lost connection with a stack trace, and the watchdog says more in a line.
+  if (!environment_variable("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = 2;
+  const c10d::TCPStoreOptions options{
+      .port = launch.port,
+      .isServer = launch.rank == 0 && !launch.launcher_serves,
+      .waitWorkers = false,
+      .timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout_s))};
+  const auto store = launch.address.empty() ? meet_on_this_node(launch, options, timeout_s)
+                                            : meet_at_address(launch, options);
+  // torchrun's store keeps the keys of earlier attempts, and of earlier commands of one script.
+  const std::string attempt = concat("accelbench/", launch.attempt);
+  const int64_t command = store->add(concat(attempt, "/commands/", launch.rank), 1);
+  return std::make_unique<C10dStore>(
+      c10::make_intrusive<c10d::PrefixStore>(concat(attempt, "/", command), store));
+}
+
+}  // namespace accelbench

@@ -1,0 +1,1 @@
+// See rendezvous/store.h.

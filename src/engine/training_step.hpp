@@ -1,0 +1,46 @@
+// The work of one step on one rank, as it is queued on the device. It reads nothing back.
+#pragma once
+
+#include "engine/model/decoder.hpp"
+#include "engine/model/weight_sketches.hpp"
+#include "engine/ops/ops_stack.hpp"
+
+namespace accelbench {
+
+/// All that crosses between host and device in a step. The device's copy never moves, as a graph needs.
+struct StepBuffers {
+  /// The places in `totals`. The host fills in the first four for its rank, and the step sums all over the
+  /// ranks.
+  enum Total { kTargets, kRealTokens, kCausalFlops, kFullFlops, kLoss, kGradSquares, kStopsAsked, kTotals };
+
+  StepBuffers(const Job& job, const at::TensorOptions& options);
+
+  Tensor tokens;   ///< the ids, then the targets
+  Tensor factors;  ///< kernels::AdamFactors
+  Tensor totals;   ///< fp64
+};
+
+struct TrainingStep {
+  TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, Warnings& warnings);
+
+  /// Takes its inputs from `buffers`, and leaves its results there.
+  void queue(int64_t step, PhaseClock& clock);
+
+  const Job& job;
+  Mesh mesh;
+  OpsStack stack;
+  JobLayout layout;
+  std::vector<ParameterGroup> groups;
+  Stages stages;
+  Decoder decoder;
+  StepBuffers buffers;
+  Tensor losses;
+
+ private:
+  void update(int64_t step, PhaseClock& clock);
+  void sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const;
+
+  std::optional<WeightSketches> sketches_;  ///< until the fingerprint is whole
+};
+
+}  // namespace accelbench

@@ -1,0 +1,158 @@
+"""`plan` for many devices: FLOPs against published runs, what fits, claims and projections."""
+
+import pytest
+from executable import ROOT
+
+LLAMA_405B = {
+    "model_type": "llama",
+    "vocab_size": 128256,
+    "hidden_size": 16384,
+    "intermediate_size": 53248,
+    "num_hidden_layers": 126,
+    "num_attention_heads": 128,
+    "num_key_value_heads": 8,
+}
+H100 = ["plan", "--accelerator", "h100"]
+
+
+# Tokens/s and TFLOP/s of one GPU, from NVIDIA's dgxc-benchmarking, NeMo and Megatron-Bridge, and from torchtitan.
+@pytest.mark.parametrize(
+    ("model", "length", "convention", "tokens_per_s", "tflops"),
+    [
+        ("llama3.1-8b", 8192, "full", 10_682, 0.6247 * 989),
+        ("llama3.1-8b", 8192, "full", 14_049, 0.4107 * 1979),
+        ("llama3.1-70b", 8192, "full", 1_118, 0.5432 * 989),
+        ("llama2-7b", 4096, "full", 16_934, 780),
+        ("llama2-70b", 4096, "full", 1_728, 768),
+        ("llama3.1-8b", 8192, "full", 6_667, 0.39 * 989),
+        ("llama3.1-8b", 8192, "causal", 14_451, 744),
+        ("llama3.1-70b", 8192, "causal", 1_602, 719),
+        ("405b.json", 8192, "causal", 292, 737),
+        ("llama3.1-8b", 8192, "causal", 30_624, 1576),
+        ("llama3.1-70b", 4096, "causal", 1_638, 710),
+    ],
+)
+def test_flops_match_published_runs(cli, model, length, convention, tokens_per_s, tflops):
+    cli.write("405b.json", LLAMA_405B)
+    flops = cli.json(*H100, "--model", model, "--seq-len", length)["flops_per_token"][convention]
+    assert flops * tokens_per_s / 1e12 == pytest.approx(tflops, rel=0.01)
+
+
+def test_lora_is_counted_as_lora(cli):
+    found = cli.json(
+        *H100, "--config", ROOT / "configs/llama2-70b-lora-mlperf.json", "--devices", 8, "--precision", "bf16"
+    )
+    adapters = 80 * 16 * (2 * (8192 + 8192) + 2 * (8192 + 1024))
+    assert found["trainable_parameters"] == adapters
+    assert found["flops_per_token"]["causal"] == 307_064_995_840 + 6 * adapters
+    assert found["memory"]["weights_bytes"] == pytest.approx((2 * found["parameters"] + 4 * adapters) / 8, rel=1e-4)
+    assert found["memory"]["optimiser_bytes"] == pytest.approx(8 * adapters / 8, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "accelerator", "devices"),
+    [("8xmi300x", "mi300x", 8), ("16xh100", "h100", 16), ("lora-mlperf", "h100", 8), ("lora-mlperf", "mi300x", 8)],
+)
+def test_the_recipes_fit(cli, recipe, accelerator, devices):
+    config = ROOT / f"configs/llama2-70b-{recipe}.json"
+    assert cli.json("plan", "--config", config, "--accelerator", accelerator, "--devices", devices)["fits"]
+
+
+@pytest.mark.parametrize(
+    ("model", "devices", "strategy", "bytes_each"),
+    [
+        ("smollm2-135m", 16, "ddp", 18),
+        ("llama2-13b", 16, "hsdp", 16 / 8),
+        ("llama2-13b", 8, "fsdp", 16 / 8),
+        ("llama2-70b", 64, "fsdp", 16 / 64),
+    ],
+)
+def test_auto_takes_the_simplest_that_fits(cli, model, devices, strategy, bytes_each):
+    found = cli.json(*H100, "--model", model, "--devices", devices, "--recompute", "full")
+    memory = found["memory"]
+    assert found["execution"]["parallel"] == strategy and found["fits"]
+    state = memory["weights_bytes"] + memory["gradients_bytes"] + memory["optimiser_bytes"]
+    assert state == pytest.approx(bytes_each * found["parameters"], rel=1e-4)
+    parts = [value for key, value in memory.items() if key not in ("peak_bytes", "available_bytes")]
+    assert sum(parts) == pytest.approx(memory["peak_bytes"])
+
+
+@pytest.mark.parametrize("model", ["llama2-7b", "llama2-70b"])
+def test_the_smallest_setup_fits_and_no_smaller_one(cli, model):
+    job = [*H100, "--model", model, "--seq-len", 8192]
+    found = cli.json(*job)
+    devices, recompute = found["smallest_setup"]["devices"], found["smallest_setup"]["recompute"]
+    assert not found["fits"] and cli.json(*job, "--devices", devices, "--recompute", recompute)["fits"]
+    assert not cli.json(*job, "--devices", devices, "--recompute", int(recompute) - 1)["fits"]
+    assert not cli.json(*job, "--devices", devices - (8 if devices > 8 else 1), "--recompute", "full")["fits"]
+
+
+def test_the_largest_batch(cli):
+    job = [*H100, "--model", "smollm2-135m"]
+    found = cli.json(*job, "--batch-size", "max")
+    larger = cli.json(*job, "--batch-size", found["execution"]["batch_size"] + 1)["memory"]
+    assert found["memory"]["peak_bytes"] <= 0.9 * larger["available_bytes"] < larger["peak_bytes"]
+    split = cli.json(*job, "--batch-size", "max", "--global-batch", 2 * 7 * 64, "--devices", 2)["execution"]
+    assert split["batch_size"] * split["grad_accum"] == 7 * 64 and split["batch_size"] > 32
+
+
+def test_claims(cli):
+    job = [*H100, "--model-size", "70B"]
+    assert cli.json(*job, "--claim", 12.4, exits=1)["claim"]["share_of_peak"] == pytest.approx(10.8, abs=0.1)
+    assert cli.json(*job, "--claim", 0.5)["claim"]["possible"]
+    assert "--model" in cli.refusal(*H100, "--claim", 12.4)
+    assert "peak" in cli.refusal("plan", "--accelerator", "cpu", "--model", "tiny", "--claim", 1)
+
+
+def test_experts_take_memory_and_only_active_ones_take_flops(cli):
+    found = cli.json(*H100, "--model", cli.write("config.json", {"model_type": "mixtral"}), "--devices", 16)
+    assert found["active_parameters"] == pytest.approx(12.88e9, rel=1e-3)
+    assert found["flops_per_token"]["causal"] == pytest.approx(6 * 12.75e9 + 6 * 32 * 4096 * 2048, rel=1e-3)
+    assert found["memory"]["optimiser_bytes"] == pytest.approx(8 * found["parameters"] / 16, rel=1e-4)
+
+
+def write_slice(cli, layers, *options):
+    """A made-up result: a layer takes 10 ms forward, 20 backward and 5 to update, and the rest 1, 2 and 3."""
+    planned = cli.json(*H100, "--model", "llama2-7b", "--layers", layers, *options)
+    phases = {"data": 0, "forward": 1 + 10 * layers, "backward": 2 + 20 * layers, "optimiser": 3 + 5 * layers}
+    total = sum(phases.values())
+    rates = {"samples_per_sec_per_accelerator": 1000 / total, "phase_shares": {k: v / total for k, v in phases.items()}}
+    result = {"schema": "accelbench.result/1", "accelerator": "h100", "workload": planned["workload"]}
+    return cli.write(
+        f"{layers}.json", result | {"execution": planned["execution"] | {"kernels": "fused"}, "throughput": rates}
+    )
+
+
+def test_projection(cli):
+    slices = ["plan", "--slices", write_slice(cli, 4), write_slice(cli, 2)]
+    alone = cli.json(*slices)
+    assert alone["projection"]["step_time_s"] == pytest.approx((6 + 35 * 32) / 1000)
+    assert not alone["workload"]["model"]["slice"] and "PROJECTED" in cli(*slices).stdout
+
+    cluster = [*slices, "--devices", 1024, "--parallel", "fsdp", "--grad-accum", 2]
+    fast, slow = (cli.json(*cluster, "--bandwidth", rate)["projection"] for rate in (1e9, 1))
+    assert fast["step_time_s"] == pytest.approx((2 * (3 + 30 * 32) + (3 + 5 * 32) / 1024) / 1000, rel=1e-4)
+    sent = 2 * (2 + 2 + 4) * alone["parameters"] * 1023 / 1024 / 1e9
+    assert slow["step_time_without_overlap_s"] == pytest.approx(fast["step_time_s"] + sent)
+    assert sent <= slow["step_time_s"] <= slow["step_time_without_overlap_s"]
+    assert any("1 GB/s" in text for text in slow["assumptions"])
+
+    assert "--bandwidth" in cli.refusal(*cluster)
+    assert "seq_len" in cli.refusal(*slices, "--seq-len", 4096)
+    assert "two depths" in cli.refusal("plan", "--slices", "2.json", "2.json")
+    assert "lora" in cli.refusal("plan", "--slices", "2.json", write_slice(cli, 3, "--lora-rank", 8))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--shard-size", 3, "--devices", 8],
+        ["--global-batch", 12, "--devices", 8],
+        ["--recompute", "some"],
+        ["--lora-alpha", 8],
+        ["--lora-targets", "qkv", "--lora-rank", 8],
+        ["--bandwidth", 100],
+    ],
+)
+def test_bad_options_are_named(cli, options):
+    assert options[0] in cli.refusal(*H100, *options)

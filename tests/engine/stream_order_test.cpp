@@ -1,0 +1,63 @@
+// That a step never touches a buffer which a collective still owns. Gloo would forgive that, and NCCL would
+// not.
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <thread>
+
+#include "tests/engine/late_collectives.hpp"
+#include "tests/engine/training.hpp"
+
+namespace accelbench {
+namespace {
+
+RunRecord train_on_threads(const Job& job) {
+  const int64_t shards = job.execution.shard_size;
+  Meeting world(job.ranks);
+  std::deque<Meeting> shard_groups;
+  std::deque<Meeting> replica_groups;
+  for (int64_t i = 0; i < job.replicas(); ++i) shard_groups.emplace_back(shards);
+  for (int64_t i = 0; i < shards; ++i) replica_groups.emplace_back(job.replicas());
+
+  const Runtime runtime = cpu_runtime(job);
+  std::vector<RunRecord> records(job.ranks);
+  std::vector<std::jthread> threads;
+  threads.reserve(job.ranks);
+  for (int64_t rank = 0; rank < job.ranks; ++rank) {
+    const Mesh mesh{std::make_shared<LateCollectives>(world, rank),
+                    std::make_shared<LateCollectives>(shard_groups[rank / shards], rank % shards),
+                    std::make_shared<LateCollectives>(replica_groups[rank % shards], rank / shards)};
+    threads.emplace_back([&, rank, mesh] { records[rank] = Training(job, runtime, mesh).run(); });
+  }
+  threads.clear();
+  return records.front();
+}
+
+TEST(StreamOrder, CollectivesThatRunLateGiveOneRanksResult) {
+  // Each parity of the depth puts the head in another slot.
+  for (const int64_t layers : {1, 2, 3}) {
+    for (const bool has_lora : {false, true}) {
+      Job alone = small_job(Precision::fp32);
+      alone.model.config.layers = layers;
+      alone.model.config.windows.resize(layers);
+      alone.model.config.tied_embeddings = layers != 2;
+      alone.total_steps = 4;
+      alone.grad_accum = 8;
+      if (has_lora) alone.lora = {4, 8, {LoraTarget::q, LoraTarget::v, LoraTarget::down}};
+      const RunRecord expected = Training(alone, cpu_runtime(alone)).run();
+      for (const int64_t shards : {1, 2, 4}) {
+        SCOPED_TRACE(testing::Message()
+                     << layers << " layers, LoRA " << has_lora << ", " << shards << " shards");
+        Job job = alone;
+        job.ranks = 4;
+        job.grad_accum = 2;
+        job.execution.shard_size = shards;
+        job.execution.recompute = kAllLayers;
+        expect_same_training(train_on_threads(job), expected, {1e-5, 1e-4});
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace accelbench
