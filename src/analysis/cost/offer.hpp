@@ -1,0 +1,117 @@
+// One way to get a job done: devices, their speed and their price. docs/cost.md defines each field.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "core/names.hpp"
+#include "core/statistics.hpp"
+
+namespace accelbench {
+namespace cost {
+
+inline constexpr double kSecondsPerHour = 3600;
+inline constexpr double kMinutesPerHour = 60;
+inline constexpr double kHoursPerMonth = 730;
+inline constexpr double kHoursPerYear = 8760;
+
+enum class PricingKind { on_demand, spot, reserved, owned };
+enum class RateSource { measured, projected, stated };
+enum class Unit { samples, tokens };
+
+/// The numbers of an offer's `pricing` and `extras`, under their keys. Those that do not apply are 0.
+struct Terms {
+  double hourly_cost = 0;
+
+  double preemptions_per_hour = 0;
+  double restart_minutes = 0;
+  double restore_seconds = 0;
+  double reacquire_minutes = 0;
+  double checkpoint_seconds = 0;
+  double checkpoint_interval_minutes = 0;  ///< 0 for the best
+
+  double discount = 0;
+  double term_months = 0;
+  double minimum_spend = 0;
+  double idle_share = 0;
+
+  double purchase_cost = 0;
+  double depreciation_years = 0;
+  double resale_share = 0;
+  double upkeep_per_year = 0;
+  double watts = 0;
+  double pue = 0;
+  double cost_per_kwh = 0;
+
+  double migration_cost = 0;
+  double validation_cost = 0;
+  double engineer_hours = 0;
+  double engineer_hourly_cost = 0;
+  double storage_gb = 0;
+  double storage_cost_per_gb_month = 0;
+  double egress_gb = 0;
+  double egress_cost_per_gb = 0;
+  double interconnect_hourly_cost = 0;
+  double queue_wait_hours = 0;
+  double queue_hourly_cost = 0;
+  double contingency = 0;
+};
+
+/// The speed of one device. Without a sequence length, only one of the two rates is known.
+struct Rate {
+  RateSource source = RateSource::stated;
+  std::filesystem::path file;
+  std::optional<double> samples_per_s;
+  std::optional<double> tokens_per_s;
+  std::optional<Interval> spread;  ///< the interval of the rate in the job's unit, as factors of it
+  std::optional<double> ceiling_samples_per_s;
+
+  const std::optional<double>& per_s(Unit unit) const {
+    return unit == Unit::samples ? samples_per_s : tokens_per_s;
+  }
+  bool is_above_ceiling() const { return ceiling_samples_per_s && samples_per_s > ceiling_samples_per_s; }
+};
+
+struct Offer {
+  std::string name;
+  std::string accelerator;  ///< empty if unknown
+  Rate rate;
+  int64_t devices = 1;
+  int64_t devices_per_node = 1;
+  double scaling_efficiency = 1;
+  PricingKind pricing = PricingKind::on_demand;
+  Terms terms;
+  bool shares_term = false;  ///< other work fills a reserved term, but for `idle_share`
+
+  int64_t billed_devices() const {
+    return (devices + devices_per_node - 1) / devices_per_node * devices_per_node;
+  }
+};
+
+/// The work to be done, over all epochs.
+struct Volume {
+  double amount = 0;
+  Unit unit = Unit::samples;
+
+  Volume times(double factor) const { return {amount * factor, unit}; }
+  /// In either unit, at the tokens to a sample that `rate` implies.
+  std::optional<double> in(Unit wanted, const Rate& rate) const {
+    if (wanted == unit) return amount;
+    if (!rate.per_s(wanted)) return std::nullopt;
+    return amount * (*rate.per_s(wanted) / *rate.per_s(unit));
+  }
+};
+
+}  // namespace cost
+
+template <>
+inline constexpr auto kNames<cost::PricingKind> = std::array{"on_demand", "spot", "reserved", "owned"};
+template <>
+inline constexpr auto kNames<cost::RateSource> = std::array{"measured", "projected", "stated"};
+template <>
+inline constexpr auto kNames<cost::Unit> = std::array{"samples", "tokens"};
+
+}  // namespace accelbench
