@@ -1,0 +1,86 @@
+#include "analysis/cost/convergence_gate.hpp"
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/cost/config_object.hpp"
+#include "analysis/reports.hpp"
+#include "core/input_file.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::cost {
+namespace {
+
+std::optional<Json> read_comparison(const std::filesystem::path& path) {
+  InputFile file(path);
+  const std::string_view text = file.decode_text().bytes();
+  if (!contains(text, "\"accelbench.compare/1\"")) return std::nullopt;
+  return parse_json(text, path.string());
+}
+
+int severity(std::optional<Verdict> verdict) {
+  return verdict == Verdict::fail           ? 3
+         : verdict == Verdict::inconclusive ? 2
+         : verdict == Verdict::pass         ? 1
+                                            : 0;
+}
+
+void add_comparison(const Json& comparison, const std::string& source, ConvergenceGate& gate) {
+  const Fields fields(comparison, source);
+  if (fields.text("kind") == "throughput") fields.refuse("kind", "speeds say nothing of convergence");
+  const std::string reason = concat(source, ": ", fields.required("reason", fields.text("reason")));
+  const std::optional<Verdict> verdict = value_named<Verdict>(fields.text("verdict").value_or(""));
+  if (!verdict) fields.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));
+  if (verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
+
+  if (severity(verdict) > severity(gate.verdict)) {
+    gate.verdict = verdict;
+    gate.reason = reason;
+  }
+  for (const char* side : {"reference", "candidate"}) {
+    for (std::string& label : texts_in(fields, side)) gate.run_labels.push_back(std::move(label));
+  }
+  for (const std::string& warning : texts_in(fields, "warnings"))
+    gate.warnings.push_back(concat(source, ": ", warning));
+  const auto is_warning = [](const Fields& check) {
+    return check.text("outcome") == name_of(Outcome::warning);
+  };
+  if (verdict == Verdict::pass && std::ranges::any_of(fields.objects("checks"), is_warning))
+    gate.warnings.push_back(reason);
+}
+
+}  // namespace
+
+bool ConvergenceGate::covers(const std::string& accelerator) const {
+  const std::string ending = concat(" (", accelerator, ")");
+  return std::ranges::any_of(run_labels,
+                             [&](const std::string& label) { return lowercase(label).ends_with(ending); });
+}
+
+ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files) {
+  ConvergenceGate gate;
+  std::vector<RunFile> runs;
+  for (const std::filesystem::path& path : files) {
+    if (const std::optional<Json> comparison = read_comparison(path)) {
+      add_comparison(*comparison, path.string(), gate);
+      continue;
+    }
+    const RunFile& run = runs.emplace_back(read_run_file(path, ""));
+    if (run.kind == "throughput")
+      throw BadInput(path.string() + " is a throughput result, and speeds say nothing of convergence");
+    if (runs.size() == 1) continue;
+    if (same_file(runs.front().path, path))
+      throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");
+    add_comparison(comparison_json(compare_convergence(runs.front(), run, {.strict = true})),
+                   concat(path.string(), " against ", runs.front().path.string()), gate);
+  }
+  if (runs.size() == 1) {
+    throw BadInput(concat(runs.front().path.string(),
+                          " is one convergence run; give a reference and a candidate, ",
+                          "or the output of `compare`"));
+  }
+  return gate;
+}
+
+}  // namespace accelbench::cost

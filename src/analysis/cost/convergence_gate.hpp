@@ -1,0 +1,27 @@
+// Whether the offers learn the same thing, which comes before what they cost.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/comparison.hpp"
+
+namespace accelbench::cost {
+
+struct ConvergenceGate {
+  std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
+  std::string reason = "no convergence results were given";
+  std::vector<std::string> run_labels;
+  std::vector<std::string> warnings;
+
+  /// Whether one of the runs says that it ran on this accelerator.
+  bool covers(const std::string& accelerator) const;
+};
+
+/// Each file is an output of `compare`, or a run. The first run is the others' reference, under --strict.
+/// Throws BadInput for files that can give no verdict.
+ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files);
+
+}  // namespace accelbench::cost

@@ -1,0 +1,29 @@
+// Offers as a config gives them, before they are held against the job.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/cost/config_object.hpp"
+#include "analysis/cost/offer.hpp"
+#include "analysis/cost/rate_file.hpp"
+#include "core/hardware_table.hpp"
+
+namespace accelbench::cost {
+
+struct OfferEntry {
+  Offer offer;
+  std::optional<RateFile> file;
+  std::optional<Peak> peak;  ///< for a rate that was not measured
+};
+
+/// One item of `offers`.
+OfferEntry read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware);
+
+/// The keys from which the cost script makes its two offers.
+std::vector<std::string> script_offer_keys();
+/// The H100, then the MI300X.
+std::vector<OfferEntry> read_script_offers(const ConfigObject& config, const HardwareTable& hardware);
+
+}  // namespace accelbench::cost

@@ -1,0 +1,35 @@
+// A speed from a file: a throughput result, or a plan with a projection.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/cost/offer.hpp"
+#include "analysis/cost/terms.hpp"
+#include "core/job.hpp"
+#include "core/json.hpp"
+
+namespace accelbench::cost {
+
+struct RateFile {
+  Rate rate;
+  std::string accelerator;
+  int64_t devices = 1;
+  std::optional<Precision> precision;
+  KnownTerms known;
+  std::vector<std::string> doubts;  ///< the run's warnings, or the projection's assumptions
+
+  Json model;  ///< as `workload.model`
+  int64_t seq_len = 0;
+  Json lora;  ///< what bears on speed; null for full fine-tuning
+};
+
+/// The key of one device's rate, in results and in offers.
+std::string rate_key(Unit unit);
+
+/// The rate's spread is that of `unit`. Throws BadInput unless the file holds a sound rate.
+RateFile read_rate_file(const std::filesystem::path& path, Unit unit);
+
+}  // namespace accelbench::cost

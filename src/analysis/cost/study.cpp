@@ -1,0 +1,157 @@
+#include "analysis/cost/study.hpp"
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/cost/offer_config.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::cost {
+namespace {
+
+constexpr double kNotablePadding = 0.01;
+
+void check_keys(const ConfigObject& config, bool is_script_config) {
+  std::vector<std::string> keys =
+      is_script_config ? script_offer_keys() : std::vector<std::string>{"training_tokens", "baseline"};
+  keys.insert(keys.end(), {"offers", "training_samples", "num_epochs", "model", "seq_len", "lora", "layers",
+                           "convergence"});
+  config.allow_only(keys, is_script_config ? "a config without offers" : "a config with offers");
+}
+
+Volume read_volume(const ConfigObject& config, bool is_script_config) {
+  if (is_script_config) {
+    const double samples = config.within_or("training_samples", Range::positive, 1.2e9);
+    return {samples * config.within_or("num_epochs", Range::positive, 10), Unit::samples};
+  }
+  const std::optional<double> samples = config.positive("training_samples");
+  const std::optional<double> tokens = config.positive("training_tokens");
+  if (samples.has_value() == tokens.has_value())
+    config.refuse("training_samples", "give either it or training_tokens");
+  const Volume epoch = samples ? Volume{*samples, Unit::samples} : Volume{*tokens, Unit::tokens};
+  return epoch.times(config.within_or("num_epochs", Range::positive, 1));
+}
+
+std::vector<OfferEntry> read_offers(const ConfigObject& config, const HardwareTable& hardware, Study& study) {
+  std::vector<OfferEntry> entries;
+  std::vector<std::string> names;
+  for (const ConfigObject& item : config.children("offers")) {
+    const std::string& name = entries.emplace_back(read_offer(item, study.volume.unit, hardware)).offer.name;
+    if (std::ranges::find(names, name) != names.end()) item.refuse("name", "another offer has that name");
+    names.push_back(name);
+  }
+  if (entries.empty()) config.refuse("offers", "it needs at least one offer");
+  study.baseline = config.index_among("baseline", names, 0);
+  return entries;
+}
+
+/// Gives a stated rate its other unit, and any rate that was not measured its ceiling.
+void fit_rate_to_job(OfferEntry& entry, const Study& study) {
+  Rate& rate = entry.offer.rate;
+  if (study.subject.seq_len) {
+    const auto length = static_cast<double>(*study.subject.seq_len);
+    if (!rate.tokens_per_s) rate.tokens_per_s = *rate.samples_per_s * length;
+    if (!rate.samples_per_s) rate.samples_per_s = *rate.tokens_per_s / length;
+  }
+  if (!rate.per_s(study.volume.unit)) {
+    throw BadInput(concat("the job is in ", name_of(study.volume.unit), " and the rate of ",
+                          in_quotes(entry.offer.name), " is not; give seq_len to convert it"));
+  }
+  const std::optional<double> flops = study.subject.flops_per_sample();
+  if (flops && entry.peak) rate.ceiling_samples_per_s = entry.peak->tflops * 1e12 / *flops;
+}
+
+std::vector<std::string> doubts_about(const OfferEntry& entry, const Subject& subject) {
+  const Rate& rate = entry.offer.rate;
+  std::vector<std::string> doubts = entry.file ? entry.file->doubts : std::vector<std::string>();
+  if (rate.is_above_ceiling()) {
+    doubts.push_back(concat("its ", name_of(rate.source), " ", human_rate(*rate.samples_per_s),
+                            " samples/s is above the ceiling of ", human_rate(*rate.ceiling_samples_per_s),
+                            " for ", *subject.label, " at ", *subject.seq_len, " tokens and the ",
+                            entry.peak->format, " peak"));
+  }
+  if (!entry.file) {
+    doubts.push_back(concat("its rate is stated, not measured",
+                            rate.ceiling_samples_per_s ? ""
+                            : subject.shape            ? ", and has no known peak to be held against"
+                                                       : "; name the model to hold it against the ceiling"));
+    return doubts;
+  }
+  if (entry.offer.devices != entry.file->devices) {
+    doubts.push_back(concat("its rate was ", name_of(rate.source), " on ", entry.file->devices,
+                            " and is priced on ", entry.offer.devices, " devices, each at ",
+                            percent(entry.offer.scaling_efficiency, 1), " of it"));
+  }
+  const double padding =
+      1 - *rate.tokens_per_s / *rate.samples_per_s / static_cast<double>(entry.file->seq_len);
+  if (padding > kNotablePadding)
+    doubts.push_back(concat(percent(padding, 1), " of its samples was padding, which its tokens leave out"));
+  return doubts;
+}
+
+void warn_of_mixed_precision(const std::vector<const RateFile*>& files, Study& study) {
+  for (const RateFile* file : files) {
+    const RateFile& first = *files.front();
+    if (!first.precision || !file->precision || first.precision == file->precision) continue;
+    study.warnings.push_back(concat(file->rate.file.string(), " is in ", name_of(*file->precision), " and ",
+                                    first.rate.file.string(), " in ", name_of(*first.precision)));
+  }
+}
+
+std::vector<std::filesystem::path> convergence_files(const ConfigObject& config) {
+  const Json* given = config.find("convergence");
+  if (given == nullptr) return {};
+  if (given->is_string()) return {config.file_named(given->get<std::string>())};
+  std::vector<std::filesystem::path> files;
+  for (const std::string& name : texts_in(config, "convergence")) files.push_back(config.file_named(name));
+  if (files.empty()) config.refuse("convergence", "name a file, or leave the key out");
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> files_named_by(const Json& config,
+                                                  const std::filesystem::path& config_path) {
+  std::vector<std::filesystem::path> files;
+  const Json leaves = config.flatten();
+  for (const auto& [pointer, value] : leaves.items()) {
+    const bool names_file =
+        pointer.ends_with("/result") || pointer.starts_with("/convergence") || pointer == "/model";
+    if (names_file && value.is_string())
+      files.push_back(beside_config(config_path, value.get<std::string>()));
+  }
+  return files;
+}
+
+Study read_study(const Json& json, const StudyOptions& options) {
+  Study study{.is_script_config = !json.contains("offers")};
+  const ConfigObject config(json, options.config_path, study.assumed);
+  check_keys(config, study.is_script_config);
+  study.volume = read_volume(config, study.is_script_config);
+  std::vector<OfferEntry> entries = study.is_script_config ? read_script_offers(config, options.hardware)
+                                                           : read_offers(config, options.hardware, study);
+  study.uses_examples = study.is_script_config && !study.assumed.empty();
+  std::vector<const RateFile*> files;
+  for (const OfferEntry& entry : entries) {
+    if (entry.file) files.push_back(&*entry.file);
+  }
+  study.subject = settle_subject(config, options.subject, files);
+  if (study.subject.is_slice)
+    study.warnings.push_back(
+        concat("these are the costs of ", *study.subject.label, ", not of the whole model"));
+  warn_of_mixed_precision(files, study);
+
+  for (OfferEntry& entry : entries) {
+    fit_rate_to_job(entry, study);
+    for (const std::string& doubt : doubts_about(entry, study.subject))
+      study.warnings.push_back(concat(entry.offer.name, ": ", doubt));
+    study.offers.push_back(entry.offer);
+  }
+  study.convergence =
+      judge_convergence(options.convergence.empty() ? convergence_files(config) : options.convergence);
+  study.warnings.insert(study.warnings.end(), study.convergence.warnings.begin(),
+                        study.convergence.warnings.end());
+  return study;
+}
+
+}  // namespace accelbench::cost

@@ -1,0 +1,131 @@
+#include "analysis/cost/subject.hpp"
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/comparison.hpp"
+#include "core/flops.hpp"
+#include "core/model_json.hpp"
+#include "core/model_source.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::cost {
+namespace {
+
+constexpr int64_t kMostLayers = 100'000;
+constexpr int64_t kLargestSize = 1 << 24;
+
+std::optional<ModelSource> named_model(const ConfigObject& config, const SubjectOptions& options) {
+  const std::optional<std::string> name = config.text("model");
+  if (options.model) return find_model(*options.model);
+  if (!name) return std::nullopt;
+  const std::vector<std::string> builtins = builtin_model_names();
+  if (std::ranges::find(builtins, lowercase(*name)) != builtins.end()) return find_model(*name);
+  std::error_code error;
+  if (name->empty() || !std::filesystem::exists(config.file_named(*name), error)) {
+    config.refuse("model", concat("it is not a file, a folder or a built-in model (", join(builtins), ").",
+                                  suggestion(*name, builtins)));
+  }
+  return find_model(config.file_named(*name).string());
+}
+
+/// A result's model, with as much of its shape as FLOPs depend on.
+ModelSource recorded_model(const RateFile& file) {
+  const Fields fields(file.model, file.rate.file.string(), "workload.model.");
+  const auto size = [&](const char* key, int64_t most = kLargestSize) {
+    return fields.required(key, fields.integer(key, 1, most));
+  };
+  ModelSource model{.name = fields.required("name", fields.text("name")),
+                    .config = {.vocab = size("vocab_size"),
+                               .width = size("hidden_size"),
+                               .mlp_width = size("intermediate_size"),
+                               .layers = size("layers", kMostLayers),
+                               .heads = size("heads"),
+                               .kv_heads = size("kv_heads"),
+                               .head_dim = size("head_dim")}};
+  model.full_layers = fields.boolean("slice") == true ? size("full_layers") : model.config.layers;
+  for (const double window : fields.numbers("sliding_windows"))
+    model.config.windows.push_back(window > 0 && window < 1e15 ? static_cast<int64_t>(window) : 0);
+  model.config.windows.resize(model.config.layers);
+  return model;
+}
+
+void require_layers(const RateFile& file, std::optional<int64_t> layers) {
+  const ModelSource model = recorded_model(file);
+  if (model.config.layers == layers.value_or(model.full_layers)) return;
+  const std::string subject = concat(file.rate.file.string(), " is of ", model.label());
+  if (layers) throw BadInput(concat(subject, ", but the config's layers is ", *layers));
+  throw BadInput(concat(subject,
+                        ", which is faster than the whole model. Name a projection by `plan` instead, ",
+                        "or price the slice itself with \"layers\": ", model.config.layers));
+}
+
+Json speed_defining_fields(const RateFile& file) {
+  return defining_fields({{"model", file.model}, {"seq_len", file.seq_len}, {"lora", file.lora}});
+}
+
+/// Throws unless the file agrees with each of the fields that `expected` has.
+void require_same(const Json& expected, const std::string& origin, const RateFile& file) {
+  const Json actual = speed_defining_fields(file);
+  std::vector<Difference> found;
+  for (const auto& [key, value] : expected.items()) {
+    const std::vector<Difference> in_key = differences(value, actual.at(key), key);
+    found.insert(found.end(), in_key.begin(), in_key.end());
+  }
+  if (found.empty()) return;
+  throw BadInput(
+      concat("not comparable: offers are ranked only for one model, length and kind of fine-tuning, and ",
+             origin, " and ", file.rate.file.string(), " differ in ", describe(found)));
+}
+
+}  // namespace
+
+std::optional<double> Subject::flops_per_sample() const {
+  if (!shape || !seq_len) return std::nullopt;
+  // Frozen weights need no gradient, which spares at most one product in three.
+  const double share = is_lora ? 2.0 / 3 : 1;
+  return share * flops_per_token(*shape, *seq_len).causal * static_cast<double>(*seq_len);
+}
+
+Subject settle_subject(const ConfigObject& config, const SubjectOptions& options,
+                       const std::vector<const RateFile*>& files) {
+  const std::optional<int64_t> layers = config.integer("layers", 1, kMostLayers);
+  const std::optional<bool> lora = config.boolean("lora");
+  Subject subject{.seq_len = config.integer("seq_len", 2, kLargestSize), .is_lora = lora.value_or(false)};
+  if (options.seq_len) subject.seq_len = options.seq_len;
+  std::optional<ModelSource> model = named_model(config, options);
+  if (layers && !model && files.empty()) config.refuse("layers", "it needs a model");
+  if (layers && model) {
+    if (*layers > model->full_layers)
+      config.refuse("layers", concat("the model has only ", model->full_layers));
+    model->keep_layers(*layers);
+  }
+
+  Json named = Json::object();
+  if (model) named["model"] = canonical_json(model->config);
+  if (subject.seq_len) named["seq_len"] = *subject.seq_len;
+  for (const RateFile* file : files) {
+    const RateFile& first = *files.front();
+    require_layers(*file, layers);
+    require_same(named, "the job", *file);
+    require_same(speed_defining_fields(first), first.rate.file.string(), *file);
+    subject.is_lora = !file->lora.is_null();
+    subject.seq_len = file->seq_len;
+    if (lora && *lora != subject.is_lora)
+      config.refuse("lora", concat(file->rate.file.string(), " is of ", *lora ? "full fine-tuning" : "LoRA"));
+  }
+  if (!model && !files.empty()) model = recorded_model(*files.front());
+  if (!model) return subject;
+
+  subject.label = model->label();
+  subject.shape = model->config;
+  subject.is_slice = model->is_slice();
+  if (files.empty() && !lora) config.assume("lora", false);
+  if (!subject.seq_len) {
+    subject.seq_len = Job().seq_len;
+    config.assume("seq_len", *subject.seq_len);
+  }
+  return subject;
+}
+
+}  // namespace accelbench::cost
