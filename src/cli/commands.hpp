@@ -20,6 +20,7 @@ Command throughput_command();
 Command convergence_command();
 Command compare_command();
 Command plan_command();
+Command cost_command();
 Command doctor_command();
 Command probe_command();
 

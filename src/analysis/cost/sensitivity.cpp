@@ -1,0 +1,82 @@
+#include "analysis/cost/sensitivity.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <utility>
+
+#include "analysis/cost/bill.hpp"
+#include "analysis/cost/terms.hpp"
+#include "core/output_file.hpp"
+
+namespace accelbench::cost {
+namespace {
+
+constexpr double kLargestShare = 0.999;
+
+/// What the next cheapest offer costs more than offers[cheapest], given each one's total.
+double lead_of(std::vector<double> totals, size_t cheapest) {
+  const double own = std::exchange(totals[cheapest], std::numeric_limits<double>::infinity());
+  return totals.size() == 1 ? own : std::ranges::min(totals) - own;
+}
+
+double scaled_within_range(const TermKey& term, double value, double factor) {
+  if (term.range == Range::share) return std::min(value * factor, std::max(value, kLargestShare));
+  return term.range == Range::one_or_more ? std::max(value * factor, 1.0) : value * factor;
+}
+
+}  // namespace
+
+bool share_a_rate(const Offer& a, const Offer& b) {
+  return !a.rate.file.empty() && !b.rate.file.empty() && same_file(a.rate.file, b.rate.file);
+}
+
+std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Volume& volume,
+                                     size_t cheapest) {
+  using Repricing = std::function<Bill(const Offer&, double factor)>;
+  const auto lead_with = [&](const Repricing& reprice, double factor) {
+    std::vector<double> totals;
+    totals.reserve(offers.size());
+    for (const Offer& offer : offers) totals.push_back(reprice(offer, factor).total());
+    return lead_of(std::move(totals), cheapest);
+  };
+  const Repricing resize = [&](const Offer& offer, double factor) {
+    return bill_for(offer, volume.times(factor));
+  };
+  const double lead = lead_with(resize, 1);
+
+  std::vector<Sensitivity> inputs;
+  const auto vary = [&](Sensitivity input, const Repricing& reprice) {
+    for (const double factor : {1 - kSensitivityStep, 1 + kSensitivityStep}) {
+      const double moved = lead_with(reprice, factor);
+      input.swing = std::max(input.swing, std::abs(moved - lead));
+      input.changes_cheapest = input.changes_cheapest || moved < 0;
+    }
+    if (input.swing > 0) inputs.push_back(std::move(input));
+  };
+  vary({.input = "training_" + name_of(volume.unit)}, resize);
+  for (const Offer& varied : offers) {
+    const auto shares_rate = [&](const Offer& offer) {
+      return &offer == &varied || share_a_rate(offer, varied);
+    };
+    if (&*std::ranges::find_if(offers, shares_rate) == &varied) {
+      vary({varied.name, "throughput"}, [&](const Offer& offer, double factor) {
+        return bill_for(offer, volume, shares_rate(offer) ? factor : 1);
+      });
+    }
+    for (const TermKey& term : term_keys(varied.pricing)) {
+      if (varied.terms.*term.value == 0) continue;
+      vary({varied.name, term.key}, [&](const Offer& offer, double factor) {
+        if (&offer != &varied) return bill_for(offer, volume);
+        Offer changed = offer;
+        changed.terms.*term.value = scaled_within_range(term, offer.terms.*term.value, factor);
+        return bill_for(changed, volume);
+      });
+    }
+  }
+  std::ranges::stable_sort(inputs, std::greater(), &Sensitivity::swing);
+  return inputs;
+}
+
+}  // namespace accelbench::cost
