@@ -1,0 +1,437 @@
+"""`cost`, against figures that are worked out here."""
+
+import json
+import math
+import random
+import statistics
+
+import pytest
+from executable import ROOT
+from pytest import approx
+
+EXAMPLES = ROOT / "configs" / "cost"
+REFERENCE = ROOT / "configs" / "reference" / "convergence.json"
+SPOT = {"kind": "spot", "hourly_cost": 1, "preemptions_per_hour": 0.5, "restart_minutes": 20, "checkpoint_seconds": 180}
+RESERVED = {"kind": "reserved", "hourly_cost": 2, "discount": 0.25, "term_months": 2}
+OWNED = {"kind": "owned", "purchase_cost": 20_000, "depreciation_years": 4, "pue": 1.5, "cost_per_kwh": 0.2}
+
+
+def offer(name="a", pricing=2, **fields):
+    """Ten devices at one sample a second, unless `fields` say otherwise."""
+    has_rate = "result" in fields or "tokens_per_sec_per_accelerator" in fields
+    rate = {} if has_rate else {"samples_per_sec_per_accelerator": 1}
+    pricing = pricing if isinstance(pricing, dict) else {"hourly_cost": pricing}
+    return {"name": name, "devices": 10, "pricing": pricing, **rate, **fields}
+
+
+def study(*offers, hours=1000, **fields):
+    """A job that takes those ten devices `hours`."""
+    return {"training_samples": hours * 36_000, "offers": list(offers), **fields}
+
+
+def price(cli, config, *arguments, **options):
+    return cli.json("cost", "--config", cli.write("config.json", config), *arguments, **options)
+
+
+def refusal(cli, config, *arguments):
+    return cli.refusal("cost", "--config", cli.write("config.json", config), *arguments)
+
+
+def assumed(report):
+    return {entry["key"]: entry["value"] for entry in report["assumed"]}
+
+
+def result(rate=1, spread=0.0, workload=None, model=None, **fields):
+    """A made-up throughput result of the shipped reference's model, at 2048 tokens."""
+    recorded = json.loads(REFERENCE.read_text())["workload"]
+    rates = {"samples_per_sec_per_accelerator": rate, "tokens_per_sec_per_accelerator": rate * 2048}
+    interval = {key: {"low": value * (1 - spread), "high": value * (1 + spread)} for key, value in rates.items()}
+    return {
+        "schema": "accelbench.result/1",
+        "kind": "throughput",
+        "status": "complete",
+        "accelerator": "cpu",
+        "workload": {**recorded, "model": {**recorded["model"], **(model or {})}, **(workload or {})},
+        "execution": {"ranks": 10, "precision": "bf16"},
+        "throughput": {**rates, "interval": interval if spread else None},
+        **fields,
+    }
+
+
+def two_results(cli, first, second, **fields):
+    cli.write("a.json", first)
+    cli.write("b.json", second)
+    return study(offer("a", result="a.json"), offer("b", result="b.json"), **fields)
+
+
+# The cost script
+
+
+@pytest.mark.parametrize("arguments", [[], ["--config", EXAMPLES / "script.json"]])
+def test_the_scripts_figures_come_out_exact(cli, arguments):
+    assert "$188,807.23 (17.05%)" in cli("cost", *arguments).stdout
+    report = cli.read("cost_comparison.json")
+    assert report["comparison"] == {
+        "h100_total": 1107526.88,
+        "mi300x_total": 918719.65,
+        "savings_usd": 188807.23,
+        "savings_pct": 17.05,
+        "h100_hours": 33602.15,
+        "mi300x_hours": 27593.82,
+    }
+    keys = ["accelerator_type", "total_hours", "accelerator_cost", "migration_cost", "validation_cost", "total_cost"]
+    for name, values in [
+        ("h100", ["NVIDIA H100", 33602.15, 1107526.88, 0, 0, 1107526.88]),
+        ("mi300x", ["AMD MI300X", 27593.82, 858719.65, 42000, 18000, 918719.65]),
+    ]:
+        assert report[f"{name}_cost_breakdown"] == dict(zip(keys, values, strict=True))
+    defaults = json.loads((EXAMPLES / "script.json").read_text())
+    del defaults["description"]
+    assert assumed(report) == ({} if arguments else defaults)
+    assert ("example figures" in report["reason"]) == (not arguments)
+    assert report["generated_at"].startswith("20")
+
+
+def test_each_of_the_scripts_keys_counts(cli):
+    config = {"h100_hourly_cost": 2.37, "mi300x_hourly_cost": 3.11, "h100_throughput": 7.3, "mi300x_throughput": 6.9}
+    config |= {"num_accelerators": 12, "migration_cost": 0, "validation_cost": 77.7}
+    report = price(cli, config | {"training_samples": 5e7, "num_epochs": 2.5})
+    first, second = (5e7 * 2.5 / rate / 12 / 3600 for rate in (7.3, 6.9))
+    h100, mi300x = first * 12 * 2.37, second * 12 * 3.11 + 77.7
+    figures = [h100, mi300x, h100 - mi300x, 100 * (h100 - mi300x) / h100, first, second]
+    assert list(report["comparison"].values()) == [round(figure, 2) for figure in figures]
+    assert report["recommended"] == "h100"
+
+
+# Pricing
+
+
+def test_on_demand_with_whole_nodes_and_every_extra(cli):
+    extras = {"migration_cost": 1000, "validation_cost": 200, "engineer_hours": 30, "engineer_hourly_cost": 100}
+    extras |= {"storage_gb": 500, "storage_cost_per_gb_month": 0.1, "egress_gb": 800, "egress_cost_per_gb": 0.05}
+    extras |= {"interconnect_hourly_cost": 3, "queue_wait_hours": 210, "queue_hourly_cost": 4, "contingency": 0.1}
+    config = study(offer(devices_per_node=8, scaling_efficiency=0.8, extras=extras), hours=500)
+    report = price(cli, config | {"num_epochs": 2, "seq_len": 100})
+    [found] = report["offers"]
+    assert (found["billed_devices"], found["billed_hours"], found["wall_hours"]) == approx((16, 1250, 1460))
+    parts = {"accelerators": 40_000, "power": 0, "migration": 1000, "validation": 200, "engineering": 3000}
+    parts |= {"storage": 100, "egress": 40, "interconnect": 3750, "queue": 840, "contingency": 4893}
+    assert found["breakdown"] == approx(parts)
+    assert found["total_cost"] == approx(53_823)
+    assert found["cost_per_million_samples"] == approx(53_823 / 36)
+    assert found["cost_per_million_tokens"] == approx(53_823 / 3600)
+    assert found["tokens_per_sec_per_dollar_hour"] == approx(800 / 32)
+    assert (report["verdict"], report["recommended"]) == ("single_offer", None)
+
+
+def test_tokens_and_samples_convert_by_the_length(cli):
+    offers = [offer("a"), offer("b", tokens_per_sec_per_accelerator=200)]
+    assert "give seq_len" in refusal(cli, study(*offers))
+    for config in (study(*offers), {"training_tokens": 3.6e9, "offers": offers}):
+        report = price(cli, config, "--seq-len", 100)
+        assert [found["total_cost"] for found in report["offers"]] == approx([20_000, 10_000])
+
+
+@pytest.mark.parametrize(
+    ("hours", "terms", "total", "commitment", "use"),
+    [
+        (1000, {}, 21_900, 21_900, 0.75),  # 1460 h x 10 devices x $1.50
+        (1460, {}, 21_900, 21_900, 0.75),
+        (1461, {}, 43_800, 43_800, 0.75),
+        (1000, {"minimum_spend": 26_280}, 26_280, 26_280, 0.9),
+        (1000, {"idle_share": 0}, 15_000, 21_900, 0.75),
+        (1000, {"idle_share": 0.2}, 18_750, 21_900, 0.75),
+        (1000, {"idle_share": 0.9}, 21_900, 21_900, 0.75),
+    ],
+)
+def test_reserved(cli, hours, terms, total, commitment, use):
+    report = price(cli, study(offer(pricing=RESERVED | terms), hours=hours))
+    [found] = report["offers"]
+    assert found["total_cost"] == approx(total)
+    assert (found["reserved"]["commitment"], found["reserved"]["break_even_use"]) == approx((commitment, use))
+    assert any("other work must bear" in warning for warning in report["warnings"]) == (total < commitment)
+
+
+def test_owned_and_when_buying_pays_back(cli):
+    owned = OWNED | {"resale_share": 0.2, "upkeep_per_year": 380, "idle_share": 0.5}
+    report = price(cli, study(offer("rent", 4), offer("buy", owned, accelerator="h100")))
+    found = report["offers"][1]
+    assert assumed(report)["offers[1].pricing.watts"] == 700
+    # A device costs $4,380 a year, over 4,380 hours in use, and draws 1.05 kW.
+    assert (found["breakdown"]["accelerators"], found["breakdown"]["power"]) == approx((10_000, 2100))
+    versus = found["versus_baseline"]
+    assert versus["payback_hours"] == approx(20_000 / (4 - 0.21 - 380 / 4380))
+    assert versus["break_even_purchase_cost"] == approx(((4 - 0.21) * 4380 - 380) * 4 / 0.8)
+    assert versus["break_even_hourly_cost"] is None
+    # At $1.40 an hour the purchase would be written off, after 17,520 hours of use, before it paid back.
+    report = price(cli, study(offer("rent", 1.4), offer("buy", owned, accelerator="h100")))
+    assert report["offers"][1]["versus_baseline"]["payback_hours"] is None
+
+
+def simulate_spot(generator, work, interval, save, restart, rate):
+    """One job, event by event: its billed hours, the hours that it lost, and its preemptions."""
+    clock = lost = preemptions = 0
+    next_preemption = generator.expovariate(rate)
+    needs_restart = False
+    while work > 0:
+        length = restart if needs_restart else work if work <= interval else interval + save
+        if clock + length > next_preemption:
+            lost += 0 if needs_restart else next_preemption - clock
+            clock, preemptions, needs_restart = next_preemption, preemptions + 1, True
+            next_preemption += generator.expovariate(rate)
+        else:
+            clock += length
+            work -= 0 if needs_restart else interval
+            needs_restart = False
+    return clock, lost, preemptions
+
+
+@pytest.mark.parametrize("interval", [{}, {"checkpoint_interval_minutes": 135}, {"checkpoint_interval_minutes": 999}])
+def test_spot_against_a_seeded_simulation(cli, interval):
+    pricing = SPOT | {"restore_seconds": 600, "reacquire_minutes": 45} | interval
+    [found] = price(cli, study(offer(pricing=pricing), hours=5))["offers"]
+    spot = found["spot"]
+    minutes = interval.get("checkpoint_interval_minutes", spot["best_checkpoint_interval_minutes"])
+    generator = random.Random(1)
+    runs = [simulate_spot(generator, 5, minutes / 60, 0.05, 0.5, 0.5) for _ in range(20_000)]
+    expected = (found["billed_hours"], spot["lost_hours"], spot["preemptions"])
+    for figure, values in zip(expected, zip(*runs, strict=True), strict=True):
+        assert figure == approx(statistics.fmean(values), abs=4 * statistics.stdev(values) / math.sqrt(len(values)))
+    assert found["total_cost"] == approx(found["billed_hours"] * 10)
+    assert found["wall_hours"] == approx(found["billed_hours"] + 0.75 * spot["preemptions"])
+
+
+@pytest.mark.parametrize(("rate", "seconds"), [(0.5, 180), (1e-4, 2), (2, 3600)])
+def test_the_best_checkpoint_interval_beats_its_neighbours(cli, rate, seconds):
+    pricing = SPOT | {"preemptions_per_hour": rate, "checkpoint_seconds": seconds}
+    best = price(cli, study(offer(pricing=pricing)))["offers"][0]["spot"]["checkpoint_interval_minutes"] / 60
+    slowdowns = [math.expm1(rate * (hours + seconds / 3600)) / hours for hours in (best * 0.999, best, best * 1.001)]
+    assert slowdowns[0] > slowdowns[1] < slowdowns[2]
+
+
+def test_spot_takes_measured_checkpoint_times(cli):
+    saves = [{"step": step, "seconds": seconds, "bytes": 1} for step, seconds in enumerate([100, 110, 330])]
+    cli.write("a.json", result(checkpoints={"saves": saves, "restore_seconds": 60}))
+    measured = {key: value for key, value in SPOT.items() if key != "checkpoint_seconds"}
+    report = price(cli, study(offer("a", measured, result="a.json"), offer("b", SPOT | {"restart_minutes": 21})))
+    assert report["offers"][0]["spot"] == approx(report["offers"][1]["spot"])
+    assert assumed(report)["offers[0].pricing.checkpoint_seconds"] == 180
+    assert "checkpoint_seconds is missing" in refusal(cli, study(offer(pricing=measured)))
+
+
+# Savings, break-even and sensitivity
+
+
+def test_break_even_of_an_offer_with_a_cost_up_front(cli):
+    newcomer = offer("new", 1.5, samples_per_sec_per_accelerator=2, extras={"migration_cost": 5000})
+    report = price(cli, study(offer("dear", 9), newcomer, offer("old"), baseline="old"))
+    dear, new, old = report["offers"]
+    assert (report["recommended"], dear["rank"], new["rank"], old["rank"]) == ("new", 3, 1, 2)
+    # Each hour of the old offer's work costs $20 there and $7.50 here.
+    versus = new["versus_baseline"]
+    assert (versus["savings_usd"], versus["savings_pct"]) == approx((7500, 37.5))
+    assert versus["break_even_volume"] == {"samples": approx(400 * 36_000), "tokens": None, "cheaper": "above"}
+    assert (versus["payback_hours"], versus["break_even_hourly_cost"]) == approx((200, 3))
+    assert old["versus_baseline"] is dear["versus_baseline"]["break_even_volume"] is None
+    assert dear["versus_baseline"]["payback_hours"] is None
+
+
+@pytest.mark.parametrize(("hours", "crossing", "side"), [(1000, 1095, "above"), (1400, 1460, "below")])
+def test_a_reserved_term_crosses_nearest_the_job(cli, hours, crossing, side):
+    versus = price(cli, study(offer(), offer("b", RESERVED), hours=hours))["offers"][1]["versus_baseline"]
+    assert versus["break_even_volume"] == {"samples": approx(crossing * 36_000), "tokens": None, "cheaper": side}
+    assert versus["payback_hours"] == approx(1095)
+    assert versus["break_even_hourly_cost"] == approx(hours * 2 / 1460 / 0.75)
+
+
+def test_no_price_breaks_even_when_the_extras_alone_cost_more(cli):
+    report = price(cli, study(offer(), offer("b", 1, extras={"migration_cost": 20_001})))
+    assert report["offers"][1]["versus_baseline"]["break_even_hourly_cost"] is None
+
+
+def test_equal_offers_tie_and_never_cross(cli):
+    report = price(cli, study(offer("a", 0.7), offer("b", 0.7, devices=3)))
+    assert (report["verdict"], report["recommended"]) == ("too_close", None)
+    assert report["offers"][1]["versus_baseline"]["break_even_volume"] is None
+
+
+def test_sensitivity(cli):
+    report = price(cli, study(offer(), offer("b", 0.2, extras={"migration_cost": 17_000})))
+    assert [tuple(entry.values()) for entry in report["sensitivity"]] == [
+        ("a", "throughput", approx(20_000 / 9), True),
+        ("a", "hourly_cost", approx(2000), True),
+        (None, "training_samples", approx(1800), True),
+        ("b", "migration_cost", approx(1700), True),
+        ("b", "throughput", approx(2000 / 9), False),
+        ("b", "hourly_cost", approx(200), False),
+    ]
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(1.2, "too_close"), (1.25, "recommended")])
+def test_intervals_carry_through_to_dollars(cli, rate, verdict):
+    report = price(cli, two_results(cli, result(1, 0.1), result(rate, 0.1)))
+    first, second = report["offers"]
+    assert first["total_cost_interval"] == approx({"low": 20_000 / 1.1, "high": 20_000 / 0.9})
+    assert first["wall_hours_interval"] == approx({"low": 1000 / 1.1, "high": 1000 / 0.9})
+    assert second["versus_baseline"]["savings_usd_interval"] == approx(
+        {"low": 20_000 / 1.1 - 20_000 / rate / 0.9, "high": 20_000 / 0.9 - 20_000 / rate / 1.1}
+    )
+    assert (report["verdict"], report["recommended"]) == (verdict, "b" if verdict == "recommended" else None)
+
+
+def test_offers_on_one_result_err_together(cli):
+    cli.write("a.json", result(1, 0.1))
+    report = price(cli, study(offer(result="a.json"), offer("b", 1.9, result="./a.json")))
+    interval = report["offers"][1]["versus_baseline"]["savings_usd_interval"]
+    assert (report["recommended"], interval) == ("b", approx({"low": 1000 / 1.1, "high": 1000 / 0.9}))
+
+
+# What it will not say
+
+
+@pytest.mark.parametrize(
+    ("second", "job", "cause"),
+    [
+        ({"workload": {"seq_len": 64}}, {}, "seq_len (2048 against 64)"),
+        ({"model": {"hidden_size": 999}}, {}, "model.hidden_size"),
+        ({"workload": {"lora": {"rank": 8}}}, {}, "differ in lora"),
+        ({}, {"model": "llama2-70b"}, "the job and"),
+        ({}, {"seq_len": 4096}, "seq_len (4096 against 2048)"),
+        ({}, {"lora": True}, "is of full fine-tuning"),
+        ({"model": {"slice": True, "full_layers": 80}}, {}, "faster than the whole model"),
+        ({"status": "interrupted"}, {}, "only a complete run"),
+        ({"kind": "convergence"}, {}, "needs a result of `throughput`"),
+        ({"execution": {"injected_fault": "no-rope"}}, {}, "planted fault"),
+        ({"schema": "accelbench.plan/1"}, {}, "projection is missing"),
+    ],
+)
+def test_results_that_are_not_of_the_job_are_refused(cli, second, job, cause):
+    assert cause in refusal(cli, two_results(cli, result(), result(**second), **job))
+
+
+def test_a_slice_is_priced_only_as_a_slice_and_a_projection_is_labelled(cli):
+    sliced = result(model={"slice": True, "full_layers": 80})
+    report = price(cli, two_results(cli, sliced, sliced, layers=2))
+    assert report["job"]["model"] == "tiny (slice: 2 of 80 layers)" and "slice" in report["reason"]
+
+    plan = result(2, schema="accelbench.plan/1", devices=4, execution=None)
+    plan["projection"] = plan.pop("throughput") | {"assumptions": ["layers take equal time"]}
+    report = price(cli, two_results(cli, result(), plan, model="tiny"))
+    assert [found["throughput"]["source"] for found in report["offers"]] == ["measured", "projected"]
+    assert report["offers"][1]["total_cost"] == approx(10_000) and "projected" in report["reason"]
+    assert "b: layers take equal time" in report["warnings"]
+    assert any("projected on 4 and is priced on 10" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "job", "tflops"), [({}, {}, 989), ({"precision": "fp8"}, {}, 1979), ({}, {"lora": True}, 989 * 1.5)]
+)
+def test_a_stated_rate_above_the_ceiling_is_flagged(cli, fields, job, tflops):
+    weights = 32 * (4 * 4096**2 + 3 * 4096 * 11008) + 32_000 * 4096
+    ceiling = tflops * 1e12 / (2048 * (6 * weights + 6 * 32 * 4096 * 2048))
+    for factor, verdict in [(0.99, "recommended"), (1.01, "withheld")]:
+        claimed = offer("b", accelerator="h100", samples_per_sec_per_accelerator=ceiling * factor, **fields)
+        report = price(cli, study(offer(), claimed, model="llama2-7b", **job))
+        rate = report["offers"][1]["throughput"]
+        assert rate["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
+        assert (report["verdict"], rate["above_ceiling"]) == (verdict, factor > 1)
+
+
+def test_an_offers_name_and_anothers_result_are_enough_for_a_ceiling(cli):
+    cli.write("a.json", result())
+    ceiling = cli.json("plan", "--model", "tiny", "--accelerator", "h100")["ceiling"]["samples_per_sec_per_accelerator"]
+    report = price(cli, study(offer(result="a.json"), offer("H100", samples_per_sec_per_accelerator=ceiling * 2)))
+    assert report["offers"][1]["throughput"]["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
+    assert report["verdict"] == "withheld"
+
+
+def test_the_scripts_default_rates_are_impossible_for_a_70b_model(cli):
+    assert cli("cost", "--model", "llama2-70b").stdout.count("ABOVE THE CEILING") == 2
+
+
+@pytest.mark.parametrize(("factor", "verdict", "exits"), [(1.0001, "pass", 0), (1.2, "fail", 1), (math.nan, "fail", 1)])
+def test_convergence_gates_the_advice(cli, factor, verdict, exits):
+    run = json.loads(REFERENCE.read_text())
+    cli.write("run.json", run | {"loss_trajectory": [loss * factor for loss in run["loss_trajectory"]]})
+    cli("compare", REFERENCE, "run.json", "--output", "verdict.json", exits=exits)
+    offers = [offer(), offer("b", 1, accelerator="mi300x")]
+    for report in (
+        price(cli, study(*offers, convergence=[str(REFERENCE), "run.json"]), exits=exits),
+        price(cli, study(*offers), "--convergence", "verdict.json", exits=exits),
+    ):
+        assert (report["convergence"]["verdict"], report["recommended"]) == (verdict, None if exits else "b")
+        assert any("none of the convergence runs" in warning for warning in report["warnings"]) == (not exits)
+
+
+def test_convergence_files_that_cannot_fail_are_refused(cli):
+    cli.write("speed.json", result(loss_trajectory=[1]))
+    other = REFERENCE.with_name("convergence-batch-8.json")
+    for files, cause in [
+        ([REFERENCE], "one convergence run"),
+        ([REFERENCE, REFERENCE], "its own reference"),
+        ([REFERENCE, "speed.json"], "say nothing of convergence"),
+        ([REFERENCE, other], "not comparable"),
+    ]:
+        assert cause in refusal(cli, {}, "--convergence", *files)
+
+
+# Input
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("", "it is empty"),
+        ('{"num_epochs": ', "not valid JSON"),
+        ("[1]", "expected a JSON object"),
+        ('{"num_epochs": 1, "num_epochs": 2}', "twice"),
+        ({"h100_hourly_costs": 1}, "Did you mean 'h100_hourly_cost'?"),
+        ({"h100_throughput": 0}, "greater than 0"),
+        ({"h100_throughput": math.inf}, "finite"),
+        ({"h100_throughput": None}, "give it a value"),
+        ({"h100_hourly_cost": "4.12"}, "must be a number"),
+        ({"migration_cost": -1}, "0 or more"),
+        ({"num_accelerators": 2.5}, "whole number"),
+        ({"training_samples": 1e308}, "out of range"),
+        ({"model": "llama2-70"}, "Did you mean 'llama2-70b'?"),
+        (study(), "at least one offer"),
+        (study(offer(), migration_cost=1), "not a key of a config with offers"),
+        (study(offer(), training_tokens=1), "either it or training_tokens"),
+        (study(offer(), offer()), "another offer has that name"),
+        (study(offer(), baseline="z"), "must be one of a"),
+        (study(offer(result="absent.json")), "absent.json"),
+        (study(offer(result="a.json", samples_per_sec_per_accelerator=1)), "exactly one of"),
+        (study(offer(accelerator="h10")), "not in the hardware table"),
+        (study(offer(scaling_efficiency=90)), "fraction"),
+        (study(offer(pricing={"hourly_cost": 1, "discount": 0.3})), "not a key of the kind 'on_demand'"),
+        (study(offer(pricing=RESERVED | {"discount": 30})), "offers[0].pricing.discount is 30"),
+        (study(offer(pricing=OWNED)), "watts is missing"),
+        (study(offer(pricing=OWNED | {"watts": 1, "pue": 0.9})), "1 or more"),
+        (study(offer(pricing=SPOT | {"preemptions_per_hour": 1e4})), "between preemptions"),
+        (study(offer(extras={"engineer_hours": 5})), "engineer_hourly_cost is missing"),
+        (study(offer(extras={"egress_cost_per_gb": 5})), "without egress_gb"),
+    ],
+)
+def test_bad_configs_are_refused_with_the_cause(cli, config, cause):
+    assert cause in refusal(cli, config)
+    assert not (cli.folder / "cost_comparison.json").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_from_windows_beside_their_config(cli, encoding):
+    (cli.folder / "inner").mkdir()
+    for name, content in [("a.json", result()), ("config.json", study(offer(result="a.json")))]:
+        cli.write(f"inner/{name}", json.dumps(content, indent=1).replace("\n", "\r\n").encode(encoding))
+    assert cli.json("cost", "--config", "inner/config.json")["offers"][0]["total_cost"] == approx(20_000)
+
+
+def test_the_output_never_replaces_an_input(cli):
+    config = two_results(cli, result(), result())
+    assert "one of the inputs" in refusal(cli, config, "--output", "b.json")
+    assert cli.read("b.json") == result()
+
+
+def test_the_example_prices_each_kind(cli):
+    report = cli.json("cost", "--config", EXAMPLES / "offers.json")
+    assert [found["pricing"] for found in report["offers"]] == ["on_demand", "spot", "reserved", "owned"]
+    assert report["offers"][0]["total_cost"] == approx(1e12 / 10_000 / 3600 * 4)
