@@ -9,6 +9,7 @@ foreach(model_file IN LISTS model_files)
   string(APPEND models "{\"${name}\", R\"json(${contents})json\"},\n")
 endforeach()
 file(READ "${SOURCE_DIR}/configs/hardware.json" hardware)
+file(READ "${SOURCE_DIR}/configs/suites/builtin.json" suite)
 
 execute_process(COMMAND git "--git-dir=${SOURCE_DIR}/.git" describe --always --dirty --abbrev=12 --exclude=*
                 WORKING_DIRECTORY "${SOURCE_DIR}" OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
@@ -28,6 +29,8 @@ std::span<const EmbeddedFile> embedded_models() {
 }
 
 std::string_view embedded_hardware_table() { return R"json(@hardware@)json"; }
+
+std::string_view embedded_suite() { return R"json(@suite@)json"; }
 
 BuildInfo build_info() { return {"@VERSION@", "@commit@", "@BACKEND@"}; }
 

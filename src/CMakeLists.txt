@@ -25,8 +25,9 @@ target_include_directories(accelbench_core PUBLIC . "${PROJECT_SOURCE_DIR}" "${P
 add_dependencies(accelbench_core accelbench_embed)
 
 accelbench_layer(data GLOBS data/*.cpp PUBLIC accelbench_core)
-accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core accelbench_logs)
+accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core accelbench_logs accelbench_suite)
 accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_core)
+accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_logs)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_core PRIVATE dep::gpu_runtime)

@@ -22,5 +22,7 @@ Command compare_command();
 Command plan_command();
 Command doctor_command();
 Command probe_command();
+Command discover_command();
+Command run_suite_command();
 
 }  // namespace accelbench

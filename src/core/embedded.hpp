@@ -13,6 +13,7 @@ struct EmbeddedFile {
 
 std::span<const EmbeddedFile> embedded_models();
 std::string_view embedded_hardware_table();
+std::string_view embedded_suite();
 
 struct BuildInfo {
   std::string_view version;

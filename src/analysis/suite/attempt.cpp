@@ -1,0 +1,199 @@
+#include "analysis/suite/attempt.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <random>
+
+#include "accelbench/error.hpp"
+#include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/processes.hpp"
+#include "core/embedded.hpp"
+#include "core/host.hpp"
+#include "core/input_file.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace fs = std::filesystem;
+namespace {
+
+std::vector<Variables> rank_variables(const Case& run, const Node& node) {
+  Variables common = run.variables;
+  const std::string devices = concat(run.devices);
+  if (run.workload.empty()) {
+    common.insert({{"MAD_MODEL_NAME", run.name},
+                   {"MAD_RUNTIME_NGPUS", devices},
+                   {"MAD_SYSTEM_GPU_ARCHITECTURE", node.architecture()},
+                   {"PYTHONUNBUFFERED", "1"}});
+    if (!run.multiple_results.empty()) common["MAD_OUTPUT_CSV"] = run.multiple_results;
+    return {common};
+  }
+  common["WORLD_SIZE"] = common["LOCAL_WORLD_SIZE"] = devices;
+  common["ACCELBENCH_JOB_ID"] = concat("suite-", getpid(), "-", std::random_device()());
+  std::vector<Variables> ranks(run.devices, common);
+  for (size_t rank = 0; rank < ranks.size(); ++rank)
+    ranks[rank]["RANK"] = ranks[rank]["LOCAL_RANK"] = concat(rank);
+  return ranks;
+}
+
+Row common_cells(const Case& run, const Node& node) {
+  const auto variable = [](const char* name) {
+    return std::getenv(name) == nullptr ? "" : std::getenv(name);
+  };
+  return {{"model", run.name},
+          {"n_gpus", concat(run.devices)},
+          {"nnodes", "1"},
+          {"gpus_per_node", concat(run.devices)},
+          {"training_precision", run.precision},
+          {"pipeline", variable("pipeline")},
+          {"args", quote_words(run.args)},
+          {"tags", join(run.tags, ",")},
+          {"git_commit", run.workload.empty() ? "" : concat(build_info().commit)},
+          {"machine_name", host_name()},
+          {"deployment_type", "local"},
+          {"launcher", "accelbench"},
+          {"gpu_architecture", node.architecture()},
+          {"dataname", run.data},
+          {"build_number", variable("BUILD_NUMBER")}};
+}
+
+/// Empty if the processes ended well.
+std::string ending_text(const Ending& ending, const Case& run, std::string_view log) {
+  if (ending.cause == Ending::Cause::timed_out) return concat("timed out after ", run.timeout_s, " s");
+  if (ending.cause == Ending::Cause::stopped) return "interrupted";
+  if (ending.wait_status == 0) return "";
+  const std::string who = !run.workload.empty() && run.devices > 1 ? concat("rank ", ending.rank, " ") : "";
+  if (WIFSIGNALED(ending.wait_status)) {
+    const int number = WTERMSIG(ending.wait_status);
+    return concat(who, "was ended by signal ", number, " (", strsignal(number), ")",
+                  number == SIGKILL ? ", as happens when memory runs out" : "");
+  }
+  std::string_view line = run.workload.empty() ? "" : find_error_line(log, {{" error: "}});
+  if (line.empty()) line = trimmed(log).substr(trimmed(log).find_last_of("\r\n") + 1);
+  return concat(who, "exited with ", WEXITSTATUS(ending.wait_status),
+                line.empty() ? "" : ": " + in_quotes(line));
+}
+
+Sheet workload_figures(const Case& run, const fs::path& path) {
+  const Json result = read_json(path);
+  Row row = result_sheet(result).rows.front();
+  if (cell(row, "n_gpus") != concat(run.devices))
+    throw BadInput(concat("it ran on ", cell(row, "n_gpus"), " ranks and not on ", run.devices));
+  row["gpu_architecture"] = result.value(Json::json_pointer("/environment/architecture"), "");
+  row.erase("model");
+  return {.rows = {row}};
+}
+
+/// A script's `multiple_results`. Only a file that the script has just written counts.
+class ScriptCsv {
+ public:
+  ScriptCsv(const Case& run, StopSignal stop) : run_(run), folder_(run.script.parent_path(), O_RDONLY) {
+    folder_.lock(stop);  // entries of one folder often share the file's name
+    if (stop() != 0) throw RunFailed("interrupted");
+    move_aside(Runner::csv_places(run).front());
+    for (const fs::path& place : Runner::csv_places(run)) written_at_.emplace_back(place, write_time(place));
+  }
+
+  /// Moves it to `kept`, if there is one.
+  void collect(const fs::path& kept) const {
+    for (const auto& [place, before] : written_at_) {
+      if (!fs::exists(place) || write_time(place) == before) continue;
+      if (same_file(place, kept)) return;
+      fs::copy_file(place, kept);
+      fs::remove(place);
+      return;
+    }
+  }
+
+  Sheet figures(const fs::path& kept) const {
+    if (!fs::exists(kept)) throw BadInput("it did not write " + written_at_.front().first.string());
+    Sheet sheet = read_multiple_results(kept);
+    std::erase(sheet.columns, "");
+    for (Row& row : sheet.rows) {
+      row["model"] = concat(run_.name, "_", cell(row, "model"));
+      for (const char* ours : {"", "relative_change", "test_duration"}) row.erase(ours);
+    }
+    return sheet;
+  }
+
+ private:
+  static fs::file_time_type write_time(const fs::path& path) {
+    std::error_code absent;
+    return fs::last_write_time(path, absent);
+  }
+
+  const Case& run_;
+  Descriptor folder_;
+  std::vector<std::pair<fs::path, fs::file_time_type>> written_at_;
+};
+
+/// The figures of a run that ended well; otherwise it throws why not.
+Sheet measure(const Runner& runner, const Case& run, Ending& ending) {
+  const ResultsFolder& folder = runner.folder;
+  move_aside(folder.log(run));
+  if (!run.workload.empty() || !run.multiple_results.empty()) move_aside(folder.result(run));
+  write_file(folder.environment(run), runner.node.environment_csv(run));
+  std::optional<ScriptCsv> csv;
+  if (!run.multiple_results.empty()) csv.emplace(run, runner.stop);
+
+  ending = run_processes(
+      {runner.command(run), run.script.parent_path(), rank_variables(run, runner.node), run.timeout_s},
+      Descriptor(folder.log(run), O_WRONLY | O_CREAT), runner.is_live, runner.stop);
+  if (csv) csv->collect(folder.result(run));
+  const InputFile log(folder.log(run));
+  if (const std::string failure = ending_text(ending, run, log.bytes()); !failure.empty())
+    throw RunFailed(failure);
+  if (!run.workload.empty()) return workload_figures(run, folder.result(run));
+  if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
+    throw RunFailed("its log holds an error: " + in_quotes(line));
+  return csv ? csv->figures(folder.result(run)) : Sheet{.rows = {read_performance(log.bytes())}};
+}
+
+}  // namespace
+
+Words Runner::command(const Case& run) const {
+  Words words{run.script.string()};
+  if (run.script.extension() == ".sh") words.insert(words.begin(), "bash");
+  if (run.script.extension() == ".py") words.insert(words.begin(), "python3");
+  if (!run.workload.empty())
+    words = {node.executable.string(), run.workload, "--output", folder.result(run).string()};
+  words.insert(words.end(), run.args.begin(), run.args.end());
+  return words;
+}
+
+std::vector<fs::path> Runner::csv_places(const Case& run) {
+  if (run.multiple_results.empty()) return {};
+  const fs::path own = run.script.parent_path();
+  return {own / run.multiple_results, own.parent_path() / run.multiple_results};
+}
+
+Attempt Runner::attempt(const Case& run) const {
+  Attempt made{&run, {perf_columns()}};
+  Ending ending;
+  Sheet figures{.rows = {Row()}};
+  try {
+    figures = measure(*this, run, ending);
+  } catch (const std::exception& failure) {
+    made.failure = failure.what();
+    made.has_diverged = !run.workload.empty() && ending.wait_status == W_EXITCODE(kExitCheckFailed, 0);
+  }
+  made.measured.add_columns(figures.columns);
+  Row common = common_cells(run, node);
+  // To the microsecond, since a baseline tells one run's rows from another's by it.
+  common["test_duration"] = fixed(ending.seconds, 6);
+  for (Row& row : figures.rows) {
+    row.insert(common.begin(), common.end());
+    const bool has_figure = !cell(row, "performance").empty();
+    row["status"] = has_figure ? "SUCCESS" : "FAILURE";
+    if (!has_figure && made.failure.empty()) made.failure = "no figure for " + in_quotes(cell(row, "model"));
+  }
+  made.measured.rows = std::move(figures.rows);
+  return made;
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,37 @@
+// Running one case, and turning whatever became of it into rows of perf.csv.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/suite/baseline.hpp"
+#include "analysis/suite/node.hpp"
+#include "analysis/suite/results_folder.hpp"
+
+namespace accelbench::suite {
+
+struct Attempt {
+  const Case* run;
+  Sheet measured;       ///< never without a row
+  std::string failure;  ///< empty if every row succeeded
+  bool has_diverged = false;
+  bool is_resumed = false;
+  std::vector<std::optional<Judgement>> judgements;  ///< one for each row
+  Words lost_figures;
+};
+
+struct Runner {
+  Node node;
+  ResultsFolder folder;
+  bool is_live = false;
+  StopSignal stop;
+
+  Words command(const Case& run) const;
+  /// Where a script may leave its `multiple_results`: in its folder, or in the one above.
+  static std::vector<std::filesystem::path> csv_places(const Case& run);
+  /// A failure of the case is in the attempt, and is not thrown.
+  Attempt attempt(const Case& run) const;
+};
+
+}  // namespace accelbench::suite

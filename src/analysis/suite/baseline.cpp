@@ -1,0 +1,155 @@
+#include "analysis/suite/baseline.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <set>
+
+#include "accelbench/error.hpp"
+#include "analysis/suite/results_folder.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+using Rows = std::vector<const Row*>;
+
+/// Other programs write 8 as 8.0, and space and quote arguments in their own way.
+bool same_cell(const Row& a, const Row& b, const std::string& column) {
+  const std::string& first = cell(a, column);
+  const std::string& second = cell(b, column);
+  if (first == second) return true;
+  if (column == "args") return split_words(first) && split_words(first) == split_words(second);
+  return column != "model" && parse_performance(first) &&
+         parse_performance(first) == parse_performance(second);
+}
+
+Rows alike(Rows rows, const Row& model, const std::string& column) {
+  std::erase_if(rows, [&](const Row* row) { return !same_cell(*row, model, column); });
+  return rows;
+}
+
+Rows namesakes(const Sheet& sheet, const Row& model) {
+  Rows rows(sheet.rows.size());
+  std::ranges::transform(sheet.rows, rows.begin(), [](const Row& row) { return &row; });
+  return alike(alike(rows, model, "model"), model, "metric");
+}
+
+}  // namespace
+
+Better better_way(const std::string& metric) {
+  std::string spaced;
+  for (const char c : lowercase(metric))
+    spaced += c == '/' ? " per " : std::string(1, std::isalnum(static_cast<unsigned char>(c)) != 0 ? c : ' ');
+  const Words times = split_list("ns us ms s sec secs second seconds min minute minutes hour hours", ' ');
+  const Words gains = split_list("throughput tflops gflops flops mfu tps qps fps bandwidth accuracy", ' ');
+  const Words costs = split_list("latency time duration ttft tpot itl e2el memory errors failures", ' ');
+  bool is_gain = false;
+  bool is_cost = false;
+  std::string previous;
+  for (const std::string& word : split_list(spaced, ' ')) {
+    const bool is_time = has_word(times, word);
+    is_gain |= has_word(gains, word) || (is_time && previous == "per");
+    is_cost |= has_word(costs, word) || (is_time && previous != "per");
+    previous = word;
+  }
+  if (is_gain == is_cost) return Better::neither;
+  return is_gain ? Better::higher : Better::lower;
+}
+
+Baseline::Baseline(const std::filesystem::path& path, double max_regression)
+    : sheet_(read_sheet(path)), max_regression_(max_regression) {
+  std::erase_if(sheet_.rows, [&](const Row& row) {
+    return has_word(sheet_.columns, "status") ? !is_success(row) : cell(row, "performance").empty();
+  });
+  if (sheet_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
+  for (const Row& row : sheet_.rows) {
+    if (parse_performance(cell(row, "performance"))) continue;
+    throw BadInput(concat(path.string(), ": the performance of ", in_quotes(cell(row, "model")), " is ",
+                          in_quotes(cell(row, "performance")),
+                          "; write it as a plain number, such as 1234.5"));
+  }
+}
+
+const Row* Baseline::counterpart(const Row& row, const Sheet& measured, std::string& why_not) const {
+  Rows earlier = namesakes(sheet_, row);
+  Rows siblings = namesakes(measured, row);
+  why_not = "the baseline has no such model and metric";
+  const auto narrow_by = [&](const std::string& column) {
+    if (earlier.empty() || !has_word(sheet_.columns, column)) return;
+    why_not = concat("the baseline's ", column, " is ", in_quotes(cell(*earlier.back(), column)), ", not ",
+                     in_quotes(cell(row, column)));
+    earlier = alike(earlier, row, column);
+    siblings = alike(siblings, row, column);
+  };
+  narrow_by("args");
+  narrow_by("n_gpus");
+  if (const Rows same = alike(earlier, row, "gpu_architecture"); !same.empty()) earlier = same;
+  // The rows of one run share its duration.
+  if (!earlier.empty()) earlier = alike(earlier, *earlier.back(), "test_duration");
+  // A script may give one name to several rows, and tell them apart in columns of its own.
+  for (const std::string& column : measured.columns) {
+    const bool is_scripts = column == "training_precision" || !has_word(perf_columns(), column);
+    if (is_scripts && (earlier.size() > 1 || siblings.size() > 1)) narrow_by(column);
+  }
+  if (earlier.empty()) return nullptr;
+  why_not = "nothing tells it from another row of this run";
+  return siblings.size() > 1 ? nullptr : earlier.back();
+}
+
+std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const Sheet& measured) const {
+  std::vector<std::optional<Judgement>> judgements(measured.rows.size());
+  for (size_t i = 0; i < measured.rows.size(); ++i) {
+    const Row& row = measured.rows[i];
+    if (!is_success(row)) continue;
+    Judgement& judgement = judgements[i].emplace();
+    const Row* earlier = counterpart(row, measured, judgement.note);
+    if (earlier == nullptr) continue;
+
+    const double before = parse_performance(cell(*earlier, "performance")).value();
+    const double now = parse_performance(cell(row, "performance")).value();
+    const double change = now == before ? 0 : (now - before) / std::abs(before);
+    Better way = better_way(cell(row, "metric"));
+    if (const auto stated = run.better.find(cell(row, "metric")); stated != run.better.end())
+      way = stated->second == "higher" ? Better::higher : Better::lower;
+    const double worsening = way == Better::neither ? std::abs(change)
+                             : way == Better::lower ? change
+                                                    : -change;
+    // The allowance keeps a change of exactly the limit from failing by rounding.
+    const bool passes = worsening <= max_regression_ + 1e-12;
+
+    Words notes;
+    if (!passes) {
+      notes.push_back(concat("it was ", human_rate(before), ", and may move by ",
+                             significant(100 * max_regression_, 4),
+                             way == Better::neither ? "% either way" : "%"));
+    }
+    const std::string& architecture = cell(*earlier, "gpu_architecture");
+    if (!architecture.empty() && architecture != cell(row, "gpu_architecture"))
+      notes.push_back("the baseline ran on " + architecture);
+    judgement = {passes ? Judgement::Gate::pass : Judgement::Gate::regression, before,
+                 std::isfinite(change) ? std::optional(change) : std::nullopt, join(notes, "; ")};
+  }
+  return judgements;
+}
+
+Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
+  std::set<const Row*> matched;
+  for (const Row& row : measured.rows) {
+    std::string unused;
+    if (const Row* earlier = counterpart(row, measured, unused)) matched.insert(earlier);
+  }
+  if (matched.empty() || run.multiple_results.empty()) return {};
+  const Row& newest = **matched.rbegin();
+  Words lost;
+  for (const Row& row : sheet_.rows) {
+    const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
+                                !cell(row, "test_duration").empty() &&
+                                same_cell(row, newest, "test_duration");
+    if (is_of_that_run && !matched.contains(&row))
+      lost.push_back(concat(cell(row, "model"), " (", cell(row, "metric"), ")"));
+  }
+  return lost;
+}
+
+}  // namespace accelbench::suite

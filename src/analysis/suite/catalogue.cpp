@@ -1,0 +1,182 @@
+#include "analysis/suite/catalogue.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "accelbench/error.hpp"
+#include "core/embedded.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace fs = std::filesystem;
+namespace {
+
+void check_keys(const Fields& fields, const std::string& where) {
+  const Words used = split_list(
+      "name, description, tags, workload, scripts, args, sweep, n_gpus, timeout, env_vars, better, "
+      "skip_gpu_arch, multiple_results, training_precision, data, url, log_error_pattern_scan, "
+      "log_error_patterns, log_error_benign_patterns",
+      ',');
+  const Words for_mad_alone{"dockerfile", "dockercontext", "cred", "owner", "additional_docker_run_options"};
+  for (const auto& item : fields.json().items()) {
+    const std::string& key = item.key();
+    if (has_word(used, key) || has_word(for_mad_alone, key) || key.starts_with('_')) continue;
+    // MAD has more keys than those, so only a likely misspelling is an error.
+    const std::string nearest = suggestion(key, used);
+    if (!nearest.empty()) fields.refuse(key, "an entry has no such key." + nearest);
+    log_warning(concat(where, ": the key ", in_quotes(key), " is ignored"));
+  }
+}
+
+std::string scalar_text(const Fields& fields, const std::string& key, const Json& value) {
+  if (value.is_structured() || value.is_null()) fields.refuse(key, "it must hold text or numbers");
+  std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  if (text.find('\0') != std::string::npos) fields.refuse(key, "it must not hold a zero byte");
+  return text;
+}
+
+/// From a list, or from one string with commas.
+Words list_field(const Fields& fields, const std::string& key) {
+  const Json* value = fields.find(key);
+  if (value == nullptr) return {};
+  if (!value->is_array()) return split_list(scalar_text(fields, key, *value), ',');
+  Words items;
+  for (const Json& item : *value) items.push_back(scalar_text(fields, key, item));
+  if (has_word(items, "")) fields.refuse(key, "it must not hold an empty text");
+  return items;
+}
+
+Words read_args(const Fields& fields) {
+  const Json* value = fields.find("args");
+  if (value == nullptr) return {};
+  if (value->is_array()) return list_field(fields, "args");
+  const std::optional<Words> words = split_words(scalar_text(fields, "args", *value));
+  if (!words) fields.refuse("args", "a quote is never closed");
+  return *words;
+}
+
+void read_tables(const Fields& fields, Entry& entry) {
+  if (const std::optional<Fields> sweep = fields.object("sweep")) {
+    for (const auto& item : sweep->json().items()) {
+      const Axis& axis = entry.sweep.emplace_back(Axis{item.key(), list_field(*sweep, item.key())});
+      if (axis.values.empty()) sweep->refuse(axis.key, "it needs at least one value");
+    }
+  }
+  if (const std::optional<Fields> variables = fields.object("env_vars")) {
+    for (const auto& [name, value] : variables->json().items()) {
+      if (name.empty() || contains(name, "=")) variables->refuse(name, "that cannot be a variable's name");
+      entry.variables[name] = scalar_text(*variables, name, value);
+    }
+  }
+  if (const std::optional<Fields> better = fields.object("better")) {
+    for (const auto& [metric, way] : better->json().items()) {
+      if (way != "higher" && way != "lower") better->refuse(metric, "it must be higher or lower");
+      entry.better[metric] = way.get<std::string>();
+    }
+  }
+}
+
+LogScan read_log_scan(const Fields& fields) {
+  if (!fields.boolean("log_error_pattern_scan").value_or(true)) return {};
+  LogScan scan{list_field(fields, "log_error_patterns"), list_field(fields, "log_error_benign_patterns")};
+  if (!scan.errors.empty()) return scan;
+  scan.errors = split_list(
+      "OutOfMemoryError, HIP out of memory, CUDA out of memory, RuntimeError:, AssertionError:, ValueError:, "
+      "SystemExit, failed (exitcode:, Traceback (most recent call last), FAILED, Exception:, ImportError:, "
+      "ModuleNotFoundError:",
+      ',');
+  return scan;
+}
+
+void read_program(const Fields& fields, const fs::path& folder, Entry& entry) {
+  entry.workload = fields.text("workload").value_or("");
+  entry.multiple_results = fields.text("multiple_results").value_or("");
+  const std::string script = fields.text("scripts").value_or("");
+  if (entry.workload.empty() == script.empty())
+    fields.refuse("scripts", "an entry needs either `scripts` or `workload`, and not both");
+  if (script.empty()) {
+    if (entry.workload != "throughput" && entry.workload != "convergence")
+      fields.refuse("workload", "it must be throughput or convergence");
+    if (!entry.multiple_results.empty()) fields.refuse("multiple_results", "it is only for `scripts`");
+    return;
+  }
+  entry.script = fs::absolute(folder / script).lexically_normal();
+  std::error_code absent;
+  if (fs::is_directory(entry.script, absent)) entry.script /= "run.sh";
+}
+
+Entry read_entry(const Json& json, const std::string& where, const fs::path& folder) {
+  const Fields fields(json, where);
+  check_keys(fields, where);
+  Entry entry{.name = std::string(trimmed(fields.required("name", fields.text("name")))),
+              .description = fields.text("description").value_or(""),
+              .tags = list_field(fields, "tags"),
+              .args = read_args(fields),
+              .skipped_architectures = list_field(fields, "skip_gpu_arch"),
+              .log_scan = read_log_scan(fields),
+              .precision = fields.text("training_precision").value_or(""),
+              .data = fields.text("data").value_or(""),
+              .url = fields.text("url").value_or("")};
+  if (entry.name.empty() || printable(entry.name) != entry.name || contains(entry.name, "\n"))
+    fields.refuse("name", "it must be one line of text");
+  read_program(fields, folder, entry);
+  read_tables(fields, entry);
+  if (const Json* given = fields.find("n_gpus")) {
+    const std::optional<int64_t> devices = parse_devices(scalar_text(fields, "n_gpus", *given));
+    if (!devices) fields.refuse("n_gpus", "it must be a whole number from 1 to 1024, or -1 for all");
+    entry.devices = *devices;
+  }
+  // As in MAD, 0 and -1 leave the default.
+  const int64_t timeout_s = fields.integer("timeout", -1, kLongestTimeoutS).value_or(0);
+  if (timeout_s > 0) entry.timeout_s = timeout_s;
+  return entry;
+}
+
+void add_entries(const Json& json, const fs::path& file, const std::string& prefix, Catalogue& catalogue) {
+  if (!json.is_array())
+    throw BadInput(concat(file.string(), ": expected a list of entries, found ", brief(json)));
+  int number = 0;
+  for (const Json& item : json) {
+    const std::string where = concat(file.string(), ", entry ", ++number);
+    Entry entry = read_entry(item, where, file.parent_path());
+    entry.name.insert(0, prefix);
+    if (std::ranges::count(catalogue.entries, entry.name, &Entry::name) != 0)
+      throw BadInput(concat(where, ": an earlier entry is also named ", in_quotes(entry.name)));
+    catalogue.entries.push_back(std::move(entry));
+  }
+}
+
+}  // namespace
+
+std::optional<int64_t> parse_devices(std::string_view text) {
+  const int64_t count = parse_integer(trimmed(text)).value_or(0);
+  return count == kAllDevices || (count >= 1 && count <= 1024) ? std::optional(count) : std::nullopt;
+}
+
+Catalogue read_catalogue(const fs::path& path) {
+  Catalogue catalogue{.files = {path}};
+  add_entries(read_json(path), path, "", catalogue);
+  std::set<fs::path> nested;
+  std::error_code absent;
+  for (const auto& folder : fs::directory_iterator(path.parent_path() / "scripts", absent)) {
+    if (fs::exists(folder.path() / "models.json", absent)) nested.insert(folder.path());
+    if (fs::exists(folder.path() / "get_models_json.py", absent))
+      log_warning(concat(folder.path().string(), ": entries made by get_models_json.py are left out"));
+  }
+  for (const fs::path& folder : nested) {
+    const fs::path& file = catalogue.files.emplace_back(folder / "models.json");
+    add_entries(read_json(file), file, folder.filename().string() + "/", catalogue);
+  }
+  if (catalogue.entries.empty()) throw BadInput(path.string() + " has no entries");
+  return catalogue;
+}
+
+Catalogue builtin_catalogue() {
+  Catalogue catalogue;
+  add_entries(parse_json(embedded_suite(), catalogue.source()), catalogue.source(), "", catalogue);
+  return catalogue;
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,28 @@
+// What a benchmark reports to MAD, in both directions: the `performance:` line and the `multiple_results`
+// CSV.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "analysis/suite/catalogue.hpp"
+#include "analysis/suite/sheet.hpp"
+#include "core/json.hpp"
+
+namespace accelbench::suite {
+
+/// A result file's figures, the headline first. A run that did not complete gives one row with no figure.
+Sheet result_sheet(const Json& result);
+/// "performance: NUMBER METRIC\n", or nothing for a run that did not complete.
+std::string mad_performance_line(const Json& result);
+std::string mad_results_csv(const Json& result);
+
+/// The performance and metric of a script's log. Throws BadInput if it has none.
+Row read_performance(std::string_view log);
+/// A row with no usable figure gets an empty performance. Throws BadInput.
+Sheet read_multiple_results(const std::filesystem::path& path);
+/// The first line of the log that the scan objects to, or nothing.
+std::string_view find_error_line(std::string_view log, const LogScan& scan);
+
+}  // namespace accelbench::suite

@@ -1,0 +1,81 @@
+#include "analysis/suite/node.hpp"
+
+#include "analysis/suite/sheet.hpp"
+#include "core/digest.hpp"
+#include "core/embedded.hpp"
+#include "core/host.hpp"
+#include "core/input_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+
+std::string Node::architecture() const {
+  return gpus.empty() ? host_cpu().architecture : gpus[0].architecture;
+}
+
+std::string Node::environment_csv(const Case& run) const {
+  const DeviceInfo cpu = host_cpu();
+  const BuildInfo build = build_info();
+  std::vector<Words> lines{
+      {"os_information"},
+      {"Host", host_name()},
+      {"Kernel", operating_system()},
+      {"Time", utc_timestamp()},
+      {"NUMA balancing", first_line("/proc/sys/kernel/numa_balancing")},
+      {"cpu_information"},
+      {"Model name", cpu.name},
+      {"Architecture", cpu.architecture},
+      {"Usable cores", concat(cpu.compute_units)},
+      {"memory_information"},
+      {"Total bytes", concat(cpu.total_memory_bytes)},
+      {"Free bytes", concat(cpu.free_memory_bytes)},
+      {"accelbench_information"},
+      {"Version", concat(build.version)},
+      {"Commit", concat(build.commit)},
+      {"Back end", concat(build.backend)},
+      {"LibTorch", libtorch_version},
+      {"gpu_information"},
+      {"GPUs that this build sees", concat(gpus.size())},
+  };
+  for (const DeviceInfo& gpu : gpus) {
+    const std::string which = concat("GPU ", gpu.index, " ");
+    lines.insert(lines.end(), {{which + "name", gpu.name},
+                               {which + "architecture", gpu.architecture},
+                               {which + "address", gpu.pci_address},
+                               {which + "memory bytes", concat(gpu.total_memory_bytes)},
+                               {which + "driver", gpu.driver_version},
+                               {which + "runtime", gpu.runtime_version}});
+  }
+  lines.push_back({"env_variables"});
+  std::map<std::string, std::string> variables = tuning_variables();
+  // An entry's variable may be a token.
+  for (const auto& variable : run.variables) variables[variable.first] = "(set by the entry)";
+  for (const auto& [name, value] : variables) lines.push_back({name, value});
+
+  std::string text = "sep=|\n";
+  for (const Words& line : lines) text += csv_line(line, '|');
+  return text;
+}
+
+std::string Node::setup_digest(const Case& run) const {
+  Words facts{run.name,
+              run.workload,
+              run.multiple_results,
+              concat(run.devices),
+              quote_words(run.args),
+              libtorch_version,
+              host_cpu().name,
+              concat(build_info().commit)};
+  for (const DeviceInfo& gpu : gpus)
+    facts.insert(facts.end(), {gpu.name, gpu.driver_version, gpu.runtime_version});
+  for (const auto& variables : {tuning_variables(), run.variables}) {
+    for (const auto& [name, value] : variables) facts.insert(facts.end(), {name, value});
+  }
+  Digest digest;
+  digest.add(quote_words(facts));
+  std::error_code absent;
+  if (std::filesystem::is_regular_file(run.script, absent)) digest.add(InputFile(run.script).bytes());
+  return digest.hex();
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,91 @@
+// A keeper process stands between the suite and the benchmark, so that it can clean up even after the suite
+// is killed.
+#include "analysis/suite/processes.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+
+#include "accelbench/error.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw RunFailed(concat("cannot make a pipe: ", std::strerror(errno)));
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+pid_t start_keeper(const Launch& launch, Pipe& output, Pipe& report) {
+  sigset_t blocked;
+  sigset_t usual;
+  sigfillset(&blocked);
+  std::signal(SIGCHLD, SIG_DFL);
+  pthread_sigmask(SIG_BLOCK, &blocked, &usual);
+  const pid_t suite = getpid();
+  const pid_t keeper = fork();
+  if (keeper == 0) {
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != suite) _exit(kExitRunFailed);
+    output.reader.close();
+    try {
+      const Ending ending = keep_processes(launch, output.writer.number());
+      report.writer.write({reinterpret_cast<const char*>(&ending), sizeof ending});
+    } catch (...) {
+      _exit(kExitRunFailed);
+    }
+    _exit(kExitOk);
+  }
+  const int cause = errno;
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  if (keeper < 0) throw RunFailed(concat("cannot start a process: ", std::strerror(cause)));
+  report.writer.close();
+  return keeper;
+}
+
+}  // namespace
+
+Ending run_processes(const Launch& launch, const Descriptor& log, bool is_live, StopSignal stop) {
+  // A pipe and not the log itself, which `echo > /dev/stderr` would truncate.
+  Pipe output = open_pipe();
+  Pipe report = open_pipe();
+  const pid_t keeper = start_keeper(launch, output, report);
+
+  std::string log_error;
+  std::vector<char> buffer(1 << 20);  // the most that a pipe holds, so one read empties it
+  std::array<pollfd, 2> watched{{{output.reader.number(), POLLIN}, {report.reader.number(), POLLIN}}};
+  while (watched[1].revents == 0) {
+    poll(watched.data(), watched.size(), 100);
+    const ssize_t count = read(output.reader.number(), buffer.data(), buffer.size());
+    const std::string_view text(buffer.data(), count > 0 ? static_cast<size_t>(count) : 0);
+    if (log_error.empty() && !log.write(text)) log_error = std::strerror(errno);
+    if (is_live) std::fwrite(text.data(), 1, text.size(), stderr);
+    if (stop() != 0 || !log_error.empty()) kill(keeper, SIGTERM);
+  }
+  Ending ending;
+  const bool has_report = read(report.reader.number(), &ending, sizeof ending) == sizeof ending;
+  waitpid(keeper, nullptr, 0);
+  if (!log_error.empty()) throw RunFailed("cannot write the log: " + log_error);
+  if (!has_report) throw RunFailed("the process that watched over it was killed, or could not start it");
+  return ending;
+}
+
+}  // namespace accelbench::suite

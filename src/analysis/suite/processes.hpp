@@ -1,0 +1,39 @@
+// Running a benchmark's processes so that none of them, or of their descendants, outlives it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/suite/descriptor.hpp"
+#include "analysis/suite/words.hpp"
+
+namespace accelbench::suite {
+
+using Variables = std::map<std::string, std::string>;
+
+struct Launch {
+  Words command;
+  std::filesystem::path folder;
+  std::vector<Variables> ranks;  ///< one process for each, with these added to its environment
+  int64_t timeout_s = 0;         ///< 0 is no limit
+};
+
+struct Ending {
+  enum class Cause { finished, timed_out, stopped };
+
+  Cause cause = Cause::finished;
+  int wait_status = 0;  ///< of the first rank that failed, as waitpid gives it
+  int rank = 0;
+  double seconds = 0;
+};
+
+/// All output goes to `log`, and to stderr too if `is_live`. If one rank fails, the others are ended.
+Ending run_processes(const Launch& launch, const Descriptor& log, bool is_live, StopSignal stop);
+
+/// The keeper's side of that, in a process of its own with SIGTERM and SIGCHLD blocked. SIGTERM stops it.
+Ending keep_processes(const Launch& launch, int output);
+
+}  // namespace accelbench::suite

@@ -1,0 +1,117 @@
+#include "analysis/suite/results_folder.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "accelbench/error.hpp"
+#include "core/input_file.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace fs = std::filesystem;
+namespace {
+
+/// Whether the file starts with this header and ends with a whole line, so that rows can simply follow.
+bool takes_rows(const fs::path& path, const std::string& header) {
+  if (!fs::exists(path)) return false;
+  const InputFile file(path);
+  return file.bytes().starts_with(header) && file.bytes().ends_with('\n');
+}
+
+void append_whole(const fs::path& path, const std::string& text) {
+  const Descriptor file(path, O_WRONLY | O_APPEND);
+  const uintmax_t size = fs::file_size(path);
+  if (file.write(text) && fsync(file.number()) == 0) return;
+  const std::string cause = std::strerror(errno);
+  std::error_code ignored;
+  fs::resize_file(path, size, ignored);
+  throw RunFailed(concat("cannot write ", in_quotes(path.string()), ": ", cause));
+}
+
+}  // namespace
+
+const Words& perf_columns() {
+  static const Words kColumns = split_list(
+      "model,n_gpus,nnodes,gpus_per_node,training_precision,pipeline,args,tags,docker_file,base_docker,"
+      "docker_sha,docker_image,git_commit,machine_name,deployment_type,launcher,gpu_architecture,performance,"
+      "metric,relative_change,status,build_duration,test_duration,dataname,data_provider_type,data_size,"
+      "data_download_duration,build_number,additional_docker_run_options",
+      ',');
+  return kColumns;
+}
+
+Sheet ResultsFolder::read_perf() const {
+  return fs::exists(perf_csv()) && !fs::is_empty(perf_csv()) ? read_sheet(perf_csv()) : Sheet();
+}
+
+Descriptor ResultsFolder::lock_file(const std::string& name, StopSignal stop) const {
+  Descriptor held(state_file(name), O_RDWR | O_CREAT);
+  held.lock(stop);
+  return held;
+}
+
+Descriptor ResultsFolder::lock(const Case& run, StopSignal stop) const {
+  return lock_file(run.stem + ".lock", stop);
+}
+
+void ResultsFolder::prepare() const {
+  std::error_code error;
+  fs::create_directories(state_file("").parent_path(), error);
+  if (error)
+    throw BadInput(concat("cannot write in the folder ", in_quotes(path_.string()), ": ", error.message()));
+  const Descriptor held = lock_file("perf-lock", nullptr);
+  check_writable(perf_csv());
+  check_writable(perf_html());
+  if (!read_perf().columns.empty() && access(perf_csv().c_str(), W_OK) != 0)
+    throw BadInput(concat("cannot write ", in_quotes(perf_csv().string()), ": it is read-only"));
+}
+
+void ResultsFolder::append(const Sheet& measured) const {
+  const Descriptor held = lock_file("perf-lock", nullptr);
+  Sheet whole;
+  try {
+    whole = read_perf();
+    whole.add_columns(measured.columns);
+    whole.rows.insert(whole.rows.end(), measured.rows.begin(), measured.rows.end());
+    const std::string header = csv_line(whole.columns);
+    if (takes_rows(perf_csv(), header)) {
+      append_whole(perf_csv(), csv_rows(whole.columns, measured.rows));
+    } else {
+      write_file(perf_csv(), header + csv_rows(whole.columns, whole.rows));
+    }
+  } catch (const std::runtime_error& failure) {
+    std::fputs((csv_line(measured.columns) + csv_rows(measured.columns, measured.rows)).c_str(), stderr);
+    throw RunFailed(concat(failure.what(), ". The new rows are printed above instead"));
+  }
+  replace_file(perf_html(), sheet_html(whole));
+}
+
+void ResultsFolder::remember(const Case& run, const std::string& setup, const Sheet& measured) const {
+  replace_file(state_file(run.stem + ".json"),
+               dump_json({{"setup", setup}, {"columns", measured.columns}, {"rows", measured.rows}}));
+}
+
+std::optional<Sheet> ResultsFolder::recall(const Case& run, const std::string& setup) const {
+  const fs::path path = state_file(run.stem + ".json");
+  if (!fs::exists(path) || (!run.workload.empty() && !fs::exists(result(run)))) return std::nullopt;
+  try {
+    const Json record = read_json(path);
+    if (record.at("setup") == setup)
+      return Sheet{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
+    log_info(run.label + " runs again: its entry, its script, the machine or accelbench has changed");
+  } catch (const std::exception& damage) {
+    log_warning(concat(run.label, " runs again: its record is damaged: ", damage.what()));
+  }
+  return std::nullopt;
+}
+
+void ResultsFolder::forget(const Case& run) const { fs::remove(state_file(run.stem + ".json")); }
+
+}  // namespace accelbench::suite

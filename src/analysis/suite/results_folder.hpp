@@ -1,0 +1,54 @@
+// The folder that a suite writes to. Several suites may share it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "analysis/suite/descriptor.hpp"
+#include "analysis/suite/selection.hpp"
+#include "analysis/suite/sheet.hpp"
+
+namespace accelbench::suite {
+
+/// MAD's columns, in its order.
+const Words& perf_columns();
+
+class ResultsFolder {
+ public:
+  explicit ResultsFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  std::filesystem::path perf_csv() const { return file("perf.csv"); }
+  std::filesystem::path perf_html() const { return file("perf.html"); }
+  std::filesystem::path log(const Case& run) const { return file(run.stem + ".log"); }
+  std::filesystem::path environment(const Case& run) const { return file(run.stem + "_env.csv"); }
+  /// A workload's result file, or a script's `multiple_results`.
+  std::filesystem::path result(const Case& run) const {
+    return file(run.stem + (run.workload.empty() ? "_results.csv" : "_results.json"));
+  }
+
+  /// Makes the folder, and throws BadInput unless rows can be added to its perf.csv.
+  void prepare() const;
+  /// Adds the rows to perf.csv, and writes perf.html from the whole of it.
+  void append(const Sheet& measured) const;
+
+  /// Held while a case's files are being written.
+  Descriptor lock(const Case& run, StopSignal stop) const;
+
+  /// The rows of a case that succeeded are kept for a resumed suite. `setup` is a digest of how it ran.
+  void remember(const Case& run, const std::string& setup, const Sheet& measured) const;
+  std::optional<Sheet> recall(const Case& run, const std::string& setup) const;
+  void forget(const Case& run) const;
+
+ private:
+  std::filesystem::path file(const std::string& name) const { return (path_ / name).lexically_normal(); }
+  std::filesystem::path state_file(const std::string& name) const {
+    return path_ / ".accelbench-suite" / name;
+  }
+  Descriptor lock_file(const std::string& name, StopSignal stop) const;
+  Sheet read_perf() const;
+
+  std::filesystem::path path_;
+};
+
+}  // namespace accelbench::suite

@@ -1,0 +1,152 @@
+#include "analysis/suite/selection.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+constexpr size_t kMostCases = 10'000;
+
+bool is_selected(const Entry& entry, std::string tag) {
+  if (entry.name == tag || has_word(entry.tags, tag)) return true;
+  const size_t slash = tag.find('/');
+  if (slash != std::string::npos && entry.name.starts_with(tag.substr(0, slash + 1))) tag.erase(0, slash + 1);
+  return tag == "all" || has_word(entry.tags, tag);
+}
+
+/// A script gets keys as they were typed. Our own options may be spelt with underscores too.
+std::string option_key(const Entry& entry, std::string key) {
+  key.erase(0, key.find_first_not_of('-'));
+  if (key.empty()) throw BadInput(entry.name + ": an override or a sweep has an empty key");
+  if (entry.workload.empty()) return key;
+  std::ranges::replace(key, '_', '-');
+  return key == "n-gpus" ? "ranks" : key;
+}
+
+/// An empty value makes it a flag.
+void set_option(Case& run, const std::string& key, const std::string& value) {
+  if (key == (run.workload.empty() ? "n_gpus" : "ranks")) {
+    const std::optional<int64_t> devices = parse_devices(value);
+    if (!devices) {
+      throw BadInput(concat(run.entry_name, ": ", key, " is ", in_quotes(value),
+                            ": it must be a whole number from 1 to 1024, or -1 for all"));
+    }
+    run.devices = *devices;
+  } else if (!run.workload.empty() && (value == "true" || value == "false")) {
+    run.args.push_back(concat("--", key, "=", value));
+  } else {
+    run.args.push_back("--" + key);
+    if (!value.empty()) run.args.push_back(value);
+  }
+  if (key == "precision") run.precision = value;
+}
+
+/// "bf16" speaks for itself; a number needs its key.
+std::string name_suffix(const std::string& key, const std::string& value) {
+  const bool needs_key = parse_double(value) || has_word({"true", "false", "none", "full", "auto"}, value);
+  return needs_key ? concat("_", key, "-", value) : "_" + value;
+}
+
+std::vector<Case> expand(const Entry& entry, const Words& overrides) {
+  Case first{entry, entry.name};
+  for (Axis& axis : first.sweep) axis.key = option_key(entry, axis.key);
+  std::string changes;
+  for (const std::string& change : overrides) {
+    const size_t equals = std::min(change.find('='), change.size());
+    const std::string key = option_key(entry, change.substr(0, equals));
+    const std::string value = change.substr(std::min(equals + 1, change.size()));
+    const auto axis = std::ranges::find(first.sweep, key, &Axis::key);
+    if (value.empty() && (equals < change.size() || axis != first.sweep.end()))
+      throw BadInput(concat(entry.name, ": the override ", in_quotes(change), " needs a value"));
+    if (axis != first.sweep.end()) {
+      axis->values = {value};
+    } else {
+      set_option(first, key, value);
+      changes += ":" + change;
+    }
+  }
+  std::vector<Case> cases{first};
+  for (const Axis& axis : first.sweep) {
+    if (cases.size() * axis.values.size() > kMostCases)
+      throw BadInput(concat(entry.name, ": its sweep has more than ", grouped(kMostCases), " points"));
+    std::vector<Case> wider;
+    for (const Case& partial : cases) {
+      for (const std::string& value : axis.values) {
+        Case& run = wider.emplace_back(partial);
+        set_option(run, axis.key, value);
+        run.name += name_suffix(axis.key, value);
+      }
+    }
+    cases = std::move(wider);
+  }
+  for (Case& run : cases) run.label = run.name + changes;
+  return cases;
+}
+
+std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& selector) {
+  const Words parts = split_list(selector, ':');
+  if (selector.starts_with(':'))
+    throw BadInput(concat("--tags: ", in_quotes(selector), " lacks a name or tag"));
+  const Words overrides(parts.begin() + 1, parts.end());
+  std::vector<Case> cases;
+  Words known{"all"};
+  for (const Entry& entry : catalogue.entries) {
+    const bool is_whole = is_selected(entry, parts[0]);
+    known.push_back(entry.name);
+    known.insert(known.end(), entry.tags.begin(), entry.tags.end());
+    if (!is_whole && !parts[0].starts_with(entry.name + "_")) continue;
+    for (Case& run : expand(entry, overrides)) {
+      if (is_whole || run.name == parts[0]) cases.push_back(std::move(run));
+    }
+  }
+  if (cases.empty()) {
+    throw BadInput(concat("--tags: nothing in ", catalogue.source(), " has the name or tag ",
+                          in_quotes(parts[0]), ".", suggestion(parts[0], known)));
+  }
+  return cases;
+}
+
+std::string identity(const Case& run) {
+  return concat(run.entry_name, "\n", run.name, "\n", run.devices, "\n", quote_words(run.args));
+}
+
+void assign_stems(std::vector<Case>& cases) {
+  constexpr size_t kLongestStem = 160;
+  const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; };
+  std::map<std::string, int> uses;
+  for (Case& run : cases) {
+    run.stem = run.name.substr(0, kLongestStem);
+    std::ranges::replace_if(run.stem, is_unsafe, '_');
+    if (run.stem[0] == '.' || run.stem[0] == '-') run.stem[0] = '_';
+    ++uses[lowercase(run.stem)];
+  }
+  for (Case& run : cases) {
+    if (uses[lowercase(run.stem)] > 1) run.stem += "_" + Digest().add(identity(run)).hex().substr(0, 8);
+  }
+}
+
+}  // namespace
+
+std::vector<Case> select_cases(const Catalogue& catalogue, const Words& selectors) {
+  std::vector<Case> cases;
+  std::set<std::string> taken;
+  for (const std::string& group : selectors) {
+    const Words each = split_list(group, ',');
+    if (each.empty()) throw BadInput("--tags needs a name or a tag");
+    for (const std::string& selector : each) {
+      for (Case& run : cases_of(catalogue, selector)) {
+        if (taken.insert(identity(run)).second) cases.push_back(std::move(run));
+      }
+    }
+  }
+  assign_stems(cases);
+  return cases;
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,22 @@
+// From tags to the runs that they ask for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/suite/catalogue.hpp"
+
+namespace accelbench::suite {
+
+/// One run: an entry at one point of its sweep, with a tag's overrides applied.
+struct Case : Entry {
+  std::string entry_name;  ///< `name` has the sweep's values appended to this
+  std::string label;       ///< the name, and any overrides
+  std::string stem;        ///< how its files' names start; unique in a selection
+};
+
+/// Each selector is `TAG[:KEY[=VALUE]]...`, or several with commas between. Throws BadInput if one matches
+/// nothing.
+std::vector<Case> select_cases(const Catalogue& catalogue, const Words& selectors);
+
+}  // namespace accelbench::suite

@@ -1,0 +1,132 @@
+#include "analysis/suite/sheet.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "accelbench/error.hpp"
+#include "analysis/logs/delimited.hpp"
+#include "core/input_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+bool needs_guard(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("' "), text.size()));
+  return !text.empty() && contains("=+-@\t\r", text.substr(0, 1)) &&
+         !std::isfinite(parse_double(text).value_or(NAN));
+}
+
+std::string plain_cell(std::string_view written) {
+  std::string text;
+  for (size_t i = 0; i < written.size(); i += written.substr(i).starts_with("\"\"") ? 2 : 1)
+    text += written[i];
+  return text.starts_with('\'') && needs_guard(text) ? text.substr(1) : text;
+}
+
+/// The header's names, or none. Title lines may come before it.
+Words find_header(RowReader& reader) {
+  constexpr size_t kLatestLine = 20;
+  const Words required{"model", "performance", "metric"};
+  while (reader.next() && reader.line() <= kLatestLine) {
+    Words names;
+    for (const std::string_view name : reader.cells()) {
+      const bool is_ours = has_word(required, lowercase(name)) ||
+                           has_word({"status", "args", "n_gpus", "gpu_architecture"}, lowercase(name));
+      names.push_back(is_ours ? lowercase(name) : plain_cell(name));
+    }
+    if (std::ranges::all_of(required, [&](const std::string& name) { return has_word(names, name); }))
+      return names;
+  }
+  return {};
+}
+
+void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
+  for (const std::string& name : sheet.columns) {
+    if (!name.empty() && std::ranges::count(sheet.columns, name) > 1)
+      throw BadInput(concat(source, ": two columns are named ", in_quotes(name)));
+  }
+  while (reader.next()) {
+    if (reader.has_open_quote())
+      throw BadInput(concat(source, ", line ", reader.line(), ": a quote is never closed"));
+    if (reader.cells().size() > sheet.columns.size()) {
+      throw BadInput(concat(source, ", line ", reader.line(), ": ", reader.cells().size(), " cells under ",
+                            sheet.columns.size(), " columns; a cell with a comma needs quotes"));
+    }
+    Row row;
+    for (size_t i = 0; i < reader.cells().size(); ++i) row[sheet.columns[i]] = plain_cell(reader.cell(i));
+    const bool repeats_header = cell(row, "model") == "model" && cell(row, "metric") == "metric";
+    if (!repeats_header) sheet.rows.push_back(std::move(row));
+  }
+}
+
+}  // namespace
+
+const std::string& cell(const Row& row, const std::string& column) {
+  static const std::string kEmpty;
+  const auto found = row.find(column);
+  return found == row.end() ? kEmpty : found->second;
+}
+
+bool is_success(const Row& row) { return lowercase(cell(row, "status")) == "success"; }
+
+void Sheet::add_columns(const Words& more) {
+  for (const std::string& name : more) {
+    if (!has_word(columns, name)) columns.push_back(name);
+  }
+}
+
+Sheet read_sheet(const std::filesystem::path& path) {
+  InputFile file(path);
+  const std::string_view text = file.decode_text().bytes();
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    RowReader reader(text, delimiter);
+    Sheet sheet{find_header(reader)};
+    if (sheet.columns.empty()) continue;
+    read_rows(reader, path.string(), sheet);
+    return sheet;
+  }
+  throw BadInput(
+      concat(path.string(), ": it needs a header with the columns model, performance and metric, and ",
+             trimmed(text).empty() ? "is empty"
+                                   : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
+}
+
+std::optional<double> parse_performance(const std::string& text) {
+  const std::string digits = text.substr(text.starts_with('-') ? 1 : 0);
+  const size_t comma = digits.find(',');
+  const bool is_ambiguous = comma >= 1 && comma <= 3 && digits.size() == comma + 4 && digits[0] != '0';
+  const double value = is_ambiguous ? NAN : parse_measurement(text).value_or(NAN);
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+std::string number_text(double value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+std::string csv_line(const Words& cells, char delimiter) {
+  Words written;
+  for (const std::string& text : cells) {
+    std::string inner = needs_guard(text) ? "'" : "";
+    for (const char c : text) inner.append(c == '"' ? 2 : 1, c);
+    // Any of these may be a spreadsheet's delimiter.
+    const bool needs_quotes = text.find_first_of(",;|\t\"\r\n") != std::string::npos;
+    written.push_back(needs_quotes ? concat('"', inner, '"') : inner);
+  }
+  return join(written, {&delimiter, 1}) + "\n";
+}
+
+std::string csv_rows(const Words& columns, const std::vector<Row>& rows) {
+  std::string text;
+  for (const Row& row : rows) {
+    Words cells;
+    for (const std::string& column : columns) cells.push_back(cell(row, column));
+    text += csv_line(cells);
+  }
+  return text;
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,113 @@
+#include "analysis/suite/summary.hpp"
+
+#include <array>
+
+#include "accelbench/error.hpp"
+#include "core/table.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+constexpr std::array kGateNames{"pass", "regression", "not_comparable"};
+constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "NOT COMPARABLE"};
+
+/// Runs, except that the last two count figures.
+struct Tally {
+  int succeeded = 0;
+  int failed = 0;
+  int diverged = 0;
+  size_t regressed = 0;
+  size_t not_comparable = 0;
+};
+
+Tally tally(const std::vector<Attempt>& attempts) {
+  Tally counts;
+  for (const Attempt& attempt : attempts) {
+    ++(attempt.failure.empty() ? counts.succeeded : attempt.has_diverged ? counts.diverged : counts.failed);
+    counts.regressed += attempt.lost_figures.size();
+    for (const std::optional<Judgement>& judgement : attempt.judgements) {
+      if (!judgement || judgement->gate == Judgement::Gate::pass) continue;
+      ++(judgement->gate == Judgement::Gate::regression ? counts.regressed : counts.not_comparable);
+    }
+  }
+  return counts;
+}
+
+Words table_row(const Attempt& attempt, size_t index) {
+  const Row& row = attempt.measured.rows[index];
+  const std::string name = cell(row, "model") + attempt.run->label.substr(attempt.run->name.size());
+  if (!is_success(row)) return {name, "FAILURE", "", cell(row, "metric"), "", attempt.failure};
+  const Judgement judgement = attempt.judgements[index].value_or(Judgement{Judgement::Gate::pass});
+  const std::optional<double> change = judgement.change;
+  return {name,
+          kGateLabels.at(static_cast<size_t>(judgement.gate)),
+          human_rate(parse_performance(cell(row, "performance")).value()),
+          cell(row, "metric"),
+          change ? concat(*change > 0 ? "+" : "", percent(*change, 2)) : "",
+          concat(attempt.is_resumed ? "(measured earlier) " : "", judgement.note)};
+}
+
+Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
+  return {{"model", cell(row, "model")},
+          {"metric", cell(row, "metric")},
+          {"performance", or_null(parse_performance(cell(row, "performance")))},
+          {"baseline", judgement ? or_null(judgement->baseline) : Json()},
+          {"relative_change", judgement ? or_null(judgement->change) : Json()},
+          {"gate", judgement ? Json(kGateNames.at(static_cast<size_t>(judgement->gate))) : Json()},
+          {"note", judgement ? judgement->note : ""}};
+}
+
+}  // namespace
+
+int Summary::exit_code() const {
+  const Tally counts = tally(attempts);
+  if (stop_signal != 0) return kExitSignalBase + stop_signal;
+  if (counts.failed > 0) return kExitRunFailed;
+  if (counts.diverged > 0 || counts.regressed > 0) return kExitCheckFailed;
+  return counts.not_comparable > 0 ? kExitBadInput : kExitOk;
+}
+
+std::string Summary::table() const {
+  Table rows;
+  rows.add({"Model", "Status", "Performance", "Metric", "Change", "Note"});
+  for (const Attempt& attempt : attempts) {
+    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) {
+      Words cells = table_row(attempt, i);
+      while (cells.back().empty()) cells.pop_back();
+      rows.add(cells);
+    }
+    for (const std::string& lost : attempt.lost_figures)
+      rows.add({lost, "REGRESSION", "", "", "", "the baseline has it, and this run does not"});
+  }
+  const Tally counts = tally(attempts);
+  Words parts{concat(counts.succeeded, " of ", selected, " runs succeeded")};
+  if (counts.regressed > 0) parts.push_back(concat("figures that regressed: ", counts.regressed));
+  if (counts.not_comparable > 0) parts.push_back(concat("figures with no baseline: ", counts.not_comparable));
+  if (static_cast<size_t>(counts.succeeded) < selected) parts.emplace_back("--resume runs the rest");
+  return concat(rows.text(), "\n", join(parts, "; "), "\n");
+}
+
+Json Summary::json(const ResultsFolder& folder) const {
+  Json runs = Json::array();
+  for (const Attempt& attempt : attempts) {
+    const Case& run = *attempt.run;
+    Json figures = Json::array();
+    for (size_t i = 0; i < attempt.measured.rows.size(); ++i)
+      figures.push_back(figure_json(attempt.measured.rows[i], attempt.judgements[i]));
+    const std::filesystem::path result = folder.result(run);
+    runs.push_back({{"name", run.name},
+                    {"args", run.args},
+                    {"status", attempt.failure.empty() ? "SUCCESS" : "FAILURE"},
+                    {"reason", attempt.failure.empty() ? Json() : Json(attempt.failure)},
+                    {"resumed", attempt.is_resumed},
+                    {"log", folder.log(run).string()},
+                    {"result", std::filesystem::exists(result) ? Json(result.string()) : Json()},
+                    {"figures", figures},
+                    {"lost_figures", attempt.lost_figures}});
+  }
+  return {
+      {"schema", "accelbench.suite/1"}, {"exit_code", exit_code()}, {"selected", selected}, {"runs", runs}};
+}
+
+}  // namespace accelbench::suite

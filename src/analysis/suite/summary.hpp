@@ -1,0 +1,22 @@
+// What a suite found, for people and for programs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/suite/attempt.hpp"
+#include "core/json.hpp"
+
+namespace accelbench::suite {
+
+struct Summary {
+  std::vector<Attempt> attempts;
+  size_t selected = 0;
+  int stop_signal = 0;
+
+  int exit_code() const;
+  std::string table() const;
+  Json json(const ResultsFolder& folder) const;
+};
+
+}  // namespace accelbench::suite

@@ -1,0 +1,59 @@
+// `discover`: the runs that a catalogue holds, or that some tags select.
+#include "accelbench/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/outputs.hpp"
+#include "cli/suite_options.hpp"
+#include "core/json.hpp"
+#include "core/table.hpp"
+
+namespace accelbench {
+namespace {
+
+Json discovered_json(const suite::Case& run) {
+  const bool is_script = run.workload.empty();
+  return {{"name", run.name},
+          {"entry", run.entry_name},
+          {"description", run.description},
+          {"tags", run.tags},
+          {"workload", is_script ? Json() : Json(run.workload)},
+          {"scripts", is_script ? Json(run.script.string()) : Json()},
+          {"args", run.args},
+          {"n_gpus", run.devices},
+          {"timeout", run.timeout_s}};
+}
+
+int run_discover(const Arguments& arguments) {
+  const suite::Catalogue catalogue = catalogue_from(arguments);
+  const std::vector<suite::Case> cases =
+      suite::select_cases(catalogue, arguments.has("tags") ? arguments.list("tags") : suite::Words{"all"});
+  Outputs outputs(catalogue.files);
+  outputs.expect_from(arguments, "output");
+
+  Table table;
+  table.add({"Name", "Tags", "Devices", "Command"});
+  Json runs = Json::array();
+  for (const suite::Case& run : cases) {
+    suite::Words words = run.args;
+    words.insert(words.begin(),
+                 run.workload.empty() ? std::filesystem::proximate(run.script).string() : run.workload);
+    table.add({run.name, join(run.tags, ","), run.devices == suite::kAllDevices ? "all" : concat(run.devices),
+               suite::quote_words(words)});
+    runs.push_back(discovered_json(run));
+  }
+  outputs.write(
+      "output",
+      dump_json({{"schema", "accelbench.discover/1"}, {"source", catalogue.source()}, {"runs", runs}}));
+  outputs.print(concat(table.text(), "\n", cases.size(), cases.size() == 1 ? " run" : " runs", " from ",
+                       printable(catalogue.source()), "\n"));
+  return kExitOk;
+}
+
+}  // namespace
+
+Command discover_command() {
+  std::vector<Option> options = selection_options("all");
+  options.push_back(output_option());
+  return {"discover", "List the runs of a suite", options, run_discover};
+}
+
+}  // namespace accelbench

@@ -1,0 +1,186 @@
+// `run`: a suite of workloads and scripts, each in a process of its own.
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/suite/summary.hpp"
+#include "bench/stop_signal.hpp"
+#include "cli/commands.hpp"
+#include "cli/outputs.hpp"
+#include "cli/suite_options.hpp"
+#include "core/host.hpp"
+#include "core/log.hpp"
+#include "core/output_file.hpp"
+#include "engine/engine.hpp"
+#include "vendor/devices.hpp"
+
+namespace accelbench {
+namespace {
+
+std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::Catalogue& catalogue,
+                                      const suite::Node& node) {
+  const suite::Words usual{catalogue.files.empty() ? "smoke" : "all"};
+  std::vector<suite::Case> cases =
+      suite::select_cases(catalogue, arguments.has("tags") ? arguments.list("tags") : usual);
+  std::erase_if(cases, [&](const suite::Case& run) {
+    const bool is_skipped = suite::has_word(run.skipped_architectures, node.architecture());
+    if (is_skipped)
+      log_warning(concat(run.label, " is skipped: its skip_gpu_arch names ", node.architecture()));
+    return is_skipped;
+  });
+  if (cases.empty()) throw BadInput("every selected entry is skipped on " + node.architecture());
+  for (suite::Case& run : cases) {
+    check_case(run);
+    run.timeout_s = arguments.integer("timeout", 0, suite::kLongestTimeoutS).value_or(run.timeout_s);
+    if (!run.url.empty())
+      log_warning(concat(run.label, ": ", run.url, " is not cloned; the script must find it"));
+    if (run.devices != suite::kAllDevices) continue;
+    if (node.gpus.empty() && gpu_driver_vendor()) {
+      throw BadInput(concat(
+          run.label, " asks for all GPUs, but this build sees none of them; give their number, as in --tags ",
+          run.entry_name, ":n_gpus=8"));
+    }
+    run.devices = std::max<int64_t>(1, std::ssize(node.gpus));
+  }
+  return cases;
+}
+
+std::optional<suite::Baseline> baseline_from(const Arguments& arguments) {
+  if (arguments.has("baseline"))
+    return suite::Baseline(*arguments.text("baseline"), arguments.fraction("max-regression").value_or(0.05));
+  if (arguments.has("max-regression")) arguments.refuse("max-regression", "it needs a --baseline");
+  return std::nullopt;
+}
+
+/// Returns the files that the suite reads or writes, once sure that it writes over none that it needs.
+std::vector<std::filesystem::path> suite_files(const Arguments& arguments, const suite::Catalogue& catalogue,
+                                               const std::vector<suite::Case>& cases,
+                                               const suite::ResultsFolder& folder) {
+  std::vector<std::filesystem::path> files = catalogue.files;
+  files.emplace_back(arguments.text("baseline").value_or(""));
+  if (same_file(files.back(), folder.perf_csv()))
+    arguments.refuse("baseline",
+                     "this run adds to it, so a regression would become the baseline; use a copy");
+  files.insert(files.end(), {arguments.text("config").value_or(""), folder.perf_csv(), folder.perf_html()});
+  const size_t needed = files.size();
+  for (const suite::Case& run : cases) {
+    std::vector<std::filesystem::path> written = suite::Runner::csv_places(run);
+    written.insert(written.end(), {folder.log(run), folder.environment(run), folder.result(run)});
+    for (const std::filesystem::path& path : written) {
+      for (size_t i = 0; i < needed; ++i) {
+        if (same_file(path, files[i]))
+          throw BadInput(
+              concat(run.label, " would write ", in_quotes(path.string()), ", which the suite needs"));
+      }
+      files.push_back(path);
+    }
+    files.push_back(run.script);
+  }
+  return files;
+}
+
+int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& runner,
+                  const Outputs& outputs) {
+  std::string text;
+  Json runs = Json::array();
+  for (const suite::Case& run : cases) {
+    text += concat("# ", run.label, ": n_gpus ", run.devices, ", timeout ", run.timeout_s, " s\n",
+                   suite::quote_words(runner.command(run)), "\n");
+    runs.push_back({{"name", run.name},
+                    {"command", runner.command(run)},
+                    {"n_gpus", run.devices},
+                    {"timeout", run.timeout_s}});
+  }
+  outputs.write("output", dump_json({{"schema", "accelbench.suite/1"}, {"dry_run", true}, {"runs", runs}}));
+  outputs.print(printable(text));
+  return kExitOk;
+}
+
+void judge_attempt(const std::optional<suite::Baseline>& baseline, suite::Attempt& attempt) {
+  attempt.judgements.resize(attempt.measured.rows.size());
+  if (!baseline) return;
+  attempt.judgements = baseline->judge(*attempt.run, attempt.measured);
+  attempt.lost_figures = baseline->lost_figures(*attempt.run, attempt.measured);
+  for (size_t i = 0; i < attempt.judgements.size(); ++i) {
+    const std::optional<suite::Judgement>& judgement = attempt.judgements[i];
+    if (judgement && judgement->change)
+      attempt.measured.rows[i]["relative_change"] = significant(*judgement->change, 6);
+  }
+}
+
+suite::Summary run_cases(const std::vector<suite::Case>& cases, const suite::Runner& runner,
+                         const std::optional<suite::Baseline>& baseline, bool resumes) {
+  const suite::ResultsFolder& folder = runner.folder;
+  // All at once, or resuming this suite would take an older suite's figures for those it never reached.
+  for (const suite::Case& run : cases) {
+    if (!resumes) folder.forget(run);
+  }
+  suite::Summary summary{.selected = cases.size()};
+  for (const suite::Case& run : cases) {
+    const suite::Descriptor held = folder.lock(run, stop_signal);
+    if (stop_signal() != 0) break;
+    const std::string setup = runner.node.setup_digest(run);
+    const std::optional<suite::Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
+    log_info(concat("[", summary.attempts.size() + 1, "/", cases.size(), "] ", run.label,
+                    earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
+    if (!earlier) folder.forget(run);
+    suite::Attempt& attempt = summary.attempts.emplace_back(
+        earlier ? suite::Attempt{.run = &run, .measured = *earlier, .is_resumed = true}
+                : runner.attempt(run));
+    judge_attempt(baseline, attempt);
+    if (earlier) continue;
+    if (!attempt.failure.empty()) log_error(concat(run.label, ": ", attempt.failure));
+    folder.append(attempt.measured);
+    if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
+  }
+  summary.stop_signal = stop_signal();
+  return summary;
+}
+
+int run_suite(const Arguments& arguments) {
+  const suite::Catalogue catalogue = catalogue_from(arguments);
+  const suite::Runner runner{
+      {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
+      suite::ResultsFolder(arguments.text("output-dir").value_or(".")),
+      arguments.flag("live-output"),
+      stop_signal};
+  const std::vector<suite::Case> cases = cases_to_run(arguments, catalogue, runner.node);
+  const std::optional<suite::Baseline> baseline = baseline_from(arguments);
+  if (arguments.text("output").value_or("").ends_with(".csv"))
+    arguments.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
+  Outputs outputs(suite_files(arguments, catalogue, cases, runner.folder));
+  if (arguments.flag("dry-run")) {
+    outputs.expect_from(arguments, "output");
+    return show_commands(cases, runner, outputs);
+  }
+  if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.workload.empty(); }))
+    require_engine();
+  runner.folder.prepare();
+  outputs.expect_from(arguments, "output");
+  outputs.move_earlier_aside();
+
+  catch_stop_signals();
+  const suite::Summary summary = run_cases(cases, runner, baseline, arguments.flag("resume"));
+  outputs.write("output", dump_json(summary.json(runner.folder)));
+  outputs.print(summary.table());
+  return summary.exit_code();
+}
+
+}  // namespace
+
+Command run_suite_command() {
+  constexpr Option::Takes kFlag = Option::Takes::flag;
+  std::vector<Option> options = selection_options("all; of the built-in set, smoke");
+  options.insert(options.end(),
+                 {{"config", "FILE", "JSON with these options as keys; the command line wins"},
+                  {"output-dir", "DIR", "For perf.csv, perf.html, logs and results [.]"},
+                  {"timeout", "SECONDS", "For each run; 0 is no limit [the entry's, else 7200]"},
+                  {"baseline", "FILE", "An earlier perf.csv: fail if a figure has regressed"},
+                  {"max-regression", "FRACTION", "How much worse than the baseline passes [0.05]"},
+                  {"resume", "", "Keep the runs that succeeded, and do the rest", kFlag},
+                  {"live-output", "", "Show each log on stderr as it is written", kFlag},
+                  {"dry-run", "", "Print the commands, and run nothing", kFlag},
+                  output_option()});
+  return {"run", "Run a suite of workloads and scripts into one table", options, run_suite};
+}
+
+}  // namespace accelbench

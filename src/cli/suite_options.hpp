@@ -1,0 +1,18 @@
+// What `discover` and `run` share: where entries come from, and which are chosen.
+#pragma once
+
+#include <vector>
+
+#include "analysis/suite/selection.hpp"
+#include "cli/arguments.hpp"
+
+namespace accelbench {
+
+std::vector<Option> selection_options(const std::string& default_tags);
+
+suite::Catalogue catalogue_from(const Arguments& arguments);
+
+/// Throws BadInput if a case's script is missing, or its workload has no such option.
+void check_case(const suite::Case& run);
+
+}  // namespace accelbench

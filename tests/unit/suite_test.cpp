@@ -1,0 +1,100 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include "accelbench/error.hpp"
+#include "analysis/suite/baseline.hpp"
+#include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/processes.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+Json slice_result() {
+  return Json::parse(R"({
+    "kind": "throughput", "status": "complete", "final_loss": 2.5, "eval_loss": null,
+    "workload": {"model": {"name": "=a,\"b\"", "slice": true, "layers": 4}},
+    "execution": {"precision": "bf16", "ranks": 2},
+    "memory": {"peak_bytes": 100000000000},
+    "throughput": {"tokens_per_sec_per_accelerator": 10450.84, "tokens_per_sec": 20901.68,
+                   "samples_per_sec_per_accelerator": 5.25, "model_tflops_per_accelerator": 1e-05, "mfu": null}
+  })");
+}
+
+TEST(MadOutput, GivesTheRateOfOneAccelerator) {
+  EXPECT_EQ(mad_performance_line(slice_result()), "performance: 10450.84 tokens_per_sec_per_accelerator\n");
+  const std::string name = R"("'=a,""b""_4-layer-slice",)";
+  EXPECT_EQ(mad_results_csv(slice_result()), "model,performance,metric,training_precision,n_gpus\n" + name +
+                                                 "10450.84,tokens_per_sec_per_accelerator,bf16,2\n" + name +
+                                                 "5.25,samples_per_sec_per_accelerator,bf16,2\n" + name +
+                                                 "1e-05,model_tflops_per_accelerator,bf16,2\n" + name +
+                                                 "100000000000,peak_bytes,bf16,2\n");
+}
+
+TEST(MadOutput, GivesTheLossOfAConvergenceRun) {
+  Json result = slice_result();
+  result["kind"] = "convergence";
+  result["throughput"] = nullptr;
+  EXPECT_EQ(mad_performance_line(result), "performance: 2.5 final_loss\n");
+  EXPECT_EQ(result_sheet(result).rows.size(), 1);
+}
+
+TEST(MadOutput, GivesNoFigureForARunThatDidNotComplete) {
+  std::vector<Json> results(4, slice_result());
+  results[0]["status"] = "diverged";
+  results[1]["status"] = "interrupted";
+  results[2]["throughput"] = nullptr;
+  results[3]["throughput"]["tokens_per_sec_per_accelerator"] = NAN;
+  for (const Json& result : results) {
+    EXPECT_EQ(mad_performance_line(result), "");
+    EXPECT_THAT(mad_results_csv(result),
+                testing::EndsWith("slice\",,tokens_per_sec_per_accelerator,bf16,2\n"));
+  }
+}
+
+TEST(PerformanceLine, IsReadInEachOfItsForms) {
+  for (const char* log : {"performance: 12.5 a", "x\r\n[0] performance:\t+1.25e1 a\r\n",
+                          "performance: 12.5/s a", "performance: 12.5, a, b", "performance: 12.5 /s, a",
+                          "performance: 12.5 a\033[0m", "performance: soon\nperformance: 12.5 a"}) {
+    EXPECT_EQ(read_performance(log), (Row{{"performance", "12.5"}, {"metric", "a"}})) << log;
+  }
+  EXPECT_EQ(read_performance("{'train_samples_per_second': '3.5', 'epoch': 1}").at("performance"), "3.5");
+}
+
+TEST(PerformanceLine, IsNeverGuessed) {
+  for (const char* log :
+       {"", "performance: 10,450.84 a", "performance: 10 450.84 a", "performance: 12,5 a",
+        "performance: nan a", "performance: inf a", "performance: 1e999 a", "performance:12 a",
+        "Performance: 12 a", "performance: 12\nnext", "performance: 12k a", "performance:"}) {
+    EXPECT_THROW(read_performance(log), BadInput) << log;
+  }
+}
+
+TEST(Metrics, ImproveTheWayTheirNamesSay) {
+  for (const char* metric :
+       {"tokens_per_sec_per_accelerator", "tok/s", "TFLOPS_per_gpu", "train_samples_per_s"})
+    EXPECT_EQ(better_way(metric), Better::higher) << metric;
+  for (const char* metric : {"latency", "ttft_ms", "seconds_per_step", "ms/token", "max_memory_alloc"})
+    EXPECT_EQ(better_way(metric), Better::lower) << metric;
+  for (const char* metric : {"final_loss", "score", "errors_per_second", ""})
+    EXPECT_EQ(better_way(metric), Better::neither) << metric;
+}
+
+TEST(Words, SurviveQuoting) {
+  const Words words{"plain", "", "two words", "it's", "\"", "$HOME;`id`", "a\\b"};
+  EXPECT_EQ(split_words(quote_words(words)), words);
+  EXPECT_EQ(split_words(R"(a\ b "c\"d\e" f'g h')"), (Words{"a b", "c\"d\\e", "fg h"}));
+  EXPECT_EQ(split_words("'open"), std::nullopt);
+}
+
+TEST(Ranks, EndWithTheFirstThatFails) {
+  const Launch launch{
+      {"sh", "-c", "[ $RANK = 1 ] && exit 7; sleep 1000"}, "", {{{"RANK", "0"}}, {{"RANK", "1"}}}, 60};
+  const Ending ending = run_processes(launch, Descriptor("/dev/null", O_WRONLY), false, [] { return 0; });
+  EXPECT_EQ(ending.cause, Ending::Cause::finished);
+  EXPECT_EQ(ending.rank, 1);
+  EXPECT_EQ(WEXITSTATUS(ending.wait_status), 7);
+}
+
+}  // namespace
+}  // namespace accelbench::suite
