@@ -51,6 +51,8 @@ def test_a_gate_that_could_not_fail_is_refused(cli):
         assert f"the baseline's {cause}" in cli("run", "--baseline", "base.csv", "--tags", override, exits=2).stdout
     for row, cause in (("m,,rate,FAILURE", "no successful row"), ('m,"1,234",rate,SUCCESS', "plain number")):
         assert cause in cli.refusal("run", "--baseline", cli.write("base.csv", HEADER + row))
+    grouped = cli.write("base.csv", "model;performance;metric\nm;1.234;tokens_per_second\nn;2,5;rate")
+    assert "'1.234' is ambiguous" in cli.refusal("run", "--baseline", grouped)
     cli.write("base.csv", HEADER + "other,1,tokens_per_second,SUCCESS")
     assert "NOT COMPARABLE" in cli("run", "--baseline", "base.csv", exits=2).stdout
 

@@ -25,3 +25,10 @@ def test_a_workload_that_diverges_or_is_refused_is_a_failure(cli):
     assert column(cli, "status") == ["SUCCESS", "FAILURE", "FAILURE"]
     assert column(cli, "performance")[1:] == ["", ""]
     assert not (cli.folder / "w_results.json").exists()
+
+
+def test_a_run_on_the_cpu_does_not_pass_for_one_on_a_gpu(cli):
+    args = "--accelerator cpu --seq-len 16 --steps 2 --threads 1"
+    cli.write("models.json", [{"name": "w", "workload": "throughput", "args": args}])
+    cli.write("base.csv", "model,performance,metric,gpu_architecture\nw,1,tokens_per_sec_per_accelerator,gfx942")
+    assert "ran on gfx942, and this run on the CPU" in cli("run", "--baseline", "base.csv", exits=2).stdout

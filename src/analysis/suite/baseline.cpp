@@ -7,6 +7,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/results_folder.hpp"
+#include "core/host.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
@@ -84,13 +85,13 @@ const Row* Baseline::counterpart(const Row& row, const Sheet& measured, std::str
   };
   narrow_by("args");
   narrow_by("n_gpus");
+  if (!cell(row, "training_precision").empty()) narrow_by("training_precision");
   if (const Rows same = alike(earlier, row, "gpu_architecture"); !same.empty()) earlier = same;
   // The rows of one run share its duration.
   if (!earlier.empty()) earlier = alike(earlier, *earlier.back(), "test_duration");
   // A script may give one name to several rows, and tell them apart in columns of its own.
   for (const std::string& column : measured.columns) {
-    const bool is_scripts = column == "training_precision" || !has_word(perf_columns(), column);
-    if (is_scripts && (earlier.size() > 1 || siblings.size() > 1)) narrow_by(column);
+    if (!has_word(perf_columns(), column) && (earlier.size() > 1 || siblings.size() > 1)) narrow_by(column);
   }
   if (earlier.empty()) return nullptr;
   why_not = "nothing tells it from another row of this run";
@@ -105,6 +106,14 @@ std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const She
     Judgement& judgement = judgements[i].emplace();
     const Row* earlier = counterpart(row, measured, judgement.note);
     if (earlier == nullptr) continue;
+    const std::string& architecture = cell(*earlier, "gpu_architecture");
+    const bool has_moved = !architecture.empty() && architecture != cell(row, "gpu_architecture");
+    judgement.note = has_moved ? "the baseline ran on " + architecture : "";
+    // With its GPU lost, a workload may run a smaller model on the CPU, and faster.
+    if (has_moved && !run.workload.empty() && cell(row, "gpu_architecture") == host_cpu().architecture) {
+      judgement.note += ", and this run on the CPU";
+      continue;
+    }
 
     const double before = parse_performance(cell(*earlier, "performance")).value();
     const double now = parse_performance(cell(row, "performance")).value();
@@ -124,9 +133,7 @@ std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const She
                              significant(100 * max_regression_, 4),
                              way == Better::neither ? "% either way" : "%"));
     }
-    const std::string& architecture = cell(*earlier, "gpu_architecture");
-    if (!architecture.empty() && architecture != cell(row, "gpu_architecture"))
-      notes.push_back("the baseline ran on " + architecture);
+    if (has_moved) notes.push_back(judgement.note);
     judgement = {passes ? Judgement::Gate::pass : Judgement::Gate::regression, before,
                  std::isfinite(change) ? std::optional(change) : std::nullopt, join(notes, "; ")};
   }

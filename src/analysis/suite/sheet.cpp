@@ -43,6 +43,26 @@ Words find_header(RowReader& reader) {
   return {};
 }
 
+/// As the comma in "1,234" may be.
+bool may_group_thousands(std::string_view number, char mark) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const size_t position = number.find(mark);
+  return position >= 1 && position <= 3 && number.size() == position + 4 && number[0] != '0';
+}
+
+void refuse_points_among_commas(const Sheet& sheet, const std::string& source) {
+  const auto figure = [](const Row& row) { return cell(row, "performance"); };
+  const auto has_decimal_comma = [](const std::string& text) {
+    return contains(text, ",") && text[text.find_last_of(".,")] == ',';
+  };
+  if (std::ranges::none_of(sheet.rows, has_decimal_comma, figure)) return;
+  for (const Row& row : sheet.rows) {
+    if (!may_group_thousands(figure(row), '.')) continue;
+    throw BadInput(concat(source, ": ", in_quotes(figure(row)),
+                          " is ambiguous beside decimal commas; save it with no separator of thousands"));
+  }
+}
+
 void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
   for (const std::string& name : sheet.columns) {
     if (!name.empty() && std::ranges::count(sheet.columns, name) > 1)
@@ -86,6 +106,7 @@ Sheet read_sheet(const std::filesystem::path& path) {
     Sheet sheet{find_header(reader)};
     if (sheet.columns.empty()) continue;
     read_rows(reader, path.string(), sheet);
+    if (delimiter != ',') refuse_points_among_commas(sheet, path.string());
     return sheet;
   }
   throw BadInput(
@@ -95,10 +116,7 @@ Sheet read_sheet(const std::filesystem::path& path) {
 }
 
 std::optional<double> parse_performance(const std::string& text) {
-  const std::string digits = text.substr(text.starts_with('-') ? 1 : 0);
-  const size_t comma = digits.find(',');
-  const bool is_ambiguous = comma >= 1 && comma <= 3 && digits.size() == comma + 4 && digits[0] != '0';
-  const double value = is_ambiguous ? NAN : parse_measurement(text).value_or(NAN);
+  const double value = may_group_thousands(text, ',') ? NAN : parse_measurement(text).value_or(NAN);
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
