@@ -26,6 +26,7 @@ def test_the_built_in_set_serves_when_there_is_no_file(cli):
     assert tags == {"smoke", "h100-vs-mi300x", "lora", "scaling"}
     assert [run["n_gpus"] for run in cli.json("discover", "--tags", "scaling")["runs"]] == [1, 2, 4, 8]
     assert [run["name"] for run in cli.json("run", "--dry-run")["runs"]] == names(cli, "--tags", "smoke")
+    assert "--precision fp8" in cli("run", "--dry-run", "--tags", "h100-vs-mi300x").stdout
     assert not list(cli.folder.iterdir())
 
 

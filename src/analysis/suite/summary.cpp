@@ -72,11 +72,7 @@ std::string Summary::table() const {
   Table rows;
   rows.add({"Model", "Status", "Performance", "Metric", "Change", "Note"});
   for (const Attempt& attempt : attempts) {
-    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) {
-      Words cells = table_row(attempt, i);
-      while (cells.back().empty()) cells.pop_back();
-      rows.add(cells);
-    }
+    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) rows.add(table_row(attempt, i));
     for (const std::string& lost : attempt.lost_figures)
       rows.add({lost, "REGRESSION", "", "", "", "the baseline has it, and this run does not"});
   }
