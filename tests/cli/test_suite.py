@@ -30,12 +30,13 @@ def test_the_built_in_set_serves_when_there_is_no_file(cli):
     assert not list(cli.folder.iterdir())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_tags_select_any_of_them_once(cli, encoding):
+def test_tags_select_any_of_them_once(cli):
     entries = [{"name": "a", "scripts": "a.sh", "tags": ["x", "y"]}, {"name": "b", "scripts": "b.sh", "tags": "y, z"}]
-    cli.write("models.json", json.dumps(entries, indent=1).replace("\n", "\r\n").encode(encoding))
+    cli.write("models.json", json.dumps(entries, indent=1).replace("\n", "\r\n").encode("utf-16"))
     (cli.folder / "scripts/team").mkdir(parents=True)
-    cli.write("scripts/team/models.json", [{"name": "c", "scripts": "run.sh", "tags": ["z"]}])
+    cli.write(
+        "scripts/team/models.json", json.dumps([{"name": "c", "scripts": "c.sh", "tags": ["z"]}]).encode("utf-8-sig")
+    )
     assert names(cli) == names(cli, "--tags", "x", "y", "z") == ["a", "b", "team/c"]
     assert names(cli, "--tags", "z,a") == names(cli, "--tags", "z", "--tags", "a") == ["b", "team/c", "a"]
     assert names(cli, "--tags", "team/z") == names(cli, "--tags", "team/all") == ["team/c"]
@@ -184,13 +185,9 @@ def test_resume_repeats_only_what_failed_or_changed(cli):
 @pytest.mark.parametrize("ending", ["timeout", "exit", signal.SIGINT, signal.SIGKILL])
 def test_no_process_is_left_behind(cli, ending):
     deaf = "trap '' TERM;" if ending == "timeout" else ""
-    body = f"""test -e ../../hang || {{ {GOOD}; exit; }}
-        (setsid sleep 1000 & echo $! > ids); {deaf} sleep 1000 & echo $! $$ >> ids; mv ids ../../ids
+    body = f"""(setsid sleep 1000 & echo $! > ids); {deaf} sleep 1000 & echo $! $$ >> ids; mv ids ../../ids
         {"" if ending == "exit" else "wait"}"""
-    first = script_entry(cli, "first", body, timeout=2 if ending == "timeout" else 1000)
-    cli.write("models.json", [first, script_entry(cli, "second", GOOD)])
-    cli("run")
-    hang = cli.write("hang", "")
+    cli.write("models.json", [script_entry(cli, "m", body, timeout=2 if ending == "timeout" else 1000)])
     suite = cli.start("run")
     wait_until((cli.folder / "ids").exists)
     if isinstance(ending, signal.Signals):
@@ -202,6 +199,16 @@ def test_no_process_is_left_behind(cli, ending):
     if ending == signal.SIGKILL:
         wait_until(lambda: not any(map(Path.exists, processes)))
     assert len(processes) == 3 and not any(map(Path.exists, processes))
-    # A suite that never reached the second must not take the figure of the suite before it.
-    hang.unlink()
-    assert [run["resumed"] for run in cli.json("run", "--resume")["runs"]] == [False, isinstance(ending, str)]
+
+
+def test_resume_takes_no_figure_from_the_suite_before_the_interrupted_one(cli):
+    first = script_entry(cli, "first", f"rm ../../hang && sleep 1000; {GOOD}")
+    cli.write("models.json", [first, script_entry(cli, "second", GOOD)])
+    cli("run")
+    hang = cli.write("hang", "")
+    suite = cli.start("run")
+    wait_until(lambda: not hang.exists())
+    suite.terminate()
+    assert "interrupted" in suite.communicate()[0] and suite.returncode == 143
+    cli("run", "--resume")
+    assert column(cli, "model") == ["first", "second", "first", "first", "second"]

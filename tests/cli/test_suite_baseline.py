@@ -6,30 +6,31 @@ from suite_harness import column, script_entry
 HEADER = "model,performance,metric,status\n"
 
 
-def one_figure(cli, figure, metric="tokens_per_second", **keys):
-    cli.write("models.json", [script_entry(cli, "m", f"echo performance: {figure} {metric}", **keys)])
+def one_figure(cli, figure):
+    cli.write("models.json", [script_entry(cli, "m", f"echo performance: {figure} tokens_per_second")])
 
 
-@pytest.mark.parametrize(
-    "metric, before, now, exits, change",
-    [
-        ("tokens_per_second", 200, 190, 0, "-0.05"),
-        ("tokens_per_second", 200, 189.9, 1, "-0.0505"),
-        ("tokens_per_second", 200, 400, 0, "1"),
-        ("latency_ms", 200, 100, 0, "-0.5"),
-        ("latency_ms", 200, 220, 1, "0.1"),
-        ("latency_ms", 0, 1, 1, ""),
-        ("final_loss", 2, 1, 1, "-0.5"),
-        ("final_loss", 2, 3, 1, "0.5"),
-        ("reward", -2, -1, 0, "0.5"),
-        ("reward", -2, -3, 1, "-0.5"),
-    ],
-)
-def test_the_gate_follows_the_metric(cli, metric, before, now, exits, change):
-    one_figure(cli, now, metric, better={"reward": "higher"})
-    cli.write("base.csv", f"{HEADER}m,7,{metric},SUCCESS\nm,{before},{metric},SUCCESS\nm,9,{metric},FAILURE\n")
-    assert ("REGRESSION" in cli("run", "--baseline", "base.csv", exits=exits).stdout) == (exits == 1)
-    assert column(cli, "relative_change") == [change]
+def test_the_gate_follows_the_metric(cli):
+    cases = [
+        ("tokens_per_second", 200, 190, "pass", "-0.05"),
+        ("tokens_per_second", 200, 189.9, "regression", "-0.0505"),
+        ("tokens_per_second", 200, 400, "pass", "1"),
+        ("latency_ms", 200, 100, "pass", "-0.5"),
+        ("latency_ms", 200, 220, "regression", "0.1"),
+        ("latency_ms", 0, 1, "regression", ""),
+        ("final_loss", 2, 1, "regression", "-0.5"),
+        ("final_loss", 2, 3, "regression", "0.5"),
+        ("reward", -2, -1, "pass", "0.5"),
+        ("reward", -2, -3, "regression", "-0.5"),
+    ]
+    entries, baseline = [], HEADER
+    for i, (metric, before, now, _, _) in enumerate(cases):
+        entries.append(script_entry(cli, f"m{i}", f"echo performance: {now} {metric}", better={"reward": "higher"}))
+        baseline += f"m{i},7,{metric},SUCCESS\nm{i},{before},{metric},SUCCESS\nm{i},9,{metric},FAILURE\n"
+    cli.write("models.json", entries)
+    runs = cli.json("run", "--baseline", cli.write("base.csv", baseline), exits=1)["runs"]
+    gates = [run["figures"][0]["gate"] for run in runs]
+    assert list(zip(gates, column(cli, "relative_change"), strict=True)) == [case[3:] for case in cases]
 
 
 def test_a_resumed_figure_is_judged_too(cli):
