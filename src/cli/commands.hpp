@@ -23,5 +23,7 @@ Command plan_command();
 Command cost_command();
 Command doctor_command();
 Command probe_command();
+Command discover_command();
+Command run_suite_command();
 
 }  // namespace accelbench

@@ -51,6 +51,8 @@ int run(int argc, char** argv) {
   const std::vector<Command> commands{throughput_command(), convergence_command(), compare_command(),
                                       plan_command(),       cost_command(),        doctor_command(),
                                       probe_command()};
+                                      plan_command(),       doctor_command(),      probe_command(),
+                                      discover_command(),   run_suite_command()};
   const BuildInfo build = build_info();
   CLI::App app("How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another.",
                "accelbench");
