@@ -20,6 +20,7 @@ accelbench_header_library(cli11 CLI/CLI.hpp)
 accelbench_header_library(json nlohmann/json.hpp)
 accelbench_header_library(boost_math boost/math/distributions/students_t.hpp)
 accelbench_header_library(xxhash xxhash.h)
+accelbench_header_library(mustache kainjow/mustache.hpp)
 accelbench_header_library(spdlog spdlog/spdlog.h)
 
 # spdlog is used header-only, in one file. Debian's copy leaves out the fmt that upstream's includes.

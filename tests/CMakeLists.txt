@@ -26,7 +26,7 @@ endif()
 
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch.
-  set(analysis_files "compare|logs|plan|setup")
+  set(analysis_files "compare|logs|plan|report|setup")
   file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py)
   foreach(path IN LISTS python_tests)
     string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${path}")

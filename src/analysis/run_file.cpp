@@ -12,12 +12,6 @@
 namespace accelbench {
 namespace {
 
-bool is_result_json(std::string_view text) {
-  const auto has = [&](std::string_view word) { return contains(text, word); };
-  return trimmed(text).starts_with('{') && !has("\"log_history\"") &&
-         (has("\"loss_trajectory\"") || has("\"accelbench.") || has("\"final_loss\""));
-}
-
 Series by_step(const std::vector<double>& values) {
   Series series;
   for (size_t step = 0; step < values.size(); ++step) series.add(static_cast<int64_t>(step), values[step]);
@@ -93,17 +87,24 @@ std::string RunFile::label() const {
   return accelerator.empty() ? log.name : concat(log.name, " (", accelerator, ")");
 }
 
+bool is_result_json(std::string_view text) {
+  const auto has = [&](std::string_view word) { return contains(text, word); };
+  return trimmed(text).starts_with('{') && !has("\"log_history\"") &&
+         (has("\"loss_trajectory\"") || has("\"accelbench.") || has("\"final_loss\""));
+}
+
+RunFile run_from_result(const Fields& fields, const std::filesystem::path& path) {
+  RunFile run{.path = path, .log = {.name = path.string()}};
+  read_result(fields, run);
+  return run;
+}
+
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column) {
   InputFile file(path);
   const std::string_view text = file.decode_text().bytes();
-  RunFile run{.path = path, .log = {.name = path.string()}};
-  if (is_result_json(text)) {
-    const Json json = parse_json(text, run.log.name);
-    read_result(Fields(json, run.log.name), run);
-  } else {
-    run.log = read_training_log(text, run.log.name, column);
-  }
-  return run;
+  const std::string name = path.string();
+  if (!is_result_json(text)) return {.path = path, .log = read_training_log(text, name, column)};
+  return run_from_result(Fields(parse_json(text, name), name), path);
 }
 
 }  // namespace accelbench

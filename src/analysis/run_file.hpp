@@ -43,6 +43,11 @@ struct RunFile {
   std::string label() const;
 };
 
+/// Whether `text` is JSON that accelbench or the old script wrote, rather than another tool's log.
+bool is_result_json(std::string_view text);
+/// Throws BadInput.
+RunFile run_from_result(const Fields& fields, const std::filesystem::path& path);
+
 /// `column` chooses among a table's losses. Throws BadInput.
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column);
 

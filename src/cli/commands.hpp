@@ -19,6 +19,7 @@ struct Command {
 Command throughput_command();
 Command convergence_command();
 Command compare_command();
+Command report_command();
 Command plan_command();
 Command doctor_command();
 Command probe_command();

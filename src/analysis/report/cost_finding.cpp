@@ -1,0 +1,65 @@
+// What the job costs, in a clause.
+#include <algorithm>
+
+#include "analysis/report/findings.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+Finding price_finding(const Quote& quote, const QuotedOffer& offer) {
+  const std::string total = dollars(offer.total_cost);
+  const std::string job = job_text(quote);
+  std::string detail = concat("On ", offer.name, job.empty() ? "" : ", for ", job, ".");
+  if (offer.interval) detail += concat(" Range ", range_text(offer.interval, dollars), ".");
+  if (offer.saving) detail += concat(" Saves ", dollars(offer.saving->usd), " against ", quote.baseline, ".");
+  const bool is_alone = quote.offers.size() == 1;
+  return {.figure = total,
+          .detail = detail,
+          .subject = is_alone ? "the job" : "the cheapest offer",
+          .claim = is_alone ? concat("costs ", total, " on ", offer.name)
+                            : concat("is ", offer.name, ", at ", total)};
+}
+
+Finding first_quote_finding(const Quote& quote, bool learning_fails) {
+  if (learning_fails) {
+    return {.tone = Tone::bad,
+            .figure = "No recommendation",
+            .detail = "Runs that do not learn the same cannot be ranked by price.",
+            .subject = "no offer",
+            .claim = "is recommended"};
+  }
+  if (quote.verdict == "recommended")
+    return price_finding(quote, *std::ranges::find(quote.offers, quote.recommended, &QuotedOffer::name));
+  if (quote.verdict == "single_offer") return price_finding(quote, quote.offers.front());
+  const bool is_close = quote.verdict == "too_close";
+  return {.tone = Tone::caution,
+          .figure = is_close ? "Too close" : "No recommendation",
+          .detail = quote.reason,
+          .subject = is_close ? "the cheapest offers" : "no offer",
+          .claim = is_close ? "are too close to call" : "is recommended"};
+}
+
+}  // namespace
+
+std::optional<Finding> cost_finding(const Evidence& evidence) {
+  if (evidence.quotes.empty()) return std::nullopt;
+  const Quote& quote = evidence.quotes.front();
+  Finding finding = first_quote_finding(quote, evidence.learning_fails());
+  for (const char* source : {"stated", "projected"}) {
+    std::vector<std::string> names;
+    for (const QuotedOffer& offer : quote.offers) {
+      if (offer.rate_source == source) names.push_back(offer.name);
+    }
+    if (!names.empty())
+      finding.caveats.push_back(
+          concat("the cost of ", join(names), " rests on a ", source, " speed, not a measured one"));
+  }
+  if (evidence.quotes.size() > 1)
+    finding.caveats.push_back(concat("the cost above is from ", quote.file, ", the first of ",
+                                     evidence.quotes.size(), " estimates"));
+  return finding;
+}
+
+}  // namespace accelbench::report

@@ -1,0 +1,78 @@
+#include "analysis/report/groups.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+/// A detail, such as the attention back end, often follows from the accelerator, and then is not worth a
+/// word.
+bool is_worth_naming(const Runs& runs, Facet facet) {
+  if (facet == Facet::accelerator) return true;
+  std::map<std::string, std::string> first_seen;
+  return std::ranges::any_of(runs, [&](const Run* run) {
+    if (run->file.origin != Origin::ours) return false;
+    const std::string& text = run->setup.text(facet);
+    const std::string among = facet >= Facet::device ? run->setup.text(Facet::accelerator) : "";
+    return first_seen.try_emplace(among, text).first->second != text;
+  });
+}
+
+}  // namespace
+
+std::vector<Runs> alike_but_for(const Runs& runs, std::initializer_list<Facet> ignored) {
+  return group_by(runs, [&](const Run& run) { return run.setup.key_without(ignored); });
+}
+
+std::vector<Runs> by_workload(const Runs& runs) {
+  return group_by(runs, [](const Run& run) { return run.setup.workload_key(); });
+}
+
+std::vector<Runs> histories(Runs runs) {
+  std::erase_if(runs, [](const Run* run) { return !run->started_s; });
+  std::vector<Runs> found = alike_but_for(runs, {});
+  for (Runs& history : found) std::ranges::stable_sort(history, {}, &Run::started_s);
+  std::erase_if(found, [](const Runs& history) {
+    return group_by(history, [](const Run& run) { return std::to_string(*run.started_s); }).size() < 3;
+  });
+  return found;
+}
+
+const Run* newest(const Runs& runs) {
+  return *std::max_element(runs.rbegin(), runs.rend(),
+                           [](const Run* a, const Run* b) { return a->started_s < b->started_s; });
+}
+
+std::vector<std::string> setup_names(const Runs& runs, std::initializer_list<Facet> ignored) {
+  std::vector<std::string> names(runs.size());
+  for (size_t index = 0; index < kFacets; ++index) {
+    const auto facet = static_cast<Facet>(index);
+    if (std::ranges::count(ignored, facet) > 0 || !is_worth_naming(runs, facet)) continue;
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const std::string& text = runs[i]->setup.text(facet);
+      if (!text.empty()) names[i] += (names[i].empty() ? "" : " · ") + text;
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> unique_names(const Runs& runs) {
+  std::vector<std::string> names = setup_names(runs);
+  std::map<std::string, int> name_uses;
+  std::map<std::string, int> file_uses;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    ++name_uses[names[i]];
+    ++file_uses[runs[i]->file.path.filename()];
+  }
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (!names[i].empty() && name_uses[names[i]] == 1) continue;
+    const std::filesystem::path& path = runs[i]->file.path;
+    const std::string file = file_uses[path.filename()] == 1 ? path.filename() : path;
+    names[i] = names[i].empty() ? file : concat(names[i], " (", file, ")");
+  }
+  return names;
+}
+
+}  // namespace accelbench::report

@@ -1,0 +1,39 @@
+// Sorting runs into groups, and naming them by what differs.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/report/run.hpp"
+
+namespace accelbench::report {
+
+/// Runs with equal keys. The groups, and the runs in each, keep their order.
+template <typename Key>
+std::vector<Runs> group_by(const Runs& runs, const Key& key_of) {
+  std::vector<Runs> groups;
+  std::map<std::string, size_t> positions;
+  for (const Run* run : runs) {
+    const auto [found, is_new] = positions.try_emplace(key_of(*run), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[found->second].push_back(run);
+  }
+  return groups;
+}
+
+/// Runs that match in every facet but these.
+std::vector<Runs> alike_but_for(const Runs& runs, std::initializer_list<Facet> ignored);
+/// Runs whose speeds compare.
+std::vector<Runs> by_workload(const Runs& runs);
+/// The repeats of each set-up that ran at three or more times, by date.
+std::vector<Runs> histories(Runs runs);
+/// The last to start; of those that tie or have no date, the last named.
+const Run* newest(const Runs& runs);
+
+/// For each run, its accelerator and the facets in which the runs differ. Two names may be equal.
+std::vector<std::string> setup_names(const Runs& runs, std::initializer_list<Facet> ignored = {});
+/// The same, with the file's name wherever that is not enough.
+std::vector<std::string> unique_names(const Runs& runs);
+
+}  // namespace accelbench::report

@@ -1,0 +1,125 @@
+// Whether the runs learned the same thing: what `compare` found, with the curves.
+#include <algorithm>
+
+#include "analysis/report/sections.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+constexpr size_t kMostPairsInDetail = 6;
+
+Line curve_line(const std::string& name, const std::vector<int64_t>& steps,
+                const std::vector<double>& values) {
+  Line line{name};
+  line.points.reserve(steps.size());
+  for (size_t i = 0; i < steps.size(); ++i) line.points.push_back({static_cast<double>(steps[i]), values[i]});
+  return line;
+}
+
+Axis step_axis(const Comparison& comparison) {
+  Axis axis{comparison.unit};
+  if (comparison.first_divergence)
+    axis.rule = {static_cast<double>(comparison.first_divergence->step), "first divergence"};
+  return axis;
+}
+
+/// For runs that `compare` did not align: each one's losses as its file holds them.
+Chart own_curves(const Runs& runs, const Axis& steps) {
+  Chart chart{steps, {"Training loss"}};
+  for (const Run* run : runs) {
+    if (run == nullptr || run->file.log.unit != steps.title) continue;
+    const Series& loss = run->file.log.train_loss;
+    chart.lines.push_back(curve_line(run->name, loss.steps, loss.values));
+  }
+  return chart;
+}
+
+void add_curves(Section& section, const Judgement& judged, const CompareSettings& settings) {
+  const Comparison& comparison = judged.comparison;
+  const PairedSeries& curves = comparison.curves;
+  if (comparison.verdict() == Verdict::not_comparable) return;
+  if (curves.steps.empty()) {
+    section.chart(own_curves({judged.reference, judged.candidate}, step_axis(comparison)));
+    return;
+  }
+  section.chart({step_axis(comparison),
+                 {capitalised(comparison.curve_name)},
+                 {curve_line(judged.reference->name, curves.steps, curves.reference),
+                  curve_line(judged.candidate->name, curves.steps, curves.candidate)}});
+  std::vector<double> gaps(curves.steps.size());
+  std::ranges::transform(curves.reference, curves.candidate, gaps.begin(), relative_gap);
+  section.chart({step_axis(comparison),
+                 {.title = "Gap between the losses",
+                  .from_zero = true,
+                  .format = gap_text,
+                  .rule = Mark{settings.loss_margin, "strict margin"}},
+                 {curve_line("As a share of the reference's", curves.steps, gaps)}});
+}
+
+Grid checks_grid(const Comparison& comparison) {
+  constexpr std::array kTones{Tone::good, Tone::bad, Tone::caution, Tone::caution, Tone::neutral};
+  Grid grid{{text_column("Check"), text_column("Outcome"), text_column("Detail")}};
+  for (const Check& check : comparison.checks) {
+    grid.rows.push_back(
+        {{check.name},
+         {capitalised(name_of(check.outcome)), "", kTones.at(static_cast<size_t>(check.outcome))},
+         {check.detail}});
+  }
+  return grid;
+}
+
+void add_pair(Section& section, const Judgement& judged, const CompareSettings& settings) {
+  const Comparison& comparison = judged.comparison;
+  section.heading(judged.candidate->name + (judged.reference ? " against " + judged.reference->name : ""));
+  section.callout(tone_of(comparison), verdict_word(comparison), comparison.summary());
+  if (comparison.first_divergence)
+    section.callout(tone_of(comparison), "First divergence", parting_text(comparison));
+  for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
+  add_curves(section, judged, settings);
+  section.table(checks_grid(comparison));
+}
+
+Grid verdicts_grid(const std::vector<Judgement>& judgements) {
+  Grid grid{{text_column("Run"),
+             text_column("Reference"),
+             text_column("Verdict"),
+             {"Final gap"},
+             text_column("First divergence")}};
+  for (const auto& [reference, candidate, comparison] : judgements) {
+    grid.rows.push_back({{candidate->name},
+                         {reference ? reference->name : ""},
+                         {verdict_word(comparison), "", tone_of(comparison)},
+                         {if_known(comparison.final_loss_gap, gap_text)},
+                         {parting_text(comparison)}});
+  }
+  return grid;
+}
+
+}  // namespace
+
+Section learning_section(const Evidence& evidence) {
+  Section section("learning", "Learning");
+  const std::vector<Judgement>& judgements = evidence.judgements;
+  if (!judgements.empty()) {
+    section.remark(
+        evidence.settings.strict
+            ? "Judged as accelbench compare --strict does: every check counts."
+            : "Judged as accelbench compare does: the final loss decides, and the other checks warn.");
+  }
+  if (judgements.size() > 1) section.table(verdicts_grid(judgements));
+  if (judgements.size() > kMostPairsInDetail)
+    section.remark(concat("The first ", kMostPairsInDetail, " follow in detail."));
+  for (size_t i = 0; i < std::min(judgements.size(), kMostPairsInDetail); ++i)
+    add_pair(section, judgements[i], evidence.settings);
+
+  if (const Run* run = evidence.unjudged) {
+    section.heading(run->name);
+    section.callout(Tone::caution, "Not judged", "no other run has its workload");
+    section.chart(own_curves({run}, {run->file.log.unit}));
+  }
+  return section;
+}
+
+}  // namespace accelbench::report

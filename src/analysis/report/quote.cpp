@@ -1,0 +1,92 @@
+#include "analysis/report/quote.hpp"
+
+#include <algorithm>
+
+#include "analysis/report/optional_fields.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+std::array<double, kCostParts.size()> read_cost_parts(const Fields& breakdown) {
+  const auto sum = [&](std::initializer_list<const char*> keys) {
+    double total = 0;
+    for (const char* key : keys) total += amount(breakdown, key).value_or(0);
+    return total;
+  };
+  return {sum({"accelerators"}),
+          sum({"power"}),
+          sum({"migration", "validation", "engineering"}),
+          sum({"storage", "egress", "interconnect"}),
+          sum({"queue"}),
+          sum({"contingency"})};
+}
+
+Saving read_saving(const Fields& fields) {
+  const Fields volume = part_of(fields, "break_even_volume");
+  return {.usd = fields.required("savings_usd", fields.number("savings_usd")),
+          .interval = interval_under(fields, "savings_usd_interval"),
+          .break_even_samples = amount(volume, "samples"),
+          .break_even_tokens = amount(volume, "tokens"),
+          .cheaper = volume.text("cheaper").value_or(""),
+          .break_even_hourly_cost = fields.number("break_even_hourly_cost"),
+          .break_even_purchase_cost = fields.number("break_even_purchase_cost"),
+          .payback_hours = amount(fields, "payback_hours")};
+}
+
+QuotedOffer read_quoted_offer(const Fields& fields) {
+  const Fields throughput = fields.required("throughput", fields.object("throughput"));
+  const std::optional<Fields> versus = fields.object("versus_baseline");
+  return {.name = fields.required("name", fields.text("name")),
+          .pricing = fields.text("pricing").value_or(""),
+          .billed_devices = fields.integer("billed_devices", 0, 1'000'000'000'000),
+          .rate_source = throughput.required("source", throughput.text("source")),
+          .total_cost = fields.required("total_cost", amount(fields, "total_cost")),
+          .interval = interval_under(fields, "total_cost_interval"),
+          .parts = read_cost_parts(part_of(fields, "breakdown")),
+          .wall_hours = amount(fields, "wall_hours"),
+          .cost_per_million_tokens = amount(fields, "cost_per_million_tokens"),
+          .cost_per_million_samples = amount(fields, "cost_per_million_samples"),
+          .break_even_use = amount(part_of(fields, "reserved"), "break_even_use"),
+          .saving = versus ? std::optional(read_saving(*versus)) : std::nullopt};
+}
+
+Lever read_lever(const Fields& fields) {
+  const std::string input = fields.required("input", fields.text("input"));
+  const std::optional<std::string> offer = fields.text("offer");
+  return {offer ? concat(*offer, ": ", input) : input,
+          fields.required("swing_usd", amount(fields, "swing_usd")),
+          fields.boolean("changes_cheapest").value_or(false)};
+}
+
+}  // namespace
+
+Quote read_quote(const Fields& fields, const std::string& file) {
+  constexpr std::string_view kSchema = "accelbench.cost/1";
+  if (fields.text("schema") != kSchema) fields.refuse("schema", concat("this version shows ", kSchema));
+  const Fields job = part_of(fields, "job");
+  Quote quote{.file = file,
+              .verdict = fields.required("verdict", fields.text("verdict")),
+              .reason = fields.text("reason").value_or(""),
+              .recommended = fields.text("recommended").value_or(""),
+              .baseline = fields.text("baseline").value_or(""),
+              .convergence = part_of(fields, "convergence").text("verdict").value_or("not_checked"),
+              .model = job.text("model").value_or(""),
+              .samples = amount(job, "samples"),
+              .tokens = amount(job, "tokens"),
+              .warnings = sentences(fields, "warnings")};
+  for (const Fields& offer : fields.objects("offers")) quote.offers.push_back(read_quoted_offer(offer));
+  if (quote.offers.empty()) fields.refuse("offers", "there must be at least one");
+  if (quote.verdict == "recommended" &&
+      std::ranges::count(quote.offers, quote.recommended, &QuotedOffer::name) == 0)
+    fields.refuse("recommended", "it must name one of the offers");
+  for (const Fields& lever : fields.objects("sensitivity")) quote.levers.push_back(read_lever(lever));
+  for (const Fields& assumed : fields.objects("assumed")) {
+    quote.assumed.push_back(concat(assumed.required("key", assumed.text("key")), " = ",
+                                   plain_text(assumed.json().value("value", Json()))));
+  }
+  return quote;
+}
+
+}  // namespace accelbench::report

@@ -1,0 +1,91 @@
+// Where the figures came from: the machines and the files.
+#include <algorithm>
+
+#include "analysis/report/groups.hpp"
+#include "analysis/report/sections.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+constexpr size_t kMostEnvironments = 5;
+
+/// Every value that is not null, with dots between the keys.
+void flatten(const Json& object, const std::string& prefix, Json& flat) {
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_object()) {
+      flatten(value, concat(prefix, key, "."), flat);
+    } else if (!value.is_null()) {
+      flat[prefix + key] =
+          key.ends_with("_bytes") && value.is_number() ? Json(human_bytes(value.get<double>())) : value;
+    }
+  }
+}
+
+Json flat_environment(const Run& run) {
+  Json flat = Json::object();
+  flatten(run.file.environment, "", flat);
+  return flat;
+}
+
+}  // namespace
+
+Section environments_section(const Evidence& evidence) {
+  Runs runs = evidence.current;
+  runs.insert(runs.end(), evidence.learners.begin(), evidence.learners.end());
+  std::erase_if(runs, [](const Run* run) { return run->file.environment.empty(); });
+  const std::vector<Runs> groups =
+      group_by(runs, [](const Run& run) { return nlohmann::json(flat_environment(run)).dump(); });
+
+  std::vector<Json> environments;
+  Json fields = Json::object();
+  Grid differing{{text_column("Field")}};
+  for (const Runs& group : groups) {
+    fields.update(environments.emplace_back(flat_environment(*group.front())));
+    if (environments.size() > kMostEnvironments) continue;
+    differing.columns.push_back(text_column(
+        group.front()->file.log.name + (group.size() > 1 ? concat(" and ", group.size() - 1, " more") : "")));
+  }
+  Grid shared{{text_column("Field"), text_column("Value")}};
+  for (const auto& item : fields.items()) {
+    const auto value_in = [&](const Json& environment) { return environment.value(item.key(), Json()); };
+    if (std::ranges::count(environments, item.value(), value_in) == std::ssize(environments)) {
+      shared.rows.push_back({{item.key()}, {plain_text(item.value())}});
+      continue;
+    }
+    auto& row = differing.rows.emplace_back(std::vector<Cell>{{item.key()}});
+    for (size_t i = 0; i + 1 < differing.columns.size(); ++i)
+      row.push_back({setting_text(value_in(environments[i]))});
+  }
+
+  Section section("environments", "Environments");
+  section.table(differing, "What differs");
+  if (groups.size() > kMostEnvironments)
+    section.remark(concat("These are the first ", kMostEnvironments, " of ",
+                          counted(groups.size(), "environment"), "."));
+  section.table(shared, runs.size() > 1 ? "What the runs share" : "");
+  return section;
+}
+
+Section files_section(const Evidence& evidence) {
+  Grid grid{{text_column("File"), text_column("Holds"), text_column("Set-up"), text_column("Started, UTC"),
+             text_column("Notes")}};
+  for (const Run& run : evidence.runs) {
+    std::vector<std::string> notes = run.warnings;
+    if (run.file.status != "complete") notes.insert(notes.begin(), run.file.status);
+    grid.rows.push_back({{run.file.log.name},
+                         {run.file.origin == Origin::ours ? run.file.kind : run.file.log.format},
+                         {run.setup.whole_text()},
+                         {time_text(run.started_s)},
+                         {join(notes, "; ")}});
+  }
+  for (const Quote& quote : evidence.quotes) grid.rows.push_back({{quote.file}, {"cost"}, {}, {}, {}});
+  for (const std::string& file : evidence.left_out)
+    grid.rows.push_back({{file}, {"other"}, {}, {}, {"left out: not a run or a cost"}});
+  Section section("files", "Files");
+  section.table(grid);
+  return section;
+}
+
+}  // namespace accelbench::report

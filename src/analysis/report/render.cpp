@@ -1,0 +1,76 @@
+#include "analysis/report/render.hpp"
+
+#include <algorithm>
+#include <kainjow/mustache.hpp>
+
+#include "analysis/report/templates.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+namespace mustache = kainjow::mustache;
+
+/// One line of UTF-8, which a file's name need not be.
+std::string clean_line(const std::string& text) {
+  std::string line = printable(text);
+  std::ranges::replace(line, '\n', ' ');
+  const bool is_ascii = std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x80; });
+  return is_ascii ? line : Json::parse(dump_json(line)).get<std::string>();
+}
+
+/// Null and empty text become false, so that a template can test for them.
+mustache::data template_data(const Json& json) {
+  if (json.is_object()) {
+    mustache::object fields;
+    for (const auto& [key, value] : json.items()) fields.emplace(key, template_data(value));
+    return fields;
+  }
+  if (json.is_array()) {
+    mustache::list items;
+    items.reserve(json.size());
+    for (const Json& item : json) items.push_back(template_data(item));
+    return items;
+  }
+  if (json.is_null() || json.is_boolean()) return json == true;
+  const std::string text = json.is_string() ? clean_line(json.get<std::string>()) : json.dump();
+  return text.empty() ? mustache::data(false) : mustache::data(text);
+}
+
+std::string escape_markdown(const std::string& text) {
+  constexpr std::string_view kInlineMarks = "\\`*_[]|#~!$";
+  constexpr std::string_view kTagMarks = "<>&";
+  std::string escaped;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (kInlineMarks.find(c) != std::string_view::npos) escaped += '\\';
+    escaped += kTagMarks.find(c) != std::string_view::npos ? mustache::html_escape(std::string(1, c))
+                                                           : std::string(1, c);
+    // A zero-width space keeps a mention or a bare address from becoming a link.
+    const std::string_view so_far(text.data(), i + 1);
+    if (c == '@' || so_far.ends_with(":/") || so_far.ends_with("www")) escaped += "&#8203;";
+  }
+  return escaped;
+}
+
+std::string render(std::string_view name, const Json& page, std::string (*escape)(const std::string&)) {
+  mustache::data data = template_data(page);
+  std::string source;
+  for (const EmbeddedFile& file : templates()) {
+    if (file.name == name) source = file.contents;
+    data.set(std::string(file.name), mustache::partial([&file] { return std::string(file.contents); }));
+  }
+  mustache::mustache layout(source);
+  layout.set_custom_escape(escape);
+  std::string text = layout.render(data);
+  if (!layout.is_valid()) throw std::logic_error(concat(name, ": ", layout.error_message()));
+  return text;
+}
+
+}  // namespace
+
+std::string render_html(const Json& page) { return render("page.html", page, mustache::html_escape); }
+
+std::string render_markdown(const Json& page) { return render("page.md", page, escape_markdown); }
+
+}  // namespace accelbench::report

@@ -1,0 +1,91 @@
+#include "analysis/report/section.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace accelbench::report {
+namespace {
+
+/// A longer table scrolls on a screen.
+constexpr size_t kMostRowsInView = 30;
+
+double reach_of(const Cell& cell) {
+  return std::max(std::accumulate(cell.bar.begin(), cell.bar.end(), 0.0),
+                  cell.whisker ? cell.whisker->high : 0);
+}
+
+Json bar_json(const Cell& cell, double scale) {
+  if (cell.bar.empty() || scale <= 0) return {};
+  Json parts = Json::array();
+  double start = 0;
+  for (const double length : cell.bar) {
+    parts.push_back(
+        {{"x", place(start / scale)}, {"width", place(length / scale)}, {"colour", parts.size()}});
+    start += length;
+  }
+  const std::optional<Interval>& range = cell.whisker;
+  return {{"parts", std::move(parts)},
+          {"whisker",
+           range ? Json{{"low", place(range->low / scale)}, {"high", place(range->high / scale)}} : Json()}};
+}
+
+void add_column(const Grid& grid, size_t index, Json& columns, Json& rows) {
+  const Column& column = grid.columns[index];
+  double scale = column.full_scale;
+  bool has_bars = false;
+  for (const auto& row : grid.rows) {
+    scale = std::max(scale, reach_of(row[index]));
+    has_bars |= !row[index].bar.empty();
+  }
+  const bool is_numeric = column.holds == Column::Holds::numbers && !has_bars;
+  const char* style = has_bars ? "bars" : is_numeric ? "numbers" : "words";
+  columns.push_back({{"name", column.name}, {"style", style}, {"is_numeric", is_numeric}});
+  for (size_t row = 0; row < grid.rows.size(); ++row) {
+    const Cell& cell = grid.rows[row][index];
+    rows[row]["cells"].push_back({{"text", cell.text},
+                                  {"note", cell.note},
+                                  {"badge", cell.tone == Tone::neutral ? "" : name_of(cell.tone)},
+                                  {"bar", bar_json(cell, scale)},
+                                  {"column", column.name},
+                                  {"style", style}});
+  }
+}
+
+}  // namespace
+
+void Section::heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
+
+void Section::remark(const std::string& text) { blocks_.push_back({{"remark", text}}); }
+
+void Section::callout(Tone tone, const std::string& label, const std::string& text) {
+  blocks_.push_back({{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}}}});
+}
+
+bool Section::table(const Grid& grid, const std::string& title) {
+  Json columns = Json::array();
+  Json rows = Json::array();
+  for (size_t index = 0; index < grid.columns.size(); ++index) {
+    const auto is_filled = [&](const auto& row) { return !row.at(index).text.empty(); };
+    if (std::ranges::any_of(grid.rows, is_filled)) add_column(grid, index, columns, rows);
+  }
+  if (columns.size() < 2) return false;
+  Json legend = Json::array();
+  for (const std::string& name : grid.legend) legend.push_back({{"name", name}, {"colour", legend.size()}});
+  if (!title.empty()) heading(title);
+  blocks_.push_back({{"table",
+                      {{"columns", std::move(columns)},
+                       {"rows", std::move(rows)},
+                       {"has_legend", !legend.empty()},
+                       {"legend", std::move(legend)},
+                       {"is_long", grid.rows.size() > kMostRowsInView}}}});
+  return true;
+}
+
+void Section::chart(const Chart& chart) {
+  Json drawn = chart_json(chart);
+  if (drawn.is_null()) return;
+  if (blocks_.empty() || !blocks_.back().contains("figures")) blocks_.push_back(Json::object());
+  blocks_.back()["figures"]["charts"].push_back(std::move(drawn));
+}
+
+}  // namespace accelbench::report

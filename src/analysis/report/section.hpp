@@ -1,0 +1,72 @@
+// A part of the page as content alone: text, tables and charts. The templates give it a form.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/report/chart.hpp"
+#include "core/names.hpp"
+
+namespace accelbench::report {
+
+/// From best to worst.
+enum class Tone { neutral, good, caution, bad };
+
+}  // namespace accelbench::report
+
+template <>
+inline constexpr auto accelbench::kNames<accelbench::report::Tone> =
+    std::array{"neutral", "good", "caution", "bad"};
+
+namespace accelbench::report {
+
+struct Cell {
+  std::string text;
+  std::string note;  ///< small print, such as an interval
+  Tone tone = Tone::neutral;
+  /// The parts of a bar, end to end. A column's bars share a scale that starts at zero.
+  std::vector<double> bar;
+  std::optional<Interval> whisker;
+};
+
+struct Column {
+  enum class Holds { text, numbers };
+
+  std::string name;
+  Holds holds = Holds::numbers;
+  double full_scale = 0;  ///< the least value that a bar of the full width stands for
+};
+
+inline Column text_column(std::string name) { return {std::move(name), Column::Holds::text}; }
+
+/// A column with nothing in it is left out, and so is a table that has only its first.
+struct Grid {
+  std::vector<Column> columns;
+  std::vector<std::vector<Cell>> rows;
+  std::vector<std::string> legend;  ///< names the parts of the bars
+};
+
+class Section {
+ public:
+  Section(std::string id, std::string title) : id_(std::move(id)), title_(std::move(title)) {}
+
+  void heading(const std::string& text);
+  void remark(const std::string& text);
+  void callout(Tone tone, const std::string& label, const std::string& text);
+  /// Returns whether there was anything to show. `title` is a heading that appears only if so.
+  bool table(const Grid& grid, const std::string& title = "");
+  /// Charts that follow each other stand side by side.
+  void chart(const Chart& chart);
+
+  bool empty() const { return blocks_.empty(); }
+  Json json() const { return {{"id", id_}, {"title", title_}, {"blocks", blocks_}}; }
+
+ private:
+  std::string id_;
+  std::string title_;
+  Json blocks_ = Json::array();
+};
+
+}  // namespace accelbench::report

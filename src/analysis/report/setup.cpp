@@ -1,0 +1,100 @@
+#include "analysis/report/setup.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+Json member(const Json& object, const char* key) {
+  return object.is_object() ? object.value(key, Json()) : Json();
+}
+
+/// Whatever the order of its keys.
+std::string identity_of(const Json& value) { return nlohmann::json(value).dump(); }
+
+/// Nothing for a value that is missing or `usual`.
+Trait worded(const Json& value, const char* before, const char* after = "", const Json& usual = "none") {
+  return {value.is_null() || value == usual ? "" : before + plain_text(value) + after};
+}
+
+/// The hardware table's names, such as mi300x, are written in capitals.
+Trait accelerator_trait(std::string name) {
+  const auto is_plain = [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; };
+  if (std::ranges::all_of(name, is_plain))
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+  return {name};
+}
+
+Trait model_trait(const Json& workload) {
+  const Json model = member(workload, "model");
+  std::string text = plain_text(member(model, "name"));
+  if (member(model, "slice") == true)
+    text += concat(" (a slice: ", plain_text(member(model, "layers")), " of ",
+                   plain_text(member(model, "full_layers")), " layers)");
+  return {text, identity_of(member(defining_fields(workload), "model"))};
+}
+
+Trait switches_trait(const Json& execution) {
+  std::vector<std::string> set;
+  for (const char* key : {"graph", "tune", "deterministic"}) {
+    if (member(execution, key) == true) set.emplace_back(key);
+  }
+  return {join(set)};
+}
+
+}  // namespace
+
+Setup::Setup(const RunFile& file) {
+  const auto set = [&](Facet facet, Trait trait) { traits_[static_cast<size_t>(facet)] = std::move(trait); };
+  const auto executed = [&](const char* key) { return member(file.execution, key); };
+  const Json lora = member(file.workload, "lora");
+  set(Facet::accelerator, accelerator_trait(file.accelerator));
+  set(Facet::model, model_trait(file.workload));
+  set(Facet::length, worded(member(file.workload, "seq_len"), "", " tokens"));
+  set(Facet::lora, {worded(member(lora, "rank"), "LoRA rank ").text, identity_of(lora)});
+  set(Facet::precision, worded(executed("precision"), ""));
+  set(Facet::kernels, worded(executed("kernels"), "", " kernels", "fused"));
+  set(Facet::batch, worded(executed("batch_size"), "batch "));
+  set(Facet::ranks, worded(executed("ranks"), "", " ranks", 1));
+  set(Facet::parallel, worded(executed("parallel"), ""));
+  set(Facet::recompute, worded(executed("recompute"), "recompute "));
+  set(Facet::fault, worded(executed("injected_fault"), "fault "));
+  set(Facet::device, worded(member(file.environment, "device"), ""));
+  set(Facet::accumulation, worded(executed("grad_accum"), "accumulation ", "", 1));
+  if (file.accelerator == "cpu")
+    set(Facet::threads, worded(executed("threads"), "", executed("threads") == 1 ? " thread" : " threads"));
+  set(Facet::attention, worded(executed("attention"), "", " attention"));
+  set(Facet::switches, switches_trait(file.execution));
+  const Json data = member(file.workload, "data");
+  set(Facet::data, {worded(member(data, "kind"), "", " data").text, plain_text(member(data, "digest"))});
+  if (file.kind == "convergence") set(Facet::seed, worded(member(file.workload, "seed"), "seed "));
+}
+
+std::string Setup::key_without(std::initializer_list<Facet> ignored) const {
+  std::string whole;
+  for (size_t i = 0; i < kFacets; ++i) {
+    const auto facet = static_cast<Facet>(i);
+    if (std::ranges::find(ignored, facet) == ignored.end()) whole += key(facet) + '\n';
+  }
+  return whole;
+}
+
+std::string Setup::whole_text() const {
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < static_cast<size_t>(Facet::device); ++i) {
+    if (!traits_[i].text.empty()) parts.push_back(traits_[i].text);
+  }
+  return join(parts);
+}
+
+std::string Setup::workload_text() const {
+  std::vector<std::string> parts{text(Facet::model), text(Facet::length), text(Facet::lora)};
+  std::erase(parts, "");
+  return join(parts);
+}
+
+}  // namespace accelbench::report

@@ -1,0 +1,114 @@
+// One set-up's speed over time, and what changed beneath it.
+#include <algorithm>
+
+#include "analysis/report/groups.hpp"
+#include "analysis/report/sections.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+constexpr size_t kMostTrendCharts = 12;
+constexpr size_t kMostChanges = 20;
+constexpr int64_t kDayS = 86'400;
+
+Axis time_axis(int64_t first_s, int64_t last_s) {
+  const int64_t span_s = last_s - first_s;
+  int64_t step_s = kDayS * (span_s / (4 * kDayS) + 1);
+  for (const int64_t finer_s : {43'200, 21'600, 10'800, 3'600, 1'800, 600, 300, 60, 15, 5, 1}) {
+    if (span_s < 5 * finer_s) step_s = finer_s;
+  }
+  const char* format = step_s >= 60 * kDayS ? "%b %Y"
+                       : step_s >= kDayS    ? "%d %b"
+                       : step_s >= 60       ? "%H:%M"
+                                            : "%H:%M:%S";
+  Axis axis{concat(time_text(first_s), " to ", time_text(last_s), " UTC")};
+  for (int64_t at_s = (first_s + step_s - 1) / step_s * step_s; at_s <= last_s; at_s += step_s) {
+    if (at_s >= first_s) axis.ticks.push_back({static_cast<double>(at_s), time_text(at_s, format)});
+  }
+  return axis;
+}
+
+Chart history_chart(const Runs& history, const std::string& name) {
+  Line line{name};
+  for (const Run* run : history)
+    line.points.push_back(
+        {static_cast<double>(*run->started_s), run->tokens_per_s(), run->timing.tokens_interval});
+  return {time_axis(*history.front()->started_s, *history.back()->started_s),
+          {"Tokens/s per accelerator", true},
+          {line},
+          true};
+}
+
+struct Change {
+  const Run* before;
+  const Run* after;
+  std::string setup;
+  std::string what;
+};
+
+/// A rented machine has a new name each night, and the program a new commit, so those are not events.
+void find_changes(const Runs& history, const std::string& name, std::vector<Change>& changes) {
+  for (size_t i = 1; i < history.size(); ++i) {
+    std::vector<std::string> parts;
+    for (const Difference& found :
+         differences(history[i - 1]->file.environment, history[i]->file.environment, "")) {
+      if (found.field == ".host" || found.field == ".commit") continue;
+      parts.push_back(concat(found.field.substr(1), " from ", setting_text(found.first), " to ",
+                             setting_text(found.second)));
+    }
+    if (!parts.empty()) changes.push_back({history[i - 1], history[i], name, join(parts, "; ")});
+  }
+}
+
+void add_changes(Section& section, std::vector<Change> changes) {
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const Change& change) { return change.after->started_s; });
+  Grid grid{{text_column("Set-up"), text_column("Date"), text_column("Change"), {"Against the run before"}}};
+  for (size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
+    const Change& change = changes[i];
+    grid.rows.push_back({{change.setup},
+                         {time_text(change.after->started_s)},
+                         {change.what},
+                         ratio_cell(*change.before, *change.after)});
+  }
+  section.table(grid, "Changes of environment");
+  if (changes.size() > kMostChanges)
+    section.remark(
+        concat("These are the newest ", kMostChanges, " of ", counted(changes.size(), "change"), "."));
+}
+
+}  // namespace
+
+Section trends_section(const Evidence& evidence) {
+  const std::vector<Runs> all = histories(evidence.timed);
+  Runs latest;
+  for (const Runs& history : all) latest.push_back(history.back());
+  const std::vector<std::string> names = setup_names(latest);
+
+  Section section("trends", "Trends");
+  Grid grid{{text_column("Set-up"),
+             {"Runs"},
+             {"Newest tokens/s"},
+             {"Against the run before"},
+             {"Against the first"}}};
+  std::vector<Change> changes;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Runs& history = all[i];
+    if (i < kMostTrendCharts) section.chart(history_chart(history, names[i]));
+    find_changes(history, names[i], changes);
+    grid.rows.push_back({{names[i], latest[i]->setup.workload_text()},
+                         {grouped(std::ssize(history))},
+                         rate_cell(*latest[i], false),
+                         ratio_cell(*history[history.size() - 2], *latest[i]),
+                         ratio_cell(*history.front(), *latest[i])});
+  }
+  if (all.size() > kMostTrendCharts)
+    section.remark(concat("The charts are of the first ", kMostTrendCharts, " set-ups."));
+  section.table(grid);
+  add_changes(section, std::move(changes));
+  return section;
+}
+
+}  // namespace accelbench::report

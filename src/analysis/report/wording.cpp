@@ -1,0 +1,107 @@
+#include "analysis/report/wording.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <ctime>
+
+#include "core/text.hpp"
+
+namespace accelbench::report {
+
+std::string share_text(double fraction) { return percent(fraction, 1); }
+
+std::string dollars(double usd) {
+  const double size = std::abs(usd);
+  const std::string digits = size >= 1000               ? human_rate(size)
+                             : size >= 0.1 || size == 0 ? fixed(size, 2)
+                                                        : significant(size, 3);
+  return (usd < 0 ? "−$" : "$") + digits;
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+std::string counted(size_t count, const std::string& noun) {
+  return concat(grouped(static_cast<int64_t>(count)), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string plain_text(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? value.get<std::string>() : brief(value);
+}
+
+std::string setting_text(const Json& value) { return value.is_null() ? "none" : plain_text(value); }
+
+std::string time_text(std::optional<int64_t> seconds, const char* format) {
+  if (!seconds) return "";
+  const std::time_t moment = *seconds;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, gmtime_r(&moment, &parts))};
+}
+
+Cell rate_cell(const Run& run, bool has_bar) {
+  const std::optional<Interval>& interval = run.timing.tokens_interval;
+  Cell cell{human_rate(run.tokens_per_s()), interval ? range_text(interval, human_rate) : "no interval"};
+  if (has_bar) {
+    cell.bar = {run.tokens_per_s()};
+    cell.whisker = interval;
+  }
+  return cell;
+}
+
+std::optional<SpeedRatio> speed_ratio(const Run& reference, const Run& candidate) {
+  const Json figures = compare_throughput(reference.file, candidate.file, {}).figures;
+  if (!figures.contains("speed_ratio")) return std::nullopt;
+  SpeedRatio ratio{figures.at("speed_ratio").get<double>()};
+  if (const Json& ends = figures.at("speed_ratio_interval"); !ends.is_null())
+    ratio.interval = {ends.at("low").get<double>(), ends.at("high").get<double>()};
+  return ratio;
+}
+
+std::string times_text(double ratio) {
+  const int decimals = std::abs(ratio - 1) < 0.01 ? 3 : 2;
+  return (ratio < 0.1 ? significant(ratio, 2) : fixed(ratio, decimals)) + "×";
+}
+
+Cell ratio_cell(const Run& reference, const Run& candidate) {
+  if (&reference == &candidate) return {"reference"};
+  const std::optional<SpeedRatio> ratio = speed_ratio(reference, candidate);
+  if (!ratio) return {"not comparable"};
+  return {times_text(ratio->value),
+          ratio->interval ? range_text(ratio->interval, times_text) : "no interval"};
+}
+
+std::string job_size_text(std::optional<double> tokens, std::optional<double> samples) {
+  return tokens ? shortened(*tokens) + " tokens" : samples ? shortened(*samples) + " samples" : "";
+}
+
+std::string job_text(const Quote& quote) {
+  const std::string size = job_size_text(quote.tokens, quote.samples);
+  return size.empty() || quote.model.empty() ? size + quote.model : concat(size, " on ", quote.model);
+}
+
+Tone tone_of(const Comparison& comparison) {
+  if (comparison.verdict() == Verdict::fail) return Tone::bad;
+  const bool has_warnings = std::ranges::count(comparison.checks, Outcome::warning, &Check::outcome) > 0;
+  return comparison.verdict() == Verdict::pass && !has_warnings ? Tone::good : Tone::caution;
+}
+
+std::string verdict_word(const Comparison& comparison) {
+  if (comparison.verdict() == Verdict::pass && tone_of(comparison) != Tone::good)
+    return "Pass, with warnings";
+  constexpr std::array kWords{"Pass", "Fail", "Inconclusive", "Not comparable"};
+  return kWords.at(static_cast<size_t>(comparison.verdict()));
+}
+
+std::string parting_text(const Comparison& comparison) {
+  const std::optional<Divergence>& first = comparison.first_divergence;
+  if (!first) return "";
+  return join({concat(comparison.unit, " ", first->step),
+               first->operation ? first->operation->label() : first->quantity});
+}
+
+}  // namespace accelbench::report

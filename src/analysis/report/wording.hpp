@@ -1,0 +1,62 @@
+// How the page words figures. Each gives empty text for a figure that a file does not hold.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/comparison.hpp"
+#include "analysis/report/quote.hpp"
+#include "analysis/report/run.hpp"
+#include "analysis/report/section.hpp"
+
+namespace accelbench::report {
+
+template <typename Format>
+std::string if_known(const std::optional<double>& value, const Format& format) {
+  return value ? format(*value) : "";
+}
+
+std::string share_text(double fraction);
+std::string dollars(double usd);
+std::string capitalised(std::string text);
+/// "1 run", "1,200 runs".
+std::string counted(size_t count, const std::string& noun);
+/// A string as it is, anything else as JSON, and null as empty text.
+std::string plain_text(const Json& value);
+/// The same, but null as "none".
+std::string setting_text(const Json& value);
+/// In UTC; `format` is strftime's.
+std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%m-%d %H:%M");
+
+template <typename Format>
+std::string range_text(const std::optional<Interval>& range, const Format& format) {
+  return range ? format(range->low) + " to " + format(range->high) : "";
+}
+
+/// Tokens a second for one accelerator, with its interval.
+Cell rate_cell(const Run& run, bool has_bar);
+
+/// What `compare` says of two speeds.
+struct SpeedRatio {
+  double value;
+  std::optional<Interval> interval;
+
+  bool could_be_noise() const { return interval && interval->low <= 1 && 1 <= interval->high; }
+};
+
+/// Nothing if `compare` gives no ratio.
+std::optional<SpeedRatio> speed_ratio(const Run& reference, const Run& candidate);
+std::string times_text(double ratio);
+Cell ratio_cell(const Run& reference, const Run& candidate);
+
+/// In tokens if they are known, else in samples.
+std::string job_size_text(std::optional<double> tokens, std::optional<double> samples);
+std::string job_text(const Quote& quote);
+
+/// A pass with warnings is a caution.
+Tone tone_of(const Comparison& comparison);
+std::string verdict_word(const Comparison& comparison);
+/// Such as "step 0, layer 0, rope, forward".
+std::string parting_text(const Comparison& comparison);
+
+}  // namespace accelbench::report

@@ -1,0 +1,82 @@
+// `report`: result files as one page.
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/report/page.hpp"
+#include "analysis/report/render.hpp"
+#include "cli/commands.hpp"
+#include "cli/outputs.hpp"
+#include "core/log.hpp"
+
+namespace accelbench {
+namespace {
+
+constexpr const char* kDefaultPage = "report.html";
+constexpr const char* kDefaultTitle = "Accelerator report";
+
+CompareSettings report_rules_from(const Arguments& arguments) {
+  CompareSettings rules{.strict = arguments.flag("strict")};
+  if (const auto window = arguments.integer("window", 1, 1'000'000'000)) rules.window = *window;
+  if (const auto scale = arguments.number("fingerprint-scale")) rules.fingerprint_scale = *scale;
+  for (const auto& [name, value] : {std::pair("threshold", &rules.threshold),
+                                    {"loss-margin", &rules.loss_margin},
+                                    {"grad-margin", &rules.grad_margin}}) {
+    *value = arguments.fraction(name).value_or(*value);
+  }
+  if (rules.threshold == 0) arguments.refuse("threshold", "it must be greater than 0");
+  if (rules.fingerprint_scale == 0) arguments.refuse("fingerprint-scale", "it must be greater than 0");
+  return rules;
+}
+
+int run_report(const Arguments& arguments) {
+  const CompareSettings rules = report_rules_from(arguments);
+  const std::string title = arguments.text("title").value_or(kDefaultTitle);
+  const std::vector<std::string> files = arguments.list("files");
+  if (files.empty())
+    throw BadInput("report takes one or more files: results, training logs or outputs of cost");
+
+  std::vector<std::filesystem::path> inputs(files.begin(), files.end());
+  inputs.emplace_back(arguments.text("config").value_or(""));
+  Outputs outputs(inputs);
+  const std::string page_path =
+      arguments.text("output").value_or(arguments.has("markdown") ? "" : kDefaultPage);
+  // `--output *.json` would otherwise put the page in place of the first result.
+  if (page_path.ends_with(".json")) arguments.refuse("output", "the page is HTML, not JSON");
+  if (page_path.ends_with(".md")) arguments.refuse("output", "the page is HTML; --markdown writes Markdown");
+  outputs.expect("output", page_path);
+  outputs.expect_from(arguments, "markdown");
+  outputs.move_earlier_aside();
+
+  const report::Evidence evidence(files, arguments.text("column").value_or(""), rules);
+  const auto has_columns = [](const report::Run& run) { return run.file.log.has_columns; };
+  if (arguments.has("column") && std::ranges::none_of(evidence.runs, has_columns))
+    arguments.refuse("column", "none of the files is a table with a header");
+
+  const Json page = report::page_content(evidence, title);
+  if (outputs.has("output")) outputs.write("output", report::render_html(page));
+  if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));
+  outputs.print(printable(page.at("verdict").get<std::string>()) + "\n");
+  if (!page_path.empty() && page_path != "-") log_info("wrote " + page_path);
+  return kExitOk;
+}
+
+}  // namespace
+
+Command report_command() {
+  std::vector<Option> options{
+      {"files", "FILE", "Results, training logs and outputs of cost; references first",
+       Option::Takes::positional},
+      {"output", "FILE", concat("Write the page here; - is stdout [", kDefaultPage, ", unless --markdown]")},
+      {"markdown", "FILE", "Write Markdown here; - is stdout"},
+      {"title", "TEXT", concat("The page's title [", kDefaultTitle, "]")},
+      {"column", "NAME", "The loss in a table with several"},
+  };
+  constexpr std::array<std::string_view, 7> kAsInCompare{
+      "config", "threshold", "window", "strict", "loss-margin", "grad-margin", "fingerprint-scale"};
+  for (const Option& option : compare_command().options) {
+    if (std::ranges::count(kAsInCompare, option.name) > 0) options.push_back(option);
+  }
+  return {"report", "Put results on one page, with the verdict first", options, run_report};
+}
+
+}  // namespace accelbench
