@@ -37,9 +37,16 @@ class Scale {
     const double last = is_rounded ? std::ceil(high_ / step) : std::floor(high_ / step);
     for (int i = 0; i <= last - first; ++i) {
       const double at = (first + i) * step;
-      ticks_.push_back({at, axis.format ? axis.format(at) : shortened(at)});
+      ticks_.push_back({at, axis.format ? axis.format(at) : shortened(at, 6)});
       include(at);
     }
+  }
+
+  /// Keeps dots off the ends of the axis.
+  void pad() {
+    const double margin = (high_ - low_) / 25;
+    low_ -= margin;
+    high_ += margin;
   }
 
   double share(double value) const { return (value - low_) / (high_ - low_); }
@@ -114,11 +121,11 @@ Json axis_json(const Axis& axis, const Scale& scale, bool is_upright) {
 
 std::string place(double fraction) { return fixed(fraction > 0 ? 100 * std::min(fraction, 1.0) : 0, 2); }
 
-std::string shortened(double value) {
+std::string shortened(double value, int digits) {
   for (const auto& [size, suffix] : {std::pair(1e12, "T"), {1e9, "B"}, {1e6, "M"}, {1e3, "k"}}) {
-    if (std::abs(value) >= size && std::abs(value) < 1e15) return significant(value / size, 4) + suffix;
+    if (std::abs(value) >= size && std::abs(value) < 1e15) return significant(value / size, digits) + suffix;
   }
-  return significant(value, 4);
+  return significant(value, digits);
 }
 
 Json chart_json(const Chart& chart) {
@@ -135,6 +142,7 @@ Json chart_json(const Chart& chart) {
   }
   if (up.empty()) return {};
   across.fit(chart.x, false);
+  if (chart.has_dots) across.pad();
   up.fit(chart.y, true);
   Json lines = Json::array();
   for (const Line& line : chart.lines)

@@ -53,6 +53,6 @@ Json chart_json(const Chart& chart);
 /// A fraction of a width or height, as a percentage from 0 to 100 with no sign.
 std::string place(double fraction);
 /// 1250000 as "1.25M".
-std::string shortened(double value);
+std::string shortened(double value, int digits = 4);
 
 }  // namespace accelbench::report

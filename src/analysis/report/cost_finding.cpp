@@ -47,18 +47,25 @@ std::optional<Finding> cost_finding(const Evidence& evidence) {
   if (evidence.quotes.empty()) return std::nullopt;
   const Quote& quote = evidence.quotes.front();
   Finding finding = first_quote_finding(quote, evidence.learning_fails());
+  std::vector<std::string> sources;
   for (const char* source : {"stated", "projected"}) {
     std::vector<std::string> names;
     for (const QuotedOffer& offer : quote.offers) {
       if (offer.rate_source == source) names.push_back(offer.name);
     }
-    if (!names.empty())
-      finding.caveats.push_back(
-          concat("the cost of ", join(names), " rests on a ", source, " speed, not a measured one"));
+    if (names.empty()) continue;
+    sources.emplace_back(source);
+    finding.caveats.push_back(concat("the speed of ", join(names), " is ", source, ", not measured"));
   }
+  if (!sources.empty() && finding.tone == Tone::neutral)
+    finding.claim += concat(", on ", join(sources, " and "), " speeds");
+  if (!quote.warnings.empty())
+    finding.caveats.push_back("the estimate has " + counted(quote.warnings.size(), "warning"));
+  if (quote.has_default_price)
+    finding.caveats.emplace_back("an hourly price is a default, not one that was entered");
   if (evidence.quotes.size() > 1)
-    finding.caveats.push_back(concat("the cost above is from ", quote.file, ", the first of ",
-                                     evidence.quotes.size(), " estimates"));
+    finding.caveats.push_back(
+        concat("the figure is from ", quote.file, ", the first of ", evidence.quotes.size(), " estimates"));
   return finding;
 }
 

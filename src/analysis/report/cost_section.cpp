@@ -92,13 +92,27 @@ Grid break_even_grid(const Quote& quote) {
 }
 
 Grid levers_grid(const Quote& quote) {
-  Grid grid{{text_column("Input"), {"A 10% change moves the answer by"}, text_column("Effect")}};
+  Grid grid{{text_column("Input"),
+             {quote.offers.size() > 1 ? "A 10% change moves the cheapest offer's lead by"
+                                      : "A 10% change moves the total by"},
+             text_column("Effect")}};
   for (size_t i = 0; i < std::min(quote.levers.size(), kMostLevers); ++i) {
     const Lever& lever = quote.levers[i];
     grid.rows.push_back({{lever.input},
                          {.text = dollars(lever.swing_usd), .bar = {lever.swing_usd}},
                          lever.changes_cheapest ? Cell{"changes the cheapest", "", Tone::caution} : Cell()});
   }
+  return grid;
+}
+
+Grid defaults_grid(const Quote& quote) {
+  Grid grid{{text_column("For"), text_column("Assumed"), text_column("Taken as zero")}};
+  const auto add = [&](const std::string& owner, const Defaults& defaults) {
+    if (defaults.others.empty() && defaults.zeros.empty()) return;
+    grid.rows.push_back({{owner}, {join(defaults.others)}, {join(defaults.zeros)}});
+  };
+  add("The job", quote.defaults);
+  for (const QuotedOffer& offer : quote.offers) add(offer.name, offer.defaults);
   return grid;
 }
 
@@ -111,17 +125,17 @@ void add_quote(Section& section, const Quote& quote, bool learning_fails) {
     section.callout(is_firm ? Tone::neutral : Tone::caution, is_firm ? "Finding" : "No recommendation",
                     quote.reason);
   }
-  for (const std::string& warning : quote.warnings) section.callout(Tone::caution, "Warning", warning);
   section.table(totals_grid(quote));
+  for (const std::string& warning : quote.warnings) section.callout(Tone::caution, "Warning", warning);
   section.table(parts_grid(quote), "Where the money goes");
   section.table(break_even_grid(quote), "Break-even against " + quote.baseline);
   for (const QuotedOffer& offer : quote.offers) {
     if (offer.break_even_use)
-      section.remark(concat("Reserving ", offer.name, " pays if it is in use for over ",
+      section.remark(concat("For ", offer.name, ", reserving pays if the devices are in use for over ",
                             share_text(*offer.break_even_use), " of the term."));
   }
   section.table(levers_grid(quote), "What the answer hangs on");
-  if (!quote.assumed.empty()) section.remark(concat("Assumed by default: ", join(quote.assumed, "; "), "."));
+  section.table(defaults_grid(quote), "What was left to defaults");
 }
 
 }  // namespace
@@ -133,7 +147,7 @@ Section cost_section(const Evidence& evidence) {
     const std::string job = job_text(quote);
     section.remark(
         concat(job.empty() ? "" : "The job is " + job + ". ",
-               "Prices are as they were entered. Ranges carry the throughput's 95% interval and no "
+               "Prices are inputs, not measurements. Ranges carry the throughput's 95% interval and no "
                "other doubt."));
     add_quote(section, quote, evidence.learning_fails());
   }

@@ -10,7 +10,6 @@ namespace {
 /// A detail, such as the attention back end, often follows from the accelerator, and then is not worth a
 /// word.
 bool is_worth_naming(const Runs& runs, Facet facet) {
-  if (facet == Facet::accelerator) return true;
   std::map<std::string, std::string> first_seen;
   return std::ranges::any_of(runs, [&](const Run* run) {
     if (run->file.origin != Origin::ours) return false;
@@ -18,6 +17,32 @@ bool is_worth_naming(const Runs& runs, Facet facet) {
     const std::string among = facet >= Facet::device ? run->setup.text(Facet::accelerator) : "";
     return first_seen.try_emplace(among, text).first->second != text;
   });
+}
+
+using Words = std::vector<std::string>;
+
+/// What tells each run from the others, but for its accelerator.
+std::vector<Words> distinctions(const Runs& runs, std::initializer_list<Facet> ignored) {
+  std::vector<Words> words(runs.size());
+  for (auto index = static_cast<size_t>(Facet::model); index < kFacets; ++index) {
+    const auto facet = static_cast<Facet>(index);
+    if (std::ranges::count(ignored, facet) > 0 || !is_worth_naming(runs, facet)) continue;
+    for (size_t i = 0; i < runs.size(); ++i) {
+      if (const std::string& text = runs[i]->setup.text(facet); !text.empty()) words[i].push_back(text);
+    }
+  }
+  return words;
+}
+
+std::vector<std::string> names_from(const Runs& runs, const std::vector<Words>& words) {
+  std::vector<std::string> names(runs.size());
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::string& accelerator = runs[i]->setup.text(Facet::accelerator);
+    const std::string rest = join(words[i]);
+    names[i] =
+        accelerator.empty() || rest.empty() ? accelerator + rest : concat(accelerator, " (", rest, ")");
+  }
+  return names;
 }
 
 }  // namespace
@@ -46,20 +71,12 @@ const Run* newest(const Runs& runs) {
 }
 
 std::vector<std::string> setup_names(const Runs& runs, std::initializer_list<Facet> ignored) {
-  std::vector<std::string> names(runs.size());
-  for (size_t index = 0; index < kFacets; ++index) {
-    const auto facet = static_cast<Facet>(index);
-    if (std::ranges::count(ignored, facet) > 0 || !is_worth_naming(runs, facet)) continue;
-    for (size_t i = 0; i < runs.size(); ++i) {
-      const std::string& text = runs[i]->setup.text(facet);
-      if (!text.empty()) names[i] += (names[i].empty() ? "" : " · ") + text;
-    }
-  }
-  return names;
+  return names_from(runs, distinctions(runs, ignored));
 }
 
 std::vector<std::string> unique_names(const Runs& runs) {
-  std::vector<std::string> names = setup_names(runs);
+  std::vector<Words> words = distinctions(runs, {});
+  const std::vector<std::string> names = names_from(runs, words);
   std::map<std::string, int> name_uses;
   std::map<std::string, int> file_uses;
   for (size_t i = 0; i < runs.size(); ++i) {
@@ -67,12 +84,11 @@ std::vector<std::string> unique_names(const Runs& runs) {
     ++file_uses[runs[i]->file.path.filename()];
   }
   for (size_t i = 0; i < runs.size(); ++i) {
-    if (!names[i].empty() && name_uses[names[i]] == 1) continue;
     const std::filesystem::path& path = runs[i]->file.path;
-    const std::string file = file_uses[path.filename()] == 1 ? path.filename() : path;
-    names[i] = names[i].empty() ? file : concat(names[i], " (", file, ")");
+    if (names[i].empty() || name_uses[names[i]] > 1)
+      words[i].push_back(file_uses[path.filename()] == 1 ? path.filename() : path);
   }
-  return names;
+  return names_from(runs, words);
 }
 
 }  // namespace accelbench::report

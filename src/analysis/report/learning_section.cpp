@@ -79,6 +79,10 @@ void add_pair(Section& section, const Judgement& judged, const CompareSettings& 
   for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
   add_curves(section, judged, settings);
   section.table(checks_grid(comparison));
+  std::vector<Difference> executions = comparison.differences;
+  std::erase_if(executions, [](const Difference& found) { return !found.field.starts_with("execution."); });
+  if (!executions.empty())
+    section.remark(concat("What changed from the reference: ", changes_text(executions), "."));
 }
 
 Grid verdicts_grid(const std::vector<Judgement>& judgements) {

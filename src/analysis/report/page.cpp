@@ -58,7 +58,7 @@ std::vector<std::string> general_caveats(const Evidence& evidence) {
     caveats.push_back(evidence.unjudged->file.log.name + " was not judged: no other run has its workload");
   const auto warned =
       std::ranges::count_if(evidence.runs, [](const Run& run) { return !run.warnings.empty(); });
-  if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, which are listed under Files");
+  if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, listed at the end of the page");
   if (!evidence.left_out.empty())
     caveats.push_back("left out, as neither runs nor costs: " + join(evidence.left_out));
   return caveats;
@@ -81,7 +81,10 @@ std::string provenance(const Evidence& evidence) {
 Json page_content(const Evidence& evidence, const std::string& title) {
   const Findings found{learning_finding(evidence), speed_finding(evidence), cost_finding(evidence)};
   Json tiles = Json::array();
-  std::vector<std::string> caveats;
+  Json caveats = Json::array();
+  const auto add_caveats = [&](const char* topic, const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) caveats.push_back({{"topic", topic}, {"text", text}});
+  };
   const auto add_tile = [&](const std::optional<Finding>& finding, const char* topic, const char* section) {
     if (!finding) return;
     tiles.push_back({{"topic", topic},
@@ -89,12 +92,12 @@ Json page_content(const Evidence& evidence, const std::string& title) {
                      {"tone", name_of(finding->tone)},
                      {"figure", finding->figure},
                      {"detail", finding->detail}});
-    caveats.insert(caveats.end(), finding->caveats.begin(), finding->caveats.end());
+    add_caveats(topic, finding->caveats);
   };
   add_tile(found.learning, "Learning", "learning");
   add_tile(found.speed, "Speed", "throughput");
   add_tile(found.cost, "Cost", "cost");
-  for (std::string& caveat : general_caveats(evidence)) caveats.push_back(std::move(caveat));
+  add_caveats("Files", general_caveats(evidence));
 
   Json sections = Json::array();
   for (const auto make :

@@ -60,6 +60,23 @@ Lever read_lever(const Fields& fields) {
           fields.boolean("changes_cheapest").value_or(false)};
 }
 
+/// A key such as "offers[1].extras.contingency" goes to its offer.
+void read_default(const Fields& fields, Quote& quote) {
+  std::string key = fields.required("key", fields.text("key"));
+  const Json value = fields.json().value("value", Json());
+  Defaults* owner = &quote.defaults;
+  for (size_t i = 0; i < quote.offers.size(); ++i) {
+    if (key.starts_with(concat("offers[", i, "]."))) owner = &quote.offers[i].defaults;
+  }
+  if (owner != &quote.defaults) key.erase(0, key.rfind('.') + 1);
+  if (value == 0) {
+    owner->zeros.push_back(key);
+  } else {
+    owner->others.push_back(concat(key, " = ", plain_text(value)));
+    quote.has_default_price |= key.ends_with("hourly_cost");
+  }
+}
+
 }  // namespace
 
 Quote read_quote(const Fields& fields, const std::string& file) {
@@ -82,10 +99,7 @@ Quote read_quote(const Fields& fields, const std::string& file) {
       std::ranges::count(quote.offers, quote.recommended, &QuotedOffer::name) == 0)
     fields.refuse("recommended", "it must name one of the offers");
   for (const Fields& lever : fields.objects("sensitivity")) quote.levers.push_back(read_lever(lever));
-  for (const Fields& assumed : fields.objects("assumed")) {
-    quote.assumed.push_back(concat(assumed.required("key", assumed.text("key")), " = ",
-                                   plain_text(assumed.json().value("value", Json()))));
-  }
+  for (const Fields& assumed : fields.objects("assumed")) read_default(assumed, quote);
   return quote;
 }
 

@@ -26,6 +26,12 @@ struct Saving {
   std::optional<double> payback_hours;
 };
 
+/// What `cost` had to assume.
+struct Defaults {
+  std::vector<std::string> zeros;   ///< keys
+  std::vector<std::string> others;  ///< each as "key = value"
+};
+
 struct QuotedOffer {
   std::string name;
   std::string pricing;
@@ -39,6 +45,7 @@ struct QuotedOffer {
   std::optional<double> cost_per_million_samples;
   std::optional<double> break_even_use;
   std::optional<Saving> saving;
+  Defaults defaults;
 };
 
 struct Lever {
@@ -59,7 +66,8 @@ struct Quote {
   std::optional<double> tokens;
   std::vector<QuotedOffer> offers;
   std::vector<Lever> levers;  ///< the weightiest first
-  std::vector<std::string> assumed;
+  Defaults defaults;          ///< the job's
+  bool has_default_price = false;
   std::vector<std::string> warnings;
 };
 

@@ -53,6 +53,16 @@ std::string escape_markdown(const std::string& text) {
   return escaped;
 }
 
+/// The library leaves an empty line for each part of a template that it skips.
+std::string without_runs_of_empty_lines(std::string_view text) {
+  std::string kept;
+  for (const char c : text) {
+    if (c == '\n') kept.erase(kept.find_last_not_of(' ') + 1);
+    if (c != '\n' || !kept.ends_with("\n\n")) kept += c;
+  }
+  return kept;
+}
+
 std::string render(std::string_view name, const Json& page, std::string (*escape)(const std::string&)) {
   mustache::data data = template_data(page);
   std::string source;
@@ -62,9 +72,9 @@ std::string render(std::string_view name, const Json& page, std::string (*escape
   }
   mustache::mustache layout(source);
   layout.set_custom_escape(escape);
-  std::string text = layout.render(data);
+  const std::string text = layout.render(data);
   if (!layout.is_valid()) throw std::logic_error(concat(name, ": ", layout.error_message()));
-  return text;
+  return without_runs_of_empty_lines(text);
 }
 
 }  // namespace

@@ -61,11 +61,8 @@ Section scaling_section(const Evidence& evidence) {
     if (runs.front()->ranks == runs.back()->ranks) continue;
     if (section.empty())
       section.remark("Efficiency is each rank's speed as a share of its speed in the smallest run.");
-    section.heading(concat(runs.front()->setup.text(Facet::accelerator), " · ",
-                           runs.front()->setup.text(Facet::precision), ": ",
-                           runs.front()->setup.workload_text()));
-    section.chart(scaling_chart(runs));
-    section.table(scaling_grid(runs));
+    section.heading(runs.front()->setup.whole_text());
+    section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }
   return section;
 }

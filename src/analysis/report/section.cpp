@@ -8,6 +8,7 @@ namespace {
 
 /// A longer table scrolls on a screen.
 constexpr size_t kMostRowsInView = 30;
+constexpr size_t kMostColumnsBeside = 5;
 
 double reach_of(const Cell& cell) {
   return std::max(std::accumulate(cell.bar.begin(), cell.bar.end(), 0.0),
@@ -31,7 +32,7 @@ Json bar_json(const Cell& cell, double scale) {
 
 void add_column(const Grid& grid, size_t index, Json& columns, Json& rows) {
   const Column& column = grid.columns[index];
-  double scale = column.full_scale;
+  double scale = 0;
   bool has_bars = false;
   for (const auto& row : grid.rows) {
     scale = std::max(scale, reach_of(row[index]));
@@ -86,6 +87,12 @@ void Section::chart(const Chart& chart) {
   if (drawn.is_null()) return;
   if (blocks_.empty() || !blocks_.back().contains("figures")) blocks_.push_back(Json::object());
   blocks_.back()["figures"]["charts"].push_back(std::move(drawn));
+}
+
+void Section::chart_and_table(const Chart& chart, const Grid& grid) {
+  const bool is_narrow = grid.columns.size() <= kMostColumnsBeside;
+  if (!is_narrow) this->chart(chart);
+  if (table(grid) && is_narrow) blocks_.back()["beside"] = chart_json(chart);
 }
 
 }  // namespace accelbench::report

@@ -36,7 +36,6 @@ struct Column {
 
   std::string name;
   Holds holds = Holds::numbers;
-  double full_scale = 0;  ///< the least value that a bar of the full width stands for
 };
 
 inline Column text_column(std::string name) { return {std::move(name), Column::Holds::text}; }
@@ -59,6 +58,8 @@ class Section {
   bool table(const Grid& grid, const std::string& title = "");
   /// Charts that follow each other stand side by side.
   void chart(const Chart& chart);
+  /// The table holds the chart's figures, and stands beside it if it is narrow.
+  void chart_and_table(const Chart& chart, const Grid& grid);
 
   bool empty() const { return blocks_.empty(); }
   Json json() const { return {{"id", id_}, {"title", title_}, {"blocks", blocks_}}; }

@@ -33,8 +33,8 @@ Trait model_trait(const Json& workload) {
   const Json model = member(workload, "model");
   std::string text = plain_text(member(model, "name"));
   if (member(model, "slice") == true)
-    text += concat(" (a slice: ", plain_text(member(model, "layers")), " of ",
-                   plain_text(member(model, "full_layers")), " layers)");
+    text += concat(" sliced to ", plain_text(member(model, "layers")), " of ",
+                   plain_text(member(model, "full_layers")), " layers");
   return {text, identity_of(member(defining_fields(workload), "model"))};
 }
 
@@ -48,7 +48,7 @@ Trait switches_trait(const Json& execution) {
 
 }  // namespace
 
-Setup::Setup(const RunFile& file) {
+Setup::Setup(const RunFile& file) : is_slice_(member(member(file.workload, "model"), "slice") == true) {
   const auto set = [&](Facet facet, Trait trait) { traits_[static_cast<size_t>(facet)] = std::move(trait); };
   const auto executed = [&](const char* key) { return member(file.execution, key); };
   const Json lora = member(file.workload, "lora");
@@ -65,7 +65,7 @@ Setup::Setup(const RunFile& file) {
   set(Facet::fault, worded(executed("injected_fault"), "fault "));
   set(Facet::device, worded(member(file.environment, "device"), ""));
   set(Facet::accumulation, worded(executed("grad_accum"), "accumulation ", "", 1));
-  if (file.accelerator == "cpu")
+  if (file.accelerator == "cpu" && file.kind == "throughput")
     set(Facet::threads, worded(executed("threads"), "", executed("threads") == 1 ? " thread" : " threads"));
   set(Facet::attention, worded(executed("attention"), "", " attention"));
   set(Facet::switches, switches_trait(file.execution));
@@ -92,9 +92,10 @@ std::string Setup::whole_text() const {
 }
 
 std::string Setup::workload_text() const {
-  std::vector<std::string> parts{text(Facet::model), text(Facet::length), text(Facet::lora)};
-  std::erase(parts, "");
-  return join(parts);
+  const auto after = [&](const char* word, Facet facet) {
+    return text(facet).empty() ? "" : word + text(facet);
+  };
+  return text(Facet::model) + after(" at ", Facet::length) + after(" with ", Facet::lora);
 }
 
 }  // namespace accelbench::report

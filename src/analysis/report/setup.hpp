@@ -49,13 +49,15 @@ class Setup {
   std::string key_without(std::initializer_list<Facet> ignored) const;
   /// Equal for two runs whose speeds compare.
   std::string workload_key() const { return key(Facet::model) + key(Facet::length) + key(Facet::lora); }
-  /// Such as "llama2-70b, 2048 tokens".
+  /// Such as "llama2-70b at 2048 tokens".
   std::string workload_text() const;
+  bool is_slice() const { return is_slice_; }
   /// Every facet that is not a detail.
   std::string whole_text() const;
 
  private:
   std::array<Trait, kFacets> traits_;
+  bool is_slice_ = false;
 };
 
 }  // namespace accelbench::report

@@ -28,20 +28,35 @@ Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, con
   return finding;
 }
 
-/// The fastest of the others against the first. Nothing if `compare` gives no ratio.
+/// Each set-up counts once, in its newest run, so that a lucky repeat cannot win.
+Runs contenders(const Runs& runs) {
+  Runs latest;
+  for (const Runs& repeats : alike_but_for(runs, {})) latest.push_back(newest(repeats));
+  return latest;
+}
+
+/// The best on other accelerators against the best on the first run's. With only one accelerator, the best of
+/// the other runs against the first.
 std::optional<Finding> race_finding(const Runs& runs) {
-  const auto best = std::max_element(runs.begin() + 1, runs.end(), [](const Run* a, const Run* b) {
-    return a->tokens_per_s() < b->tokens_per_s();
-  });
-  const std::optional<SpeedRatio> ratio = speed_ratio(*runs.front(), **best);
+  std::array<Runs, 2> sides;
+  for (const Run* run : runs)
+    sides[run->file.accelerator == runs.front()->file.accelerator ? 0 : 1].push_back(run);
+  if (sides[1].empty()) sides = {Runs{runs.front()}, Runs(runs.begin() + 1, runs.end())};
+  const Runs references = contenders(sides[0]);
+  const Runs candidates = contenders(sides[1]);
+  const Run* first = std::ranges::max(references, {}, &Run::tokens_per_s);
+  const Run* best = std::ranges::max(candidates, {}, &Run::tokens_per_s);
+  const std::optional<SpeedRatio> ratio = speed_ratio(*first, *best);
   if (!ratio) return std::nullopt;
-  const std::vector<std::string> names = unique_names(runs);
-  Finding finding = ratio_finding(*ratio, names.front(), names[best - runs.begin()],
-                                  runs.front()->ranks == (*best)->ranks ? "" : " per accelerator");
-  finding.detail +=
-      concat(" ", human_rate((*best)->tokens_per_s()), " against ", human_rate(runs.front()->tokens_per_s()),
-             " tokens/s per accelerator, on ", runs.front()->setup.workload_text(), ".");
-  if (runs.size() > 2) finding.subject += concat(", the best of ", runs.size() - 1, " candidates,");
+  const std::vector<std::string> names = unique_names({first, best});
+  Finding finding =
+      ratio_finding(*ratio, names[0], names[1], first->ranks == best->ranks ? "" : " per accelerator");
+  finding.detail =
+      concat(names[1], " against ", names[0], ", on ", first->setup.workload_text(), ". ", finding.detail);
+  if (references.size() + candidates.size() > 2)
+    finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
+                                     " against the best of ",
+                                     counted(references.size(), "reference set-up")));
   return finding;
 }
 
@@ -51,8 +66,8 @@ std::optional<Finding> history_finding(const Runs& history) {
   const Setup& setup = history.back()->setup;
   Finding finding = ratio_finding(*ratio, "on " + time_text(history.front()->started_s, "%Y-%m-%d"),
                                   setup.text(Facet::accelerator) + ", in its newest run,", "");
-  finding.detail += concat(" The newest of ", counted(history.size(), "run"), " against the first, on ",
-                           setup.workload_text(), ".");
+  finding.detail = concat("The newest of ", counted(history.size(), "run"), " against the first, on ",
+                          setup.workload_text(), ". ", finding.detail);
   return finding;
 }
 
@@ -86,8 +101,11 @@ std::optional<Finding> speed_finding(const Evidence& evidence) {
   if (evidence.current.empty()) return std::nullopt;
   Finding finding = compared_speed(evidence).value_or(rate_finding(*evidence.current.front()));
   if (const size_t workloads = by_workload(evidence.current).size(); workloads > 1)
-    finding.caveats.push_back(concat("the speed above is for one of ", workloads,
-                                     " workloads, which do not compare with each other"));
+    finding.caveats.push_back(
+        concat("the figure is for one of ", workloads, " workloads, which do not compare with each other"));
+  const auto is_slice = [](const Run* run) { return run->setup.is_slice(); };
+  if (std::ranges::any_of(evidence.current, is_slice))
+    finding.caveats.emplace_back("a slice of a model's layers was timed, not the whole model");
   const auto is_faulty = [](const Run* run) { return !run->setup.text(Facet::fault).empty(); };
   if (std::ranges::any_of(evidence.current, is_faulty))
     finding.caveats.emplace_back("a timed run had a fault injected on purpose");

@@ -17,7 +17,7 @@ Cell mfu_cell(const Run& run) {
 }
 
 Grid rates_grid(const Runs& runs) {
-  const std::vector<std::string> names = unique_names(runs);
+  const std::vector<std::string> names = setup_names(runs);
   Grid grid{
       {text_column("Run"), {"Tokens/s per accelerator"}, {"Relative"}, {"Samples/s"}, {"TFLOP/s"}, {"MFU"}}};
   for (const Run* run : runs) {
@@ -38,7 +38,7 @@ Grid phases_grid(Runs runs) {
                                                                    {"optimiser", "Optimiser"},
                                                                    {"data", "Data"},
                                                                    {"communication", "Communication"}}};
-  Grid grid{{text_column("Run"), {.name = "Median step", .full_scale = 1}}};
+  Grid grid{{text_column("Run"), {"Median step"}}};
   for (const Run* run : runs) {
     const Timing& timing = run->timing;
     grid.rows.push_back({{run->name},
@@ -55,7 +55,7 @@ Grid phases_grid(Runs runs) {
     auto row = grid.rows.begin();
     for (const Run* run : runs) {
       const double share = has_phase(run) ? run->timing.phase_shares.at(key) : 0;
-      if (!run->timing.phase_shares.empty()) (*row)[1].bar.push_back(share);
+      if (!run->timing.phase_shares.empty()) (*row)[1].bar.push_back(share * *run->timing.median_step_s);
       (row++)->push_back({has_phase(run) ? share_text(share) : ""});
     }
   }

@@ -1,6 +1,6 @@
 // Runs that differ in one setting: the batch or the length.
 #include <algorithm>
-#include <set>
+#include <map>
 #include <span>
 
 #include "analysis/report/groups.hpp"
@@ -46,11 +46,11 @@ std::vector<SweptRuns> find_sweeps(const Runs& runs, const Sweep& sweep) {
 
 /// The values stand evenly spaced, since they mostly double.
 void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns> families) {
-  std::set<double> values;
+  std::map<double, std::string> values;
   Runs leaders;
   for (const SweptRuns& swept : families) {
     leaders.push_back(swept.begin()->second);
-    for (const auto& [value, run] : swept) values.insert(value);
+    for (const auto& [value, run] : swept) values[value] = run->setup.text(sweep.facet);
   }
   const std::vector<std::string> names = setup_names(leaders, {sweep.facet, Facet::accumulation});
   Chart chart{.x = {sweep.unit}, .y = {"Tokens/s per accelerator", true}, .has_dots = true};
@@ -59,11 +59,11 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
     chart.lines.push_back({name});
     grid.columns.push_back({name});
   }
-  for (const double value : values) {
+  for (const auto& [value, label] : values) {
     const auto position = static_cast<double>(grid.rows.size());
     if (grid.rows.size() % (1 + values.size() / 9) == 0)
       chart.x.ticks.push_back({position, significant(value, 9)});
-    auto& row = grid.rows.emplace_back(std::vector<Cell>{{concat(significant(value, 9), " ", sweep.unit)}});
+    auto& row = grid.rows.emplace_back(std::vector<Cell>{{label}});
     for (size_t i = 0; i < families.size(); ++i) {
       const auto found = families[i].find(value);
       row.push_back(found == families[i].end() ? Cell() : rate_cell(*found->second, false));
@@ -72,9 +72,8 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
       chart.lines[i].points.push_back({position, run.tokens_per_s(), run.timing.tokens_interval});
     }
   }
-  section.heading(concat(sweep.title, ": ", leaders.front()->setup.text(Facet::model)));
-  section.chart(chart);
-  section.table(grid);
+  section.heading(concat(sweep.title, ", on ", leaders.front()->setup.text(Facet::model)));
+  section.chart_and_table(chart, grid);
 }
 
 }  // namespace

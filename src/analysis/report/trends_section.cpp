@@ -19,13 +19,13 @@ Axis time_axis(int64_t first_s, int64_t last_s) {
   for (const int64_t finer_s : {43'200, 21'600, 10'800, 3'600, 1'800, 600, 300, 60, 15, 5, 1}) {
     if (span_s < 5 * finer_s) step_s = finer_s;
   }
-  const char* format = step_s >= 60 * kDayS ? "%b %Y"
-                       : step_s >= kDayS    ? "%d %b"
-                       : step_s >= 60       ? "%H:%M"
-                                            : "%H:%M:%S";
+  const auto format_at = [&](int64_t at_s) {
+    if (at_s % kDayS == 0) return step_s >= 60 * kDayS ? "%b %Y" : "%d %b";
+    return step_s >= 60 ? "%H:%M" : "%H:%M:%S";
+  };
   Axis axis{concat(time_text(first_s), " to ", time_text(last_s), " UTC")};
   for (int64_t at_s = (first_s + step_s - 1) / step_s * step_s; at_s <= last_s; at_s += step_s) {
-    if (at_s >= first_s) axis.ticks.push_back({static_cast<double>(at_s), time_text(at_s, format)});
+    if (at_s >= first_s) axis.ticks.push_back({static_cast<double>(at_s), time_text(at_s, format_at(at_s))});
   }
   return axis;
 }
@@ -36,7 +36,7 @@ Chart history_chart(const Runs& history, const std::string& name) {
     line.points.push_back(
         {static_cast<double>(*run->started_s), run->tokens_per_s(), run->timing.tokens_interval});
   return {time_axis(*history.front()->started_s, *history.back()->started_s),
-          {"Tokens/s per accelerator", true},
+          {"Tokens/s per accelerator"},
           {line},
           true};
 }
@@ -51,14 +51,9 @@ struct Change {
 /// A rented machine has a new name each night, and the program a new commit, so those are not events.
 void find_changes(const Runs& history, const std::string& name, std::vector<Change>& changes) {
   for (size_t i = 1; i < history.size(); ++i) {
-    std::vector<std::string> parts;
-    for (const Difference& found :
-         differences(history[i - 1]->file.environment, history[i]->file.environment, "")) {
-      if (found.field == ".host" || found.field == ".commit") continue;
-      parts.push_back(concat(found.field.substr(1), " from ", setting_text(found.first), " to ",
-                             setting_text(found.second)));
-    }
-    if (!parts.empty()) changes.push_back({history[i - 1], history[i], name, join(parts, "; ")});
+    auto found = differences(history[i - 1]->file.environment, history[i]->file.environment, "");
+    std::erase_if(found, [](const Difference& in) { return in.field == ".host" || in.field == ".commit"; });
+    if (!found.empty()) changes.push_back({history[i - 1], history[i], name, changes_text(found)});
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <ctime>
+#include <iomanip>
 
 #include "core/text.hpp"
 
@@ -13,9 +14,10 @@ std::string share_text(double fraction) { return percent(fraction, 1); }
 
 std::string dollars(double usd) {
   const double size = std::abs(usd);
-  const std::string digits = size >= 1000               ? human_rate(size)
-                             : size >= 0.1 || size == 0 ? fixed(size, 2)
-                                                        : significant(size, 3);
+  const std::string digits = size >= 100 && size < 1e18 ? grouped(std::llround(size))
+                             : size >= 1 && size < 100  ? fixed(size, 2)
+                             : size == 0                ? "0"
+                                                        : concat(std::showpoint, std::setprecision(3), size);
   return (usd < 0 ? "−$" : "$") + digits;
 }
 
@@ -34,6 +36,15 @@ std::string plain_text(const Json& value) {
 }
 
 std::string setting_text(const Json& value) { return value.is_null() ? "none" : plain_text(value); }
+
+std::string changes_text(const std::vector<Difference>& changes) {
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const auto& [field, before, after] : changes)
+    parts.push_back(concat(field.substr(field.find('.') + 1), " from ", setting_text(before), " to ",
+                           setting_text(after)));
+  return join(parts, "; ");
+}
 
 std::string time_text(std::optional<int64_t> seconds, const char* format) {
   if (!seconds) return "";

@@ -25,6 +25,8 @@ std::string counted(size_t count, const std::string& noun);
 std::string plain_text(const Json& value);
 /// The same, but null as "none".
 std::string setting_text(const Json& value);
+/// Such as "driver from 550 to 560". Each field loses its first part.
+std::string changes_text(const std::vector<Difference>& changes);
 /// In UTC; `format` is strftime's.
 std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%m-%d %H:%M");
 
