@@ -279,6 +279,7 @@ def test_many_repeats_show_as_the_newest_and_a_trend(cli):
     page = report(cli, [timed("a", 1000 + day, day=day) for day in range(20, 0, -1)])
     assert [row[1].split()[0] for row in page.rows["throughput"]] == ["1,020"]
     assert page.rows["trends"][0][1] == "20" and len(page.rows["files"]) == 20
+    assert "only the newest" in page.text["environments"]
 
 
 def curves(page):

@@ -61,8 +61,8 @@ class Scale {
     return power * (times <= 1 ? 1 : times <= 2 ? 2 : times <= 5 ? 5 : 10);
   }
 
-  double low_ = INFINITY;
-  double high_ = -INFINITY;
+  double low_ = HUGE_VAL;
+  double high_ = -HUGE_VAL;
   std::vector<Mark> ticks_;
 };
 
@@ -135,7 +135,7 @@ Json chart_json(const Chart& chart) {
     for (const Point& point : line.points) {
       across.include(point.x);
       up.include(point.y);
-      if (!point.range || line.points.size() > kMostDots) continue;
+      if (!point.range) continue;
       up.include(point.range->low);
       up.include(point.range->high);
     }

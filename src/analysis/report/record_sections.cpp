@@ -60,6 +60,8 @@ Section environments_section(const Evidence& evidence) {
   }
 
   Section section("environments", "Environments");
+  if (!runs.empty() && evidence.current.size() < evidence.timed.size())
+    section.remark("Of the throughput runs, only the newest of each set-up counts here.");
   section.table(differing, "What differs");
   if (groups.size() > kMostEnvironments)
     section.remark(concat("These are the first ", kMostEnvironments, " of ",

@@ -20,7 +20,7 @@ Axis time_axis(int64_t first_s, int64_t last_s) {
     if (span_s < 5 * finer_s) step_s = finer_s;
   }
   const auto format_at = [&](int64_t at_s) {
-    if (at_s % kDayS == 0) return step_s >= 60 * kDayS ? "%b %Y" : "%d %b";
+    if (at_s % kDayS == 0) return step_s >= 60 * kDayS ? "%d %b %y" : "%d %b";
     return step_s >= 60 ? "%H:%M" : "%H:%M:%S";
   };
   Axis axis{concat(time_text(first_s), " to ", time_text(last_s), " UTC")};
@@ -31,12 +31,13 @@ Axis time_axis(int64_t first_s, int64_t last_s) {
 }
 
 Chart history_chart(const Runs& history, const std::string& name) {
+  const auto rate_text = [](double rate) { return rate < 1e5 ? human_rate(rate) : shortened(rate, 6); };
   Line line{name};
   for (const Run* run : history)
     line.points.push_back(
         {static_cast<double>(*run->started_s), run->tokens_per_s(), run->timing.tokens_interval});
   return {time_axis(*history.front()->started_s, *history.back()->started_s),
-          {"Tokens/s per accelerator"},
+          {.title = "Tokens/s per accelerator", .format = rate_text},
           {line},
           true};
 }
