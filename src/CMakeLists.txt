@@ -29,6 +29,8 @@ accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core accelbench
 accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_core)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_logs)
+include(analysis/report/Templates.cmake)
+accelbench_layer(report GLOBS analysis/report/*.cpp SOURCES "${report_templates}" PUBLIC accelbench_analysis PRIVATE dep::mustache)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_core PRIVATE dep::gpu_runtime)
@@ -66,3 +68,4 @@ add_executable(accelbench ${cli_sources})
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_link_libraries(accelbench PRIVATE accelbench_analysis accelbench_cost accelbench_engine dep::cli11)
+target_link_libraries(accelbench PRIVATE accelbench_analysis accelbench_report accelbench_engine dep::cli11)

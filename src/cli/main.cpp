@@ -53,6 +53,8 @@ int run(int argc, char** argv) {
                                       probe_command()};
                                       plan_command(),       doctor_command(),      probe_command(),
                                       discover_command(),   run_suite_command()};
+                                      plan_command(),       doctor_command(),      probe_command(),
+                                      report_command()};
   const BuildInfo build = build_info();
   CLI::App app("How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another.",
                "accelbench");

@@ -1,0 +1,115 @@
+// How fast the runs are, in a clause.
+#include <algorithm>
+
+#include "analysis/report/findings.hpp"
+#include "analysis/report/groups.hpp"
+#include "analysis/report/wording.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::report {
+namespace {
+
+Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, const std::string& candidate,
+                      const std::string& per) {
+  const std::string pace = concat("trains ", times_text(ratio.value), " as fast", per);
+  const bool is_noise = ratio.could_be_noise();
+  Finding finding{.figure = times_text(ratio.value),
+                  .detail = ratio.interval
+                                ? concat("95% interval ", range_text(ratio.interval, times_text), ".")
+                                : "No interval.",
+                  .subject = candidate,
+                  .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
+                                    : concat(pace, " as ", reference),
+                  .reference = reference,
+                  .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
+  if (!ratio.interval)
+    finding.caveats.emplace_back(
+        "a run of one replicate has no interval, so noise could account for the speed ratio");
+  return finding;
+}
+
+/// Each set-up counts once, in its newest run, so that a lucky repeat cannot win.
+Runs contenders(const Runs& runs) {
+  Runs latest;
+  for (const Runs& repeats : alike_but_for(runs, {})) latest.push_back(newest(repeats));
+  return latest;
+}
+
+/// The best on other accelerators against the best on the first run's. With only one accelerator, the best of
+/// the other runs against the first.
+std::optional<Finding> race_finding(const Runs& runs) {
+  std::array<Runs, 2> sides;
+  for (const Run* run : runs)
+    sides[run->file.accelerator == runs.front()->file.accelerator ? 0 : 1].push_back(run);
+  if (sides[1].empty()) sides = {Runs{runs.front()}, Runs(runs.begin() + 1, runs.end())};
+  const Runs references = contenders(sides[0]);
+  const Runs candidates = contenders(sides[1]);
+  const Run* first = std::ranges::max(references, {}, &Run::tokens_per_s);
+  const Run* best = std::ranges::max(candidates, {}, &Run::tokens_per_s);
+  const std::optional<SpeedRatio> ratio = speed_ratio(*first, *best);
+  if (!ratio) return std::nullopt;
+  const std::vector<std::string> names = unique_names({first, best});
+  Finding finding =
+      ratio_finding(*ratio, names[0], names[1], first->ranks == best->ranks ? "" : " per accelerator");
+  finding.detail =
+      concat(names[1], " against ", names[0], ", on ", first->setup.workload_text(), ". ", finding.detail);
+  if (references.size() + candidates.size() > 2)
+    finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
+                                     " against the best of ",
+                                     counted(references.size(), "reference set-up")));
+  return finding;
+}
+
+std::optional<Finding> history_finding(const Runs& history) {
+  const std::optional<SpeedRatio> ratio = speed_ratio(*history.front(), *history.back());
+  if (!ratio) return std::nullopt;
+  const Setup& setup = history.back()->setup;
+  Finding finding = ratio_finding(*ratio, "on " + time_text(history.front()->started_s, "%Y-%m-%d"),
+                                  setup.text(Facet::accelerator) + ", in its newest run,", "");
+  finding.detail = concat("The newest of ", counted(history.size(), "run"), " against the first, on ",
+                          setup.workload_text(), ". ", finding.detail);
+  return finding;
+}
+
+Finding rate_finding(const Run& run) {
+  const std::string rate = human_rate(run.tokens_per_s());
+  const std::optional<Interval>& interval = run.timing.tokens_interval;
+  return {.figure = rate,
+          .detail = concat("Tokens/s per accelerator", interval ? "; 95% interval " : "",
+                           range_text(interval, human_rate), ". On ", run.setup.workload_text(), "."),
+          .subject = run.name,
+          .claim = concat("trains at ", rate, " tokens/s per accelerator")};
+}
+
+/// Of the first workload that has two runs.
+std::optional<Finding> compared_speed(const Evidence& evidence) {
+  for (const Runs& runs : by_workload(evidence.timed)) {
+    const std::vector<Runs> dated = histories(runs);
+    if (dated.size() == 1 && dated.front().size() == runs.size()) return history_finding(dated.front());
+    Runs current = evidence.current;
+    std::erase_if(current, [&](const Run* run) {
+      return run->setup.workload_key() != runs.front()->setup.workload_key();
+    });
+    if (current.size() > 1) return race_finding(current);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> speed_finding(const Evidence& evidence) {
+  if (evidence.current.empty()) return std::nullopt;
+  Finding finding = compared_speed(evidence).value_or(rate_finding(*evidence.current.front()));
+  if (const size_t workloads = by_workload(evidence.current).size(); workloads > 1)
+    finding.caveats.push_back(
+        concat("the figure is for one of ", workloads, " workloads, which do not compare with each other"));
+  const auto is_slice = [](const Run* run) { return run->setup.is_slice(); };
+  if (std::ranges::any_of(evidence.current, is_slice))
+    finding.caveats.emplace_back("a slice of a model's layers was timed, not the whole model");
+  const auto is_faulty = [](const Run* run) { return !run->setup.text(Facet::fault).empty(); };
+  if (std::ranges::any_of(evidence.current, is_faulty))
+    finding.caveats.emplace_back("a timed run had a fault injected on purpose");
+  return finding;
+}
+
+}  // namespace accelbench::report
