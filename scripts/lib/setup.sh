@@ -12,9 +12,9 @@ source "$ROOT/scripts/lib/cross-toolchains.sh"
 SMALL_LIBRARIES=(libcli11-dev nlohmann-json3-dev libspdlog-dev libxxhash-dev libboost-dev libkainjow-mustache-dev)
 # shellcheck disable=SC2034  # for the scripts that source this
 TEST_LIBRARIES=(libgtest-dev libgmock-dev)
-PYTHON_EXTRAS=(transformers==5.27.1 peft==0.22.0 pytest==9.2.0)
-PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0 markdown-it-py==4.4.0)
-PYTHON_PINS=("$TORCH_PIN" "${PYTHON_EXTRAS[@]}")
+PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0 markdown-it-py==4.4.0 psutil==7.2.2)
+TORCH_USERS=(peft==0.22.0 accelerate==1.16.0)
+PYTHON_PINS=("$TORCH_PIN" "${PYTHON_EXTRAS[@]}" "${TORCH_USERS[@]}")
 
 DEPS_DIR=${ACCELBENCH_DEPS_DIR:-}
 [[ -z $DEPS_DIR && -d $ROOT/.deps/offline ]] && DEPS_DIR=$ROOT/.deps/offline
@@ -73,6 +73,9 @@ ensure_python() {
   say "Installing with pip, into $extras: ${PYTHON_EXTRAS[*]}"
   "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade --target "$extras" "${PYTHON_EXTRAS[@]}" >&2 ||
     die "pip could not install ${PYTHON_EXTRAS[*]} for $PYTHON."
+  # With their dependencies, these would bring a second PyTorch.
+  "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade --target "$extras" --no-deps "${TORCH_USERS[@]}" >&2 ||
+    die "pip could not install ${TORCH_USERS[*]} for $PYTHON."
 }
 
 # Each compiler takes up to 2 GB.

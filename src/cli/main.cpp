@@ -48,13 +48,9 @@ int run_command(const Command& command, const CLI::App& parsed) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Command> commands{throughput_command(), convergence_command(), compare_command(),
-                                      plan_command(),       cost_command(),        doctor_command(),
-                                      probe_command()};
-                                      plan_command(),       doctor_command(),      probe_command(),
-                                      discover_command(),   run_suite_command()};
-                                      plan_command(),       doctor_command(),      probe_command(),
-                                      report_command()};
+  const std::vector<Command> commands{
+      throughput_command(), convergence_command(), compare_command(),  plan_command(),      cost_command(),
+      doctor_command(),     probe_command(),       discover_command(), run_suite_command(), report_command()};
   const BuildInfo build = build_info();
   CLI::App app("How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another.",
                "accelbench");

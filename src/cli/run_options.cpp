@@ -32,6 +32,7 @@ std::vector<Option> training_options() {
           {"eval-data", "FILE", "Their tokens [generated, or those after the last trained on]"},
           {"save-model", "DIR", "Save the weights at the end, in Transformers' or PEFT's layout"},
           {"save-data", "FILE", "Save the tokens used, as JSON Lines or .npy"},
+          {"mad-csv", "FILE", "For MAD: print its performance line, and write its CSV of results"},
           {"checkpoint-dir", "DIR", "Keep checkpoints here; all nodes must share it"},
           {"checkpoint-every", "N",
            "Steps between them; one is also saved at the end, and on a signal [100]"},

@@ -1,6 +1,7 @@
 #include "cli/training_outputs.hpp"
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/mad_output.hpp"
 #include "core/job_layout.hpp"
 #include "core/output_file.hpp"
 #include "data/pretrained_weights.hpp"
@@ -44,6 +45,7 @@ TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& resul
   // First, since the other two may be in its folder.
   if (!model_folder_.empty()) expect_model(result.job);
   outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
+  outputs_.expect_from(arguments, "mad-csv");
   if (!data_file_.empty()) {
     outputs_.expect("save-data", data_file_,
                     4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));
@@ -91,8 +93,12 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
 
 void TrainingOutputs::report(const Result& result) const {
   if (!ranks_.is_first()) return;
-  outputs_.write("output", dump_json(result_json(result)));
+  const Json json = result_json(result);
+  outputs_.write("output", dump_json(json));
   outputs_.print(result_table(result));
+  if (!outputs_.has("mad-csv")) return;
+  outputs_.write("mad-csv", suite::mad_results_csv(json));
+  outputs_.print(suite::mad_performance_line(json));
 }
 
 }  // namespace accelbench

@@ -1,6 +1,8 @@
 """`throughput`, `convergence`, `doctor` and `probe`, as commands."""
 
+import csv
 import math
+import re
 import resource
 import signal
 import statistics
@@ -28,6 +30,14 @@ def test_throughput_figures_agree_with_each_other(cli):
     assert sum(rates["phase_shares"].values()) == pytest.approx(1)
     assert "tokens/s" in table
     assert cli.json("compare", *["throughput_results.json"] * 2)["speed_ratio"] == 1
+
+
+def test_it_can_be_an_entry_in_mad(cli):
+    printed = cli("throughput", *QUICK, "--steps", 2, "--mad-csv", "mad.csv").stdout
+    [(figure, metric)] = re.findall(r"performance: (\S+) (\w+)", printed)
+    first = next(csv.DictReader((cli.folder / "mad.csv").read_text().splitlines()))
+    assert (first["performance"], first["metric"]) == (figure, metric)
+    assert float(figure) == pytest.approx(cli.read("throughput_results.json")["throughput"]["tokens_per_sec"], rel=1e-3)
 
 
 def test_a_diverged_run_gets_no_speed(cli):
