@@ -6,14 +6,20 @@ target_include_directories(accelbench_cpu_kernels PUBLIC "${PROJECT_SOURCE_DIR}"
 # By flag and not by path, so that the copy of the OpenMP runtime beside LibTorch serves both.
 target_link_options(accelbench_cpu_kernels INTERFACE ${OpenMP_CXX_FLAGS})
 
-function(accelbench_cpu_isa isa)
-  add_library(accelbench_cpu_${isa} OBJECT
-    attention_backward.cpp attention_forward.cpp cross_entropy.cpp elementwise.cpp embedding.cpp isa_set.cpp
-    optimiser.cpp quantise.cpp rms_norm.cpp)
+# The object library accelbench_cpu_ISA, compiled with these flags.
+function(accelbench_cpu_objects isa)
+  set(sources attention_backward attention_forward cross_entropy elementwise embedding isa_set matrix_product optimiser
+              quantise rms_norm)
+  list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/kernels/cpu/\\1.cpp")
+  add_library(accelbench_cpu_${isa} OBJECT ${sources})
+  set_target_properties(accelbench_cpu_${isa} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(accelbench_cpu_${isa} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(accelbench_cpu_${isa} PRIVATE ACCELBENCH_ISA=${isa} ACCELBENCH_ISA_NAME="${isa}")
-  target_compile_options(accelbench_cpu_${isa} PRIVATE -O3 -fno-math-errno -ffp-contract=fast ${ARGN})
-  target_link_libraries(accelbench_cpu_${isa} PRIVATE OpenMP::OpenMP_CXX)
+  target_compile_options(accelbench_cpu_${isa} PRIVATE -O3 -fno-math-errno -ffp-contract=fast ${OpenMP_CXX_FLAGS} ${ARGN})
+endfunction()
+
+function(accelbench_cpu_isa isa)
+  accelbench_cpu_objects(${isa} ${ARGN})
   target_sources(accelbench_cpu_kernels PRIVATE $<TARGET_OBJECTS:accelbench_cpu_${isa}>)
 endfunction()
 
@@ -23,4 +29,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   accelbench_cpu_isa(avx2 -mavx2 -mfma)
   accelbench_cpu_isa(avx512 ${avx512})
   accelbench_cpu_isa(avx512_bf16 ${avx512} -mavx512bf16)
+  accelbench_cpu_isa(amx ${avx512} -mavx512bf16 [[-DACCELBENCH_AMX="kernels/cpu/amx_instructions.hpp"]])
 endif()

@@ -13,99 +13,129 @@ struct KeyValueTiles {
   float* dv;
 };
 
-/// The backward pass of one query tile against all the keys that it sees.
+/// One head's tile of queries, packed, with the sums of its gradient as [feature, query].
 template <typename T>
-class QueryTile {
- public:
-  QueryTile(const AttentionTiles<T>& tiles, const AttentionGradients& grads, int64_t sequence, int64_t head,
-            int64_t tile)
-      : tiles_(tiles), tile_(tile), dq_out_(tiles.at(grads.dq, sequence, head, tile)) {
-    const HeadTile<T> q = tiles.at(tiles.args.q, sequence, head, tile);
-    const HeadTile<T> out = tiles.at(tiles.args.out, sequence, head, tile);
-    const HeadTile<T> d_out = tiles.at(grads.d_out, sequence, head, tile);
-    tiles.pack_features(q, q_by_feature_, 1, kTile);
-    tiles.pack_features(d_out, d_out_by_feature_, 1, kTile);
-    tiles.pack_tokens(q, q_by_token_);
-    tiles.pack_tokens(d_out, d_out_by_token_);
-    __builtin_memcpy(log2_sums_, tiles.log2_sums(sequence, head, tile), q.tokens * sizeof(float));
-    __builtin_memset(dq_, 0, tiles.padded_dim * kTile * sizeof(float));
-    for (int64_t query = 0; query < q.tokens; ++query) {
-      Vec sum{};
-      for_each_vector(tiles.args.head_dim, [&](int64_t i, int64_t n) {
-        sum += load(out.data + query * out.stride + i, n) * load(d_out.data + query * d_out.stride + i, n);
-      });
-      mean_weight_grads_[query] = sum_lanes(sum);
-    }
+struct QueryTile {
+  static int64_t words(const AttentionTiles<T>& tiles) {
+    return 4 * tiles.packed_words + tiles.padded_dim * kTile;
   }
 
-  void run(const KeyValueTiles& kv) {
-    for (int64_t key_tile = tiles_.first_key_tile(tile_); key_tile <= tile_; ++key_tile) {
-      const int64_t packed = key_tile * tiles_.packed_words;
-      const int64_t sums = key_tile * kTile * tiles_.padded_dim;
-      tiles_.dot_products(kv.keys_by_feature + packed, q_by_feature_, scores_);
-      tiles_.mask(scores_, tile_, key_tile);
-      tiles_.dot_products(kv.values_by_feature + packed, d_out_by_feature_, weight_grads_);
-      differentiate_softmax();
-      add_over_queries(weights_, d_out_by_token_, kv.dv + sums);
-      add_over_queries(score_grads_, q_by_token_, kv.dk + sums);
-      tiles_.add_weighted(kv.keys_by_token + packed, score_grads_by_key_, dq_);
+  void open(const AttentionTiles<T>& tiles, const AttentionGradients& grads, int64_t sequence, int64_t head,
+            Arena& arena) {
+    const HeadTile<T> q = tiles.at(tiles.args.q, sequence, head, index);
+    const HeadTile<T> d_out = tiles.at(grads.d_out, sequence, head, index);
+    dq_out = tiles.at(grads.dq, sequence, head, index);
+    tiles.pack_features_transposed(q, q_by_feature = arena.words(tiles.packed_words));
+    tiles.pack_features_transposed(d_out, d_out_by_feature = arena.words(tiles.packed_words));
+    tiles.pack_tokens(q, q_by_token = arena.words(tiles.packed_words));
+    tiles.pack_tokens(d_out, d_out_by_token = arena.words(tiles.packed_words));
+    __builtin_memset(dq = arena.floats(tiles.padded_dim * kTile), 0,
+                     tiles.padded_dim * kTile * sizeof(float));
+    __builtin_memcpy(log2_sums, tiles.log2_sums(sequence, head, index), q.tokens * sizeof(float));
+    tiles.row_dots(tiles.at(tiles.args.out, sequence, head, index), d_out, 1, mean_weight_grads);
+  }
+
+  int64_t index;
+  HeadTile<T> dq_out;
+  Word* q_by_feature;
+  Word* q_by_token;
+  Word* d_out_by_feature;
+  Word* d_out_by_token;
+  float* dq;
+  alignas(64) float log2_sums[kTile];
+  alignas(64) float mean_weight_grads[kTile];
+};
+
+/// The backward pass of query tiles that use one key/value head. Several go through the keys together, since
+/// a long sequence's keys and their gradients do not stay in a core's own cache.
+template <typename T>
+class QueryBatch {
+ public:
+  QueryBatch(const AttentionTiles<T>& tiles, const AttentionGradients& grads, const KeyValueTiles& kv)
+      : tiles_(tiles), grads_(grads), kv_(kv) {}
+
+  /// In ascending order of `tile`.
+  void add(int64_t sequence, int64_t head, int64_t tile) {
+    queries_[count_] = {tile};
+    queries_[count_++].open(tiles_, grads_, sequence, head, free_);
+    if (count_ == kMostTiles) finish();
+  }
+
+  void finish() {
+    if (count_ == 0) return;
+    for (int64_t key_tile = tiles_.first_key_tile(queries_[0].index); key_tile <= queries_[count_ - 1].index;
+         ++key_tile) {
+      for (int64_t i = 0; i < count_; ++i) {
+        if (tiles_.first_key_tile(queries_[i].index) <= key_tile && key_tile <= queries_[i].index)
+          meet(queries_[i], key_tile);
+      }
     }
-    tiles_.store_transposed(dq_, dq_out_);
+    for (int64_t i = 0; i < count_; ++i) tiles_.store_transposed(queries_[i].dq, queries_[i].dq_out);
+    count_ = 0;
+    free_ = arena_;
   }
 
  private:
   using Element = typename Packing<T>::Element;
   static constexpr int64_t kPerWord = Packing<T>::kPerWord;
+  static constexpr int64_t kQueryWords = kTile / kPerWord;
+  static constexpr int64_t kMostTiles = 4;
 
-  void differentiate_softmax() {
+  void meet(const QueryTile<T>& query, int64_t key_tile) {
+    const int64_t packed = key_tile * tiles_.packed_words;
+    const int64_t dim = tiles_.padded_dim;
+    for (int64_t key = 0; key < kTile; key += kStrip) {
+      tiles_.dot_products(kv_.keys_by_feature + packed, key, query.q_by_feature, scores_);
+      tiles_.mask(scores_, (query.index - key_tile) * kTile - key);
+      tiles_.dot_products(kv_.values_by_feature + packed, key, query.d_out_by_feature, weight_grads_);
+      differentiate_softmax(query, key);
+    }
+    const int64_t sums = key_tile * kTile * dim;
+    multiply_tile<T, true>({kTile, dim, kQueryWords, weights_, query.d_out_by_token, kv_.dv + sums});
+    multiply_tile<T, true>({kTile, dim, kQueryWords, score_grads_, query.q_by_token, kv_.dk + sums});
+    // With one value a word, pairing along keys and along queries are the same layout.
+    tiles_.add_weighted(kv_.keys_by_token + packed, kPerWord > 1 ? score_grads_by_key_ : score_grads_,
+                        query.dq);
+  }
+
+  /// Of the strip that starts at `key`.
+  __attribute__((noinline)) void differentiate_softmax(const QueryTile<T>& tile, int64_t key) {
     const float scale = tiles_.scale;
-    const float to_base_two = scale * kLog2E;
-    const float* scores = scores_;
-    const float* weight_grads = weight_grads_;
-    auto* weights = reinterpret_cast<Element*>(weights_);
-    auto* score_grads = reinterpret_cast<Element*>(score_grads_);
-    Word* score_grads_by_key = score_grads_by_key_;
-    for (int64_t key = 0; key < kTile; key += kPerWord) {
+    const float to_base_two = tiles_.to_base_two;
+    auto* weights = reinterpret_cast<Element*>(weights_) + key * kTile;
+    auto* score_grads = reinterpret_cast<Element*>(score_grads_) + key * kTile;
+    for (int64_t query = 0; query < kTile; query += kLanes) {
+      const Vec log2_sum = load(tile.log2_sums + query);
+      const Vec mean = load(tile.mean_weight_grads + query);
 #pragma GCC unroll 4
-      for (int64_t query = 0; query < kTile; query += kLanes) {
+      for (int64_t row = 0; row < kStrip; row += kPerWord) {
         Vec rows[kPerWord];
         for (int64_t r = 0; r < kPerWord; ++r) {
-          const int64_t i = (key + r) * kTile + query;
-          const Vec weight = power_of_two(load(scores + i) * to_base_two - load(log2_sums_ + query));
-          rows[r] = weight * ((load(weight_grads + i) - load(mean_weight_grads_ + query)) * scale);
+          const int64_t i = (row + r) * kTile + query;
+          const Vec weight = power_of_two(load(scores_ + i) * to_base_two - log2_sum);
+          rows[r] = weight * ((load(weight_grads_ + i) - mean) * scale);
           store(weights + i, weight);
           store(score_grads + i, rows[r]);
         }
         if constexpr (kPerWord > 1)
-          store(score_grads_by_key + key / kPerWord * kTile + query, Packing<T>::words(rows));
+          store(score_grads_by_key_ + (key + row) / kPerWord * kTile + query, Packing<T>::words(rows));
       }
     }
   }
 
-  /// sums[key, feature] += factors[key, query] rows[query, feature].
-  void add_over_queries(const Word* factors, const Word* rows, float* sums) const {
-    constexpr int64_t kDepth = AttentionTiles<T>::kTokenWords;
-    multiply_tile<T>({kTile, tiles_.padded_dim, kDepth, factors, kDepth, 1, rows, sums, true});
-  }
-
   const AttentionTiles<T>& tiles_;
-  int64_t tile_;
-  HeadTile<T> dq_out_;
-  float log2_sums_[kTile]{};
-  float mean_weight_grads_[kTile]{};
+  const AttentionGradients& grads_;
+  KeyValueTiles kv_;
+  Arena arena_{Workspace::per_task, kMostTiles* QueryTile<T>::words(tiles_)};
+  Arena free_ = arena_;
+  QueryTile<T> queries_[kMostTiles];
+  int64_t count_ = 0;
 
-  Arena arena_{Workspace::per_task, 4 * tiles_.packed_words + 5 * kTileArea + tiles_.padded_dim* kTile};
-  Word* q_by_feature_ = arena_.words(tiles_.packed_words);
-  Word* q_by_token_ = arena_.words(tiles_.packed_words);
-  Word* d_out_by_feature_ = arena_.words(tiles_.packed_words);
-  Word* d_out_by_token_ = arena_.words(tiles_.packed_words);
-  float* scores_ = arena_.floats(kTileArea);
-  float* weight_grads_ = arena_.floats(kTileArea);
-  Word* weights_ = arena_.words(kTileArea / kPerWord);
-  Word* score_grads_ = arena_.words(kTileArea / kPerWord);
-  // With one value a word, pairing along keys and along queries are the same layout.
-  Word* score_grads_by_key_ = kPerWord > 1 ? arena_.words(kTileArea / kPerWord) : score_grads_;
-  float* dq_ = arena_.floats(tiles_.padded_dim * kTile);
+  alignas(64) float scores_[kStrip * kTile];
+  alignas(64) float weight_grads_[kStrip * kTile];
+  alignas(64) Word weights_[kTile * kQueryWords];
+  alignas(64) Word score_grads_[kTile * kQueryWords];
+  alignas(64) Word score_grads_by_key_[kPerWord > 1 ? kTile* kQueryWords : 1];
 };
 
 /// Into how many tasks to cut each key/value head so that the threads stay busy. Each costs a copy of dK and
@@ -145,16 +175,12 @@ void backward(const Attention& args, const AttentionGradients& grads) {
   const KeyValueTiles all{arena.words(heads * head_words), arena.words(heads * head_words),
                           arena.words(heads * head_words), arena.floats(heads * shares * head_sums),
                           arena.floats(heads * shares * head_sums)};
-  const auto tile_of = [&](Rows rows, int64_t task) {
-    const int64_t head = task / tiles.count;
-    return tiles.at(rows, head / args.kv_heads, head % args.kv_heads, task % tiles.count);
-  };
 
   for_each_task(heads * tiles.count, [&](int64_t task) {
     const int64_t offset = task * tiles.packed_words;
-    tiles.pack_features(tile_of(args.k, task), all.keys_by_feature + offset, tiles.feature_words, 1);
-    tiles.pack_tokens(tile_of(args.k, task), all.keys_by_token + offset);
-    tiles.pack_features(tile_of(args.v, task), all.values_by_feature + offset, tiles.feature_words, 1);
+    tiles.pack_features(tiles.kv_tile(args.k, task), all.keys_by_feature + offset);
+    tiles.pack_tokens_transposed(tiles.kv_tile(args.k, task), all.keys_by_token + offset);
+    tiles.pack_features(tiles.kv_tile(args.v, task), all.values_by_feature + offset);
   });
 
   for_each_task(heads * shares, [&](int64_t task) {
@@ -163,22 +189,23 @@ void backward(const Attention& args, const AttentionGradients& grads) {
     const KeyValueTiles kv{all.keys_by_feature + offset, all.keys_by_token + offset,
                            all.values_by_feature + offset, all.dk + task * head_sums,
                            all.dv + task * head_sums};
+    [[maybe_unused]] const TileUnit unit;
     __builtin_memset(kv.dk, 0, head_sums * sizeof(float));
     __builtin_memset(kv.dv, 0, head_sums * sizeof(float));
+    QueryBatch<T> batch(tiles, grads, kv);
     for (int64_t tile = 0; tile < tiles.count; ++tile) {
       if (share_of(tile, shares) != task % shares) continue;
-      for (int64_t member = 0; member < tiles.group; ++member) {
-        QueryTile<T>(tiles, grads, head / args.kv_heads, head % args.kv_heads * tiles.group + member, tile)
-            .run(kv);
-      }
+      for (int64_t member = 0; member < tiles.group; ++member)
+        batch.add(head / args.kv_heads, head % args.kv_heads * tiles.group + member, tile);
     }
+    batch.finish();
   });
 
   for_each_task(heads * tiles.count, [&](int64_t task) {
     const int64_t offset =
         task / tiles.count * shares * head_sums + task % tiles.count * kTile * tiles.padded_dim;
-    store_sum_of_shares(tiles, all.dk + offset, shares, tile_of(grads.dk, task));
-    store_sum_of_shares(tiles, all.dv + offset, shares, tile_of(grads.dv, task));
+    store_sum_of_shares(tiles, all.dk + offset, shares, tiles.kv_tile(grads.dk, task));
+    store_sum_of_shares(tiles, all.dv + offset, shares, tiles.kv_tile(grads.dv, task));
   });
 }
 

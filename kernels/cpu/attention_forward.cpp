@@ -4,80 +4,109 @@
 namespace accelbench::kernels::ACCELBENCH_ISA {
 namespace {
 
-/// The running softmax of one query tile, in base 2.
-struct RunningSoftmax {
-  float peak[kTile];
-  float total[kTile];
-};
-
-/// Folds a tile of scores into the softmax: writes its weights and rescales what `sums` holds so far.
+/// The forward pass of one query tile against all the keys that it sees.
+///
+/// Weights are 2^(score - base). A query's base need only be near its largest score, so it starts as the
+/// score of its own key and rises only if a tile's weights come out too large. Most tiles then take one pass.
 template <typename T>
-void fold_scores(const AttentionTiles<T>& tiles, const float* scores, RunningSoftmax& softmax, Word* weights,
-                 float* sums) {
-  constexpr int64_t kPerWord = Packing<T>::kPerWord;
-  const float to_base_two = tiles.scale * kLog2E;
-  const int64_t features = tiles.padded_dim;
-  for (int64_t query = 0; query < kTile; query += kLanes) {
-    Vec largest[4] = {splat(-kInfinity), splat(-kInfinity), splat(-kInfinity), splat(-kInfinity)};
-    for (int64_t key = 0; key < kTile; key += 4) {
-      for (int r = 0; r < 4; ++r) largest[r] = larger(load(scores + (key + r) * kTile + query), largest[r]);
-    }
-    const Vec old_peak = load(softmax.peak + query);
-    const Vec tile_peak = larger(larger(largest[0], largest[1]), larger(largest[2], largest[3]));
-    const Vec peak = larger(tile_peak * to_base_two, old_peak);
+class AttendingTile {
+ public:
+  AttendingTile(const AttentionTiles<T>& tiles, int64_t sequence, int64_t head, int64_t tile)
+      : tiles_(tiles),
+        tile_(tile),
+        out_(tiles.at(tiles.args.out, sequence, head, tile)),
+        log2_sums_(tiles.log2_sums(sequence, head, tile)) {
+    const HeadTile<T> q = tiles.at(tiles.args.q, sequence, head, tile);
+    tiles.pack_features_transposed(q, queries_);
+    tiles.row_dots(q, tiles.at(tiles.args.k, sequence, head / tiles.group, tile), tiles.to_base_two, bases_);
+    __builtin_memset(sums_, 0, tiles.padded_dim * kTile * sizeof(float));
+  }
 
-    Vec total{};
-#pragma GCC unroll 4
-    for (int64_t key = 0; key < kTile; key += kPerWord) {
-      Vec rows[kPerWord];
-      for (int64_t r = 0; r < kPerWord; ++r) {
-        rows[r] = power_of_two(load(scores + (key + r) * kTile + query) * to_base_two - peak);
-        total += rows[r];
+  /// `keys` and `values` are the packed tiles of this head's group.
+  void run(const Word* keys, const Word* values) {
+    for (int64_t key_tile = tiles_.first_key_tile(tile_); key_tile <= tile_; ++key_tile) {
+      if (!weigh(keys, key_tile)) {
+        raise_bases(keys, key_tile);
+        weigh(keys, key_tile);
       }
-      store(weights + key / kPerWord * kTile + query, Packing<T>::words(rows));
+      for (int64_t query = 0; query < kTile; query += kLanes)
+        store(totals_ + query, load(totals_ + query) + load(tile_totals_ + query));
+      tiles_.add_weighted(values + key_tile * tiles_.packed_words, weights_, sums_);
     }
-
-    const Vec shrink = power_of_two(old_peak - peak);
-    store(softmax.peak + query, peak);
-    store(softmax.total + query, load(softmax.total + query) * shrink + total);
-    for (int64_t f = 0; f < features; ++f)
-      store(sums + f * kTile + query, load(sums + f * kTile + query) * shrink);
-  }
-}
-
-/// `keys` and `values` are the packed tiles of this head's group.
-template <typename T>
-void attend_tile(const AttentionTiles<T>& tiles, int64_t sequence, int64_t head, int64_t tile,
-                 const Word* keys, const Word* values) {
-  const int64_t sum_count = tiles.padded_dim * kTile;
-  Arena arena(Workspace::per_task, tiles.packed_words + 2 * kTileArea + sum_count);
-  Word* queries = arena.words(tiles.packed_words);
-  float* scores = arena.floats(kTileArea);
-  Word* weights = arena.words(kTileArea);
-  float* sums = arena.floats(sum_count);
-
-  tiles.pack_features(tiles.at(tiles.args.q, sequence, head, tile), queries, 1, kTile);
-  __builtin_memset(sums, 0, sum_count * sizeof(float));
-  RunningSoftmax softmax{};
-  // Finite, so that a tile which a query's window misses gives weights of zero rather than NaN.
-  for (float& peak : softmax.peak) peak = -3e38F;
-
-  for (int64_t key_tile = tiles.first_key_tile(tile); key_tile <= tile; ++key_tile) {
-    tiles.dot_products(keys + key_tile * tiles.packed_words, queries, scores);
-    tiles.mask(scores, tile, key_tile);
-    fold_scores(tiles, scores, softmax, weights, sums);
-    tiles.add_weighted(values + key_tile * tiles.packed_words, weights, sums);
+    for (int64_t i = 0; i < tiles_.padded_dim * kTile; i += kLanes)
+      store(sums_ + i, load(sums_ + i) / load(totals_ + i % kTile));
+    tiles_.store_transposed(sums_, out_);
+    for (int64_t query = 0; query < out_.tokens; ++query)
+      log2_sums_[query] = bases_[query] + __builtin_log2f(totals_[query]);
   }
 
-  for (int64_t i = 0; i < sum_count; i += kLanes)
-    store(sums + i, load(sums + i) / load(softmax.total + i % kTile));
-  const HeadTile<T> out = tiles.at(tiles.args.out, sequence, head, tile);
-  tiles.store_transposed(sums, out);
-  float* log2_sums = tiles.log2_sums(sequence, head, tile);
-  for (int64_t query = 0; query < out.tokens; ++query) {
-    log2_sums[query] = softmax.peak[query] + __builtin_log2f(softmax.total[query]);
+ private:
+  static constexpr int64_t kPerWord = Packing<T>::kPerWord;
+
+  void score_strip(const Word* keys, int64_t key_tile, int64_t key) {
+    tiles_.dot_products(keys + key_tile * tiles_.packed_words, key, queries_, scores_);
+    tiles_.mask(scores_, (tile_ - key_tile) * kTile - key);
   }
-}
+
+  /// Writes a tile's weights and their totals, and says whether they are small enough to keep.
+  __attribute__((noinline)) bool weigh(const Word* keys, int64_t key_tile) {
+    constexpr float kLargestTotal = 0x1p16F;
+    const float to_base_two = tiles_.to_base_two;
+    __builtin_memset(tile_totals_, 0, sizeof tile_totals_);
+    for (int64_t key = 0; key < kTile; key += kStrip) {
+      score_strip(keys, key_tile, key);
+      Word* weights = weights_ + key / kPerWord * kTile;
+      for (int64_t query = 0; query < kTile; query += kLanes) {
+        const Vec base = load(bases_ + query);
+        Vec total = load(tile_totals_ + query);
+#pragma GCC unroll 4
+        for (int64_t row = 0; row < kStrip; row += kPerWord) {
+          Vec rows[kPerWord];
+          for (int64_t r = 0; r < kPerWord; ++r) {
+            rows[r] = power_of_two(load(scores_ + (row + r) * kTile + query) * to_base_two - base);
+            total += rows[r];
+          }
+          store(weights + row / kPerWord * kTile + query, Packing<T>::words(rows));
+        }
+        store(tile_totals_ + query, total);
+      }
+    }
+    int too_large = 0;
+    for (const float total : tile_totals_) too_large += total > kLargestTotal ? 1 : 0;
+    return too_large == 0;
+  }
+
+  void raise_bases(const Word* keys, int64_t key_tile) {
+    float raised[kTile];
+    __builtin_memcpy(raised, bases_, sizeof raised);
+    for (int64_t key = 0; key < kTile; key += kStrip) {
+      score_strip(keys, key_tile, key);
+      for (int64_t i = 0; i < kStrip * kTile; i += kLanes)
+        store(raised + i % kTile, larger(load(scores_ + i) * tiles_.to_base_two, load(raised + i % kTile)));
+    }
+    for (int64_t query = 0; query < kTile; query += kLanes) {
+      const Vec shrink = power_of_two(load(bases_ + query) - load(raised + query));
+      store(bases_ + query, load(raised + query));
+      store(totals_ + query, load(totals_ + query) * shrink);
+      for (int64_t f = 0; f < tiles_.padded_dim; ++f)
+        store(sums_ + f * kTile + query, load(sums_ + f * kTile + query) * shrink);
+    }
+  }
+
+  const AttentionTiles<T>& tiles_;
+  int64_t tile_;
+  HeadTile<T> out_;
+  float* log2_sums_;
+  alignas(64) float bases_[kTile]{};
+  alignas(64) float totals_[kTile]{};
+  alignas(64) float tile_totals_[kTile]{};
+  alignas(64) float scores_[kStrip * kTile];
+
+  Arena arena_{Workspace::per_task, tiles_.packed_words + kTileArea + tiles_.padded_dim* kTile};
+  Word* queries_ = arena_.words(tiles_.packed_words);
+  Word* weights_ = arena_.words(kTileArea / kPerWord);
+  float* sums_ = arena_.floats(tiles_.padded_dim * kTile);
+};
 
 }  // namespace
 
@@ -90,20 +119,17 @@ void attention_forward(const Attention& args) {
     Word* values = arena.words(kv_tiles * tiles.packed_words);
 
     for_each_task(kv_tiles, [&](int64_t task) {
-      const int64_t sequence = task / tiles.count / args.kv_heads;
-      const int64_t head = task / tiles.count % args.kv_heads;
-      const int64_t offset = task * tiles.packed_words;
-      tiles.pack_features(tiles.at(args.k, sequence, head, task % tiles.count), keys + offset,
-                          tiles.feature_words, 1);
-      tiles.pack_tokens(tiles.at(args.v, sequence, head, task % tiles.count), values + offset);
+      tiles.pack_features(tiles.kv_tile(args.k, task), keys + task * tiles.packed_words);
+      tiles.pack_tokens_transposed(tiles.kv_tile(args.v, task), values + task * tiles.packed_words);
     });
 
     // A head's longest rows go first, so that the threads end together.
     for_each_task(args.batch * args.heads * tiles.count, [&](int64_t task) {
       const int64_t head = task / tiles.count;
       const int64_t offset = head / tiles.group * tiles.count * tiles.packed_words;
-      attend_tile(tiles, head / args.heads, head % args.heads, tiles.count - 1 - task % tiles.count,
-                  keys + offset, values + offset);
+      [[maybe_unused]] const TileUnit unit;
+      AttendingTile<T>(tiles, head / args.heads, head % args.heads, tiles.count - 1 - task % tiles.count)
+          .run(keys + offset, values + offset);
     });
   });
 }

@@ -9,9 +9,6 @@
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
 
-inline constexpr int64_t kTile = 64;
-inline constexpr int64_t kTileArea = kTile * kTile;
-
 /// Up to kTile tokens of one head.
 template <typename T>
 struct HeadTile {
@@ -29,14 +26,20 @@ struct AttentionTiles {
   int64_t count = divide_up(args.seq_len, kTile);
   int64_t group = args.heads / args.kv_heads;
   int64_t padded_dim = divide_up(args.head_dim, 16) * 16;
-  int64_t feature_words = args.head_dim / kPerWord;
-  /// The room for one packed tile, in either layout.
-  int64_t packed_words = kTokenWords * padded_dim;
+  int64_t feature_words = kUsesAmx<T> ? divide_up(args.head_dim, 32) * 16 : args.head_dim / kPerWord;
+  /// The room for one packed tile, in any layout.
+  int64_t packed_words = kUsesAmx<T> ? kTile * feature_words : kTokenWords * padded_dim;
   float scale = 1.0F / __builtin_sqrtf(static_cast<float>(args.head_dim));
+  float to_base_two = scale * kLog2E;
 
   HeadTile<T> at(Rows rows, int64_t sequence, int64_t head, int64_t tile) const {
     T* data = static_cast<T*>(rows.data) + (sequence * args.seq_len + tile * kTile) * rows.stride;
     return {data + head * args.head_dim, rows.stride, least(kTile, args.seq_len - tile * kTile)};
+  }
+
+  /// `index` counts the tiles of all sequences' key/value heads.
+  HeadTile<T> kv_tile(Rows rows, int64_t index) const {
+    return at(rows, index / count / args.kv_heads, index / count % args.kv_heads, index % count);
   }
 
   float* log2_sums(int64_t sequence, int64_t head, int64_t tile) const {
@@ -48,75 +51,109 @@ struct AttentionTiles {
     return first_key > 0 ? first_key / kTile : 0;
   }
 
-  /// For a sum over features: word w of token t goes to out[t * token_step + w * word_step].
-  void pack_features(HeadTile<T> from, Word* out, int64_t token_step, int64_t word_step) const {
-    const int64_t words = feature_words;
-    if (from.tokens < kTile) __builtin_memset(out, 0, kTile * words * sizeof(Word));
-    for (int64_t token = 0; token < from.tokens; ++token) {
-      const T* row = from.data + token * from.stride;
-      for (int64_t w = 0; w < words; ++w)
-        out[token * token_step + w * word_step] = Packing<T>::word(row + w * kPerWord);
+  /// out[key, query] = the dot products of kStrip keys, from `key` on, of `keys` [key, word] and `queries`
+  /// [word, query].
+  void dot_products(const Word* keys, int64_t key, const Word* queries, float* out) const {
+    multiply_tile<T, false>({kStrip, kTile, feature_words, keys + key * feature_words, queries, out});
+  }
+
+  /// Sets the scores of a strip that a query may not see to minus infinity. `offset` is how far the first
+  /// query comes after the first key.
+  void mask(float* scores, int64_t offset) const {
+    const int64_t window = least(args.window, count * kTile);
+    if (offset >= kStrip && offset + kTile <= window) return;
+    for (int64_t i = 0; i < kStrip * kTile; i += kLanes) {
+      // A key that comes later wraps round to a great distance.
+      const auto distance =
+          same_bits<BitsVec>(lane_indices() + static_cast<int32_t>(offset + i % kTile - i / kTile));
+      store(scores + i, distance < static_cast<uint32_t>(window) ? load(scores + i) : splat(-kInfinity));
     }
   }
 
-  /// For a sum over tokens: [kTokenWords, padded_dim].
+  /// out[token] = factor times the dot product of that token's rows.
+  void row_dots(HeadTile<T> a, HeadTile<T> b, float factor, float* out) const {
+    for (int64_t first = 0; first < a.tokens; first += kLanes) {
+      Vec sums[kLanes]{};
+      for (int64_t i = 0; i < least(kLanes, a.tokens - first); ++i) {
+        for_each_vector(args.head_dim, [&](int64_t f, int64_t n) {
+          sums[i] +=
+              load(a.data + (first + i) * a.stride + f, n) * load(b.data + (first + i) * b.stride + f, n);
+        });
+      }
+      transpose(sums);
+      Vec dots{};
+      for (const Vec part : sums) dots += part;
+      store(out + first, dots * factor);
+    }
+  }
+
+  /// For a sum over features, on the left: [token, feature_words].
+  void pack_features(HeadTile<T> from, Word* out) const {
+    constexpr int64_t kSpan = kLanes * kPerWord;
+    if (from.tokens < kTile || feature_words * kPerWord > args.head_dim)
+      __builtin_memset(out, 0, kTile * feature_words * sizeof(Word));
+    for (int64_t token = 0; token < from.tokens; ++token) {
+      for (int64_t i = 0; i < args.head_dim; i += kSpan) {
+        const int64_t length = least(kSpan, args.head_dim - i);
+        store(reinterpret_cast<float*>(out + token * feature_words + i / kPerWord),
+              Packing<T>::words_along(from.data + token * from.stride + i, length), length / kPerWord);
+      }
+    }
+  }
+
+  /// And on the right: [feature_words, token].
+  void pack_features_transposed(HeadTile<T> from, Word* out) const {
+    if (feature_words * kPerWord > args.head_dim)
+      __builtin_memset(out, 0, kTile * feature_words * sizeof(Word));
+    for (int64_t token = 0; token < kTile; token += kLanes)
+      pack_transposed<T>(from.data + token * from.stride, from.stride, from.tokens - token, args.head_dim,
+                         out + token, kTile);
+  }
+
+  /// For a sum over tokens, on the right: [kTokenWords, padded_dim].
   void pack_tokens(HeadTile<T> from, Word* out) const {
     __builtin_memset(out, 0, packed_words * sizeof(Word));
     for (int64_t token = 0; token < from.tokens; token += kPerWord, out += padded_dim) {
       for_each_vector(args.head_dim, [&](int64_t i, int64_t n) {
-        Vec rows[kPerWord]{};
-        for (int64_t r = 0; r < least(kPerWord, from.tokens - token); ++r) {
-          rows[r] = load(from.data + (token + r) * from.stride + i, n);
-        }
-        store(out + i, Packing<T>::words(rows));
+        store(out + i, Packing<T>::words_across(from.data + token * from.stride + i, from.stride,
+                                                from.tokens - token, n));
       });
     }
   }
 
-  /// out[key, query] = the dot products of feature-packed `keys` [key, word] and `queries` [word, query].
-  void dot_products(const Word* keys, const Word* queries, float* out) const {
-    multiply_tile<T>({kTile, kTile, feature_words, keys, feature_words, 1, queries, out, false});
-  }
-
-  /// sums[feature, query] += token-packed `values` weighted by `weights` [key word, query].
-  void add_weighted(const Word* values, const Word* weights, float* sums) const {
-    multiply_tile<T>({padded_dim, kTile, kTokenWords, values, 1, padded_dim, weights, sums, true});
-  }
-
-  /// Sets the scores that a query may not see to minus infinity.
-  void mask(float* scores, int64_t query_tile, int64_t key_tile) const {
-    const int64_t offset = (query_tile - key_tile) * kTile;
-    if (offset > 0 && offset + kTile <= args.window) return;
-    const auto window = static_cast<int32_t>(least(args.window, count * kTile));
-    for (int64_t i = 0; i < kTileArea; i += kLanes) {
-      const IndexVec distance = lane_indices() + static_cast<int32_t>(offset + i % kTile - i / kTile);
-      const Vec causal = distance >= 0 ? load(scores + i) : splat(-kInfinity);
-      store(scores + i, distance < window ? causal : splat(-kInfinity));
+  /// And on the left: [padded_dim, kTokenWords].
+  void pack_tokens_transposed(HeadTile<T> from, Word* out) const {
+    for (int64_t feature = 0; feature < padded_dim; feature += kLanes) {
+      for (int64_t word = 0; word < kTokenWords; word += kLanes) {
+        Vec rows[kLanes]{};
+        for (int64_t i = 0, token = word * kPerWord;
+             i < kLanes && token < from.tokens && feature < args.head_dim; ++i, token += kPerWord) {
+          rows[i] = Packing<T>::words_across(from.data + token * from.stride + feature, from.stride,
+                                             from.tokens - token, least(kLanes, args.head_dim - feature));
+        }
+        transpose(rows);
+        for (int64_t i = 0; i < kLanes; ++i) store(out + (feature + i) * kTokenWords + word, rows[i]);
+      }
     }
+  }
+
+  /// sums[feature, query] += `values` [feature, key word] weighted by `weights` [key word, query].
+  void add_weighted(const Word* values, const Word* weights, float* sums) const {
+    multiply_tile<T, true>({padded_dim, kTile, kTokenWords, values, weights, sums});
   }
 
   /// Writes `sums` [feature, query] out as rows of tokens.
   void store_transposed(const float* sums, HeadTile<T> to) const {
-    for (int64_t token = 0; token < to.tokens; ++token) {
-      for_each_vector(args.head_dim, [&](int64_t i, int64_t n) {
-        Vec row;
-        for (int lane = 0; lane < kLanes; ++lane) row[lane] = sums[(i + lane) * kTile + token];
-        store(to.data + token * to.stride + i, row, n);
+    for (int64_t token = 0; token < to.tokens; token += kLanes) {
+      for_each_vector(args.head_dim, [&](int64_t feature, int64_t n) {
+        Vec rows[kLanes];
+        for (int64_t i = 0; i < kLanes; ++i) rows[i] = load(sums + (feature + i) * kTile + token);
+        transpose(rows);
+        for (int64_t i = 0; i < least(kLanes, to.tokens - token); ++i)
+          store(to.data + (token + i) * to.stride + feature, rows[i], n);
       });
     }
   }
-};
-
-/// Hands out consecutive parts of a workspace of 32-bit values.
-class Arena {
- public:
-  Arena(Workspace kind, int64_t words) : next_(static_cast<Word*>(workspace(kind, words * sizeof(Word)))) {}
-
-  Word* words(int64_t count) { return (next_ += count) - count; }
-  float* floats(int64_t count) { return reinterpret_cast<float*>(words(count)); }
-
- private:
-  Word* next_;
 };
 
 }  // namespace accelbench::kernels::ACCELBENCH_ISA

@@ -33,12 +33,39 @@ struct AttentionGradients {
   Rows dv;
 };
 
+/// A matrix whose element (i, j) is at data[i * stride + j] or, if `is_transposed`, at data[j * stride + i].
+struct MatrixView {
+  const void* data;
+  int64_t stride;
+  bool is_transposed;
+};
+
+/// out = left right + bias, or out += left right. Sums are fp32 throughout, and their order does not depend
+/// on the number of threads.
+struct MatrixProduct {
+  DType dtype;
+  DType out_dtype;  ///< f32, or bf16 when dtype is
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;     ///< 1 or more
+  MatrixView left;   ///< [rows, depth]
+  MatrixView right;  ///< [depth, columns]
+  const void* bias;  ///< [columns] of dtype, or null
+  Rows out;
+  bool accumulate;
+};
+
 /// The common set, and what a GPU takes from its vendor's libraries instead.
 struct CpuKernelSet : KernelSet {
   void (*attention_forward)(const Attention&);
   void (*attention_backward)(const Attention&, const AttentionGradients&);
+  void (*matrix_product)(const MatrixProduct&);
   /// total[i] += addend[i], from bf16 to fp32.
   void (*add_bf16)(int64_t count, const void* addend, float* total);
+  bool has_bf16_instructions;
+  /// Whether matrix_product should be used rather than LibTorch's, which has AMX, and other architectures'
+  /// vectors.
+  bool prefers_own_products;
 };
 
 /// The sets that this CPU can run, fastest first. Never empty.

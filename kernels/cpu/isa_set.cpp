@@ -1,6 +1,6 @@
 #include "kernels/cpu/isa_set.hpp"
 
-#include "kernels/cpu/loops.hpp"
+#include "kernels/cpu/amx.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
 
@@ -22,7 +22,10 @@ constinit const CpuKernelSet kSet = {
     },
     attention_forward,
     attention_backward,
+    matrix_product,
     add_bf16,
+    Packing<Bf16>::kPerWord == 2,
+    kLanes >= 8 && !kHasAmx,
 };
 
 }  // namespace accelbench::kernels::ACCELBENCH_ISA

@@ -18,6 +18,7 @@ void fill_weights(const FillWeights& args, Launch launch);
 void quantise(const Quantise& args, Launch launch);
 void attention_forward(const Attention& args);
 void attention_backward(const Attention& args, const AttentionGradients& grads);
+void matrix_product(const MatrixProduct& args);
 void add_bf16(int64_t count, const void* addend, float* total);
 
 extern const CpuKernelSet kSet;

@@ -5,7 +5,7 @@
 namespace accelbench::kernels::ACCELBENCH_ISA {
 namespace {
 
-constexpr int64_t kTile = 64;
+constexpr int64_t kSide = 64;
 
 /// NaN if there is one.
 template <typename T>
@@ -27,10 +27,10 @@ float largest_magnitude(const T* x, int64_t count) {
 
 template <typename T>
 void round_tile(const Quantise args, const Fp8Encoding encoding, int64_t top, int64_t left) {
-  const int64_t rows = least(kTile, args.rows - top);
-  const int64_t columns = least(kTile, args.columns - left);
+  const int64_t rows = least(kSide, args.rows - top);
+  const int64_t columns = least(kSide, args.columns - left);
   const float factor = 1.0F / *args.scale;
-  uint8_t codes[kTile][kTile];
+  uint8_t codes[kSide][kSide];
   for (int64_t r = 0; r < rows; ++r) {
     const int64_t start = (top + r) * args.columns + left;
     const T* x = static_cast<const T*>(args.x) + start;
@@ -49,12 +49,12 @@ void round_tile(const Quantise args, const Fp8Encoding encoding, int64_t top, in
 
 void quantise(const Quantise& args, Launch /*launch*/) {
   const Fp8Encoding encoding = encoding_of(args.format);
-  const int64_t tiles_across = divide_up(args.columns, kTile);
+  const int64_t tiles_across = divide_up(args.columns, kSide);
   with_type(args.dtype, [&]<typename T>() {
     *args.scale =
         fp8_scale(largest_magnitude(static_cast<const T*>(args.x), args.rows * args.columns), encoding.limit);
-    for_each_row(divide_up(args.rows, kTile) * tiles_across, kTile * kTile, [&](int64_t tile) {
-      round_tile<T>(args, encoding, tile / tiles_across * kTile, tile % tiles_across * kTile);
+    for_each_row(divide_up(args.rows, kSide) * tiles_across, kSide * kSide, [&](int64_t tile) {
+      round_tile<T>(args, encoding, tile / tiles_across * kSide, tile % tiles_across * kSide);
     });
   });
 }

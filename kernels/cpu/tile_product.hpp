@@ -1,105 +1,61 @@
-// The small matrix product inside attention, on operands packed into 32-bit words.
-//
-// A word is one float or, where the CPU has bf16 dot products, two bf16 values that are neighbours along
-// the summed dimension.
+// The small matrix products inside attention: on vector registers or, for bf16 where the CPU has it, on AMX.
 #pragma once
 
-#include "kernels/cpu/loops.hpp"
+#include "kernels/cpu/amx.hpp"
+#include "kernels/cpu/register_block.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
 
-struct __attribute__((may_alias)) Word {
-  uint32_t bits;
-};
+inline constexpr int64_t kTile = 64;
+inline constexpr int64_t kTileArea = kTile * kTile;
 
-/// How tensors of element type T are packed and multiplied.
 template <typename T>
-struct Packing {
-  using Element = float;
-  static constexpr int64_t kPerWord = 1;
+inline constexpr bool kUsesAmx = kHasAmx && Packing<T>::kPerWord == 2;
 
-  static Word word(const T* neighbours) { return {same_bits<uint32_t>(to_float(*neighbours))}; }
-  /// Lane by lane, the words of kPerWord consecutive rows.
-  static Vec words(const Vec* rows) { return rows[0]; }
-  static Vec multiply_add(Vec sum, Word a, Vec b) { return sum + same_bits<float>(a.bits) * b; }
-};
+/// Scores are made for this many keys at a time, so that they stay in the first-level cache.
+inline constexpr int64_t kStrip = kHasAmx ? 32 : 16;
 
-#if defined(__AVX512BF16__)
-template <>
-struct Packing<Bf16> {
-  using Element = Bf16;
-  static constexpr int64_t kPerWord = 2;
-
-  static Word word(const Bf16* neighbours) {
-    Word pair;
-    __builtin_memcpy(&pair, neighbours, sizeof pair);
-    return pair;
-  }
-  static Vec words(const Vec* rows) {
-    const IndexVec interleave = lane_indices() | ((lane_indices() + 16) << 16);
-    const auto halves = same_bits<__m512i>(_mm512_cvtne2ps_pbh(rows[1], rows[0]));
-    return same_bits<Vec>(_mm512_permutexvar_epi16(same_bits<__m512i>(interleave), halves));
-  }
-  static Vec multiply_add(Vec sum, Word a, Vec b) {
-    return _mm512_dpbf16_ps(sum, same_bits<__m512bh>(b), same_bits<__m512bh>(BitsVec{} + a.bits));
-  }
-};
-#endif
-
-ACCELBENCH_ELEMENT Vec load(const Word* from) { return load(reinterpret_cast<const float*>(from)); }
-ACCELBENCH_ELEMENT void store(Word* to, Vec words) { store(reinterpret_cast<float*>(to), words); }
-
-/// c[rows, columns] (+)= a[rows, depth] b[depth, columns]. `rows` and `columns` are multiples of 16, `depth`
-/// counts words, and b and c are dense.
+/// c[rows, columns] (+)= a[rows, depth] b[depth, columns], all dense. `depth` counts words. The other two
+/// sizes are multiples of 16, and on AMX so is that.
 struct TileProduct {
   int64_t rows;
   int64_t columns;
   int64_t depth;
   const Word* a;
-  int64_t a_row_stride;
-  int64_t a_depth_stride;
   const Word* b;
   float* c;
-  bool accumulate;
 };
 
-/// The columns from `column` on, kVectors wide, with kRows x kVectors sums held in registers.
-template <typename T, int kRows, int kVectors>
-ACCELBENCH_ELEMENT void multiply_panel(const TileProduct& p, int64_t column) {
+/// The columns from `column` on, kVectors wide.
+template <typename T, int kRows, int kVectors, bool kAccumulates>
+__attribute__((noinline)) void multiply_panel(const TileProduct& given, int64_t column) {
+  const TileProduct p = given;
   for (int64_t row = 0; row < p.rows; row += kRows) {
-    float* c = p.c + row * p.columns + column;
-    Vec sums[kRows][kVectors];
-#pragma GCC unroll 16
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      sums[i / kVectors][i % kVectors] =
-          p.accumulate ? load(c + i / kVectors * p.columns + i % kVectors * kLanes) : Vec{};
-    }
-    const Word* a = p.a + row * p.a_row_stride;
-    const Word* b = p.b + column;
-    for (int64_t k = 0; k < p.depth; ++k, a += p.a_depth_stride, b += p.columns) {
-#pragma GCC unroll 16
-      for (int i = 0; i < kRows * kVectors; ++i) {
-        Vec& sum = sums[i / kVectors][i % kVectors];
-        sum =
-            Packing<T>::multiply_add(sum, a[i / kVectors * p.a_row_stride], load(b + i % kVectors * kLanes));
-      }
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      store(c + i / kVectors * p.columns + i % kVectors * kLanes, sums[i / kVectors][i % kVectors]);
-    }
+    multiply_block<T, kRows, kVectors, kAccumulates>({p.a + row * p.depth, p.depth, 1},
+                                                     {p.b + column, kLanes, p.columns}, p.depth,
+                                                     p.c + row * p.columns + column, p.columns);
   }
 }
 
-template <typename T>
-ACCELBENCH_ELEMENT void multiply_tile(const TileProduct p) {
+template <typename T, bool kAccumulates>
+void multiply_tile(const TileProduct& p) {
   int64_t column = 0;
-  if constexpr (kLanes == 16) {  // 32 registers
-    for (; column + 4 * kLanes <= p.columns; column += 4 * kLanes) multiply_panel<T, 4, 4>(p, column);
-    for (; column + 2 * kLanes <= p.columns; column += 2 * kLanes) multiply_panel<T, 8, 2>(p, column);
-    if (column < p.columns) multiply_panel<T, 8, 1>(p, column);
+  if constexpr (kUsesAmx<T>) {
+    multiply_on_amx(p.rows, p.columns, p.depth, p.a, p.b, p.c, kAccumulates);
+  } else if constexpr (kLanes == 16) {  // 32 registers
+    for (; column + 4 * kLanes <= p.columns; column += 4 * kLanes)
+      multiply_panel<T, 4, 4, kAccumulates>(p, column);
+    for (; column + 2 * kLanes <= p.columns; column += 2 * kLanes)
+      multiply_panel<T, 8, 2, kAccumulates>(p, column);
+    if (column < p.columns) multiply_panel<T, 8, 1, kAccumulates>(p, column);
   } else {
-    for (; column < p.columns; column += 2 * kLanes) multiply_panel<T, 4, 2>(p, column);
+    for (; column + 3 * kLanes <= p.columns; column += 3 * kLanes)
+      multiply_panel<T, 4, 3, kAccumulates>(p, column);
+    if (column + 2 * kLanes <= p.columns) {
+      multiply_panel<T, 4, 2, kAccumulates>(p, column);
+    } else if (column < p.columns) {
+      multiply_panel<T, 8, 1, kAccumulates>(p, column);
+    }
   }
 }
 

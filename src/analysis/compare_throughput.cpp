@@ -1,4 +1,6 @@
 // How much faster or slower one run is than another.
+#include <algorithm>
+
 #include "analysis/comparison.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
@@ -35,6 +37,30 @@ std::vector<Difference> setup_differences(const RunFile& reference, const RunFil
     found.insert(found.end(), in_key.begin(), in_key.end());
   }
   return found;
+}
+
+/// Each operation's share of its profiled step, times the measured seconds a token, so that the parts add up
+/// to the measured gap whatever the batches are.
+void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison& comparison) {
+  constexpr size_t kMostNamed = 4;
+  std::map<std::string, double> by_name;
+  for (const auto& [run, sign] : {std::pair(&reference, -1), {&candidate, 1}}) {
+    double step_s = 0;
+    for (const auto& [name, seconds] : run->operation_seconds) step_s += seconds;
+    if (!(step_s > 0)) return;
+    for (const auto& [name, seconds] : run->operation_seconds)
+      by_name[name] += sign * seconds / step_s * reference.rates->tokens_per_s / run->rates->tokens_per_s;
+  }
+  std::vector<std::pair<std::string, double>> gaps(by_name.begin(), by_name.end());
+  std::ranges::stable_sort(gaps, std::greater(), [](const auto& gap) { return std::abs(gap.second); });
+  std::vector<std::string> named;
+  for (const auto& [name, gap] : gaps) {
+    comparison.figures["gap_by_operation"].push_back({{"name", name}, {"share_of_reference_time", gap}});
+    if (named.size() < kMostNamed)
+      named.push_back(concat(name, gap < 0 ? " saves " : " adds ", percent(std::abs(gap), 1)));
+  }
+  comparison.checks.push_back(
+      {"Operations", Outcome::pass, concat("of the reference's time, the candidate's ", join(named))});
 }
 
 Check check_slowdown(double ratio, const std::optional<Interval>& interval, std::optional<double> most,
@@ -86,6 +112,7 @@ Comparison compare_throughput(const RunFile& reference, const RunFile& candidate
        concat(fixed(ratio, 3), "x (", spread, "): ", human_rate(first.tokens_per_s), " against ",
               human_rate(second.tokens_per_s), " tokens/s per accelerator",
               setups.empty() ? "" : "; they differ in ", describe(setups))});
+  explain_gap(reference, candidate, comparison);
   comparison.checks.push_back(check_slowdown(ratio, interval, settings.max_slowdown, comparison));
   return comparison;
 }

@@ -83,10 +83,13 @@ Transfers transfer_seconds(const Job& job, const Bandwidths& bandwidths) {
   const Execution& execution = job.execution;
   const int64_t trained = trainable_parameter_count(job);
   const int64_t all = parameter_count(job.model.config) + (job.lora ? trained : 0);
+  // A node's replica groups send at the same time, over the links that the bandwidth has already summed.
+  const int64_t sharing =
+      job.ranks > bandwidths.ranks_per_node ? std::min(execution.shard_size, bandwidths.ranks_per_node) : 1;
   return {seconds(all, compute_bytes(execution.precision), execution.shard_size, *in_group),
           seconds(trained, execution.scattered_bytes(), execution.shard_size, *in_group),
-          2 * seconds(trained / execution.shard_size, state_bytes(execution.precision), job.replicas(),
-                      *bandwidths.all_ranks)};
+          2 * seconds(trained * sharing / execution.shard_size, state_bytes(execution.precision),
+                      job.replicas(), *bandwidths.all_ranks)};
 }
 
 std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& first,

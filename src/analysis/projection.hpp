@@ -40,6 +40,7 @@ Json options_of(const MeasuredSlice& slice);
 struct Bandwidths {
   std::optional<double> all_ranks;
   std::optional<double> shard_group;  ///< for hsdp; without it, the first
+  int64_t ranks_per_node;
 };
 
 struct ProjectedStep {

@@ -60,6 +60,11 @@ void read_our_fields(const Fields& fields, RunFile& run) {
   if (const auto environment = fields.object("environment")) run.environment = environment->json();
   if (const auto held_out = fields.object("eval")) read_held_out(*held_out, run);
   if (const auto rates = fields.object("throughput")) run.rates = read_rates(*rates);
+  if (const auto profile = fields.object("profile")) {
+    for (const Fields& entry : profile->objects("operations"))
+      run.operation_seconds[entry.required("name", entry.text("name"))] +=
+          entry.required("seconds", entry.number("seconds"));
+  }
   if (const auto fingerprint = fields.object("fingerprint"))
     run.fingerprint = parse_fingerprint(*fingerprint);
 }

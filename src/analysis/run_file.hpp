@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,7 @@ struct RunFile {
   Json held_out_samples;  ///< what an evaluation loss is of
   Fingerprint fingerprint;
   std::optional<MeasuredRates> rates;
+  std::map<std::string, double> operation_seconds;  ///< in one step, from a profile
 
   /// The file, and the accelerator where it is known.
   std::string label() const;

@@ -16,6 +16,12 @@ struct KernelVerdict {
   bool passed() const { return error_ratio <= 1; }
 };
 
+/// The best rates that a device shows: on a large square product, and on a plain pass over memory.
+struct Ceilings {
+  double flops_per_s;
+  double bytes_per_s;
+};
+
 struct ProbeRate {
   std::string name;
   std::string shape;

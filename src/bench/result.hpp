@@ -5,6 +5,7 @@
 #include <string>
 
 #include "accelbench/hardware.hpp"
+#include "bench/profile.hpp"
 #include "bench/run_record.hpp"
 #include "bench/telemetry.hpp"
 #include "bench/throughput.hpp"
@@ -30,6 +31,8 @@ struct Result {
   EngineFacts engine;
   std::optional<Throughput> throughput;
   std::optional<Telemetry> telemetry;
+  std::vector<OperationSpan> spans;
+  std::optional<Profile> profile;
   bool has_checkpoints = false;
   Warnings warnings;
 

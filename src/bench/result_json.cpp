@@ -197,6 +197,7 @@ Json result_json(const Result& result) {
                                                          static_cast<double>(result.job.ranks))
                                        : Json()},
       {"telemetry", telemetry_json(result)},
+      {"profile", result.profile ? profile_json(*result.profile) : Json()},
       {"checkpoints", result.has_checkpoints ? checkpoints_json(record) : Json()},
       {"parity", record.plan.parity_every > 0 ? parity_json(record) : Json()},
       {"final_loss", losses.empty() ? Json() : Json(losses.back())},

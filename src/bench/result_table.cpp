@@ -143,7 +143,7 @@ std::string result_table(const Result& result) {
                     human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
   const RunRecord& record = result.record;
   table.add({"Status", name_of(record.status) + (record.reason.empty() ? "" : ": " + record.reason)});
-  return table.text();
+  return table.text() + (result.profile ? "\n" + profile_table(*result.profile) : "");
 }
 
 }  // namespace accelbench

@@ -23,7 +23,7 @@ void on_signal(int number) {
   if (received == 0) {
     received_at_ms = now_ms;
     received = number;
-  } else if (now_ms - received_at_ms >= 1000) {
+  } else if (number == SIGINT && now_ms - received_at_ms >= 1000) {
     _exit(kExitSignalBase + number);
   }
 }

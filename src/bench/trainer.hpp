@@ -31,6 +31,17 @@ struct StepRecord {
   bool is_stop_asked = false;  ///< of any rank, by the end of this step
 };
 
+/// One call of an operation in a profiled step.
+struct OperationSpan {
+  std::string name;
+  int64_t layer;
+  int64_t step;
+  double flops;
+  double bytes;
+  double start_s = 0;
+  double seconds = 0;
+};
+
 /// What the engine really used, as against what was asked of it.
 struct EngineFacts {
   std::string kernel_set;
@@ -65,6 +76,8 @@ class Trainer {
   // These need no other rank.
 
   virtual EngineFacts facts() const = 0;
+  /// Empty unless the job asked for a profile.
+  virtual std::vector<OperationSpan> profiled_spans() = 0;
   /// Writes this rank's part of the trained weights and their moments, and returns the file's checksum.
   virtual std::string save_state(const std::filesystem::path& path) = 0;
   /// From the files of any number of ranks. The next step is then `step`.

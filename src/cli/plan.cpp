@@ -223,9 +223,9 @@ int run_plan(const Arguments& given) {
   Plan plan(device, job);
   const bool is_possible = !arguments.has("claim") || plan.audit(*arguments.positive("claim"));
   if (!slices.empty()) {
-    plan.add_projection(
-        project_step(job, device.name, slices[0], slices[1],
-                     {arguments.positive("bandwidth"), arguments.positive("shard-bandwidth")}));
+    plan.add_projection(project_step(job, device.name, slices[0], slices[1],
+                                     {arguments.positive("bandwidth"), arguments.positive("shard-bandwidth"),
+                                      device.capacity.ranks_per_node}));
   }
   outputs.write("output", dump_json(plan.json()));
   outputs.print(plan.text());

@@ -32,6 +32,9 @@ std::vector<Option> training_options() {
           {"eval-data", "FILE", "Their tokens [generated, or those after the last trained on]"},
           {"save-model", "DIR", "Save the weights at the end, in Transformers' or PEFT's layout"},
           {"save-data", "FILE", "Save the tokens used, as JSON Lines or .npy"},
+          {"profile", "", "Throughput only: time each operation of the last warm-up steps",
+           Option::Takes::flag},
+          {"trace", "FILE", "Throughput only: write those steps as a trace for Perfetto"},
           {"mad-csv", "FILE", "For MAD: print its performance line, and write its CSV of results"},
           {"checkpoint-dir", "DIR", "Keep checkpoints here; all nodes must share it"},
           {"checkpoint-every", "N",
@@ -64,6 +67,19 @@ RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings&
                                       " or more, so that the capture is not timed"));
   }
   return plan;
+}
+
+void read_profiling(const Arguments& arguments, const RunPlan& plan, Execution& execution) {
+  constexpr int64_t kMostProfiledSteps = 3;
+  if (!arguments.flag("profile") && !arguments.has("trace")) return;
+  const char* option = arguments.has("trace") ? "trace" : "profile";
+  if (plan.replicates == 0 || plan.untimed_steps < 2)
+    arguments.refuse(
+        option, "it needs `throughput` with a --warmup of 2 or more, since it takes the last of those steps");
+  if (execution.graph)
+    arguments.refuse(option, "a replayed graph shows no single operation; leave out --graph");
+  execution.first_profiled_step = std::max<int64_t>(plan.untimed_steps - kMostProfiledSteps, 1);
+  execution.profiled_until = plan.untimed_steps;
 }
 
 TrainingData data_from(const Arguments& arguments, Result& result) {
@@ -106,6 +122,9 @@ std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& argu
                                       {"reduces_in_bf16", execution.reduces_in_bf16},
                                       {"batch_size", job.batch_size},
                                       {"threads", execution.threads},
+                                      {"attention", name_of(execution.attention)},
+                                      {"kv_heads", name_of(execution.kv_heads)},
+                                      {"deterministic", execution.deterministic},
                                       {"device", result.device.name},
                                       {"libtorch", result.libtorch_version}}};
 }

@@ -14,6 +14,8 @@ std::vector<Option> training_options();
 
 RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings& warnings);
 
+void read_profiling(const Arguments& arguments, const RunPlan& plan, Execution& execution);
+
 /// Fills in what `result` records of the data.
 TrainingData data_from(const Arguments& arguments, Result& result);
 

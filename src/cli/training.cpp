@@ -31,6 +31,8 @@ class BenchmarkRun {
     require_agreement(ranks_, shared_settings());
     if (auto settings = checkpoint_settings_from(arguments_, result_))
       checkpoints_.emplace(std::move(*settings), ranks_, result_.warnings);
+    if (arguments_.flag("resume") && result_.device.is_gpu && !job_.execution.deterministic)
+      log_info("on a GPU, a run continues bit for bit only with --deterministic");
     result_.has_checkpoints = checkpoints_.has_value();
     ranks_.together([&] { outputs_.emplace(arguments_, result_, data_.train, ranks_); });
 
@@ -39,6 +41,7 @@ class BenchmarkRun {
     catch_stop_signals();
     try {
       train();
+      if (arguments_.flag("profile") && ranks_.is_first() && result_.throughput) add_profile();
     } catch (const RunFailed& failure) {
       if (record_.status != RunStatus::failed) record_.reason = ranks_.announce(failure);
       record_.status = RunStatus::failed;
@@ -61,6 +64,7 @@ class BenchmarkRun {
                  ranks_.count());
     job_.total_steps = record_.plan.total_steps();
     job_.execution.fingerprint = !is_timed;
+    read_profiling(arguments_, record_.plan, job_.execution);
     peak_ = peak_for(table.identify(result_.device), job_.execution.precision);
   }
 
@@ -125,12 +129,23 @@ class BenchmarkRun {
         {ranks_, result_.warnings, job_.execution.shard_size, checkpoints_ ? &*checkpoints_ : nullptr,
          [&](bool is_timed) { sampler.set_running(is_timed); }});
     result_.engine = trainer->facts();
+    if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
     result_.telemetry = sampler.finish(result_.warnings);
     result_.throughput = measure_throughput(job_, record_, peak_, result_.warnings);
     if (result_.throughput && result_.device.is_gpu && !result_.telemetry)
       log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
     if (!ranks_.has_failed()) pool_findings(result_, ranks_);
     outputs_->save_training(*trainer, data_.train, result_);
+  }
+
+  /// After the trainer has gone, since measuring the ceilings takes memory.
+  void add_profile() {
+    const std::vector<OperationSpan>& spans = result_.spans;
+    if (spans.empty() || !record_.parity_failures.empty())
+      return result_.warnings.add("there is no profile, since the run was restored");
+    const auto steps =
+        std::span(record_.steps).subspan(spans.front().step, spans.back().step + 1 - spans.front().step);
+    result_.profile = summarise_profile(spans, steps, measure_ceilings(job_, result_.device));
   }
 
   int exit_code() const {

@@ -45,7 +45,7 @@ TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& resul
   // First, since the other two may be in its folder.
   if (!model_folder_.empty()) expect_model(result.job);
   outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
-  outputs_.expect_from(arguments, "mad-csv");
+  for (const char* option : {"trace", "mad-csv"}) outputs_.expect_from(arguments, option);
   if (!data_file_.empty()) {
     outputs_.expect("save-data", data_file_,
                     4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));
@@ -96,6 +96,7 @@ void TrainingOutputs::report(const Result& result) const {
   const Json json = result_json(result);
   outputs_.write("output", dump_json(json));
   outputs_.print(result_table(result));
+  if (outputs_.has("trace")) outputs_.write("trace", trace_text(result.spans, result.device.name));
   if (!outputs_.has("mad-csv")) return;
   outputs_.write("mad-csv", suite::mad_results_csv(json));
   outputs_.print(suite::mad_performance_line(json));

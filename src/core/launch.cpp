@@ -96,7 +96,6 @@ void find_meeting_place(Launch& launch, const Environment& environment) {
   launch.address = *environment("MASTER_ADDR");
   launch.port = static_cast<uint16_t>(*port);
   launch.launcher_serves = is_torchrun && environment("TORCHELASTIC_USE_AGENT_STORE") == "True";
-  launch.attempt = environment("TORCHELASTIC_RESTART_COUNT").value_or("0");
 }
 
 }  // namespace

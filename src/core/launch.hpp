@@ -19,9 +19,8 @@ struct Launch {
   std::string address;
   uint16_t port = 0;
   std::string job_id;
-  /// torchrun serves the meeting place itself, and keeps it from one attempt to the next.
+  /// torchrun serves the meeting place itself.
   bool launcher_serves = false;
-  std::string attempt;
   /// Whether the job is over once this process's parent has gone.
   bool ends_with_parent = false;
 };

@@ -7,7 +7,7 @@
 namespace accelbench {
 namespace {
 
-constexpr double kCpuRuntimeBytes = 200e6;
+constexpr double kCpuRuntimeBytes = 130e6;
 // Allowances, not measurements: a GPU's context and library workspaces, and NCCL's or RCCL's buffers.
 constexpr double kGpuRuntimeBytes = 0x1p30;
 constexpr double kGpuCollectivesBytes = 0x1p31;
@@ -15,19 +15,21 @@ constexpr double kGpuCollectivesBytes = 0x1p31;
 double real(int64_t value) { return static_cast<double>(value); }
 
 double product_temporaries(const Job& job, bool on_gpu) {
-  if (job.execution.precision == Precision::fp32) return 0;
+  constexpr double kPackedOperandBytes = 30e6;
+  const bool is_fp8 = job.execution.precision == Precision::fp8;
   const ModelConfig& model = job.model.config;
   const int64_t widest = std::max(2 * model.mlp_width, model.qkv_width());
-  const double weight_copy = 4 * real(model.width * std::max(model.vocab, widest));
+  const double largest_weight = real(model.width * std::max(model.vocab, widest));
+  if (job.execution.precision == Precision::fp32) return on_gpu ? 0 : kPackedOperandBytes;
   if (on_gpu) {
     // A weight's gradient may be made in bf16 before it is added to fp32. fp8 also makes a copy of the
     // weight.
-    const bool is_fp8 = job.execution.precision == Precision::fp8;
     const bool is_added = !job.lora && (is_fp8 || job.execution.scattered_bytes() == 4);
-    return weight_copy * ((is_added ? 0.5 : 0) + (is_fp8 ? 0.25 : 0));
+    return largest_weight * ((is_added ? 2 : 0) + (is_fp8 ? 1 : 0));
   }
-  // A CPU without bf16 instructions multiplies fp32 copies.
-  return weight_copy +
+  if (job.execution.kernels == Kernels::fused && !is_fp8) return kPackedOperandBytes;
+  // LibTorch may multiply fp32 copies.
+  return 4 * largest_weight +
          2 * 4 * real(std::max(logit_chunk_tokens(job) * model.vocab, job.micro_batch_tokens() * widest));
 }
 
@@ -79,11 +81,16 @@ void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
   const int64_t qkv_width = model.qkv_width() * (model.qk_norm ? 2 : 1);
   const int64_t low_rank = job.lora ? job.lora->rank * std::ssize(job.lora->targets) : 0;
 
+  // On a GPU, attention may turn out faster with dense copies of Q and of the repeated K and V.
+  const KvHeads layout = job.execution.kv_heads;
+  const bool may_repeat =
+      model.heads > model.kv_heads && (on_gpu ? layout != KvHeads::grouped : layout == KvHeads::repeated);
+  const int64_t attention_width = model.query_width() * (may_repeat ? 4 : 1);
+
   // Every block keeps its input. Those that are recomputed share one set of the rest.
   const int64_t sets = model.layers - std::max<int64_t>(job.recomputed_layers() - 1, 0);
-  const double set =
-      real(model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank) * compute +
-      4 * real(model.heads + 1);
+  const double set = real(model.width + qkv_width + attention_width + 2 * mlp_width + low_rank) * compute +
+                     4 * real(model.heads + 1);
   plan.activations = tokens * (real(model.layers) * (real(model.width) * compute + 4) + real(sets) * set);
 
   const double shared = real(5 * model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank);

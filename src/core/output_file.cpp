@@ -99,6 +99,12 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail();
+  // So that commit() never has minutes of writing to wait for, while other ranks wait for it.
+  constexpr size_t kMostUnsyncedBytes = size_t{1} << 30;
+  unsynced_bytes_ += bytes.size();
+  if (temporary_.empty() || unsynced_bytes_ < kMostUnsyncedBytes) return;
+  unsynced_bytes_ = 0;
+  if (fdatasync(fileno(file_)) != 0) fail();
 }
 
 void AtomicFile::commit() {

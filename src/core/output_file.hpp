@@ -33,6 +33,7 @@ class AtomicFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   std::FILE* file_ = nullptr;
+  size_t unsynced_bytes_ = 0;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view contents);

@@ -23,6 +23,8 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& /*inputs*/, const Dev
 
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_engine(); }
 
+Ceilings measure_ceilings(const Job& /*job*/, const DeviceInfo& /*device*/) { no_engine(); }
+
 ProbeResult probe_device(const Job& /*job*/, const DeviceInfo& /*device*/, Ranks& /*ranks*/,
                          Warnings& /*warnings*/) {
   no_engine();

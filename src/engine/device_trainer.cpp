@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/flops.hpp"
 #include "engine/failures.hpp"
 #include "engine/gpu/gpu.hpp"
 #include "engine/model/optimiser.hpp"
@@ -25,6 +26,14 @@ struct StepSlot {
 
 std::span<int64_t> span_of(const Tensor& tokens) {
   return {tokens.data_ptr<int64_t>(), static_cast<size_t>(tokens.numel())};
+}
+
+/// Running ahead hides the host's work, but delays a stop. A step of a second or more has no need of it.
+int64_t steps_ahead(const Job& job, at::Device device) {
+  constexpr double kLongStepFlops = 1e15;
+  const double flops = flops_per_token(job.model.config, job.seq_len, job.lora).causal *
+                       static_cast<double>(job.rank_batch() * job.seq_len);
+  return device.is_cpu() || flops > kLongStepFlops ? 0 : kStepsInFlight - 1;
 }
 
 class DeviceTrainer final : public Trainer {
@@ -55,11 +64,12 @@ class DeviceTrainer final : public Trainer {
       } else {
         replay_step();
       }
+      step_.stack.ops().end_step();
       slot.host.totals.copy_(step_.buffers.totals, /*non_blocking=*/true);
       slot.timeline.mark(Phase::optimiser);
       ++submitted_;
       // By a fixed rule and not by what happens to be done, so that all ranks learn of a step together.
-      retire_until(runtime_.device.is_cpu() ? submitted_ : submitted_ - kStepsInFlight + 1);
+      retire_until(submitted_ - steps_ahead_);
     });
   }
 
@@ -117,6 +127,10 @@ class DeviceTrainer final : public Trainer {
           .peak_bytes = peak_memory_bytes(runtime_.device),
           .model_state_bytes = state};
     });
+  }
+
+  std::vector<OperationSpan> profiled_spans() override {
+    return translating_failures([&] { return step_.stack.spans(); });
   }
 
   std::string save_state(const std::filesystem::path& path) override {
@@ -196,6 +210,7 @@ class DeviceTrainer final : public Trainer {
   std::vector<StepSlot> slots_;
   std::function<void()> replay_;
   std::vector<StepRecord> finished_;
+  int64_t steps_ahead_ = steps_ahead(job_, runtime_.device);
   int64_t first_step_ = 0;
   int64_t submitted_ = 0;
   int64_t retired_ = 0;

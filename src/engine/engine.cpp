@@ -41,6 +41,10 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device) {
   return translating_failures([&] { return check_all_kernels(start_runtime({}, device)); });
 }
 
+Ceilings measure_ceilings(const Job& job, const DeviceInfo& device) {
+  return translating_failures([&] { return probe_ceilings(job, start_runtime(job.execution, device)); });
+}
+
 ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings) {
   return translating_failures([&] {
     const Runtime runtime = start_runtime(job.execution, device);

@@ -37,6 +37,9 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceI
 /// Every fused kernel against the reference, at several sizes and in both types.
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device);
 
+/// In the job's precision.
+Ceilings measure_ceilings(const Job& job, const DeviceInfo& device);
+
 /// Times the job's operations one at a time, and the collectives of several ranks.
 ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings);
 

@@ -39,13 +39,16 @@ int start_threads(const Execution& execution) {
   return threads;
 }
 
-Runtime start_cpu(int threads) {
+Runtime start_cpu(const Execution& execution, int threads) {
+  // LibTorch then asks for huge pages, which spare the products most misses in the address cache.
+  setenv("THP_MEM_ALLOC_ENABLE", "1", /*replace=*/0);
   // Freed temporaries stay in the heap, so that a steady step takes no page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
   const kernels::CpuKernelSet* kernels = choose_cpu_kernels();
-  const bool has_bf16 = std::string_view(kernels->name).ends_with("bf16");
-  return {at::kCPU, threads, kernels, kernels, has_bf16 ? ProductMode::added : ProductMode::widened, false};
+  const bool has_own = execution.kernels == Kernels::fused && kernels->prefers_own_products;
+  const ProductMode library = kernels->has_bf16_instructions ? ProductMode::added : ProductMode::widened;
+  return {at::kCPU, threads, kernels, kernels, has_own ? ProductMode::own : library, false};
 }
 
 Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int threads) {
@@ -81,7 +84,7 @@ Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
   const int threads = start_threads(execution);
   at::globalContext().setDeterministicAlgorithms(execution.deterministic, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
-  return device.is_gpu ? start_gpu(execution, device, threads) : start_cpu(threads);
+  return device.is_gpu ? start_gpu(execution, device, threads) : start_cpu(execution, threads);
 }
 
 std::map<std::string, std::string> library_settings(const Runtime& runtime) {

@@ -52,15 +52,21 @@ void Timeline::wait() const {
   if (!device_.is_cpu()) marks_[used_ - 1].event.synchronize();
 }
 
-PhaseSeconds Timeline::seconds() const {
-  PhaseSeconds sums{};
+std::vector<double> Timeline::mark_times() const {
+  std::vector<double> times(used_);
   for (size_t i = 1; i < used_; ++i) {
     const Mark& from = marks_[i - 1];
     const Mark& to = marks_[i];
-    sums[static_cast<size_t>(to.phase)] += device_.is_cpu()
-                                               ? std::chrono::duration<double>(to.time - from.time).count()
-                                               : from.event.elapsedTime(to.event) / 1e3;
+    times[i] = times[i - 1] + (device_.is_cpu() ? std::chrono::duration<double>(to.time - from.time).count()
+                                                : from.event.elapsedTime(to.event) / 1e3);
   }
+  return times;
+}
+
+PhaseSeconds Timeline::seconds() const {
+  const std::vector<double> times = mark_times();
+  PhaseSeconds sums{};
+  for (size_t i = 1; i < used_; ++i) sums[static_cast<size_t>(marks_[i].phase)] += times[i] - times[i - 1];
   return sums;
 }
 

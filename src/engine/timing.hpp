@@ -30,6 +30,8 @@ class Timeline {
   void wait() const;
   /// After wait().
   PhaseSeconds seconds() const;
+  /// Of each mark, in seconds since the first.
+  std::vector<double> mark_times() const;
 
  private:
   struct Mark {

@@ -122,6 +122,14 @@ def test_a_damaged_checkpoint_is_set_aside(cli, pattern, damage):
     assert curves(result) == curves(whole) and "step-000000012.damaged" in kept(cli)
 
 
+def test_a_file_that_cannot_be_read_is_not_taken_for_damage(cli):
+    cli(*JOB, *KEPT)
+    shard = next((cli.folder / "kept" / "step-000000012").glob("shard*"))
+    shard.unlink()
+    shard.symlink_to(shard.name)
+    assert "cannot read" in cli.refusal(*JOB, *KEPT) and kept(cli) == ["step-000000008", "step-000000012"]
+
+
 def test_a_manifest_saved_by_an_editor_still_opens(cli):
     cli(*JOB, *KEPT)
     path = cli.folder / "kept" / "step-000000012" / "manifest.json"

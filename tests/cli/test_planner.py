@@ -137,6 +137,12 @@ def test_projection(cli):
     assert sent <= slow["step_time_s"] <= slow["step_time_without_overlap_s"]
     assert any("1 GB/s" in text for text in slow["assumptions"])
 
+    # Under hsdp each node sums the whole gradient with the others, as it does under ddp.
+    links = ["--bandwidth", 1, "--shard-bandwidth", 1e9, "--parallel", "hsdp"]
+    summed = 2 * 4 * alone["parameters"] * 127 / 128 / 1e9
+    hybrid = cli.json(*cluster, *links)["projection"]
+    assert hybrid["step_time_without_overlap_s"] == pytest.approx(fast["step_time_s"] + summed, rel=1e-3)
+
     assert "--bandwidth" in cli.refusal(*cluster)
     assert "seq_len" in cli.refusal(*slices, "--seq-len", 4096)
     assert "two depths" in cli.refusal("plan", "--slices", "2.json", "2.json")

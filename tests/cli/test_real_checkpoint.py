@@ -29,7 +29,7 @@ def test_losses_match(cli, checkpoint):
     job = ["convergence", "--accelerator", "cpu", "--model", checkpoint, "--data", tokens, "--seq-len", 64]
     job += ["--steps", 6, "--lr", 5e-5, "--lr-warmup", 1, "--precision", "fp32"]
     ours = cli.json(*job, "--save-data", "used.npy")
-    peer = transformers_peer.train(ours, checkpoint, cli.folder / "used.npy", "fp32", "cpu", False)
+    peer = transformers_peer.train(ours, transformers_peer.Setup(checkpoint, cli.folder / "used.npy", "fp32"))
     # Random weights would start at log(49152) = 10.8.
     assert ours["loss_trajectory"][0] < 4
     assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)

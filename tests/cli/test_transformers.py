@@ -9,6 +9,7 @@ import torch
 import transformers
 import transformers_peer
 from harness import Command
+from transformers_peer import Setup
 
 ODD = {"vocab_size": 131, "hidden_size": 60, "intermediate_size": 77, "num_attention_heads": 6}
 EVEN = {"vocab_size": 512, "hidden_size": 256, "intermediate_size": 384, "num_attention_heads": 4}
@@ -85,7 +86,7 @@ class Case:
     def peer(self, result, precision):
         key = json.dumps([result["workload"], precision])
         if key not in self.peers:
-            self.peers[key] = transformers_peer.train(result, self.weights, self.tokens, precision, "cpu", False)
+            self.peers[key] = transformers_peer.train(result, Setup(self.weights, self.tokens, precision))
         return self.peers[key]
 
 
@@ -165,7 +166,7 @@ def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
     job = ["convergence", "--accelerator", "cpu", "--seq-len", 64, "--precision", "fp32", "--data", "uniform"]
     cli(*job, "--steps", 0, "--save-model", "initial")
     ours = cli.json(*job, "--steps", 12, "--save-data", "tokens.jsonl")
-    peer = transformers_peer.train(ours, cli.folder / "initial", cli.folder / "tokens.jsonl", "fp32", "cpu", False)
+    peer = transformers_peer.train(ours, Setup(cli.folder / "initial", cli.folder / "tokens.jsonl", "fp32"))
     assert_matches_in_fp32(ours, peer)
 
 
@@ -182,7 +183,7 @@ def test_lora_matches_peft(cases, name, lora, tmp_path):
     case.ours(*lora, "--steps", 0, "--save-model", tmp_path)
     for precision in ["fp32", "bf16"]:
         ours = case.ours(*lora, "--precision", precision)
-        peer = transformers_peer.train(ours, case.weights, case.tokens, precision, "cpu", False, adapter=tmp_path)
+        peer = transformers_peer.train(ours, Setup(case.weights, case.tokens, precision, adapter=tmp_path))
         if precision == "fp32":
             assert_matches_in_fp32(ours, peer)
         assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-2)

@@ -92,7 +92,9 @@ TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
   Runtime widened = added;
   added.products = ProductMode::added;
   widened.products = ProductMode::widened;
-  expect_same_training(Training(job, added).run(), Training(job, widened).run(), {1e-3, 2e-2});
+  const RunRecord expected = Training(job, widened).run();
+  expect_same_training(Training(job, added).run(), expected, {1e-3, 2e-2});
+  expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {1e-3, 2e-2});
 }
 
 TEST(Fp8, HoldsTheCpuToTheRulesOfGpus) {

@@ -15,6 +15,14 @@ add_executable(cpu_kernel_tests cpu_backends.cpp cpu_only_checks.cpp cpu_only_te
 target_compile_definitions(cpu_kernel_tests PRIVATE ACCELBENCH_BUILT_ISAS="${isa_names}")
 target_link_libraries(cpu_kernel_tests PRIVATE accelbench_kernel_cases accelbench_cpu_kernels)
 
+# AMX's code on any CPU with AVX-512's bf16 instructions.
+if(amx IN_LIST isas)
+  get_target_property(amx_flags accelbench_cpu_avx512_bf16 COMPILE_OPTIONS)
+  accelbench_cpu_objects(simulated_amx ${amx_flags} [[-DACCELBENCH_AMX="tests/kernels/simulated_amx.hpp"]])
+  target_link_libraries(cpu_kernel_tests PRIVATE accelbench_cpu_simulated_amx accelbench_cpu_kernels)
+  list(APPEND isas simulated_amx)
+endif()
+
 add_test(NAME kernels.harness COMMAND cpu_kernel_tests --gtest_filter=-*/*)
 
 set(check_symbols bash "${CMAKE_CURRENT_SOURCE_DIR}/isa_symbols.sh" "${CMAKE_NM}")

@@ -50,4 +50,14 @@ Check check_attention_forward(const AttentionSetting& setting);
 Check check_attention_backward(const AttentionSetting& setting, int threads);
 Check check_add_bf16();
 
+/// A shape is [rows, depth, columns].
+struct ProductSetting {
+  bool is_left_transposed;
+  bool is_right_transposed;
+  Gradient out;
+  bool has_bias;
+  bool accumulate;
+};
+Check check_matrix_product(const ProductSetting& setting);
+
 }  // namespace accelbench::kernels::testing

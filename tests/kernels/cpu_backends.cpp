@@ -4,6 +4,10 @@
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "tests/kernels/backend.hpp"
 
+namespace accelbench::kernels::simulated_amx {
+extern const CpuKernelSet kSet;
+}
+
 namespace accelbench::kernels::testing {
 namespace {
 
@@ -19,8 +23,12 @@ std::vector<Backend> list_instruction_sets() {
   std::istringstream names(ACCELBENCH_BUILT_ISAS);
   for (std::string name; names >> name;) {
     list.push_back(host_backend(name, find_runnable(name)));
-    list.back().prepare = [](bool rerun) { set_cpu_threads(rerun ? 3 : 1); };
   }
+#if defined(__x86_64__)
+  list.push_back(host_backend("simulated_amx",
+                              find_runnable("avx512_bf16") != nullptr ? &simulated_amx::kSet : nullptr));
+#endif
+  for (Backend& backend : list) backend.prepare = [](bool rerun) { set_cpu_threads(rerun ? 3 : 1); };
   return list;
 }
 

@@ -1,5 +1,5 @@
-// Attention and add_bf16. In bf16, attention may round its weights and their gradients to bf16 before it
-// multiplies by them, as a GPU's does.
+// Attention, products and add_bf16. In bf16, attention may round its weights and their gradients to bf16
+// before it multiplies by them, as a GPU's does.
 #include <numbers>
 
 #include "kernels/cpu/cpu_kernels.hpp"
@@ -140,6 +140,52 @@ Check check_attention_backward(const AttentionSetting& setting, int threads) {
     for (int64_t i = 0; i < dq.size(); ++i) expect_of_attention(trial, dq, i, dq_sums[i].total());
     for (int64_t i = 0; i < dk.size(); ++i) expect_of_attention(trial, dk, i, dk_sums[i].total());
     for (int64_t i = 0; i < dv.size(); ++i) expect_of_attention(trial, dv, i, dv_sums[i].total());
+  };
+}
+
+Check check_matrix_product(const ProductSetting& setting) {
+  return [=](Trial& trial, const RowShape& shape) {
+    const int64_t rows = shape.tokens;
+    const int64_t depth = shape.heads;
+    const int64_t columns = shape.width;
+    const auto operand = [&](const char* name, int64_t height, int64_t width,
+                             bool is_transposed) -> const Operand& {
+      return trial.input(
+          name, {trial.dtype(), is_transposed ? width : height, is_transposed ? height : width, true},
+          trial.uniform(-1, 1));
+    };
+    const Operand& left = operand("left", rows, depth, setting.is_left_transposed);
+    const Operand& right = operand("right", depth, columns, setting.is_right_transposed);
+    const Operand* bias =
+        setting.has_bias ? &trial.input("bias", trial.dense(1, columns), trial.uniform(-1, 1)) : nullptr;
+    const Matrix result{dtype_of(setting.out, trial), rows, columns, true};
+    Operand& out =
+        setting.accumulate ? trial.input("out", result, trial.uniform(-1, 1)) : trial.output("out", result);
+    trial.run([&](Launch) {
+      cpu_kernels(trial).matrix_product({trial.dtype(),
+                                         result.dtype,
+                                         rows,
+                                         columns,
+                                         depth,
+                                         {left.data(), left.rows().stride, setting.is_left_transposed},
+                                         {right.data(), right.rows().stride, setting.is_right_transposed},
+                                         bias != nullptr ? bias->data() : nullptr,
+                                         out.rows(),
+                                         setting.accumulate});
+    });
+
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t j = 0; j < columns; ++j) {
+        Sum sum;
+        if (bias != nullptr) sum += (*bias)[j];
+        if (setting.accumulate) sum += out[i * columns + j];
+        for (int64_t k = 0; k < depth; ++k) {
+          sum += left[setting.is_left_transposed ? k * rows + i : i * depth + k] *
+                 right[setting.is_right_transposed ? j * depth + k : k * columns + j];
+        }
+        out.expect(i * columns + j, sum.total());
+      }
+    }
   };
 }
 

@@ -47,6 +47,18 @@ TEST_P(CpuKernels, AttentionOfScoresThatWouldOverflow) {
   run_attention({{9, 1, 16}, {150, 1, 16}}, {.batch = 1, .group = 1, .window = 100, .reach = 14}, 2);
 }
 
+TEST_P(CpuKernels, MatrixProductsOfALinearLayer) {
+  // After the edges of a block and of a word: several tasks, parts of the depth, and slabs each way.
+  const std::vector<RowShape> shapes{{16, 32, 48},  {0, 3, 5},    {1, 1, 1},      {7, 31, 15},
+                                     {9, 33, 17},   {17, 2, 33},  {33, 65, 49},   {139, 7, 211},
+                                     {9, 2113, 50}, {3, 5, 3100}, {2051, 1027, 1}};
+  run(shapes,
+      check_matrix_product({false, true, Gradient::as_activations, /*has_bias=*/true, /*accumulate=*/false}));
+  run(shapes, check_matrix_product(
+                  {false, false, Gradient::as_activations, /*has_bias=*/false, /*accumulate=*/true}));
+  run(shapes, check_matrix_product({true, false, Gradient::f32, /*has_bias=*/false, /*accumulate=*/true}));
+}
+
 TEST_P(CpuKernels, AddBf16) {
   std::vector<RowShape> shapes;
   for (const int64_t count : {64, 0, 1, 31, 32, 33, 63, 65, 100003}) shapes.push_back({1, 1, count});

@@ -45,6 +45,7 @@ struct LazyTrainer final : Trainer {
   void save_weights(const std::filesystem::path&) override {}
   Fingerprint fingerprint() override { return {}; }
   EngineFacts facts() const override { return {}; }
+  std::vector<OperationSpan> profiled_spans() override { return {}; }
   std::string save_state(const std::filesystem::path& path) override {
     calls += 'c';
     write_file(path, "state");

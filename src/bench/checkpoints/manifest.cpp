@@ -17,6 +17,14 @@ std::string checksum_of(Json manifest) {
   return Digest().add(nlohmann::json(manifest).dump(-1, ' ', false, Json::error_handler_t::replace)).hex();
 }
 
+/// A file that is there but cannot be read is no sign of damage, and throws BadInput.
+InputFile open_part(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::exists(path, unreadable) && !unreadable)
+    throw DamagedCheckpoint(path.filename().string() + " is missing");
+  return InputFile(path);
+}
+
 History parse_history(const Fields& fields) {
   History history;
   const std::vector<double> losses = fields.numbers("loss_trajectory");
@@ -67,9 +75,10 @@ std::string manifest_text(const Manifest& manifest) {
 
 Manifest read_manifest(const std::filesystem::path& checkpoint) {
   const std::filesystem::path path = checkpoint / kManifestName;
+  InputFile file = open_part(path);
   std::string schema;
   try {
-    const Json json = read_json(path);
+    const Json json = parse_json(file.decode_text().bytes(), path.string());
     const Fields fields(json, path.string());
     if (fields.text("checksum") != checksum_of(json))
       fields.refuse("checksum", "it does not match the contents");
@@ -85,14 +94,10 @@ Manifest read_manifest(const std::filesystem::path& checkpoint) {
 void verify_shard(const std::filesystem::path& checkpoint, const ShardFile& file) {
   constexpr size_t kBytesAtOnce = size_t{1} << 24;
   Digest digest;
-  try {
-    const InputFile input(checkpoint / file.name);
-    for (size_t first = 0; first < input.bytes().size(); first += kBytesAtOnce) {
-      digest.add(input.bytes().substr(first, kBytesAtOnce));
-      input.release_pages();
-    }
-  } catch (const BadInput& error) {
-    throw DamagedCheckpoint(error.what());
+  const InputFile input = open_part(checkpoint / file.name);
+  for (size_t first = 0; first < input.bytes().size(); first += kBytesAtOnce) {
+    digest.add(input.bytes().substr(first, kBytesAtOnce));
+    input.release_pages();
   }
   if (digest.hex() != file.checksum) throw DamagedCheckpoint(file.name + " does not match its checksum");
 }

@@ -30,10 +30,10 @@ class DamagedCheckpoint : public std::runtime_error {
 
 std::string manifest_text(const Manifest& manifest);
 
-/// Throws DamagedCheckpoint, or BadInput for a format that this version does not know.
+/// Throws DamagedCheckpoint, or BadInput for a file that cannot be read or a format that is not known.
 Manifest read_manifest(const std::filesystem::path& checkpoint);
 
-/// Reads all of the file. Throws DamagedCheckpoint.
+/// Reads all of the file. Throws as above.
 void verify_shard(const std::filesystem::path& checkpoint, const ShardFile& file);
 
 }  // namespace accelbench

@@ -11,14 +11,16 @@ namespace accelbench {
 
 Share share_devices(Ranks& ranks, const DeviceInfo& device) {
   const std::string host = host_name();
-  const int64_t local_ranks = ranks.launch().local_ranks;
   // Containers may all have one host name, but a kernel has its own boot.
   const std::string machine = host + first_line("/proc/sys/kernel/random/boot_id");
+  const int64_t on_machine = std::ranges::count(ranks.exchange(machine), Json(machine));
+  // Scripts that set RANK themselves often leave out how many ranks a node has.
+  const int64_t local_ranks = ranks.launch().local_ranks > 1 ? ranks.launch().local_ranks : on_machine;
   const Json own{{"host", host},
                  {"cores", machine + allowed_cores()},
                  {"gpu", device.is_gpu ? concat(machine, device.pci_address, device.index) : ""},
                  {"local_ranks", local_ranks},
-                 {"bytes", device.free_memory_bytes / (device.is_gpu ? 1 : local_ranks)}};
+                 {"bytes", device.free_memory_bytes / (device.is_gpu ? 1 : on_machine)}};
   Share share{{device.is_gpu, own["bytes"], local_ranks}, 0};
   std::map<std::string, size_t> owners;
   for (const Json& other : ranks.exchange(own)) {

@@ -10,6 +10,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <random>
 
 #include "accelbench/error.hpp"
 #include "core/clock.hpp"
@@ -84,6 +85,32 @@ uint16_t ask_for_port(const Launch& launch, double timeout_s) {
       return port;
   }
   throw RunFailed("rank 0 did not start within --timeout");
+}
+
+// Each rank posts a fresh name, and rank 0 answers under that name until the rank confirms.
+std::string agree_on_prefix(SharedStore& store, const Launch& launch, double timeout_s) {
+  const double deadline_s = monotonic_seconds() + timeout_s;
+  const auto wait_for = [&](int64_t rank) {
+    if (monotonic_seconds() > deadline_s)
+      throw RunFailed(concat("rank ", rank, " did not start within --timeout"));
+    sleep_seconds(0.01);
+  };
+  const auto name_key = [](int64_t rank) { return concat("accelbench/name/", rank); };
+  std::random_device random;
+  std::string own = concat("accelbench/", random(), "-", random());
+  if (launch.rank > 0) {
+    store.set(name_key(launch.rank), own);
+    while (!store.has_all({own})) wait_for(0);
+    std::string prefix = store.get_all({own}).front();
+    store.set(concat(prefix, "/joined/", launch.rank), "yes");
+    return prefix;
+  }
+  for (int64_t rank = 1; rank < launch.ranks; ++rank) {
+    for (; !store.has_all({concat(own, "/joined/", rank)}); wait_for(rank)) {
+      if (store.has_all({name_key(rank)})) store.set(store.get_all({name_key(rank)}).front(), own);
+    }
+  }
+  return own;
 }
 
 std::string own_address(const Launch& launch) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "bench/ranks/shared_store.hpp"
 #include "core/launch.hpp"
 
 namespace accelbench {
@@ -23,6 +24,11 @@ Listener listen_on_loopback();
 /// `timeout_s`.
 void hand_out_port(const Launch& launch, uint16_t port, double timeout_s);
 uint16_t ask_for_port(const Launch& launch, double timeout_s);
+
+/// A prefix for keys that is new to `store`: torchrun's keeps those of earlier attempts and commands.
+/// Counting the attempts would not do, since a node that joins late has seen fewer. Throws RunFailed after
+/// `timeout_s`.
+std::string agree_on_prefix(SharedStore& store, const Launch& launch, double timeout_s);
 
 /// This node's address on the route to rank 0's. Throws BadInput if there is none.
 std::string own_address(const Launch& launch);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "accelbench/error.hpp"
+#include "bench/stop_signal.hpp"
 #include "core/clock.hpp"
 #include "core/host.hpp"
 #include "core/log.hpp"
@@ -18,6 +20,7 @@ namespace {
 constexpr const char* kFailureKey = "failure";
 /// A rank that posts none of this many heartbeats is silent.
 constexpr int kBeatsOfSilence = 6;
+constexpr int kBeatsBetweenLooks = 100;
 /// How long the main thread has to write its result after a failure.
 constexpr double kGraceSeconds = 3;
 
@@ -117,6 +120,16 @@ std::string Watchdog::lost_store_message(const char* what) const {
       concat("lost ", launch_.launcher_serves ? "torchrun" : "rank 0", ", which ", what));
 }
 
+// NCCL may abort the process over a lost rank before the timeout, so that rank is named early.
+void Watchdog::look_at_neighbour() {
+  const int64_t neighbour = (launch_.rank + 1) % launch_.ranks;
+  if (!store_->has_all({heartbeat_key(neighbour)})) return;
+  const std::string beat = store_->get_all({heartbeat_key(neighbour)}).front();
+  const bool was_silent = std::exchange(is_neighbour_silent_, std::exchange(neighbours_beat_, beat) == beat);
+  if (is_neighbour_silent_ && !was_silent)
+    log_error(concat("rank ", neighbour, " on ", beat.substr(beat.rfind(' ') + 1), " has fallen silent"));
+}
+
 void Watchdog::beat() {
   const std::string host = host_name();
   std::vector<Heartbeat> when_suspected;
@@ -135,6 +148,7 @@ void Watchdog::beat() {
         declare(store_->set_if_absent(
             kFailureKey, diagnosis(when_suspected, read_heartbeats(*store_, launch_.ranks), *known.symptom)));
       }
+      if (count % kBeatsBetweenLooks == 0) look_at_neighbour();
       last_contact_s_ = monotonic_seconds();
     }
   } catch (const std::exception&) {
@@ -155,7 +169,9 @@ void Watchdog::keep_time() {
       suspect(concat("no progress within --timeout, ", timeout_s_, " s"));
     const double patience_s = known.symptom || known.own_cause ? 20 * beat_interval_s_ : timeout_s_;
     if (now_s - last_contact_s_ > patience_s) declare(lost_store_message("was stopped or cannot be reached"));
-    if (launch_.ends_with_parent && getppid() != parent) declare("lost the launcher, which died");
+    // The signal that asks for a checkpoint may also end a wrapper script.
+    if (launch_.ends_with_parent && getppid() != parent && stop_signal() == 0)
+      declare("lost the launcher, which died");
   }
 }
 

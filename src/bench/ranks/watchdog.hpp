@@ -36,6 +36,7 @@ class Watchdog {
 
  private:
   void beat();
+  void look_at_neighbour();
   void keep_time();
   void suspect(const std::string& symptom);
   void declare(const std::string& failure);
@@ -46,6 +47,8 @@ class Watchdog {
   std::unique_ptr<SharedStore> store_;
   double timeout_s_;
   double beat_interval_s_;
+  std::string neighbours_beat_;
+  bool is_neighbour_silent_ = false;
 
   std::atomic<int64_t> meetings_ = 0;
   std::atomic<int> waits_ = 0;

@@ -6,6 +6,7 @@
 
 #include "core/clock.hpp"
 #include "core/flops.hpp"
+#include "core/host.hpp"
 #include "core/text.hpp"
 #include "engine/checks/kernel_check.hpp"
 #include "engine/model/parameters.hpp"
@@ -85,15 +86,42 @@ ProbeRate probe_kernel(const KernelCase& kernel, Ops& ops, at::Device device) {
   return {kernel.name, human_bytes(bytes), bytes, seconds / static_cast<double>(sets.size())};
 }
 
-void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device device, ProbeResult& result) {
-  {
-    const Tensor from =
-        at::ones({static_cast<int64_t>(bytes_past_caches(device)) / 4}, at::device(device).dtype(at::kFloat));
-    const Tensor to = from.clone();
-    const double bytes = 2 * static_cast<double>(from.nbytes());
-    result.memory.push_back(
-        {"copy", human_bytes(bytes), bytes, median_seconds(device, [&] { to.copy_(from); })});
+/// Whichever of our product and LibTorch's is faster counts, at its best of several rounds.
+ProbeRate probe_large_product(const Job& job, const Runtime& runtime) {
+  constexpr int kRounds = 3;
+  const int64_t size = runtime.device.is_cpu() ? 2048 : 8192;
+  const auto random = [&] {
+    return at::randn({size, size}, at::device(runtime.device).dtype(compute_type(job.execution.precision)));
+  };
+  const Linear op{{Operation::qkv, 0}, random(), random(), {}, random()};
+  ProbeRate best{"large square", concat(size, " x ", size, " x ", size), 2 * std::pow(size, 3), INFINITY};
+  for (const Kernels kernels : {Kernels::fused, Kernels::reference}) {
+    Job plain{
+        .model = find_model("tiny"),
+        .seq_len = 16,
+        .execution = {.precision = job.execution.precision, .kernels = kernels, .threads = runtime.threads}};
+    if (kernels != job.execution.kernels && !runtime.device.is_cpu()) continue;
+    Warnings unseen;
+    const OpsStack stack(
+        plain, runtime.device.is_cpu() ? start_runtime(plain.execution, host_cpu()) : runtime, unseen);
+    for (int round = 0; round < kRounds; ++round)
+      best.seconds = std::min(best.seconds, median_seconds(runtime.device, [&] { stack.ops().linear(op); }));
   }
+  return best;
+}
+
+/// A copy, and an update in place. On a CPU that is faster, since a copy first reads what it overwrites.
+std::array<ProbeRate, 2> probe_bandwidth(at::Device device) {
+  const Tensor from =
+      at::ones({static_cast<int64_t>(bytes_past_caches(device)) / 4}, at::device(device).dtype(at::kFloat));
+  const Tensor to = from.clone();
+  const double bytes = 2 * static_cast<double>(from.nbytes());
+  return {{{"copy", human_bytes(bytes), bytes, median_seconds(device, [&] { to.copy_(from); })},
+           {"in place", human_bytes(bytes), bytes, median_seconds(device, [&] { to.neg_(); })}}};
+}
+
+void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device device, ProbeResult& result) {
+  std::ranges::copy(probe_bandwidth(device), std::back_inserter(result.memory));
   for (const KernelCase& kernel : kernel_cases(shape, device)) {
     const bool is_unused = kernel.name == "fill_weights" ||
                            (kernel.name == "head_norm" && !job.model.config.qk_norm) ||
@@ -110,7 +138,14 @@ ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings) {
   ProbeResult result{.attention_kernel = stack.attention().kernel_name()};
   for (const auto part : {probe_products, probe_attention, probe_memory})
     part(job, shape, stack.ops(), runtime.device, result);
+  result.products.push_back(probe_large_product(job, runtime));
   return result;
+}
+
+Ceilings probe_ceilings(const Job& job, const Runtime& runtime) {
+  const ProbeRate product = probe_large_product(job, runtime);
+  const ProbeRate pass = std::ranges::min(probe_bandwidth(runtime.device), {}, &ProbeRate::seconds);
+  return {product.work / product.seconds, pass.work / pass.seconds};
 }
 
 std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) {

@@ -10,6 +10,8 @@ namespace accelbench {
 
 ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings);
 
+Ceilings probe_ceilings(const Job& job, const Runtime& runtime);
+
 /// Each collective at a small and a large size. None for a single rank.
 std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device);
 

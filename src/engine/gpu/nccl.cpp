@@ -1,11 +1,25 @@
 #include "engine/gpu/nccl.hpp"
 
+#include <array>
+#include <cstdlib>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
 namespace accelbench {
+namespace {
+
+/// LibTorch's constructor fills in a struct of its own NCCL, which may be larger than our header's.
+struct RoomyOptions : c10d::ProcessGroupNCCL::Options {
+  using Options::Options;
+
+  std::array<char, 1024> room;
+};
+
+}  // namespace
 
 c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::Device device) {
-  const auto options = c10d::ProcessGroupNCCL::Options::create();
+  // A request for a dump stays in torchrun's store, and would abort the next attempt too.
+  setenv("TORCH_NCCL_DUMP_ON_TIMEOUT", "0", /*replace=*/0);
+  const auto options = c10::make_intrusive<RoomyOptions>(/*is_high_priority_stream=*/false);
   // Its own watchdog aborts the process with a stack trace, so ours must come first.
   options->timeout = group.timeout + std::chrono::minutes(1);
   options->group_name = group.name;

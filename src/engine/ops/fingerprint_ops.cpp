@@ -14,9 +14,9 @@ class FingerprintOps final : public ForwardingOps {
     is_watching_ = step == 0;
     inner_.begin_step(step);
   }
-  void sum_squares(const Tensor& x, const Tensor& total) override {
-    is_watching_ = false;  // an evaluation may follow the step
-    inner_.sum_squares(x, total);
+  void end_step() override {
+    is_watching_ = false;
+    inner_.end_step();
   }
 
   void embedding(const Embedding& op) override {

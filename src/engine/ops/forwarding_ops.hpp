@@ -10,6 +10,7 @@ class ForwardingOps : public Ops {
   explicit ForwardingOps(Ops& inner) : inner_(inner) {}
 
   void begin_step(int64_t step) override { inner_.begin_step(step); }
+  void end_step() override { inner_.end_step(); }
   void embedding(const Embedding& op) override { inner_.embedding(op); }
   void embedding_backward(const EmbeddingBackward& op) override { inner_.embedding_backward(op); }
   void norm(const Norm& op) override { inner_.norm(op); }

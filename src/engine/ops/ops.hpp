@@ -157,8 +157,9 @@ class Ops {
  public:
   virtual ~Ops() = default;
 
-  /// Called before each training step, counted from 0.
+  /// Called around each training step, counted from 0.
   virtual void begin_step(int64_t /*step*/) {}
+  virtual void end_step() {}
 
   virtual void embedding(const Embedding& op) = 0;
   virtual void embedding_backward(const EmbeddingBackward& op) = 0;

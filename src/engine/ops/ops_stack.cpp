@@ -30,13 +30,17 @@ OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings, i
   if (wanted.kernels == Kernels::reference) {
     layers_.push_back(reference_ops({Products(runtime.products), attention_}));
   } else {
-    const Products products(runtime.products,
-                            runtime.cpu_kernels != nullptr ? runtime.cpu_kernels->add_bf16 : nullptr);
+    const Products products(runtime.products, runtime.cpu_kernels);
     layers_.push_back(
         fused_ops({products, attention_}, *runtime.kernels, runtime.device, {model.width, model.head_dim}));
   }
   if (wanted.precision == Precision::fp8) layers_.push_back(fp8_ops(ops(), runtime.has_fnuz_fp8));
   if (wanted.fault != Fault::none) layers_.push_back(faulty_ops(ops(), job, rank));
+  if (wanted.profiled_until > 0) {
+    auto profiler = std::make_unique<ProfilingOps>(ops(), job, runtime.device);
+    profiler_ = profiler.get();
+    layers_.push_back(std::move(profiler));
+  }
   unwatched_ = &ops();
   if (!wanted.fingerprint) return;
   sketcher_ = std::make_unique<Sketcher>(ops(), runtime.device);

@@ -1,8 +1,10 @@
-// The Ops of one job: its kernels, inside whichever of fp8, a fault and the fingerprint it asks for.
+// The Ops of one job: its kernels, inside whichever of fp8, a fault, the profile and the fingerprint it asks
+// for.
 #pragma once
 
 #include "engine/ops/fingerprint_ops.hpp"
 #include "engine/ops/library_ops.hpp"
+#include "engine/ops/profiling_ops.hpp"
 #include "engine/runtime.hpp"
 
 namespace accelbench {
@@ -16,11 +18,15 @@ class OpsStack {
   const AttentionRunner& attention() const { return *attention_; }
   /// Null without a fingerprint.
   Sketcher* sketcher() const { return sketcher_.get(); }
+  std::vector<OperationSpan> spans() const {
+    return profiler_ != nullptr ? profiler_->read() : std::vector<OperationSpan>();
+  }
 
  private:
   std::shared_ptr<AttentionRunner> attention_;
   std::vector<std::unique_ptr<Ops>> layers_;  ///< innermost first
   Ops* unwatched_;
+  const ProfilingOps* profiler_ = nullptr;
   std::unique_ptr<Sketcher> sketcher_;
 };
 

@@ -5,7 +5,19 @@
 #include <ATen/ops/mm.h>
 #include <ATen/ops/ones.h>
 
+#include "engine/ops/kernel_operands.hpp"
+
 namespace accelbench {
+namespace {
+
+kernels::MatrixView view_of(const Tensor& matrix) {
+  const bool is_transposed = matrix.stride(1) != 1 && matrix.size(1) > 1;
+  TORCH_CHECK(!is_transposed || matrix.stride(0) == 1 || matrix.size(0) == 1,
+              "a product got a matrix with gaps both ways");
+  return {matrix.data_ptr(), matrix.stride(is_transposed ? 1 : 0), is_transposed};
+}
+
+}  // namespace
 
 bool can_accumulate_products(at::Device device) {
   // 256.25 + 256 has no bf16 form, so the total is right only if it was never rounded.
@@ -36,6 +48,10 @@ Tensor Products::widen(Buffer buffer, const Tensor& operand) {
 }
 
 void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds) {
+  if (mode_ == ProductMode::own) {
+    return cpu_kernels_->matrix_product({dtype_of(a), dtype_of(out), a.size(0), b.size(1), a.size(1),
+                                         view_of(a), view_of(b), dense(bias), rows_of(out), adds});
+  }
   Tensor result = widens(out) ? buffer_like(kResult, out, at::kFloat) : out;
   if (adds) {
     (widens(out) ? result.copy_(out) : result).addmm_(a, b);
@@ -48,18 +64,29 @@ void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, con
 }
 
 void Products::accumulate(Tensor total, const Tensor& a, const Tensor& b) {
-  if (total.scalar_type() == a.scalar_type()) {
+  if (mode_ == ProductMode::own) {
+    multiply(total, a, b, {}, /*adds=*/true);
+  } else if (total.scalar_type() == a.scalar_type()) {
     total.addmm_(a, b);
   } else if (mode_ == ProductMode::accumulated) {
     at::addmm_out(total, total, a, b, at::kFloat);
   } else {
-    Tensor product = buffer_like(kResult, total, a.scalar_type());
-    at::mm_out(product, a, b);
-    if (add_bf16_ != nullptr && product.scalar_type() == at::kBFloat16) {
-      add_bf16_(total.numel(), product.data_ptr(), total.data_ptr<float>());
-    } else {
-      total.add_(product);
-    }
+    // A CPU loses nothing by going in parts, which keeps the buffer small.
+    const int64_t rows =
+        total.is_cpu() ? std::max<int64_t>((int64_t{1} << 24) / total.size(1), 1) : total.size(0);
+    for (int64_t row = 0; row < total.size(0); row += rows)
+      add_rounded(total.slice(0, row, row + rows), a.slice(0, row, row + rows), b);
+  }
+}
+
+void Products::add_rounded(const Tensor& total, const Tensor& a, const Tensor& b) {
+  Tensor product = buffer_like(kResult, total, a.scalar_type());
+  at::mm_out(product, a, b);
+  // On a CPU, ATen would first make an fp32 copy.
+  if (cpu_kernels_ != nullptr && product.scalar_type() == at::kBFloat16) {
+    cpu_kernels_->add_bf16(total.numel(), product.data_ptr(), total.data_ptr<float>());
+  } else {
+    total.add_(product);
   }
 }
 

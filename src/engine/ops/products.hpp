@@ -1,30 +1,32 @@
-// The three matrix products of a linear layer, from LibTorch and so from the vendor's own library.
+// The three matrix products of a linear layer, from LibTorch and so from the vendor's own library, or from
+// our CPU kernels.
 #pragma once
 
 #include <array>
 
 #include "engine/ops/ops.hpp"
+#include "kernels/cpu/cpu_kernels.hpp"
 
 namespace accelbench {
 
-/// How bf16 operands are multiplied. All three ways sum in fp32.
+/// How bf16 operands are multiplied. All ways sum in fp32.
 enum class ProductMode {
   widened,      ///< as fp32 copies, for a CPU without bf16 instructions
   accumulated,  ///< a weight's gradient goes straight into its fp32 total
   added,        ///< it is rounded to bf16 first, and then added
+  own,          ///< as `accumulated`, by our own CPU kernels, which then serve fp32 too
 };
 template <>
-inline constexpr auto kNames<ProductMode> = std::array{"widened", "accumulated", "added"};
+inline constexpr auto kNames<ProductMode> = std::array{"widened", "accumulated", "added", "own"};
 
 /// Whether this device and LibTorch have ProductMode::accumulated. It tries, and checks the answer.
 bool can_accumulate_products(at::Device device);
 
 class Products {
  public:
-  /// total[i] += addend[i] from bf16 to fp32, for a CPU: ATen would first make an fp32 copy there.
-  using AddBf16 = void (*)(int64_t count, const void* addend, float* total);
-
-  explicit Products(ProductMode mode, AddBf16 add_bf16 = nullptr) : mode_(mode), add_bf16_(add_bf16) {}
+  /// `cpu_kernels` may be null, but for ProductMode::own.
+  explicit Products(ProductMode mode, const kernels::CpuKernelSet* cpu_kernels = nullptr)
+      : mode_(mode), cpu_kernels_(cpu_kernels) {}
 
   void forward(const Linear& op);
   void backward(const LinearBackward& op);
@@ -40,9 +42,10 @@ class Products {
   Tensor widen(Buffer buffer, const Tensor& operand);
   void multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds);
   void accumulate(Tensor total, const Tensor& a, const Tensor& b);
+  void add_rounded(const Tensor& total, const Tensor& a, const Tensor& b);
 
   ProductMode mode_;
-  AddBf16 add_bf16_;
+  const kernels::CpuKernelSet* cpu_kernels_;
   std::array<Tensor, 3> buffers_;
 };
 

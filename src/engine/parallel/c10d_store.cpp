@@ -64,11 +64,10 @@ std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeou
       .timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout_s))};
   const auto store = launch.address.empty() ? meet_on_this_node(launch, options, timeout_s)
                                             : meet_at_address(launch, options);
-  // torchrun's store keeps the keys of earlier attempts, and of earlier commands of one script.
-  const std::string attempt = concat("accelbench/", launch.attempt);
-  const int64_t command = store->add(concat(attempt, "/commands/", launch.rank), 1);
-  return std::make_unique<C10dStore>(
-      c10::make_intrusive<c10d::PrefixStore>(concat(attempt, "/", command), store));
+  C10dStore plain(store);
+  const std::string prefix =
+      launch.launcher_serves ? agree_on_prefix(plain, launch, timeout_s) : "accelbench";
+  return std::make_unique<C10dStore>(c10::make_intrusive<c10d::PrefixStore>(prefix, store));
 }
 
 }  // namespace accelbench
