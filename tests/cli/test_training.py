@@ -63,6 +63,21 @@ def test_a_global_batch_is_one_workload_however_it_is_split(cli):
     assert whole["grad_norm_trajectory"] == pytest.approx(split["grad_norm_trajectory"], rel=1e-5)
 
 
+@pytest.mark.parametrize("isa", ["amx", "avx512_bf16", "avx512", "avx2"])
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+def test_each_instruction_set_trains_as_the_portable_one(cli, isa, precision):
+    job = [*SHORT, "--precision", precision, "--lr-warmup", 0]
+    with cli.start(*job, "--output", "forced.json", env={"ACCELBENCH_CPU_ISA": isa}) as process:
+        if "this CPU runs only" in process.communicate()[1]:
+            pytest.skip(f"this CPU cannot run {isa}")
+    cli(*job, "--output", "portable.json", env={"ACCELBENCH_CPU_ISA": "baseline"})
+    assert cli.read("forced.json")["execution"]["kernel_set"] == isa
+    checks = {
+        check["name"]: check["outcome"] for check in cli.json("compare", "portable.json", "forced.json")["checks"]
+    }
+    assert checks["Fingerprint"] == checks["Trajectory"] == "pass"
+
+
 def test_deterministic_reruns_are_bit_identical(cli):
     first, second = (cli.json(*SHORT, "--deterministic") for _ in range(2))
     assert all(first[key] == second[key] for key in ["loss_trajectory", "grad_norm_trajectory", "fingerprint"])

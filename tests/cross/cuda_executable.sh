@@ -12,6 +12,7 @@ for architecture in sm_80 sm_90 sm_100; do
   grep -qa -e "-arch $architecture" "$program" || fail "It has no code for $architecture."
 done
 grep libtorch_cuda <<<"$(ldd "$program")" || fail "It does not load LibTorch's CUDA library."
+grep -qa ProcessGroupNCCL "$program" || fail "It was built without NCCL."
 
 run() { env -i CUDA_VISIBLE_DEVICES=-1 "$program" "$@" 2>&1; }
 grep "cuda build" <<<"$(run --version)" || fail "--version does not name the back end."

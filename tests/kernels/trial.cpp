@@ -47,6 +47,7 @@ Operand& Trial::add(const char* name, int64_t element_bytes, const Matrix& matri
     gap += (int64_t{1} << 31) / std::max<int64_t>(matrix.rows - 1, 1) / 8 * 8;
   const int64_t offset = ragged || twists_next(Twist::misaligned) ? 1 + operand_count() % 3 : 0;
   const int64_t stride = matrix.width + (matrix.has_stride ? gap : 0);
+  operand_bytes_ += element_bytes * matrix.rows * matrix.width;
   return operands_.emplace_back(backend_, name,
                                 Placement{element_bytes, matrix.rows, matrix.width, stride, offset});
 }
@@ -79,11 +80,20 @@ Operand& Trial::indices(const char* name, const std::vector<int64_t>& values) {
 void Trial::run(const std::function<void(Launch)>& launch, int64_t scratch_width) {
   const int64_t floats = scratch_width == 0 ? 0 : kernels().scratch_floats(scratch_width);
   Operand scratch(backend_, "scratch", {sizeof(float), 1, floats, floats, 0});
-  for (const bool rerun : {false, true}) {
-    backend_.prepare(rerun);
+  const auto reset = [&] {
     scratch.upload();
     for (Operand& operand : operands_) operand.upload();
+  };
+  const auto launch_and_wait = [&] {
     launch({backend_.stream(), scratch.data<float>()});
+    std::byte unused{};
+    backend_.copy(&unused, scratch.data(), 0);
+  };
+  if (driver_) return driver_(reset, launch_and_wait);
+  for (const bool rerun : {false, true}) {
+    backend_.prepare(rerun);
+    reset();
+    launch_and_wait();
     for (Operand& operand : operands_) operand.download();
   }
   scratch.download();

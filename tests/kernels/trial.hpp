@@ -60,12 +60,20 @@ class Trial {
   void run(const std::function<void(Launch)>& launch, int64_t scratch_width = 0);
   void expect_nothing_else_changed() const;
 
+  /// Makes run() hand over to `driver`: `reset` puts the operands back, and `launch` runs the kernel to its
+  /// end.
+  using Driver = std::function<void(const std::function<void()>& reset, const std::function<void()>& launch)>;
+  void divert(Driver driver) { driver_ = std::move(driver); }
+  int64_t operand_bytes() const { return operand_bytes_; }
+
  private:
   bool twists_next(Twist twist) const;
   Operand& add(const char* name, int64_t element_bytes, const Matrix& matrix);
 
   const Backend& backend_;
   Variant variant_;
+  Driver driver_;
+  int64_t operand_bytes_ = 0;
   uint64_t streams_ = 0;
   std::deque<Operand> operands_;
 };
