@@ -29,7 +29,6 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
   });
   if (cases.empty()) throw BadInput("every selected entry is skipped on " + node.architecture());
   for (suite::Case& run : cases) {
-    check_case(run);
     run.timeout_s = arguments.integer("timeout", 0, suite::kLongestTimeoutS).value_or(run.timeout_s);
     if (!run.url.empty())
       log_warning(concat(run.label, ": ", run.url, " is not cloned; the script must find it"));
@@ -41,6 +40,7 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
     }
     run.devices = std::max<int64_t>(1, std::ssize(node.gpus));
   }
+  check_cases(cases);
   return cases;
 }
 
@@ -116,7 +116,7 @@ suite::Summary run_cases(const std::vector<suite::Case>& cases, const suite::Run
   }
   suite::Summary summary{.selected = cases.size()};
   for (const suite::Case& run : cases) {
-    const suite::Descriptor held = folder.lock(run, stop_signal);
+    const Descriptor held = folder.lock(run, stop_signal);
     if (stop_signal() != 0) break;
     const std::string setup = runner.node.setup_digest(run);
     const std::optional<suite::Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;

@@ -1,9 +1,72 @@
 #include "cli/suite_options.hpp"
 
+#include <algorithm>
+
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/job_options.hpp"
+#include "cli/run_options.hpp"
+#include "core/output_file.hpp"
 
 namespace accelbench {
+namespace {
+
+const Option& workload_option(const Command& command, const std::string& name) {
+  if (name == "--output" || name == "--output-json")
+    throw BadInput(concat("the suite sets ", name, " itself; choose the folder with --output-dir"));
+  suite::Words known;
+  for (const Option& option : command.options) {
+    if (known.emplace_back("--" + option.name) == name) return option;
+  }
+  throw BadInput(
+      concat(in_quotes(name), " is not an option of ", command.name, ".", suggestion(name, known)));
+}
+
+Arguments workload_arguments(const Command& command, const suite::Words& words) {
+  Arguments arguments;
+  for (auto word = words.begin(); word != words.end();) {
+    const std::string& given = *word++;
+    const std::string name = given.substr(0, given.find('='));
+    const Option& option = workload_option(command, name);
+    const auto has_value = [&] { return word != words.end() && !word->starts_with("--"); };
+    suite::Words values = option.takes == Option::Takes::list ? arguments.list(option.name) : suite::Words();
+    if (name != given) {
+      values.push_back(given.substr(name.size() + 1));
+    } else if (option.takes == Option::Takes::flag) {
+      values.emplace_back("true");
+    } else {
+      if (!has_value()) throw BadInput(name + " needs a value");
+      values.push_back(*word++);
+    }
+    while (option.takes == Option::Takes::list && has_value()) values.push_back(*word++);
+    arguments.set(option.name, std::move(values), name);
+  }
+  arguments.merge_config(command.options);
+  return arguments;
+}
+
+/// A model that an earlier case is to save cannot be read yet.
+void check_workload(const suite::Case& run, std::vector<std::filesystem::path>& saved_models) {
+  const bool is_timed = run.workload == "throughput";
+  const Arguments arguments =
+      workload_arguments(is_timed ? throughput_command() : convergence_command(), run.args);
+  Warnings warnings;
+  const RunPlan plan =
+      run_plan_from(arguments, is_timed ? Benchmark::throughput : Benchmark::convergence, warnings);
+  const auto is_model = [&](const std::filesystem::path& saved) {
+    return arguments.has("model") && same_file(saved, *arguments.text("model"));
+  };
+  if (std::ranges::none_of(saved_models, is_model)) {
+    // Of the two default models, a GPU's allows more --layers.
+    const bool is_cpu = lowercase(arguments.text("accelerator").value_or("")) == "cpu";
+    Job job =
+        job_from(arguments, is_timed && !is_cpu ? DefaultModel::gpu_slice : DefaultModel::tiny, run.devices);
+    read_profiling(arguments, plan, job.execution);
+  }
+  if (arguments.has("save-model")) saved_models.emplace_back(*arguments.text("save-model"));
+}
+
+}  // namespace
 
 std::vector<Option> selection_options(const std::string& default_tags) {
   return {{"tags", "TAG",
@@ -18,24 +81,19 @@ suite::Catalogue catalogue_from(const Arguments& arguments) {
   return source == "builtin" ? suite::builtin_catalogue() : suite::read_catalogue(source);
 }
 
-void check_case(const suite::Case& run) {
-  if (run.workload.empty()) {
-    std::error_code absent;
-    if (std::filesystem::is_regular_file(run.script, absent)) return;
-    throw BadInput(concat(run.label, ": there is no script ", in_quotes(run.script.string())));
-  }
-  suite::Words known;
-  for (const Option& option :
-       (run.workload == "throughput" ? throughput_command() : convergence_command()).options)
-    known.push_back("--" + option.name);
-  for (const std::string& word : run.args) {
-    const std::string name = word.substr(0, word.find('='));
-    if (name == "--output" || name == "--output-json")
-      throw BadInput(
-          concat(run.label, ": the suite sets ", name, " itself; choose the folder with --output-dir"));
-    if (!name.starts_with("--") || suite::has_word(known, name)) continue;
-    throw BadInput(concat(run.label, ": ", in_quotes(name), " is not an option of ", run.workload, ".",
-                          suggestion(name, known)));
+void check_cases(const std::vector<suite::Case>& cases) {
+  std::vector<std::filesystem::path> saved_models;
+  for (const suite::Case& run : cases) {
+    try {
+      std::error_code absent;
+      if (!run.workload.empty()) {
+        check_workload(run, saved_models);
+      } else if (!std::filesystem::is_regular_file(run.script, absent)) {
+        throw BadInput("there is no script " + in_quotes(run.script.string()));
+      }
+    } catch (const BadInput& error) {
+      throw BadInput(concat(run.label, ": ", error.what()));
+    }
   }
 }
 

@@ -12,7 +12,8 @@ std::vector<Option> selection_options(const std::string& default_tags);
 
 suite::Catalogue catalogue_from(const Arguments& arguments);
 
-/// Throws BadInput if a case's script is missing, or its workload has no such option.
-void check_case(const suite::Case& run);
+/// Throws BadInput if a case's script is missing, or its workload would refuse its options on any device.
+/// Each case's number of devices must be settled.
+void check_cases(const std::vector<suite::Case>& cases);
 
 }  // namespace accelbench

@@ -63,6 +63,7 @@ def test_sweeps_multiply_and_overrides_pin_them(cli):
         ({"sweep": {"a": []}}, "at least one value"),
         ({"args": "--a 'b"}, "quote is never closed"),
         ({"n_gpus": "0"}, "n_gpus"),
+        ({"n_gpus": None}, "n_gpus is null"),
         ({"timeout": "soon"}, "timeout"),
         ({"workload": "throughput"}, "not both"),
         ({"scripts": "absent.sh"}, "there is no script"),
@@ -74,6 +75,33 @@ def test_a_bad_entry_is_refused_before_anything_runs(cli, change, message):
     cli.write("models.json", [script_entry(cli, "good", GOOD), {**script_entry(cli, "bad", GOOD), **change}])
     assert message in cli.refusal("run")
     assert sorted(path.name for path in cli.folder.iterdir()) == ["models.json", "scripts"]
+
+
+@pytest.mark.parametrize(
+    "args, message",
+    [
+        ("--model llama2-70", "Did you mean 'llama2-70b'"),
+        ("--precision=bf61", "--precision is 'bf61'"),
+        ("--seq-len abc", "--seq-len is 'abc'"),
+        ("--steps -1", "--steps is '-1'"),
+        ("--lora-rank 8 --lora-targets q_proj qkv --tune", "'qkv' is not"),
+        ("--global-batch 3", "on 2 ranks"),
+        ("--config absent.json", "absent.json"),
+        ("--seq-len", "needs a value"),
+        ("--tune 8", "'8' is not an option"),
+    ],
+)
+def test_a_workloads_values_are_checked_before_anything_runs(cli, args, message):
+    cli.write("models.json", [{"name": "w", "workload": "throughput", "args": args, "n_gpus": 2}])
+    refusal = cli.refusal("run", "--dry-run")
+    assert "w: " in refusal and message in refusal
+
+
+def test_a_workload_may_name_the_model_that_an_earlier_one_saves(cli):
+    saves = {"name": "a", "workload": "convergence", "args": "--save-model made"}
+    cli.write("models.json", [saves, {"name": "b", "workload": "throughput", "args": "--model ./made"}])
+    assert len(cli.json("run", "--dry-run")["runs"]) == 2
+    assert "./made" in cli.refusal("run", "--dry-run", "--tags", "b")
 
 
 def test_a_script_gets_its_arguments_and_variables_with_no_shell(cli):

@@ -21,7 +21,7 @@ def test_a_workload_that_diverges_or_is_refused_is_a_failure(cli):
     cli.write("models.json", [entry])
     cli("run")
     cli("run", "--tags", "w:lr=1e30", exits=1)
-    assert "--precision is 'fp7'" in cli("run", "--tags", "w:precision=fp7", exits=3).stdout
+    assert "exited with 2" in cli("run", "--tags", "w:data=absent.npy", exits=3).stdout
     assert column(cli, "status") == ["SUCCESS", "FAILURE", "FAILURE"]
     assert column(cli, "performance")[1:] == ["", ""]
     assert not (cli.folder / "w_results.json").exists()

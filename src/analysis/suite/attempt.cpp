@@ -93,7 +93,7 @@ Sheet workload_figures(const Case& run, const fs::path& path) {
 class ScriptCsv {
  public:
   ScriptCsv(const Case& run, StopSignal stop) : run_(run), folder_(run.script.parent_path(), O_RDONLY) {
-    folder_.lock(stop);  // entries of one folder often share the file's name
+    wait_for_lock(folder_, stop);  // entries of one folder often share the file's name
     if (stop() != 0) throw RunFailed("interrupted");
     move_aside(Runner::csv_places(run).front());
     for (const fs::path& place : Runner::csv_places(run)) written_at_.emplace_back(place, write_time(place));

@@ -123,8 +123,9 @@ Entry read_entry(const Json& json, const std::string& where, const fs::path& fol
     fields.refuse("name", "it must be one line of text");
   read_program(fields, folder, entry);
   read_tables(fields, entry);
-  if (const Json* given = fields.find("n_gpus")) {
-    const std::optional<int64_t> devices = parse_devices(scalar_text(fields, "n_gpus", *given));
+  if (fields.json().contains("n_gpus")) {
+    const std::optional<int64_t> devices =
+        parse_devices(scalar_text(fields, "n_gpus", fields.json().at("n_gpus")));
     if (!devices) fields.refuse("n_gpus", "it must be a whole number from 1 to 1024, or -1 for all");
     entry.devices = *devices;
   }

@@ -47,7 +47,7 @@ pid_t start_keeper(const Launch& launch, Pipe& output, Pipe& report) {
     if (getppid() != suite) _exit(kExitRunFailed);
     output.reader.close();
     try {
-      const Ending ending = keep_processes(launch, output.writer.number());
+      const Ending ending = keep_processes(launch, output.writer.get());
       report.writer.write({reinterpret_cast<const char*>(&ending), sizeof ending});
     } catch (...) {
       _exit(kExitRunFailed);
@@ -71,17 +71,17 @@ Ending run_processes(const Launch& launch, const Descriptor& log, bool is_live, 
 
   std::string log_error;
   std::vector<char> buffer(1 << 20);  // the most that a pipe holds, so one read empties it
-  std::array<pollfd, 2> watched{{{output.reader.number(), POLLIN}, {report.reader.number(), POLLIN}}};
+  std::array<pollfd, 2> watched{{{output.reader.get(), POLLIN}, {report.reader.get(), POLLIN}}};
   while (watched[1].revents == 0) {
     poll(watched.data(), watched.size(), 100);
-    const ssize_t count = read(output.reader.number(), buffer.data(), buffer.size());
+    const ssize_t count = read(output.reader.get(), buffer.data(), buffer.size());
     const std::string_view text(buffer.data(), count > 0 ? static_cast<size_t>(count) : 0);
     if (log_error.empty() && !log.write(text)) log_error = std::strerror(errno);
     if (is_live) std::fwrite(text.data(), 1, text.size(), stderr);
     if (stop() != 0 || !log_error.empty()) kill(keeper, SIGTERM);
   }
   Ending ending;
-  const bool has_report = read(report.reader.number(), &ending, sizeof ending) == sizeof ending;
+  const bool has_report = read(report.reader.get(), &ending, sizeof ending) == sizeof ending;
   waitpid(keeper, nullptr, 0);
   if (!log_error.empty()) throw RunFailed("cannot write the log: " + log_error);
   if (!has_report) throw RunFailed("the process that watched over it was killed, or could not start it");

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/suite/descriptor.hpp"
+#include "analysis/suite/locking.hpp"
 #include "analysis/suite/words.hpp"
 
 namespace accelbench::suite {

@@ -28,11 +28,18 @@ bool takes_rows(const fs::path& path, const std::string& header) {
 void append_whole(const fs::path& path, const std::string& text) {
   const Descriptor file(path, O_WRONLY | O_APPEND);
   const uintmax_t size = fs::file_size(path);
-  if (file.write(text) && fsync(file.number()) == 0) return;
+  if (file.write(text) && fsync(file.get()) == 0) return;
   const std::string cause = std::strerror(errno);
   std::error_code ignored;
   fs::resize_file(path, size, ignored);
   throw RunFailed(concat("cannot write ", in_quotes(path.string()), ": ", cause));
+}
+
+/// Replaces a file that is derived from others in one step, and keeps no backup.
+void replace_file(const fs::path& path, std::string_view contents) {
+  const fs::path fresh = concat(path.string(), ".", getpid(), ".part");
+  write_file(fresh, contents);
+  fs::rename(fresh, path);
 }
 
 }  // namespace
@@ -53,7 +60,7 @@ Sheet ResultsFolder::read_perf() const {
 
 Descriptor ResultsFolder::lock_file(const std::string& name, StopSignal stop) const {
   Descriptor held(state_file(name), O_RDWR | O_CREAT);
-  held.lock(stop);
+  wait_for_lock(held, stop);
   return held;
 }
 

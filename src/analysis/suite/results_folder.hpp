@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/suite/descriptor.hpp"
+#include "analysis/suite/locking.hpp"
 #include "analysis/suite/selection.hpp"
 #include "analysis/suite/sheet.hpp"
 

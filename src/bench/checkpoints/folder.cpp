@@ -1,14 +1,12 @@
 #include "bench/checkpoints/folder.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cstring>
 #include <iomanip>
 
 #include "accelbench/error.hpp"
-#include "core/clock.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -49,12 +47,8 @@ std::string unfinished_checkpoint_name(int64_t step) { return checkpoint_name(st
 CheckpointFolder::CheckpointFolder(const fs::path& path, double checkpoint_bytes)
     : path_(path), checkpoint_bytes_(checkpoint_bytes), lock_(open_lock_file(path)) {
   // The run before may take a moment to end. Some network file systems have no locks.
-  const double deadline_s = monotonic_seconds() + 5;
-  while (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    if (monotonic_seconds() > deadline_s)
-      throw BadInput(concat("--checkpoint-dir ", in_quotes(path.string()), " is in use by another run"));
-    sleep_seconds(0.05);
-  }
+  if (lock_.lock([](double waited_s) { return waited_s < 5; }) == Locking::given_up)
+    throw BadInput(concat("--checkpoint-dir ", in_quotes(path.string()), " is in use by another run"));
   clear_unfinished();
 }
 
