@@ -83,6 +83,7 @@ std::string gap_text(double fraction) {
 bool check_soundness(const std::vector<const RunFile*>& runs, Comparison& comparison) {
   std::vector<std::string> faults;
   for (const RunFile* run : runs) {
+    add_platform(comparison.platforms, run->platform());
     for (const std::string& note : run->log.notes)
       comparison.warn(note.starts_with(run->log.name) ? note : concat(run->log.name, ": ", note));
     if (const std::string fault = find_non_finite(*run, comparison); !fault.empty())

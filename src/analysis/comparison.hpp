@@ -51,8 +51,9 @@ struct Comparison {
   bool is_strict = false;
   std::vector<std::string> reference;
   std::vector<std::string> candidate;
-  std::string refusal;   ///< why the runs are not comparable
-  std::string coverage;  ///< the part that was compared, if not the whole
+  std::vector<Platform> platforms;  ///< of all the runs
+  std::string refusal;              ///< why the runs are not comparable
+  std::string coverage;             ///< the part that was compared, if not the whole
   std::vector<Check> checks;
   std::vector<std::string> warnings;
   std::vector<Difference> differences;  ///< of execution and environment

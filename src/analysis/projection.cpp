@@ -1,8 +1,10 @@
 #include "analysis/projection.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "accelbench/error.hpp"
+#include "analysis/optional_fields.hpp"
 #include "core/flops.hpp"
 #include "core/job_layout.hpp"
 #include "core/text.hpp"
@@ -34,6 +36,19 @@ void require_same_timing(const Job& job, const std::string& accelerator, const M
     throw BadInput(concat(slice.file, " is not a slice of this job. They differ in ", describe(found)));
 }
 
+/// One slice's time is taken from the other's, so any other difference would pass for that of the layers.
+void require_ran_alike(const MeasuredSlice& first, const MeasuredSlice& second) {
+  const auto settings = [](const MeasuredSlice& slice) {
+    Json found{{"device", slice.device}};
+    for (const char* key : {"attention", "kv_heads", "graph", "tune", "deterministic"})
+      found[key] = slice.execution.value(key, Json());
+    if (slice.accelerator == "cpu") found["threads"] = slice.execution.value("threads", Json());
+    return found;
+  };
+  const auto found = differences(settings(first), settings(second), "");
+  if (!found.empty()) throw BadInput("the slices differ in " + describe(found));
+}
+
 /// Recomputing a block leaves out its last product, and the last recomputed block is still there.
 double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
   const ModelConfig& model = job.model.config;
@@ -44,23 +59,35 @@ double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
          (1 - products(model.mlp_width) / block);
 }
 
-WorkSeconds extend_to_depth(const Job& job, const MeasuredSlice& first, const MeasuredSlice& second) {
-  const auto depths = static_cast<double>(second.layers - first.layers);
-  const auto at_depth = [&](double a, double b) {
-    return a + (b - a) / depths * static_cast<double>(job.model.config.layers - first.layers);
+struct WholeModel {
+  WorkSeconds seconds;
+  bool is_resolved;  ///< the deeper slice is the slower one; otherwise a layer is taken as free
+};
+
+WholeModel extend_to_depth(const Job& job, const MeasuredSlice& shallow, const MeasuredSlice& deep) {
+  const auto per_layer = [&](double a, double b) {
+    return (b - a) / static_cast<double>(deep.layers - shallow.layers);
   };
-  const WorkSeconds& a = first.seconds;
-  const WorkSeconds& b = second.seconds;
-  const double layer_forward = (b.forward - a.forward) / depths;
+  const auto at_depth = [&](double start, double layer) {
+    return std::max(start + layer * static_cast<double>(job.model.config.layers - shallow.layers), 0.0);
+  };
+  const WorkSeconds& a = shallow.seconds;
+  const WorkSeconds& b = deep.seconds;
+  const double layer_forward = std::max(per_layer(a.forward, b.forward), 0.0);
   const auto recomputing = [&](int64_t layers) { return layer_forward * recomputed_forwards(job, layers); };
-  const double a_backward = a.backward - recomputing(first.recomputed_layers);
-  const double b_backward = b.backward - recomputing(second.recomputed_layers);
-  if (layer_forward <= 0 || (b_backward - a_backward) / depths <= 0)
-    throw BadInput(
-        "the deeper slice is not the slower one, so noise hides a layer's time; choose depths further apart");
-  return {(a.data + b.data) / 2, at_depth(a.forward, b.forward),
-          at_depth(a_backward, b_backward) + recomputing(job.recomputed_layers()),
-          std::max(at_depth(a.optimiser, b.optimiser), 0.0)};
+  const double a_backward = a.backward - recomputing(shallow.recomputed_layers);
+  const double b_backward = b.backward - recomputing(deep.recomputed_layers);
+  const double layer_backward = std::max(per_layer(a_backward, b_backward), 0.0);
+  return {{(a.data + b.data) / 2, at_depth(a.forward, layer_forward),
+           at_depth(a_backward, layer_backward) + recomputing(job.recomputed_layers()),
+           at_depth(a.optimiser, per_layer(a.optimiser, b.optimiser))},
+          layer_forward > 0 && layer_backward > 0};
+}
+
+MeasuredSlice sped_up(MeasuredSlice slice, double factor) {
+  WorkSeconds& work = slice.seconds;
+  for (double* seconds : {&work.data, &work.forward, &work.backward, &work.optimiser}) *seconds /= factor;
+  return slice;
 }
 
 /// Seconds for each collective over the whole model.
@@ -112,6 +139,42 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
   return assumptions;
 }
 
+ProjectedStep time_step(const Job& job, const WorkSeconds& work, const Transfers& transfers) {
+  const auto batches = static_cast<double>(job.grad_accum);
+  const double unshared =
+      batches * work.data + work.optimiser / static_cast<double>(job.execution.shard_size);
+  const double working = unshared + batches * (work.forward + work.backward);
+
+  const double backward = std::max(work.backward, transfers.gather + transfers.scatter);
+  const double ends = (transfers.gather + transfers.scatter + transfers.replica_sum) /
+                      static_cast<double>(job.model.config.layers);
+  const double serial =
+      working + batches * (2 * transfers.gather + transfers.scatter) + transfers.replica_sum;
+  const double overlapped =
+      std::min(serial, unshared + batches * (std::max(work.forward, transfers.gather) + backward) +
+                           std::max(transfers.replica_sum - backward, 0.0) + ends);
+  return {overlapped, serial, overlapped - working};
+}
+
+/// Opposite ends give the extremes beyond the slices' depths, and like ends between them.
+void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSlice& deep,
+                  const Transfers& transfers, ProjectedStep& step) {
+  Interval ends{step.seconds, step.seconds};
+  bool is_resolved = true;
+  for (const double a : {shallow.spread->low, shallow.spread->high}) {
+    for (const double b : {deep.spread->low, deep.spread->high}) {
+      const WholeModel whole = extend_to_depth(job, sped_up(shallow, a), sped_up(deep, b));
+      const double seconds = time_step(job, whole.seconds, transfers).seconds;
+      ends = {std::min(ends.low, seconds), std::max(ends.high, seconds)};
+      is_resolved = is_resolved && whole.is_resolved;
+    }
+  }
+  step.seconds_interval = ends;
+  if (!is_resolved)
+    step.warnings.emplace_back(
+        "noise could hide a layer's time; choose depths further apart, or time more --replicates");
+}
+
 }  // namespace
 
 MeasuredSlice read_slice(const std::filesystem::path& path) {
@@ -145,7 +208,10 @@ MeasuredSlice read_slice(const std::filesystem::path& path) {
           execution.json(),
           layers,
           recompute == "full" ? layers : parse_integer(recompute).value_or(0),
-          {seconds("data"), seconds("forward"), seconds("backward"), seconds("optimiser") * updates}};
+          {seconds("data"), seconds("forward"), seconds("backward"), seconds("optimiser") * updates},
+          or_null(part_of(fields, "environment").text("device")),
+          rate_spread(rates, rate),
+          fields.texts("warnings")};
 }
 
 Json options_of(const MeasuredSlice& slice) {
@@ -167,26 +233,26 @@ ProjectedStep project_step(const Job& job, const std::string& accelerator, const
   for (const MeasuredSlice* slice : {&first, &second}) require_same_timing(job, accelerator, *slice);
   if (first.layers == second.layers)
     throw BadInput(concat("--slices needs two depths, and both have ", first.layers, " layers"));
-  const auto hardware = differences(first.execution.value("threads", Json()),
-                                    second.execution.value("threads", Json()), "threads");
-  if (accelerator == "cpu" && !hardware.empty()) throw BadInput("the slices differ in " + describe(hardware));
+  require_ran_alike(first, second);
 
-  const WorkSeconds work = extend_to_depth(job, first, second);
+  const auto& [shallow, deep] =
+      first.layers < second.layers ? std::tie(first, second) : std::tie(second, first);
+  const WholeModel whole = extend_to_depth(job, shallow, deep);
+  if (!whole.is_resolved)
+    throw BadInput(
+        "the deeper slice is not the slower one, so noise hides a layer's time; choose depths further apart");
   const Transfers transfers = transfer_seconds(job, bandwidths);
-  const auto batches = static_cast<double>(job.grad_accum);
-  const double unshared =
-      batches * work.data + work.optimiser / static_cast<double>(job.execution.shard_size);
-  const double working = unshared + batches * (work.forward + work.backward);
-
-  const double backward = std::max(work.backward, transfers.gather + transfers.scatter);
-  const double ends = (transfers.gather + transfers.scatter + transfers.replica_sum) /
-                      static_cast<double>(job.model.config.layers);
-  const double serial =
-      working + batches * (2 * transfers.gather + transfers.scatter) + transfers.replica_sum;
-  const double overlapped =
-      std::min(serial, unshared + batches * (std::max(work.forward, transfers.gather) + backward) +
-                           std::max(transfers.replica_sum - backward, 0.0) + ends);
-  return {overlapped, serial, overlapped - working, assumptions_of(job, first, second, bandwidths)};
+  ProjectedStep step = time_step(job, whole.seconds, transfers);
+  step.assumptions = assumptions_of(job, first, second, bandwidths);
+  for (const MeasuredSlice* slice : {&first, &second}) {
+    for (const std::string& warning : slice->warnings)
+      step.warnings.push_back(concat(slice->file, ": ", warning));
+    if (!slice->spread)
+      step.warnings.push_back(slice->file +
+                              " has no interval, so the projection has none; time more --replicates");
+  }
+  if (shallow.spread && deep.spread) add_interval(job, shallow, deep, transfers, step);
+  return step;
 }
 
 }  // namespace accelbench

@@ -8,8 +8,11 @@
 
 #include "core/job.hpp"
 #include "core/json.hpp"
+#include "core/statistics.hpp"
 
 namespace accelbench {
+
+inline constexpr std::string_view kPlanSchema = "accelbench.plan/1";
 
 /// Seconds of one rank: for a micro-batch in the first three, and for a step with unsharded weights in the
 /// last.
@@ -28,6 +31,9 @@ struct MeasuredSlice {
   int64_t layers;
   int64_t recomputed_layers;
   WorkSeconds seconds;
+  Json device;
+  std::optional<Interval> spread;  ///< the interval of its rate, as factors of it
+  std::vector<std::string> warnings;
 };
 
 /// From a throughput result. Throws BadInput.
@@ -48,10 +54,12 @@ struct ProjectedStep {
   double seconds_without_overlap;
   double waiting_seconds;
   std::vector<std::string> assumptions;
+  std::optional<Interval> seconds_interval;  ///< from the ends of the slices' intervals, if both have one
+  std::vector<std::string> warnings;
 };
 
 /// Throws BadInput unless the slices are of `job`'s model, shape and precision, on `accelerator`, at two
-/// depths.
+/// depths, and ran alike.
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths);
 

@@ -49,6 +49,7 @@ Json comparison_json(const Comparison& comparison) {
       {"strict", comparison.is_strict},
       {"reference", comparison.reference},
       {"candidate", comparison.candidate},
+      {"platforms", platforms_json(comparison.platforms)},
       {"final_loss_gap", or_null(comparison.final_loss_gap)},
       {"first_divergence", divergence_json(comparison.first_divergence)},
       {"checks", Json::array()},

@@ -1,6 +1,7 @@
 // The reports that people read: the terminal's table and Markdown.
 #include <cctype>
 
+#include "analysis/phrasing.hpp"
 #include "analysis/reports.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
@@ -27,24 +28,6 @@ std::string divergence_text(const Comparison& comparison) {
 
 std::string value_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : brief(value);
-}
-
-/// Users' text, with nothing left in it that Markdown, HTML or a mention would act on.
-std::string markdown_text(std::string_view text) {
-  std::string escaped;
-  for (const char c : printable(text)) {
-    if (c == '\n') {
-      escaped += ' ';
-    } else if (c == '<' || c == '>' || c == '&') {
-      escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
-    } else if (c == '@') {
-      escaped += "@&#8203;";
-    } else {
-      if (std::string_view("\\`*_[]|#~!$").find(c) != std::string_view::npos) escaped += '\\';
-      escaped += c;
-    }
-  }
-  return escaped;
 }
 
 std::string markdown_row(std::initializer_list<std::string> cells) {

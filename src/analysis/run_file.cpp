@@ -92,6 +92,11 @@ std::string RunFile::label() const {
   return accelerator.empty() ? log.name : concat(log.name, " (", accelerator, ")");
 }
 
+Platform RunFile::platform() const {
+  const Json precision = execution.value("precision", Json());
+  return {lowercase(accelerator), precision.is_string() ? precision.get<std::string>() : ""};
+}
+
 bool is_result_json(std::string_view text) {
   const auto has = [&](std::string_view word) { return contains(text, word); };
   return trimmed(text).starts_with('{') && !has("\"log_history\"") &&

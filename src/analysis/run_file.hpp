@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/logs/training_log.hpp"
+#include "analysis/platform.hpp"
 #include "core/fingerprint.hpp"
 #include "core/json.hpp"
 
@@ -43,6 +44,7 @@ struct RunFile {
 
   /// The file, and the accelerator where it is known.
   std::string label() const;
+  Platform platform() const;
 };
 
 /// Whether `text` is JSON that accelbench or the old script wrote, rather than another tool's log.

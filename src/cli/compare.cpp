@@ -1,4 +1,6 @@
 // `compare`: two runs, or two sets of seeds.
+#include "cli/compare.hpp"
+
 #include <algorithm>
 #include <future>
 
@@ -10,24 +12,6 @@
 
 namespace accelbench {
 namespace {
-
-CompareSettings compare_settings_from(const Arguments& arguments) {
-  CompareSettings settings;
-  settings.strict = arguments.flag("strict");
-  settings.window = arguments.integer("window", 1, 1'000'000'000).value_or(settings.window);
-  settings.max_slowdown = arguments.fraction("max-slowdown");
-  settings.loss_margin = arguments.fraction("loss-margin").value_or(settings.loss_margin);
-  settings.grad_margin = arguments.fraction("grad-margin").value_or(settings.grad_margin);
-  settings.threshold = arguments.fraction("threshold").value_or(settings.threshold);
-  settings.equivalence_margin = arguments.fraction("margin").value_or(settings.equivalence_margin);
-  settings.fingerprint_scale = arguments.number("fingerprint-scale").value_or(settings.fingerprint_scale);
-  for (const auto& [name, value] : {std::pair("threshold", settings.threshold),
-                                    {"margin", settings.equivalence_margin},
-                                    {"fingerprint-scale", settings.fingerprint_scale}}) {
-    if (value == 0) arguments.refuse(name, "it must be greater than 0");
-  }
-  return settings;
-}
 
 /// The reference's files, then the candidate's.
 std::array<std::vector<std::string>, 2> file_sets_from(const Arguments& arguments) {
@@ -114,6 +98,24 @@ int run_compare(const Arguments& arguments) {
 }
 
 }  // namespace
+
+CompareSettings compare_settings_from(const Arguments& arguments) {
+  CompareSettings settings;
+  settings.strict = arguments.flag("strict");
+  settings.window = arguments.integer("window", 1, 1'000'000'000).value_or(settings.window);
+  settings.max_slowdown = arguments.fraction("max-slowdown");
+  settings.loss_margin = arguments.fraction("loss-margin").value_or(settings.loss_margin);
+  settings.grad_margin = arguments.fraction("grad-margin").value_or(settings.grad_margin);
+  settings.threshold = arguments.fraction("threshold").value_or(settings.threshold);
+  settings.equivalence_margin = arguments.fraction("margin").value_or(settings.equivalence_margin);
+  settings.fingerprint_scale = arguments.number("fingerprint-scale").value_or(settings.fingerprint_scale);
+  for (const auto& [name, value] : {std::pair("threshold", settings.threshold),
+                                    {"margin", settings.equivalence_margin},
+                                    {"fingerprint-scale", settings.fingerprint_scale}}) {
+    if (value == 0) arguments.refuse(name, "it must be greater than 0");
+  }
+  return settings;
+}
 
 Command compare_command() {
   using Takes = Option::Takes;

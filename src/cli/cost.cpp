@@ -36,7 +36,7 @@ int run_cost(const Arguments& arguments) {
   for (const std::string& warning : decision.warnings) log_warning(warning);
   outputs.write("output", dump_json(cost::decision_json(study, decision)));
   outputs.print(cost::decision_table(study, decision));
-  return study.convergence.verdict == Verdict::fail ? kExitCheckFailed : kExitOk;
+  return decision.advice == cost::Advice::withheld ? kExitCheckFailed : kExitOk;
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // `plan`: what a job needs of its devices, and how fast it could go, by arithmetic alone.
 #include "accelbench/error.hpp"
+#include "analysis/ceiling.hpp"
 #include "analysis/projection.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
@@ -73,19 +74,32 @@ class Plan {
     json_["projection"] = {{"samples_per_sec_per_accelerator", samples_per_s},
                            {"tokens_per_sec_per_accelerator", tokens_per_s},
                            {"tokens_per_sec", tokens_per_s * static_cast<double>(job_.ranks)},
+                           {"interval", Json()},
                            {"step_time_s", step.seconds},
                            {"step_time_without_overlap_s", step.seconds_without_overlap},
                            {"communication_share", step.waiting_seconds / step.seconds},
-                           {"assumptions", step.assumptions}};
+                           {"assumptions", step.assumptions},
+                           {"warnings", step.warnings}};
     table_.add();
     table_.add({"PROJECTED, not measured", concat(human_rate(tokens_per_s), " tokens/s and ",
                                                   human_rate(samples_per_s), " samples/s per accelerator")});
+    if (const std::optional<Interval>& seconds = step.seconds_interval) {
+      const Interval spread{step.seconds / seconds->high, step.seconds / seconds->low};
+      const auto ends = [&](double rate) {
+        return Json{{"low", rate * spread.low}, {"high", rate * spread.high}};
+      };
+      json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", ends(samples_per_s)},
+                                         {"tokens_per_sec_per_accelerator", ends(tokens_per_s)}};
+      table_.add({"  With the slices' noise", concat(human_rate(tokens_per_s * spread.low), " to ",
+                                                     human_rate(tokens_per_s * spread.high), " tokens/s")});
+    }
     table_.add(
         {"  Step time", concat(human_duration(step.seconds),
                                job_.ranks > 1 ? concat("; ", human_duration(step.seconds_without_overlap),
                                                        " if nothing overlaps")
                                               : "")});
     for (const std::string& assumption : step.assumptions) table_.add({"  Assumes that", assumption});
+    for (const std::string& warning : step.warnings) table_.add({"  Warning", warning});
   }
 
  private:
@@ -96,7 +110,7 @@ class Plan {
     const int64_t active = parameters - idle_experts * 3 * model.width * model.mlp_width;
     const Json workload = workload_json(job_, {});
     json_ = {
-        {"schema", "accelbench.plan/1"},
+        {"schema", kPlanSchema},
         {"model", job_.model.label()},
         {"accelerator", device_.name},
         {"devices", job_.ranks},
@@ -149,7 +163,7 @@ class Plan {
 
   void add_ceiling() {
     const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
-    if (peak) ceiling_ = peak->tflops * 1e12 / (flops_.causal * static_cast<double>(job_.seq_len));
+    if (peak) ceiling_ = ceiling_samples_per_s(*peak, flops_, job_.seq_len);
     json_["ceiling"] = {{"samples_per_sec_per_accelerator", or_null(ceiling_)}};
     table_.add({"Ceiling", ceiling_ ? concat(human_rate(*ceiling_), " samples/s per accelerator, at the ",
                                              peak->format, " peak")

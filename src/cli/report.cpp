@@ -5,6 +5,7 @@
 #include "analysis/report/page.hpp"
 #include "analysis/report/render.hpp"
 #include "cli/commands.hpp"
+#include "cli/compare.hpp"
 #include "cli/outputs.hpp"
 #include "core/log.hpp"
 
@@ -14,22 +15,8 @@ namespace {
 constexpr const char* kDefaultPage = "report.html";
 constexpr const char* kDefaultTitle = "Accelerator report";
 
-CompareSettings report_rules_from(const Arguments& arguments) {
-  CompareSettings rules{.strict = arguments.flag("strict")};
-  if (const auto window = arguments.integer("window", 1, 1'000'000'000)) rules.window = *window;
-  if (const auto scale = arguments.number("fingerprint-scale")) rules.fingerprint_scale = *scale;
-  for (const auto& [name, value] : {std::pair("threshold", &rules.threshold),
-                                    {"loss-margin", &rules.loss_margin},
-                                    {"grad-margin", &rules.grad_margin}}) {
-    *value = arguments.fraction(name).value_or(*value);
-  }
-  if (rules.threshold == 0) arguments.refuse("threshold", "it must be greater than 0");
-  if (rules.fingerprint_scale == 0) arguments.refuse("fingerprint-scale", "it must be greater than 0");
-  return rules;
-}
-
 int run_report(const Arguments& arguments) {
-  const CompareSettings rules = report_rules_from(arguments);
+  const CompareSettings rules = compare_settings_from(arguments);
   const std::string title = arguments.text("title").value_or(kDefaultTitle);
   const std::vector<std::string> files = arguments.list("files");
   if (files.empty())

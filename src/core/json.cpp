@@ -1,5 +1,6 @@
 #include "core/json.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -205,6 +206,13 @@ std::vector<Fields> Fields::objects(const std::string& key) const {
     found.emplace_back(item, source_, concat(prefix_, key, "[", found.size(), "]."));
   }
   return found;
+}
+
+std::vector<std::string> Fields::texts(const std::string& key) const {
+  const Json* items = array(key);
+  if (items == nullptr) return {};
+  if (!std::ranges::all_of(*items, &Json::is_string)) refuse(key, "it must be a list of strings");
+  return items->get<std::vector<std::string>>();
 }
 
 std::vector<double> Fields::numbers(const std::string& key) const {

@@ -56,6 +56,8 @@ class Fields {
   const Json* array(const std::string& key) const;
   /// The objects of a list; none if it is missing.
   std::vector<Fields> objects(const std::string& key) const;
+  /// The strings of a list; none if it is missing.
+  std::vector<std::string> texts(const std::string& key) const;
   /// The numbers of a list, with NaN for a null; none if it is missing.
   std::vector<double> numbers(const std::string& key) const;
 

@@ -6,63 +6,20 @@ import random
 import statistics
 
 import pytest
-from executable import ROOT
+from cost_harness import (
+    EXAMPLES,
+    OWNED,
+    RESERVED,
+    SPOT,
+    assumed,
+    offer,
+    price,
+    refusal,
+    result,
+    study,
+    two_results,
+)
 from pytest import approx
-
-EXAMPLES = ROOT / "configs" / "cost"
-REFERENCE = ROOT / "configs" / "reference" / "convergence.json"
-SPOT = {"kind": "spot", "hourly_cost": 1, "preemptions_per_hour": 0.5, "restart_minutes": 20, "checkpoint_seconds": 180}
-RESERVED = {"kind": "reserved", "hourly_cost": 2, "discount": 0.25, "term_months": 2}
-OWNED = {"kind": "owned", "purchase_cost": 20_000, "depreciation_years": 4, "pue": 1.5, "cost_per_kwh": 0.2}
-
-
-def offer(name="a", pricing=2, **fields):
-    """Ten devices at one sample a second, unless `fields` say otherwise."""
-    has_rate = "result" in fields or "tokens_per_sec_per_accelerator" in fields
-    rate = {} if has_rate else {"samples_per_sec_per_accelerator": 1}
-    pricing = pricing if isinstance(pricing, dict) else {"hourly_cost": pricing}
-    return {"name": name, "devices": 10, "pricing": pricing, **rate, **fields}
-
-
-def study(*offers, hours=1000, **fields):
-    """A job that takes those ten devices `hours`."""
-    return {"training_samples": hours * 36_000, "offers": list(offers), **fields}
-
-
-def price(cli, config, *arguments, **options):
-    return cli.json("cost", "--config", cli.write("config.json", config), *arguments, **options)
-
-
-def refusal(cli, config, *arguments):
-    return cli.refusal("cost", "--config", cli.write("config.json", config), *arguments)
-
-
-def assumed(report):
-    return {entry["key"]: entry["value"] for entry in report["assumed"]}
-
-
-def result(rate=1, spread=0.0, workload=None, model=None, **fields):
-    """A made-up throughput result of the shipped reference's model, at 2048 tokens."""
-    recorded = json.loads(REFERENCE.read_text())["workload"]
-    rates = {"samples_per_sec_per_accelerator": rate, "tokens_per_sec_per_accelerator": rate * 2048}
-    interval = {key: {"low": value * (1 - spread), "high": value * (1 + spread)} for key, value in rates.items()}
-    return {
-        "schema": "accelbench.result/1",
-        "kind": "throughput",
-        "status": "complete",
-        "accelerator": "cpu",
-        "workload": {**recorded, "model": {**recorded["model"], **(model or {})}, **(workload or {})},
-        "execution": {"ranks": 10, "precision": "bf16"},
-        "throughput": {**rates, "interval": interval if spread else None},
-        **fields,
-    }
-
-
-def two_results(cli, first, second, **fields):
-    cli.write("a.json", first)
-    cli.write("b.json", second)
-    return study(offer("a", result="a.json"), offer("b", result="b.json"), **fields)
-
 
 # The cost script
 
@@ -284,154 +241,3 @@ def test_offers_on_one_result_err_together(cli):
     report = price(cli, study(offer(result="a.json"), offer("b", 1.9, result="./a.json")))
     interval = report["offers"][1]["versus_baseline"]["savings_usd_interval"]
     assert (report["recommended"], interval) == ("b", approx({"low": 1000 / 1.1, "high": 1000 / 0.9}))
-
-
-# What it will not say
-
-
-@pytest.mark.parametrize(
-    ("second", "job", "cause"),
-    [
-        ({"workload": {"seq_len": 64}}, {}, "seq_len (2048 against 64)"),
-        ({"model": {"hidden_size": 999}}, {}, "model.hidden_size"),
-        ({"workload": {"lora": {"rank": 8}}}, {}, "differ in lora"),
-        ({}, {"model": "llama2-70b"}, "the job and"),
-        ({}, {"seq_len": 4096}, "seq_len (4096 against 2048)"),
-        ({}, {"lora": True}, "is of full fine-tuning"),
-        ({"model": {"slice": True, "full_layers": 80}}, {}, "faster than the whole model"),
-        ({"status": "interrupted"}, {}, "only a complete run"),
-        ({"kind": "convergence"}, {}, "needs a result of `throughput`"),
-        ({"execution": {"injected_fault": "no-rope"}}, {}, "planted fault"),
-        ({"schema": "accelbench.plan/1"}, {}, "projection is missing"),
-    ],
-)
-def test_results_that_are_not_of_the_job_are_refused(cli, second, job, cause):
-    assert cause in refusal(cli, two_results(cli, result(), result(**second), **job))
-
-
-def test_a_slice_is_priced_only_as_a_slice_and_a_projection_is_labelled(cli):
-    sliced = result(model={"slice": True, "full_layers": 80})
-    report = price(cli, two_results(cli, sliced, sliced, layers=2))
-    assert report["job"]["model"] == "tiny (slice: 2 of 80 layers)" and "slice" in report["reason"]
-
-    plan = result(2, schema="accelbench.plan/1", devices=4, execution=None)
-    plan["projection"] = plan.pop("throughput") | {"assumptions": ["layers take equal time"]}
-    report = price(cli, two_results(cli, result(), plan, model="tiny"))
-    assert [found["throughput"]["source"] for found in report["offers"]] == ["measured", "projected"]
-    assert report["offers"][1]["total_cost"] == approx(10_000) and "projected" in report["reason"]
-    assert "b: layers take equal time" in report["warnings"]
-    assert any("projected on 4 and is priced on 10" in warning for warning in report["warnings"])
-
-
-@pytest.mark.parametrize(
-    ("fields", "job", "tflops"), [({}, {}, 989), ({"precision": "fp8"}, {}, 1979), ({}, {"lora": True}, 989 * 1.5)]
-)
-def test_a_stated_rate_above_the_ceiling_is_flagged(cli, fields, job, tflops):
-    weights = 32 * (4 * 4096**2 + 3 * 4096 * 11008) + 32_000 * 4096
-    ceiling = tflops * 1e12 / (2048 * (6 * weights + 6 * 32 * 4096 * 2048))
-    for factor, verdict in [(0.99, "recommended"), (1.01, "withheld")]:
-        claimed = offer("b", accelerator="h100", samples_per_sec_per_accelerator=ceiling * factor, **fields)
-        report = price(cli, study(offer(), claimed, model="llama2-7b", **job))
-        rate = report["offers"][1]["throughput"]
-        assert rate["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
-        assert (report["verdict"], rate["above_ceiling"]) == (verdict, factor > 1)
-
-
-def test_an_offers_name_and_anothers_result_are_enough_for_a_ceiling(cli):
-    cli.write("a.json", result())
-    ceiling = cli.json("plan", "--model", "tiny", "--accelerator", "h100")["ceiling"]["samples_per_sec_per_accelerator"]
-    report = price(cli, study(offer(result="a.json"), offer("H100", samples_per_sec_per_accelerator=ceiling * 2)))
-    assert report["offers"][1]["throughput"]["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
-    assert report["verdict"] == "withheld"
-
-
-def test_the_scripts_default_rates_are_impossible_for_a_70b_model(cli):
-    assert cli("cost", "--model", "llama2-70b").stdout.count("ABOVE THE CEILING") == 2
-
-
-@pytest.mark.parametrize(("factor", "verdict", "exits"), [(1.0001, "pass", 0), (1.2, "fail", 1), (math.nan, "fail", 1)])
-def test_convergence_gates_the_advice(cli, factor, verdict, exits):
-    run = json.loads(REFERENCE.read_text())
-    cli.write("run.json", run | {"loss_trajectory": [loss * factor for loss in run["loss_trajectory"]]})
-    cli("compare", REFERENCE, "run.json", "--output", "verdict.json", exits=exits)
-    offers = [offer(), offer("b", 1, accelerator="mi300x")]
-    for report in (
-        price(cli, study(*offers, convergence=[str(REFERENCE), "run.json"]), exits=exits),
-        price(cli, study(*offers), "--convergence", "verdict.json", exits=exits),
-    ):
-        assert (report["convergence"]["verdict"], report["recommended"]) == (verdict, None if exits else "b")
-        assert any("none of the convergence runs" in warning for warning in report["warnings"]) == (not exits)
-
-
-def test_convergence_files_that_cannot_fail_are_refused(cli):
-    cli.write("speed.json", result(loss_trajectory=[1]))
-    other = REFERENCE.with_name("convergence-batch-8.json")
-    for files, cause in [
-        ([REFERENCE], "one convergence run"),
-        ([REFERENCE, REFERENCE], "its own reference"),
-        ([REFERENCE, "speed.json"], "say nothing of convergence"),
-        ([REFERENCE, other], "not comparable"),
-    ]:
-        assert cause in refusal(cli, {}, "--convergence", *files)
-
-
-# Input
-
-
-@pytest.mark.parametrize(
-    ("config", "cause"),
-    [
-        ("", "it is empty"),
-        ('{"num_epochs": ', "not valid JSON"),
-        ("[1]", "expected a JSON object"),
-        ('{"num_epochs": 1, "num_epochs": 2}', "twice"),
-        ({"h100_hourly_costs": 1}, "Did you mean 'h100_hourly_cost'?"),
-        ({"h100_throughput": 0}, "greater than 0"),
-        ({"h100_throughput": math.inf}, "finite"),
-        ({"h100_throughput": None}, "give it a value"),
-        ({"h100_hourly_cost": "4.12"}, "must be a number"),
-        ({"migration_cost": -1}, "0 or more"),
-        ({"num_accelerators": 2.5}, "whole number"),
-        ({"training_samples": 1e308}, "out of range"),
-        ({"model": "llama2-70"}, "Did you mean 'llama2-70b'?"),
-        (study(), "at least one offer"),
-        (study(offer(), migration_cost=1), "not a key of a config with offers"),
-        (study(offer(), training_tokens=1), "either it or training_tokens"),
-        (study(offer(), offer()), "another offer has that name"),
-        (study(offer(), baseline="z"), "must be one of a"),
-        (study(offer(result="absent.json")), "absent.json"),
-        (study(offer(result="a.json", samples_per_sec_per_accelerator=1)), "exactly one of"),
-        (study(offer(accelerator="h10")), "not in the hardware table"),
-        (study(offer(scaling_efficiency=90)), "fraction"),
-        (study(offer(pricing={"hourly_cost": 1, "discount": 0.3})), "not a key of the kind 'on_demand'"),
-        (study(offer(pricing=RESERVED | {"discount": 30})), "offers[0].pricing.discount is 30"),
-        (study(offer(pricing=OWNED)), "watts is missing"),
-        (study(offer(pricing=OWNED | {"watts": 1, "pue": 0.9})), "1 or more"),
-        (study(offer(pricing=SPOT | {"preemptions_per_hour": 1e4})), "between preemptions"),
-        (study(offer(extras={"engineer_hours": 5})), "engineer_hourly_cost is missing"),
-        (study(offer(extras={"egress_cost_per_gb": 5})), "without egress_gb"),
-    ],
-)
-def test_bad_configs_are_refused_with_the_cause(cli, config, cause):
-    assert cause in refusal(cli, config)
-    assert not (cli.folder / "cost_comparison.json").exists()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_from_windows_beside_their_config(cli, encoding):
-    (cli.folder / "inner").mkdir()
-    for name, content in [("a.json", result()), ("config.json", study(offer(result="a.json")))]:
-        cli.write(f"inner/{name}", json.dumps(content, indent=1).replace("\n", "\r\n").encode(encoding))
-    assert cli.json("cost", "--config", "inner/config.json")["offers"][0]["total_cost"] == approx(20_000)
-
-
-def test_the_output_never_replaces_an_input(cli):
-    config = two_results(cli, result(), result())
-    assert "one of the inputs" in refusal(cli, config, "--output", "b.json")
-    assert cli.read("b.json") == result()
-
-
-def test_the_example_prices_each_kind(cli):
-    report = cli.json("cost", "--config", EXAMPLES / "offers.json")
-    assert [found["pricing"] for found in report["offers"]] == ["on_demand", "spot", "reserved", "owned"]
-    assert report["offers"][0]["total_cost"] == approx(1e12 / 10_000 / 3600 * 4)

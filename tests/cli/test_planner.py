@@ -149,6 +149,58 @@ def test_projection(cli):
     assert "lora" in cli.refusal("plan", "--slices", "2.json", write_slice(cli, 3, "--lora-rank", 8))
 
 
+def noisy_slice(cli, layers, spread):
+    path = write_slice(cli, layers)
+    result = cli.read(path)
+    rate = result["throughput"]["samples_per_sec_per_accelerator"]
+    ends = {"low": rate / (1 + spread), "high": rate / (1 - spread)}
+    result["throughput"]["interval"] = {"samples_per_sec_per_accelerator": ends}
+    return cli.write(path.name, result | {"warnings": ["it throttled"]}).name
+
+
+def test_a_projection_carries_the_slices_noise_to_dollars(cli):
+    slices = ["plan", "--slices", noisy_slice(cli, 4, 0.05), noisy_slice(cli, 2, 0.05)]
+    plan = cli.json(*slices) | {"fits": True, "accelerator": "cpu"}
+    # 32 layers take 15 times the 146 ms of four, less 14 times the 76 ms of two.
+    slow, fast = 15 * 146 * 1.05 - 14 * 76 * 0.95, 15 * 146 * 0.95 - 14 * 76 * 1.05
+    interval = plan["projection"]["interval"]["samples_per_sec_per_accelerator"]
+    assert interval == pytest.approx({"low": 1000 / slow, "high": 1000 / fast})
+    assert plan["projection"]["warnings"] == ["4.json: it throttled", "2.json: it throttled"]
+    assert "2.json: it throttled" in cli(*slices).stdout
+
+    offers = [
+        {"name": name, "result": cli.write(f"{name}.json", plan).name, "pricing": {"hourly_cost": price}}
+        for name, price in [("a", 1), ("b", 1.1)]
+    ]
+    cost = cli.json("cost", "--config", cli.write("prices.json", {"training_samples": 3.6e6, "offers": offers}))
+    assert cost["offers"][0]["total_cost_interval"] == pytest.approx({"low": fast, "high": slow})
+    assert cost["verdict"] == "too_close" and "a: 2.json: it throttled" in cost["warnings"]
+
+
+def test_slices_too_noisy_for_an_interval(cli):
+    found = cli.json("plan", "--slices", noisy_slice(cli, 2, 0.4), noisy_slice(cli, 4, 0.4))["projection"]
+    assert "noise could hide a layer's time" in found["warnings"][-1]
+    assert 1 / found["step_time_s"] < found["interval"]["samples_per_sec_per_accelerator"]["high"] < 1000 / 76
+    found = cli.json("plan", "--slices", "2.json", write_slice(cli, 4))["projection"]
+    assert found["interval"] is None and "4.json has no interval" in found["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "value"),
+    [
+        ("execution", "attention", "math"),
+        ("execution", "kv_heads", "repeated"),
+        ("execution", "graph", True),
+        ("execution", "tune", True),
+        ("environment", "device", "H100 PCIe"),
+    ],
+)
+def test_slices_that_ran_differently_are_refused(cli, part, key, value):
+    deeper = cli.read(write_slice(cli, 4))
+    deeper.setdefault(part, {})[key] = value
+    assert f"differ in {key}" in cli.refusal("plan", "--slices", write_slice(cli, 2), cli.write("4.json", deeper))
+
+
 @pytest.mark.parametrize(
     "options",
     [

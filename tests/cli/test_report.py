@@ -225,6 +225,43 @@ def test_the_top_of_the_page_gives_the_doubts(cli):
     assert page.rows["cost"][-2:] == [["The job", "h100_hourly_cost = 4", ""], ["b", "", "contingency"]]
 
 
+def test_a_pass_vouches_only_for_its_precision(cli):
+    fp8 = {"execution": {"precision": "fp8"}}
+    checked, unchecked = [timed("a", 1000), timed("b", 700)], [timed("a", 1200, **fp8), timed("b", 2000, **fp8)]
+    learners, opening = [learner("a"), learner("b")], "B matches the losses of A and trains "
+    page = report(cli, learners + checked + unchecked)
+    assert page.verdict == opening + "0.70× as fast." and "leaves out runs in fp8" in page.text["top"]
+    doubt = ", using fp8, in which learning was not checked"
+    assert report(cli, learners + unchecked).verdict == f"{opening}1.67× as fast{doubt}."
+    assert report(cli, learners + unchecked[1:]).verdict.endswith(doubt + ".")
+    behind_cost = {"verdict": "pass", "platforms": [{"accelerator": name, "precision": "bf16"} for name in "ab"]}
+    assert doubt in report(cli, [*unchecked, quote(convergence=behind_cost)]).verdict
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "name"),
+    [
+        ("shard_size", [2, 4, 8], "hsdp in groups of 4"),
+        ("reduce_in", ["fp32", "fp32", "bf16"], "hsdp reducing in bf16"),
+        ("kv_heads", ["grouped", "grouped", "repeated"], "repeated K/V heads"),
+    ],
+)
+def test_a_sweep_is_not_a_trend(cli, key, values, name):
+    setups = [{"ranks": 16, "parallel": "hsdp", key: value} for value in values]
+    page = report(cli, [timed("a", 1000 - 100 * day, day=day, execution=each) for day, each in enumerate(setups, 1)])
+    assert "trends" not in page.rows and name in page.text["throughput"]
+
+
+def test_scaling_on_a_cpu_keeps_the_threads_of_a_rank(cli):
+    def cpu(rate, ranks, threads):
+        return timed("cpu", rate, execution={"ranks": ranks, "threads": threads})
+
+    assert "scaling" not in report(cli, [cpu(1800, 1, 2), cpu(900, 2, 1)]).rows
+    page = report(cli, [cpu(1800, 1, 2), cpu(1000, 1, 1), cpu(900, 2, 1)])
+    assert [row[-1].split()[0] for row in page.rows["scaling"]] == ["reference", "90.0%"]
+    assert "1 thread a rank" in page.text["scaling"]
+
+
 def test_a_failure_withdraws_the_recommendation(cli):
     assert "b is the cheapest" not in report(cli, [learner("a"), learner("b", 2), quote()]).text["cost"]
 
@@ -374,6 +411,8 @@ def test_names_stay_text_in_the_outputs_of_compare(cli):
         documents.append(rendered((cli.folder / "c.md").read_text()))
     assert tag_names(documents[0]) == tag_names(documents[1])
     assert ["environment.driver", "1", HOSTILE] in documents[1].rows["all"]
+    cli("compare", *write_all(cli, [learner("a"), learner("www.example.test")]), "--markdown", "link.md")
+    assert "www&#8203;.example" in (cli.folder / "link.md").read_text()
     assert HOSTILE in ElementTree.parse(cli.folder / "c.xml").findtext("testsuite/system-out")
 
 

@@ -43,13 +43,6 @@ std::filesystem::path beside_config(const std::filesystem::path& config_path, co
   return is_piped ? std::filesystem::path(name) : folder / name;
 }
 
-std::vector<std::string> texts_in(const Fields& fields, const std::string& key) {
-  const Json* items = fields.array(key);
-  if (items == nullptr) return {};
-  if (!std::ranges::all_of(*items, &Json::is_string)) fields.refuse(key, "it must be a list of strings");
-  return items->get<std::vector<std::string>>();
-}
-
 ConfigObject::ConfigObject(const Json& json, std::filesystem::path path, std::vector<Assumption>& assumed,
                            std::string prefix)
     : Fields(json, path.empty() ? "the default config" : path.string(), prefix),

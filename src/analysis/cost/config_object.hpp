@@ -31,9 +31,6 @@ Json read_config(const std::filesystem::path& path);
 /// A file that the config at `config_path` names.
 std::filesystem::path beside_config(const std::filesystem::path& config_path, const std::string& name);
 
-/// The strings of a list; none if it is missing.
-std::vector<std::string> texts_in(const Fields& fields, const std::string& key);
-
 class ConfigObject : public Fields {
  public:
   /// `json` and `assumed` must outlive this.

@@ -26,6 +26,20 @@ int severity(std::optional<Verdict> verdict) {
                                             : 0;
 }
 
+/// Without `platforms`, only the runs' labels, "FILE (ACCELERATOR)", tell where they ran.
+std::vector<Platform> compared_platforms(const Fields& comparison) {
+  std::vector<Platform> platforms = read_platforms(comparison, "platforms");
+  if (!platforms.empty()) return platforms;
+  for (const char* side : {"reference", "candidate"}) {
+    for (const std::string& label : comparison.texts(side)) {
+      const size_t open = label.rfind(" (");
+      if (open != std::string::npos && label.ends_with(')'))
+        platforms.push_back({lowercase(label.substr(open + 2, label.size() - open - 3))});
+    }
+  }
+  return platforms;
+}
+
 void add_comparison(const Json& comparison, const std::string& source, ConvergenceGate& gate) {
   const Fields fields(comparison, source);
   if (fields.text("kind") == "throughput") fields.refuse("kind", "speeds say nothing of convergence");
@@ -38,10 +52,8 @@ void add_comparison(const Json& comparison, const std::string& source, Convergen
     gate.verdict = verdict;
     gate.reason = reason;
   }
-  for (const char* side : {"reference", "candidate"}) {
-    for (std::string& label : texts_in(fields, side)) gate.run_labels.push_back(std::move(label));
-  }
-  for (const std::string& warning : texts_in(fields, "warnings"))
+  for (const Platform& platform : compared_platforms(fields)) add_platform(gate.platforms, platform);
+  for (const std::string& warning : fields.texts("warnings"))
     gate.warnings.push_back(concat(source, ": ", warning));
   const auto is_warning = [](const Fields& check) {
     return check.text("outcome") == name_of(Outcome::warning);
@@ -51,12 +63,6 @@ void add_comparison(const Json& comparison, const std::string& source, Convergen
 }
 
 }  // namespace
-
-bool ConvergenceGate::covers(const std::string& accelerator) const {
-  const std::string ending = concat(" (", accelerator, ")");
-  return std::ranges::any_of(run_labels,
-                             [&](const std::string& label) { return lowercase(label).ends_with(ending); });
-}
 
 ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files) {
   ConvergenceGate gate;

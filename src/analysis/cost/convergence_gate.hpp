@@ -13,11 +13,11 @@ namespace accelbench::cost {
 struct ConvergenceGate {
   std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
   std::string reason = "no convergence results were given";
-  std::vector<std::string> run_labels;
+  std::vector<Platform> platforms;  ///< of the runs
   std::vector<std::string> warnings;
 
-  /// Whether one of the runs says that it ran on this accelerator.
-  bool covers(const std::string& accelerator) const;
+  /// Whether one of the runs says that it ran on this accelerator, in this precision.
+  bool covers(const Platform& platform) const { return platform.is_among(platforms); }
 };
 
 /// Each file is an output of `compare`, or a run. The first run is the others' reference, under --strict.

@@ -117,18 +117,22 @@ Json decision_json(const Study& study, const Decision& decision) {
   Json job = volume_json(study.volume, baseline.rate);
   job["model"] = or_null(study.subject.label);
   job["seq_len"] = or_null(study.subject.seq_len);
-  job["lora"] = study.subject.is_lora;
+  job["lora"] = study.subject.lora.has_value();
   Json json{
       {"schema", "accelbench.cost/1"},
       {"generated_at", utc_timestamp()},
       {"verdict", name_of(decision.advice)},
       {"reason", decision.reason},
+      {"qualifications", decision.qualifications},
       {"recommended",
        decision.advice == Advice::recommended ? Json(study.offers[decision.cheapest].name) : Json()},
       {"baseline", baseline.name},
       {"job", job},
       {"convergence",
-       {{"verdict", gate.verdict ? name_of(*gate.verdict) : "not_checked"}, {"reason", gate.reason}}},
+       {{"verdict", gate.verdict ? name_of(*gate.verdict) : "not_checked"},
+        {"reason", gate.reason},
+        {"platforms", platforms_json(gate.platforms)},
+        {"unchecked", platforms_json(decision.unchecked)}}},
       {"offers", Json::array()},
       {"sensitivity", Json::array()},
       {"assumed", Json::array()},

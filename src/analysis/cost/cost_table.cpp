@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/cost/cost_reports.hpp"
+#include "analysis/phrasing.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 
@@ -9,15 +10,6 @@ namespace accelbench::cost {
 namespace {
 
 constexpr size_t kInputsShown = 3;
-
-/// Grouped, to two decimals; below 1, to three figures. `value` is not negative.
-std::string figure_text(double value) {
-  const int decimals = value > 1e-9 && value < 1 ? 2 - static_cast<int>(std::floor(std::log10(value))) : 2;
-  const std::string plain = fixed(value, decimals);
-  const size_t point = plain.find('.');
-  const std::optional<int64_t> whole = parse_integer(plain.substr(0, point));
-  return whole ? grouped(*whole) + plain.substr(point) : significant(value, 3);
-}
 
 std::string hours_text(double hours) { return figure_text(hours) + " h"; }
 
@@ -34,8 +26,7 @@ std::string volume_text(const Volume& volume) {
 std::string job_text(const Study& study) {
   const Subject& subject = study.subject;
   return concat(volume_text(study.volume), subject.label ? ", " + *subject.label : "",
-                subject.seq_len ? concat(", length ", *subject.seq_len) : "",
-                subject.is_lora ? ", LoRA" : "");
+                subject.seq_len ? concat(", length ", *subject.seq_len) : "", subject.lora ? ", LoRA" : "");
 }
 
 void add_costs(Table& table, const PricedOffer& priced) {
@@ -139,10 +130,6 @@ void add_assumptions(Table& table, const std::vector<Assumption>& assumed) {
 }
 
 }  // namespace
-
-std::string dollar_text(double dollars) {
-  return (dollars < 0 ? "-$" : "$") + figure_text(std::abs(dollars));
-}
 
 std::string decision_table(const Study& study, const Decision& decision) {
   Table table;

@@ -44,15 +44,14 @@ struct Decision {
   size_t cheapest = 0;
   Advice advice = Advice::withheld;
   std::string reason;
+  std::vector<std::string> qualifications;  ///< what the totals rest on that was not measured
+  std::vector<Platform> unchecked;  ///< those of the offers in the verdict that no convergence run covers
   std::vector<Sensitivity> sensitivity;
   std::vector<std::string> warnings;  ///< the study's too
 };
 
 /// Throws BadInput if an offer would, in effect, never finish.
 Decision decide(const Study& study);
-
-/// As "$1,234.56", and with more decimals below a dollar.
-std::string dollar_text(double dollars);
 
 }  // namespace cost
 

@@ -68,6 +68,7 @@ struct Rate {
   std::optional<double> tokens_per_s;
   std::optional<Interval> spread;  ///< the interval of the rate in the job's unit, as factors of it
   std::optional<double> ceiling_samples_per_s;
+  std::optional<int64_t> devices;  ///< that it was measured or projected on
 
   const std::optional<double>& per_s(Unit unit) const {
     return unit == Unit::samples ? samples_per_s : tokens_per_s;
@@ -78,6 +79,7 @@ struct Rate {
 struct Offer {
   std::string name;
   std::string accelerator;  ///< empty if unknown
+  std::string precision;    ///< likewise
   Rate rate;
   int64_t devices = 1;
   int64_t devices_per_node = 1;

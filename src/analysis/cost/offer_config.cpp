@@ -25,6 +25,8 @@ void read_file_rate(const ConfigObject& config, Unit unit, OfferEntry& entry) {
   if (config.find("precision") != nullptr)
     config.refuse("precision", "it is for a stated rate, not for " + path);
   entry.offer.rate = file.rate;
+  entry.offer.rate.devices = file.devices;
+  if (file.precision) entry.offer.precision = name_of(*file.precision);
   entry.offer.accelerator = lowercase(file.accelerator);
 }
 
@@ -46,7 +48,9 @@ void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware,
   if (!datasheet)
     config.refuse("accelerator",
                   "it is not in the hardware table; add it with --hardware, or leave the key out");
-  entry.peak = peak_for(datasheet, config.choice_or("precision", Precision::bf16));
+  const Precision precision = config.choice_or("precision", Precision::bf16);
+  if (config.find("precision") != nullptr) offer.precision = name_of(precision);
+  entry.peak = peak_for(datasheet, precision);
 }
 
 }  // namespace

@@ -2,42 +2,23 @@
 
 #include <limits>
 
+#include "analysis/optional_fields.hpp"
+#include "analysis/projection.hpp"
 #include "core/text.hpp"
 #include "core/workload.hpp"
 
 namespace accelbench::cost {
 namespace {
 
-constexpr std::string_view kPlanSchema = "accelbench.plan/1";
 constexpr int64_t kLargestCount = std::numeric_limits<int32_t>::max();
 
-void read_rates(const Fields& fields, Rate& rate) {
+void read_rates(const Fields& fields, Unit job_unit, Rate& rate) {
   const auto read = [&](Unit unit) {
     return fields.required(rate_key(unit), fields.positive(rate_key(unit)));
   };
   rate.samples_per_s = read(Unit::samples);
   rate.tokens_per_s = read(Unit::tokens);
-}
-
-std::optional<Interval> read_spread(const Fields& throughput, double rate, Unit unit) {
-  const std::optional<Fields> intervals = throughput.object("interval");
-  const std::optional<Fields> ends = intervals ? intervals->object(rate_key(unit)) : std::nullopt;
-  if (!ends) return std::nullopt;
-  const Interval spread{ends->required("low", ends->positive("low")) / rate,
-                        ends->required("high", ends->positive("high")) / rate};
-  if (spread.low > 1 + 1e-9 || spread.high < 1 - 1e-9)
-    intervals->refuse(rate_key(unit), "it must hold the rate");
-  return spread;
-}
-
-KnownTerms read_checkpoint_times(const Fields& checkpoints) {
-  std::vector<double> seconds;
-  for (const Fields& save : checkpoints.objects("saves"))
-    seconds.push_back(save.required("seconds", save.positive("seconds")));
-  KnownTerms known{.restore_seconds = checkpoints.positive("restore_seconds")};
-  // An expected total depends on the mean, slow saves included.
-  if (!seconds.empty()) known.checkpoint_seconds = mean(seconds);
-  return known;
+  rate.spread = rate_spread(fields, rate_key(job_unit));
 }
 
 void read_measurement(const Fields& fields, Unit unit, RateFile& file) {
@@ -45,25 +26,29 @@ void read_measurement(const Fields& fields, Unit unit, RateFile& file) {
   if (fields.text("status") != "complete") fields.refuse("status", "only a complete run can be priced");
   const Fields throughput = fields.required("throughput", fields.object("throughput"));
   file.rate.source = RateSource::measured;
-  read_rates(throughput, file.rate);
-  file.rate.spread = read_spread(throughput, *file.rate.per_s(unit), unit);
-  file.doubts = texts_in(fields, "warnings");
+  read_rates(throughput, unit, file.rate);
+  file.doubts = fields.texts("warnings");
   if (!file.rate.spread)
     file.doubts.emplace_back("it has no interval, so it is taken as exact; time more --replicates");
-  if (const std::optional<Fields> checkpoints = fields.object("checkpoints"))
-    file.known = read_checkpoint_times(*checkpoints);
+  const CheckpointTimes times = checkpoint_times(fields);
+  file.known.restore_seconds = times.restore_seconds;
+  // An expected total depends on the mean, slow saves included.
+  if (!times.save_seconds.empty()) file.known.checkpoint_seconds = mean(times.save_seconds);
 }
 
-void read_projection(const Fields& fields, RateFile& file) {
+void read_projection(const Fields& fields, Unit unit, RateFile& file) {
   const std::optional<Fields> projection = fields.object("projection");
   if (!projection)
     fields.refuse("projection", "a plan can be priced only if it projects a speed from slices");
   if (fields.boolean("fits") == false) fields.refuse("fits", "a job that does not fit cannot be priced");
   file.rate.source = RateSource::projected;
-  read_rates(*projection, file.rate);
+  read_rates(*projection, unit, file.rate);
   file.devices = fields.integer("devices", 1, kLargestCount).value_or(1);
-  file.doubts = texts_in(*projection, "assumptions");
-  file.doubts.insert(file.doubts.begin(), "this speed is projected, not measured, and has no interval");
+  file.doubts = {
+      concat("this speed is projected, not measured", file.rate.spread ? "" : ", and has no interval")};
+  for (const char* key : {"warnings", "assumptions"}) {
+    for (std::string& doubt : projection->texts(key)) file.doubts.push_back(std::move(doubt));
+  }
 }
 
 void read_execution(const Fields& execution, RateFile& file) {
@@ -94,7 +79,7 @@ RateFile read_rate_file(const std::filesystem::path& path, Unit unit) {
   if (schema == kResultSchema) {
     read_measurement(fields, unit, file);
   } else if (schema == kPlanSchema) {
-    read_projection(fields, file);
+    read_projection(fields, unit, file);
   } else {
     fields.refuse("schema", concat("an offer's result must be ", kResultSchema, " or ", kPlanSchema));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
+#include "analysis/ceiling.hpp"
 #include "analysis/cost/offer_config.hpp"
 #include "core/text.hpp"
 
@@ -57,8 +58,10 @@ void fit_rate_to_job(OfferEntry& entry, const Study& study) {
     throw BadInput(concat("the job is in ", name_of(study.volume.unit), " and the rate of ",
                           in_quotes(entry.offer.name), " is not; give seq_len to convert it"));
   }
-  const std::optional<double> flops = study.subject.flops_per_sample();
-  if (flops && entry.peak) rate.ceiling_samples_per_s = entry.peak->tflops * 1e12 / *flops;
+  const Subject& subject = study.subject;
+  if (!subject.shape || !subject.seq_len || !entry.peak) return;
+  rate.ceiling_samples_per_s = ceiling_samples_per_s(
+      *entry.peak, flops_per_token(*subject.shape, *subject.seq_len, subject.lora), *subject.seq_len);
 }
 
 std::vector<std::string> doubts_about(const OfferEntry& entry, const Subject& subject) {
@@ -103,7 +106,7 @@ std::vector<std::filesystem::path> convergence_files(const ConfigObject& config)
   if (given == nullptr) return {};
   if (given->is_string()) return {config.file_named(given->get<std::string>())};
   std::vector<std::filesystem::path> files;
-  for (const std::string& name : texts_in(config, "convergence")) files.push_back(config.file_named(name));
+  for (const std::string& name : config.texts("convergence")) files.push_back(config.file_named(name));
   if (files.empty()) config.refuse("convergence", "name a file, or leave the key out");
   return files;
 }

@@ -4,7 +4,6 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/comparison.hpp"
-#include "core/flops.hpp"
 #include "core/model_json.hpp"
 #include "core/model_source.hpp"
 #include "core/text.hpp"
@@ -50,6 +49,18 @@ ModelSource recorded_model(const RateFile& file) {
   return model;
 }
 
+std::optional<Lora> recorded_lora(const RateFile& file) {
+  if (file.lora.is_null()) return std::nullopt;
+  const Fields fields(file.lora, file.rate.file.string(), "workload.lora.");
+  Lora lora{.rank = fields.required("rank", fields.integer("rank", 1, kLargestSize))};
+  for (const std::string& name : fields.texts("targets")) {
+    const std::optional<LoraTarget> target = value_named<LoraTarget>(name);
+    if (!target) fields.refuse("targets", "each must be one of " + join(names_of<LoraTarget>()));
+    lora.targets.insert(*target);
+  }
+  return lora;
+}
+
 void require_layers(const RateFile& file, std::optional<int64_t> layers) {
   const ModelSource model = recorded_model(file);
   if (model.config.layers == layers.value_or(model.full_layers)) return;
@@ -80,18 +91,12 @@ void require_same(const Json& expected, const std::string& origin, const RateFil
 
 }  // namespace
 
-std::optional<double> Subject::flops_per_sample() const {
-  if (!shape || !seq_len) return std::nullopt;
-  // Frozen weights need no gradient, which spares at most one product in three.
-  const double share = is_lora ? 2.0 / 3 : 1;
-  return share * flops_per_token(*shape, *seq_len).causal * static_cast<double>(*seq_len);
-}
-
 Subject settle_subject(const ConfigObject& config, const SubjectOptions& options,
                        const std::vector<const RateFile*>& files) {
   const std::optional<int64_t> layers = config.integer("layers", 1, kMostLayers);
   const std::optional<bool> lora = config.boolean("lora");
-  Subject subject{.seq_len = config.integer("seq_len", 2, kLargestSize), .is_lora = lora.value_or(false)};
+  Subject subject{.seq_len = config.integer("seq_len", 2, kLargestSize)};
+  if (lora == true) subject.lora = Lora{};
   if (options.seq_len) subject.seq_len = options.seq_len;
   std::optional<ModelSource> model = named_model(config, options);
   if (layers && !model && files.empty()) config.refuse("layers", "it needs a model");
@@ -109,9 +114,9 @@ Subject settle_subject(const ConfigObject& config, const SubjectOptions& options
     require_layers(*file, layers);
     require_same(named, "the job", *file);
     require_same(speed_defining_fields(first), first.rate.file.string(), *file);
-    subject.is_lora = !file->lora.is_null();
+    subject.lora = recorded_lora(*file);
     subject.seq_len = file->seq_len;
-    if (lora && *lora != subject.is_lora)
+    if (lora && *lora != subject.lora.has_value())
       config.refuse("lora", concat(file->rate.file.string(), " is of ", *lora ? "full fine-tuning" : "LoRA"));
   }
   if (!model && !files.empty()) model = recorded_model(*files.front());

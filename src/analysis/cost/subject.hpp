@@ -22,10 +22,7 @@ struct Subject {
   std::optional<ModelConfig> shape;
   std::optional<int64_t> seq_len;
   bool is_slice = false;
-  bool is_lora = false;
-
-  /// The fewest that training one sample can take, if the model is known.
-  std::optional<double> flops_per_sample() const;
+  std::optional<Lora> lora;  ///< without adapters, which is the least work, unless a result names them
 };
 
 /// Takes from the files what the config leaves open. Throws BadInput if any two of them disagree.

@@ -9,11 +9,12 @@ namespace accelbench::report {
 namespace {
 
 Finding price_finding(const Quote& quote, const QuotedOffer& offer) {
-  const std::string total = dollars(offer.total_cost);
+  const std::string total = round_dollar_text(offer.total_cost);
   const std::string job = job_text(quote);
   std::string detail = concat("On ", offer.name, job.empty() ? "" : ", for ", job, ".");
-  if (offer.interval) detail += concat(" Range ", range_text(offer.interval, dollars), ".");
-  if (offer.saving) detail += concat(" Saves ", dollars(offer.saving->usd), " against ", quote.baseline, ".");
+  if (offer.interval) detail += concat(" Range ", range_text(offer.interval, round_dollar_text), ".");
+  if (offer.saving)
+    detail += concat(" Saves ", round_dollar_text(offer.saving->usd), " against ", quote.baseline, ".");
   const bool is_alone = quote.offers.size() == 1;
   return {.figure = total,
           .detail = detail,
@@ -57,8 +58,13 @@ std::optional<Finding> cost_finding(const Evidence& evidence) {
     sources.emplace_back(source);
     finding.caveats.push_back(concat("the speed of ", join(names), " is ", source, ", not measured"));
   }
-  if (!sources.empty() && finding.tone == Tone::neutral)
-    finding.claim += concat(", on ", join(sources, " and "), " speeds");
+  if (!evidence.learning_fails() && quote.verdict != "withheld") {
+    if (!quote.qualifications.empty()) {
+      finding.claim += ", " + join(quote.qualifications);
+    } else if (!sources.empty()) {
+      finding.claim += concat(", on ", join(sources, " and "), " speeds");
+    }
+  }
   if (!quote.warnings.empty())
     finding.caveats.push_back("the estimate has " + counted(quote.warnings.size(), "warning"));
   if (quote.has_default_price)

@@ -43,8 +43,8 @@ Grid totals_grid(const Quote& quote) {
              {"Per million tokens"},
              {"Per million samples"}}};
   for (const QuotedOffer& offer : quote.offers) {
-    Cell total{.text = dollars(offer.total_cost),
-               .note = range_text(offer.interval, dollars),
+    Cell total{.text = round_dollar_text(offer.total_cost),
+               .note = range_text(offer.interval, round_dollar_text),
                .whisker = offer.interval};
     for (const size_t part : charged) total.bar.push_back(offer.parts[part]);
     grid.rows.push_back(
@@ -52,8 +52,8 @@ Grid totals_grid(const Quote& quote) {
          total,
          {offer.rate_source, "", offer.rate_source == "measured" ? Tone::neutral : Tone::caution},
          {if_known(offer.wall_hours, hours_text)},
-         {if_known(offer.cost_per_million_tokens, dollars)},
-         {if_known(offer.cost_per_million_samples, dollars)}});
+         {if_known(offer.cost_per_million_tokens, round_dollar_text)},
+         {if_known(offer.cost_per_million_samples, round_dollar_text)}});
   }
   for (const size_t part : charged) grid.legend.emplace_back(kCostParts.at(part));
   return grid;
@@ -67,7 +67,7 @@ Grid parts_grid(const Quote& quote) {
   for (const QuotedOffer& offer : quote.offers) {
     auto& row = grid.rows.emplace_back(std::vector<Cell>{{offer.name}});
     for (const size_t part : charged)
-      row.push_back({offer.parts[part] > 0 ? dollars(offer.parts[part]) : ""});
+      row.push_back({offer.parts[part] > 0 ? round_dollar_text(offer.parts[part]) : ""});
   }
   return grid;
 }
@@ -78,12 +78,13 @@ Grid break_even_grid(const Quote& quote) {
     if (!offer.saving) continue;
     const Saving& saving = *offer.saving;
     const std::string size = job_size_text(saving.break_even_tokens, saving.break_even_samples);
-    const Cell price =
-        saving.break_even_hourly_cost     ? Cell{dollars(*saving.break_even_hourly_cost), "a device-hour"}
-        : saving.break_even_purchase_cost ? Cell{dollars(*saving.break_even_purchase_cost), "a device"}
-                                          : Cell();
+    const Cell price = saving.break_even_hourly_cost
+                           ? Cell{round_dollar_text(*saving.break_even_hourly_cost), "a device-hour"}
+                       : saving.break_even_purchase_cost
+                           ? Cell{round_dollar_text(*saving.break_even_purchase_cost), "a device"}
+                           : Cell();
     grid.rows.push_back({{offer.name},
-                         {dollars(saving.usd), range_text(saving.interval, dollars)},
+                         {round_dollar_text(saving.usd), range_text(saving.interval, round_dollar_text)},
                          {size.empty() ? "" : concat(saving.cheaper, " ", size)},
                          price,
                          {if_known(saving.payback_hours, hours_text)}});
@@ -99,7 +100,7 @@ Grid levers_grid(const Quote& quote) {
   for (size_t i = 0; i < std::min(quote.levers.size(), kMostLevers); ++i) {
     const Lever& lever = quote.levers[i];
     grid.rows.push_back({{lever.input},
-                         {.text = dollars(lever.swing_usd), .bar = {lever.swing_usd}},
+                         {.text = round_dollar_text(lever.swing_usd), .bar = {lever.swing_usd}},
                          lever.changes_cheapest ? Cell{"changes the cheapest", "", Tone::caution} : Cell()});
   }
   return grid;

@@ -109,6 +109,14 @@ Evidence::Evidence(const std::vector<std::string>& files, const std::string& col
     judge_alone(*this, learners.front());
   std::ranges::stable_sort(judgements, std::greater(),
                            [](const Judgement& judged) { return tone_of(judged.comparison); });
+  for (const Judgement& judged : judgements) {
+    if (judged.comparison.verdict() != Verdict::pass) continue;
+    for (const Platform& platform : judged.comparison.platforms) add_platform(passed, platform);
+  }
+  for (const Quote& quote : quotes) {
+    if (quote.convergence != "pass") continue;
+    for (const Platform& platform : quote.checked) add_platform(passed, platform);
+  }
 }
 
 bool Evidence::learning_fails() const {

@@ -32,6 +32,7 @@ struct Evidence {
   Runs learners;                      ///< convergence runs and training logs
   std::vector<Judgement> judgements;  ///< the worst first
   const Run* unjudged = nullptr;      ///< the first learner, if nothing was held against it
+  std::vector<Platform> passed;       ///< those in a comparison that passed, here or behind a cost
   Runs timed;                         ///< throughput runs that finished
   Runs current;                       ///< all of those or, if they are many, the newest of each set-up
   Runs unfinished;                    ///< the other throughput runs

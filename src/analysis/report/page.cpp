@@ -29,6 +29,16 @@ std::string untested_clause(const Evidence& evidence) {
                            : "learning was not tested";
 }
 
+/// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.
+std::vector<Platform> unchecked_offers(const Evidence& evidence) {
+  if (evidence.quotes.empty() || evidence.learning_fails()) return {};
+  const Quote& quote = evidence.quotes.front();
+  if (evidence.passed.empty() && quote.convergence != "pass") return {};
+  std::vector<Platform> unchecked = quote.unchecked;
+  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(evidence.passed); });
+  return unchecked;
+}
+
 std::string verdict_sentence(const Evidence& evidence, const Findings& found) {
   const auto& [learning, speed, cost] = found;
   std::vector<std::string> clauses;
@@ -44,7 +54,11 @@ std::string verdict_sentence(const Evidence& evidence, const Findings& found) {
   }
   if (!speed && !evidence.unfinished.empty()) clauses.emplace_back("no throughput run finished");
   if (cost) clauses.push_back(clause_of(*cost));
-  if (!learning) clauses.push_back(untested_clause(evidence));
+  if (const std::vector<Platform> unchecked = unchecked_offers(evidence); !unchecked.empty()) {
+    clauses.push_back(unchecked_text(unchecked));
+  } else if (!learning) {
+    clauses.push_back(untested_clause(evidence));
+  }
   // A run's name keeps its own spelling.
   const std::string sentence = join(clauses, "; ") + ".";
   return learning || (speed && !evidence.learning_fails()) ? sentence : capitalised(sentence);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/report/optional_fields.hpp"
+#include "analysis/optional_fields.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/text.hpp"
 
@@ -83,16 +83,20 @@ Quote read_quote(const Fields& fields, const std::string& file) {
   constexpr std::string_view kSchema = "accelbench.cost/1";
   if (fields.text("schema") != kSchema) fields.refuse("schema", concat("this version shows ", kSchema));
   const Fields job = part_of(fields, "job");
+  const Fields convergence = part_of(fields, "convergence");
   Quote quote{.file = file,
               .verdict = fields.required("verdict", fields.text("verdict")),
               .reason = fields.text("reason").value_or(""),
               .recommended = fields.text("recommended").value_or(""),
               .baseline = fields.text("baseline").value_or(""),
-              .convergence = part_of(fields, "convergence").text("verdict").value_or("not_checked"),
+              .convergence = convergence.text("verdict").value_or("not_checked"),
+              .checked = read_platforms(convergence, "platforms"),
+              .unchecked = read_platforms(convergence, "unchecked"),
+              .qualifications = fields.texts("qualifications"),
               .model = job.text("model").value_or(""),
               .samples = amount(job, "samples"),
               .tokens = amount(job, "tokens"),
-              .warnings = sentences(fields, "warnings")};
+              .warnings = fields.texts("warnings")};
   for (const Fields& offer : fields.objects("offers")) quote.offers.push_back(read_quoted_offer(offer));
   if (quote.offers.empty()) fields.refuse("offers", "there must be at least one");
   if (quote.verdict == "recommended" &&

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/platform.hpp"
 #include "core/json.hpp"
 #include "core/statistics.hpp"
 
@@ -60,7 +61,10 @@ struct Quote {
   std::string reason;
   std::string recommended;
   std::string baseline;
-  std::string convergence;  ///< the verdict that `cost` was given
+  std::string convergence;          ///< the verdict that `cost` was given
+  std::vector<Platform> checked;    ///< those of the runs behind that verdict
+  std::vector<Platform> unchecked;  ///< those of the cheapest offers that none of the runs covers
+  std::vector<std::string> qualifications;
   std::string model;
   std::optional<double> samples;
   std::optional<double> tokens;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <kainjow/mustache.hpp>
 
+#include "analysis/phrasing.hpp"
 #include "analysis/report/templates.hpp"
 #include "core/text.hpp"
 
@@ -37,22 +38,6 @@ mustache::data template_data(const Json& json) {
   return text.empty() ? mustache::data(false) : mustache::data(text);
 }
 
-std::string escape_markdown(const std::string& text) {
-  constexpr std::string_view kInlineMarks = "\\`*_[]|#~!$";
-  constexpr std::string_view kTagMarks = "<>&";
-  std::string escaped;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (kInlineMarks.find(c) != std::string_view::npos) escaped += '\\';
-    escaped += kTagMarks.find(c) != std::string_view::npos ? mustache::html_escape(std::string(1, c))
-                                                           : std::string(1, c);
-    // A zero-width space keeps a mention or a bare address from becoming a link.
-    const std::string_view so_far(text.data(), i + 1);
-    if (c == '@' || so_far.ends_with(":/") || so_far.ends_with("www")) escaped += "&#8203;";
-  }
-  return escaped;
-}
-
 /// The library leaves an empty line for each part of a template that it skips.
 std::string without_runs_of_empty_lines(std::string_view text) {
   std::string kept;
@@ -81,6 +66,6 @@ std::string render(std::string_view name, const Json& page, std::string (*escape
 
 std::string render_html(const Json& page) { return render("page.html", page, mustache::html_escape); }
 
-std::string render_markdown(const Json& page) { return render("page.md", page, escape_markdown); }
+std::string render_markdown(const Json& page) { return render("page.md", page, markdown_text); }
 
 }  // namespace accelbench::report

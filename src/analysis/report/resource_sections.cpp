@@ -35,13 +35,13 @@ Grid checkpoints_grid(const Evidence& evidence) {
   for (const Runs* runs : {&evidence.current, &evidence.learners}) {
     for (const Run* run : *runs) {
       const Footprint& used = run->footprint;
-      const std::vector<double>& saves = used.save_seconds;
-      if (saves.empty() && !used.restore_seconds) continue;
+      const std::vector<double>& saves = used.checkpoints.save_seconds;
+      if (saves.empty() && !used.checkpoints.restore_seconds) continue;
       grid.rows.push_back(
           {{run->name, run->file.log.name},
            saves.empty() ? Cell() : Cell{human_duration(median(saves)), counted(saves.size(), "save")},
-           {if_known(used.checkpoint_bytes, human_bytes)},
-           {if_known(used.restore_seconds, human_duration)}});
+           {if_known(used.checkpoints.bytes, human_bytes)},
+           {if_known(used.checkpoints.restore_seconds, human_duration)}});
     }
   }
   return grid;

@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "analysis/report/optional_fields.hpp"
+#include "analysis/optional_fields.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -51,16 +51,10 @@ Timing read_timing(const Fields& throughput) {
 
 Footprint read_footprint(const Fields& fields) {
   const Fields memory = part_of(fields, "memory");
-  const Fields checkpoints = part_of(fields, "checkpoints");
-  Footprint footprint{.peak_bytes = amount(memory, "peak_bytes"),
-                      .model_state_bytes = amount(memory, "model_state_bytes"),
-                      .capacity_bytes = amount(part_of(fields, "environment"), "device_memory_bytes"),
-                      .restore_seconds = amount(checkpoints, "restore_seconds")};
-  for (const Fields& save : checkpoints.objects("saves")) {
-    footprint.save_seconds.push_back(save.required("seconds", amount(save, "seconds")));
-    footprint.checkpoint_bytes = amount(save, "bytes");
-  }
-  return footprint;
+  return {.peak_bytes = amount(memory, "peak_bytes"),
+          .model_state_bytes = amount(memory, "model_state_bytes"),
+          .capacity_bytes = amount(part_of(fields, "environment"), "device_memory_bytes"),
+          .checkpoints = checkpoint_times(fields)};
 }
 
 Power read_power(const Fields& telemetry) {
@@ -79,7 +73,7 @@ Run read_run(const Fields& fields, const std::filesystem::path& path) {
   run.timing = read_timing(part_of(fields, "throughput"));
   run.footprint = read_footprint(fields);
   run.power = read_power(part_of(fields, "telemetry"));
-  run.warnings = sentences(fields, "warnings");
+  run.warnings = fields.texts("warnings");
   return run;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/optional_fields.hpp"
 #include "analysis/report/setup.hpp"
 #include "core/statistics.hpp"
 
@@ -33,9 +34,7 @@ struct Footprint {
   std::optional<double> peak_bytes;
   std::optional<double> model_state_bytes;
   std::optional<double> capacity_bytes;
-  std::vector<double> save_seconds;
-  std::optional<double> checkpoint_bytes;
-  std::optional<double> restore_seconds;
+  CheckpointTimes checkpoints;
 };
 
 struct Power {

@@ -55,13 +55,14 @@ Grid scaling_grid(const Runs& runs) {
 
 Section scaling_section(const Evidence& evidence) {
   Section section("scaling", "Scaling");
-  for (Runs& runs : alike_but_for(evidence.current,
-                                  {Facet::ranks, Facet::parallel, Facet::accumulation, Facet::threads})) {
+  for (Runs& runs : alike_but_for(evidence.current, {Facet::ranks, Facet::parallel, Facet::accumulation})) {
     std::ranges::stable_sort(runs, {}, &Run::ranks);
     if (runs.front()->ranks == runs.back()->ranks) continue;
     if (section.empty())
       section.remark("Efficiency is each rank's speed as a share of its speed in the smallest run.");
-    section.heading(runs.front()->setup.whole_text());
+    const Setup& setup = runs.front()->setup;
+    const std::string& threads = setup.text(Facet::threads);
+    section.heading(setup.whole_text() + (threads.empty() ? "" : concat(", ", threads, " a rank")));
     section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }
   return section;

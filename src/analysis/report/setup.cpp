@@ -38,6 +38,14 @@ Trait model_trait(const Json& workload) {
   return {text, identity_of(member(defining_fields(workload), "model"))};
 }
 
+/// The size of a shard group follows from the ranks, except under hsdp.
+Trait parallel_trait(const Json& execution) {
+  std::string text = worded(member(execution, "parallel"), "").text;
+  if (text == "hsdp") text += worded(member(execution, "shard_size"), " in groups of ").text;
+  if (!text.empty()) text += worded(member(execution, "reduce_in"), " reducing in ", "", "fp32").text;
+  return {text};
+}
+
 Trait switches_trait(const Json& execution) {
   std::vector<std::string> set;
   for (const char* key : {"graph", "tune", "deterministic"}) {
@@ -60,7 +68,7 @@ Setup::Setup(const RunFile& file) : is_slice_(member(member(file.workload, "mode
   set(Facet::kernels, worded(executed("kernels"), "", " kernels", "fused"));
   set(Facet::batch, worded(executed("batch_size"), "batch "));
   set(Facet::ranks, worded(executed("ranks"), "", " ranks", 1));
-  set(Facet::parallel, worded(executed("parallel"), ""));
+  set(Facet::parallel, parallel_trait(file.execution));
   set(Facet::recompute, worded(executed("recompute"), "recompute "));
   set(Facet::fault, worded(executed("injected_fault"), "fault "));
   set(Facet::device, worded(member(file.environment, "device"), ""));
@@ -68,6 +76,7 @@ Setup::Setup(const RunFile& file) : is_slice_(member(member(file.workload, "mode
   if (file.accelerator == "cpu" && file.kind == "throughput")
     set(Facet::threads, worded(executed("threads"), "", executed("threads") == 1 ? " thread" : " threads"));
   set(Facet::attention, worded(executed("attention"), "", " attention"));
+  set(Facet::kv_heads, worded(executed("kv_heads"), "", " K/V heads"));
   set(Facet::switches, switches_trait(file.execution));
   const Json data = member(file.workload, "data");
   set(Facet::data, {worded(member(data, "kind"), "", " data").text, plain_text(member(data, "digest"))});

@@ -25,6 +25,7 @@ enum class Facet {
   accumulation,
   threads,
   attention,
+  kv_heads,
   switches,
   data,
   seed

@@ -28,6 +28,49 @@ Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, con
   return finding;
 }
 
+/// The precisions of these runs that a pass in other precisions could seem to vouch for. A run is held to
+/// those that passed on its accelerator or, if none did, on any.
+std::vector<std::string> unchecked_precisions(const Runs& runs, const Evidence& evidence) {
+  std::vector<std::string> unchecked;
+  for (const Run* run : runs) {
+    const Platform own = run->file.platform();
+    std::vector<Platform> passed = evidence.passed;
+    std::erase_if(passed, [](const Platform& platform) { return platform.precision.empty(); });
+    if (Platform{own.accelerator}.is_among(passed))
+      std::erase_if(passed,
+                    [&](const Platform& platform) { return platform.accelerator != own.accelerator; });
+    if (passed.empty() || own.precision.empty()) continue;
+    if (std::ranges::count(passed, own.precision, &Platform::precision) == 0 &&
+        std::ranges::count(unchecked, own.precision) == 0)
+      unchecked.push_back(own.precision);
+  }
+  return unchecked;
+}
+
+/// `runs` are those behind the finding's figure.
+Finding qualified(Finding finding, const Runs& runs, const Evidence& evidence) {
+  const std::vector<std::string> unchecked = unchecked_precisions(runs, evidence);
+  if (unchecked.empty()) return finding;
+  const std::string ending =
+      concat(", using ", join(unchecked, " and "), ", in which learning was not checked");
+  finding.claim += ending;
+  finding.short_claim += ending;
+  return finding;
+}
+
+/// Leaves out the runs in unchecked precisions if both sides have others. Returns those precisions.
+std::vector<std::string> keep_checked(std::array<Runs, 2>& sides, const Evidence& evidence) {
+  std::array<Runs, 2> kept;
+  Runs dropped;
+  for (size_t side = 0; side < sides.size(); ++side) {
+    for (const Run* run : sides[side])
+      (unchecked_precisions({run}, evidence).empty() ? kept[side] : dropped).push_back(run);
+    if (kept[side].empty()) return {};
+  }
+  sides = kept;
+  return unchecked_precisions(dropped, evidence);
+}
+
 /// Each set-up counts once, in its newest run, so that a lucky repeat cannot win.
 Runs contenders(const Runs& runs) {
   Runs latest;
@@ -37,11 +80,12 @@ Runs contenders(const Runs& runs) {
 
 /// The best on other accelerators against the best on the first run's. With only one accelerator, the best of
 /// the other runs against the first.
-std::optional<Finding> race_finding(const Runs& runs) {
+std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) {
   std::array<Runs, 2> sides;
   for (const Run* run : runs)
     sides[run->file.accelerator == runs.front()->file.accelerator ? 0 : 1].push_back(run);
   if (sides[1].empty()) sides = {Runs{runs.front()}, Runs(runs.begin() + 1, runs.end())};
+  const std::vector<std::string> left_out = keep_checked(sides, evidence);
   const Runs references = contenders(sides[0]);
   const Runs candidates = contenders(sides[1]);
   const Run* first = std::ranges::max(references, {}, &Run::tokens_per_s);
@@ -57,10 +101,13 @@ std::optional<Finding> race_finding(const Runs& runs) {
     finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
                                      " against the best of ",
                                      counted(references.size(), "reference set-up")));
-  return finding;
+  if (!left_out.empty())
+    finding.caveats.push_back(
+        concat("this leaves out runs in ", join(left_out, " and "), ", in which learning was not checked"));
+  return qualified(finding, {first, best}, evidence);
 }
 
-std::optional<Finding> history_finding(const Runs& history) {
+std::optional<Finding> history_finding(const Runs& history, const Evidence& evidence) {
   const std::optional<SpeedRatio> ratio = speed_ratio(*history.front(), *history.back());
   if (!ratio) return std::nullopt;
   const Setup& setup = history.back()->setup;
@@ -68,7 +115,7 @@ std::optional<Finding> history_finding(const Runs& history) {
                                   setup.text(Facet::accelerator) + ", in its newest run,", "");
   finding.detail = concat("The newest of ", counted(history.size(), "run"), " against the first, on ",
                           setup.workload_text(), ". ", finding.detail);
-  return finding;
+  return qualified(finding, {history.back()}, evidence);
 }
 
 Finding rate_finding(const Run& run) {
@@ -85,12 +132,13 @@ Finding rate_finding(const Run& run) {
 std::optional<Finding> compared_speed(const Evidence& evidence) {
   for (const Runs& runs : by_workload(evidence.timed)) {
     const std::vector<Runs> dated = histories(runs);
-    if (dated.size() == 1 && dated.front().size() == runs.size()) return history_finding(dated.front());
+    if (dated.size() == 1 && dated.front().size() == runs.size())
+      return history_finding(dated.front(), evidence);
     Runs current = evidence.current;
     std::erase_if(current, [&](const Run* run) {
       return run->setup.workload_key() != runs.front()->setup.workload_key();
     });
-    if (current.size() > 1) return race_finding(current);
+    if (current.size() > 1) return race_finding(current, evidence);
   }
   return std::nullopt;
 }
@@ -99,7 +147,8 @@ std::optional<Finding> compared_speed(const Evidence& evidence) {
 
 std::optional<Finding> speed_finding(const Evidence& evidence) {
   if (evidence.current.empty()) return std::nullopt;
-  Finding finding = compared_speed(evidence).value_or(rate_finding(*evidence.current.front()));
+  const Run* first = evidence.current.front();
+  Finding finding = compared_speed(evidence).value_or(qualified(rate_finding(*first), {first}, evidence));
   if (const size_t workloads = by_workload(evidence.current).size(); workloads > 1)
     finding.caveats.push_back(
         concat("the figure is for one of ", workloads, " workloads, which do not compare with each other"));

@@ -12,15 +12,6 @@ namespace accelbench::report {
 
 std::string share_text(double fraction) { return percent(fraction, 1); }
 
-std::string dollars(double usd) {
-  const double size = std::abs(usd);
-  const std::string digits = size >= 100 && size < 1e18 ? grouped(std::llround(size))
-                             : size >= 1 && size < 100  ? fixed(size, 2)
-                             : size == 0                ? "0"
-                                                        : concat(std::showpoint, std::setprecision(3), size);
-  return (usd < 0 ? "−$" : "$") + digits;
-}
-
 std::string capitalised(std::string text) {
   if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/comparison.hpp"
+#include "analysis/phrasing.hpp"
 #include "analysis/report/quote.hpp"
 #include "analysis/report/run.hpp"
 #include "analysis/report/section.hpp"
@@ -17,7 +18,6 @@ std::string if_known(const std::optional<double>& value, const Format& format) {
 }
 
 std::string share_text(double fraction);
-std::string dollars(double usd);
 std::string capitalised(std::string text);
 /// "1 run", "1,200 runs".
 std::string counted(size_t count, const std::string& noun);

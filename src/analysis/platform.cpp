@@ -1,0 +1,43 @@
+#include "analysis/platform.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace accelbench {
+
+bool Platform::is_among(const std::vector<Platform>& checked) const {
+  return !accelerator.empty() && std::ranges::any_of(checked, [&](const Platform& other) {
+    return other.accelerator == accelerator && (precision.empty() || other.precision == precision);
+  });
+}
+
+void add_platform(std::vector<Platform>& platforms, const Platform& platform) {
+  if (std::ranges::find(platforms, platform) == platforms.end()) platforms.push_back(platform);
+}
+
+std::string unchecked_text(const std::vector<Platform>& platforms) {
+  std::vector<std::string> names;
+  names.reserve(platforms.size());
+  for (const auto& [accelerator, precision] : platforms)
+    names.push_back(concat(accelerator.empty() ? "an unnamed accelerator" : accelerator,
+                           precision.empty() ? "" : " in ", precision));
+  return "convergence was not checked on " + join(names, " or ");
+}
+
+Json platforms_json(const std::vector<Platform>& platforms) {
+  const auto if_known = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json list = Json::array();
+  for (const auto& [accelerator, precision] : platforms)
+    list.push_back({{"accelerator", if_known(accelerator)}, {"precision", if_known(precision)}});
+  return list;
+}
+
+std::vector<Platform> read_platforms(const Fields& fields, const std::string& key) {
+  std::vector<Platform> platforms;
+  for (const Fields& item : fields.objects(key))
+    add_platform(platforms, {item.text("accelerator").value_or(""), item.text("precision").value_or("")});
+  return platforms;
+}
+
+}  // namespace accelbench

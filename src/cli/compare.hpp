@@ -1,0 +1,11 @@
+// What `report` shares with `compare`.
+#pragma once
+
+#include "analysis/comparison.hpp"
+#include "cli/arguments.hpp"
+
+namespace accelbench {
+
+CompareSettings compare_settings_from(const Arguments& arguments);
+
+}  // namespace accelbench
