@@ -63,7 +63,7 @@ def run_to_end(command: list[Any], ranks: int, variables: dict[str, str]) -> flo
             if "step 1/" in line:
                 first_step_s = time.perf_counter() - started
     if process.returncode != 0:
-        raise RunFailed(f"{' '.join(words)} exited with {process.returncode}:\n{''.join(lines[-20:])}")
+        raise RunFailed(f"{' '.join(words)} exited with {process.returncode}:\n{''.join(lines[-60:])}")
     return first_step_s
 
 

@@ -198,7 +198,8 @@ def main() -> None:
     if int(os.environ.get("RANK", 0)) == 0:
         args.output.write_text(json.dumps(found, indent=2) + "\n")
     if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
+        torch.distributed.barrier()
+        os._exit(0)  # an orderly exit can abort while Gloo's threads still run
 
 
 if __name__ == "__main__":
