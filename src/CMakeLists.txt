@@ -64,7 +64,10 @@ else()
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(accelbench ${cli_sources})
+add_library(accelbench_cli OBJECT ${cli_sources})
 set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-target_link_libraries(accelbench PRIVATE accelbench_cost accelbench_report accelbench_suite accelbench_engine dep::cli11)
+target_link_libraries(accelbench_cli PUBLIC accelbench_bench accelbench_cost accelbench_report accelbench_suite PRIVATE dep::cli11)
+
+add_executable(accelbench $<TARGET_OBJECTS:accelbench_cli>)
+set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" UNITY_BUILD OFF)
+target_link_libraries(accelbench PRIVATE accelbench_cli accelbench_engine)

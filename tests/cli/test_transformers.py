@@ -174,7 +174,7 @@ def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
     ("name", "lora"),
     [
         ("llama-biases", ["--lora-rank", 5, "--lora-alpha", 7, "--lora-targets", "all-linear"]),
-        ("qwen3-odd", ["--lora-rank", 8]),
+        ("qwen3-odd", ["--lora-rank", 24]),
         ("llama3-even", ["--lora-rank", 16, "--lora-targets", "k_proj,o_proj,up_proj", "--recompute", "full"]),
     ],
 )
