@@ -99,15 +99,15 @@ def test_model_state_falls_with_the_ranks(cli, options, bytes_each):
 
 
 def test_throughput_is_the_whole_jobs_and_names_a_straggler(cli):
-    job = ["throughput", "--accelerator", "cpu", "--seq-len", 512, "--steps", 4, "--warmup", 2, "--replicates", 1]
+    job = ["throughput", "--accelerator", "cpu", "--seq-len", 1024, "--steps", 8, "--warmup", 2, "--replicates", 1]
     # The quadratic attention makes rank 1 do several times the work.
     codes, errors = finish(start_ranks(cli, job, [*job, "--attention", "math"]))
     assert codes == [0, 0] and "auto chose ddp" in errors
     result = cli.read("throughput_results.json")
     rates = result["throughput"]
     assert rates["tokens_per_sec"] == pytest.approx(2 * rates["tokens_per_sec_per_accelerator"])
-    assert rates["tokens_per_sec"] == pytest.approx(512 * rates["samples_per_sec"])
-    assert 4 / rates["samples_per_sec_per_accelerator"] >= sum(rates["step_times_s"])
+    assert rates["tokens_per_sec"] == pytest.approx(1024 * rates["samples_per_sec"])
+    assert 8 / rates["samples_per_sec_per_accelerator"] >= sum(rates["step_times_s"])
     assert [rank["rank"] for rank in rates["ranks"]] == [0, 1] and rates["straggler"]["rank"] == 1
     assert rates["ranks"][0]["communication_share"] > rates["ranks"][1]["communication_share"]
     assert rates["phase_shares"]["communication"] > 0 and result["warnings"][-1].startswith("rank 1: ATTENTION")
