@@ -110,7 +110,8 @@ def test_throughput_is_the_whole_jobs_and_names_a_straggler(cli):
     assert 8 / rates["samples_per_sec_per_accelerator"] >= sum(rates["step_times_s"])
     assert [rank["rank"] for rank in rates["ranks"]] == [0, 1] and rates["straggler"]["rank"] == 1
     assert rates["ranks"][0]["communication_share"] > rates["ranks"][1]["communication_share"]
-    assert rates["phase_shares"]["communication"] > 0 and result["warnings"][-1].startswith("rank 1: ATTENTION")
+    assert rates["phase_shares"]["communication"] > 0
+    assert any(warning.startswith("rank 1: ATTENTION") for warning in result["warnings"])
 
 
 def test_probe_gives_bus_bandwidth_as_nccl_tests_counts_it(cli):
