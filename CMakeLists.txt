@@ -29,6 +29,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-maybe-uninitialized)  # it misfires on std::optional
 endif()
 
+include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   include(cmake/LibTorch.cmake)
