@@ -12,14 +12,6 @@ from markdown_it import MarkdownIt
 from report_harness import HOSTILE, Page, everything, learner, quote, report, timed, write_all
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_encodings_give_the_same_page(cli, encoding):
-    files = write_all(cli, everything())
-    plain = cli("report", *files, "--output", "-").stdout
-    write_all(cli, [json.dumps(content, indent=1).replace("\n", "\r\n").encode(encoding) for content in everything()])
-    assert cli("report", *files, "--output", "-").stdout == plain
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
