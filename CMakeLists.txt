@@ -39,6 +39,8 @@ if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   endif()
 endif()
 add_subdirectory(src)
+include(cmake/Install.cmake)
+include(cmake/Packages.cmake)
 
 if(ACCELBENCH_TESTS)
   enable_testing()

@@ -15,6 +15,11 @@ execute_process(COMMAND git "--git-dir=${SOURCE_DIR}/.git" describe --always --d
                 WORKING_DIRECTORY "${SOURCE_DIR}" OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
                 ERROR_QUIET)
 if(NOT commit)
+  # `git archive` writes the commit into this file.
+  file(STRINGS "${SOURCE_DIR}/cmake/archived-commit.txt" archived REGEX "^[0-9a-f]+$")
+  string(SUBSTRING "${archived}" 0 12 commit)
+endif()
+if(NOT commit)
   set(commit unknown)
 endif()
 

@@ -4,7 +4,7 @@
 # build, and that of a ROCm wheel demands the whole SDK and overrides the C++ standard.
 
 if(NOT ACCELBENCH_LIBTORCH)
-  set(ACCELBENCH_LIBTORCH "$ENV{ACCELBENCH_LIBTORCH}")
+  set_property(CACHE ACCELBENCH_LIBTORCH PROPERTY VALUE "$ENV{ACCELBENCH_LIBTORCH}")
 endif()
 set(torch_include "${ACCELBENCH_LIBTORCH}/include")
 set(torch_lib "${ACCELBENCH_LIBTORCH}/lib")

@@ -71,3 +71,7 @@ target_link_libraries(accelbench_cli PUBLIC accelbench_bench accelbench_cost acc
 add_executable(accelbench $<TARGET_OBJECTS:accelbench_cli>)
 set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" UNITY_BUILD OFF)
 target_link_libraries(accelbench PRIVATE accelbench_cli accelbench_engine)
+if(ACCELBENCH_BACKEND STREQUAL analysis AND NOT ACCELBENCH_SANITIZE)
+  # One file to copy anywhere. glibc stays shared, since its iconv and name look-ups load modules.
+  target_link_options(accelbench PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+endif()

@@ -112,11 +112,13 @@ configure() {
   done
   ((fresh)) || return 0
 
-  local generator=()
-  has_command ninja || generator=(-G "Unix Makefiles")
+  local generator=Ninja
+  has_command ninja || generator="Unix Makefiles"
   say "Configuring the $PRESET preset${LIBTORCH:+ with the LibTorch in $LIBTORCH}"
   rm -f "$BUILD/configured"
-  (cd "$ROOT" && cmake --preset "$PRESET" "${generator[@]}" --log-level=WARNING "${settings[@]/#/-D}") >"$ROOT/.deps/cmake.log" ||
+  # Not by --preset: Ubuntu 22.04's CMake cannot read a presets file that has workflows.
+  cmake -S "$ROOT" -B "$BUILD" -G "$generator" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    "-DACCELBENCH_BACKEND=$PRESET" "${settings[@]/#/-D}" >"$ROOT/.deps/cmake.log" ||
     die "CMake failed. Its messages are above and in $ROOT/.deps/cmake.log."
   touch "$BUILD/configured"
 }

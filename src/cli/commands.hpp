@@ -8,6 +8,9 @@
 
 namespace accelbench {
 
+inline constexpr const char* kProgramSummary =
+    "How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another";
+
 struct Command {
   std::string name;
   std::string summary;
@@ -26,5 +29,13 @@ Command doctor_command();
 Command probe_command();
 Command discover_command();
 Command run_suite_command();
+Command completions_command();
+Command man_command();
+
+/// In the order of --help.
+std::vector<Command> all_commands();
+
+/// As they are typed: the name, then any alias. A positional's name has no dashes.
+std::vector<std::string> spellings(const Option& option);
 
 }  // namespace accelbench

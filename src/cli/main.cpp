@@ -5,26 +5,22 @@
 
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
+#include "cli/option_values.hpp"
 #include "core/embedded.hpp"
 #include "core/log.hpp"
 
 namespace accelbench {
 namespace {
 
-std::string spelling(const Option& option) {
-  return option.takes == Option::Takes::positional ? option.name : "--" + option.name;
-}
-
 void declare(CLI::App& app, const Option& option) {
-  const std::string names = spelling(option) + (option.alias.empty() ? "" : ",--" + option.alias);
+  const std::string names = join(spellings(option), ",");
   if (option.takes == Option::Takes::flag) {
     app.add_flag(names)->description(option.help);
     return;
   }
   CLI::Option* declared = app.add_option(names)->description(option.help)->type_name(option.value_name);
   declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  if (option.takes == Option::Takes::list || option.takes == Option::Takes::positional)
-    declared->expected(1, -1)->allow_extra_args();
+  if (takes_several(option)) declared->expected(1, -1)->allow_extra_args();
 }
 
 [[noreturn]] void refuse_word(const std::string& word, const std::string& what,
@@ -37,7 +33,7 @@ int run_command(const Command& command, const CLI::App& parsed) {
   Arguments arguments;
   std::vector<std::string> known;
   for (const Option& option : command.options) {
-    const CLI::Option* found = parsed.get_option(known.emplace_back(spelling(option)));
+    const CLI::Option* found = parsed.get_option(known.emplace_back(spellings(option).front()));
     if (!found->empty()) arguments.set(option.name, found->results(), known.back());
   }
   for (const std::string& word : parsed.remaining()) {
@@ -48,12 +44,9 @@ int run_command(const Command& command, const CLI::App& parsed) {
 }
 
 int run(int argc, char** argv) {
-  const std::vector<Command> commands{
-      throughput_command(), convergence_command(), compare_command(),  plan_command(),      cost_command(),
-      doctor_command(),     probe_command(),       discover_command(), run_suite_command(), report_command()};
+  const std::vector<Command> commands = all_commands();
   const BuildInfo build = build_info();
-  CLI::App app("How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another.",
-               "accelbench");
+  CLI::App app(kProgramSummary, "accelbench");
   app.set_version_flag("--version", concat("accelbench ", build.version, " (commit ", build.commit, ", ",
                                            build.backend, " build)"));
   app.allow_extras()->require_subcommand(0, 1);

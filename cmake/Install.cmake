@@ -1,0 +1,40 @@
+# What `cmake --install` and the packages hold. The layout is fixed, so that the tree can be moved.
+
+set(doc_folder share/doc/accelbench)
+install(TARGETS accelbench RUNTIME DESTINATION bin)
+install(DIRECTORY configs DESTINATION share/accelbench)
+install(DIRECTORY schemas DESTINATION share/accelbench OPTIONAL)
+install(DIRECTORY docs DESTINATION ${doc_folder})
+install(FILES README.md DESTINATION ${doc_folder})
+install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright)
+# The notices of the header libraries that are compiled in, where Debian's packages supplied them.
+foreach(package libcli11-dev libfmt-dev libspdlog-dev libxxhash-dev nlohmann-json3-dev)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${doc_folder}/licenses/${package} OPTIONAL)
+endforeach()
+
+if(TARGET dep::torch)
+  get_filename_component(libtorch "${ACCELBENCH_LIBTORCH}" ABSOLUTE)
+  set(library_folders "${libtorch}/lib")
+  if(TARGET dep::gpu_runtime)
+    get_target_property(gpu_runtime dep::gpu_runtime INTERFACE_LINK_LIBRARIES)
+    get_filename_component(gpu_runtime_folder "${gpu_runtime}" DIRECTORY)
+    list(PREPEND library_folders "${gpu_runtime_folder}")
+  endif()
+
+  # A bundle keeps the layout of the folder around LibTorch, since a wheel finds its neighbours by relative paths.
+  get_filename_component(libtorch_parent "${libtorch}" DIRECTORY)
+  file(GLOB is_wheel "${libtorch_parent}/torch-*.dist-info")
+  set(bundle_source "${libtorch}")
+  if(is_wheel)
+    set(bundle_source "${libtorch_parent}")
+  endif()
+  set(bundle_folder lib/accelbench)
+  string(REPLACE "${bundle_source}/" "$ORIGIN/../${bundle_folder}/" bundled_folders "${library_folders}")
+
+  # Linked with both run paths, so that there is room for the one that the installation keeps. CMake's own way to
+  # make room leaves an empty entry, which has the loader search the working folder.
+  set_target_properties(accelbench PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${library_folders};${bundled_folders}")
+  configure_file(cmake/InstallLibTorch.cmake.in InstallLibTorch.cmake @ONLY)
+  install(SCRIPT "${PROJECT_BINARY_DIR}/InstallLibTorch.cmake")
+endif()
+install(SCRIPT cmake/InstallHelp.cmake)

@@ -1,0 +1,112 @@
+"""The completions, driven in their shells, and the man page."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def output(cli, *command):
+    done = subprocess.run(command, cwd=cli.folder, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout
+
+
+def bash(cli, line):
+    words = re.split(" |(?==)|(?<==)(?=.)", f"accelbench {line}")
+    script = f"""source .script; COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}
+        _accelbench; printf '%s\\n' "${{COMPREPLY[@]}}" """
+    return set(output(cli, "bash", "-c", script).splitlines()) - {""}
+
+
+def fish(cli, line):
+    offers = output(cli, "fish", "--no-config", "-c", f"source .script; complete -C 'accelbench {line}'")
+    return {offer.split("\t")[0].split("=")[-1].rstrip("/") for offer in offers.splitlines()}
+
+
+@pytest.fixture(params=[bash, pytest.param(fish, marks=needs("fish"))])
+def complete(cli, request):
+    """What the shell offers at the end of a line."""
+    cli.write(".script", cli("completions", request.param.__name__).stdout)
+    return lambda line: request.param(cli, line)
+
+
+def commands(cli):
+    return re.findall(r"^  (\w+)  ", cli("--help").stdout, re.M)
+
+
+def options(cli, command):
+    return set(re.findall(r"(?:^  |,)(--[\w-]+)", cli(command, "--help").stdout, re.M))
+
+
+def test_commands_and_their_options_complete(cli, complete):
+    assert complete("conv") == {"convergence"}
+    assert complete("") >= set(commands(cli)) >= {"throughput", "man"}
+    for command in ["throughput", "compare", "run"]:
+        assert complete(f"{command} --") == options(cli, command)
+
+
+def test_values_complete(cli, complete):
+    cli.write("my run.json", "")
+    (cli.folder / "my folder").mkdir()
+    paths = {"my run.json", "my folder"}
+    assert complete("plan --precision ") == {"bf16", "fp32", "bf16-pure", "fp8"}
+    assert complete("plan --tune --precision=fp") == {"fp32", "fp8"}
+    assert complete("plan --model ") >= {"tiny", "llama3.1-8b"} | paths
+    assert complete("plan --steps ") == complete("run --tags ") == set()
+    assert complete("plan --model-size ") == {"7B", "13B", "70B"}
+    assert complete("plan --checkpoint-dir my") == {"my folder"}
+    assert complete("compare --strict my") == complete("compare --window 3 a my") == paths
+    assert complete("completions ") == {"bash", "zsh", "fish"}
+
+
+@pytest.mark.parametrize("option", ["--kernels", "--attention", "--kv-heads", "--parallel", "--inject-fault"])
+def test_the_choices_offered_are_those_taken(cli, option):
+    cli.write(".script", cli("completions", "bash").stdout)
+    taken = re.search(r"one of (.*?)\.", cli.refusal("plan", "--accelerator", "h100", option, "?"))[1]
+    assert bash(cli, f"plan {option} ") == set(taken.split(", "))
+
+
+@needs("zsh")
+def test_zsh_completes(cli):
+    cli.write("_accelbench", cli("completions", "zsh").stdout)
+    cli.write("unique.json", "")
+    # Tab needs a terminal. Each line is completed and entered, and a function stands in for the program.
+    script = r"""zmodload zsh/zpty; zpty shell zsh -f -i
+        zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; accelbench() { echo $@ >>typed }'
+        for line in 'conv' 'plan --prec\tbf16-' 'plan --model smol' 'plan --model uni' 'compare --strict uni'; do
+          zpty -w shell "accelbench $(print $line)"$'\t'
+        done
+        zpty -w shell exit; zpty -r shell >/dev/null; cat typed"""
+    assert output(cli, "zsh", "-f", "-c", script).splitlines() == [
+        "convergence",
+        "plan --precision=bf16-pure",
+        "plan --model smollm2-135m",
+        "plan --model unique.json",
+        "compare --strict unique.json",
+    ]
+
+
+def test_an_unknown_shell_is_refused(cli):
+    assert "bash, zsh, fish" in cli.refusal("completions", "tcsh")
+    assert "bash, zsh, fish" in cli.refusal("completions")
+
+
+def test_the_man_page_has_every_option_under_its_command(cli):
+    page = cli("man", env={"SOURCE_DATE_EPOCH": "86400"}).stdout.replace("\\-", "-")
+    assert page.startswith(".TH ACCELBENCH 1 1970-01-02 ")
+    sections = dict(re.findall(r"^\.SS accelbench (\w+)\n(.*?)(?=^\.S[SH])", page, re.M | re.S))
+    assert list(sections) == commands(cli)
+    for command, text in sections.items():
+        assert options(cli, command) - set(re.findall(r"--[\w-]+", text)) <= {"--help", "--output-json"}
+
+
+@needs("mandoc")
+def test_the_man_page_is_well_formed(cli):
+    assert output(cli, "mandoc", "-T", "lint", "-W", "warning", cli.write("accelbench.1", cli("man").stdout)) == ""
