@@ -122,13 +122,26 @@ struct PointTest {
   double reach() const { return std::max(-gap.low, gap.high); }
 };
 
+/// Divided by a power of two, which is exact, so that their squares cannot overflow.
+std::vector<double> in_safe_range(std::span<const double> values) {
+  int exponent = 0;
+  std::frexp(std::ranges::max(values, {}, [](double value) { return std::abs(value); }), &exponent);
+  std::vector<double> scaled(values.begin(), values.end());
+  for (double& value : scaled) value = std::ldexp(value, -exponent);
+  return scaled;
+}
+
 PointTest test_point(int64_t step, std::span<const double> values, size_t baselines, bool is_paired) {
-  const auto baseline = values.first(baselines);
-  const auto candidate = values.subspan(baselines);
+  const std::vector<double> scaled = in_safe_range(values);
+  const auto baseline = std::span(scaled).first(baselines);
+  const auto candidate = std::span(scaled).subspan(baselines);
   const Interval gap =
       *(is_paired ? paired_interval : difference_interval)(baseline, candidate, kEquivalenceConfidence);
   const double scale = std::max(std::abs(mean(baseline)), 1e-300);
-  return {step, mean(baseline), mean(candidate), {gap.low / scale, gap.high / scale}};
+  return {step,
+          mean(values.first(baselines)),
+          mean(values.subspan(baselines)),
+          {gap.low / scale, gap.high / scale}};
 }
 
 Check test_curve(const std::string& quantity, const PointValues& points, size_t baselines, bool is_paired,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -14,6 +15,8 @@ bool Platform::is_among(const std::vector<Platform>& checked) const {
 
 void add_platform(std::vector<Platform>& platforms, const Platform& platform) {
   if (std::ranges::find(platforms, platform) == platforms.end()) platforms.push_back(platform);
+  if (platforms.size() > limits::kChoices)
+    limits::refuse_count(in_quotes(platform.accelerator), "the number of platforms", limits::kChoices);
 }
 
 std::string unchecked_text(const std::vector<Platform>& platforms) {

@@ -6,6 +6,7 @@
 #include "accelbench/error.hpp"
 #include "core/fingerprint_json.hpp"
 #include "core/input_file.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "core/workload.hpp"
 
@@ -110,7 +111,7 @@ RunFile run_from_result(const Fields& fields, const std::filesystem::path& path)
 }
 
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column) {
-  InputFile file(path);
+  InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
   const std::string name = path.string();
   if (!is_result_json(text)) return {.path = path, .log = read_training_log(text, name, column)};

@@ -6,6 +6,7 @@
 #include "accelbench/error.hpp"
 #include "core/embedded.hpp"
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -51,7 +52,8 @@ Accelerator parse_row(const Fields& fields) {
 
 void add_rows(std::vector<Accelerator>& rows, const Json& table, const std::string& source) {
   const Fields fields(table, source);
-  fields.required("accelerators", fields.array("accelerators"));
+  if (fields.required("accelerators", fields.array("accelerators")).size() > limits::kChoices)
+    limits::refuse_count(source, "the number of accelerators", limits::kChoices);
   for (const Fields& entry : fields.objects("accelerators")) {
     Accelerator row = parse_row(entry);
     if (std::ranges::find(rows, row.name, &Accelerator::name) == rows.end()) rows.push_back(std::move(row));

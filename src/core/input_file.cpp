@@ -6,29 +6,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "accelbench/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
 namespace {
 
-constexpr size_t kLargestPipeBytes = size_t{1} << 30;
-
 [[noreturn]] void cannot_read(const std::string& name, std::string_view cause) {
   throw BadInput(concat("cannot read ", in_quotes(name), ": ", cause));
 }
 
-std::string read_stream(std::FILE* file, const std::string& name) {
+std::string read_stream(std::FILE* file, const std::string& name, size_t most_bytes) {
   std::string contents;
   std::array<char, 65536> buffer{};
   while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), file)) {
+    if (contents.size() + count > most_bytes) limits::refuse_bytes(name, "the size of a pipe", most_bytes);
     contents.append(buffer.data(), count);
-    if (contents.size() > kLargestPipeBytes) cannot_read(name, "a pipe may hold 1 GiB at most; use a file");
   }
   if (std::ferror(file) != 0) cannot_read(name, std::strerror(errno));
   return contents;
@@ -43,6 +43,8 @@ const char* utf16_encoding(std::string_view bytes) {
 }
 
 std::string to_utf8(std::string_view bytes, const char* encoding, const std::string& name) {
+  if (bytes.size() > limits::kUtf16Bytes)
+    limits::refuse_bytes(name, "the size of a file in UTF-16", limits::kUtf16Bytes);
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<intptr_t>(converter) == -1) cannot_read(name, "it is UTF-16; save it as UTF-8");
   std::string text(bytes.size() / 2 * 3, '\0');
@@ -59,17 +61,18 @@ std::string to_utf8(std::string_view bytes, const char* encoding, const std::str
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) : name_(path.string()) {
+InputFile::InputFile(const std::filesystem::path& path, size_t most_bytes) : name_(path.string()) {
   const auto close = [](std::FILE* open) { std::fclose(open); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) cannot_read(name_, std::strerror(errno));
   if (S_ISDIR(status.st_mode)) cannot_read(name_, "it is a folder");
   if (!S_ISREG(status.st_mode) || status.st_size == 0) {
-    hold(read_stream(file.get(), name_));
+    hold(read_stream(file.get(), name_, std::min(most_bytes, limits::kPipeBytes)));
     return;
   }
   mapped_bytes_ = static_cast<size_t>(status.st_size);
+  if (mapped_bytes_ > most_bytes) limits::refuse_bytes(name_, "its size", most_bytes);
   void* mapping = mmap(nullptr, mapped_bytes_, PROT_READ, MAP_PRIVATE, fileno(file.get()), 0);
   if (mapping == MAP_FAILED) cannot_read(name_, std::strerror(errno));
   storage_.reset(mapping, [size = mapped_bytes_](void* start) { munmap(start, size); });

@@ -1,6 +1,7 @@
 // Reading users' files, whatever their size or encoding.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -11,7 +12,7 @@ namespace accelbench {
 /// A file's bytes: mapped if it is a regular file, read whole if it is a pipe. Throws BadInput.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  explicit InputFile(const std::filesystem::path& path, size_t most_bytes = SIZE_MAX);
 
   std::string_view bytes() const { return bytes_; }
   /// Lets the system drop the pages read so far, so that a large file does not count as resident memory.

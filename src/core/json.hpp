@@ -10,13 +10,20 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limits.hpp"
+
 namespace accelbench {
 
 using Json = nlohmann::ordered_json;
 
+struct JsonRules {
+  size_t most_keys = limits::kKeys;  ///< in one object
+  bool allows_repeated_keys = true;  ///< the last value counts, as in Python
+};
+
 /// Also reads Python's bare NaN, Infinity and -Infinity, all as a NaN. `source` names the text in errors.
-Json parse_json(std::string_view text, const std::string& source);
-Json read_json(const std::filesystem::path& path);
+Json parse_json(std::string_view text, const std::string& source, const JsonRules& rules = {});
+Json read_json(const std::filesystem::path& path, const JsonRules& rules = {});
 
 /// Takes a document's values one at a time, for files too large to hold as a tree.
 class JsonVisitor {

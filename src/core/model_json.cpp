@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -12,12 +13,6 @@ template <>
 inline constexpr auto kNames<RopeScaling> = std::array{"default", "linear", "llama3"};
 
 namespace {
-
-constexpr int64_t kMostLayers = 4096;
-constexpr int64_t kMostHeads = 4096;
-constexpr int64_t kWidest = int64_t{1} << 20;
-constexpr int64_t kLargestVocab = int64_t{1} << 24;
-constexpr int64_t kLongestContext = int64_t{1} << 30;
 
 /// Transformers' defaults where the model types differ. 0 is "derived from other fields".
 struct Family {
@@ -114,9 +109,9 @@ RopeConfig parse_rope(const Fields& fields, const Family& family) {
     nested->refuse("high_freq_factor", "it is below low_freq_factor");
   const std::string original = "original_max_position_embeddings";
   const int64_t context =
-      fields.integer("max_position_embeddings", 1, kLongestContext).value_or(family.context);
-  rope.original_context = fields.integer(original, 1, kLongestContext)
-                              .value_or(nested->integer(original, 1, kLongestContext).value_or(context));
+      fields.integer("max_position_embeddings", 1, limits::kContext).value_or(family.context);
+  rope.original_context = fields.integer(original, 1, limits::kContext)
+                              .value_or(nested->integer(original, 1, limits::kContext).value_or(context));
   return rope;
 }
 
@@ -128,14 +123,14 @@ std::vector<int64_t> parse_windows(const Fields& fields, const ModelConfig& conf
   if (slides) {
     // An explicit null turns the window off; a missing key takes the default.
     const bool defaulted = !fields.json().contains("sliding_window") && config.model_type != "mixtral";
-    window = fields.integer("sliding_window", 1, kLongestContext).value_or(defaulted ? 4096 : 0);
+    window = fields.integer("sliding_window", 1, limits::kContext).value_or(defaulted ? 4096 : 0);
   }
   std::vector<int64_t> windows(config.layers, window);
 
   const Json* types = fields.array("layer_types");
   if (types == nullptr) {
     const int64_t full_layers =
-        is_qwen ? fields.integer("max_window_layers", 0, kMostLayers).value_or(28) : 0;
+        is_qwen ? fields.integer("max_window_layers", 0, limits::kLayers).value_or(28) : 0;
     std::fill_n(windows.begin(), std::min(full_layers, config.layers), 0);
     return windows;
   }
@@ -159,19 +154,19 @@ ModelConfig parse_model_config(const Json& json, const std::string& source) {
   refuse_unsupported_features(fields, family);
 
   ModelConfig config{.model_type = family.model_type};
-  config.vocab = fields.integer("vocab_size", 2, kLargestVocab).value_or(family.vocab);
-  config.width = fields.integer("hidden_size", 1, kWidest).value_or(4096);
-  config.mlp_width = fields.integer("intermediate_size", 1, kWidest).value_or(family.mlp_width);
-  config.layers = fields.integer("num_hidden_layers", 1, kMostLayers).value_or(32);
-  config.heads = fields.integer("num_attention_heads", 1, kMostHeads).value_or(32);
+  config.vocab = fields.integer("vocab_size", 2, limits::kVocab).value_or(family.vocab);
+  config.width = fields.integer("hidden_size", 1, limits::kWidth).value_or(4096);
+  config.mlp_width = fields.integer("intermediate_size", 1, limits::kWidth).value_or(family.mlp_width);
+  config.layers = fields.integer("num_hidden_layers", 1, limits::kLayers).value_or(32);
+  config.heads = fields.integer("num_attention_heads", 1, limits::kHeads).value_or(32);
   const bool kv_defaulted = !json.contains("num_key_value_heads") && family.kv_heads != 0;
-  config.kv_heads = fields.integer("num_key_value_heads", 1, kMostHeads)
+  config.kv_heads = fields.integer("num_key_value_heads", 1, limits::kHeads)
                         .value_or(kv_defaulted ? family.kv_heads : config.heads);
   if (config.heads % config.kv_heads != 0) {
     fields.refuse("num_key_value_heads",
                   concat(config.kv_heads, " does not divide the ", config.heads, " attention heads"));
   }
-  config.head_dim = fields.integer("head_dim", 2, 4096)
+  config.head_dim = fields.integer("head_dim", 2, limits::kHeadSize)
                         .value_or(family.head_dim != 0 ? family.head_dim : config.width / config.heads);
   if (config.head_dim == 0 || config.head_dim % 2 != 0) {
     fields.refuse(json.contains("head_dim") ? "head_dim" : "hidden_size",
@@ -195,10 +190,21 @@ ModelConfig parse_model_config(const Json& json, const std::string& source) {
   config.mlp_bias = type == "llama" && fields.boolean("mlp_bias").value_or(false);
   config.qk_norm = type == "qwen3";
   if (type == "mixtral") {
-    config.experts = fields.integer("num_local_experts", 1, 1024).value_or(8);
+    config.experts = fields.integer("num_local_experts", 1, limits::kExperts).value_or(8);
     config.active_experts = fields.integer("num_experts_per_tok", 1, config.experts).value_or(2);
+    if (config.active_experts > config.experts)
+      fields.refuse("num_experts_per_tok", "its default, 2, is more than num_local_experts");
   }
+  require_countable(config, source);
   return config;
+}
+
+void require_countable(const ModelConfig& config, const std::string& source) {
+  const int64_t block_columns =
+      config.qkv_width() + config.query_width() + 3 * config.mlp_width * std::max<int64_t>(config.experts, 1);
+  const int64_t columns = config.layers * block_columns + config.vocab * (config.tied_embeddings ? 1 : 2);
+  if (columns > static_cast<int64_t>(limits::kParameters) / config.width)
+    limits::refuse_count(source, "the number of parameters", limits::kParameters);
 }
 
 Json canonical_json(const ModelConfig& config) {

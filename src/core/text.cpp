@@ -47,7 +47,7 @@ std::string percent(double fraction, int decimals) { return fixed(100 * fraction
 std::string grouped(int64_t value) {
   std::string text = std::to_string(value);
   const size_t first_digit = value < 0 ? 1 : 0;
-  for (size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, ",");
+  for (size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, 1, ',');
   return text;
 }
 
@@ -112,9 +112,12 @@ std::string in_quotes(std::string_view text) {
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices) {
   const std::string lower = lowercase(word.substr(0, 100));
-  const auto distance = [&](const std::string& choice) { return edit_distance(lower, lowercase(choice)); };
+  const size_t farthest = std::max<size_t>(2, lower.size() / 3);
+  const auto distance = [&](const std::string& choice) {
+    return choice.size() > lower.size() + farthest ? choice.size() : edit_distance(lower, lowercase(choice));
+  };
   const auto nearest = std::ranges::min_element(choices, {}, distance);
-  if (nearest == choices.end() || distance(*nearest) > std::max<size_t>(2, lower.size() / 3)) return "";
+  if (nearest == choices.end() || distance(*nearest) > farthest) return "";
   return concat(" Did you mean ", in_quotes(*nearest), "?");
 }
 

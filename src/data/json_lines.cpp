@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "data/token_file.hpp"
 
@@ -35,7 +36,11 @@ class JsonLinesFile final : public TokenFile {
     const std::string_view text = file_.bytes();
     while (std::ssize(lines_) < enough && scanned_ < text.size()) {
       const auto is_break = [](char c) { return c == '\n' || c == '\r'; };
-      const size_t end = std::find_if(text.begin() + scanned_, text.end(), is_break) - text.begin();
+      const std::string_view rest = text.substr(scanned_, limits::kTokenLineBytes + 1);
+      const size_t end = scanned_ + (std::ranges::find_if(rest, is_break) - rest.begin());
+      if (end - scanned_ > limits::kTokenLineBytes)
+        limits::refuse_bytes(name_, concat("the length of line ", lines_scanned_ + 1),
+                             limits::kTokenLineBytes);
       const std::string_view line = trimmed(text.substr(scanned_, end - scanned_));
       ++lines_scanned_;
       if (!line.empty()) lines_.push_back({line, lines_scanned_});

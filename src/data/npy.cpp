@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "accelbench/error.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "data/token_file.hpp"
 
@@ -67,6 +68,8 @@ class NpyFile final : public TokenFile {
     size_t length = 0;
     for (size_t i = start; i > 8; --i) length = length << 8 | static_cast<unsigned char>(bytes[i - 1]);
     if (length > bytes.size() - start) refuse_file("it is cut short");
+    if (length > limits::kNpyHeaderBytes)
+      limits::refuse_bytes(name_, "the size of its header", limits::kNpyHeaderBytes);
     values_ = bytes.substr(start + length);
     return bytes.substr(start, length);
   }

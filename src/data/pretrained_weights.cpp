@@ -6,6 +6,7 @@
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -22,7 +23,7 @@ std::set<fs::path> weight_files(const fs::path& folder) {
     throw BadInput(concat(folder.string(), " has no ", kWeightsFileName, " or ", kWeightsIndexName,
                           ". Save the model as safetensors, or name its config.json for seeded weights."));
   }
-  const Json index = read_json(index_path);
+  const Json index = read_json(index_path, {.most_keys = limits::kTensors});
   const Fields fields(index, index_path.string());
   const Fields map = fields.required("weight_map", fields.object("weight_map"));
   std::set<fs::path> files;

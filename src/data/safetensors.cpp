@@ -6,13 +6,12 @@
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "kernels/element.hpp"
 
 namespace accelbench {
 namespace {
-
-constexpr uint64_t kLargestHeaderBytes = 100'000'000;
 
 size_t float_bytes(const std::string& dtype) { return dtype == "F32" ? 4 : 2; }
 
@@ -72,10 +71,12 @@ std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path
     throw BadInput(name + ": it is a Git LFS pointer; run `git lfs pull`");
   uint64_t header_bytes = 0;
   if (bytes.size() >= 8) std::memcpy(&header_bytes, bytes.data(), 8);
-  if (header_bytes == 0 || header_bytes > std::min<uint64_t>(bytes.size() - 8, kLargestHeaderBytes)) {
+  if (header_bytes == 0 || header_bytes > bytes.size() - 8) {
     throw BadInput(name + ": it is cut short, or is not a safetensors file");
   }
-  const Json header = parse_json(bytes.substr(8, header_bytes), name);
+  if (header_bytes > limits::kTensorHeaderBytes)
+    limits::refuse_bytes(name, "the size of its header", limits::kTensorHeaderBytes);
+  const Json header = parse_json(bytes.substr(8, header_bytes), name, {.most_keys = limits::kTensors});
   const std::string_view data = bytes.substr(8 + header_bytes);
 
   std::map<std::string, StoredTensor> tensors;
@@ -104,7 +105,9 @@ std::string safetensors_header(const std::vector<TensorSpec>& tensors, const std
   size_t offset = 0;
   for (const TensorSpec& tensor : tensors) {
     const size_t end = offset + tensor.elements() * float_bytes(dtype);
-    header[tensor.name] = {{"dtype", dtype}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    // The names differ, so the object need not be searched for each.
+    header.get_ref<Json::object_t&>().emplace_back(
+        tensor.name, Json{{"dtype", dtype}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}});
     offset = end;
   }
   std::string text = header.dump();

@@ -54,7 +54,7 @@ SampleRange prepare_file(const std::shared_ptr<Dataset>& file, const Job& job, W
   for (int64_t step = 0; step < std::min(job.total_steps, distinct); ++step) {
     const int64_t first = step * job.global_batch();
     bool has_target = false;
-    for (int64_t i = first; i < first + job.global_batch() && !has_target; ++i)
+    for (int64_t i = first; i < first + std::min(job.global_batch(), distinct) && !has_target; ++i)
       has_target = found.has_target[i % distinct];
     if (has_target) continue;
     throw BadInput(concat(

@@ -344,3 +344,9 @@ def test_public_logs_of_other_tools(cli, shared_data):
     mixed = logs / "trainer_state/with-eval-mt5.json"
     training = [entry for entry in json.loads(mixed.read_text())["log_history"] if "loss" in entry]
     assert_identical(cli.json("compare", mixed, mixed), len(training))
+
+
+@pytest.mark.parametrize("other", ["aux loss", "Z loss", "test loss", "\x1b[32mval_loss", "Eval/loss", "kl_loss"])
+def test_a_console_names_its_losses_as_a_table_does(cli, other):
+    lines = "".join(f"step: {step} {other}: 9 interval loss: {loss}\n" for step, loss, _ in POINTS)
+    assert_identical(compare(cli, table(POINTS), lines))

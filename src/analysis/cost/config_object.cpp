@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
-#include <tuple>
 
 #include "accelbench/error.hpp"
-#include "core/input_file.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::cost {
@@ -14,27 +11,10 @@ namespace {
 
 constexpr int64_t kMostDevices = 100'000'000;
 
-void refuse_repeated_keys(std::string_view text, const std::string& source) {
-  std::vector<std::set<std::string>> open_objects;
-  const auto on_event = [&](int, Json::parse_event_t event, const Json& parsed) {
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second)
-      throw BadInput(concat(source, ": the key ", brief(parsed), " is in one object twice"));
-    return true;
-  };
-  // This parse stops quietly at a bare NaN, which is refused later under its key.
-  std::ignore = Json::parse(text, on_event, /*allow_exceptions=*/false, /*ignore_comments=*/true);
-}
-
 }  // namespace
 
 Json read_config(const std::filesystem::path& path) {
-  InputFile file(path);
-  const std::string_view text = file.decode_text().bytes();
-  Json config = parse_json(text, path.string());
-  refuse_repeated_keys(text, path.string());
-  return config;
+  return read_json(path, {.allows_repeated_keys = false});
 }
 
 std::filesystem::path beside_config(const std::filesystem::path& config_path, const std::string& name) {

@@ -6,6 +6,7 @@
 #include "analysis/cost/config_object.hpp"
 #include "analysis/reports.hpp"
 #include "core/input_file.hpp"
+#include "core/limits.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 
@@ -13,7 +14,7 @@ namespace accelbench::cost {
 namespace {
 
 std::optional<Json> read_comparison(const std::filesystem::path& path) {
-  InputFile file(path);
+  InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
   if (!contains(text, "\"accelbench.compare/1\"")) return std::nullopt;
   return parse_json(text, path.string());

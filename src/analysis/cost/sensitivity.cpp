@@ -34,17 +34,22 @@ bool share_a_rate(const Offer& a, const Offer& b) {
 
 std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Volume& volume,
                                      size_t cheapest) {
-  using Repricing = std::function<Bill(const Offer&, double factor)>;
+  /// Gives nothing for an offer that the input leaves as it is.
+  using Repricing = std::function<std::optional<Bill>(const Offer&, double factor)>;
+  std::vector<double> usual(offers.size());
+  std::ranges::transform(offers, usual.begin(),
+                         [&](const Offer& offer) { return bill_for(offer, volume).total(); });
   const auto lead_with = [&](const Repricing& reprice, double factor) {
-    std::vector<double> totals;
-    totals.reserve(offers.size());
-    for (const Offer& offer : offers) totals.push_back(reprice(offer, factor).total());
+    std::vector<double> totals = usual;
+    for (size_t i = 0; i < offers.size(); ++i) {
+      if (const std::optional<Bill> bill = reprice(offers[i], factor)) totals[i] = bill->total();
+    }
     return lead_of(std::move(totals), cheapest);
   };
   const Repricing resize = [&](const Offer& offer, double factor) {
     return bill_for(offer, volume.times(factor));
   };
-  const double lead = lead_with(resize, 1);
+  const double lead = lead_of(usual, cheapest);
 
   std::vector<Sensitivity> inputs;
   const auto vary = [&](Sensitivity input, const Repricing& reprice) {
@@ -62,13 +67,13 @@ std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Vol
     };
     if (&*std::ranges::find_if(offers, shares_rate) == &varied) {
       vary({varied.name, "throughput"}, [&](const Offer& offer, double factor) {
-        return bill_for(offer, volume, shares_rate(offer) ? factor : 1);
+        return shares_rate(offer) ? std::optional(bill_for(offer, volume, factor)) : std::nullopt;
       });
     }
     for (const TermKey& term : term_keys(varied.pricing)) {
       if (varied.terms.*term.value == 0) continue;
-      vary({varied.name, term.key}, [&](const Offer& offer, double factor) {
-        if (&offer != &varied) return bill_for(offer, volume);
+      vary({varied.name, term.key}, [&](const Offer& offer, double factor) -> std::optional<Bill> {
+        if (&offer != &varied) return std::nullopt;
         Offer changed = offer;
         changed.terms.*term.value = scaled_within_range(term, offer.terms.*term.value, factor);
         return bill_for(changed, volume);

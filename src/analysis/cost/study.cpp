@@ -5,6 +5,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/ceiling.hpp"
 #include "analysis/cost/offer_config.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::cost {
@@ -40,6 +41,8 @@ std::vector<OfferEntry> read_offers(const ConfigObject& config, const HardwareTa
     const std::string& name = entries.emplace_back(read_offer(item, study.volume.unit, hardware)).offer.name;
     if (std::ranges::find(names, name) != names.end()) item.refuse("name", "another offer has that name");
     names.push_back(name);
+    if (names.size() > limits::kChoices)
+      limits::refuse_count("the cost config", "the number of offers", limits::kChoices);
   }
   if (entries.empty()) config.refuse("offers", "it needs at least one offer");
   study.baseline = config.index_among("baseline", names, 0);
@@ -116,13 +119,16 @@ std::vector<std::filesystem::path> convergence_files(const ConfigObject& config)
 std::vector<std::filesystem::path> files_named_by(const Json& config,
                                                   const std::filesystem::path& config_path) {
   std::vector<std::filesystem::path> files;
-  const Json leaves = config.flatten();
-  for (const auto& [pointer, value] : leaves.items()) {
-    const bool names_file =
-        pointer.ends_with("/result") || pointer.starts_with("/convergence") || pointer == "/model";
-    if (names_file && value.is_string())
-      files.push_back(beside_config(config_path, value.get<std::string>()));
-  }
+  const auto search = [&](const auto& self, const Json& json, bool names_files) -> void {
+    if (names_files && json.is_string()) files.push_back(beside_config(config_path, json.get<std::string>()));
+    if (!json.is_structured()) return;
+    for (const auto& item : json.items()) {
+      const std::string& key = item.key();
+      self(self, item.value(),
+           names_files || key == "result" || key == "model" || key.starts_with("convergence"));
+    }
+  };
+  search(search, config, false);
   return files;
 }
 

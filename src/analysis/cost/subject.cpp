@@ -4,6 +4,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/comparison.hpp"
+#include "core/limits.hpp"
 #include "core/model_json.hpp"
 #include "core/model_source.hpp"
 #include "core/text.hpp"
@@ -11,7 +12,6 @@
 namespace accelbench::cost {
 namespace {
 
-constexpr int64_t kMostLayers = 100'000;
 constexpr int64_t kLargestSize = 1 << 24;
 
 std::optional<ModelSource> named_model(const ConfigObject& config, const SubjectOptions& options) {
@@ -31,17 +31,18 @@ std::optional<ModelSource> named_model(const ConfigObject& config, const Subject
 /// A result's model, with as much of its shape as FLOPs depend on.
 ModelSource recorded_model(const RateFile& file) {
   const Fields fields(file.model, file.rate.file.string(), "workload.model.");
-  const auto size = [&](const char* key, int64_t most = kLargestSize) {
+  const auto size = [&](const char* key, int64_t most = limits::kWidth) {
     return fields.required(key, fields.integer(key, 1, most));
   };
   ModelSource model{.name = fields.required("name", fields.text("name")),
-                    .config = {.vocab = size("vocab_size"),
+                    .config = {.vocab = size("vocab_size", limits::kVocab),
                                .width = size("hidden_size"),
                                .mlp_width = size("intermediate_size"),
-                               .layers = size("layers", kMostLayers),
-                               .heads = size("heads"),
-                               .kv_heads = size("kv_heads"),
+                               .layers = size("layers", limits::kLayers),
+                               .heads = size("heads", limits::kHeads),
+                               .kv_heads = size("kv_heads", limits::kHeads),
                                .head_dim = size("head_dim")}};
+  require_countable(model.config, file.rate.file.string());
   model.full_layers = fields.boolean("slice") == true ? size("full_layers") : model.config.layers;
   for (const double window : fields.numbers("sliding_windows"))
     model.config.windows.push_back(window > 0 && window < 1e15 ? static_cast<int64_t>(window) : 0);
@@ -52,7 +53,7 @@ ModelSource recorded_model(const RateFile& file) {
 std::optional<Lora> recorded_lora(const RateFile& file) {
   if (file.lora.is_null()) return std::nullopt;
   const Fields fields(file.lora, file.rate.file.string(), "workload.lora.");
-  Lora lora{.rank = fields.required("rank", fields.integer("rank", 1, kLargestSize))};
+  Lora lora{.rank = fields.required("rank", fields.integer("rank", 1, limits::kWidth))};
   for (const std::string& name : fields.texts("targets")) {
     const std::optional<LoraTarget> target = value_named<LoraTarget>(name);
     if (!target) fields.refuse("targets", "each must be one of " + join(names_of<LoraTarget>()));
@@ -93,7 +94,7 @@ void require_same(const Json& expected, const std::string& origin, const RateFil
 
 Subject settle_subject(const ConfigObject& config, const SubjectOptions& options,
                        const std::vector<const RateFile*>& files) {
-  const std::optional<int64_t> layers = config.integer("layers", 1, kMostLayers);
+  const std::optional<int64_t> layers = config.integer("layers", 1, limits::kLayers);
   const std::optional<bool> lora = config.boolean("lora");
   Subject subject{.seq_len = config.integer("seq_len", 2, kLargestSize)};
   if (lora == true) subject.lora = Lora{};

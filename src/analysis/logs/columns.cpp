@@ -9,8 +9,6 @@
 namespace accelbench {
 namespace {
 
-enum class Metric { other, train_loss, eval_loss, grad_norm, unnamed };
-
 /// " train global step " for "Train/globalStep": lower case, with a space on each side of each word.
 std::string words_of(std::string_view name) {
   std::string words = " ";
@@ -26,19 +24,8 @@ std::string words_of(std::string_view name) {
 }
 
 bool has_word(std::string_view words, std::initializer_list<const char*> choices) {
-  return std::ranges::any_of(choices, [&](auto word) { return contains(words, concat(" ", word, " ")); });
-}
-
-Metric metric_named(std::string_view name) {
-  const std::string words = words_of(name);
-  if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
-  if (words == " value ") return Metric::unnamed;
-  if (has_word(words, {"grad norm", "gradient norm", "gradnorm"})) return Metric::grad_norm;
-  if (!has_word(words, {"loss"}) ||
-      has_word(words, {"scale", "aux", "auxiliary", "z", "balancing", "router"}))
-    return Metric::other;
-  const bool is_evaluation = has_word(words, {"eval", "evaluation", "val", "valid", "validation", "test"});
-  return is_evaluation ? Metric::eval_loss : Metric::train_loss;
+  return std::ranges::any_of(
+      choices, [&](auto word) { return contains(words, std::string(" ").append(word).append(" ")); });
 }
 
 /// W&B names a column "RUN - METRIC".
@@ -117,6 +104,18 @@ Metric metric_of_unnamed(const Column& column, bool is_chosen, TrainingLog& log)
 }
 
 }  // namespace
+
+Metric metric_named(std::string_view name) {
+  const std::string words = words_of(name);
+  if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
+  if (words == " value ") return Metric::unnamed;
+  if (has_word(words, {"grad norm", "gradient norm", "gradnorm"})) return Metric::grad_norm;
+  if (!has_word(words, {"loss"}) ||
+      has_word(words, {"scale", "aux", "auxiliary", "z", "balancing", "router"}))
+    return Metric::other;
+  const bool is_evaluation = has_word(words, {"eval", "evaluation", "val", "valid", "validation", "test"});
+  return is_evaluation ? Metric::eval_loss : Metric::train_loss;
+}
 
 std::optional<size_t> find_step_column(std::span<const std::string_view> header) {
   // Beside a global step, W&B's own Step counts calls of the logger.

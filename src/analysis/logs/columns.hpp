@@ -10,6 +10,12 @@
 
 namespace accelbench {
 
+/// `unnamed` is a column that is only called Value.
+enum class Metric { other, train_loss, eval_loss, grad_norm, unnamed };
+
+/// What a column, or a field of a console's line, holds. An auxiliary loss is `other`.
+Metric metric_named(std::string_view name);
+
 struct ColumnRoles {
   size_t step = 0;
   std::optional<size_t> train_loss;

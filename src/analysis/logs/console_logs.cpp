@@ -1,6 +1,8 @@
 // What Megatron and torchtitan print while they train, among any other output.
+#include <cctype>
 #include <limits>
 
+#include "analysis/logs/columns.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/lines.hpp"
 #include "core/text.hpp"
@@ -67,19 +69,28 @@ struct LineLosses {
   std::optional<double> evaluation;
 };
 
-/// Of the fields named "...loss:", the plain or training one and the evaluation's. Never an auxiliary one.
+/// The letters that `text` ends with, less the m that closes a colour code.
+std::string_view last_word(std::string_view text) {
+  size_t start = text.size();
+  while (start > 0 && std::isalpha(static_cast<unsigned char>(text[start - 1])) != 0) --start;
+  const bool follows_code = start > 0 && contains("[0123456789", text.substr(start - 1, 1));
+  return text.substr(start + (follows_code && text.substr(start).starts_with('m') ? 1 : 0));
+}
+
+/// Of the fields named "...loss:", the plain or training one and the evaluation's. A line has no --column to
+/// choose with, so a loss of any other name, such as kl_loss, is passed over.
 LineLosses losses_in(std::string_view line) {
   constexpr std::string_view kLabel = "loss:";
   LineLosses found;
-  for (size_t at = line.find(kLabel); at != std::string_view::npos; at = line.find(kLabel, at + 1)) {
-    const std::optional<double> value = number_after(line.substr(at), kLabel);
-    const bool is_qualified = at > 0 && (line[at - 1] == '_' || line[at - 1] == '/');
-    const std::string_view before = line.substr(0, at == 0 ? 0 : at - 1);
-    if (before.ends_with("val") || before.ends_with("valid") || before.ends_with("validation")) {
-      found.evaluation = value;
-    } else if (!found.training && (!is_qualified || before.ends_with("train"))) {
+  for (size_t at = line.find(kLabel), next = 0; at != std::string_view::npos; at = next) {
+    next = line.find(kLabel, at + 1);
+    const std::optional<double> value = number_after(line.substr(at, next - at), kLabel);
+    const bool is_joined = at > 0 && (line[at - 1] == '_' || line[at - 1] == '/');
+    const std::string_view word = last_word(line.substr(0, at == 0 ? 0 : at - 1));
+    const Metric metric = word.empty() ? Metric::train_loss : metric_named(std::string(word) + " loss");
+    if (metric == Metric::eval_loss) found.evaluation = value;
+    if (metric == Metric::train_loss && !found.training && (!is_joined || word.ends_with("train")))
       found.training = value;
-    }
   }
   return found;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -57,7 +58,8 @@ bool RowReader::next() {
   while (cells_.empty() && !text_.empty()) {
     line_ = next_line_++;
     for (bool is_row_open = true; is_row_open;) {
-      cells_.push_back(take_cell());
+      const std::string_view cell = take_cell();
+      if (cells_.size() < limits::kLogColumns + (cell.empty() ? 0 : 1)) cells_.push_back(cell);
       is_row_open = !text_.empty() && text_.front() != '\n' && text_.front() != '\r';
       text_.remove_prefix(text_.starts_with("\r\n") ? 2 : std::min<size_t>(1, text_.size()));
     }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limits.hpp"
+
 namespace accelbench {
 
 /// Splits text into rows as RFC 4180 does. A space as the delimiter stands for any run of spaces and tabs.
@@ -15,7 +17,8 @@ class RowReader {
 
   /// Moves to the next row that holds anything. False at the end.
   bool next();
-  /// Trimmed, without their outer quotes, and without the empty ones at the row's end.
+  /// Trimmed, without their outer quotes, and without the empty ones at the row's end. A row with more than
+  /// limits::kLogColumns keeps one more than that.
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// Empty past the row's end.
   std::string_view cell(size_t index) const { return index < cells_.size() ? cells_[index] : ""; }

@@ -5,6 +5,7 @@
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/lines.hpp"
 #include "core/json.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -70,6 +71,8 @@ void read_mllog(std::string_view text, TrainingLog& log) {
     if (event.key == "train_loss") add_point(event, log.train_loss, log);
     if (event.key == "eval_accuracy") add_point(event, log.eval_loss, log);
     if (is_recipe_key(event.key)) log.recipe[event.key] = brief(event.value);
+    if (log.recipe.size() > limits::kKeys)
+      limits::refuse_count(log.name, "the number of settings", limits::kKeys);
     if (event.key == "global_batch_size" && event.value.is_number() && event.value >= 1)
       log.samples_per_step = whole_step(event.value.get<double>());
   });

@@ -5,6 +5,7 @@
 #include "analysis/logs/columns.hpp"
 #include "analysis/logs/delimited.hpp"
 #include "analysis/logs/formats.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -111,13 +112,18 @@ class TableReader {
   }
 
   void require_same_labels(const RowReader& row) {
-    for (size_t i = 0; i < roles_.labels.size(); ++i) {
-      const std::string_view label = row.cell(roles_.labels[i]);
-      if (i == labels_.size()) labels_.push_back(label);
-      if (label == labels_[i]) continue;
-      refuse(row, concat("it holds several runs or metrics, ", in_quotes(labels_[i]), " and ",
-                         in_quotes(label), "; give each a column or a file of its own"));
+    std::vector<std::string_view> labels;
+    for (const size_t column : roles_.labels) {
+      if (column >= row.cells().size()) break;
+      labels.push_back(row.cell(column));
     }
+    while (!labels.empty() && labels.back().empty()) labels.pop_back();
+    if (!labels_) labels_ = labels;
+    const auto [first, other] = std::ranges::mismatch(*labels_, labels);
+    if (first == labels_->end() && other == labels.end()) return;
+    refuse(row, concat("it holds several runs or metrics, ", in_quotes(first == labels_->end() ? "" : *first),
+                       " and ", in_quotes(other == labels.end() ? "" : *other),
+                       "; give each a column or a file of its own"));
   }
 
   bool add(const RowReader& row, std::optional<size_t> column, Series& series) const {
@@ -141,7 +147,7 @@ class TableReader {
   ColumnRoles roles_;
   TrainingLog& log_;
   char decimal_mark_ = '.';
-  std::vector<std::string_view> labels_;
+  std::optional<std::vector<std::string_view>> labels_;  ///< of the first row, less the empty ones at the end
   Blanks blank_losses_;
   Blanks blank_norms_;
 };
@@ -161,8 +167,12 @@ void refuse_table_without_steps(std::string_view text, const std::string& name) 
 }  // namespace
 
 void read_table(std::string_view text, const std::string& column, TrainingLog& log) {
+  limits::require_table_lines(text, log.name);
   std::optional<RowReader> rows = find_row(text, is_header);
   const bool has_header = rows.has_value();
+  const auto is_too_wide = [](const RowReader& row) { return row.cells().size() > limits::kLogColumns; };
+  if (has_header ? is_too_wide(*rows) : find_row(text, is_too_wide).has_value())
+    limits::refuse_count(log.name, "the number of columns", limits::kLogColumns);
   if (!has_header) {
     refuse_table_without_steps(text, log.name);
     rows = find_row(text, is_step_and_loss);

@@ -7,6 +7,7 @@
 #include "analysis/report/groups.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/input_file.hpp"
+#include "core/limits.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 
@@ -17,7 +18,7 @@ namespace {
 constexpr size_t kMostRunsInFull = 12;
 
 void read_into(Evidence& evidence, const std::string& name, const std::string& column) {
-  InputFile file(name);
+  InputFile file(name, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
   if (!is_result_json(text)) {
     evidence.runs.push_back({.file = {.path = name, .log = read_training_log(text, name, column)}});

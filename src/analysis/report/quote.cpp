@@ -4,6 +4,7 @@
 
 #include "analysis/optional_fields.hpp"
 #include "analysis/report/wording.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::report {
@@ -65,8 +66,10 @@ void read_default(const Fields& fields, Quote& quote) {
   std::string key = fields.required("key", fields.text("key"));
   const Json value = fields.json().value("value", Json());
   Defaults* owner = &quote.defaults;
-  for (size_t i = 0; i < quote.offers.size(); ++i) {
-    if (key.starts_with(concat("offers[", i, "]."))) owner = &quote.offers[i].defaults;
+  if (constexpr std::string_view kOffer = "offers["; key.starts_with(kOffer)) {
+    const int64_t index =
+        parse_integer(key.substr(kOffer.size(), key.find("].") - kOffer.size())).value_or(-1);
+    if (index >= 0 && index < std::ssize(quote.offers)) owner = &quote.offers[index].defaults;
   }
   if (owner != &quote.defaults) key.erase(0, key.rfind('.') + 1);
   if (value == 0) {
@@ -99,6 +102,8 @@ Quote read_quote(const Fields& fields, const std::string& file) {
               .warnings = fields.texts("warnings")};
   for (const Fields& offer : fields.objects("offers")) quote.offers.push_back(read_quoted_offer(offer));
   if (quote.offers.empty()) fields.refuse("offers", "there must be at least one");
+  if (quote.offers.size() > limits::kChoices)
+    limits::refuse_count(file, "the number of offers", limits::kChoices);
   if (quote.verdict == "recommended" &&
       std::ranges::count(quote.offers, quote.recommended, &QuotedOffer::name) == 0)
     fields.refuse("recommended", "it must name one of the offers");

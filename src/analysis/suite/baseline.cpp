@@ -13,28 +13,74 @@
 namespace accelbench::suite {
 namespace {
 
-using Rows = std::vector<const Row*>;
-
-/// Other programs write 8 as 8.0, and space and quote arguments in their own way.
-bool same_cell(const Row& a, const Row& b, const std::string& column) {
-  const std::string& first = cell(a, column);
-  const std::string& second = cell(b, column);
-  if (first == second) return true;
-  if (column == "args") return split_words(first) && split_words(first) == split_words(second);
-  return column != "model" && parse_performance(first) &&
-         parse_performance(first) == parse_performance(second);
+/// Equal for cells that mean the same. Other programs write 8 as 8.0, and space and quote arguments in their
+/// own way.
+std::string meaning_of(const Row& row, const std::string& column) {
+  const std::string& text = cell(row, column);
+  if (column == "args") {
+    if (const std::optional<Words> words = split_words(text)) return "=" + quote_words(*words);
+  } else if (const std::optional<double> number = parse_performance(text); number && column != "model") {
+    return "=" + number_text(*number == 0 ? 0 : *number);
+  }
+  return "'" + text;
 }
 
-Rows alike(Rows rows, const Row& model, const std::string& column) {
-  std::erase_if(rows, [&](const Row* row) { return !same_cell(*row, model, column); });
-  return rows;
-}
+/// Some rows of a sheet. They are split by a column only once, however many rows look for their like.
+struct RowGroup {
+  std::vector<const Row*> rows;
+  std::map<std::string, std::map<std::string, RowGroup>> parts;  ///< by column, then by meaning
 
-Rows namesakes(const Sheet& sheet, const Row& model) {
-  Rows rows(sheet.rows.size());
-  std::ranges::transform(sheet.rows, rows.begin(), [](const Row& row) { return &row; });
-  return alike(alike(rows, model, "model"), model, "metric");
-}
+  RowGroup* alike(const Row& model, const std::string& column) {
+    const auto [split, is_new] = parts.try_emplace(column);
+    if (is_new) {
+      for (const Row* row : rows) split->second[meaning_of(*row, column)].rows.push_back(row);
+    }
+    return &split->second[meaning_of(model, column)];
+  }
+};
+
+/// Finds the baseline's row for each row of one run.
+class Counterparts {
+ public:
+  Counterparts(const Sheet& baseline, const Sheet& measured)
+      : known_columns_(baseline.columns.begin(), baseline.columns.end()), own_columns_(measured.columns) {
+    for (const Row& row : baseline.rows) baseline_.rows.push_back(&row);
+    for (const Row& row : measured.rows) measured_.rows.push_back(&row);
+    std::erase_if(own_columns_, [](const std::string& column) { return has_word(perf_columns(), column); });
+  }
+
+  const Row* of(const Row& row, std::string& why_not) {
+    RowGroup* earlier = baseline_.alike(row, "model")->alike(row, "metric");
+    RowGroup* siblings = measured_.alike(row, "model")->alike(row, "metric");
+    why_not = "the baseline has no such model and metric";
+    const auto narrow_by = [&](const std::string& column) {
+      if (earlier->rows.empty() || !known_columns_.contains(column)) return;
+      why_not = concat("the baseline's ", column, " is ", in_quotes(cell(*earlier->rows.back(), column)),
+                       ", not ", in_quotes(cell(row, column)));
+      earlier = earlier->alike(row, column);
+      siblings = siblings->alike(row, column);
+    };
+    narrow_by("args");
+    narrow_by("n_gpus");
+    if (!cell(row, "training_precision").empty()) narrow_by("training_precision");
+    if (RowGroup* same = earlier->alike(row, "gpu_architecture"); !same->rows.empty()) earlier = same;
+    // The rows of one run share its duration.
+    if (!earlier->rows.empty()) earlier = earlier->alike(*earlier->rows.back(), "test_duration");
+    // A script may give one name to several rows, and tell them apart in columns of its own.
+    for (const std::string& column : own_columns_) {
+      if (earlier->rows.size() > 1 || siblings->rows.size() > 1) narrow_by(column);
+    }
+    if (earlier->rows.empty()) return nullptr;
+    why_not = "nothing tells it from another row of this run";
+    return siblings->rows.size() > 1 ? nullptr : earlier->rows.back();
+  }
+
+ private:
+  std::set<std::string> known_columns_;
+  Words own_columns_;
+  RowGroup baseline_;
+  RowGroup measured_;
+};
 
 }  // namespace
 
@@ -72,39 +118,14 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   }
 }
 
-const Row* Baseline::counterpart(const Row& row, const Sheet& measured, std::string& why_not) const {
-  Rows earlier = namesakes(sheet_, row);
-  Rows siblings = namesakes(measured, row);
-  why_not = "the baseline has no such model and metric";
-  const auto narrow_by = [&](const std::string& column) {
-    if (earlier.empty() || !has_word(sheet_.columns, column)) return;
-    why_not = concat("the baseline's ", column, " is ", in_quotes(cell(*earlier.back(), column)), ", not ",
-                     in_quotes(cell(row, column)));
-    earlier = alike(earlier, row, column);
-    siblings = alike(siblings, row, column);
-  };
-  narrow_by("args");
-  narrow_by("n_gpus");
-  if (!cell(row, "training_precision").empty()) narrow_by("training_precision");
-  if (const Rows same = alike(earlier, row, "gpu_architecture"); !same.empty()) earlier = same;
-  // The rows of one run share its duration.
-  if (!earlier.empty()) earlier = alike(earlier, *earlier.back(), "test_duration");
-  // A script may give one name to several rows, and tell them apart in columns of its own.
-  for (const std::string& column : measured.columns) {
-    if (!has_word(perf_columns(), column) && (earlier.size() > 1 || siblings.size() > 1)) narrow_by(column);
-  }
-  if (earlier.empty()) return nullptr;
-  why_not = "nothing tells it from another row of this run";
-  return siblings.size() > 1 ? nullptr : earlier.back();
-}
-
 std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const Sheet& measured) const {
   std::vector<std::optional<Judgement>> judgements(measured.rows.size());
+  Counterparts counterparts(sheet_, measured);
   for (size_t i = 0; i < measured.rows.size(); ++i) {
     const Row& row = measured.rows[i];
     if (!is_success(row)) continue;
     Judgement& judgement = judgements[i].emplace();
-    const Row* earlier = counterpart(row, measured, judgement.note);
+    const Row* earlier = counterparts.of(row, judgement.note);
     if (earlier == nullptr) continue;
     const std::string& architecture = cell(*earlier, "gpu_architecture");
     const bool has_moved = !architecture.empty() && architecture != cell(row, "gpu_architecture");
@@ -141,10 +162,11 @@ std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const She
 }
 
 Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
+  Counterparts counterparts(sheet_, measured);
   std::set<const Row*> matched;
   for (const Row& row : measured.rows) {
     std::string unused;
-    if (const Row* earlier = counterpart(row, measured, unused)) matched.insert(earlier);
+    if (const Row* earlier = counterparts.of(row, unused)) matched.insert(earlier);
   }
   if (matched.empty() || run.multiple_results.empty()) return {};
   const Row& newest = **matched.rbegin();
@@ -152,7 +174,7 @@ Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
   for (const Row& row : sheet_.rows) {
     const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
                                 !cell(row, "test_duration").empty() &&
-                                same_cell(row, newest, "test_duration");
+                                meaning_of(row, "test_duration") == meaning_of(newest, "test_duration");
     if (is_of_that_run && !matched.contains(&row))
       lost.push_back(concat(cell(row, "model"), " (", cell(row, "metric"), ")"));
   }

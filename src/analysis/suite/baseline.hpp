@@ -35,8 +35,6 @@ class Baseline {
   Words lost_figures(const Case& run, const Sheet& measured) const;
 
  private:
-  const Row* counterpart(const Row& row, const Sheet& measured, std::string& why_not) const;
-
   Sheet sheet_;
   double max_regression_;
 };

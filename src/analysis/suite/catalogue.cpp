@@ -139,11 +139,15 @@ void add_entries(const Json& json, const fs::path& file, const std::string& pref
   if (!json.is_array())
     throw BadInput(concat(file.string(), ": expected a list of entries, found ", brief(json)));
   int number = 0;
+  std::set<std::string> names;
+  for (const Entry& earlier : catalogue.entries) {
+    if (earlier.name.starts_with(prefix)) names.insert(earlier.name);
+  }
   for (const Json& item : json) {
     const std::string where = concat(file.string(), ", entry ", ++number);
     Entry entry = read_entry(item, where, file.parent_path());
     entry.name.insert(0, prefix);
-    if (std::ranges::count(catalogue.entries, entry.name, &Entry::name) != 0)
+    if (!names.insert(entry.name).second)
       throw BadInput(concat(where, ": an earlier entry is also named ", in_quotes(entry.name)));
     catalogue.entries.push_back(std::move(entry));
   }

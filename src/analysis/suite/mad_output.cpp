@@ -115,8 +115,10 @@ Row read_performance(std::string_view log) {
   constexpr std::string_view kKey = "performance:";
   std::optional<Row> first;
   std::string_view malformed;
+  size_t line_end = 0;
   for (size_t position = log.find(kKey); position != kNowhere; position = log.find(kKey, position + 1)) {
-    const std::string_view line = log.substr(position, log.find_first_of("\r\n", position) - position);
+    if (position >= line_end) line_end = log.find_first_of("\r\n", position);
+    const std::string_view line = log.substr(position, line_end - position);
     const std::optional<Row> found = parse_figure(line.substr(kKey.size()));
     if (!found) {
       malformed = line;
@@ -152,10 +154,11 @@ Sheet read_multiple_results(const std::filesystem::path& path) {
 std::string_view find_error_line(std::string_view log, const LogScan& scan) {
   size_t earliest = kNowhere;
   for (const std::string& error : scan.errors) {
-    for (size_t position = log.find(error); position < earliest; position = log.find(error, position + 1)) {
+    for (size_t position = log.find(error); position < earliest;) {
       const std::string_view line = line_around(log, position);
       if (std::ranges::none_of(scan.benign, [&](const std::string& text) { return contains(line, text); }))
         earliest = position;
+      position = log.find(error, std::max<size_t>(line.data() + line.size() - log.data(), position + 1));
     }
   }
   return earliest == kNowhere ? std::string_view() : line_around(log, earliest);

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
 namespace {
-
-constexpr size_t kMostCases = 10'000;
 
 bool is_selected(const Entry& entry, std::string tag) {
   if (entry.name == tag || has_word(entry.tags, tag)) return true;
@@ -71,10 +71,13 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
       changes += ":" + change;
     }
   }
+  const std::vector<Axis> sweep = std::exchange(first.sweep, {});  // or every point would hold a copy
+  if (sweep.size() > limits::kSweepAxes)
+    limits::refuse_count(entry.name, "the number of keys in its sweep", limits::kSweepAxes);
   std::vector<Case> cases{first};
-  for (const Axis& axis : first.sweep) {
-    if (cases.size() * axis.values.size() > kMostCases)
-      throw BadInput(concat(entry.name, ": its sweep has more than ", grouped(kMostCases), " points"));
+  for (const Axis& axis : sweep) {
+    if (cases.size() * axis.values.size() > limits::kSweepPoints)
+      limits::refuse_count(entry.name, "the number of points in its sweep", limits::kSweepPoints);
     std::vector<Case> wider;
     for (const Case& partial : cases) {
       for (const std::string& value : axis.values) {
@@ -104,6 +107,8 @@ std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& select
     for (Case& run : expand(entry, overrides)) {
       if (is_whole || run.name == parts[0]) cases.push_back(std::move(run));
     }
+    if (cases.size() > limits::kSuiteRuns)
+      limits::refuse_count("--tags " + in_quotes(selector), "the number of runs", limits::kSuiteRuns);
   }
   if (cases.empty()) {
     throw BadInput(concat("--tags: nothing in ", catalogue.source(), " has the name or tag ",

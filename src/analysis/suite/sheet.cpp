@@ -8,6 +8,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/logs/delimited.hpp"
 #include "core/input_file.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
@@ -64,7 +65,11 @@ void refuse_points_among_commas(const Sheet& sheet, const std::string& source) {
 }
 
 void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
+  if (sheet.columns.size() > limits::kSheetColumns)
+    limits::refuse_count(source, "the number of columns", limits::kSheetColumns);
   for (const std::string& name : sheet.columns) {
+    if (name.size() > limits::kNameBytes)
+      limits::refuse_bytes(source, "the length of a column's name", limits::kNameBytes);
     if (!name.empty() && std::ranges::count(sheet.columns, name) > 1)
       throw BadInput(concat(source, ": two columns are named ", in_quotes(name)));
   }
@@ -99,8 +104,9 @@ void Sheet::add_columns(const Words& more) {
 }
 
 Sheet read_sheet(const std::filesystem::path& path) {
-  InputFile file(path);
+  InputFile file(path, limits::kSheetBytes);
   const std::string_view text = file.decode_text().bytes();
+  limits::require_table_lines(text, path.string());
   for (const char delimiter : {',', ';', '\t', '|'}) {
     RowReader reader(text, delimiter);
     Sheet sheet{find_header(reader)};

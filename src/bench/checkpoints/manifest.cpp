@@ -4,6 +4,7 @@
 #include "core/digest.hpp"
 #include "core/fingerprint_json.hpp"
 #include "core/input_file.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -11,18 +12,12 @@ namespace {
 
 constexpr std::string_view kCheckpointSchema = "accelbench.checkpoint/1";
 
-/// Of the values, so that it survives other white space and another order of keys.
-std::string checksum_of(Json manifest) {
-  manifest.erase("checksum");
-  return Digest().add(nlohmann::json(manifest).dump(-1, ' ', false, Json::error_handler_t::replace)).hex();
-}
-
 /// A file that is there but cannot be read is no sign of damage, and throws BadInput.
-InputFile open_part(const std::filesystem::path& path) {
+InputFile open_part(const std::filesystem::path& path, size_t most_bytes = SIZE_MAX) {
   std::error_code unreadable;
   if (!std::filesystem::exists(path, unreadable) && !unreadable)
     throw DamagedCheckpoint(path.filename().string() + " is missing");
-  return InputFile(path);
+  return InputFile(path, most_bytes);
 }
 
 History parse_history(const Fields& fields) {
@@ -56,6 +51,11 @@ Manifest parse_manifest(const Fields& fields) {
 
 }  // namespace
 
+std::string manifest_checksum(Json manifest) {
+  manifest.erase("checksum");
+  return Digest().add(nlohmann::json(manifest).dump(-1, ' ', false, Json::error_handler_t::replace)).hex();
+}
+
 std::string manifest_text(const Manifest& manifest) {
   const History& history = manifest.history;
   Json json{{"schema", kCheckpointSchema},
@@ -69,18 +69,18 @@ std::string manifest_text(const Manifest& manifest) {
   for (const Evaluation& evaluation : history.evaluations)
     json["evaluations"].push_back({{"step", evaluation.steps_done}, {"loss", evaluation.loss}});
   json["fingerprint"] = fingerprint_json(history.fingerprint);
-  json["checksum"] = checksum_of(json);
+  json["checksum"] = manifest_checksum(json);
   return dump_json(json);
 }
 
 Manifest read_manifest(const std::filesystem::path& checkpoint) {
   const std::filesystem::path path = checkpoint / kManifestName;
-  InputFile file = open_part(path);
+  InputFile file = open_part(path, limits::kJsonBytes);
   std::string schema;
   try {
     const Json json = parse_json(file.decode_text().bytes(), path.string());
     const Fields fields(json, path.string());
-    if (fields.text("checksum") != checksum_of(json))
+    if (fields.text("checksum") != manifest_checksum(json))
       fields.refuse("checksum", "it does not match the contents");
     schema = fields.text("schema").value_or("");
     if (schema == kCheckpointSchema) return parse_manifest(fields);

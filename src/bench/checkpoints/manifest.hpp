@@ -28,6 +28,8 @@ class DamagedCheckpoint : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Of an object's values, so that it survives other white space and another order of keys.
+std::string manifest_checksum(Json manifest);
 std::string manifest_text(const Manifest& manifest);
 
 /// Throws DamagedCheckpoint, or BadInput for a file that cannot be read or a format that is not known.
