@@ -15,6 +15,7 @@ add_library(mock_nvml MODULE unit/mocks/nvml.cpp)
 add_dependencies(unit_tests mock_nvml)
 target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
 add_test(NAME unit COMMAND unit_tests)
+add_subdirectory(fuzz)
 
 if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   add_subdirectory(kernels)

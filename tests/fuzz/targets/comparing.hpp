@@ -1,0 +1,13 @@
+// All that `compare` and `report` do with runs, for the targets that read them.
+#pragma once
+
+#include "analysis/run_file.hpp"
+
+namespace accelbench::fuzz {
+
+/// Compares them each way, with themselves and as sets of seeds, and writes every kind of report.
+void compare_runs(const RunFile& first, const RunFile& second);
+
+void make_page(const std::vector<std::string>& files);
+
+}  // namespace accelbench::fuzz

@@ -1,0 +1,48 @@
+// A perf.csv as the baseline, then what a script gave: its `multiple_results`, and its log.
+#include "analysis/suite/baseline.hpp"
+#include "analysis/suite/mad_output.hpp"
+#include "core/text.hpp"
+#include "tests/fuzz/harness.hpp"
+
+namespace accelbench::fuzz {
+namespace {
+
+void rewrite_sheet(const suite::Sheet& sheet) {
+  suite::sheet_html(sheet);
+  const std::string text = suite::csv_line(sheet.columns) + suite::csv_rows(sheet.columns, sheet.rows);
+  require_passes("a sheet that we wrote can be read", [&] {
+    const suite::Sheet again = suite::read_sheet(write_scratch("again.csv", text));
+    const auto figures = [](const suite::Sheet& of) {
+      std::vector<double> found;
+      for (const suite::Row& row : of.rows) {
+        if (const auto figure = suite::parse_performance(suite::cell(row, "performance")))
+          found.push_back(*figure);
+      }
+      return found;
+    };
+    require(figures(again) == figures(sheet), "a sheet's figures read back the same");
+  });
+}
+
+}  // namespace
+
+void fuzz_csv(std::string_view input) {
+  const auto files = split_files(input, 3);
+  suite::find_error_line(files[2], {{"Error:", "FAILED"}, {"benign"}});
+  passes([&] {
+    require(suite::parse_performance(suite::read_performance(files[2]).at("performance")).has_value(),
+            "a log's figure is a number");
+  });
+
+  const std::filesystem::path earlier = write_scratch("perf.csv", files[0]);
+  rewrite_sheet(suite::read_sheet(earlier));
+  const suite::Baseline baseline(earlier, 0.05);
+  suite::Sheet measured = suite::read_multiple_results(write_scratch("results.csv", files[1]));
+  for (suite::Row& row : measured.rows) row["status"] = row["performance"].empty() ? "FAILURE" : "SUCCESS";
+  const suite::Case run{{.name = "run", .multiple_results = "results.csv"}};
+  require(baseline.judge(run, measured).size() == measured.rows.size(),
+          "each row has a place for a judgement");
+  baseline.lost_figures(run, measured);
+}
+
+}  // namespace accelbench::fuzz

@@ -1,0 +1,59 @@
+// Token files, through to batches and --save-data.
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "data/batch.hpp"
+#include "data/token_file.hpp"
+#include "tests/fuzz/harness.hpp"
+
+namespace accelbench::fuzz {
+namespace {
+
+void train_on(const std::filesystem::path& path) {
+  static const ModelSource kModel = find_model("tiny");
+  Job job{.model = kModel, .data = path, .seq_len = 4, .batch_size = 2, .total_steps = 3};
+  job.model.config.pad_token = 0;
+  Warnings warnings;
+  const TrainingData data = prepare_data(job, {.samples = 2}, warnings);
+
+  for (const SampleRange* samples : {&data.train, &data.held_out}) {
+    std::vector<int64_t> ids(job.micro_batch_tokens());
+    std::vector<int64_t> targets(ids.size());
+    const auto is_token = [&](int64_t id) { return id >= 0 && id < job.model.config.vocab; };
+    for (int64_t first = 0; first < samples->count; first += job.batch_size) {
+      const BatchCounts counts = fill_batch(job, *samples, first, ids, targets);
+      require(std::ranges::all_of(ids, is_token), "a batch holds only tokens of the vocabulary");
+      require(counts.targets == std::ranges::count_if(targets, is_token), "the targets are counted");
+    }
+  }
+
+  for (const char* name : {"saved.jsonl", "saved.npy"}) {
+    const std::filesystem::path saved = scratch_folder() / name;
+    if (!passes([&] { check_samples_savable(data.train, job.seq_len, saved); })) continue;
+    std::filesystem::remove(saved);
+    save_samples(data.train, data.train.count, job.seq_len, saved);
+    require_passes("saved samples can be read", [&] {
+      const auto again = open_token_file(saved, job);
+      for (int64_t index = 0; index < data.train.count; ++index) {
+        const Sample first = data.train.read(index);
+        const Sample second = again->read(index);
+        require(first.ids == second.ids && first.labels == second.labels, "saved samples read back the same");
+      }
+    });
+  }
+}
+
+}  // namespace
+
+/// A bare header gets the preamble before it, and small numbers after it. Anything else is a whole file.
+void fuzz_npy(std::string_view input) {
+  if (!input.starts_with('{')) return train_on(write_scratch("tokens.npy", input));
+  std::string data(256, '\0');
+  for (size_t i = 0; i < data.size(); i += 8) data[i] = static_cast<char>(1 + i / 8);
+  const std::string length{static_cast<char>(input.size()), static_cast<char>(input.size() >> 8)};
+  train_on(write_scratch("tokens.npy", concat(kNpyMagic, '\1', '\0', length, input, data)));
+}
+
+void fuzz_json_lines(std::string_view input) { train_on(write_scratch("tokens.jsonl", input)); }
+
+}  // namespace accelbench::fuzz
