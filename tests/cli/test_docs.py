@@ -1,0 +1,146 @@
+"""Every shell block of the README and docs/, in page order: run if a CPU can in seconds, and otherwise checked."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from command_checks import check
+from executable import ROOT
+from harness import QUICK, Command
+from pages import commands_of, lay_out_checkout
+
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+ACCELBENCH = r"(scripts/run|(build/)?accelbench) "
+TRAINING = ACCELBENCH + "(throughput|convergence) "
+RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) |scripts/python scripts/transformers_peer\.py ")
+# What needs a GPU, or reaches outside the test's folder.
+NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
+
+# Training is cut short.
+SHORT = {"throughput": [*QUICK, "--steps", "2", "--warmup", "3"], "convergence": [*QUICK, "--steps", "40"]}
+# Any other command must exit with 0, unless its comment says "exits with N".
+EXITS = {"scripts/run compare --strict configs/reference/convergence.json convergence_results.json": 1}
+
+# The files that a page names, but that no command of it makes on a CPU, and the stock file that stands in for each.
+GIVEN = {
+    # As short as the run that it judges. `scripts/references check` holds whole runs against the shipped one.
+    "README.md": {"configs/reference/convergence.json": "convergence.json"},
+    "docs/cloud.md": {
+        "results/h100-convergence.json": "convergence.json",
+        "results/h100-throughput.json": "throughput.json",
+        "models/llama3.1-8b": "model",
+    },
+    "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"},
+    "docs/data.md": {"smollm2": "model", "tokens.npy": "tokens.npy"},
+    "docs/logs.md": {"export.csv": "export.csv"},
+    "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
+    "docs/report.md": {
+        "h100-convergence.json": "convergence.json",
+        "mi300x-convergence.json": "convergence.json",
+        "cost_comparison.json": "cost_comparison.json",
+    },
+    "docs/suites.md": {"models.json": "models.json"},
+}
+
+
+@pytest.fixture(scope="module")
+def stock(tmp_path_factory):
+    cli = Command(tmp_path_factory.mktemp("stock"))
+    saving = ["--save-model", "model", "--save-data", "tokens.npy"]
+    cli("convergence", *SHORT["convergence"], *saving, "--output", "convergence.json")
+    for seed in "123":
+        cli("convergence", *QUICK, "--steps", 10, "--seed", seed, "--output", f"seed-{seed}.json")
+    cli("throughput", *SHORT["throughput"], "--output", "throughput.json")
+    # A projection needs the deeper slice to be the slower, so these two get fixed times.
+    for layers in [1, 2]:
+        result = cli.json("throughput", *SHORT["throughput"], "--layers", layers)
+        rates = result["throughput"]
+        rates["samples_per_sec_per_accelerator"] = 100 / (1 + layers)
+        rates["phase_shares"] = {"data": 0.1, "forward": 0.3, "backward": 0.5, "optimiser": 0.1, "communication": 0}
+        rates["interval"] = None
+        cli.write(f"slice-{layers}.json", result)
+    cli("cost", "--config", ROOT / "configs/cost/offers.json")
+    rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))
+    cli.write("export.csv", "Step,h100-run - train/loss,mi300x-run - train/loss\n" + rows)
+    # The gate of the nightly entry must not depend on this machine's speed, so its figure is a loss.
+    arguments = " ".join([*QUICK, "--steps", "3", "--deterministic"])
+    cli.write(
+        "models.json", [{"name": "a", "tags": ["smoke", "nightly"], "workload": "convergence", "args": arguments}]
+    )
+    return cli.folder
+
+
+def with_exit_check(command):
+    stated = re.search(r"# exits with (\d+)", command)
+    expected = stated[1] if stated else EXITS.get(command, 0)
+    if training := re.match(TRAINING, command + " "):
+        extra = QUICK if "--steps 0" in command else SHORT[training[3]]
+        command = " ".join([re.sub(r"\s+#.*", "", command), *extra])
+    return f'{command}\ntest "$?" = {expected} || exit 1\n'
+
+
+def follow(cli, markdown, given=None):
+    env, script = lay_out_checkout(cli.folder), ""
+    for name, source in (given or {}).items():
+        (cli.folder / name).parent.mkdir(exist_ok=True)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, cli.folder / name)
+    for command in commands_of(markdown):
+        if RUN.match(command) and not NEVER_RUN.match(command):
+            script += with_exit_check(command)
+            continue
+        try:
+            check(cli, command)
+        except (AssertionError, FileNotFoundError) as error:
+            raise AssertionError(f"{command}: {error}") from error
+    done = subprocess.run(["bash", "-uxc", script], cwd=cli.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def require_a_page_of_real_figures(cli):
+    cost = cli.read("results/cost.json")
+    assert cost["convergence"]["verdict"] == "pass"
+    for offer in cost["offers"]:
+        [result] = (cli.folder / "results").glob(f"smoke_throughput*{offer['name']}*_results.json")
+        rate = cli.read(result)["throughput"]["tokens_per_sec"]
+        assert offer["total_cost"] == pytest.approx(1e11 / rate / 3600 * 0.10)
+    page = (cli.folder / "results/report.html").read_text()
+    # The page gives whole dollars from $100, which a slow machine reaches.
+    total = cost["offers"][0]["total_cost"]
+    assert "learns the same" in page and f"${total:,.{2 if total < 100 else 0}f}" in page
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_of_a_page(cli, stock, page):
+    given = {name: stock / source for name, source in GIVEN.get(page, {}).items()}
+    printed = follow(cli, (ROOT / page).read_text(), given)
+    if page == "README.md":
+        assert re.search(r"First divergence +step 0, layer 0, rope, forward", printed)
+    if page == "docs/walkthrough.md":
+        require_a_page_of_real_figures(cli)
+
+
+@pytest.mark.parametrize(
+    ("block", "complaint"),
+    [
+        ("sh\nfrobnicate --now", "neither run nor checked"),
+        ("\naccelbench doctor", "mark as sh"),
+        ("console\n$ accelbench doctor", "mark as sh"),
+        ("sh\nnvidia-smi 'open", "bash cannot read"),
+        ("sh\naccelbench plan --modle tiny\naccelbench --version", "is not an option"),
+        ("sh\naccelbench --version    # exits with 1", "test 0 = 1"),
+        ("sh\nmpirun -np 8 accelbench throughput \\\n  --devices 8", "there is no --devices"),
+        ("sh\nmpirun -np 8 accelbench throughput --precision fp7", "fp7"),
+        ("sh\nmpirun -np 8 accelbench throughput --config configs/llama2-70b-16xh100.json", "does not fit"),
+        ("sh\nsrun accelbench train", "no command train"),
+        ("sh\nscripts/gpu-check --quick", "there is no --quick"),
+        ("sh\nscripts/absent", "No such file"),
+        ("sh\ncmake --preset tpu", "there is no tpu"),
+        ("sh\nACCELBENCH_PRESETS=cpu scripts/test", "there is no ACCELBENCH_PRESETS"),
+        ("sh\ndocker build --file containers/rocm.Dockerfile --build-arg IMAGE=a .", "there is no IMAGE"),
+    ],
+)
+def test_a_wrong_or_unchecked_block_fails(cli, block, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        follow(cli, f"```{block}\n```\n")
