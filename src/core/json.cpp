@@ -80,7 +80,7 @@ class EventRelay {
   }
 
  private:
-  bool add(Json value) {
+  bool add(Json&& value) {
     reader_.add(std::move(value));
     return true;
   }
