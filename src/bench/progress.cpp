@@ -12,21 +12,20 @@ Progress::~Progress() {
 }
 
 void Progress::update(int64_t steps_done, double loss) {
-  using namespace std::chrono_literals;
-  const Clock::time_point now = Clock::now();
-  if (++steps_seen_ == 1) first_step_ended_ = now;
+  const double now_s = monotonic_seconds();
+  if (++steps_seen_ == 1) first_step_ended_s_ = now_s;
   const bool on_terminal = log_is_terminal();
   const bool is_milestone = steps_seen_ == 1 || steps_done % std::max<int64_t>(total_steps_ / 10, 1) == 0;
-  if (on_terminal ? now - last_shown_ < 100ms : !is_milestone && now - last_shown_ < 60s) return;
-  last_shown_ = now;
+  if (on_terminal ? now_s - last_shown_s_ < 0.1 : !is_milestone && now_s - last_shown_s_ < 60) return;
+  last_shown_s_ = now_s;
 
   std::string line = concat("step ", steps_done, "/", total_steps_, "  loss ", fixed(loss, 4));
   if (steps_done < total_steps_) {
     // The first step pays for set-up, so it sets the pace only until there is a second.
-    const std::chrono::duration<double> pace =
-        steps_seen_ == 1 ? now - started_ : (now - first_step_ended_) / (steps_seen_ - 1);
-    line +=
-        concat("  ", human_duration(pace.count() * static_cast<double>(total_steps_ - steps_done)), " left");
+    const double pace_s = steps_seen_ == 1
+                              ? now_s - started_s_
+                              : (now_s - first_step_ended_s_) / static_cast<double>(steps_seen_ - 1);
+    line += concat("  ", human_duration(pace_s * static_cast<double>(total_steps_ - steps_done)), " left");
   }
   if (on_terminal) {
     show_status(line);

@@ -1,8 +1,9 @@
 // A run's progress on stderr: one live line on a terminal, a few plain lines in a log.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+
+#include "core/clock.hpp"
 
 namespace accelbench {
 
@@ -16,13 +17,11 @@ class Progress {
   void update(int64_t steps_done, double loss);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   int64_t total_steps_;
   int64_t steps_seen_ = 0;  ///< fewer than are done, in a run that was resumed
-  Clock::time_point started_ = Clock::now();
-  Clock::time_point first_step_ended_;
-  Clock::time_point last_shown_;
+  double started_s_ = monotonic_seconds();
+  double first_step_ended_s_ = 0;
+  double last_shown_s_ = 0;
 };
 
 }  // namespace accelbench

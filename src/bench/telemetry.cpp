@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/clock.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 
@@ -79,10 +80,7 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   return found;
 }
 
-void TelemetrySampler::take_reading() {
-  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
-  spans_.back().push_back({now.count(), sensor_->read()});
-}
+void TelemetrySampler::take_reading() { spans_.back().push_back({monotonic_seconds(), sensor_->read()}); }
 
 void TelemetrySampler::set_running(bool running) {
   if (!sensor_ || running == thread_.joinable()) return;

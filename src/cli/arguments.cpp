@@ -24,6 +24,10 @@ const Option& option_for_key(const std::vector<Option>& options, const Fields& f
 
 }  // namespace
 
+Option config_option() {
+  return {"config", "FILE", "JSON with these options as keys; the command line wins"};
+}
+
 void Arguments::set(const std::string& name, std::vector<std::string> values, std::string origin) {
   values_[name] = {std::move(values), std::move(origin)};
 }

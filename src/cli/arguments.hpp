@@ -26,6 +26,9 @@ struct Option {
   std::string rival;
 };
 
+/// The one that Arguments::merge_config reads.
+Option config_option();
+
 /// Each reader gives nothing for an option that was not set, and throws BadInput for a bad value.
 class Arguments {
  public:

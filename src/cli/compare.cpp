@@ -129,7 +129,7 @@ Command compare_command() {
               {"files", "FILE", "The reference, then the candidate", Takes::positional},
               {"baseline", "FILE", "Or the reference's runs, one for each seed", Takes::list},
               {"candidate", "FILE", "And the candidate's", Takes::list},
-              {"config", "FILE", "JSON with these options as keys; the command line wins"},
+              config_option(),
               {"threshold", "FRACTION",
                with_default("Gap between the final losses at which they fail", usual.threshold)},
               {"window", "N", concat("Points in the final loss [", usual.window, "]")},

@@ -2,7 +2,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/cost/cost_reports.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_options.hpp"
+#include "cli/device_options.hpp"
 #include "cli/outputs.hpp"
 #include "core/log.hpp"
 
@@ -55,7 +55,7 @@ Command cost_command() {
                Option::Takes::list},
               {"model", "NAME", "The model that stated rates are held against [the results']"},
               {"seq-len", "N", "Tokens in a sample [the results']"},
-              {"hardware", "FILE", "More rows for the hardware table"},
+              hardware_option(),
               output_option(kDefaultCostOutput),
           },
           run_cost};

@@ -2,7 +2,7 @@
 #include "accelbench/error.hpp"
 #include "bench/machine_findings.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_options.hpp"
+#include "cli/device_options.hpp"
 #include "cli/outputs.hpp"
 #include "core/embedded.hpp"
 #include "core/host.hpp"
@@ -112,7 +112,7 @@ int run_doctor(const Arguments& arguments) {
 Command doctor_command() {
   return {"doctor",
           "Check this build, this machine and the fused kernels",
-          {{"hardware", "FILE", "More rows for the hardware table"}, output_option()},
+          {hardware_option(), output_option()},
           run_doctor};
 }
 

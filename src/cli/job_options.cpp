@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "accelbench/error.hpp"
-#include "bench/machine_findings.hpp"
-#include "core/host.hpp"
+#include "cli/device_options.hpp"
+#include "core/log.hpp"
 
 namespace accelbench {
 namespace {
@@ -119,9 +119,9 @@ void read_execution(const Arguments& arguments, Execution& execution) {
 std::vector<Option> step_options() {
   const Execution usual;
   return {
-      {"config", "FILE", "JSON with these options as keys; the command line wins"},
+      config_option(),
       {"accelerator", "NAME", "cpu, or a device such as h100 or mi300x [detected]"},
-      {"hardware", "FILE", "More rows for the hardware table"},
+      hardware_option(),
       {.name = "model",
        .value_name = "MODEL",
        .help = "A config.json, a model folder, or one of " + join(builtin_model_names()),
@@ -213,34 +213,6 @@ void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity) {
   job.batch_size = largest_batch(job, capacity, rank_batch);
   if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
   log_info(concat("--batch-size max is ", job.batch_size));
-}
-
-HardwareTable hardware_table_from(const Arguments& arguments) {
-  return HardwareTable(arguments.text("hardware").value_or(""));
-}
-
-DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
-                       const Launch& launch) {
-  const std::optional<std::string> name = arguments.text("accelerator");
-  if (name && lowercase(*name) == "cpu") return host_cpu();
-  const GpuSurvey gpus = survey_gpus();
-  const std::string mismatch = build_mismatch(gpus);
-  if (!mismatch.empty() && (name || !gpus.vendor.empty())) {
-    throw BadInput(mismatch + ". See `accelbench doctor`, or run on the CPU with --accelerator cpu.");
-  }
-  // A launcher may show each rank only its own GPU.
-  const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
-  if (index > 0 && index >= std::ssize(gpus.devices))
-    throw BadInput(
-        concat("this node has more ranks than its ", gpus.devices.size(), " GPUs; start one rank for each"));
-  DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices[index];
-  if (name) table.require(*name, device);
-  if (device.is_gpu) {
-    device.free_memory_bytes = free_gpu_memory_bytes(device);
-  } else if (!mismatch.empty() || !gpus.vendor.empty()) {
-    warnings.add("RUNNING ON THE CPU: " + (mismatch.empty() ? gpus.problem : mismatch));
-  }
-  return device;
 }
 
 }  // namespace accelbench

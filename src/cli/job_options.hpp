@@ -1,13 +1,10 @@
-// The options that describe a job and its device, shared by the commands that run or plan one.
+// The options that describe a job, shared by the commands that run or plan one.
 #pragma once
 
 #include <vector>
 
 #include "cli/arguments.hpp"
 #include "core/fitting.hpp"
-#include "core/hardware_table.hpp"
-#include "core/launch.hpp"
-#include "core/log.hpp"
 
 namespace accelbench {
 
@@ -26,11 +23,5 @@ Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ran
 bool wants_largest_batch(const Arguments& arguments);
 /// Settles `--parallel auto`, the shard size and `--batch-size max`.
 void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity);
-
-HardwareTable hardware_table_from(const Arguments& arguments);
-
-/// This rank's GPU if there is one, unless --accelerator is cpu. Throws BadInput if it is not the one named.
-DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
-                       const Launch& launch = {});
 
 }  // namespace accelbench

@@ -4,6 +4,7 @@
 #include "bench/ranks/agreement.hpp"
 #include "bench/storage_probe.hpp"
 #include "cli/commands.hpp"
+#include "cli/device_options.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"

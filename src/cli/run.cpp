@@ -171,7 +171,7 @@ Command run_suite_command() {
   constexpr Option::Takes kFlag = Option::Takes::flag;
   std::vector<Option> options = selection_options("all; of the built-in set, smoke");
   options.insert(options.end(),
-                 {{"config", "FILE", "JSON with these options as keys; the command line wins"},
+                 {config_option(),
                   {"output-dir", "DIR", "For perf.csv, perf.html, logs and results [.]"},
                   {"timeout", "SECONDS", "For each run; 0 is no limit [the entry's, else 7200]"},
                   {"baseline", "FILE", "An earlier perf.csv: fail if a figure has regressed"},

@@ -4,6 +4,7 @@
 #include "bench/run.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
+#include "cli/device_options.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/run_options.hpp"

@@ -2,6 +2,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
+#include "bench/trace.hpp"
 #include "core/job_layout.hpp"
 #include "core/output_file.hpp"
 #include "data/pretrained_weights.hpp"

@@ -8,6 +8,7 @@
 #include "accelbench/error.hpp"
 #include "core/text.hpp"
 #include "engine/model/parameters.hpp"
+#include "engine/ops/fp8_ops.hpp"
 #include "engine/ops/library_ops.hpp"
 #include "engine/ops/sdpa.hpp"
 
@@ -85,14 +86,14 @@ CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
           model.heads + model.kv_heads,
           model.head_dim,
           compute_type(precision),
-          precision == Precision::bf16_pure ? at::kBFloat16 : at::kFloat,
-          runtime.has_fnuz_fp8 ? at::kFloat8_e4m3fnuz : at::kFloat8_e4m3fn};
+          state_type(precision),
+          fp8_value_type(runtime.has_fnuz_fp8)};
 }
 
 std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime) {
   std::vector<KernelVerdict> verdicts;
-  const at::ScalarType e4m3 = runtime.has_fnuz_fp8 ? at::kFloat8_e4m3fnuz : at::kFloat8_e4m3fn;
-  const at::ScalarType e5m2 = runtime.has_fnuz_fp8 ? at::kFloat8_e5m2fnuz : at::kFloat8_e5m2;
+  const at::ScalarType e4m3 = fp8_value_type(runtime.has_fnuz_fp8);
+  const at::ScalarType e5m2 = fp8_gradient_type(runtime.has_fnuz_fp8);
   for (const auto& [type, state_type] :
        {std::pair(at::kFloat, at::kFloat), {at::kBFloat16, at::kFloat}, {at::kBFloat16, at::kBFloat16}}) {
     check_shape(runtime, {37, 33, 65, 131, 3, 10, type, state_type, e4m3}, true, verdicts);

@@ -21,9 +21,7 @@ void scaled_product(Tensor out, const Tensor& a, const Tensor& a_scale, const Te
 class Fp8Ops final : public ForwardingOps {
  public:
   Fp8Ops(Ops& inner, bool fnuz)
-      : ForwardingOps(inner),
-        value_type_(fnuz ? at::kFloat8_e4m3fnuz : at::kFloat8_e4m3fn),
-        gradient_type_(fnuz ? at::kFloat8_e5m2fnuz : at::kFloat8_e5m2) {}
+      : ForwardingOps(inner), value_type_(fp8_value_type(fnuz)), gradient_type_(fp8_gradient_type(fnuz)) {}
 
   void linear(const Linear& op) override {
     if (op.site.layer == kNoLayer) return inner_.linear(op);

@@ -8,6 +8,9 @@
 namespace accelbench {
 
 /// Activations and weights are e4m3 and gradients e5m2, in MI300's encoding if `fnuz`.
+inline at::ScalarType fp8_value_type(bool fnuz) { return fnuz ? at::kFloat8_e4m3fnuz : at::kFloat8_e4m3fn; }
+inline at::ScalarType fp8_gradient_type(bool fnuz) { return fnuz ? at::kFloat8_e5m2fnuz : at::kFloat8_e5m2; }
+
 std::unique_ptr<Ops> fp8_ops(Ops& inner, bool fnuz);
 
 /// Throws c10::Error unless a GPU could multiply `a` by `b`. The CPU's product would accept anything.

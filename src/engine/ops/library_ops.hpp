@@ -37,7 +37,4 @@ std::unique_ptr<Ops> reference_ops(SharedOps shared);
 std::unique_ptr<Ops> fused_ops(SharedOps shared, const kernels::KernelSet& kernels, at::Device device,
                                at::IntArrayRef norm_widths);
 
-/// The largest finite value of an 8-bit floating-point type.
-float fp8_limit(at::ScalarType type);
-
 }  // namespace accelbench

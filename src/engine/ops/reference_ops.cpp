@@ -11,6 +11,11 @@ namespace {
 
 Tensor fp32(const Tensor& x) { return x.to(at::kFloat); }
 
+/// The largest finite value of an 8-bit floating-point type.
+float fp8_limit(at::ScalarType type) {
+  return type == at::kFloat8_e4m3fn ? 448.0F : type == at::kFloat8_e4m3fnuz ? 240.0F : 57344.0F;
+}
+
 /// Calls visit(first, count) over parts of a flat buffer, so that temporaries stay small.
 template <typename Visit>
 void for_each_part(const Tensor& flat, Visit visit) {

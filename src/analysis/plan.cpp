@@ -1,0 +1,152 @@
+#include "analysis/plan.hpp"
+
+#include "accelbench/error.hpp"
+#include "analysis/ceiling.hpp"
+#include "core/job_layout.hpp"
+#include "core/memory_plan.hpp"
+#include "core/text.hpp"
+#include "core/workload.hpp"
+
+namespace accelbench {
+namespace {
+
+Json setup_json(const Job& job) {
+  return {{"devices", job.ranks},
+          {"parallel", job.parallel_name()},
+          {"shard_size", job.execution.shard_size},
+          {"recompute", job.recompute_name()},
+          {"precision", name_of(job.execution.precision)},
+          {"batch_size", job.batch_size},
+          {"grad_accum", job.grad_accum}};
+}
+
+}  // namespace
+
+Plan::Plan(PlannedDevice device, Job job) : device_(std::move(device)), job_(std::move(job)) {
+  add_job();
+  add_memory();
+  add_smallest_setup();
+  add_ceiling();
+}
+
+bool Plan::audit(double samples_per_s) {
+  if (!ceiling_) {
+    throw BadInput(concat("--claim needs a peak to hold it against, and ", device_.name, " has none for ",
+                          name_of(job_.execution.precision),
+                          "; name an --accelerator, or add it with --hardware"));
+  }
+  const double share = samples_per_s / *ceiling_;
+  json_["claim"] = {
+      {"samples_per_sec_per_accelerator", samples_per_s}, {"share_of_peak", share}, {"possible", share <= 1}};
+  table_.add(
+      {"Claim", concat(samples_per_s, " samples/s is ",
+                       share > 1 ? concat("IMPOSSIBLE: it needs ", significant(share, 3), " times the peak")
+                                 : concat("within the ceiling, at an MFU of ", percent(share, 1)))});
+  return share <= 1;
+}
+
+void Plan::add_projection(const ProjectedStep& step) {
+  const double samples_per_s = static_cast<double>(job_.rank_batch()) / step.seconds;
+  const double tokens_per_s = samples_per_s * static_cast<double>(job_.seq_len);
+  json_["projection"] = {{"samples_per_sec_per_accelerator", samples_per_s},
+                         {"tokens_per_sec_per_accelerator", tokens_per_s},
+                         {"tokens_per_sec", tokens_per_s * static_cast<double>(job_.ranks)},
+                         {"interval", Json()},
+                         {"step_time_s", step.seconds},
+                         {"step_time_without_overlap_s", step.seconds_without_overlap},
+                         {"communication_share", step.waiting_seconds / step.seconds},
+                         {"assumptions", step.assumptions},
+                         {"warnings", step.warnings}};
+  table_.add();
+  table_.add({"PROJECTED, not measured", concat(human_rate(tokens_per_s), " tokens/s and ",
+                                                human_rate(samples_per_s), " samples/s per accelerator")});
+  if (const std::optional<Interval>& seconds = step.seconds_interval) {
+    const Interval spread{step.seconds / seconds->high, step.seconds / seconds->low};
+    const auto ends = [&](double rate) {
+      return Json{{"low", rate * spread.low}, {"high", rate * spread.high}};
+    };
+    json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", ends(samples_per_s)},
+                                       {"tokens_per_sec_per_accelerator", ends(tokens_per_s)}};
+    table_.add({"  With the slices' noise", concat(human_rate(tokens_per_s * spread.low), " to ",
+                                                   human_rate(tokens_per_s * spread.high), " tokens/s")});
+  }
+  table_.add({"  Step time",
+              concat(human_duration(step.seconds),
+                     job_.ranks > 1
+                         ? concat("; ", human_duration(step.seconds_without_overlap), " if nothing overlaps")
+                         : "")});
+  for (const std::string& assumption : step.assumptions) table_.add({"  Assumes that", assumption});
+  for (const std::string& warning : step.warnings) table_.add({"  Warning", warning});
+}
+
+void Plan::add_job() {
+  const ModelConfig& model = job_.model.config;
+  const int64_t parameters = parameter_count(model);
+  const int64_t idle_experts = model.layers * (model.experts - model.active_experts);
+  const int64_t active = parameters - idle_experts * 3 * model.width * model.mlp_width;
+  const Json workload = workload_json(job_, {});
+  json_ = {{"schema", kPlanSchema},
+           {"model", job_.model.label()},
+           {"accelerator", device_.name},
+           {"devices", job_.ranks},
+           {"workload",
+            {{"model", workload["model"]}, {"seq_len", job_.seq_len}, {"global_batch", job_.global_batch()}}},
+           {"execution", setup_json(job_)},
+           {"parameters", parameters},
+           {"active_parameters", active},
+           {"trainable_parameters", trainable_parameter_count(job_)},
+           {"flops_per_token", {{"causal", flops_.causal}, {"full", flops_.full}}},
+           {"checkpoint_bytes", checkpoint_bytes(job_)}};
+  if (job_.lora) json_["workload"]["lora"] = workload["lora"];
+  table_.add({"Model", job_.model.label()});
+  table_.add({"Parameters",
+              concat(grouped(parameters), active < parameters ? concat("; ", grouped(active), " active") : "",
+                     job_.lora ? concat("; LoRA trains ", grouped(trainable_parameter_count(job_))) : "")});
+  table_.add({"FLOPs a token",
+              concat(significant(flops_.causal, 5), " causal, ", significant(flops_.full, 5), " full")});
+  table_.add({"Set-up", concat(setup_text(job_), ", ", job_.batch_size, " x ", job_.seq_len, " tokens in ",
+                               name_of(job_.execution.precision))});
+  table_.add({"Checkpoint", human_bytes(checkpoint_bytes(job_))});
+}
+
+void Plan::add_memory() {
+  const Capacity& capacity = device_.capacity;
+  const MemoryPlan memory = plan_memory(job_, capacity.is_gpu);
+  json_["memory"] = {{"peak_bytes", memory.total()}, {"available_bytes", capacity.bytes}};
+  table_.add({"Memory of a device",
+              concat("about ", human_bytes(memory.total()), " of ", human_bytes(capacity.bytes))});
+  for (const auto& [part, bytes] : {std::pair("weights", memory.weights),
+                                    {"gradients", memory.gradients},
+                                    {"optimiser", memory.optimiser},
+                                    {"gathered", memory.gathered},
+                                    {"activations", memory.activations},
+                                    {"workspace", memory.workspace},
+                                    {"runtime", memory.runtime}}) {
+    json_["memory"][concat(part, "_bytes")] = bytes;
+    if (bytes > 0) table_.add({concat("  ", part), human_bytes(bytes)});
+  }
+  json_["fits"] = fits(job_, capacity);
+  table_.add({"Fits", fits(job_, capacity) ? "yes" : "no. " + what_would_fit(job_, capacity)});
+}
+
+void Plan::add_smallest_setup() {
+  const std::optional<Job> smallest = smallest_setup(job_, device_.capacity);
+  json_["smallest_setup"] = smallest ? setup_json(*smallest) : Json();
+  table_.add({"Smallest set-up", smallest ? setup_text(*smallest) : "none, with this batch and length"});
+}
+
+void Plan::add_ceiling() {
+  const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
+  if (peak) ceiling_ = ceiling_samples_per_s(*peak, flops_, job_.seq_len);
+  json_["ceiling"] = {{"samples_per_sec_per_accelerator", or_null(ceiling_)}};
+  table_.add({"Ceiling", ceiling_ ? concat(human_rate(*ceiling_), " samples/s per accelerator, at the ",
+                                           peak->format, " peak")
+                                  : "none: no known peak"});
+}
+
+std::string Plan::setup_text(const Job& job) const {
+  return concat(job.ranks, " x ", device_.name, job.ranks > 1 ? ", " + job.strategy_label() : "",
+                ", recompute ", job.recompute_name());
+}
+
+}  // namespace accelbench

@@ -1,0 +1,44 @@
+// What a job needs of its devices and how fast it could go, as JSON and as a table.
+#pragma once
+
+#include "analysis/projection.hpp"
+#include "core/fitting.hpp"
+#include "core/flops.hpp"
+#include "core/hardware_table.hpp"
+#include "core/table.hpp"
+
+namespace accelbench {
+
+struct PlannedDevice {
+  std::string name;
+  Capacity capacity;
+  std::optional<Accelerator> datasheet;
+};
+
+class Plan {
+ public:
+  Plan(PlannedDevice device, Job job);
+
+  const Json& json() const { return json_; }
+  std::string text() const { return table_.text(); }
+
+  /// Whether the rate is possible. Throws BadInput if the device has no known peak.
+  bool audit(double samples_per_s);
+  void add_projection(const ProjectedStep& step);
+
+ private:
+  void add_job();
+  void add_memory();
+  void add_smallest_setup();
+  void add_ceiling();
+  std::string setup_text(const Job& job) const;
+
+  PlannedDevice device_;
+  Job job_;
+  FlopsPerToken flops_ = flops_per_token(job_.model.config, job_.seq_len, job_.lora);
+  std::optional<double> ceiling_;
+  Json json_;
+  Table table_;
+};
+
+}  // namespace accelbench

@@ -1,0 +1,39 @@
+#include "cli/device_options.hpp"
+
+#include "accelbench/error.hpp"
+#include "bench/machine_findings.hpp"
+#include "core/host.hpp"
+
+namespace accelbench {
+
+Option hardware_option() { return {"hardware", "FILE", "More rows for the hardware table"}; }
+
+HardwareTable hardware_table_from(const Arguments& arguments) {
+  return HardwareTable(arguments.text("hardware").value_or(""));
+}
+
+DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
+                       const Launch& launch) {
+  const std::optional<std::string> name = arguments.text("accelerator");
+  if (name && lowercase(*name) == "cpu") return host_cpu();
+  const GpuSurvey gpus = survey_gpus();
+  const std::string mismatch = build_mismatch(gpus);
+  if (!mismatch.empty() && (name || !gpus.vendor.empty())) {
+    throw BadInput(mismatch + ". See `accelbench doctor`, or run on the CPU with --accelerator cpu.");
+  }
+  // A launcher may show each rank only its own GPU.
+  const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
+  if (index > 0 && index >= std::ssize(gpus.devices))
+    throw BadInput(
+        concat("this node has more ranks than its ", gpus.devices.size(), " GPUs; start one rank for each"));
+  DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices[index];
+  if (name) table.require(*name, device);
+  if (device.is_gpu) {
+    device.free_memory_bytes = free_gpu_memory_bytes(device);
+  } else if (!mismatch.empty() || !gpus.vendor.empty()) {
+    warnings.add("RUNNING ON THE CPU: " + (mismatch.empty() ? gpus.problem : mismatch));
+  }
+  return device;
+}
+
+}  // namespace accelbench
