@@ -22,7 +22,7 @@ std::vector<std::filesystem::path> input_files(const Arguments& arguments, const
   return files;
 }
 
-std::string_view config_name(const Job& job) { return job.lora ? "adapter_config.json" : "config.json"; }
+std::string_view config_name(const Job& job) { return job.lora ? kAdapterConfigName : "config.json"; }
 std::string_view weights_name(const Job& job) { return job.lora ? kAdapterFileName : kWeightsFileName; }
 
 std::string config_text(const Job& job) {
@@ -66,8 +66,9 @@ void TrainingOutputs::expect_model(const Job& job) {
   outputs_.expect("save-model", model_folder_ / config_name(job));
   outputs_.expect("save-model", model_folder_ / weights_name(job), bytes);
   if (job.lora) return;
-  // It is not written, but an earlier one would lead to an earlier model's shards.
-  outputs_.expect("save-model", model_folder_ / kWeightsIndexName);
+  // These are not written, but Transformers would follow an earlier index, and apply an earlier adapter.
+  for (const std::string_view stale : {kWeightsIndexName, kAdapterConfigName, kAdapterFileName})
+    outputs_.expect("save-model", model_folder_ / stale);
 }
 
 void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples, Result& result) const {

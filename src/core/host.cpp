@@ -38,13 +38,16 @@ int64_t kib_field_bytes(const char* path, std::string_view key) {
   return leading_count(value_in(path, key)).value_or(0) * 1024;
 }
 
-/// This process's control group and its ancestors (version 2), then the roots of version 1.
+/// This process's control groups and their ancestors, in both versions.
 std::vector<fs::path> control_groups() {
-  const fs::path root = "/sys/fs/cgroup";
-  std::vector<fs::path> groups{root, root / "memory", root / "cpu"};
-  for (fs::path own = fs::path(value_in("/proc/self/cgroup", "0:")).relative_path(); !own.empty();
-       own = own.parent_path()) {
-    groups.push_back(root / own);
+  std::vector<fs::path> groups;
+  std::ifstream file("/proc/self/cgroup");
+  // Each line is NUMBER:CONTROLLERS:PATH. Version 2 names no controller.
+  for (std::string line; std::getline(file, line);) {
+    const size_t start = line.find(':') + 1;
+    const size_t end = line.find(':', start);
+    groups.push_back("/sys/fs/cgroup/" + line.substr(start, end - start));
+    for (const fs::path& part : fs::path(line.substr(end + 1)).relative_path()) groups.push_back(groups.back() / part);
   }
   return groups;
 }

@@ -74,6 +74,18 @@ std::string job_id_of(const Launch& launch, const Environment& environment) {
   return concat("started by ", starter.pid);
 }
 
+/// Whether a launcher's variables were set by something else, around the one that started this process.
+bool is_not_in_charge(const LauncherVariables& names, const Environment& environment) {
+  const std::string_view launcher = names.launcher;
+  // Slurm's PMI-2 sets MPICH's first two.
+  if (launcher == "MPICH") return !environment(names.local_ranks) && environment("SLURM_STEP_NUM_TASKS");
+  if (launcher != "torchrun" || environment("TORCHELASTIC_RUN_ID")) return false;
+  // Kubeflow and some container hooks give each node a RANK, and mpirun or srun then starts there.
+  const bool is_under_mpirun = environment("OMPI_COMM_WORLD_RANK") || environment("MPI_LOCALNRANKS");
+  if (is_under_mpirun && !environment(names.local_rank)) return true;
+  return environment(names.ranks) == "1" && !environment("ACCELBENCH_JOB_ID");
+}
+
 void find_meeting_place(Launch& launch, const Environment& environment) {
   const bool is_torchrun = launch.launcher == "torchrun";
   // On one node the address is passed over unless torchrun chose it: two jobs may have inherited the same
@@ -107,13 +119,8 @@ std::optional<std::string> environment_variable(const std::string& name) {
 
 Launch read_launch(const Environment& environment) {
   for (const LauncherVariables& names : kLaunchers) {
-    if (!environment(names.rank) || !environment(names.ranks)) continue;
-    // Some clusters give each node a RANK, and start mpirun there. Slurm's PMI-2 sets MPICH's first two.
+    if (!environment(names.rank) || !environment(names.ranks) || is_not_in_charge(names, environment)) continue;
     const std::string_view launcher = names.launcher;
-    if (launcher == "torchrun" && !environment("LOCAL_RANK") && environment("OMPI_COMM_WORLD_RANK")) continue;
-    if (launcher == "MPICH" && !environment(names.local_ranks) && environment("SLURM_STEP_NUM_TASKS"))
-      continue;
-
     Launch launch{.launcher = names.launcher, .ranks = *count_in(environment, names.ranks, 1, kMostRanks)};
     if (launch.ranks == 1) return launch;
     launch.rank = *count_in(environment, names.rank, 0, launch.ranks - 1);
@@ -125,6 +132,8 @@ Launch read_launch(const Environment& environment) {
     find_meeting_place(launch, environment);
     return launch;
   }
+  if (environment("PMI_PORT") && environment("PMI_ID"))
+    throw BadInput("under mpirun -pmi-port a rank is not told how many there are; leave that option out");
   return {};
 }
 

@@ -47,7 +47,7 @@ def two_nodes():
     commands = [f"netns add {name}" for name in names]
     commands.append(f"link add wire netns {names[0]} type veth peer name wire netns {names[1]}")
     for node, name in enumerate(names):
-        commands += [f"-n {name} address add 10.0.0.{node + 1}/24 dev wire"]
+        commands += [f"-n {name} address add 192.168.7.{node + 1}/24 dev wire"]
         commands += [f"-n {name} link set {link} up" for link in ["wire", "lo"]]
     try:
         if any(subprocess.run(f"ip {command}", shell=True).returncode for command in commands):
@@ -60,8 +60,10 @@ def two_nodes():
 
 def test_two_nodes_shard_within_and_replicate_across(cli, two_nodes):
     job = [*JOB, "--global-batch", 8, "--parallel", "hsdp"]
-    shared = {"WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "10.0.0.1", "MASTER_PORT": "29500"}
+    shared = {"WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "192.168.7.1", "MASTER_PORT": "29500"}
     places = [{**shared, "RANK": str(rank), "LOCAL_RANK": str(rank % 2)} for rank in range(4)]
+    # On Debian, a node's own name leads there.
+    places[0]["MASTER_ADDR"] = places[1]["MASTER_ADDR"] = "127.0.1.1"
     codes, errors = finish([cli.start(*job, launcher=two_nodes[n // 2], env=env) for n, env in enumerate(places)])
     assert codes == [0] * 4, errors
     result = cli.read("convergence_results.json")

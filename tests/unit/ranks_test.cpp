@@ -52,6 +52,20 @@ TEST(Launch, TheInnermostLauncherCounts) {
   EXPECT_EQ(launch_with(variables, kSlurmStep).launcher, "Slurm");
 }
 
+TEST(Launch, AnInheritedWorldOfOneDoesNotSplitTheJob) {
+  Variables inherited{{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"LOCAL_RANK", "0"}};
+  inherited.insert(kMaster.begin(), kMaster.end());
+  EXPECT_EQ(launch_with(inherited).ranks, 1);
+  EXPECT_EQ(launch_with(inherited, kSlurmStep).ranks, 28);
+  EXPECT_EQ(launch_with(inherited, {{"OMPI_COMM_WORLD_RANK", "1"}, {"OMPI_COMM_WORLD_SIZE", "2"}}).ranks, 2);
+  EXPECT_EQ(launch_with(inherited, {{"PMI_RANK", "1"}, {"PMI_SIZE", "3"}, {"MPI_LOCALNRANKS", "3"}}).ranks, 3);
+  for (const char* own : {"TORCHELASTIC_RUN_ID", "ACCELBENCH_JOB_ID"}) {
+    Variables deliberate = inherited;
+    deliberate[own] = "mine";
+    EXPECT_EQ(launch_with(deliberate, kSlurmStep).ranks, 1);
+  }
+}
+
 TEST(Launch, JobsOnOneNodeIgnoreAnInheritedAddress) {
   const auto step = [](const char* id) {
     return launch_with({{"SLURM_PROCID", "0"},
@@ -71,6 +85,7 @@ TEST(Launch, NamesWhatIsMissingOrWrong) {
   EXPECT_THAT([] { launch_with(kSlurmStep); }, refuses("MASTER_ADDR and MASTER_PORT are not set"));
   EXPECT_THAT([] { launch_with(kSlurmStep, {{"MASTER_ADDR", "node0"}}); }, refuses("MASTER_PORT is not set"));
   EXPECT_THAT([] { launch_with({{"RANK", "2"}, {"WORLD_SIZE", "2"}}); }, refuses("RANK is '2'"));
+  EXPECT_THAT([] { launch_with({{"PMI_PORT", "a:1"}, {"PMI_ID", "1"}}); }, refuses("-pmi-port"));
 }
 
 TEST(Parity, ComparesOnlyReplicasAndNamesTheMinority) {

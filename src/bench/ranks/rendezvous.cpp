@@ -46,6 +46,28 @@ bool is_readable_by(const Descriptor& socket, double deadline_s) {
   throw RunFailed(concat("cannot listen for the other ranks: ", std::strerror(errno)));
 }
 
+std::string address_towards(const std::string& host) {
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  const int status = getaddrinfo(host.c_str(), "1", &hints, &found);
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
+  for (; found != nullptr; found = found->ai_next) {
+    // Connecting a datagram socket chooses the route, and sends nothing.
+    const Descriptor probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_storage own{};
+    socklen_t size = sizeof own;
+    std::array<char, NI_MAXHOST> text{};
+    if (connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0 &&
+        getsockname(probe.get(), generic(own), &size) == 0 &&
+        getnameinfo(generic(own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
+      return text.data();
+  }
+  throw BadInput(concat("cannot reach the ranks at ", in_quotes(host), ": ",
+                        status != 0 ? gai_strerror(status) : "this node has no route to it"));
+}
+
+bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "::1"; }
+
 }  // namespace
 
 Listener listen_on_loopback() {
@@ -113,25 +135,15 @@ std::string agree_on_prefix(SharedStore& store, const Launch& launch, double tim
   return own;
 }
 
-std::string own_address(const Launch& launch) {
+std::string own_address(Ranks& ranks) {
+  const Launch& launch = ranks.launch();
   if (launch.local_ranks == launch.ranks) return kLoopback;
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  const int status = getaddrinfo(launch.address.c_str(), std::to_string(launch.port).c_str(), &hints, &found);
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
-  for (; found != nullptr; found = found->ai_next) {
-    // Connecting a datagram socket chooses the route, and sends nothing.
-    const Descriptor probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    sockaddr_storage own{};
-    socklen_t size = sizeof own;
-    std::array<char, NI_MAXHOST> text{};
-    if (connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0 &&
-        getsockname(probe.get(), generic(own), &size) == 0 &&
-        getnameinfo(generic(own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
-      return text.data();
-  }
-  throw BadInput(concat("MASTER_ADDR is ", in_quotes(launch.address), ": ",
-                        status != 0 ? gai_strerror(status) : "this node has no route to it"));
+  std::string own;
+  ranks.together([&] { own = address_towards(launch.address); });
+  const std::vector<Json> all = ranks.exchange(own);
+  // On Debian a node's own name leads to its loopback, so rank 0's node looks towards another one instead.
+  const auto remote = std::ranges::find_if_not(all, is_loopback);
+  return is_loopback(own) && remote != all.end() ? address_towards(*remote) : own;
 }
 
 }  // namespace accelbench

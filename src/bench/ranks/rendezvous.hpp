@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "bench/ranks/shared_store.hpp"
-#include "core/launch.hpp"
+#include "bench/ranks/ranks.hpp"
 
 namespace accelbench {
 
@@ -30,7 +29,7 @@ uint16_t ask_for_port(const Launch& launch, double timeout_s);
 /// `timeout_s`.
 std::string agree_on_prefix(SharedStore& store, const Launch& launch, double timeout_s);
 
-/// This node's address on the route to rank 0's. Throws BadInput if there is none.
-std::string own_address(const Launch& launch);
+/// The address at which other nodes reach this one. All ranks call it. Throws BadInput if there is none.
+std::string own_address(Ranks& ranks);
 
 }  // namespace accelbench

@@ -85,14 +85,14 @@ class PoliteThreads {
   }
 };
 
-c10::intrusive_ptr<c10d::Backend> gloo_backend(const GroupRequest& group, const Launch& launch) {
+c10::intrusive_ptr<c10d::Backend> gloo_backend(const GroupRequest& group, const std::string& address) {
   using Gloo = c10d::ProcessGroupGloo;
   const PoliteThreads polite;
   // By default Gloo listens where the host's name points, which on many nodes is the loopback.
   const bool is_chosen = environment_variable("GLOO_SOCKET_IFNAME").has_value();
   const auto options =
       is_chosen ? Gloo::Options::create_default(group.timeout) : Gloo::Options::create(group.timeout);
-  if (!is_chosen) options->devices.push_back(Gloo::createDeviceForHostname(own_address(launch)));
+  if (!is_chosen) options->devices.push_back(Gloo::createDeviceForHostname(address));
   options->group_name = group.name;
   return c10::make_intrusive<Gloo>(group.store, group.rank, static_cast<int>(group.members.size()), options);
 }
@@ -103,6 +103,7 @@ Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCol
   Mesh mesh;
   if (ranks.count() == 1) return mesh;
   auto& store = dynamic_cast<C10dStore&>(ranks.store());
+  const std::string address = device.is_cpu() ? own_address(ranks) : "";
   const auto connect = [&](const char* name, int64_t size, int64_t stride) -> std::shared_ptr<Collectives> {
     const int64_t own = ranks.rank() / stride % size;
     GroupRequest group{.rank = static_cast<int>(own),
@@ -114,7 +115,7 @@ Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCol
     group.store = store.for_next_group(group.name);
     const auto guard = ranks.waiting();
     ranks.count_meeting();
-    const auto backend = device.is_cpu() ? gloo_backend(group, ranks.launch()) : nccl_backend(group, device);
+    const auto backend = device.is_cpu() ? gloo_backend(group, address) : nccl_backend(group, device);
     store.keep(backend);
     return std::make_shared<C10dCollectives>(*backend, ranks, kind);
   };
