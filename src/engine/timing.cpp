@@ -7,6 +7,19 @@
 #include "core/statistics.hpp"
 
 namespace accelbench {
+namespace {
+
+/// Events of the default flag cannot be timed. LibTorch renamed the other.
+template <typename Flag>
+constexpr Flag timed_flag() {
+  if constexpr (requires { Flag::TIMING; }) {
+    return Flag::TIMING;
+  } else {
+    return Flag::BACKEND_DEFAULT;
+  }
+}
+
+}  // namespace
 
 void synchronize(c10::Device device) {
   if (!device.is_cpu()) at::accelerator::synchronizeDevice(device.index());
@@ -36,9 +49,8 @@ void Timeline::restart() {
 }
 
 void Timeline::mark(Phase phase) {
-  // Events of the default flag cannot be timed.
   if (used_ == marks_.size())
-    marks_.push_back({phase, {}, c10::Event(device_.type(), c10::EventFlag::BACKEND_DEFAULT)});
+    marks_.push_back({phase, {}, c10::Event(device_.type(), timed_flag<c10::EventFlag>())});
   Mark& mark = marks_[used_++];
   mark.phase = phase;
   if (device_.is_cpu()) {

@@ -2,14 +2,22 @@
 
 #include <array>
 #include <cstdlib>
+
+// LibTorch 2.16 ships only the class's successor.
+#if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+using NcclGroup = c10d::ProcessGroupNCCL;
+#else
+#include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
+using NcclGroup = c10d::nccl2::ProcessGroupNCCL;
+#endif
 
 namespace accelbench {
 namespace {
 
 /// LibTorch's constructor fills in a struct of its own NCCL, which may be larger than our header's.
-struct RoomyOptions : c10d::ProcessGroupNCCL::Options {
-  using Options::Options;
+struct RoomyOptions : NcclGroup::Options {
+  RoomyOptions() : NcclGroup::Options(/*is_high_priority_stream=*/false) {}
 
   std::array<char, 1024> room;
 };
@@ -19,14 +27,15 @@ struct RoomyOptions : c10d::ProcessGroupNCCL::Options {
 c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::Device device) {
   // A request for a dump stays in torchrun's store, and would abort the next attempt too.
   setenv("TORCH_NCCL_DUMP_ON_TIMEOUT", "0", /*replace=*/0);
-  const auto options = c10::make_intrusive<RoomyOptions>(/*is_high_priority_stream=*/false);
+  const auto options = c10::make_intrusive<RoomyOptions>();
   // Its own watchdog aborts the process with a stack trace, so ours must come first.
   options->timeout = group.timeout + std::chrono::minutes(1);
   options->group_name = group.name;
   options->global_ranks_in_group = group.members;
-  auto backend = c10::make_intrusive<c10d::ProcessGroupNCCL>(group.store, group.rank,
+  auto backend = c10::make_intrusive<NcclGroup>(group.store, group.rank,
                                                              static_cast<int>(group.members.size()), options);
   // Now, while the device has room for its buffers.
+  backend->setBoundDeviceId(device);
   backend->eagerConnectSingleDevice(device);
   return backend;
 }

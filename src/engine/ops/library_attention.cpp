@@ -32,6 +32,8 @@ void enable_only(AttentionKernel wanted) {
   at::globalContext().setSDPUseMemEfficient(is_enabled(AttentionKernel::efficient));
   at::globalContext().setSDPUseCuDNN(is_enabled(AttentionKernel::cudnn));
   at::globalContext().setSDPUseMath(is_enabled(AttentionKernel::math));
+  // Left on, it is the last resort, and throws before LibTorch says why the others cannot serve.
+  at::globalContext().setSDPUseOverrideable(false);
 }
 
 Tensor window_mask(int64_t seq_len, int64_t window, const at::TensorOptions& options) {
