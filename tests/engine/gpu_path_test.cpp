@@ -86,6 +86,14 @@ TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
       testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
 }
 
+TEST(AttentionCheck, PassesEachLayoutAndCatchesWrongValuesOrGradients) {
+  const Runtime runtime = emulated_runtime(small_job(Precision::bf16), 32);
+  for (const KvHeads layout : {KvHeads::grouped, KvHeads::repeated})
+    EXPECT_TRUE(check_attention(runtime, {.kv_heads = layout}).passed()) << name_of(layout);
+  for (const Fault fault : {Fault::no_causal_mask, Fault::lost_attention_grad})
+    EXPECT_FALSE(check_attention(runtime, {.fault = fault}).passed()) << name_of(fault);
+}
+
 TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
   const Job job = small_job(Precision::bf16);
   Runtime added = cpu_runtime(job);

@@ -58,7 +58,8 @@ TEST(Launch, AnInheritedWorldOfOneDoesNotSplitTheJob) {
   EXPECT_EQ(launch_with(inherited).ranks, 1);
   EXPECT_EQ(launch_with(inherited, kSlurmStep).ranks, 28);
   EXPECT_EQ(launch_with(inherited, {{"OMPI_COMM_WORLD_RANK", "1"}, {"OMPI_COMM_WORLD_SIZE", "2"}}).ranks, 2);
-  EXPECT_EQ(launch_with(inherited, {{"PMI_RANK", "1"}, {"PMI_SIZE", "3"}, {"MPI_LOCALNRANKS", "3"}}).ranks, 3);
+  EXPECT_EQ(launch_with(inherited, {{"PMI_RANK", "1"}, {"PMI_SIZE", "3"}, {"MPI_LOCALNRANKS", "3"}}).ranks,
+            3);
   for (const char* own : {"TORCHELASTIC_RUN_ID", "ACCELBENCH_JOB_ID"}) {
     Variables deliberate = inherited;
     deliberate[own] = "mine";

@@ -2,6 +2,7 @@
 
 #include "bench/result.hpp"
 #include "tests/unit/fake_tree.hpp"
+#include "vendor/pci.hpp"
 
 namespace accelbench {
 namespace {
@@ -49,6 +50,29 @@ TEST(AmdSysfs, ReadsTheDeviceAtThePciAddress) {
   EXPECT_THAT(busy.throttled_by, ElementsAre("power limit"));
   EXPECT_DOUBLE_EQ(*open_amd_sysfs("0000:05:00.0", sysfs.root())->read().watts, 90);
   EXPECT_EQ(open_amd_sysfs("0000:99:00.0", sysfs.root()), nullptr);
+}
+
+TEST(AmdSysfs, GivesNoPowerForADieThatReportsItsModules) {
+  const FakeTree sysfs;
+  sysfs.write("bus/pci/devices/0000:c1:00.0/device", "0x740c");
+  for (const auto& [file, value] :
+       {std::pair("name", "amdgpu"), {"power1_average", "500000000"}, {"power1_cap", "500000000"}})
+    sysfs.write(std::string("bus/pci/devices/0000:c1:00.0/hwmon/hwmon1/") + file, value);
+  const Reading reading = open_amd_sysfs("0000:c1:00.0", sysfs.root())->read();
+  EXPECT_FALSE(reading.watts);
+  EXPECT_THAT(reading.throttled_by, ElementsAre("power limit"));
+}
+
+TEST(PciDevice, NamesWhatHipLeavesUnnamed) {
+  const FakeTree sysfs;
+  const auto name = [&](const char* id, const char* reported) {
+    sysfs.write("bus/pci/devices/0000:c1:00.0/device", id);
+    return PciDevice("0000:C1:00.0", sysfs.root()).product_name(reported);
+  };
+  EXPECT_EQ(name("0x75a3", "AMD Radeon Graphics"), "AMD Instinct MI355X");
+  EXPECT_EQ(name("0x75a0", "AMD Radeon Graphics"), "AMD Instinct MI350X");
+  EXPECT_EQ(name("0x74a1", "AMD Radeon Graphics"), "AMD Radeon Graphics");
+  EXPECT_EQ(name("0x75a3", "Another vendor's"), "Another vendor's");
 }
 
 TEST(Telemetry, TakesEnergyFromTheCounterAndWarnsOfThrottling) {

@@ -10,6 +10,7 @@
 #include "engine/model/parameters.hpp"
 #include "engine/ops/fp8_ops.hpp"
 #include "engine/ops/library_ops.hpp"
+#include "engine/ops/ops_stack.hpp"
 #include "engine/ops/sdpa.hpp"
 
 namespace accelbench {
@@ -50,31 +51,45 @@ void check_shape(const Runtime& runtime, const CaseShape& shape, bool with_fp8,
   }
 }
 
-/// Against LibTorch's in fp32. With bf16 instructions the probabilities are rounded before they are summed.
-void check_tiled_attention(const kernels::CpuKernelSet& kernels, at::ScalarType type,
-                           std::vector<KernelVerdict>& verdicts) {
+}  // namespace
+
+KernelVerdict check_attention(const Runtime& runtime, const Execution& execution) {
   constexpr int64_t kLength = 151;
-  const auto random = [&](int64_t heads) { return at::randn({2, kLength, heads, 48}, type); };
-  const auto wide = [](const Tensor& x) { return x.to(at::kFloat, false, /*copy=*/true); };
-  Attention ours{.q = random(6), .k = random(2), .v = random(2), .window = kLength};
+  Job job{.model = find_model("tiny"), .seq_len = kLength, .batch_size = 2, .execution = execution};
+  ModelConfig& model = job.model.config;
+  model.heads = 6;
+  model.kv_heads = 2;
+  model.head_dim = 48;
+  const at::ScalarType type = compute_type(execution.precision);
+  // Each has strides of its own, as V has in a model with Q/K norms.
+  const auto random = [&](int64_t heads, int64_t gap = 0) {
+    return at::randn({2, kLength, heads + gap, model.head_dim}, at::device(runtime.device).dtype(type))
+        .narrow(2, 0, heads);
+  };
+  const auto wide = [](const Tensor& x) { return x.to(at::kCPU, at::kFloat, false, /*copy=*/true); };
+  Attention ours{.q = random(6, 2), .k = random(2, 6), .v = random(2, 8), .window = kLength};
   Attention theirs{.q = wide(ours.q), .k = wide(ours.k), .v = wide(ours.v), .window = kLength};
   const AttentionGradients found{random(6).view({2 * kLength, -1}), random(6), random(2), random(2)};
   const AttentionGradients expected{wide(found.d_out), wide(found.dq), wide(found.dk), wide(found.dv)};
-  const auto tiled = tiled_attention(kernels);
-  tiled->forward(ours);
-  tiled->backward(ours, found);
+
+  Warnings unseen;
+  const OpsStack stack(job, runtime, unseen);
+  stack.ops().attention(ours);
+  stack.ops().attention_backward(ours, found);
   Sdpa().forward(theirs);
   Sdpa::backward(theirs, expected);
+
+  KernelVerdict verdict{"attention", concat(stack.attention().kernel_name(), ", ",
+                                            stack.attention().kv_heads_name(), " heads, ", type)};
+  // In bf16 the probabilities are rounded before they are summed.
+  const double sum_error = type == at::kFloat ? 1e-4 : 0x1p-3;
   for (const auto& [a, b] : {std::pair(ours.out, theirs.out),
                              {found.dq, expected.dq},
                              {found.dk, expected.dk},
-                             {found.dv, expected.dv}}) {
-    record(verdicts, {"attention", concat(type, ", ", kLength, " tokens"),
-                      error_ratio(a, b, type == at::kFloat ? 1e-4 : 0x1p-3)});
-  }
+                             {found.dv, expected.dv}})
+    verdict.error_ratio = std::max(verdict.error_ratio, error_ratio(a.cpu(), b, sum_error));
+  return verdict;
 }
-
-}  // namespace
 
 CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
   const ModelConfig& model = job.model.config;
@@ -99,8 +114,11 @@ std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime) {
     check_shape(runtime, {37, 33, 65, 131, 3, 10, type, state_type, e4m3}, true, verdicts);
     check_shape(runtime, {130, 576, 1536, 4099, 12, 64, type, state_type, e5m2}, true, verdicts);
     check_shape(runtime, {16, 8192, 28672, 128256, 72, 128, type, state_type, e4m3}, true, verdicts);
-    if (runtime.cpu_kernels != nullptr) check_tiled_attention(*runtime.cpu_kernels, type, verdicts);
   }
+  const bool is_cpu = runtime.cpu_kernels != nullptr;
+  record(verdicts, check_attention(runtime, {.kv_heads = KvHeads::grouped}));
+  record(verdicts, check_attention(runtime, is_cpu ? Execution{.precision = Precision::fp32}
+                                                   : Execution{.kv_heads = KvHeads::repeated}));
   return verdicts;
 }
 

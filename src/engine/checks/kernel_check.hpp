@@ -10,6 +10,9 @@ namespace accelbench {
 /// The job's own widths and types, with this many tokens.
 CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens);
 
+/// The attention that `execution` gets on this device, against a CPU's in fp32.
+KernelVerdict check_attention(const Runtime& runtime, const Execution& execution);
+
 std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime);
 
 /// A quick check at the job's own widths. Throws RunFailed, pointing to --kernels reference.

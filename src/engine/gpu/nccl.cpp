@@ -28,12 +28,14 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::D
   // A request for a dump stays in torchrun's store, and would abort the next attempt too.
   setenv("TORCH_NCCL_DUMP_ON_TIMEOUT", "0", /*replace=*/0);
   const auto options = c10::make_intrusive<RoomyOptions>();
+  // Never destroyed: with another NCCL's header, our destructor would look for members in the wrong places.
+  c10::raw::intrusive_ptr::incref(options.get());
   // Its own watchdog aborts the process with a stack trace, so ours must come first.
   options->timeout = group.timeout + std::chrono::minutes(1);
   options->group_name = group.name;
   options->global_ranks_in_group = group.members;
   auto backend = c10::make_intrusive<NcclGroup>(group.store, group.rank,
-                                                             static_cast<int>(group.members.size()), options);
+                                                static_cast<int>(group.members.size()), options);
   // Now, while the device has room for its buffers.
   backend->setBoundDeviceId(device);
   backend->eagerConnectSingleDevice(device);

@@ -2,6 +2,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/randn.h>
+#include <torch/headeronly/version.h>
 
 #include <cmath>
 #include <map>
@@ -137,6 +138,14 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
     warnings.add(
         "ATTENTION USES THE QUADRATIC BACK END (math): its speed and memory are far from the device's best. "
         "--attention flash says why that one cannot serve");
+  }
+  const bool has_equal_heads =
+      job.model.config.heads == job.model.config.kv_heads || job.execution.kv_heads == KvHeads::repeated;
+  if (job.execution.deterministic && has_equal_heads && !activations.device().is_cpu() &&
+      at::Context::hasROCM() && std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {
+    warnings.add(
+        "reruns may differ in spite of --deterministic: before LibTorch 2.13, ROCm's attention for ungrouped "
+        "heads sums in no fixed order");
   }
   return attention;
 }
