@@ -32,11 +32,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Build the image
-        env:
-          NGC: ${{ vars.NGC }} # a variable of the repository: the host of NVIDIA's registry
-        run: |
-          if [[ $BACKEND == cuda ]]; then registry=(--build-arg NGC="${NGC:?Set the variable NGC}"); fi
-          docker build --file "containers/$BACKEND.Dockerfile" "${registry[@]}" --tag "accelbench:$BACKEND" .
+        run: docker build --file "containers/$BACKEND.Dockerfile" --tag "accelbench:$BACKEND" .
       - name: Check the machine
         run: |
           mkdir -p results

@@ -1,10 +1,8 @@
 # accelbench on NVIDIA's PyTorch image. Linted, but never built. See docs/cloud.md.
-#   docker build --file containers/cuda.Dockerfile --build-arg NGC=HOST --tag accelbench:cuda .
+#   docker build --file containers/cuda.Dockerfile --tag accelbench:cuda .
 
-# The host of NVIDIA's NGC registry, or of your mirror of it. The default stops a build that names neither it nor BASE.
-ARG NGC=set-the-ngc-build-argument.invalid
 # Any Debian or Ubuntu image with nvcc whose python3 has PyTorch 2.10 or newer, for CUDA.
-ARG BASE=${NGC}/nvidia/pytorch:26.01-py3
+ARG BASE=nvcr.io/nvidia/pytorch:26.01-py3
 
 FROM ${BASE}
 

@@ -33,7 +33,7 @@ def run_job(cli, name, env):
 
 @pytest.mark.parametrize(("fault", "verdict"), [("none", "pass"), ("no-rope", "fail")])
 def test_the_workflow_fails_only_if_the_vendors_learn_differently(cli, fault, verdict):
-    env = lay_out_checkout(cli.folder) | {"FAULT": fault, "NGC": "mirror", "GITHUB_STEP_SUMMARY": "summary.md"}
+    env = lay_out_checkout(cli.folder) | {"FAULT": fault, "GITHUB_STEP_SUMMARY": "summary.md"}
     write_program(cli.folder / "build/docker", DOCKER)
     for backend in JOBS["measure"]["strategy"]["matrix"]["backend"]:
         assert set(run_job(cli, "measure", env | {"BACKEND": backend})) == {0}
