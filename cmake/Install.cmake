@@ -13,8 +13,7 @@ foreach(package libcli11-dev libfmt-dev libspdlog-dev libxxhash-dev nlohmann-jso
 endforeach()
 
 if(TARGET dep::torch)
-  get_filename_component(libtorch "${ACCELBENCH_LIBTORCH}" ABSOLUTE)
-  set(library_folders "${libtorch}/lib")
+  set(library_folders ${torch_folders})
   if(TARGET dep::gpu_runtime)
     get_target_property(gpu_runtime dep::gpu_runtime INTERFACE_LINK_LIBRARIES)
     get_filename_component(gpu_runtime_folder "${gpu_runtime}" DIRECTORY)
@@ -22,11 +21,10 @@ if(TARGET dep::torch)
   endif()
 
   # A bundle keeps the layout of the folder around LibTorch, since a wheel finds its neighbours by relative paths.
-  get_filename_component(libtorch_parent "${libtorch}" DIRECTORY)
-  file(GLOB is_wheel "${libtorch_parent}/torch-*.dist-info")
+  file(GLOB is_wheel "${site_packages}/torch-*.dist-info")
   set(bundle_source "${libtorch}")
   if(is_wheel)
-    set(bundle_source "${libtorch_parent}")
+    set(bundle_source "${site_packages}")
   endif()
   set(bundle_folder lib/accelbench)
   string(REPLACE "${bundle_source}/" "$ORIGIN/../${bundle_folder}/" bundled_folders "${library_folders}")

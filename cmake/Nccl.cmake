@@ -2,7 +2,6 @@
 # Without them the target is left out, and the build serves one GPU.
 
 # A wheel's own come first, since that class embeds one of NCCL's structs.
-get_filename_component(site_packages "${ACCELBENCH_LIBTORCH}/.." ABSOLUTE)
 file(GLOB wheel_includes "${site_packages}/nvidia/*/include")
 get_target_property(toolkit_includes dep::gpu_runtime INTERFACE_INCLUDE_DIRECTORIES)
 

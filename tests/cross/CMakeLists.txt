@@ -1,4 +1,4 @@
-# Builds for GPUs that this machine need not have. They are never skipped: scripts/test -L cross installs
+# The other presets, for GPUs that this machine need not have. They are never skipped: scripts/test -L cross installs
 # the toolchains, and a missing one is a failure.
 
 # Runs `script` with the source root, a work folder of its own, and any further arguments.
@@ -17,4 +17,5 @@ endforeach()
 accelbench_cross_test(hip_host_code hip_host_code.sh)
 accelbench_cross_test(rocm_engine rocm_engine.sh)
 accelbench_cross_test(rocm_wheel rocm_wheel.sh)
+accelbench_cross_test(analysis_build analysis_build.sh)
 accelbench_cross_test(cuda_executable cuda_executable.sh)

@@ -4,7 +4,8 @@ set -euo pipefail
 # shellcheck source=tests/cross/common.sh
 source "$(dirname "$0")/common.sh"
 
-"$CMAKE" -S "$root" --preset cuda -B "$work/build" -DACCELBENCH_LIBTORCH="$(libtorch_for cuda)" -DACCELBENCH_WERROR=ON
+"$CMAKE" -S "$root" -B "$work/build" -G Ninja -DACCELBENCH_BACKEND=cuda \
+  -DACCELBENCH_LIBTORCH="$(libtorch_for cuda)" -DACCELBENCH_WERROR=ON
 "$CMAKE" --build "$work/build" --target accelbench --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 
 program=$work/build/accelbench
