@@ -25,12 +25,14 @@ target_include_directories(accelbench_core PUBLIC . "${PROJECT_SOURCE_DIR}" "${P
 add_dependencies(accelbench_core accelbench_embed)
 
 accelbench_layer(data GLOBS data/*.cpp PUBLIC accelbench_core)
-accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core accelbench_logs)
+accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_core)
 accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_core)
-accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_analysis)
+accelbench_layer(compare GLOBS analysis/compare/*.cpp PUBLIC accelbench_analysis accelbench_logs)
+accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
+accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_logs)
 include(analysis/report/Templates.cmake)
-accelbench_layer(report GLOBS analysis/report/*.cpp SOURCES "${report_templates}" PUBLIC accelbench_analysis PRIVATE dep::mustache)
+accelbench_layer(report GLOBS analysis/report/*.cpp SOURCES "${report_templates}" PUBLIC accelbench_compare PRIVATE dep::mustache)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_core PRIVATE dep::gpu_runtime)

@@ -10,7 +10,7 @@ function(accelbench_test_program name)
   target_link_libraries(${name}_tests PRIVATE ${program_LIBRARIES} GTest::gmock_main)
 endfunction()
 
-accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_analysis accelbench_bench accelbench_suite)
+accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_compare accelbench_bench accelbench_suite)
 add_library(mock_nvml MODULE unit/mocks/nvml.cpp)
 add_dependencies(unit_tests mock_nvml)
 target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
@@ -27,7 +27,7 @@ endif()
 
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch, so they get a program without it, which starts far sooner.
-  set(analysis_files "compare|cost.*|logs|plan|planner|report|setup|suite|suite_baseline")
+  set(analysis_files "compare|cost.*|failed_writes|layers|logs|plan|planner|report.*|saved_forms|setup|shell_help|suite|suite_baseline")
   add_executable(accelbench_without_engine "${PROJECT_SOURCE_DIR}/src/engine/absent.cpp")
   set_target_properties(accelbench_without_engine PROPERTIES OUTPUT_NAME accelbench)
   target_link_libraries(accelbench_without_engine PRIVATE accelbench_cli)

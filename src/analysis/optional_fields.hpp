@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/statistics.hpp"
 
 namespace accelbench {

@@ -27,7 +27,7 @@ std::string round_dollar_text(double dollars) {
 
 std::string markdown_text(const std::string& text) {
   std::string escaped;
-  for (const char c : printable(text)) {
+  for (const char c : valid_utf8(printable(text))) {
     if (c == '<' || c == '>' || c == '&') {
       escaped += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
       continue;

@@ -29,10 +29,9 @@ std::string unchecked_text(const std::vector<Platform>& platforms) {
 }
 
 Json platforms_json(const std::vector<Platform>& platforms) {
-  const auto if_known = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json list = Json::array();
   for (const auto& [accelerator, precision] : platforms)
-    list.push_back({{"accelerator", if_known(accelerator)}, {"precision", if_known(precision)}});
+    list.push_back({{"accelerator", text_or_null(accelerator)}, {"precision", text_or_null(precision)}});
   return list;
 }
 

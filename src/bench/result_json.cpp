@@ -35,7 +35,6 @@ Json execution_json(const Result& result) {
 }
 
 Json environment_json(const Result& result) {
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   const BuildInfo build = build_info();
   return {
       {"device", result.device.name},
@@ -53,11 +52,6 @@ Json environment_json(const Result& result) {
       {"os", operating_system()},
       {"variables", tuning_variables()},
   };
-}
-
-Json interval_json(std::span<const double> rates) {
-  const std::optional<Interval> interval = rate_interval(rates);
-  return interval ? Json{{"low", interval->low}, {"high", interval->high}} : Json();
 }
 
 Json rank_times_json(const std::vector<RankTime>& ranks) {
@@ -92,8 +86,8 @@ Json throughput_json(const Throughput& rates, const RunPlan& plan, double ranks)
       {"tokens_per_sec", rates.tokens_per_s * ranks},
       {"interval",
        {{"confidence", kConfidence},
-        {"samples_per_sec_per_accelerator", interval_json(rates.replicate_samples_per_s)},
-        {"tokens_per_sec_per_accelerator", interval_json(rates.replicate_tokens_per_s)}}},
+        {"samples_per_sec_per_accelerator", interval_json(rate_interval(rates.replicate_samples_per_s))},
+        {"tokens_per_sec_per_accelerator", interval_json(rate_interval(rates.replicate_tokens_per_s))}}},
       {"model_tflops_per_accelerator", rates.causal_tflops},
       {"flops_convention", "causal"},
       {"model_tflops_per_accelerator_full", rates.full_tflops},
@@ -140,8 +134,7 @@ Json telemetry_json(const Result& result) {
 
 Json held_out_json(const Result& result) {
   if (result.record.evaluations.empty()) return {};
-  Json json{{"samples", result.held_out_samples},
-            {"digest", result.held_out_digest.empty() ? Json() : Json(result.held_out_digest)}};
+  Json json{{"samples", result.held_out_samples}, {"digest", text_or_null(result.held_out_digest)}};
   for (const Evaluation& evaluation : result.record.evaluations) {
     json["steps"].push_back(evaluation.steps_done);
     json["losses"].push_back(evaluation.loss);
@@ -184,7 +177,7 @@ Json result_json(const Result& result) {
       {"schema", kResultSchema},
       {"kind", name_of(result.benchmark)},
       {"status", name_of(record.status)},
-      {"status_reason", record.reason.empty() ? Json() : Json(record.reason)},
+      {"status_reason", text_or_null(record.reason)},
       {"accelerator", result.accelerator},
       {"started_at", result.started_at},
       {"workload", workload_json(result.job, result.digests)},

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 
 namespace accelbench {
 namespace {

@@ -5,7 +5,7 @@
 #include <future>
 
 #include "accelbench/error.hpp"
-#include "analysis/reports.hpp"
+#include "analysis/compare/forms.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "core/log.hpp"
@@ -92,7 +92,7 @@ int run_compare(const Arguments& arguments) {
   outputs.write("output", dump_json(comparison_json(comparison)));
   if (outputs.has("markdown")) outputs.write("markdown", comparison_markdown(comparison));
   if (outputs.has("junit")) outputs.write("junit", comparison_junit(comparison));
-  outputs.print(comparison_table(comparison));
+  outputs.finish(comparison_table(comparison));
   constexpr std::array kExitCodes{kExitOk, kExitCheckFailed, kExitInconclusive, kExitBadInput};
   return kExitCodes.at(static_cast<size_t>(comparison.verdict()));
 }

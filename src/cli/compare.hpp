@@ -1,7 +1,7 @@
 // What `report` shares with `compare`.
 #pragma once
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "cli/arguments.hpp"
 
 namespace accelbench {

@@ -174,7 +174,7 @@ int run_completions(const Arguments& arguments) {
   if (arguments.list("shell").size() != 1) throw BadInput("name one shell: " + join(names_of<Shell>()));
   const Shell shell = *arguments.choice<Shell>("shell");
   const auto script = shell == Shell::bash ? bash_script : shell == Shell::zsh ? zsh_script : fish_script;
-  Outputs().print(script(commands_with_help()));
+  Outputs().finish(script(commands_with_help()));
   return kExitOk;
 }
 

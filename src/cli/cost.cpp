@@ -35,7 +35,7 @@ int run_cost(const Arguments& arguments) {
   const cost::Decision decision = cost::decide(study);
   for (const std::string& warning : decision.warnings) log_warning(warning);
   outputs.write("output", dump_json(cost::decision_json(study, decision)));
-  outputs.print(cost::decision_table(study, decision));
+  outputs.finish(cost::decision_table(study, decision));
   return decision.advice == cost::Advice::withheld ? kExitCheckFailed : kExitOk;
 }
 

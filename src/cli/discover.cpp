@@ -43,8 +43,8 @@ int run_discover(const Arguments& arguments) {
   outputs.write(
       "output",
       dump_json({{"schema", "accelbench.discover/1"}, {"source", catalogue.source()}, {"runs", runs}}));
-  outputs.print(concat(table.text(), "\n", cases.size(), cases.size() == 1 ? " run" : " runs", " from ",
-                       printable(catalogue.source()), "\n"));
+  outputs.finish(concat(table.text(), "\n", cases.size(), cases.size() == 1 ? " run" : " runs", " from ",
+                        printable(catalogue.source()), "\n"));
   return kExitOk;
 }
 

@@ -34,7 +34,9 @@ Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis
       diagnosis.findings.push_back(
           {true, label,
            concat("the fused kernel ", verdict.kernel, " is off by ", significant(verdict.error_ratio, 3),
-                  " times what rounding allows (", verdict.worst_case, "); use --kernels reference")});
+                  " times what rounding allows (", verdict.worst_case, "); ",
+                  verdict.kernel == "attention" ? "choose another with --attention"
+                                                : "use --kernels reference")});
     }
   } catch (const std::runtime_error& failure) {
     diagnosis.findings.push_back({true, label, concat("the kernels could not be checked: ", failure.what())});
@@ -103,7 +105,7 @@ int run_doctor(const Arguments& arguments) {
   diagnosis.table.add({"Verdict", is_healthy ? "healthy" : "not healthy"});
   diagnosis.json["healthy"] = is_healthy;
   outputs.write("output", dump_json(diagnosis.json));
-  outputs.print(diagnosis.table.text());
+  outputs.finish(diagnosis.table.text());
   return is_healthy ? kExitOk : kExitCheckFailed;
 }
 

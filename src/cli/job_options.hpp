@@ -8,7 +8,7 @@
 
 namespace accelbench {
 
-inline constexpr int64_t kMostSteps = 100'000'000;
+inline constexpr int64_t kMostSteps = 10'000'000;  ///< so that the result can still be read
 
 /// The device, the model, the shape of a step, and how it is computed.
 std::vector<Option> step_options();

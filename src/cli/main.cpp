@@ -1,4 +1,7 @@
 // Parses the command line, runs one command, and turns its errors into exit codes.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <iostream>
@@ -6,6 +9,7 @@
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
+#include "cli/outputs.hpp"
 #include "core/embedded.hpp"
 #include "core/log.hpp"
 
@@ -58,7 +62,10 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {
-    return app.exit(help_or_version);
+    std::ostringstream text;
+    app.exit(help_or_version, text);
+    Outputs().finish(text.str());
+    return kExitOk;
   } catch (const CLI::ParseError& error) {
     throw BadInput(error.what());
   }
@@ -70,6 +77,13 @@ int run(int argc, char** argv) {
   return kExitBadInput;
 }
 
+/// Otherwise the next file to be opened would take its place, and get the messages. Writes still fail.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
 }  // namespace
 }  // namespace accelbench
 
@@ -78,6 +92,7 @@ int main(int argc, char** argv) {
   // A closed pipe or a file-size limit must be an error that can be reported, with the result saved.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  occupy_closed_streams();
   try {
     return run(argc, argv);
   } catch (const BadInput& error) {

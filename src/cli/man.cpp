@@ -118,7 +118,7 @@ int run_man(const Arguments& /*arguments*/) {
       concat(".TH ACCELBENCH 1 ", man_date(), " \"accelbench ", build_info().version, "\"\n.nh\n.ad l\n",
              ".SH NAME\naccelbench \\- ", roff_text(kProgramSummary), "\n", kManOpening);
   for (const Command& command : commands) page += man_section(command, commands.front());
-  Outputs().print(concat(page, kManClosing));
+  Outputs().finish(concat(page, kManClosing));
   return kExitOk;
 }
 

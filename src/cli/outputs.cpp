@@ -42,7 +42,7 @@ void Outputs::move_earlier_aside() const {
   }
 }
 
-void Outputs::write(const std::string& option, const std::string& text) const {
+void Outputs::write(const std::string& option, const std::string& text) {
   if (!has(option)) return;
   try {
     if (option == option_on_stdout_) {
@@ -52,16 +52,21 @@ void Outputs::write(const std::string& option, const std::string& text) const {
     }
   } catch (const RunFailed& failure) {
     std::fputs(text.c_str(), stderr);
-    throw RunFailed(concat(failure.what(), ". It is printed above instead"));
+    failures_.push_back(concat(failure.what(), ". It is printed above instead"));
   }
 }
 
-void Outputs::print(const std::string& table) const {
-  if (option_on_stdout_.empty()) {
-    write_stdout(table);
-  } else {
-    std::fputs(table.c_str(), stderr);
+void Outputs::finish(const std::string& table) {
+  try {
+    if (option_on_stdout_.empty()) {
+      write_stdout(table);
+    } else {
+      std::fputs(table.c_str(), stderr);
+    }
+  } catch (const RunFailed& failure) {
+    failures_.emplace_back(failure.what());
   }
+  if (!failures_.empty()) throw RunFailed(join(failures_, "; "));
 }
 
 Option output_option(const std::string& default_path) {

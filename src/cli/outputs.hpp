@@ -25,15 +25,17 @@ class Outputs {
   /// So that nothing earlier can pass for this run's, whatever becomes of it.
   void move_earlier_aside() const;
 
-  /// Does nothing if that output was not asked for. If the write fails, the text goes to stderr instead.
-  void write(const std::string& option, const std::string& text) const;
-  /// On stdout, unless a document goes there.
-  void print(const std::string& table) const;
+  /// Does nothing if that output was not asked for. If the write fails, the text goes to stderr instead,
+  /// and the other outputs still get their turn.
+  void write(const std::string& option, const std::string& text);
+  /// Prints the table on stdout, unless a document goes there. Then throws RunFailed if any output failed.
+  void finish(const std::string& table);
 
  private:
   std::vector<std::filesystem::path> inputs_;
   std::multimap<std::string, std::filesystem::path> paths_;
   std::string option_on_stdout_;
+  std::vector<std::string> failures_;
 };
 
 Option output_option(const std::string& default_path = "");

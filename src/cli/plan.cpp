@@ -1,5 +1,5 @@
 // `plan`: what a job needs of its devices, and how fast it could go, by arithmetic alone.
-#include "analysis/plan.hpp"
+#include "analysis/plan/plan.hpp"
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
@@ -76,7 +76,7 @@ int run_plan(const Arguments& given) {
                                       device.capacity.ranks_per_node}));
   }
   outputs.write("output", dump_json(plan.json()));
-  outputs.print(plan.text());
+  outputs.finish(plan.text());
   return is_possible ? kExitOk : kExitCheckFailed;
 }
 

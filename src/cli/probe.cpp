@@ -122,7 +122,7 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
   json["storage"] = report_rates(table, "Checkpoint storage", storage, kGigabytes, std::nullopt);
   json["warnings"] = warnings.all();
   outputs.write("output", dump_json(json));
-  outputs.print(table.text());
+  outputs.finish(table.text());
   return kExitOk;
 }
 

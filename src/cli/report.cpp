@@ -29,7 +29,7 @@ int run_report(const Arguments& arguments) {
       arguments.text("output").value_or(arguments.has("markdown") ? "" : kDefaultPage);
   // `--output *.json` would put the page in place of the first result.
   std::error_code ignored;
-  if (page_path.ends_with(".json") && std::filesystem::exists(page_path, ignored))
+  if (has_extension(page_path, ".json") && std::filesystem::exists(page_path, ignored))
     arguments.refuse("output", "that file exists, and the page is HTML, not JSON");
   outputs.expect("output", page_path);
   outputs.expect_from(arguments, "markdown");
@@ -41,10 +41,10 @@ int run_report(const Arguments& arguments) {
     arguments.refuse("column", "none of the files is a table with a header");
 
   const Json page = report::page_content(evidence, title);
-  const auto render_page = page_path.ends_with(".md") ? report::render_markdown : report::render_html;
+  const auto render_page = has_extension(page_path, ".md") ? report::render_markdown : report::render_html;
   if (outputs.has("output")) outputs.write("output", render_page(page));
   if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));
-  outputs.print(printable(page.at("verdict").get<std::string>()) + "\n");
+  outputs.finish(printable(page.at("verdict").get<std::string>()) + "\n");
   if (!page_path.empty() && page_path != "-") log_info("wrote " + page_path);
   return kExitOk;
 }

@@ -78,8 +78,7 @@ std::vector<std::filesystem::path> suite_files(const Arguments& arguments, const
   return files;
 }
 
-int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& runner,
-                  const Outputs& outputs) {
+int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& runner, Outputs& outputs) {
   std::string text;
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
@@ -90,8 +89,8 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
                     {"n_gpus", run.devices},
                     {"timeout", run.timeout_s}});
   }
-  outputs.write("output", dump_json({{"schema", "accelbench.suite/1"}, {"dry_run", true}, {"runs", runs}}));
-  outputs.print(printable(text));
+  outputs.write("output", dump_json({{"schema", suite::kSuiteSchema}, {"dry_run", true}, {"runs", runs}}));
+  outputs.finish(printable(text));
   return kExitOk;
 }
 
@@ -129,8 +128,14 @@ suite::Summary run_cases(const std::vector<suite::Case>& cases, const suite::Run
     judge_attempt(baseline, attempt);
     if (earlier) continue;
     if (!attempt.failure.empty()) log_error(concat(run.label, ": ", attempt.failure));
-    folder.append(attempt.measured);
-    if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
+    try {
+      folder.append(attempt.measured);
+      if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
+    } catch (const RunFailed& failure) {
+      log_error(failure.what());
+      summary.has_lost_folder = true;
+      break;
+    }
   }
   summary.stop_signal = stop_signal();
   return summary;
@@ -145,7 +150,7 @@ int run_suite(const Arguments& arguments) {
       stop_signal};
   const std::vector<suite::Case> cases = cases_to_run(arguments, catalogue, runner.node);
   const std::optional<suite::Baseline> baseline = baseline_from(arguments);
-  if (arguments.text("output").value_or("").ends_with(".csv"))
+  if (has_extension(arguments.text("output").value_or(""), ".csv"))
     arguments.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
   Outputs outputs(suite_files(arguments, catalogue, cases, runner.folder));
   if (arguments.flag("dry-run")) {
@@ -161,7 +166,7 @@ int run_suite(const Arguments& arguments) {
   catch_stop_signals();
   const suite::Summary summary = run_cases(cases, runner, baseline, arguments.flag("resume"));
   outputs.write("output", dump_json(summary.json(runner.folder)));
-  outputs.print(summary.table());
+  outputs.finish(summary.table());
   return summary.exit_code();
 }
 

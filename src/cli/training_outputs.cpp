@@ -74,34 +74,44 @@ void TrainingOutputs::expect_model(const Job& job) {
 void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples, Result& result) const {
   const Job& job = result.job;
   RunRecord& record = result.record;
-  try {
-    if (record.status == RunStatus::diverged || record.status == RunStatus::failed) {
-      if (!model_folder_.empty())
-        result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
-    } else if (!model_folder_.empty()) {
+  const auto attempt = [&](const auto& save) {
+    try {
+      save();
+    } catch (const RunFailed& failure) {
+      const std::string reason = ranks_.announce(failure);
+      result.warnings.add(reason);
+      if (record.status != RunStatus::complete) return;
+      record.status = RunStatus::failed;
+      record.reason = reason;
+    }
+  };
+  if (record.status == RunStatus::diverged || record.status == RunStatus::failed) {
+    if (!model_folder_.empty())
+      result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
+  } else if (!model_folder_.empty()) {
+    attempt([&] {
       trainer.save_weights(model_folder_ / weights_name(job));
       if (ranks_.is_first()) write_file(model_folder_ / config_name(job), config_text(job));
-    }
-    if (!data_file_.empty() && ranks_.is_first())
-      save_samples(samples, std::ssize(record.steps) * job.global_batch(), job.seq_len, data_file_);
-  } catch (const RunFailed& failure) {
-    const std::string reason = ranks_.announce(failure);
-    result.warnings.add(reason);
-    if (record.status != RunStatus::complete) return;
-    record.status = RunStatus::failed;
-    record.reason = reason;
+      if (job.lora && (job.model.is_slice() || job.model.weights_folder.empty()))
+        result.warnings.add(
+            "the saved adapters need their base, which the same options without LoRA and with --steps 0 "
+            "save");
+    });
   }
+  if (!data_file_.empty() && ranks_.is_first())
+    attempt([&] {
+      save_samples(samples, std::ssize(record.steps) * job.global_batch(), job.seq_len, data_file_);
+    });
 }
 
-void TrainingOutputs::report(const Result& result) const {
+void TrainingOutputs::report(const Result& result) {
   if (!ranks_.is_first()) return;
   const Json json = result_json(result);
   outputs_.write("output", dump_json(json));
-  outputs_.print(result_table(result));
   if (outputs_.has("trace")) outputs_.write("trace", trace_text(result.spans, result.device.name));
-  if (!outputs_.has("mad-csv")) return;
-  outputs_.write("mad-csv", suite::mad_results_csv(json));
-  outputs_.print(suite::mad_performance_line(json));
+  const bool is_for_mad = outputs_.has("mad-csv");
+  if (is_for_mad) outputs_.write("mad-csv", suite::mad_results_csv(json));
+  outputs_.finish(result_table(result) + (is_for_mad ? suite::mad_performance_line(json) : ""));
 }
 
 }  // namespace accelbench

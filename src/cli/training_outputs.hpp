@@ -16,7 +16,7 @@ class TrainingOutputs {
 
   /// Saves what a run that has ended made. A failure is logged and recorded in `result`, not thrown.
   void save_training(Trainer& trainer, const SampleRange& samples, Result& result) const;
-  void report(const Result& result) const;
+  void report(const Result& result);
 
  private:
   void expect_model(const Job& job);

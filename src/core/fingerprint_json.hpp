@@ -1,8 +1,8 @@
 // The `fingerprint` of a result file. docs/results.md describes its form.
 #pragma once
 
+#include "core/fields.hpp"
 #include "core/fingerprint.hpp"
-#include "core/json.hpp"
 
 namespace accelbench {
 

@@ -5,7 +5,7 @@
 
 #include "accelbench/error.hpp"
 #include "core/embedded.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -41,12 +41,8 @@ Accelerator parse_row(const Fields& fields) {
       .link_gb_per_s = fields.positive("link_gb_per_s"),
       .watts = fields.positive("watts"),
   };
-  if (const Json* names = fields.array("reported_names")) {
-    for (const Json& reported : *names) {
-      if (!reported.is_string()) fields.refuse("reported_names", "it must be a list of strings");
-      row.reported_names.push_back(lowercase(trimmed(reported.get<std::string>())));
-    }
-  }
+  for (const std::string& reported : fields.texts("reported_names"))
+    row.reported_names.push_back(lowercase(trimmed(reported)));
   return row;
 }
 

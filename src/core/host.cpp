@@ -47,7 +47,8 @@ std::vector<fs::path> control_groups() {
     const size_t start = line.find(':') + 1;
     const size_t end = line.find(':', start);
     groups.push_back("/sys/fs/cgroup/" + line.substr(start, end - start));
-    for (const fs::path& part : fs::path(line.substr(end + 1)).relative_path()) groups.push_back(groups.back() / part);
+    for (const fs::path& part : fs::path(line.substr(end + 1)).relative_path())
+      groups.push_back(groups.back() / part);
   }
   return groups;
 }

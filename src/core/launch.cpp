@@ -119,7 +119,8 @@ std::optional<std::string> environment_variable(const std::string& name) {
 
 Launch read_launch(const Environment& environment) {
   for (const LauncherVariables& names : kLaunchers) {
-    if (!environment(names.rank) || !environment(names.ranks) || is_not_in_charge(names, environment)) continue;
+    if (!environment(names.rank) || !environment(names.ranks) || is_not_in_charge(names, environment))
+      continue;
     const std::string_view launcher = names.launcher;
     Launch launch{.launcher = names.launcher, .ranks = *count_in(environment, names.ranks, 1, kMostRanks)};
     if (launch.ranks == 1) return launch;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -190,7 +191,8 @@ ModelConfig parse_model_config(const Json& json, const std::string& source) {
   config.mlp_bias = type == "llama" && fields.boolean("mlp_bias").value_or(false);
   config.qk_norm = type == "qwen3";
   if (type == "mixtral") {
-    config.experts = fields.integer("num_local_experts", 1, limits::kExperts).value_or(8);
+    const char* key = json.contains("num_experts") ? "num_experts" : "num_local_experts";
+    config.experts = fields.integer(key, 1, limits::kExperts).value_or(8);
     config.active_experts = fields.integer("num_experts_per_tok", 1, config.experts).value_or(2);
     if (config.active_experts > config.experts)
       fields.refuse("num_experts_per_tok", "its default, 2, is more than num_local_experts");

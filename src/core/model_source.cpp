@@ -51,7 +51,7 @@ ModelSource find_model(const std::string& name_or_path) {
                           "). Download a Hugging Face model to a folder first.",
                           suggestion(name, builtin_model_names())));
   }
-  if (path.extension() == ".safetensors") {
+  if (has_extension(name_or_path, ".safetensors")) {
     throw BadInput(
         concat("--model ", in_quotes(name_or_path), " is a weights file; name the folder that holds it"));
   }
@@ -72,18 +72,22 @@ std::string saved_config_json(const ModelSource& model, const std::string& dtype
   }
   if (json.contains("dtype")) json["dtype"] = dtype;
   json["torch_dtype"] = dtype;
+  json.erase("transformers_weights");
   return dump_json(json);
 }
 
 std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
-  return dump_json({{"peft_type", "LORA"},
-                    {"task_type", "CAUSAL_LM"},
-                    {"base_model_name_or_path", model.name},
-                    {"r", lora.rank},
-                    {"lora_alpha", lora.alpha},
-                    {"lora_dropout", 0.0},
-                    {"bias", "none"},
-                    {"target_modules", lora.target_names()}});
+  Json json{{"peft_type", "LORA"},
+            {"task_type", "CAUSAL_LM"},
+            {"base_model_name_or_path", model.name},
+            {"r", lora.rank},
+            {"lora_alpha", lora.alpha},
+            {"lora_dropout", 0.0},
+            {"bias", "none"},
+            {"target_modules", lora.target_names()}};
+  for (int64_t layer = 0; model.is_slice() && layer < model.config.layers; ++layer)
+    json["layers_to_transform"].push_back(layer);
+  return dump_json(json);
 }
 
 }  // namespace accelbench

@@ -107,11 +107,11 @@ void AtomicFile::write(std::string_view bytes) {
   if (fdatasync(fileno(file_)) != 0) fail();
 }
 
-void AtomicFile::commit() {
+void AtomicFile::commit(Earlier earlier) {
   if (std::fflush(file_) != 0 || (!temporary_.empty() && fsync(fileno(file_)) != 0)) fail();
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail();
   if (temporary_.empty()) return;
-  move_aside(target_);
+  if (earlier == Earlier::kept) move_aside(target_);
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   temporary_.clear();
 }
@@ -121,10 +121,10 @@ void AtomicFile::fail() const {
   throw RunFailed(concat("cannot write ", in_quotes(target_.string()), ": ", cause));
 }
 
-void write_file(const fs::path& path, std::string_view contents) {
+void write_file(const fs::path& path, std::string_view contents, Earlier earlier) {
   AtomicFile file(path);
   file.write(contents);
-  file.commit();
+  file.commit(earlier);
 }
 
 }  // namespace accelbench

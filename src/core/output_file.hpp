@@ -16,6 +16,8 @@ bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 /// Renames an existing file to NAME.bak1, or the next free number, so that it cannot pass as new.
 void move_aside(const std::filesystem::path& path);
 
+enum class Earlier { kept, replaced };
+
 /// A file that appears under its name on commit(). Devices and pipes are written directly. Throws RunFailed.
 class AtomicFile {
  public:
@@ -25,7 +27,8 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(std::string_view bytes);
-  void commit();
+  /// An earlier file of that name is moved aside, unless this one only renews it.
+  void commit(Earlier earlier = Earlier::kept);
 
  private:
   [[noreturn]] void fail() const;
@@ -36,6 +39,7 @@ class AtomicFile {
   size_t unsynced_bytes_ = 0;
 };
 
-void write_file(const std::filesystem::path& path, std::string_view contents);
+void write_file(const std::filesystem::path& path, std::string_view contents,
+                Earlier earlier = Earlier::kept);
 
 }  // namespace accelbench

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <iomanip>
+#include <nlohmann/json.hpp>
 #include <numeric>
 
 namespace accelbench {
@@ -80,6 +81,10 @@ bool contains(std::string_view text, std::string_view part) {
   return find_text(text, part) != std::string_view::npos;
 }
 
+bool has_extension(std::string_view name, std::string_view extension) {
+  return lowercase(name).ends_with(extension);
+}
+
 std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -103,6 +108,24 @@ std::string printable(std::string_view text) {
   std::string safe(text);
   std::ranges::replace_if(safe, [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; }, '?');
   return safe;
+}
+
+std::string valid_utf8(std::string text) {
+  using Json = nlohmann::json;
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text;
+  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+}
+
+std::string markup_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : valid_utf8(printable(text))) {
+    if (contains("<>&\"'", {&c, 1})) {
+      escaped += concat("&#", int{c}, ";");
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped;
 }
 
 std::string in_quotes(std::string_view text) {

@@ -31,11 +31,17 @@ std::string human_duration(double seconds);
 size_t find_text(std::string_view text, std::string_view part);
 bool contains(std::string_view text, std::string_view part);
 
+/// `extension` is in lower case, with its dot; that of `name` may be in any.
+bool has_extension(std::string_view name, std::string_view extension);
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 /// Replaces control characters other than line feeds, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);
+/// With U+FFFD for what is not UTF-8, which a file's name need not be.
+std::string valid_utf8(std::string text);
+/// Valid, printable, and safe in HTML or XML, in an attribute too.
+std::string markup_text(std::string_view text);
 /// In quotes, and cut short if long.
 std::string in_quotes(std::string_view text);
 /// " Did you mean 'x'?" if a choice is close to `word`, else nothing.

@@ -5,7 +5,7 @@
 
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -15,14 +15,26 @@ namespace {
 
 constexpr const char* kHeadName = "lm_head.weight";
 
-std::set<fs::path> weight_files(const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::exists(folder / kWeightsFileName, ignored)) return {folder / kWeightsFileName};
-  const fs::path index_path = folder / kWeightsIndexName;
-  if (!fs::exists(index_path, ignored)) {
-    throw BadInput(concat(folder.string(), " has no ", kWeightsFileName, " or ", kWeightsIndexName,
-                          ". Save the model as safetensors, or name its config.json for seeded weights."));
+/// The weights, or their index, as Transformers chooses it.
+fs::path first_file(const ModelSource& model) {
+  const fs::path& folder = model.weights_folder;
+  const Json config = parse_json(model.config_json, model.config_path.string());
+  const Fields fields(config, model.config_path.string());
+  if (const std::optional<std::string> named = fields.text("transformers_weights")) {
+    if (fs::path(*named).has_parent_path())
+      fields.refuse("transformers_weights", "it must name a file in the same folder");
+    return folder / *named;
   }
+  std::error_code ignored;
+  for (const std::string_view name : {kWeightsFileName, kWeightsIndexName}) {
+    if (fs::exists(folder / name, ignored)) return folder / name;
+  }
+  throw BadInput(concat(folder.string(), " has no ", kWeightsFileName, " or ", kWeightsIndexName,
+                        ". Save the model as safetensors, or name its config.json for seeded weights."));
+}
+
+std::set<fs::path> weight_files(const fs::path& index_path) {
+  if (!has_extension(index_path.string(), ".json")) return {index_path};
   const Json index = read_json(index_path, {.most_keys = limits::kTensors});
   const Fields fields(index, index_path.string());
   const Fields map = fields.required("weight_map", fields.object("weight_map"));
@@ -30,7 +42,7 @@ std::set<fs::path> weight_files(const fs::path& folder) {
   for (const auto& [tensor, file] : map.json().items()) {
     if (!file.is_string() || fs::path(file.get<std::string>()).has_parent_path())
       map.refuse(tensor, "it must name a file in the same folder");
-    files.insert(folder / file.get<std::string>());
+    files.insert(index_path.parent_path() / file.get<std::string>());
   }
   return files;
 }
@@ -39,7 +51,9 @@ std::set<fs::path> weight_files(const fs::path& folder) {
 
 PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warnings) {
   const std::string folder = model.weights_folder.string();
-  for (const fs::path& file : weight_files(model.weights_folder)) {
+  if (std::error_code ignored; fs::exists(model.weights_folder / kAdapterConfigName, ignored))
+    warnings.add(folder + " also holds an adapter, which Transformers would apply and accelbench leaves out");
+  for (const fs::path& file : weight_files(first_file(model))) {
     for (auto& [name, tensor] : open_safetensors(file)) {
       // A model saved without its head has no "model." prefix.
       const bool has_prefix = name.starts_with("model.") || name.starts_with("lm_head.");

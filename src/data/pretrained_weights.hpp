@@ -14,6 +14,7 @@ namespace accelbench {
 
 inline constexpr std::string_view kWeightsFileName = "model.safetensors";
 inline constexpr std::string_view kWeightsIndexName = "model.safetensors.index.json";
+inline constexpr std::string_view kAdapterConfigName = "adapter_config.json";
 inline constexpr std::string_view kAdapterFileName = "adapter_model.safetensors";
 
 class PretrainedWeights {

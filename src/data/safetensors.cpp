@@ -5,7 +5,7 @@
 
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "kernels/element.hpp"

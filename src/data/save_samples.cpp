@@ -9,9 +9,7 @@
 namespace accelbench {
 namespace {
 
-bool asks_for_npy(const std::filesystem::path& path) {
-  return lowercase(path.extension().string()) == ".npy";
-}
+bool asks_for_npy(const std::filesystem::path& path) { return has_extension(path.string(), ".npy"); }
 
 std::string npy_header(int64_t rows, int64_t columns) {
   constexpr size_t kPreambleBytes = 10;

@@ -1,5 +1,7 @@
 """A full disk, a read-only folder and a closed pipe, for the commands that run no model."""
 
+import shutil
+
 import pytest
 from executable import ROOT
 from file_harness import closed_pipe, contents, fill, read_only, size_limit, small_disk
@@ -111,3 +113,44 @@ def test_a_disk_that_fills_during_a_suite_loses_no_figure(cli):
     errors = fill_after_a_figure(cli).stderr
     assert "'out/perf.csv': No space left on device" in errors and ",77.5,rate," in errors
     assert not list(cli.folder.rglob("*.part"))
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--version"], ["plan", "--help"]])
+def test_help_that_cannot_be_written_is_an_error(cli, words):
+    with closed_pipe() as pipe, open("/dev/full", "wb") as full:
+        for stdout in (pipe, full):
+            assert "cannot write to stdout" in cli(*words, stdout=stdout, exits=3).stderr
+
+
+@pytest.mark.parametrize(("command", "option"), [("compare", "--junit"), ("report", "--markdown")])
+def test_one_output_that_fails_does_not_cost_the_next(cli, command, option):
+    cli(*COMMANDS[command], "--output", "/dev/full", option, "next", exits=3)
+    assert (cli.folder / "next").exists()
+
+
+def test_a_disk_that_fills_during_a_suite_does_not_cost_a_summary_elsewhere(cli):
+    fill_after_a_figure(cli)
+    assert cli.read("summary.json")["runs"][0]["figures"][0]["performance"] == 77.5
+
+
+def test_a_page_that_does_not_fit_is_named(cli):
+    cli("run", "--output-dir", "out", "--tags", "m")
+    shutil.move(cli.folder / "out" / "m.log", cli.folder)
+    assert "cannot write 'out/perf.html':" in fill_after_a_figure(cli).stderr
+
+
+def test_a_scripts_table_that_cannot_be_copied_keeps_its_figures(cli):
+    script = f"printf 'model,performance,metric\\na,77.5,rate\\n' >r.csv; {fill(cli.folder / 'out')}"
+    cli.write("models.json", [script_entry(cli, "m", script, multiple_results="r.csv")])
+    errors = cli("run", "--output-dir", "out", launcher=small_disk(cli, "out"), exits=3).stderr
+    assert ",77.5,rate," in errors and not (cli.folder / "out" / "m_results.csv").exists()
+
+
+def test_a_folder_that_became_read_only_is_bad_input_too(cli):
+    cli("run", "--output-dir", "out")
+    assert "Read-only file system" in cli.refusal("run", "--output-dir", "out", launcher=read_only(cli, "out"))
+
+
+def test_messages_for_a_closed_stderr_go_into_no_file(cli):
+    cli("run", "--live-output", launcher=["sh", "-c", 'exec "$@" <&- 2>&-', "sh"])
+    assert (cli.folder / "m.log").read_text() == "performance: 77.5 rate\n"

@@ -122,7 +122,7 @@ def test_a_file_past_its_size_is_refused_unread(cli, command, start, most, named
 
 def test_an_endless_pipe_is_refused(cli):
     os.symlink("/dev/zero", cli.folder / "file")
-    assert "size of a pipe is past the limit of 1.0 GiB" in cli.refusal(*COMPARE, **caps(2 * GIB))
+    assert "size of a pipe is past the limit of 1.0 GiB" in cli.refusal("report", "file", **caps(2 * GIB))
 
 
 @pytest.mark.parametrize(

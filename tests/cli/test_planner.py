@@ -109,6 +109,8 @@ def test_experts_take_memory_and_only_active_ones_take_flops(cli):
     assert found["active_parameters"] == pytest.approx(12.88e9, rel=1e-3)
     assert found["flops_per_token"]["causal"] == pytest.approx(6 * 12.75e9 + 6 * 32 * 4096 * 2048, rel=1e-3)
     assert found["memory"]["optimiser_bytes"] == pytest.approx(8 * found["parameters"] / 16, rel=1e-4)
+    renamed = cli.json(*H100, "--model", cli.write("config.json", {"model_type": "mixtral", "num_experts": 16}))
+    assert renamed["parameters"] == 91_800_997_888  # as Transformers counts them
 
 
 def write_slice(cli, layers, *options):

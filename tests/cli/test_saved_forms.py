@@ -130,3 +130,63 @@ def test_the_letter_case_of_a_header(cli, reader):
     header, rows = PERF.split("\n", 1)
     lower = reader(cli, cli.write("given.csv", PERF), {})
     assert reader(cli, cli.write("given.csv", f"{header.upper()}\n{rows}"), {}) == lower
+
+
+def test_a_header_in_capitals_still_tells_precisions_apart(cli):
+    rows = "m,1250.5,tokens_per_second,bf16\nm,900,tokens_per_second,fp32\n"
+    lower, upper = [
+        suite(cli, LINE, "--baseline", cli.write("given.csv", header + rows), training_precision="bf16")
+        for header in ("model,performance,metric,training_precision\n", "MODEL,PERFORMANCE,METRIC,TRAINING_PRECISION\n")
+    ]
+    assert upper == lower
+
+
+def test_rows_join_a_header_in_capitals(cli):
+    suite(cli, LINE)
+    header, rows = (cli.folder / "perf.csv").read_text().split("\n", 1)
+    cli.write("perf.csv", f"{header.upper()}\n{rows}")
+    suite(cli, LINE)
+    assert column(cli, "launcher") == ["accelbench"] * 2
+
+
+def test_a_row_of_totals_is_not_a_step(cli):
+    rows = "".join(f"1.7e9,{step},{loss}\n" for step, loss in enumerate(LOSSES))
+    path = cli.write("a.csv", f"Wall time,Step,Value\n{rows}Total,4950,{sum(LOSSES)}\n")
+    assert "line 102" in cli.refusal("compare", path, path)
+
+
+def test_the_page_in_markdown_by_an_extension_in_capitals(cli):
+    cli("report", cli.write("a.json", quote()), "--output", "R.MD")
+    assert (cli.folder / "R.MD").read_text().startswith("# ")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["report", "a.json", "--output", "B.JSON"], "not JSON"),
+        (["run", "--dry-run", "--output", "B.CSV"], "it writes JSON"),
+        (["plan", "--model", "B.SAFETENSORS"], "is a weights file"),
+    ],
+)
+def test_a_refusal_by_an_extension_in_capitals(cli, words, cause):
+    for name in ("a.json", words[-1]):
+        cli.write(name, quote())
+    assert cause in cli.refusal(*words)
+
+
+def test_a_script_with_an_extension_in_capitals(cli):
+    cli.write("models.json", [{"name": "m", "scripts": cli.write("RUN.SH", LINE).name}])
+    cli("run")
+    assert column(cli, "performance") == ["1250.5"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["compare", "a.json", f"{NOT_UTF8}.json", "--markdown", "page"], ["run", "--tags", f"m:data={NOT_UTF8}"]],
+)
+def test_a_page_is_utf8_though_a_name_is_not(cli, words):
+    for name in ("a", NOT_UTF8):
+        cli.write(f"{name}.json", learner("a"))
+    cli.write("models.json", [script_entry(cli, "m", LINE)])
+    cli(*words, errors="replace")
+    assert "caf\ufffd noir" in (cli.folder / ("perf.html" if "run" in words else "page")).read_text()

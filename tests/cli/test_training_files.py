@@ -97,3 +97,14 @@ def test_closed_pipes_do_not_cost_the_measurement(cli):
     with closed_pipe() as pipe:
         assert cli.start(*TIME, stdout=pipe, stderr=pipe).wait() == 3
     assert cli.read("throughput_results.json")["status"] == "complete"
+
+
+def test_a_closed_stdout_costs_no_file(cli):
+    with closed_pipe() as pipe:
+        cli(*TIME, "--trace", "trace.json", "--mad-csv", "mad.csv", stdout=pipe, exits=3)
+    assert cli.read("trace.json")["traceEvents"] and "tokens_per_sec" in (cli.folder / "mad.csv").read_text()
+
+
+def test_weights_that_do_not_fit_do_not_cost_the_tokens(cli):
+    cli(*WRITERS["model"], "--save-data", "tokens", preexec_fn=size_limit(100_000), exits=3)
+    assert (cli.folder / "tokens").exists()

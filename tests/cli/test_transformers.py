@@ -188,3 +188,22 @@ def test_lora_matches_peft(cases, name, lora, tmp_path):
             assert_matches_in_fp32(ours, peer)
         assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-2)
     assert ours["loss_trajectory"][-1] < case.ours(*lora, "--lr", 0)["loss_trajectory"][-1] - 0.1
+
+
+def test_a_folder_is_read_and_left_as_transformers_would_take_it(cli):
+    job = ["convergence", "--accelerator", "cpu", "--seq-len", 64, "--precision", "fp32", "--steps", 0]
+    folder = cli.folder / "model"
+    cli(*job, "--seed", 1, "--save-model", folder)
+    expected = cli.json(*job, "--model", folder)["eval_loss"]
+    (folder / "model.safetensors").rename(folder / "other.safetensors")
+    cli(*job, "--save-model", folder)
+    cli.write("model/config.json", cli.read("model/config.json") | {"transformers_weights": "other.safetensors"})
+    assert cli.json(*job, "--model", folder)["eval_loss"] == expected
+
+    saved = cli.json(*job, "--model", folder, "--layers", 1, "--lora-rank", 2, "--save-model", folder)
+    assert "need their base" in saved["warnings"][0]
+    assert cli.read("model/adapter_config.json")["layers_to_transform"] == [0]
+    assert "holds an adapter" in cli.json(*job, "--model", folder, "--save-model", "copy")["warnings"][0]
+    assert "transformers_weights" not in cli.read("copy/config.json")
+    cli(*job, "--save-model", folder)
+    assert not (folder / "adapter_config.json").exists()

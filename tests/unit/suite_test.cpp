@@ -88,9 +88,9 @@ TEST(Words, SurviveQuoting) {
 }
 
 TEST(Ranks, EndWithTheFirstThatFails) {
-  const Launch launch{
+  const Program program{
       {"sh", "-c", "[ $RANK = 1 ] && exit 7; sleep 1000"}, "", {{{"RANK", "0"}}, {{"RANK", "1"}}}, 60};
-  const Ending ending = run_processes(launch, Descriptor("/dev/null", O_WRONLY), false, [] { return 0; });
+  const Ending ending = run_processes(program, Descriptor("/dev/null", O_WRONLY), false, [] { return 0; });
   EXPECT_EQ(ending.cause, Ending::Cause::finished);
   EXPECT_EQ(ending.rank, 1);
   EXPECT_EQ(WEXITSTATUS(ending.wait_status), 7);

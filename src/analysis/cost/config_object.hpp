@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/names.hpp"
 
 namespace accelbench::cost {

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
+#include "analysis/compare/forms.hpp"
 #include "analysis/cost/config_object.hpp"
-#include "analysis/reports.hpp"
+#include "core/fields.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/output_file.hpp"
@@ -16,7 +17,7 @@ namespace {
 std::optional<Json> read_comparison(const std::filesystem::path& path) {
   InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
-  if (!contains(text, "\"accelbench.compare/1\"")) return std::nullopt;
+  if (!contains(text, concat('"', kCompareSchema, '"'))) return std::nullopt;
   return parse_json(text, path.string());
 }
 

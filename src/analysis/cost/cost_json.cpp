@@ -5,12 +5,6 @@
 namespace accelbench::cost {
 namespace {
 
-Json interval_json(const std::optional<Interval>& interval) {
-  return interval ? Json{{"low", interval->low}, {"high", interval->high}} : Json();
-}
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json rate_json(const Rate& rate) {
   return {{"source", name_of(rate.source)},
           {"file", text_or_null(rate.file.string())},

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "analysis/optional_fields.hpp"
-#include "analysis/projection.hpp"
+#include "analysis/plan/projection.hpp"
 #include "core/text.hpp"
 #include "core/workload.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/ceiling.hpp"
 #include "analysis/cost/offer_config.hpp"
+#include "analysis/plan/ceiling.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 

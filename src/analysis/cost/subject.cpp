@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
+#include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/model_json.hpp"
 #include "core/model_source.hpp"

@@ -1,6 +1,8 @@
 // Tables of steps and losses: exports of W&B, TensorBoard and spreadsheets, and torchtitan's loss files.
 #include <algorithm>
 
+#include <array>
+#include <utility>
 #include "accelbench/error.hpp"
 #include "analysis/logs/columns.hpp"
 #include "analysis/logs/delimited.hpp"
@@ -74,6 +76,7 @@ class TableReader {
       refuse(row, concat("it has ", row.cells().size(), " cells and the table has ", header_.size(),
                          " columns; decimal commas need semicolons between the cells"));
     }
+    refuse_totals(row);
     const std::string_view loss = row.cell(roles_.train_loss ? *roles_.train_loss : *roles_.eval_loss);
     if (const size_t mark = loss.find_last_of(".,"); mark != std::string_view::npos)
       decimal_mark_ = loss[mark];
@@ -95,6 +98,16 @@ class TableReader {
   }
 
  private:
+  /// A spreadsheet's last row may sum the steps too, and then only its label gives it away.
+  void refuse_totals(const RowReader& row) {
+    constexpr std::array<std::string_view, 6> kLabels{"total", "totals", "grand total",
+                                                      "sum",   "mean",   "average"};
+    const std::string_view earlier = std::exchange(first_cell_, row.cell(0));
+    if (earlier.empty() || earlier == first_cell_) return;
+    if (std::ranges::count(kLabels, lowercase(first_cell_)) > 0)
+      refuse(row, concat(in_quotes(first_cell_), " is not a step; remove that row"));
+  }
+
   bool is_after_last_loss(const RowReader& row) const {
     return !log_.train_loss.empty() && parse_count(row.cell(roles_.step), decimal_mark_) >
                                            static_cast<double>(log_.train_loss.steps.back());
@@ -147,6 +160,7 @@ class TableReader {
   ColumnRoles roles_;
   TrainingLog& log_;
   char decimal_mark_ = '.';
+  std::string_view first_cell_;                          ///< of the last row
   std::optional<std::vector<std::string_view>> labels_;  ///< of the first row, less the empty ones at the end
   Blanks blank_losses_;
   Blanks blank_norms_;

@@ -6,6 +6,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/wording.hpp"
+#include "core/fields.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
 #include "core/log.hpp"

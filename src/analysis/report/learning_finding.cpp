@@ -28,7 +28,7 @@ Finding pair_finding(const Judgement& judged) {
   std::vector<std::string> facts;
   if (comparison.final_loss_gap)
     facts.push_back(concat("Final losses ", gap_text(*comparison.final_loss_gap), " apart"));
-  if (comparison.first_divergence) facts.push_back("First divergence: " + parting_text(comparison));
+  if (comparison.first_divergence) facts.push_back("First divergence: " + comparison.divergence_text());
   if (facts.empty()) facts.push_back(comparison.summary());
   if (const std::string workload = judged.candidate->setup.workload_text(); !workload.empty())
     facts.push_back(concat("On ", workload, ", over ",

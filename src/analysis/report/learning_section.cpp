@@ -75,7 +75,7 @@ void add_pair(Section& section, const Judgement& judged, const CompareSettings& 
   section.heading(judged.candidate->name + (judged.reference ? " against " + judged.reference->name : ""));
   section.callout(tone_of(comparison), verdict_word(comparison), comparison.summary());
   if (comparison.first_divergence)
-    section.callout(tone_of(comparison), "First divergence", parting_text(comparison));
+    section.callout(tone_of(comparison), "First divergence", comparison.divergence_text());
   for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
   add_curves(section, judged, settings);
   section.table(checks_grid(comparison));
@@ -96,7 +96,7 @@ Grid verdicts_grid(const std::vector<Judgement>& judgements) {
                          {reference ? reference->name : ""},
                          {verdict_word(comparison), "", tone_of(comparison)},
                          {if_known(comparison.final_loss_gap, gap_text)},
-                         {parting_text(comparison)}});
+                         {comparison.divergence_text()}});
   }
   return grid;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/platform.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/statistics.hpp"
 
 namespace accelbench::report {

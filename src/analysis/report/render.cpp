@@ -12,12 +12,10 @@ namespace {
 
 namespace mustache = kainjow::mustache;
 
-/// One line of UTF-8, which a file's name need not be.
 std::string clean_line(const std::string& text) {
   std::string line = printable(text);
   std::ranges::replace(line, '\n', ' ');
-  const bool is_ascii = std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x80; });
-  return is_ascii ? line : Json::parse(dump_json(line)).get<std::string>();
+  return valid_utf8(line);
 }
 
 /// Null and empty text become false, so that a template can test for them.

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "analysis/run_file.hpp"
+#include "analysis/compare/run_file.hpp"
 
 namespace accelbench::report {
 

@@ -99,11 +99,4 @@ std::string verdict_word(const Comparison& comparison) {
   return kWords.at(static_cast<size_t>(comparison.verdict()));
 }
 
-std::string parting_text(const Comparison& comparison) {
-  const std::optional<Divergence>& first = comparison.first_divergence;
-  if (!first) return "";
-  return join({concat(comparison.unit, " ", first->step),
-               first->operation ? first->operation->label() : first->quantity});
-}
-
 }  // namespace accelbench::report

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "analysis/phrasing.hpp"
 #include "analysis/report/quote.hpp"
 #include "analysis/report/run.hpp"
@@ -58,7 +58,5 @@ std::string job_text(const Quote& quote);
 /// A pass with warnings is a caution.
 Tone tone_of(const Comparison& comparison);
 std::string verdict_word(const Comparison& comparison);
-/// Such as "step 0, layer 0, rope, forward".
-std::string parting_text(const Comparison& comparison);
 
 }  // namespace accelbench::report

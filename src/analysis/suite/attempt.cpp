@@ -15,6 +15,7 @@
 #include "core/embedded.hpp"
 #include "core/host.hpp"
 #include "core/input_file.hpp"
+#include "core/log.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
 
@@ -99,20 +100,26 @@ class ScriptCsv {
     for (const fs::path& place : Runner::csv_places(run)) written_at_.emplace_back(place, write_time(place));
   }
 
-  /// Moves it to `kept`, if there is one.
-  void collect(const fs::path& kept) const {
+  /// Moves it to `kept`, if there is one. On a full disk it stays where it is.
+  void collect(const fs::path& kept) {
     for (const auto& [place, before] : written_at_) {
       if (!fs::exists(place) || write_time(place) == before) continue;
+      found_ = place;
       if (same_file(place, kept)) return;
-      fs::copy_file(place, kept);
+      try {
+        write_file(kept, InputFile(place).bytes());
+      } catch (const RunFailed& failure) {
+        return log_warning(concat(failure.what(), "; it stays in ", place.string()));
+      }
+      found_ = kept;
       fs::remove(place);
       return;
     }
   }
 
-  Sheet figures(const fs::path& kept) const {
-    if (!fs::exists(kept)) throw BadInput("it did not write " + written_at_.front().first.string());
-    Sheet sheet = read_multiple_results(kept);
+  Sheet figures() const {
+    if (found_.empty()) throw BadInput("it did not write " + written_at_.front().first.string());
+    Sheet sheet = read_multiple_results(found_);
     std::erase(sheet.columns, "");
     for (Row& row : sheet.rows) {
       row["model"] = concat(run_.name, "_", cell(row, "model"));
@@ -130,6 +137,7 @@ class ScriptCsv {
   const Case& run_;
   Descriptor folder_;
   std::vector<std::pair<fs::path, fs::file_time_type>> written_at_;
+  fs::path found_;
 };
 
 /// The figures of a run that ended well; otherwise it throws why not.
@@ -151,15 +159,15 @@ Sheet measure(const Runner& runner, const Case& run, Ending& ending) {
   if (!run.workload.empty()) return workload_figures(run, folder.result(run));
   if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
     throw RunFailed("its log holds an error: " + in_quotes(line));
-  return csv ? csv->figures(folder.result(run)) : Sheet{.rows = {read_performance(log.bytes())}};
+  return csv ? csv->figures() : Sheet{.rows = {read_performance(log.bytes())}};
 }
 
 }  // namespace
 
 Words Runner::command(const Case& run) const {
   Words words{run.script.string()};
-  if (run.script.extension() == ".sh") words.insert(words.begin(), "bash");
-  if (run.script.extension() == ".py") words.insert(words.begin(), "python3");
+  if (has_extension(run.script.string(), ".sh")) words.insert(words.begin(), "bash");
+  if (has_extension(run.script.string(), ".py")) words.insert(words.begin(), "python3");
   if (!run.workload.empty())
     words = {node.executable.string(), run.workload, "--output", folder.result(run).string()};
   words.insert(words.end(), run.args.begin(), run.args.end());

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/results_folder.hpp"
 #include "core/host.hpp"
 #include "core/text.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "accelbench/error.hpp"
 #include "core/embedded.hpp"
-#include "core/json.hpp"
+#include "core/fields.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -15,18 +14,13 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/processes.hpp"
+#include "core/clock.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-[[noreturn]] void become_rank(const Launch& launch, const Variables& variables, int output) {
+[[noreturn]] void become_rank(const Program& program, const Variables& variables, int output) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setpgid(0, 0);  // so that a script's `kill 0` reaches only its own
   for (const int number : {SIGINT, SIGTERM, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_DFL);
@@ -37,10 +31,10 @@ double seconds_since(Clock::time_point start) {
   dup2(output, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> argv(launch.command.size() + 1);
-  std::ranges::transform(launch.command, argv.begin(),
+  std::vector<char*> argv(program.command.size() + 1);
+  std::ranges::transform(program.command, argv.begin(),
                          [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  if (launch.folder.empty() || chdir(launch.folder.c_str()) == 0) execvp(argv[0], argv.data());
+  if (program.folder.empty() || chdir(program.folder.c_str()) == 0) execvp(argv[0], argv.data());
   dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], std::strerror(errno));
   _exit(127);
 }
@@ -69,9 +63,9 @@ void signal_descendants(int number) {
 
 /// Whether no child is left after at most that long.
 bool wait_for_children(double seconds) {
-  const Clock::time_point start = Clock::now();
+  const double start_s = monotonic_seconds();
   for (pid_t ended = 0; ended >= 0; ended = waitpid(-1, nullptr, WNOHANG)) {
-    if (seconds_since(start) > seconds) return false;
+    if (monotonic_seconds() - start_s > seconds) return false;
     if (ended == 0) poll(nullptr, 0, 2);
   }
   return true;
@@ -88,7 +82,7 @@ void end_descendants() {
   }
 }
 
-Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, Clock::time_point start) {
+Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, double start_s) {
   sigset_t awaited;
   sigemptyset(&awaited);
   sigaddset(&awaited, SIGCHLD);
@@ -100,7 +94,7 @@ Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, Clock:
     if (const auto rank = std::ranges::find(ranks, ended); rank != ranks.end()) {
       if (status != 0) return {.wait_status = status, .rank = static_cast<int>(rank - ranks.begin())};
       --running;
-    } else if (timeout_s > 0 && seconds_since(start) > static_cast<double>(timeout_s)) {
+    } else if (timeout_s > 0 && monotonic_seconds() - start_s > static_cast<double>(timeout_s)) {
       return {Ending::Cause::timed_out};
     } else if (ended <= 0 && sigtimedwait(&awaited, nullptr, &pause) == SIGTERM) {
       return {Ending::Cause::stopped};
@@ -111,20 +105,20 @@ Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, Clock:
 
 }  // namespace
 
-Ending keep_processes(const Launch& launch, int output) {
+Ending keep_processes(const Program& program, int output) {
   // Orphans, daemons too, become this process's children and so stay in reach.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const Clock::time_point start = Clock::now();
+  const double start_s = monotonic_seconds();
   std::vector<pid_t> ranks;
-  for (const Variables& variables : launch.ranks) {
+  for (const Variables& variables : program.ranks) {
     const pid_t rank = ranks.emplace_back(fork());
-    if (rank == 0) become_rank(launch, variables, output);
+    if (rank == 0) become_rank(program, variables, output);
     if (rank > 0) continue;
     end_descendants();
     throw RunFailed("cannot start a process");
   }
-  Ending ending = wait_for_ranks(ranks, launch.timeout_s, start);
-  ending.seconds = seconds_since(start);
+  Ending ending = wait_for_ranks(ranks, program.timeout_s, start_s);
+  ending.seconds = monotonic_seconds() - start_s;
   // A script's `tee`, or rank 0, may still be writing.
   if (ending.cause != Ending::Cause::finished || !wait_for_children(1)) end_descendants();
   return ending;

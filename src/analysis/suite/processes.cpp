@@ -33,7 +33,7 @@ Pipe open_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-pid_t start_keeper(const Launch& launch, Pipe& output, Pipe& report) {
+pid_t start_keeper(const Program& program, Pipe& output, Pipe& report) {
   sigset_t blocked;
   sigset_t usual;
   sigfillset(&blocked);
@@ -47,7 +47,7 @@ pid_t start_keeper(const Launch& launch, Pipe& output, Pipe& report) {
     if (getppid() != suite) _exit(kExitRunFailed);
     output.reader.close();
     try {
-      const Ending ending = keep_processes(launch, output.writer.get());
+      const Ending ending = keep_processes(program, output.writer.get());
       report.writer.write({reinterpret_cast<const char*>(&ending), sizeof ending});
     } catch (...) {
       _exit(kExitRunFailed);
@@ -63,11 +63,11 @@ pid_t start_keeper(const Launch& launch, Pipe& output, Pipe& report) {
 
 }  // namespace
 
-Ending run_processes(const Launch& launch, const Descriptor& log, bool is_live, StopSignal stop) {
+Ending run_processes(const Program& program, const Descriptor& log, bool is_live, StopSignal stop) {
   // A pipe and not the log itself, which `echo > /dev/stderr` would truncate.
   Pipe output = open_pipe();
   Pipe report = open_pipe();
-  const pid_t keeper = start_keeper(launch, output, report);
+  const pid_t keeper = start_keeper(program, output, report);
 
   std::string log_error;
   std::vector<char> buffer(1 << 20);  // the most that a pipe holds, so one read empties it

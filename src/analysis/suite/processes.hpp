@@ -14,7 +14,7 @@ namespace accelbench::suite {
 
 using Variables = std::map<std::string, std::string>;
 
-struct Launch {
+struct Program {
   Words command;
   std::filesystem::path folder;
   std::vector<Variables> ranks;  ///< one process for each, with these added to its environment
@@ -31,9 +31,9 @@ struct Ending {
 };
 
 /// All output goes to `log`, and to stderr too if `is_live`. If one rank fails, the others are ended.
-Ending run_processes(const Launch& launch, const Descriptor& log, bool is_live, StopSignal stop);
+Ending run_processes(const Program& program, const Descriptor& log, bool is_live, StopSignal stop);
 
 /// The keeper's side of that, in a process of its own with SIGTERM and SIGCHLD blocked. SIGTERM stops it.
-Ending keep_processes(const Launch& launch, int output);
+Ending keep_processes(const Program& program, int output);
 
 }  // namespace accelbench::suite

@@ -35,24 +35,7 @@ void append_whole(const fs::path& path, const std::string& text) {
   throw RunFailed(concat("cannot write ", in_quotes(path.string()), ": ", cause));
 }
 
-/// Replaces a file that is derived from others in one step, and keeps no backup.
-void replace_file(const fs::path& path, std::string_view contents) {
-  const fs::path fresh = concat(path.string(), ".", getpid(), ".part");
-  write_file(fresh, contents);
-  fs::rename(fresh, path);
-}
-
 }  // namespace
-
-const Words& perf_columns() {
-  static const Words kColumns = split_list(
-      "model,n_gpus,nnodes,gpus_per_node,training_precision,pipeline,args,tags,docker_file,base_docker,"
-      "docker_sha,docker_image,git_commit,machine_name,deployment_type,launcher,gpu_architecture,performance,"
-      "metric,relative_change,status,build_duration,test_duration,dataname,data_provider_type,data_size,"
-      "data_download_duration,build_number,additional_docker_run_options",
-      ',');
-  return kColumns;
-}
 
 Sheet ResultsFolder::read_perf() const {
   return fs::exists(perf_csv()) && !fs::is_empty(perf_csv()) ? read_sheet(perf_csv()) : Sheet();
@@ -73,9 +56,9 @@ void ResultsFolder::prepare() const {
   fs::create_directories(state_file("").parent_path(), error);
   if (error)
     throw BadInput(concat("cannot write in the folder ", in_quotes(path_.string()), ": ", error.message()));
-  const Descriptor held = lock_file("perf-lock", nullptr);
   check_writable(perf_csv());
   check_writable(perf_html());
+  const Descriptor held = lock_file("perf-lock", nullptr);
   if (!read_perf().columns.empty() && access(perf_csv().c_str(), W_OK) != 0)
     throw BadInput(concat("cannot write ", in_quotes(perf_csv().string()), ": it is read-only"));
 }
@@ -97,12 +80,13 @@ void ResultsFolder::append(const Sheet& measured) const {
     std::fputs((csv_line(measured.columns) + csv_rows(measured.columns, measured.rows)).c_str(), stderr);
     throw RunFailed(concat(failure.what(), ". The new rows are printed above instead"));
   }
-  replace_file(perf_html(), sheet_html(whole));
+  write_file(perf_html(), sheet_html(whole), Earlier::replaced);
 }
 
 void ResultsFolder::remember(const Case& run, const std::string& setup, const Sheet& measured) const {
-  replace_file(state_file(run.stem + ".json"),
-               dump_json({{"setup", setup}, {"columns", measured.columns}, {"rows", measured.rows}}));
+  write_file(state_file(run.stem + ".json"),
+             dump_json({{"setup", setup}, {"columns", measured.columns}, {"rows", measured.rows}}),
+             Earlier::replaced);
 }
 
 std::optional<Sheet> ResultsFolder::recall(const Case& run, const std::string& setup) const {

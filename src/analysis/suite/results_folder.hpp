@@ -11,9 +11,6 @@
 
 namespace accelbench::suite {
 
-/// MAD's columns, in its order.
-const Words& perf_columns();
-
 class ResultsFolder {
  public:
   explicit ResultsFolder(std::filesystem::path path) : path_(std::move(path)) {}

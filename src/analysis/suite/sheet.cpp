@@ -34,9 +34,7 @@ Words find_header(RowReader& reader) {
   while (reader.next() && reader.line() <= kLatestLine) {
     Words names;
     for (const std::string_view name : reader.cells()) {
-      const bool is_ours = has_word(required, lowercase(name)) ||
-                           has_word({"status", "args", "n_gpus", "gpu_architecture"}, lowercase(name));
-      names.push_back(is_ours ? lowercase(name) : plain_cell(name));
+      names.push_back(has_word(perf_columns(), lowercase(name)) ? lowercase(name) : plain_cell(name));
     }
     if (std::ranges::all_of(required, [&](const std::string& name) { return has_word(names, name); }))
       return names;
@@ -88,6 +86,16 @@ void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
 }
 
 }  // namespace
+
+const Words& perf_columns() {
+  static const Words kColumns = split_list(
+      "model,n_gpus,nnodes,gpus_per_node,training_precision,pipeline,args,tags,docker_file,base_docker,"
+      "docker_sha,docker_image,git_commit,machine_name,deployment_type,launcher,gpu_architecture,performance,"
+      "metric,relative_change,status,build_duration,test_duration,dataname,data_provider_type,data_size,"
+      "data_download_duration,build_number,additional_docker_run_options",
+      ',');
+  return kColumns;
+}
 
 const std::string& cell(const Row& row, const std::string& column) {
   static const std::string kEmpty;

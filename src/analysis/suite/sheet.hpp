@@ -17,6 +17,9 @@ using Row = std::map<std::string, std::string>;
 const std::string& cell(const Row& row, const std::string& column);
 bool is_success(const Row& row);
 
+/// MAD's columns, in its order.
+const Words& perf_columns();
+
 struct Sheet {
   Words columns;
   std::vector<Row> rows;

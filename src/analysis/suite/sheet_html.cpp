@@ -26,15 +26,7 @@ tr.failure { background: #e333; }
 )";
 
 std::string element(std::string_view tag, const std::string& text) {
-  std::string html = concat("<", tag, ">");
-  for (const char c : printable(text)) {
-    if (contains("<>&\"'", {&c, 1})) {
-      html += concat("&#", int{c}, ";");
-    } else {
-      html += c;
-    }
-  }
-  return concat(html, "</", tag, ">");
+  return concat("<", tag, ">", markup_text(text), "</", tag, ">");
 }
 
 }  // namespace

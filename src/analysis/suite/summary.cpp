@@ -63,7 +63,7 @@ Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
 int Summary::exit_code() const {
   const Tally counts = tally(attempts);
   if (stop_signal != 0) return kExitSignalBase + stop_signal;
-  if (counts.failed > 0) return kExitRunFailed;
+  if (counts.failed > 0 || has_lost_folder) return kExitRunFailed;
   if (counts.diverged > 0 || counts.regressed > 0) return kExitCheckFailed;
   return counts.not_comparable > 0 ? kExitBadInput : kExitOk;
 }
@@ -95,15 +95,14 @@ Json Summary::json(const ResultsFolder& folder) const {
     runs.push_back({{"name", run.name},
                     {"args", run.args},
                     {"status", attempt.failure.empty() ? "SUCCESS" : "FAILURE"},
-                    {"reason", attempt.failure.empty() ? Json() : Json(attempt.failure)},
+                    {"reason", text_or_null(attempt.failure)},
                     {"resumed", attempt.is_resumed},
                     {"log", folder.log(run).string()},
                     {"result", std::filesystem::exists(result) ? Json(result.string()) : Json()},
                     {"figures", figures},
                     {"lost_figures", attempt.lost_figures}});
   }
-  return {
-      {"schema", "accelbench.suite/1"}, {"exit_code", exit_code()}, {"selected", selected}, {"runs", runs}};
+  return {{"schema", kSuiteSchema}, {"exit_code", exit_code()}, {"selected", selected}, {"runs", runs}};
 }
 
 }  // namespace accelbench::suite

@@ -9,10 +9,13 @@
 
 namespace accelbench::suite {
 
+inline constexpr std::string_view kSuiteSchema = "accelbench.suite/1";
+
 struct Summary {
   std::vector<Attempt> attempts;
   size_t selected = 0;
   int stop_signal = 0;
+  bool has_lost_folder = false;  ///< it stopped because its rows could not be saved
 
   int exit_code() const;
   std::string table() const;

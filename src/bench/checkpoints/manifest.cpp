@@ -2,6 +2,7 @@
 
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
+#include "core/fields.hpp"
 #include "core/fingerprint_json.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"

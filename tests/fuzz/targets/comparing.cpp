@@ -1,8 +1,8 @@
 #include "tests/fuzz/targets/comparing.hpp"
 
+#include "analysis/compare/forms.hpp"
 #include "analysis/report/page.hpp"
 #include "analysis/report/render.hpp"
-#include "analysis/reports.hpp"
 #include "core/text.hpp"
 #include "tests/fuzz/harness.hpp"
 

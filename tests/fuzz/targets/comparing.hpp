@@ -1,7 +1,7 @@
 // All that `compare` and `report` do with runs, for the targets that read them.
 #pragma once
 
-#include "analysis/run_file.hpp"
+#include "analysis/compare/run_file.hpp"
 
 namespace accelbench::fuzz {
 

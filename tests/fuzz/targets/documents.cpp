@@ -1,9 +1,9 @@
 // Our JSON documents. The first file is a word that says which kind the others are.
 #include <cmath>
 
-#include "analysis/ceiling.hpp"
 #include "analysis/cost/cost_reports.hpp"
-#include "analysis/projection.hpp"
+#include "analysis/plan/ceiling.hpp"
+#include "analysis/plan/projection.hpp"
 #include "analysis/suite/selection.hpp"
 #include "core/fitting.hpp"
 #include "core/job_layout.hpp"

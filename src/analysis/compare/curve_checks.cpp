@@ -1,4 +1,4 @@
-#include "analysis/curve_checks.hpp"
+#include "analysis/compare/curve_checks.hpp"
 
 #include <algorithm>
 #include <cmath>

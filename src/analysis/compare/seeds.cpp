@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 

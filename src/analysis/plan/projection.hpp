@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/plan/slice.hpp"
 #include "core/job.hpp"
 #include "core/json.hpp"
 #include "core/statistics.hpp"
@@ -13,34 +14,6 @@
 namespace accelbench {
 
 inline constexpr std::string_view kPlanSchema = "accelbench.plan/1";
-
-/// Seconds of one rank: for a micro-batch in the first three, and for a step with unsharded weights in the
-/// last.
-struct WorkSeconds {
-  double data;
-  double forward;
-  double backward;
-  double optimiser;
-};
-
-struct MeasuredSlice {
-  std::string file;
-  std::string accelerator;
-  Json workload;
-  Json execution;
-  int64_t layers;
-  int64_t recomputed_layers;
-  WorkSeconds seconds;
-  Json device;
-  std::optional<Interval> spread;  ///< the interval of its rate, as factors of it
-  std::vector<std::string> warnings;
-};
-
-/// From a throughput result. Throws BadInput.
-MeasuredSlice read_slice(const std::filesystem::path& path);
-
-/// The options that give the whole model of a slice, as far as its file records them.
-Json options_of(const MeasuredSlice& slice);
 
 /// Bus bandwidths in GB/s, as `probe` gives them.
 struct Bandwidths {

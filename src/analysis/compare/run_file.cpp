@@ -1,4 +1,4 @@
-#include "analysis/run_file.hpp"
+#include "analysis/compare/run_file.hpp"
 
 #include <algorithm>
 #include <cmath>

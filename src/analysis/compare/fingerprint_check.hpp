@@ -1,7 +1,7 @@
 // The first tensor at which two fingerprints differ by more than rounding explains.
 #pragma once
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 
 namespace accelbench {
 

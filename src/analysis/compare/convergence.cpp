@@ -1,7 +1,7 @@
 // Whether two runs of one workload learned the same thing.
-#include "analysis/comparison.hpp"
-#include "analysis/curve_checks.hpp"
-#include "analysis/fingerprint_check.hpp"
+#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/curve_checks.hpp"
+#include "analysis/compare/fingerprint_check.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {

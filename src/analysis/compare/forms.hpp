@@ -3,9 +3,11 @@
 
 #include <string>
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 
 namespace accelbench {
+
+inline constexpr std::string_view kCompareSchema = "accelbench.compare/1";
 
 std::string comparison_table(const Comparison& comparison);
 Json comparison_json(const Comparison& comparison);

@@ -9,8 +9,8 @@
 
 #include "analysis/logs/training_log.hpp"
 #include "analysis/platform.hpp"
+#include "core/fields.hpp"
 #include "core/fingerprint.hpp"
-#include "core/json.hpp"
 
 namespace accelbench {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <iomanip>
 
-#include "analysis/reports.hpp"
+#include "analysis/compare/forms.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {

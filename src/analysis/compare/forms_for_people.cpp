@@ -1,8 +1,8 @@
-// The reports that people read: the terminal's table and Markdown.
+// The forms that people read: the terminal's table and Markdown.
 #include <cctype>
 
+#include "analysis/compare/forms.hpp"
 #include "analysis/phrasing.hpp"
-#include "analysis/reports.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 
@@ -18,12 +18,6 @@ std::string verdict_text(const Comparison& comparison) {
 std::string files_text(const std::vector<std::string>& files) {
   return files.size() <= 2 ? join(files)
                            : concat(files.size(), " runs: ", files.front(), " to ", files.back());
-}
-
-std::string divergence_text(const Comparison& comparison) {
-  const Divergence& found = *comparison.first_divergence;
-  return concat(comparison.unit, " ", found.step, ", ",
-                found.operation ? found.operation->label() : found.quantity);
 }
 
 std::string value_text(const Json& value) {
@@ -51,7 +45,7 @@ std::string comparison_table(const Comparison& comparison) {
     checks.add({check.name, check.outcome == Outcome::fail ? "FAIL" : name_of(check.outcome), check.detail});
   Table ending;
   for (const std::string& warning : comparison.warnings) ending.add({"Warning", warning});
-  if (comparison.first_divergence) ending.add({"First divergence", divergence_text(comparison)});
+  if (comparison.first_divergence) ending.add({"First divergence", comparison.divergence_text()});
   ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
               concat(verdict_text(comparison), ": ", comparison.summary())});
 
@@ -68,7 +62,7 @@ std::string comparison_markdown(const Comparison& comparison) {
   text += concat("- Reference: ", markdown_text(files_text(comparison.reference)),
                  "\n- Candidate: ", markdown_text(files_text(comparison.candidate)), "\n");
   if (comparison.first_divergence)
-    text += concat("- First divergence: ", markdown_text(divergence_text(comparison)), "\n");
+    text += concat("- First divergence: ", markdown_text(comparison.divergence_text()), "\n");
   for (const std::string& warning : comparison.warnings)
     text += concat("- Warning: ", markdown_text(warning), "\n");
   if (!comparison.checks.empty()) text += "\n| Check | Outcome | Detail |\n|---|---|---|\n";

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/compare/run_file.hpp"
 #include "analysis/logs/alignment.hpp"
-#include "analysis/run_file.hpp"
 #include "core/workload.hpp"
 
 namespace accelbench {
@@ -67,6 +67,8 @@ struct Comparison {
   Verdict verdict() const;
   /// The reason for the verdict, in a sentence.
   std::string summary() const;
+  /// Such as "step 0, layer 0, rope, forward", or nothing.
+  std::string divergence_text() const;
   void warn(const std::string& message);
   /// Keeps the earliest; of two at one step, the first that was noted.
   void note_divergence(const Divergence& found);

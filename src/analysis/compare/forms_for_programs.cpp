@@ -1,7 +1,7 @@
-// The reports that programs read: JSON and JUnit XML.
+// The forms that programs read: JSON and JUnit XML.
 #include <algorithm>
 
-#include "analysis/reports.hpp"
+#include "analysis/compare/forms.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -19,17 +19,6 @@ Json divergence_json(const std::optional<Divergence>& found) {
   };
 }
 
-std::string xml_text(const std::string& text) {
-  // A file's name need not be UTF-8, and XML must be.
-  const auto valid = Json::parse(dump_json(printable(text))).get<std::string>();
-  std::string escaped;
-  for (const char c : valid) {
-    const bool is_markup = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    escaped += is_markup ? concat("&#", static_cast<int>(c), ";") : std::string(1, c);
-  }
-  return escaped;
-}
-
 /// The element that marks a test case as other than passed, or null.
 const char* junit_element(Outcome outcome) {
   return outcome == Outcome::fail           ? "failure"
@@ -42,7 +31,7 @@ const char* junit_element(Outcome outcome) {
 
 Json comparison_json(const Comparison& comparison) {
   Json json{
-      {"schema", "accelbench.compare/1"},
+      {"schema", kCompareSchema},
       {"kind", comparison.kind},
       {"verdict", name_of(comparison.verdict())},
       {"reason", comparison.summary()},
@@ -79,11 +68,11 @@ std::string comparison_junit(const Comparison& comparison) {
     text +=
         concat("    <testcase classname=\"accelbench.", comparison.kind, "\" name=\"", check.name, "\">\n");
     if (const char* element = junit_element(check.outcome))
-      text += concat("      <", element, " message=\"", xml_text(check.detail), "\"/>\n");
-    text += concat("      <system-out>", name_of(check.outcome), ": ", xml_text(check.detail),
+      text += concat("      <", element, " message=\"", markup_text(check.detail), "\"/>\n");
+    text += concat("      <system-out>", name_of(check.outcome), ": ", markup_text(check.detail),
                    "</system-out>\n    </testcase>\n");
   }
-  return concat(text, "    <system-out>", xml_text(comparison_table(comparison)),
+  return concat(text, "    <system-out>", markup_text(comparison_table(comparison)),
                 "</system-out>\n  </testsuite>\n</testsuites>\n");
 }
 

@@ -1,4 +1,4 @@
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -62,6 +62,12 @@ std::string Comparison::summary() const {
   const auto skipped = std::ranges::count(checks, Outcome::skipped, &Check::outcome);
   return skipped == 0 ? "every check passed" + extent
                       : concat("every check that applies passed; ", skipped, " skipped", extent);
+}
+
+std::string Comparison::divergence_text() const {
+  if (!first_divergence) return "";
+  const Divergence& found = *first_divergence;
+  return concat(unit, " ", found.step, ", ", found.operation ? found.operation->label() : found.quantity);
 }
 
 void Comparison::warn(const std::string& message) {

@@ -1,7 +1,7 @@
 // Judgements of two aligned curves. Each reports `fail` for a finding; the caller decides what that costs.
 #pragma once
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 
 namespace accelbench {
 

@@ -1,7 +1,7 @@
 // What a job needs of its devices and how fast it could go, as JSON and as a table.
 #pragma once
 
-#include "analysis/projection.hpp"
+#include "analysis/plan/projection.hpp"
 #include "core/fitting.hpp"
 #include "core/flops.hpp"
 #include "core/hardware_table.hpp"

@@ -1,7 +1,7 @@
 // How much faster or slower one run is than another.
 #include <algorithm>
 
-#include "analysis/comparison.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 

@@ -1,7 +1,7 @@
-#include "analysis/plan.hpp"
+#include "analysis/plan/plan.hpp"
 
 #include "accelbench/error.hpp"
-#include "analysis/ceiling.hpp"
+#include "analysis/plan/ceiling.hpp"
 #include "core/job_layout.hpp"
 #include "core/memory_plan.hpp"
 #include "core/text.hpp"
@@ -63,7 +63,7 @@ void Plan::add_projection(const ProjectedStep& step) {
   if (const std::optional<Interval>& seconds = step.seconds_interval) {
     const Interval spread{step.seconds / seconds->high, step.seconds / seconds->low};
     const auto ends = [&](double rate) {
-      return Json{{"low", rate * spread.low}, {"high", rate * spread.high}};
+      return interval_json(Interval{rate * spread.low, rate * spread.high});
     };
     json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", ends(samples_per_s)},
                                        {"tokens_per_sec_per_accelerator", ends(tokens_per_s)}};

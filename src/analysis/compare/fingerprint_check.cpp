@@ -1,4 +1,4 @@
-#include "analysis/fingerprint_check.hpp"
+#include "analysis/compare/fingerprint_check.hpp"
 
 #include <algorithm>
 #include <cmath>
