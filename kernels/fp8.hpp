@@ -25,9 +25,14 @@ ACCELBENCH_ELEMENT Fp8Encoding encoding_of(Fp8Format format) {
 /// The bits of |value|, whose order as integers is that of the magnitudes, with every NaN last.
 ACCELBENCH_ELEMENT uint32_t magnitude_bits(float value) { return same_bits<uint32_t>(value) & 0x7fffffffU; }
 
+/// An element of Quantise::x, as it is scaled.
+ACCELBENCH_ELEMENT float as_bf16(float value) { return to_float(to_bf16(value)); }
+ACCELBENCH_ELEMENT float as_bf16(Bf16 value) { return to_float(value); }
+
 /// Quantise::scale, for the largest magnitude.
 ACCELBENCH_ELEMENT float fp8_scale(float largest, float limit) {
-  return (largest < kLeastQuantisedRange ? kLeastQuantisedRange : largest) / limit;
+  const float range = as_bf16(largest);
+  return (range < kLeastQuantisedRange ? kLeastQuantisedRange : range) / limit;
 }
 
 /// Clamps to the limit and rounds to nearest, ties to even. A NaN stays a NaN.

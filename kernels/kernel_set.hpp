@@ -62,12 +62,14 @@ struct RmsNormBackward {
   void* weight_grad;  ///< [width]
 };
 
-/// Rotates each pair (a, b) = (x[i], x[i + width / 2]) in place to (a cos - b sin, b cos + a sin), by the
-/// angles of position token % seq_len. `inverse` negates sin, which is the backward pass.
+/// Rotates each pair (a, b) = (x[i], x[i + width / 2]) to (a cos - b sin, b cos + a sin), by the angles of
+/// position token % seq_len, and stores it in `y`, which may be `x`. `inverse` negates sin, which is the
+/// backward pass.
 struct Rope {
   DType dtype;
   RowShape shape;  ///< width is even
   Rows x;
+  Rows y;
   int64_t seq_len;
   const float* cos;  ///< [seq_len, width / 2]
   const float* sin;
@@ -166,7 +168,8 @@ enum class Fp8Format { e4m3, e5m2, e4m3_fnuz, e5m2_fnuz };
 inline constexpr float kLeastQuantisedRange = 1e-12F;
 
 /// *scale = max(|x|, kLeastQuantisedRange) / limit, where limit is the format's largest value, or NaN if x
-/// has one. Each output is x * (1 / *scale), clamped to the limit and rounded. Needs the scratch of width 1.
+/// has one. Each output is x * (1 / *scale), clamped to the limit and rounded. An fp32 x is first rounded to
+/// bf16, so master weights give the same codes as their bf16 copy. Needs the scratch of width 1.
 struct Quantise {
   DType dtype;
   Fp8Format format;

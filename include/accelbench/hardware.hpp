@@ -16,7 +16,7 @@ struct Accelerator {
   std::vector<std::string> reported_names;
   std::string architecture;  ///< empty if any
   std::optional<int64_t> compute_units;
-  double memory_gib = 0;
+  double memory_gib = 0;  ///< as the runtime shows it, which is a little less than the datasheet's
   std::optional<double> fp32_tflops;
   std::optional<double> fp16_tflops;
   std::optional<double> bf16_tflops;
@@ -34,7 +34,7 @@ struct DeviceInfo {
   std::string pci_address;   ///< dddd:bb:dd.f, for a GPU
   int64_t compute_units = 0;
   int64_t total_memory_bytes = 0;
-  int64_t free_memory_bytes = 0;
+  int64_t free_memory_bytes = 0;  ///< on a GPU, before this process took its context
   std::string driver_version;
   std::string runtime_version;
 };

@@ -15,15 +15,16 @@ void rope(const Rope& args, Launch /*launch*/) {
     for_each_row(args.shape.tokens, args.shape.heads * args.shape.width, [&](int64_t token) {
       const float* cosines = args.cos + token % args.seq_len * half;
       const float* sines = args.sin + token % args.seq_len * half;
-      T* x = static_cast<T*>(args.x.data) + token * args.x.stride;
-      for (int64_t head = 0; head < args.shape.heads; ++head, x += 2 * half) {
+      const T* x = static_cast<const T*>(args.x.data) + token * args.x.stride;
+      T* y = static_cast<T*>(args.y.data) + token * args.y.stride;
+      for (int64_t head = 0; head < args.shape.heads; ++head, x += 2 * half, y += 2 * half) {
         for_each_vector(half, [=](int64_t i, int64_t n) {
           const Vec a = load(x + i, n);
           const Vec b = load(x + half + i, n);
           const Vec cos = load(cosines + i, n);
           const Vec sin = load(sines + i, n) * direction;
-          store(x + i, a * cos - b * sin, n);
-          store(x + half + i, b * cos + a * sin, n);
+          store(y + i, a * cos - b * sin, n);
+          store(y + half + i, b * cos + a * sin, n);
         });
       }
     });

@@ -35,7 +35,7 @@ void round_tile(const Quantise args, const Fp8Encoding encoding, int64_t top, in
     const int64_t start = (top + r) * args.columns + left;
     const T* x = static_cast<const T*>(args.x) + start;
     for (int64_t c = 0; c < columns; ++c)
-      codes[r][c] = static_cast<uint8_t>(to_fp8(to_float(x[c]) * factor, encoding));
+      codes[r][c] = static_cast<uint8_t>(to_fp8(as_bf16(x[c]) * factor, encoding));
     if (args.plain != nullptr) __builtin_memcpy(static_cast<uint8_t*>(args.plain) + start, codes[r], columns);
   }
   if (args.transposed == nullptr) return;

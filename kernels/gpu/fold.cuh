@@ -1,5 +1,5 @@
-// Folds a flat array into one number: each block leaves a partial result in scratch memory, and one block
-// then folds those. A Fold has term(element), combine(a, b) with 0 as its identity, and finish(total).
+// Folds a flat array into one number: each block leaves a partial result in scratch memory, and a later
+// kernel folds those. A Fold has term(element), and combine(a, b) with 0 as its identity.
 #pragma once
 
 #include "kernels/gpu/reduce.cuh"
@@ -41,22 +41,20 @@ __global__ void __launch_bounds__(kFoldThreads) fold_elements(const T* x, int64_
   if (threadIdx.x == 0) partials[blockIdx.x] = total;
 }
 
+/// Every thread of a block of kFoldThreads must call it, and gets the result.
 template <typename Fold>
-__global__ void __launch_bounds__(kFoldThreads)
-    fold_partials(Fold fold, const float* partials, int count, float* result) {
+__device__ __forceinline__ float fold_partials(const float* partials, int count) {
   float total = 0;
   for (int i = static_cast<int>(threadIdx.x); i < count; i += kFoldThreads)
     total = Fold::combine(total, partials[i]);
-  total = fold_over_block<Fold>(total);
-  if (threadIdx.x == 0) *result = fold.finish(total);
+  return fold_over_block<Fold>(total);
 }
 
+/// Returns how many partial results it leaves: at most `most`, which is at most kFoldPartials.
 template <typename Fold, typename T>
-void launch_fold(const char* name, const Fold& fold, const T* x, int64_t count, float* result, Launch where) {
-  const int64_t blocks = std::min(ceil_div(count, kFoldPacksPerRound * kPackSize<T>), kFoldPartials);
-  const int partials =
-      launch(name, fold_elements<Fold, T>, blocks, kFoldThreads, where, x, count, where.scratch);
-  launch(name, fold_partials<Fold>, 1, kFoldThreads, where, fold, where.scratch, partials, result);
+int launch_fold(const char* name, const T* x, int64_t count, int64_t most, Launch where) {
+  const int64_t blocks = std::min(ceil_div(count, kFoldPacksPerRound * kPackSize<T>), most);
+  return launch(name, fold_elements<Fold, T>, blocks, kFoldThreads, where, x, count, where.scratch);
 }
 
 }  // namespace accelbench::kernels::ACCELBENCH_GPU

@@ -1,25 +1,50 @@
-// One pass for the scale and one for both outputs. A block takes a square tile and transposes its bytes
-// through shared memory, so that the stores of either output fill 128-byte lines.
+// One pass for the largest magnitude and one for both outputs. A block takes a square tile and transposes its
+// bytes through shared memory, so that the stores of either output fill 128-byte lines.
 #include "kernels/fp8.hpp"
 #include "kernels/gpu/fold.cuh"
 
 namespace accelbench::kernels::ACCELBENCH_GPU {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kThreads = kFoldThreads;
+// Each block of the second pass folds them all, which saves a launch.
+constexpr int64_t kMostPartials = 1024;
 constexpr int kTile = 128;
 // A thread's patch of the tile. Each of its columns makes one word of the transpose.
 constexpr int kPatchRows = 4;
 constexpr int kPatchColumns = 8;
 
-struct ScaleOfLargest {
-  float limit;
-
+struct LargestMagnitude {
   __device__ __forceinline__ static float term(float x) { return same_bits<float>(magnitude_bits(x)); }
   __device__ __forceinline__ static float combine(float a, float b) {
     return same_bits<uint32_t>(a) > same_bits<uint32_t>(b) ? a : b;
   }
-  __device__ __forceinline__ float finish(float largest) const { return fp8_scale(largest, limit); }
+};
+
+struct Rounding {
+  Fp8Format format;
+  Fp8Encoding encoding;
+  float factor;
+
+  /// Also stores the scale. Every thread of the block must call it.
+  __device__ __forceinline__ Rounding(const Quantise& op, const float* partials, int count)
+      : format(op.format), encoding(encoding_of(op.format)) {
+    const float scale = fp8_scale(fold_partials<LargestMagnitude>(partials, count), encoding.limit);
+    if (blockIdx.x == 0 && threadIdx.x == 0) *op.scale = scale;
+    factor = 1.0F / scale;
+  }
+
+  /// A finite scale brings every value within the limit, and means that none is a NaN.
+  __device__ __forceinline__ bool is_in_hardware() const { return has_fp8_instruction(format) && factor > 0; }
+
+  template <bool kInHardware>
+  __device__ __forceinline__ uint32_t pair(float low, float high) const {
+    if constexpr (kInHardware) {
+      return round_to_fp8_pair(low * factor, high * factor, format);
+    } else {
+      return to_fp8(low * factor, encoding) | to_fp8(high * factor, encoding) << 8;
+    }
+  }
 };
 
 template <int N>
@@ -31,23 +56,35 @@ struct TransposedTile {
   uint32_t words[kTile][kTile / kPatchRows + 1];  // the spare word spreads a column over the banks
 };
 
-/// Rounds the patch whose first element is number `start`, and stores its part of the plain output.
 template <typename T>
-__device__ __forceinline__ void round_patch(const Quantise& op, const Fp8Encoding& encoding, float factor,
-                                            int64_t start, uint32_t (&by_column)[kPatchColumns]) {
-  Pack<T, kPatchColumns> rows[kPatchRows];
-#pragma unroll
-  for (int r = 0; r < kPatchRows; ++r) {
-    rows[r] = vector_at<const Pack<T, kPatchColumns>>(static_cast<const T*>(op.x) + start + r * op.columns);
+__device__ __forceinline__ Pack<Bf16, kPatchColumns> load_as_bf16(const T* x) {
+  const auto stored = vector_at<const Pack<T, kPatchColumns>>(x);
+  if constexpr (std::is_same_v<T, Bf16>) {
+    return stored;
+  } else {
+    Floats<kPatchColumns> values;
+    for (int c = 0; c < kPatchColumns; ++c) values[c] = stored[c];
+    return Pack<Bf16, kPatchColumns>::rounded(values);
   }
+}
+
+/// Rounds the patch whose first element is number `start`, and stores its part of the plain output.
+template <typename T, bool kInHardware>
+__device__ __forceinline__ void round_patch(const Quantise& op, const Rounding& rounding, int64_t start,
+                                            uint32_t (&by_column)[kPatchColumns]) {
+  Pack<Bf16, kPatchColumns> rows[kPatchRows];
+#pragma unroll
+  for (int r = 0; r < kPatchRows; ++r)
+    rows[r] = load_as_bf16(static_cast<const T*>(op.x) + start + r * op.columns);
 #pragma unroll
   for (int r = 0; r < kPatchRows; ++r) {
     Codes<kPatchColumns> codes{};
 #pragma unroll
-    for (int c = 0; c < kPatchColumns; ++c) {
-      const uint32_t code = to_fp8(rows[r][c] * factor, encoding);
-      codes.words[c / 4] |= code << (c % 4 * 8);
-      by_column[c] |= code << (r * 8);
+    for (int c = 0; c < kPatchColumns; c += 2) {
+      const uint32_t pair = rounding.pair<kInHardware>(rows[r][c], rows[r][c + 1]);
+      codes.words[c / 4] |= pair << (c % 4 * 8);
+      by_column[c] |= (pair & 0xffU) << (r * 8);
+      by_column[c + 1] |= pair >> 8 << (r * 8);
     }
     if (op.plain != nullptr)
       vector_at<Codes<kPatchColumns>>(static_cast<uint8_t*>(op.plain) + start + r * op.columns) = codes;
@@ -68,8 +105,8 @@ __device__ __forceinline__ void store_transposed(const Quantise& op, const Trans
 /// For aligned operands whose sizes are multiples of 16, as those of an fp8 product are.
 template <typename T>
 __global__ void __launch_bounds__(kThreads)
-    round_tiles(Quantise op, Fp8Encoding encoding, int64_t tiles_across, int64_t tiles) {
-  const float factor = 1.0F / *op.scale;
+    round_tiles(Quantise op, const float* partials, int count, int64_t tiles_across, int64_t tiles) {
+  const Rounding rounding(op, partials, count);
   const Team team(kTile / kPatchColumns);
   auto& transposed = shared_memory<TransposedTile>();
   for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
@@ -80,7 +117,12 @@ __global__ void __launch_bounds__(kThreads)
     for (int row = team.index * kPatchRows; row < kTile && top + row < op.rows && left + column < op.columns;
          row += team.per_block * kPatchRows) {
       uint32_t by_column[kPatchColumns]{};
-      round_patch<T>(op, encoding, factor, (top + row) * op.columns + left + column, by_column);
+      const int64_t start = (top + row) * op.columns + left + column;
+      if (rounding.is_in_hardware()) {
+        round_patch<T, true>(op, rounding, start, by_column);
+      } else {
+        round_patch<T, false>(op, rounding, start, by_column);
+      }
       for (int c = 0; c < kPatchColumns; ++c) transposed.words[column + c][row / kPatchRows] = by_column[c];
     }
     if (op.transposed == nullptr) continue;
@@ -91,12 +133,12 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads) round_elements(Quantise op, Fp8Encoding encoding) {
-  const float factor = 1.0F / *op.scale;
+__global__ void __launch_bounds__(kThreads) round_elements(Quantise op, const float* partials, int count) {
+  const Rounding rounding(op, partials, count);
   const int64_t stride = int64_t{gridDim.x} * kThreads;
   for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < op.rows * op.columns; i += stride) {
-    const auto code =
-        static_cast<uint8_t>(to_fp8(to_float(static_cast<const T*>(op.x)[i]) * factor, encoding));
+    const float scaled = as_bf16(static_cast<const T*>(op.x)[i]) * rounding.factor;
+    const auto code = static_cast<uint8_t>(to_fp8(scaled, rounding.encoding));
     const Division place = divide(i, op.columns);
     if (op.plain != nullptr) static_cast<uint8_t*>(op.plain)[i] = code;
     if (op.transposed != nullptr)
@@ -107,18 +149,20 @@ __global__ void __launch_bounds__(kThreads) round_elements(Quantise op, Fp8Encod
 }  // namespace
 
 void quantise(const Quantise& op, Launch where) {
-  const Fp8Encoding encoding = encoding_of(op.format);
   const int64_t count = op.rows * op.columns;
   with_storage(op.dtype, [&](auto storage) {
     using T = decltype(storage);
-    launch_fold("quantise", ScaleOfLargest{encoding.limit}, static_cast<const T*>(op.x), count, op.scale,
-                where);
-    if (aligned_16(op.x, op.plain, op.transposed) && op.rows % 16 == 0 && op.columns % 16 == 0) {
+    const int partials =
+        launch_fold<LargestMagnitude>("quantise", static_cast<const T*>(op.x), count, kMostPartials, where);
+    if (count > 0 && aligned_16(op.x, op.plain, op.transposed) && op.rows % 16 == 0 && op.columns % 16 == 0) {
       const int64_t tiles_across = ceil_div(op.columns, kTile);
       const int64_t tiles = tiles_across * ceil_div(op.rows, kTile);
-      launch("quantise", round_tiles<T>, tiles, kThreads, where, op, encoding, tiles_across, tiles);
+      launch("quantise", round_tiles<T>, tiles, kThreads, where, op, where.scratch, partials, tiles_across,
+             tiles);
     } else {
-      launch("quantise", round_elements<T>, ceil_div(count, kThreads), kThreads, where, op, encoding);
+      // An empty matrix still has a scale.
+      const int64_t blocks = std::clamp<int64_t>(ceil_div(count, kThreads), 1, kFoldPartials);
+      launch("quantise", round_elements<T>, blocks, kThreads, where, op, where.scratch, partials);
     }
   });
 }

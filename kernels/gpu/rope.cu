@@ -10,7 +10,7 @@ __global__ void __launch_bounds__(kTileThreads) rotate_pairs(Rope op, Tiling<N> 
     const RowPlace place(op.shape, row);
     const int64_t half = half_rows.width;
     const int64_t angles = divide(place.token, op.seq_len).remainder * half;
-    T* x = place.in<T>(op.x);
+    const T* x = place.in<T>(op.x);
     const auto a = slice.load(x);
     const auto b = slice.load(x + half);
     const auto cosines = slice.load(op.cos + angles);
@@ -22,8 +22,9 @@ __global__ void __launch_bounds__(kTileThreads) rotate_pairs(Rope op, Tiling<N> 
       new_a[i] = a[i] * cosines[i] - b[i] * sine;
       new_b[i] = b[i] * cosines[i] + a[i] * sine;
     }
-    slice.store(x, new_a);
-    slice.store(x + half, new_b);
+    T* y = place.in<T>(op.y);
+    slice.store(y, new_a);
+    slice.store(y + half, new_b);
   });
 }
 
@@ -33,7 +34,7 @@ void rope(const Rope& op, Launch where) {
   with_storage(op.dtype, [&](auto storage) {
     using T = decltype(storage);
     const Tiling<kPackSize<T>> half_rows(op.shape.tokens * op.shape.heads, op.shape.width / 2);
-    const bool wide = aligned_16(op.cos, op.sin) && rows_aligned_16<T>(half_rows.width, op.x);
+    const bool wide = aligned_16(op.cos, op.sin) && rows_aligned_16<T>(half_rows.width, op.x, op.y);
     launch("rope", wide ? rotate_pairs<T, true> : rotate_pairs<T, false>, half_rows.blocks(), kTileThreads,
            where, op, half_rows);
   });

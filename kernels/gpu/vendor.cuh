@@ -9,12 +9,14 @@
 #include <hip/hip_runtime.h>
 #else
 #include <cuda_bf16.h>
+#include <cuda_fp8.h>
 #include <cuda_runtime.h>
 #endif
 
 #include <cstdint>
 
 #include "kernels/element.hpp"
+#include "kernels/kernel_set.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_GPU {
 
@@ -37,12 +39,37 @@ __device__ __forceinline__ uint32_t round_to_bf16_pair(float low, float high) {
   return to_bf16(low).bits | uint32_t{to_bf16(high).bits} << 16;
 }
 
+/// Whether the device has an instruction that rounds to `format`.
+__device__ constexpr bool has_fp8_instruction([[maybe_unused]] Fp8Format format) {
+#if defined(__gfx942__)
+  return format == Fp8Format::e4m3_fnuz || format == Fp8Format::e5m2_fnuz;
+#elif defined(__gfx950__)
+  return format == Fp8Format::e4m3 || format == Fp8Format::e5m2;
+#else
+  return false;
+#endif
+}
+
+/// With that instruction: two codes in the low 16 bits, of values that round to at most the format's limit.
+__device__ __forceinline__ uint32_t round_to_fp8_pair([[maybe_unused]] float low, [[maybe_unused]] float high,
+                                                      [[maybe_unused]] Fp8Format format) {
+#if defined(__gfx942__) || defined(__gfx950__)
+  const bool is_e4m3 = format == Fp8Format::e4m3 || format == Fp8Format::e4m3_fnuz;
+  return is_e4m3 ? __builtin_amdgcn_cvt_pk_fp8_f32(low, high, 0, false)
+                 : __builtin_amdgcn_cvt_pk_bf8_f32(low, high, 0, false);
+#else
+  return 0;
+#endif
+}
+
 /// Returns null, or why the launch failed.
 inline const char* start_kernel(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
                                 void* stream) {
   const hipError_t status =
       hipLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, static_cast<hipStream_t>(stream));
-  return status == hipSuccess ? nullptr : hipGetErrorString(status);
+  if (status == hipSuccess) return nullptr;
+  static_cast<void>(hipGetLastError());  // or LibTorch would blame its own next launch
+  return hipGetErrorString(status);
 }
 
 #else
@@ -59,12 +86,27 @@ __device__ __forceinline__ uint32_t round_to_bf16_pair(float low, float high) {
   return pair.x | uint32_t{pair.y} << 16;
 }
 
+__device__ constexpr bool has_fp8_instruction([[maybe_unused]] Fp8Format format) {
+#if __CUDA_ARCH__ >= 890
+  return format == Fp8Format::e4m3 || format == Fp8Format::e5m2;
+#else
+  return false;
+#endif
+}
+
+__device__ __forceinline__ uint32_t round_to_fp8_pair(float low, float high, Fp8Format format) {
+  return format == Fp8Format::e4m3 ? __nv_cvt_float2_to_fp8x2({low, high}, __NV_SATFINITE, __NV_E4M3)
+                                   : __nv_cvt_float2_to_fp8x2({low, high}, __NV_SATFINITE, __NV_E5M2);
+}
+
 /// Returns null, or why the launch failed.
 inline const char* start_kernel(const void* kernel, unsigned blocks, unsigned threads, void** arguments,
                                 void* stream) {
   const cudaError_t status =
       cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, static_cast<cudaStream_t>(stream));
-  return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
+  if (status == cudaSuccess) return nullptr;
+  static_cast<void>(cudaGetLastError());  // or LibTorch would blame its own next launch
+  return cudaGetErrorString(status);
 }
 
 #endif

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/text.hpp"
+
 namespace accelbench {
 
 /// One fused kernel against the reference, at its worst.
@@ -12,8 +14,22 @@ struct KernelVerdict {
   std::string worst_case;
   /// The largest error as a share of what rounding allows. Infinite for a NaN.
   double error_ratio = 0;
+  std::string failure;  ///< why it could not run
 
-  bool passed() const { return error_ratio <= 1; }
+  bool is_wrong() const { return error_ratio > 1; }
+  bool passed() const { return !is_wrong() && failure.empty(); }
+  /// For one that did not pass, to follow its name.
+  std::string complaint() const {
+    if (!is_wrong()) return "could not run: " + failure;
+    return concat("is off by ", significant(error_ratio, 3), " times what rounding allows (", worst_case,
+                  ")");
+  }
+};
+
+/// Of NCCL or RCCL, as major.minor.patch.
+struct NcclVersions {
+  std::string headers;
+  std::string library;
 };
 
 /// The best rates that a device shows: on a large square product, and on a plain pass over memory.

@@ -1,6 +1,9 @@
 #include "bench/job_checks.hpp"
 
+#include <sstream>
+
 #include "accelbench/error.hpp"
+#include "core/launch.hpp"
 #include "core/memory_plan.hpp"
 #include "core/text.hpp"
 
@@ -66,6 +69,21 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
   if (execution.fault != Fault::none) {
     warnings.add(concat("FAULT INJECTED: ", name_of(execution.fault), ". This run is wrong on purpose"));
   }
+}
+
+bool is_tunable_op_on() { return environment_variable("PYTORCH_TUNABLEOP_ENABLED") == "1"; }
+
+void settle_tuning(Execution& execution, const DeviceInfo& device, const std::string& libtorch_version,
+                   Warnings& warnings) {
+  std::pair<int, int> version;
+  char dot = 0;
+  std::istringstream(libtorch_version) >> version.first >> dot >> version.second;
+  if (!execution.tune || !device.architecture.starts_with("sm_") || version >= std::pair(2, 14)) return;
+  if (is_tunable_op_on()) return;
+  execution.tune = false;
+  warnings.add(
+      concat("--tune is left off: on NVIDIA GPUs, LibTorch ", libtorch_version,
+             " has one kernel for each GEMM, so tuning would only slow the run. It needs 2.14 or newer"));
 }
 
 void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity) {

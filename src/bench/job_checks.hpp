@@ -13,4 +13,11 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
 /// Throws BadInput, saying what would fit.
 void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity);
 
+/// By the user's own variable, or by --tune once the engine has started.
+bool is_tunable_op_on();
+
+/// Turns --tune off, with a warning, where TunableOp has nothing to choose from and would only cost speed.
+void settle_tuning(Execution& execution, const DeviceInfo& device, const std::string& libtorch_version,
+                   Warnings& warnings);
+
 }  // namespace accelbench

@@ -25,6 +25,10 @@ void examine_amd_access(const std::filesystem::path& root, std::vector<Finding>&
 
 void examine_variables(const std::map<std::string, std::string>& variables, std::vector<Finding>& findings) {
   for (const auto& [name, value] : variables) {
+    if (name == "HSA_NO_SCRATCH_RECLAIM" && value != "1") {
+      findings.push_back(
+          {false, name, "unless it is 1, RCCL may be slow or refuse to start with older firmware; unset it"});
+    }
     if (value.empty() || value == "0") continue;
     if (name.ends_with("LAUNCH_BLOCKING") || name == "AMD_SERIALIZE_KERNEL")
       findings.push_back({false, name, "it makes the host wait for every kernel; unset it"});
@@ -37,6 +41,7 @@ void examine_variables(const std::map<std::string, std::string>& variables, std:
 }  // namespace
 
 Machine this_machine() {
+  set_runtime_defaults();
   std::error_code missing;
   const std::filesystem::space_info shared = std::filesystem::space("/dev/shm", missing);
   return {survey_gpus(),

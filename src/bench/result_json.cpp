@@ -29,6 +29,7 @@ Json execution_json(const Result& result) {
       {"shard_size", job.execution.shard_size},
       {"reduce_in", job.execution.scattered_bytes() == 4 ? "fp32" : "bf16"},
       {"recompute", job.recompute_name()},
+      {"selective_recompute", job.model.config.layers - job.layers_keeping_inputs()},
       {"threads", result.engine.threads},
       {"resumed_from_step", or_null(result.record.resumed_from_step)},
   };
@@ -127,6 +128,7 @@ Json telemetry_json(const Result& result) {
       {"mean_core_mhz", or_null(sensed.mean_core_mhz)},
       {"min_core_mhz", or_null(sensed.min_core_mhz)},
       {"mean_memory_mhz", or_null(sensed.mean_memory_mhz)},
+      {"power_capped_share", sensed.power_capped_share},
       {"throttled_share", sensed.throttled_share},
       {"throttled_by", sensed.throttled_by},
   };

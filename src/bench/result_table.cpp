@@ -8,10 +8,12 @@
 namespace accelbench {
 namespace {
 
+bool has_started(const Result& result) { return !result.engine.kernel_set.empty(); }
+
 void add_setup(Table& table, const Result& result) {
   const Job& job = result.job;
   const std::string threads =
-      result.device.is_gpu
+      result.device.is_gpu || !has_started(result)
           ? ""
           : concat(", ", result.engine.threads, result.engine.threads == 1 ? " thread" : " threads");
   table.add({"Device", concat(result.accelerator, " (", result.device.name, threads, ")")});
@@ -26,8 +28,10 @@ void add_setup(Table& table, const Result& result) {
                             job.grad_accum > 1 ? concat(" x ", job.grad_accum, " accumulated") : "",
                             job.ranks > 1 ? concat(" x ", job.ranks, " ranks") : "", ", data: ", job.data)});
   table.add({"Execution",
-             concat(name_of(job.execution.precision), ", ", name_of(job.execution.kernels), " kernels (",
-                    result.engine.kernel_set, "), ", result.engine.attention, " attention",
+             concat(name_of(job.execution.precision), ", ", name_of(job.execution.kernels), " kernels",
+                    has_started(result)
+                        ? concat(" (", result.engine.kernel_set, "), ", result.engine.attention, " attention")
+                        : "",
                     job.recomputed_layers() > 0 ? ", recompute " + job.recompute_name() : "")});
   if (job.execution.fault != Fault::none) table.add({"FAULT INJECTED", name_of(job.execution.fault)});
 }
@@ -106,6 +110,8 @@ void add_telemetry(Table& table, const Result& result) {
   add(result.tokens_per_joule(), "tokens/J");
   add(sensed.mean_core_mhz, "MHz");
   add(sensed.max_celsius, "C at most");
+  if (sensed.power_capped_share > 0)
+    parts.push_back(concat("at its power limit ", percent(sensed.power_capped_share, 0), " of the time"));
   if (!parts.empty()) table.add({"Sensors", join(parts)});
 }
 
@@ -138,9 +144,11 @@ std::string result_table(const Result& result) {
   if (result.telemetry) add_telemetry(table, result);
   add_losses(table, result);
   add_safeguards(table, result.record);
-  table.add({result.job.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
-             concat(human_bytes(static_cast<double>(result.engine.peak_bytes)), ", of which model state ",
-                    human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
+  if (has_started(result)) {
+    table.add({result.job.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
+               concat(human_bytes(static_cast<double>(result.engine.peak_bytes)), ", of which model state ",
+                      human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
+  }
   const RunRecord& record = result.record;
   table.add({"Status", name_of(record.status) + (record.reason.empty() ? "" : ": " + record.reason)});
   return table.text() + (result.profile ? "\n" + profile_table(*result.profile) : "");

@@ -58,12 +58,14 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   };
   double seconds = 0;
   double throttled = 0;
+  double capped = 0;
   for (const ReadingSpan& span : spans) {
     const std::optional<double> joules = joules_in(span);
     found.joules = joules && found.joules ? std::optional(*found.joules + *joules) : std::nullopt;
     seconds += span.back().time_s - span.front().time_s;
     found.readings += std::ssize(span);
     for (const TimedReading& timed : span) {
+      capped += timed.reading.is_power_capped ? 1 : 0;
       throttled += timed.reading.throttled_by.empty() ? 0 : 1;
       found.throttled_by.insert(timed.reading.throttled_by.begin(), timed.reading.throttled_by.end());
     }
@@ -71,6 +73,7 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   // A virtual function of a GPU reports zero power.
   if (found.joules <= 0.0) found.joules.reset();
   if (found.joules) found.mean_watts = *found.joules / seconds;
+  found.power_capped_share = capped / static_cast<double>(found.readings);
   found.throttled_share = throttled / static_cast<double>(found.readings);
   if (found.throttled_share > kNotableThrottling) {
     warnings.add(concat("the device was throttled for ", percent(found.throttled_share, 0),
@@ -78,6 +81,14 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
                         "): a node with other power or cooling will give another rate"));
   }
   return found;
+}
+
+void warn_of_low_power_limit(const Telemetry& telemetry, const Accelerator& datasheet, Warnings& warnings) {
+  // A virtual function of a GPU reports a limit of zero.
+  if (!(telemetry.limit_watts > 0.0) || !datasheet.watts || *telemetry.limit_watts > 0.99 * *datasheet.watts)
+    return;
+  warnings.add(concat("the device's power limit is ", fixed(*telemetry.limit_watts, 0), " W, below the ",
+                      *datasheet.watts, " W of its datasheet: a node with the full limit may be faster"));
 }
 
 void TelemetrySampler::take_reading() { spans_.back().push_back({monotonic_seconds(), sensor_->read()}); }

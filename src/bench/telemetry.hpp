@@ -30,13 +30,16 @@ struct Telemetry {
   std::optional<double> mean_core_mhz;
   std::optional<double> min_core_mhz;
   std::optional<double> mean_memory_mhz;
-  double throttled_share = 0;
+  double power_capped_share = 0;
+  double throttled_share = 0;  ///< for any other reason
   std::set<std::string> throttled_by;
 };
 
 /// Energy comes from the device's counter where it has one, else from integrating power. Warns of throttling.
 Telemetry summarise_telemetry(const std::string& source, const std::vector<ReadingSpan>& spans,
                               Warnings& warnings);
+
+void warn_of_low_power_limit(const Telemetry& telemetry, const Accelerator& datasheet, Warnings& warnings);
 
 /// Reads a sensor ten times a second, on a thread of its own, while it is running.
 class TelemetrySampler {

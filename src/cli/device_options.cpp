@@ -3,6 +3,7 @@
 #include "accelbench/error.hpp"
 #include "bench/machine_findings.hpp"
 #include "core/host.hpp"
+#include "core/memory_plan.hpp"
 
 namespace accelbench {
 
@@ -16,6 +17,7 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
                        const Launch& launch) {
   const std::optional<std::string> name = arguments.text("accelerator");
   if (name && lowercase(*name) == "cpu") return host_cpu();
+  set_runtime_defaults();
   const GpuSurvey gpus = survey_gpus();
   const std::string mismatch = build_mismatch(gpus);
   if (!mismatch.empty() && (name || !gpus.vendor.empty())) {
@@ -29,7 +31,8 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
   DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices[index];
   if (name) table.require(*name, device);
   if (device.is_gpu) {
-    device.free_memory_bytes = free_gpu_memory_bytes(device);
+    device.free_memory_bytes =
+        usable_gpu_bytes(device, free_gpu_memory_bytes(device), table.identify(device));
   } else if (!mismatch.empty() || !gpus.vendor.empty()) {
     warnings.add("RUNNING ON THE CPU: " + (mismatch.empty() ? gpus.problem : mismatch));
   }

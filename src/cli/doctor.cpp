@@ -3,6 +3,7 @@
 #include "bench/machine_findings.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
+#include "cli/launched.hpp"
 #include "cli/outputs.hpp"
 #include "core/embedded.hpp"
 #include "core/host.hpp"
@@ -18,31 +19,68 @@ struct Diagnosis {
   Table table;
   Json json;
   std::vector<Finding> findings;
+  size_t gpus;
 };
 
 Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis& diagnosis) {
-  Json json = Json::array();
-  std::vector<std::string> passed;
+  std::vector<KernelVerdict> verdicts;
   try {
-    for (const KernelVerdict& verdict : check_kernels_on(device)) {
-      json.push_back(
-          {{"kernel", verdict.kernel}, {"passed", verdict.passed()}, {"error_ratio", verdict.error_ratio}});
-      if (verdict.passed()) {
-        passed.push_back(verdict.kernel);
-        continue;
-      }
-      diagnosis.findings.push_back(
-          {true, label,
-           concat("the fused kernel ", verdict.kernel, " is off by ", significant(verdict.error_ratio, 3),
-                  " times what rounding allows (", verdict.worst_case, "); ",
-                  verdict.kernel == "attention" ? "choose another with --attention"
-                                                : "use --kernels reference")});
-    }
+    verdicts = check_kernels_on(device);
   } catch (const std::runtime_error& failure) {
     diagnosis.findings.push_back({true, label, concat("the kernels could not be checked: ", failure.what())});
+    return Json::array();
   }
-  diagnosis.table.add({"", concat(passed.size(), " of ", json.size(), " fused kernels match the reference")});
+  const auto is_attention = [](const KernelVerdict& verdict) {
+    return verdict.kernel.starts_with("attention");
+  };
+  const bool has_attention = std::ranges::any_of(
+      verdicts, [&](const KernelVerdict& verdict) { return is_attention(verdict) && verdict.passed(); });
+  Json json = Json::array();
+  for (const KernelVerdict& verdict : verdicts) {
+    json.push_back({{"kernel", verdict.kernel},
+                    {"passed", verdict.passed()},
+                    {"error_ratio", verdict.error_ratio},
+                    {"failure", text_or_null(verdict.failure)}});
+    if (verdict.passed()) continue;
+    const bool has_stand_in = is_attention(verdict) && has_attention;
+    diagnosis.findings.push_back({verdict.is_wrong() || !has_stand_in, label,
+                                  concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(), "; ",
+                                         has_stand_in            ? "runs will use another back end"
+                                         : is_attention(verdict) ? "use --attention math"
+                                                                 : "use --kernels reference")});
+  }
+  diagnosis.table.add({"", concat(std::ranges::count_if(verdicts, &KernelVerdict::passed), " of ",
+                                  verdicts.size(), " fused kernels match the reference")});
   return json;
+}
+
+/// A failure is a problem only where there are GPUs to connect.
+bool check_collectives(const DeviceInfo& device, const std::string& label, Diagnosis& diagnosis) {
+  try {
+    const DivertedStdout diverted(/*is_needed=*/true);
+    check_collectives_on(device);
+  } catch (const std::runtime_error& failure) {
+    const bool is_problem = diagnosis.gpus > 1 && dynamic_cast<const BadInput*>(&failure) == nullptr;
+    diagnosis.findings.push_back(
+        {is_problem, label, concat("the collectives do not work: ", failure.what())});
+    return false;
+  }
+  diagnosis.table.add({"", "the collectives work in a group of one"});
+  return true;
+}
+
+void check_nccl_versions(const GpuSurvey& gpus, Diagnosis& diagnosis) {
+  const std::optional<NcclVersions> versions = collective_library_versions();
+  diagnosis.json["nccl"] =
+      versions ? Json{{"headers", versions->headers}, {"library", versions->library}} : Json();
+  if (!versions) return;
+  const std::string name = gpus.vendor == "AMD" ? "RCCL" : "NCCL";
+  diagnosis.table.add({"", concat(name, " ", versions->library)});
+  if (versions->headers == versions->library) return;
+  diagnosis.findings.push_back(
+      {false, name,
+       concat("the library is ", versions->library, ", but this build had the headers of ", versions->headers,
+              ", whose structs may differ; rebuild with the headers that LibTorch came with")});
 }
 
 void diagnose_device(const DeviceInfo& device, bool with_kernels, const HardwareTable& hardware,
@@ -70,6 +108,7 @@ void diagnose_device(const DeviceInfo& device, bool with_kernels, const Hardware
       {"driver", device.driver_version},
       {"runtime", device.runtime_version},
       {"kernels", with_kernels ? check_kernels(device, label, diagnosis) : Json()},
+      {"collectives_passed", with_kernels ? Json(check_collectives(device, label, diagnosis)) : Json()},
   });
 }
 
@@ -84,9 +123,11 @@ int run_doctor(const Arguments& arguments) {
 
   Diagnosis diagnosis{
       .json = {{"schema", "accelbench.doctor/1"}, {"backend", build.backend}, {"libtorch", libtorch}},
-      .findings = examine(machine)};
+      .findings = examine(machine),
+      .gpus = machine.gpus.devices.size()};
   diagnosis.table.add({"Build", concat("accelbench ", build.version, ", ", build.backend, " back end, ",
                                        libtorch.empty() ? "no LibTorch" : "LibTorch " + libtorch)});
+  check_nccl_versions(machine.gpus, diagnosis);
   diagnose_device(host_cpu(), !libtorch.empty() && machine.gpus.devices.empty(), hardware, diagnosis);
   for (const DeviceInfo& gpu : machine.gpus.devices) diagnose_device(gpu, true, hardware, diagnosis);
   if (machine.gpus.devices.empty())

@@ -81,11 +81,12 @@ std::optional<Lora> read_lora(const Arguments& arguments) {
 
 int64_t read_recompute(const Arguments& arguments, const ModelSource& model) {
   const std::string word = lowercase(arguments.text("recompute").value_or("none"));
-  if (word == "none" || word == "full") return word == "none" ? 0 : kAllLayers;
+  if (word == "none" || word == "auto") return 0;
+  if (word == "full") return kAllLayers;
   const std::optional<int64_t> layers = parse_integer(word);
   if (!layers || *layers < 0 || *layers > model.full_layers)
     arguments.refuse("recompute",
-                     concat("it must be none, full, or a number of layers up to ", model.full_layers));
+                     concat("it must be none, auto, full, or a number of layers up to ", model.full_layers));
   return *layers;
 }
 
@@ -138,7 +139,9 @@ std::vector<Option> step_options() {
       choice_option("attention", "Attention kernel", usual.attention),
       choice_option("kv-heads", "K/V heads as attention gets them", usual.kv_heads),
       {"threads", "N", "CPU threads [this process's share]"},
-      {"tune", "", "Search for the fastest matrix kernels (TunableOp; GPU)", Option::Takes::flag},
+      {"tune", "",
+       "Search for the fastest GEMM kernels (TunableOp; ROCm, or CUDA with LibTorch 2.14 or newer)",
+       Option::Takes::flag},
       {"deterministic", "", "Make reruns bit-identical", Option::Takes::flag},
   };
 }
@@ -168,7 +171,8 @@ std::vector<Option> job_options() {
           {"lora-alpha", "X", "Their scale is this over the rank [twice the rank]"},
           {"lora-targets", "NAME", "Their layers, such as q_proj,k_proj, or all-linear [q_proj,v_proj]",
            Option::Takes::list},
-          {"recompute", "LAYERS", "Keep only the input of these layers: none, full or a number [none]"},
+          {"recompute", "LAYERS",
+           "Layers that keep only their input: none, full, a number, or auto for the fewest that fit [none]"},
           choice_option("parallel", "How ranks divide the model", Parallel::automatic),
           {"shard-size", "N", "Ranks in a shard group of hsdp [a node's]"},
           {"reduce-in", "TYPE", "Sharded gradients travel as fp32 or bf16 [fp32]"},
@@ -208,11 +212,18 @@ void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity) {
   if (arguments.has("shard-size") && (asked == Parallel::ddp || asked == Parallel::fsdp))
     arguments.refuse("shard-size", "it goes only with --parallel hsdp or auto");
   choose_strategy(job, capacity, arguments.integer("shard-size", 1, kLargestCount));
-  if (!wants_largest_batch(arguments)) return;
-  const auto rank_batch = arguments.has("global-batch") ? std::optional(job.rank_batch()) : std::nullopt;
-  job.batch_size = largest_batch(job, capacity, rank_batch);
-  if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
-  log_info(concat("--batch-size max is ", job.batch_size));
+  const Capacity room = capacity.leaving(wants_largest_batch(arguments) ? kSpareOfLargestBatch : kUsualSpare);
+  if (wants_largest_batch(arguments)) {
+    const auto rank_batch = arguments.has("global-batch") ? std::optional(job.rank_batch()) : std::nullopt;
+    job.batch_size = largest_batch(job, room, rank_batch);
+    if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
+    log_info(concat("--batch-size max is ", job.batch_size));
+  }
+  if (lowercase(arguments.text("recompute").value_or("")) == "auto") {
+    job.execution.recompute = least_recomputation(job, room).value_or(kAllLayers);
+    log_info("--recompute auto is " + job.recompute_name());
+  }
+  use_spare_memory(job, room);
 }
 
 }  // namespace accelbench

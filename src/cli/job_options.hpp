@@ -21,7 +21,8 @@ enum class DefaultModel { tiny, gpu_slice };
 Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ranks = 1);
 
 bool wants_largest_batch(const Arguments& arguments);
-/// Settles `--parallel auto`, the shard size and `--batch-size max`.
+/// Settles `--parallel auto`, the shard size, `--batch-size max`, `--recompute auto`, and what spare memory
+/// is spent on, in that order.
 void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity);
 
 }  // namespace accelbench

@@ -37,7 +37,7 @@ int run_on_ranks(const Arguments& arguments, const std::function<int(Ranks&)>& c
   ranks.leave(exit_code);
 }
 
-DivertedStdout::DivertedStdout(const Ranks& ranks) : stdout_(ranks.count() > 1 ? dup(STDOUT_FILENO) : -1) {
+DivertedStdout::DivertedStdout(bool is_needed) : stdout_(is_needed ? dup(STDOUT_FILENO) : -1) {
   if (stdout_ >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 

@@ -17,7 +17,7 @@ int run_on_ranks(const Arguments& arguments, const std::function<int(Ranks&)>& c
 /// While it lives, what libraries print on stdout goes to stderr: NCCL and Gloo would spoil `--output -`.
 class DivertedStdout {
  public:
-  explicit DivertedStdout(const Ranks& ranks);
+  explicit DivertedStdout(bool is_needed);
   DivertedStdout(const DivertedStdout&) = delete;
   DivertedStdout& operator=(const DivertedStdout&) = delete;
   ~DivertedStdout();

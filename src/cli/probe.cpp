@@ -72,6 +72,7 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
     job = job_from(arguments, device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny);
     if (wants_largest_batch(arguments))
       arguments.refuse("batch-size", "`plan` says how large that is; give the number");
+    settle_tuning(job.execution, device, libtorch_version(), warnings);
     check_job_runs_on(job, device, warnings);
   });
   const Share share = share_devices(ranks, device);
@@ -82,6 +83,8 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
     Job one_layer = job;
     one_layer.model.keep_layers(1);
     check_job_fits(one_layer, device, share.capacity);
+    use_spare_memory(one_layer, share.capacity.leaving(kUsualSpare));
+    job.execution = one_layer.execution;
     if (!ranks.is_first()) return;
     outputs.expect_from(arguments, "output");
     outputs.move_earlier_aside();
@@ -89,7 +92,7 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
 
   const std::vector<ProbeRate> storage = storage_rates(arguments, ranks, warnings);
   const ProbeResult found = [&] {
-    const DivertedStdout diverted(ranks);
+    const DivertedStdout diverted(ranks.count() > 1);
     return probe_device(job, device, ranks, warnings);
   }();
   if (!ranks.is_first()) return kExitOk;

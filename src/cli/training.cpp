@@ -66,7 +66,8 @@ class BenchmarkRun {
     job_.total_steps = record_.plan.total_steps();
     job_.execution.fingerprint = !is_timed;
     read_profiling(arguments_, record_.plan, job_.execution);
-    peak_ = peak_for(table.identify(result_.device), job_.execution.precision);
+    settle_tuning(job_.execution, result_.device, result_.libtorch_version, result_.warnings);
+    datasheet_ = table.identify(result_.device);
   }
 
   void place_job(const Share& share) {
@@ -117,11 +118,15 @@ class BenchmarkRun {
                       {arguments_.has("checkpoint-dir"), plan.checkpoint_every, arguments_.flag("resume")}},
                      {"parity_every", plan.parity_every},
                      {"save_model", arguments_.has("save-model")}});
+    // On GPUs the ranks choose attention together.
+    if (result_.device.is_gpu)
+      settings.update(
+          {{"attention", name_of(job_.execution.attention)}, {"kv_heads", name_of(job_.execution.kv_heads)}});
     return settings;
   }
 
   void train() {
-    const DivertedStdout diverted(ranks_);
+    const DivertedStdout diverted(ranks_.count() > 1);
     const std::unique_ptr<Trainer> trainer = make_trainer(
         {job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
     TelemetrySampler sampler(open_sensor(result_.device));
@@ -132,7 +137,10 @@ class BenchmarkRun {
     result_.engine = trainer->facts();
     if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
     result_.telemetry = sampler.finish(result_.warnings);
-    result_.throughput = measure_throughput(job_, record_, peak_, result_.warnings);
+    if (result_.telemetry && datasheet_)
+      warn_of_low_power_limit(*result_.telemetry, *datasheet_, result_.warnings);
+    result_.throughput =
+        measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision), result_.warnings);
     if (result_.throughput && result_.device.is_gpu && !result_.telemetry)
       log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
     if (!ranks_.has_failed()) pool_findings(result_, ranks_);
@@ -162,7 +170,7 @@ class BenchmarkRun {
   Result result_;
   Job& job_ = result_.job;
   RunRecord& record_ = result_.record;
-  std::optional<Peak> peak_;
+  std::optional<Accelerator> datasheet_;
   TrainingData data_;
   std::optional<PretrainedWeights> pretrained_;
   std::optional<Checkpoints> checkpoints_;

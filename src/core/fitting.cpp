@@ -23,16 +23,6 @@ int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& accepts) 
   return low;
 }
 
-/// The fewest recomputed layers with which the job fits, if there is such a number.
-std::optional<int64_t> least_recomputation(Job job, const Capacity& capacity) {
-  const int64_t layers = job.model.config.layers;
-  const int64_t choices = largest_that(layers + 1, [&](int64_t count) {
-    job.execution.recompute = layers + 1 - count;
-    return fits(job, capacity);
-  });
-  return choices > 0 ? std::optional(layers + 1 - choices) : std::nullopt;
-}
-
 std::string smallest_slice_advice(const Job& job, const Capacity& capacity) {
   Job least = job;
   least.model.keep_layers(1);
@@ -75,15 +65,35 @@ void choose_strategy(Job& job, const Capacity& capacity, std::optional<int64_t> 
 }
 
 int64_t largest_batch(const Job& job, const Capacity& capacity, std::optional<int64_t> rank_batch) {
-  constexpr double kUsableShare = 0.9;
+  // Flash attention gives each sample a row of its grid.
+  const int64_t most = capacity.is_gpu ? 65535 : 1 << 20;
   Job trial = job;
-  int64_t batch = largest_that(rank_batch.value_or(1 << 20), [&](int64_t size) {
+  int64_t batch = largest_that(std::min(rank_batch.value_or(most), most), [&](int64_t size) {
     trial.batch_size = size;
     if (rank_batch) trial.grad_accum = *rank_batch / size;
-    return fits(trial, {capacity.is_gpu, capacity.bytes * kUsableShare});
+    return fits(trial, capacity);
   });
   while (batch > 1 && rank_batch.value_or(batch) % batch != 0) --batch;
   return std::max<int64_t>(batch, 1);
+}
+
+std::optional<int64_t> least_recomputation(Job job, const Capacity& capacity) {
+  const int64_t layers = job.model.config.layers;
+  const int64_t choices = largest_that(layers + 1, [&](int64_t count) {
+    job.execution.recompute = layers + 1 - count;
+    return fits(job, capacity);
+  });
+  return choices > 0 ? std::optional(layers + 1 - choices) : std::nullopt;
+}
+
+void use_spare_memory(Job& job, const Capacity& capacity) {
+  Execution& execution = job.execution;
+  execution.has_room_for_dense_heads = true;
+  execution.has_room_for_dense_heads = capacity.is_gpu && fits(job, capacity);
+  execution.keeps_inputs = largest_that(job.model.config.layers, [&](int64_t layers) {
+    execution.keeps_inputs = layers;
+    return fits(job, capacity);
+  });
 }
 
 std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
@@ -96,6 +106,8 @@ std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
     trial.ranks = choice <= per_node ? choice : (choice - per_node + 1) * per_node;
     trial.execution.shard_size = trial.ranks;
     trial.execution.recompute = kAllLayers;
+    trial.execution.keeps_inputs = 0;
+    trial.execution.has_room_for_dense_heads = false;
     return trial;
   };
   // One device needs no room for gathered weights, so it may serve where two do not.

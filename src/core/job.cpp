@@ -45,11 +45,12 @@ double default_learning_rate(const Job& job) {
   return job.lora ? std::max(rate, kLoraRate) : rate;
 }
 
-int64_t logit_chunk_tokens(const Job& job) {
-  // Each chunk costs a pass over the head's gradient, so chunks are as large as 2^26 logits allow.
+int64_t logit_chunk_tokens(const Job& job, bool on_gpu) {
+  // Each chunk costs a pass over the head's gradient, so chunks are as large as 2^26 logits allow. That pass
+  // outlasts a GPU's GEMM below about 1,200 tokens.
   constexpr uint64_t kChunkLogits = uint64_t{1} << 26;
-  constexpr uint64_t kFewestTokens = 128;
-  const uint64_t tokens = std::bit_floor(std::max(kChunkLogits / job.model.config.vocab, kFewestTokens));
+  const uint64_t fewest = on_gpu ? 2048 : 128;
+  const uint64_t tokens = std::bit_floor(std::max(kChunkLogits / job.model.config.vocab, fewest));
   return std::min(static_cast<int64_t>(tokens), job.micro_batch_tokens());
 }
 

@@ -92,7 +92,11 @@ struct Execution {
   int64_t shard_size = 1;        ///< the ranks that divide one copy of the weights between them
   bool reduces_in_bf16 = false;  ///< sharded gradients, on their way to the rank that owns them
   int64_t recompute = 0;         ///< how many layers, from the first, keep only their input
-  int64_t threads = 0;           ///< 0 is this process's share of the CPU
+  /// How many layers, from the first, keep the outputs of their norms and SwiGLU, which the others compute
+  /// again.
+  int64_t keeps_inputs = 0;
+  bool has_room_for_dense_heads = false;  ///< for copies of ungrouped Q, K and V
+  int64_t threads = 0;                    ///< 0 is this process's share of the CPU
   int64_t ranks_on_these_cores = 1;
   bool graph = false;
   bool tune = false;
@@ -111,6 +115,9 @@ inline constexpr int64_t kStepsBeforeCapture = 2;
 /// GPUs multiply 8-bit matrices only if their sizes are multiples of this.
 inline constexpr int64_t kFp8Multiple = 16;
 
+/// The head sizes for which a GPU's flash attention takes a sliding window, and needs no mask.
+inline bool flash_takes_window(int64_t head_dim) { return head_dim % 8 == 0 && head_dim <= 256; }
+
 struct Job {
   ModelSource model;
   std::string data = "synthetic";
@@ -128,6 +135,16 @@ struct Job {
   int64_t global_batch() const { return rank_batch() * ranks; }
   int64_t replicas() const { return ranks / execution.shard_size; }
   int64_t recomputed_layers() const { return std::min(execution.recompute, model.config.layers); }
+  /// Recomputed layers share their activations, so all of them keep their inputs or none does.
+  int64_t layers_keeping_inputs() const {
+    const int64_t layers = std::min(execution.keeps_inputs, model.config.layers);
+    return layers == 0 ? 0 : std::max(layers, recomputed_layers());
+  }
+  /// Whether attention may get dense copies of Q and of the repeated K and V.
+  bool may_repeat_kv_heads() const {
+    if (execution.kv_heads != KvHeads::automatic) return execution.kv_heads == KvHeads::repeated;
+    return model.config.heads > model.config.kv_heads || execution.has_room_for_dense_heads;
+  }
   /// "none" where one rank was left to `auto`.
   std::string parallel_name() const;
   /// Such as "hsdp in groups of 8", and "16 ranks, hsdp in groups of 8".
@@ -150,6 +167,6 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
 double default_learning_rate(const Job& job);
 
 /// How many tokens' logits exist at a time.
-int64_t logit_chunk_tokens(const Job& job);
+int64_t logit_chunk_tokens(const Job& job, bool on_gpu);
 
 }  // namespace accelbench

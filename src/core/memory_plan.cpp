@@ -8,50 +8,82 @@ namespace accelbench {
 namespace {
 
 constexpr double kCpuRuntimeBytes = 130e6;
-// Allowances, not measurements: a GPU's context and library workspaces, and NCCL's or RCCL's buffers.
-constexpr double kGpuRuntimeBytes = 0x1p30;
+// Allowances, not measurements: the libraries' code and workspaces, and NCCL's or RCCL's buffers.
+constexpr double kGpuLibraryBytes = 0.5 * 0x1p30;
 constexpr double kGpuCollectivesBytes = 0x1p31;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
 double product_temporaries(const Job& job, bool on_gpu) {
   constexpr double kPackedOperandBytes = 30e6;
-  const bool is_fp8 = job.execution.precision == Precision::fp8;
+  const Execution& execution = job.execution;
+  const bool is_fp8 = execution.precision == Precision::fp8;
   const ModelConfig& model = job.model.config;
   const int64_t widest = std::max(2 * model.mlp_width, model.qkv_width());
   const double largest_weight = real(model.width * std::max(model.vocab, widest));
-  if (job.execution.precision == Precision::fp32) return on_gpu ? 0 : kPackedOperandBytes;
+  const double largest_output =
+      real(std::max(logit_chunk_tokens(job, on_gpu) * model.vocab, job.micro_batch_tokens() * widest));
   if (on_gpu) {
-    // A weight's gradient may be made in bf16 before it is added to fp32. fp8 also makes a copy of the
-    // weight.
-    const bool is_added = !job.lora && (is_fp8 || job.execution.scattered_bytes() == 4);
-    return largest_weight * ((is_added ? 2 : 0) + (is_fp8 ? 1 : 0));
+    const double compute = real(compute_bytes(execution.precision));
+    // TunableOp runs each candidate on copies of the operands.
+    const double tuning = execution.tune ? 2 * compute * (largest_weight + largest_output) : 0;
+    if (execution.precision == Precision::fp32) return tuning;
+    // A weight's gradient may be made in bf16 before it is added. fp8 also makes copies of its operands.
+    const bool is_added = is_fp8 || (!job.lora && execution.scattered_bytes() == 4);
+    return tuning + (is_added ? 2 * largest_weight : 0) + (is_fp8 ? largest_weight + 2 * largest_output : 0);
   }
-  if (job.execution.kernels == Kernels::fused && !is_fp8) return kPackedOperandBytes;
+  if (execution.precision == Precision::fp32 || (execution.kernels == Kernels::fused && !is_fp8))
+    return kPackedOperandBytes;
   // LibTorch may multiply fp32 copies.
-  return 4 * largest_weight +
-         2 * 4 * real(std::max(logit_chunk_tokens(job) * model.vocab, job.micro_batch_tokens() * widest));
+  return 4 * largest_weight + 2 * 4 * largest_output;
+}
+
+/// Whether LibTorch's attention gets a window as a dense mask.
+bool needs_mask(const Job& job, bool on_gpu) {
+  const Execution& execution = job.execution;
+  const auto hides_keys = [&](int64_t window) { return window != 0 && window < job.seq_len; };
+  if (std::ranges::none_of(job.model.config.windows, hides_keys)) return false;
+  if (!on_gpu) return execution.kernels == Kernels::reference;
+  const bool may_flash =
+      execution.attention == AttentionKernel::automatic || execution.attention == AttentionKernel::flash;
+  return !may_flash || execution.precision == Precision::fp32 ||
+         !flash_takes_window(job.model.config.head_dim);
 }
 
 double temporary_bytes(const Job& job, bool on_gpu) {
   const ModelConfig& model = job.model.config;
   const double tokens = real(job.micro_batch_tokens());
-  const bool is_reference = job.execution.kernels == Kernels::reference;
   double bytes = product_temporaries(job, on_gpu);
-  if (is_reference) {
+  if (job.execution.kernels == Kernels::reference) {
     // Plain operators work on fp32 copies.
-    bytes += 4 * std::max(2 * real(logit_chunk_tokens(job) * model.vocab),
+    bytes += 4 * std::max(2 * real(logit_chunk_tokens(job, on_gpu) * model.vocab),
                           6 * tokens * real(std::max(model.mlp_width, model.width)));
   }
   const double scores = real(job.seq_len) * real(job.seq_len);
-  const bool has_window =
-      std::ranges::any_of(model.windows, [&](int64_t window) { return window != 0 && window < job.seq_len; });
-  // LibTorch's attention takes a window as a dense mask.
-  if (has_window && (is_reference || on_gpu))
-    bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
-  if (job.execution.attention == AttentionKernel::math)
-    bytes += 4 * scores * real(job.batch_size * model.heads * (model.layers + 2));
+  if (needs_mask(job, on_gpu)) bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
+  if (job.execution.attention == AttentionKernel::math) {
+    // Each layer keeps its probabilities and its operands in fp32, and a backward pass makes three more sets.
+    bytes += 4 * (scores * real(job.batch_size * model.heads) + 3 * tokens * real(model.query_width())) *
+             real(model.layers + 3);
+  }
   return bytes + 4 * 2 * tokens * real(model.qkv_width());  // attention's own sums
+}
+
+/// For each token, of the inputs that a block's weight gradients need. In fp8 they are kept as fp8.
+double kept_input_bytes(const Job& job) {
+  const ModelConfig& model = job.model.config;
+  const int64_t mlp_width = model.mlp_width * std::max<int64_t>(model.active_experts, 1);
+  if (!job.lora && job.execution.precision == Precision::fp8)
+    return real(2 * model.width + model.query_width() + mlp_width);
+  const auto is_trained = [&](Role role) {
+    return !job.lora || std::ranges::any_of(job.lora->targets, [&](LoraTarget target) {
+      return projection_shape(model, target).role == role;
+    });
+  };
+  const int64_t width = (is_trained(Role::qkv) ? model.width : 0) +
+                        (is_trained(Role::gate_up) ? model.width : 0) +
+                        (is_trained(Role::down) ? mlp_width : 0);
+  return real(width * compute_bytes(job.execution.precision));
 }
 
 void plan_weights(const Job& job, MemoryPlan& plan) {
@@ -81,20 +113,23 @@ void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
   const int64_t qkv_width = model.qkv_width() * (model.qk_norm ? 2 : 1);
   const int64_t low_rank = job.lora ? job.lora->rank * std::ssize(job.lora->targets) : 0;
 
-  // On a GPU, attention may turn out faster with dense copies of Q and of the repeated K and V.
-  const KvHeads layout = job.execution.kv_heads;
+  // Only a GPU's attention may turn out faster with copies.
   const bool may_repeat =
-      model.heads > model.kv_heads && (on_gpu ? layout != KvHeads::grouped : layout == KvHeads::repeated);
+      job.may_repeat_kv_heads() && (on_gpu || job.execution.kv_heads == KvHeads::repeated);
   const int64_t attention_width = model.query_width() * (may_repeat ? 4 : 1);
 
   // Every block keeps its input. Those that are recomputed share one set of the rest.
-  const int64_t sets = model.layers - std::max<int64_t>(job.recomputed_layers() - 1, 0);
+  const auto sets_of = [&](int64_t layers) {
+    return real(std::max<int64_t>(layers - std::max<int64_t>(job.recomputed_layers() - 1, 0), 0));
+  };
   const double set = real(model.width + qkv_width + attention_width + 2 * mlp_width + low_rank) * compute +
                      4 * real(model.heads + 1);
-  plan.activations = tokens * (real(model.layers) * (real(model.width) * compute + 4) + real(sets) * set);
+  plan.activations =
+      tokens * (real(model.layers) * (real(model.width) * compute + 4) + sets_of(model.layers) * set +
+                sets_of(job.layers_keeping_inputs()) * kept_input_bytes(job));
 
   const double shared = real(5 * model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank);
-  const double logits = real(logit_chunk_tokens(job) * model.vocab);
+  const double logits = real(logit_chunk_tokens(job, on_gpu) * model.vocab);
   plan.workspace = (tokens * shared + logits) * compute +
                    7 * sizeof(int64_t) * tokens * real(job.grad_accum) + temporary_bytes(job, on_gpu);
 }
@@ -105,8 +140,16 @@ MemoryPlan plan_memory(const Job& job, bool on_gpu) {
   MemoryPlan plan{};
   plan_weights(job, plan);
   plan_activations(job, on_gpu, plan);
-  plan.runtime = on_gpu ? kGpuRuntimeBytes + (job.ranks > 1 ? kGpuCollectivesBytes : 0) : kCpuRuntimeBytes;
+  plan.runtime = on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (job.ranks > 1 ? kGpuCollectivesBytes : 0)
+                        : kCpuRuntimeBytes;
   return plan;
+}
+
+int64_t usable_gpu_bytes(const DeviceInfo& device, int64_t free_bytes,
+                         const std::optional<Accelerator>& row) {
+  const double whole = row ? row->memory_gib * 0x1p30 : real(device.total_memory_bytes);
+  return static_cast<int64_t>(
+      std::min({whole, real(device.total_memory_bytes), real(free_bytes) + kGpuContextBytes}));
 }
 
 }  // namespace accelbench

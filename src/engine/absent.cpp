@@ -23,6 +23,10 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& /*inputs*/, const Dev
 
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_engine(); }
 
+void check_collectives_on(const DeviceInfo& /*device*/) { no_engine(); }
+
+std::optional<NcclVersions> collective_library_versions() { return std::nullopt; }
+
 Ceilings measure_ceilings(const Job& /*job*/, const DeviceInfo& /*device*/) { no_engine(); }
 
 ProbeResult probe_device(const Job& /*job*/, const DeviceInfo& /*device*/, Ranks& /*ranks*/,

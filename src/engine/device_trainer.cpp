@@ -43,7 +43,7 @@ class DeviceTrainer final : public Trainer {
         job_(inputs.job),
         runtime_(runtime),
         world_(*mesh.world),
-        step_(job_, runtime, mesh, inputs.warnings) {
+        step_(job_, runtime, mesh, inputs.ranks, inputs.warnings) {
     for (const ParameterGroup& group : step_.groups)
       initialise(group, job_, inputs.pretrained, step_.stack.ops());
     const at::TensorOptions host = at::device(at::kCPU).pinned_memory(!runtime.device.is_cpu());
@@ -122,7 +122,7 @@ class DeviceTrainer final : public Trainer {
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
           .attention = step_.stack.attention().kernel_name(),
           .kv_heads = step_.stack.attention().kv_heads_name(),
-          .library_settings = library_settings(runtime_),
+          .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,
           .peak_bytes = peak_memory_bytes(runtime_.device),
           .model_state_bytes = state};
@@ -145,6 +145,9 @@ class DeviceTrainer final : public Trainer {
           initialise(group, job_, inputs_.pretrained, step_.stack.ops());
       }
       load_shards(step_.groups, files);
+      for (const ParameterGroup& group : step_.groups) {
+        if (!group.layout.is_frozen) refresh_copies(group, step_.stack.ops());
+      }
     });
     step_.stages.forget_fetched();
     first_step_ = submitted_ = retired_ = step;

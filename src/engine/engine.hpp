@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,12 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceI
 
 /// Every fused kernel against the reference, at several sizes and in both types.
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device);
+
+/// Runs each collective in a group of one. Throws BadInput if this build has none for the device.
+void check_collectives_on(const DeviceInfo& device);
+
+/// Nothing in a build without NCCL or RCCL.
+std::optional<NcclVersions> collective_library_versions();
 
 /// In the job's precision.
 Ceilings measure_ceilings(const Job& job, const DeviceInfo& device);

@@ -2,12 +2,26 @@
 
 #include <c10/util/Exception.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <new>
 
 #include "accelbench/error.hpp"
+#include "core/clock.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
+namespace {
+
+/// NCCL's cause follows the first line. An error that is passed on has the earlier one's stack trace within
+/// it.
+std::string collective_failure(const c10::DistBackendError& error) {
+  std::string message(trimmed(error.msg().substr(0, error.msg().find("\nException raised from"))));
+  std::ranges::replace(message, '\n', ' ');
+  return concat(message, contains(message, "NCCL_DEBUG") ? "" : " (NCCL_DEBUG=WARN shows more)");
+}
+
+}  // namespace
 
 void rethrow_as_run_failure() {
   const char* remedy = "Add --recompute full, or lower --layers, --batch-size or --seq-len.";
@@ -17,6 +31,8 @@ void rethrow_as_run_failure() {
     throw;
   } catch (const RunFailed&) {
     throw;
+  } catch (const c10::DistBackendError& error) {
+    throw RunFailed(collective_failure(error));
   } catch (const c10::Error& error) {
     const std::string line = error.msg().substr(0, error.msg().find('\n'));
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr)
@@ -29,6 +45,21 @@ void rethrow_as_run_failure() {
     const std::string message = error.what();
     throw RunFailed(message.substr(0, message.find('\n')));
   }
+}
+
+void report_uncaught_failures(const Ranks& ranks) {
+  static const Ranks* job = nullptr;
+  job = &ranks;
+  std::set_terminate([] {
+    if (!std::current_exception()) std::abort();
+    try {
+      rethrow_as_run_failure();
+    } catch (const std::exception& failure) {
+      job->announce(failure);
+    }
+    // The main thread now writes its result, or else our own watchdog ends the process.
+    while (true) sleep_seconds(1);
+  });
 }
 
 }  // namespace accelbench

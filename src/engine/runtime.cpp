@@ -10,9 +10,11 @@
 #include <cstdlib>
 
 #include "accelbench/error.hpp"
+#include "bench/job_checks.hpp"
 #include "core/host.hpp"
 #include "core/text.hpp"
 #include "engine/gpu/gpu.hpp"
+#include "engine/ops/fp8_ops.hpp"
 
 namespace accelbench {
 namespace {
@@ -53,7 +55,11 @@ Runtime start_cpu(const Execution& execution, int threads) {
 
 Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int threads) {
   // The libraries read these once, on their first product.
-  if (execution.tune) setenv("PYTORCH_TUNABLEOP_ENABLED", "1", /*replace=*/1);
+  if (execution.tune) {
+    setenv("PYTORCH_TUNABLEOP_ENABLED", "1", /*replace=*/1);
+    // Otherwise it leaves a file in the working folder, and a later run takes its choices from that.
+    setenv("PYTORCH_TUNABLEOP_FILENAME", "", /*replace=*/0);
+  }
   if (execution.deterministic) setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*replace=*/0);
 
   // ROCm's LibTorch also calls its devices CUDA.
@@ -67,9 +73,7 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
         c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device));
 
   // TunableOp passes over products with an fp32 result, which would leave a third of them untuned.
-  const char* tunable = std::getenv("PYTORCH_TUNABLEOP_ENABLED");
-  const bool accumulates =
-      (tunable == nullptr || std::string_view(tunable) != "1") && can_accumulate_products(device);
+  const bool accumulates = !is_tunable_op_on() && can_accumulate_products(device);
   return {device,
           threads,
           &gpu_kernel_set(),
@@ -87,7 +91,7 @@ Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
   return device.is_gpu ? start_gpu(execution, device, threads) : start_cpu(execution, threads);
 }
 
-std::map<std::string, std::string> library_settings(const Runtime& runtime) {
+std::map<std::string, std::string> library_settings(const Runtime& runtime, const Job& job) {
   std::map<std::string, std::string> settings{{"bf16_products", name_of(runtime.products)}};
   if (runtime.device.is_cpu()) return settings;
   at::Context& context = at::globalContext();
@@ -97,6 +101,11 @@ std::map<std::string, std::string> library_settings(const Runtime& runtime) {
   settings["bf16_reduced_precision_reduction"] = on_or_off(
       context.allowBF16ReductionCuBLAS() == at::CuBLASReductionOption::AllowReducedPrecisionWithSplitK);
   settings["blas"] = last_word(at::BlasBackendToString(context.blasPreferredBackend()));
+  if (job.execution.precision == Precision::fp8) {
+    settings["fp8_products"] =
+        name_of(can_accumulate_fp8_products(runtime.device) ? ProductMode::accumulated : ProductMode::added);
+  }
+  if (job.ranks > 1) settings["collective_stream_priority"] = "high";
   if (at::Context::hasROCM())
     settings["rocm_flash_attention"] =
         last_word(at::ROCmFABackendToString(context.getROCmFAPreferredBackend()));

@@ -20,12 +20,15 @@ struct Runtime {
   const kernels::CpuKernelSet* cpu_kernels;  ///< the same as `kernels`, or null where those are a GPU's
   ProductMode products;
   bool has_fnuz_fp8;  ///< MI300's encoding of 8-bit floats
+
+  /// Real or emulated ones.
+  bool has_gpu_kernels() const { return cpu_kernels == nullptr; }
 };
 
 /// Throws BadInput if the device or LibTorch cannot do what `execution` asks.
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device);
 
-std::map<std::string, std::string> library_settings(const Runtime& runtime);
+std::map<std::string, std::string> library_settings(const Runtime& runtime, const Job& job);
 int64_t peak_memory_bytes(at::Device device);
 /// Returns the memory of freed tensors to the device.
 void release_cached_memory(at::Device device);

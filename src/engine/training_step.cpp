@@ -1,6 +1,7 @@
 #include "engine/training_step.hpp"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/sum.h>
 #include <ATen/ops/zeros.h>
 
 #include "bench/stop_signal.hpp"
@@ -13,18 +14,19 @@ StepBuffers::StepBuffers(const Job& job, const at::TensorOptions& options)
       factors(at::empty({3}, options.dtype(at::kFloat))),
       totals(at::zeros({kTotals}, options.dtype(at::kDouble))) {}
 
-TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const Mesh& given_mesh,
+TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const Mesh& given_mesh, Ranks& ranks,
                            Warnings& warnings)
     : job(given_job),
       mesh(given_mesh),
-      stack(job, runtime, warnings, mesh.world->rank()),
+      stack(job, runtime, choose_attention(job, runtime, ranks, warnings), mesh.world->rank()),
       layout(job),
-      groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime.device)),
+      groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime)),
       stages(layout, groups, job.execution, mesh),
-      decoder(job, stages, {stack.ops(), stack.unwatched()}, runtime.device),
+      decoder(job, stages, {stack.ops(), stack.unwatched()}, runtime),
       buffers(job, at::device(runtime.device)),
       losses(at::empty({job.grad_accum, job.micro_batch_tokens()},
-                       at::device(runtime.device).dtype(at::kFloat))) {
+                       at::device(runtime.device).dtype(at::kFloat))),
+      squares_of_groups_(at::zeros({std::ssize(groups)}, losses.options())) {
   if (stack.sketcher() != nullptr) sketches_.emplace(*stack.sketcher(), mesh.replicas->rank() == 0);
 }
 
@@ -35,9 +37,20 @@ void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& 
 void TrainingStep::queue(int64_t step, PhaseClock& clock) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
-  for (int64_t i = 0; i < job.grad_accum; ++i)
-    decoder.train({buffers.tokens[0][i], buffers.tokens[1][i], losses[i], i + 1 == job.grad_accum},
+  const Tensor ids = buffers.tokens[0];
+  Tensor sorted_ids;
+  Tensor positions;
+  if (!job.lora) std::tie(sorted_ids, positions) = ids.sort(/*stable=*/true, 1, /*descending=*/false);
+  for (int64_t i = 0; i < job.grad_accum; ++i) {
+    const auto row = [&](const Tensor& by_batch) { return by_batch.defined() ? by_batch[i] : Tensor(); };
+    decoder.train({ids[i],
+                   buffers.tokens[1][i],
+                   losses[i],
+                   {i == 0, i + 1 == job.grad_accum},
+                   row(sorted_ids),
+                   row(positions)},
                   per_target, clock);
+  }
   stages.finish_gradients(clock);
   clock.enter(Phase::optimiser);
   update(step, clock);
@@ -49,16 +62,17 @@ void TrainingStep::update(int64_t step, PhaseClock& clock) {
     if (sketches_ && step == 0 && !group.layout.is_frozen) sketches_->add_gradient(group);
   }
   const Tensor& totals = buffers.totals;
-  totals[StepBuffers::kLoss].copy_(losses.sum(at::kDouble));
-  totals[StepBuffers::kGradSquares].copy_(gradient_squares(stack.ops(), groups) /
-                                          static_cast<double>(job.replicas()));
+  Tensor loss = totals[StepBuffers::kLoss];
+  at::sum_out(loss, losses, {0, 1}, /*keepdim=*/false, at::kDouble);
+  const Tensor squares = totals[StepBuffers::kGradSquares];
+  sum_gradient_squares(stack.ops(), groups, squares_of_groups_, squares);
+  if (job.replicas() > 1) squares.div_(static_cast<double>(job.replicas()));
   if (job.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(stop_signal() != 0 ? 1 : 0);
   sum_over_ranks(StepBuffers::kLoss, StepBuffers::kTotals, clock);
 
   // With a warm-up, the first update has rate 0.
   const bool is_sketched = sketches_ && step == (job.optimiser.lr_warmup > 0 ? 1 : 0);
-  apply_update(stack.ops(), groups, buffers.factors,
-               clip_factor(totals[StepBuffers::kGradSquares].sqrt(), job.optimiser.clip_grad),
+  apply_update(stack.ops(), groups, buffers.factors, clip_factor(squares.sqrt(), job.optimiser.clip_grad),
                is_sketched ? &*sketches_ : nullptr);
   if (is_sketched) sketches_.reset();
 }

@@ -21,7 +21,7 @@ struct StepBuffers {
 };
 
 struct TrainingStep {
-  TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, Warnings& warnings);
+  TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, Ranks& ranks, Warnings& warnings);
 
   /// Takes its inputs from `buffers`, and leaves its results there.
   void queue(int64_t step, PhaseClock& clock);
@@ -40,6 +40,7 @@ struct TrainingStep {
   void update(int64_t step, PhaseClock& clock);
   void sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const;
 
+  Tensor squares_of_groups_;
   std::optional<WeightSketches> sketches_;  ///< until the fingerprint is whole
 };
 

@@ -130,6 +130,13 @@ def test_speed_ratio_and_its_gate(cli):
     cli("compare", "a.json", "b.json", "--max-slowdown", "0.1")
 
 
+def test_tuning_on_one_side_only_is_a_warning(cli):
+    plain, tuned = speed([99, 100, 101]), speed([99, 100, 101], execution={"tune": True})
+    by_variable = plain | {"environment": {"variables": {"PYTORCH_TUNABLEOP_ENABLED": "1"}}}
+    for first, second, warns in [(plain, tuned, True), (by_variable, plain, True), (tuned, by_variable, False)]:
+        assert any("--tune" in warning for warning in compare(cli, first, second)["warnings"]) == warns
+
+
 def test_a_gate_that_would_do_nothing_is_refused(cli):
     compare(cli, result(), result())
     assert "max-slowdown" in cli.refusal("compare", "a.json", "b.json", "--max-slowdown", "5%")

@@ -51,11 +51,40 @@ def test_lora_is_counted_as_lora(cli):
 
 @pytest.mark.parametrize(
     ("recipe", "accelerator", "devices"),
-    [("8xmi300x", "mi300x", 8), ("16xh100", "h100", 16), ("lora-mlperf", "h100", 8), ("lora-mlperf", "mi300x", 8)],
+    [
+        ("8xmi300x", "mi300x", 8),
+        ("16xh100", "h100", 16),
+        ("32xh100", "h100", 32),
+        ("lora-mlperf", "h100", 8),
+        ("lora-mlperf", "mi300x", 8),
+    ],
 )
-def test_the_recipes_fit(cli, recipe, accelerator, devices):
+def test_the_recipes_have_a_margin_and_waste_no_memory(cli, recipe, accelerator, devices):
     config = ROOT / f"configs/llama2-70b-{recipe}.json"
-    assert cli.json("plan", "--config", config, "--accelerator", accelerator, "--devices", devices)["fits"]
+    memory = cli.json("plan", "--config", config, "--accelerator", accelerator, "--devices", devices)["memory"]
+    assert 1.5 * 2**30 < memory["available_bytes"] - memory["peak_bytes"] < 0.08 * memory["available_bytes"]
+
+
+def test_recompute_auto_takes_the_fewest_layers_that_leave_a_twentieth_free(cli):
+    def share_used(*options):
+        memory = cli.json(*job, *options)["memory"]
+        return memory["peak_bytes"] / memory["available_bytes"]
+
+    job = [*H100, "--model", "llama2-7b", "--devices", 8, "--batch-size", 16]
+    layers = int(cli.json(*job, "--recompute", "auto")["execution"]["recompute"])
+    assert share_used("--recompute", layers) <= 0.95 < share_used("--recompute", layers - 1)
+    assert cli.json(*H100, "--recompute", "auto")["execution"]["recompute"] == "none"
+    too_large = cli.json(*H100, "--model", "llama2-70b", "--recompute", "auto")
+    assert too_large["execution"]["recompute"] == "full" and not too_large["fits"]
+
+
+def test_the_bandwidth_that_hides_the_collectives(cli):
+    """The forward pass binds: it must gather every weight while it computes a third of the FLOPs."""
+    found = cli.json(*H100, "--config", ROOT / "configs/llama2-70b-16xh100.json", "--devices", 16)
+    forward_s = 2048 * found["flops_per_token"]["causal"] / 3 / (0.65 * 989e12)
+    gathered_gb = 2 * found["parameters"] * 15 / 16 / 1e9
+    assert found["bandwidth_needed"] == {"gb_per_s": pytest.approx(gathered_gb / forward_s), "mfu": 0.65}
+    assert cli.json(*H100)["bandwidth_needed"] is None
 
 
 @pytest.mark.parametrize(
@@ -94,6 +123,8 @@ def test_the_largest_batch(cli):
     assert found["memory"]["peak_bytes"] <= 0.9 * larger["available_bytes"] < larger["peak_bytes"]
     split = cli.json(*job, "--batch-size", "max", "--global-batch", 2 * 7 * 64, "--devices", 2)["execution"]
     assert split["batch_size"] * split["grad_accum"] == 7 * 64 and split["batch_size"] > 32
+    tiny = cli.json(*H100, "--model", "tiny", "--seq-len", 16, "--batch-size", "max")
+    assert tiny["execution"]["batch_size"] == 65535  # the rows of a GPU's grid
 
 
 def test_claims(cli):

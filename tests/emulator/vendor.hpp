@@ -1,11 +1,12 @@
 // The names of kernels/gpu/vendor.cuh and of the CUDA language, on the emulated machine.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 
-#include "kernels/element.hpp"
+#include "kernels/fp8.hpp"
 #include "tests/emulator/machine.hpp"
 
 #define __global__
@@ -26,6 +27,19 @@ inline int64_t max_blocks() { return machine.schedule.max_blocks; }
 
 inline uint32_t round_to_bf16_pair(float low, float high) {
   return to_bf16(low).bits | uint32_t{to_bf16(high).bits} << 16;
+}
+
+/// As an MI300X at 64 lanes, and as an H100 at 32.
+inline bool has_fp8_instruction(Fp8Format format) {
+  return encoding_of(format).has_negative_zero == (machine.wave_width == 32);
+}
+
+inline uint32_t round_to_fp8_pair(float low, float high, Fp8Format format) {
+  const Fp8Encoding encoding = encoding_of(format);
+  // Vendors differ in what they make of such values.
+  if (!(std::abs(low) <= encoding.limit * 1.01F && std::abs(high) <= encoding.limit * 1.01F))
+    fault("the fp8 instruction got a NaN, or a value beyond the format's limit");
+  return to_fp8(low, encoding) | to_fp8(high, encoding) << 8;
 }
 
 template <typename... Params>

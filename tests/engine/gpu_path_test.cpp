@@ -1,5 +1,4 @@
 // The engine's GPU path, on emulated kernels.
-#include <ATen/ops/empty.h>
 #include <ATen/record_function.h>
 #include <gmock/gmock.h>
 
@@ -7,7 +6,6 @@
 
 #include "accelbench/error.hpp"
 #include "engine/checks/kernel_check.hpp"
-#include "engine/ops/fp8_ops.hpp"
 #include "tests/engine/training.hpp"
 
 namespace accelbench {
@@ -26,7 +24,8 @@ TEST_P(GpuPath, TrainsAsTheReferenceDoes) {
                                               {Precision::bf16_pure, {1e-3, 2e-2}},
                                               {Precision::fp8, {1e-2, 1e-1}}}) {
     SCOPED_TRACE(name_of(precision));
-    const Job job = small_job(precision);
+    Job job = small_job(precision);
+    job.execution.keeps_inputs = 1;
     const Job reference = small_job(precision, Kernels::reference);
     Training emulated(job, emulated_runtime(job, GetParam()));
     expect_same_training(emulated.run(), Training(reference, cpu_runtime(reference)).run(), tolerances);
@@ -62,6 +61,7 @@ TEST_P(GpuPath, AStepReadsNoScalarBack) {
     SCOPED_TRACE(name_of(precision));
     Job job = small_job(precision);
     job.execution.fingerprint = true;
+    job.execution.keeps_inputs = 1;
     Training training(job, emulated_runtime(job, GetParam()));
     const auto in_steps = operators_in([&] {
       for (int step = 0; step < 4; ++step) training.trainer->submit_step();
@@ -86,12 +86,37 @@ TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
       testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
 }
 
-TEST(AttentionCheck, PassesEachLayoutAndCatchesWrongValuesOrGradients) {
-  const Runtime runtime = emulated_runtime(small_job(Precision::bf16), 32);
-  for (const KvHeads layout : {KvHeads::grouped, KvHeads::repeated})
-    EXPECT_TRUE(check_attention(runtime, {.kv_heads = layout}).passed()) << name_of(layout);
-  for (const Fault fault : {Fault::no_causal_mask, Fault::lost_attention_grad})
-    EXPECT_FALSE(check_attention(runtime, {.fault = fault}).passed()) << name_of(fault);
+TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
+  for (const Precision precision : {Precision::bf16, Precision::fp8}) {
+    for (const bool has_lora : {false, true}) {
+      Job job = small_job(precision);
+      job.model.config.layers = 3;
+      job.model.config.windows.resize(3);
+      job.total_steps = 4;
+      if (has_lora) job.lora = {4, 8, {LoraTarget::v, LoraTarget::o, LoraTarget::down}};
+      const RunRecord expected = Training(job, cpu_runtime(job)).run();
+      for (const auto& [recompute, keeps_inputs] : {std::pair(0, 1), {0, 3}, {2, 1}, {3, 3}}) {
+        SCOPED_TRACE(concat(name_of(precision), ", LoRA ", has_lora, ", ", recompute, ", ", keeps_inputs));
+        job.execution.recompute = recompute;
+        job.execution.keeps_inputs = keeps_inputs;
+        expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {0, 0});
+      }
+    }
+  }
+}
+
+TEST(Logits, AGpusLongChunksGiveTheSameLosses) {
+  Job job = small_job(Precision::fp32, Kernels::reference);
+  job.model.config.vocab = 131'073;
+  job.model.config.width = 8;
+  job.seq_len = 144;
+  job.grad_accum = 1;
+  job.total_steps = 2;
+  job.optimiser.lr_warmup = 0;
+  ASSERT_EQ(logit_chunk_tokens(job, /*on_gpu=*/false), 256);
+  ASSERT_EQ(logit_chunk_tokens(job, /*on_gpu=*/true), 288);
+  expect_same_training(Training(job, emulated_runtime(job, 32)).run(), Training(job, cpu_runtime(job)).run(),
+                       {1e-6, 1e-5});
 }
 
 TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
@@ -103,17 +128,6 @@ TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
   const RunRecord expected = Training(job, widened).run();
   expect_same_training(Training(job, added).run(), expected, {1e-3, 2e-2});
   expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {1e-3, 2e-2});
-}
-
-TEST(Fp8, HoldsTheCpuToTheRulesOfGpus) {
-  const auto matrix = [](int64_t rows, int64_t columns, at::ScalarType type = at::kFloat8_e4m3fn) {
-    return at::empty({rows, columns}, type);
-  };
-  EXPECT_NO_THROW(check_fp8_operands(matrix(5, 32, at::kFloat8_e5m2), matrix(16, 32).t()));
-  EXPECT_THROW(check_fp8_operands(matrix(16, 32), matrix(32, 16)), c10::Error);
-  EXPECT_THROW(check_fp8_operands(matrix(16, 24), matrix(16, 24).t()), c10::Error);
-  EXPECT_THROW(check_fp8_operands(matrix(16, 32, at::kFloat8_e5m2), matrix(16, 32, at::kFloat8_e5m2).t()),
-               c10::Error);
 }
 
 }  // namespace

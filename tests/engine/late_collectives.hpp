@@ -7,8 +7,11 @@
 
 #include <barrier>
 #include <cmath>
+#include <deque>
+#include <thread>
 
 #include "engine/parallel/collectives.hpp"
+#include "tests/engine/training.hpp"
 
 namespace accelbench {
 
@@ -61,5 +64,28 @@ class LateCollectives final : public Collectives {
 
   Meeting& meeting_;
 };
+
+/// Rank 0's record.
+inline RunRecord train_on_threads(const Job& job) {
+  const int64_t shards = job.execution.shard_size;
+  Meeting world(job.ranks);
+  std::deque<Meeting> shard_groups;
+  std::deque<Meeting> replica_groups;
+  for (int64_t i = 0; i < job.replicas(); ++i) shard_groups.emplace_back(shards);
+  for (int64_t i = 0; i < shards; ++i) replica_groups.emplace_back(job.replicas());
+
+  const Runtime runtime = cpu_runtime(job);
+  std::vector<RunRecord> records(job.ranks);
+  std::vector<std::jthread> threads;
+  threads.reserve(job.ranks);
+  for (int64_t rank = 0; rank < job.ranks; ++rank) {
+    const Mesh mesh{std::make_shared<LateCollectives>(world, rank),
+                    std::make_shared<LateCollectives>(shard_groups[rank / shards], rank % shards),
+                    std::make_shared<LateCollectives>(replica_groups[rank % shards], rank / shards)};
+    threads.emplace_back([&, rank, mesh] { records[rank] = Training(job, runtime, mesh).run(); });
+  }
+  threads.clear();
+  return records.front();
+}
 
 }  // namespace accelbench

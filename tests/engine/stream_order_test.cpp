@@ -2,36 +2,11 @@
 // not.
 #include <gmock/gmock.h>
 
-#include <deque>
-#include <thread>
-
 #include "tests/engine/late_collectives.hpp"
 #include "tests/engine/training.hpp"
 
 namespace accelbench {
 namespace {
-
-RunRecord train_on_threads(const Job& job) {
-  const int64_t shards = job.execution.shard_size;
-  Meeting world(job.ranks);
-  std::deque<Meeting> shard_groups;
-  std::deque<Meeting> replica_groups;
-  for (int64_t i = 0; i < job.replicas(); ++i) shard_groups.emplace_back(shards);
-  for (int64_t i = 0; i < shards; ++i) replica_groups.emplace_back(job.replicas());
-
-  const Runtime runtime = cpu_runtime(job);
-  std::vector<RunRecord> records(job.ranks);
-  std::vector<std::jthread> threads;
-  threads.reserve(job.ranks);
-  for (int64_t rank = 0; rank < job.ranks; ++rank) {
-    const Mesh mesh{std::make_shared<LateCollectives>(world, rank),
-                    std::make_shared<LateCollectives>(shard_groups[rank / shards], rank % shards),
-                    std::make_shared<LateCollectives>(replica_groups[rank % shards], rank / shards)};
-    threads.emplace_back([&, rank, mesh] { records[rank] = Training(job, runtime, mesh).run(); });
-  }
-  threads.clear();
-  return records.front();
-}
 
 TEST(StreamOrder, CollectivesThatRunLateGiveOneRanksResult) {
   // Each parity of the depth puts the head in another slot.

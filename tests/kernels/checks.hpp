@@ -18,7 +18,7 @@ inline DType dtype_of(Gradient gradient, const Trial& trial) {
 Check check_rms_norm_forward(Branch kind);
 Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx);
 
-Check check_rope(bool inverse);
+Check check_rope(bool inverse, bool in_place);
 /// Gates lie within plus and minus `reach`.
 Check check_swiglu_forward(double reach);
 Check check_swiglu_backward(double reach);

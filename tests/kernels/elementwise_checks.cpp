@@ -7,7 +7,7 @@ Estimate sigmoid(Estimate x) { return 1 / (1 + exp(-x)); }
 
 }  // namespace
 
-Check check_rope(bool inverse) {
+Check check_rope(bool inverse, bool in_place) {
   return [=](Trial& trial, const RowShape& shape) {
     const int64_t half = shape.width / 2;
     const int64_t seq_len = shape.tokens / 2 + 1;
@@ -16,7 +16,9 @@ Check check_rope(bool inverse) {
     const Matrix table{DType::f32, seq_len, half};
     const Operand& cos = trial.input("cos", table, [&](int64_t i) { return std::cos(angles(i)); });
     const Operand& sin = trial.input("sin", table, [&](int64_t i) { return std::sin(angles(i)); });
-    const Rope op{trial.dtype(), shape, x.rows(), seq_len, cos.data<float>(), sin.data<float>(), inverse};
+    Operand& y = in_place ? x : trial.output("y", trial.strided(shape));
+    const Rope op{trial.dtype(),     shape,  x.rows(), y.rows(), seq_len, cos.data<float>(),
+                  sin.data<float>(), inverse};
     trial.run([&](Launch where) { trial.kernels().rope(op, where); });
 
     for (int64_t row = 0; row < shape.tokens * shape.heads; ++row) {
@@ -25,8 +27,8 @@ Check check_rope(bool inverse) {
         const int64_t a = row * shape.width + i;
         const int64_t b = a + half;
         const Estimate sine = inverse ? -sin[angle] : sin[angle];
-        x.expect(a, x[a] * cos[angle] - x[b] * sine);
-        x.expect(b, x[b] * cos[angle] + x[a] * sine);
+        y.expect(a, x[a] * cos[angle] - x[b] * sine);
+        y.expect(b, x[b] * cos[angle] + x[a] * sine);
       }
     }
   };

@@ -68,13 +68,14 @@ Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain, bool wit
                       scale.data<float>()};
     trial.run([&](Launch where) { trial.kernels().quantise(op, where); }, 1);
 
+    const auto value = [&](int64_t i) { return rounded_to(DType::bf16, x[i].value); };
     double largest = kLeastQuantisedRange;
     for (int64_t i = 0; i < x.size() && !std::isnan(largest); ++i)
-      largest = std::max(std::abs(x[i].value), largest);
+      largest = std::max(std::abs(value(i)), largest);
     scale.expect_exactly(0, rounded_to(DType::f32, largest / values.back()));
     const double factor = rounded_to(DType::f32, 1 / scale.result(0));
     for (int64_t i = 0; i < x.size(); ++i) {
-      const int code = nearest_code(rounded_to(DType::f32, x[i].value * factor), values, format);
+      const int code = nearest_code(rounded_to(DType::f32, value(i) * factor), values, format);
       if (with_plain) plain.expect_exactly(i, code);
       if (with_transposed) transposed.expect_exactly(i % columns * rows + i / columns, code);
     }

@@ -5,7 +5,9 @@
 #include "bench/job_checks.hpp"
 #include "bench/machine_findings.hpp"
 #include "core/hardware_table.hpp"
+#include "core/memory_plan.hpp"
 #include "tests/unit/fake_tree.hpp"
+#include "vendor/pci.hpp"
 
 namespace accelbench {
 namespace {
@@ -30,6 +32,9 @@ TEST(HardwareTable, TellsSiblingsApart) {
   EXPECT_EQ(table.short_name(gpu("NVIDIA H100 PCIe", "sm_90", 114, 79)), "h100-pcie");
   EXPECT_EQ(table.short_name(gpu("AMD Radeon Graphics", "gfx942", 304, 192)), "mi300x");
   EXPECT_EQ(table.short_name(gpu("AMD Radeon Graphics", "gfx942", 304, 256)), "mi325x");
+  const FakeTree sysfs;
+  const std::string unnamed = PciDevice("0000:c1:00.0", sysfs.root()).product_name("");
+  EXPECT_NO_THROW(table.require("mi300x", gpu(unnamed.c_str(), "gfx942", 304, 192)));
 }
 
 TEST(HardwareTable, GuessesNoPeak) {
@@ -64,6 +69,31 @@ TEST(JobChecks, RefuseAPrecisionThatTheDeviceLacks) {
   for (const char* newer : {"sm_89", "sm_100", "gfx942"}) EXPECT_NO_THROW(on(newer)());
 }
 
+TEST(JobChecks, TuneOnlyWhereThereAreKernelsToChooseFrom) {
+  for (const auto& [architecture, version, tunes] : {std::tuple("sm_90", "2.11.0", false),
+                                                     {"sm_90", "2.13.1", false},
+                                                     {"sm_90", "2.14.0", true},
+                                                     {"sm_90", "3.0.0", true},
+                                                     {"gfx942", "2.10.0", true}}) {
+    Execution execution{.tune = true};
+    Warnings warnings;
+    settle_tuning(execution, gpu("GPU", architecture, 1, 80), version, warnings);
+    EXPECT_EQ(execution.tune, tunes) << architecture << " " << version;
+    EXPECT_EQ(warnings.all().empty(), tunes);
+  }
+}
+
+TEST(UsableMemory, IsTheTablesFigureOnAnIdleGpuAndLessOnABusyOne) {
+  const Accelerator row = HardwareTable().named("h100");
+  const DeviceInfo device{.total_memory_bytes = int64_t{81079} << 20};
+  const auto usable_gib = [&](int64_t taken_mib) {
+    return static_cast<double>(usable_gpu_bytes(device, device.total_memory_bytes - (taken_mib << 20), row)) /
+           0x1p30;
+  };
+  EXPECT_NEAR(usable_gib(520), row.memory_gib, 1e-6);
+  EXPECT_NEAR(usable_gib(520 + 10240), row.memory_gib - 10, 0.5);
+}
+
 std::vector<std::string> subjects_of(const Machine& machine) {
   std::vector<std::string> subjects;
   for (const Finding& finding : examine(machine))
@@ -78,6 +108,10 @@ TEST(Doctor, NamesEachCostlySetting) {
   tree.write("proc/sys/kernel/numa_balancing", "1");
   EXPECT_THAT(subjects_of({{}, 1, 96, 64e6, {{"CUDA_LAUNCH_BLOCKING", "1"}}, tree.root()}),
               ElementsAre("core binding", "/dev/shm", "NUMA balancing", "CUDA_LAUNCH_BLOCKING"));
+  tree.write("proc/sys/kernel/numa_balancing", "0");
+  EXPECT_THAT(subjects_of({{}, 2, 2, 8e9, {{"HSA_NO_SCRATCH_RECLAIM", "1"}}, tree.root()}), IsEmpty());
+  EXPECT_THAT(subjects_of({{}, 2, 2, 8e9, {{"HSA_NO_SCRATCH_RECLAIM", "0"}}, tree.root()}),
+              ElementsAre("HSA_NO_SCRATCH_RECLAIM"));
 }
 
 TEST(Doctor, FindsAGpuThatTheBuildCannotReach) {

@@ -18,7 +18,8 @@ TEST(Nvml, ReadsTheDeviceAtThePciAddress) {
   EXPECT_EQ(busy.core_mhz, 1980);
   EXPECT_EQ(busy.memory_mhz, 2619);
   EXPECT_FALSE(busy.limit_watts);
-  EXPECT_THAT(busy.throttled_by, ElementsAre("power limit", "temperature"));
+  EXPECT_THAT(busy.throttled_by, ElementsAre("temperature"));
+  EXPECT_TRUE(busy.is_power_capped);
   EXPECT_THAT(open_nvml("0000:18:00.0", ACCELBENCH_MOCK_NVML)->read().throttled_by, IsEmpty());
 }
 
@@ -47,7 +48,8 @@ TEST(AmdSysfs, ReadsTheDeviceAtThePciAddress) {
   EXPECT_DOUBLE_EQ(*busy.celsius, 80);
   EXPECT_DOUBLE_EQ(*busy.core_mhz, 2100);
   EXPECT_FALSE(busy.memory_mhz);
-  EXPECT_THAT(busy.throttled_by, ElementsAre("power limit"));
+  EXPECT_TRUE(busy.is_power_capped);
+  EXPECT_THAT(busy.throttled_by, IsEmpty());
   EXPECT_DOUBLE_EQ(*open_amd_sysfs("0000:05:00.0", sysfs.root())->read().watts, 90);
   EXPECT_EQ(open_amd_sysfs("0000:99:00.0", sysfs.root()), nullptr);
 }
@@ -60,7 +62,7 @@ TEST(AmdSysfs, GivesNoPowerForADieThatReportsItsModules) {
     sysfs.write(std::string("bus/pci/devices/0000:c1:00.0/hwmon/hwmon1/") + file, value);
   const Reading reading = open_amd_sysfs("0000:c1:00.0", sysfs.root())->read();
   EXPECT_FALSE(reading.watts);
-  EXPECT_THAT(reading.throttled_by, ElementsAre("power limit"));
+  EXPECT_TRUE(reading.is_power_capped);
 }
 
 TEST(PciDevice, NamesWhatHipLeavesUnnamed) {
@@ -73,6 +75,8 @@ TEST(PciDevice, NamesWhatHipLeavesUnnamed) {
   EXPECT_EQ(name("0x75a0", "AMD Radeon Graphics"), "AMD Instinct MI350X");
   EXPECT_EQ(name("0x74a1", "AMD Radeon Graphics"), "AMD Radeon Graphics");
   EXPECT_EQ(name("0x75a3", "Another vendor's"), "Another vendor's");
+  EXPECT_EQ(name("0x75a3", ""), "AMD Instinct MI355X");
+  EXPECT_EQ(name("0x74a1", " "), "AMD Radeon Graphics");
 }
 
 TEST(Telemetry, TakesEnergyFromTheCounterAndWarnsOfThrottling) {
@@ -83,6 +87,21 @@ TEST(Telemetry, TakesEnergyFromTheCounterAndWarnsOfThrottling) {
   // The counter gains a joule at each reading, and the one between the two regions is not counted.
   EXPECT_NEAR(*found.joules, static_cast<double>(found.readings - 2), 1e-9);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("throttled for 100%")));
+}
+
+TEST(Telemetry, APowerCapIsNoThrottlingUnlessTheLimitIsLow) {
+  TelemetrySampler sampler(open_nvml("0000:3b:00.0", ACCELBENCH_MOCK_NVML));
+  sampler.set_running(true);
+  Warnings warnings;
+  Telemetry found = *sampler.finish(warnings);
+  EXPECT_EQ(found.power_capped_share, 1);
+  EXPECT_EQ(found.throttled_share, 0);
+  for (const std::optional<double> limit : {std::optional<double>(), {0}, {700}, {500}}) {
+    EXPECT_THAT(warnings.all(), IsEmpty());
+    found.limit_watts = limit;
+    warn_of_low_power_limit(found, {.watts = 700}, warnings);
+  }
+  EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("500 W, below the 700 W")));
 }
 
 TEST(Telemetry, IntegratesPowerOverTheTimedRegionsOnly) {

@@ -39,6 +39,12 @@ std::vector<Difference> setup_differences(const RunFile& reference, const RunFil
   return found;
 }
 
+bool is_tuned(const RunFile& run) {
+  const Json variables = run.environment.value("variables", Json());
+  return run.execution.value("tune", Json()) == true ||
+         (variables.is_object() && variables.value("PYTORCH_TUNABLEOP_ENABLED", Json()) == "1");
+}
+
 /// Each operation's share of its profiled step, times the measured seconds a token, so that the parts add up
 /// to the measured gap whatever the batches are.
 void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison& comparison) {
@@ -88,6 +94,10 @@ Comparison compare_throughput(const RunFile& reference, const RunFile& candidate
   comparison.refusal = speed_refusal(reference, candidate);
   if (!comparison.refusal.empty()) return comparison;
 
+  if (is_tuned(reference) != is_tuned(candidate)) {
+    comparison.warn(concat("only ", (is_tuned(reference) ? reference : candidate).log.name,
+                           " had its GEMMs tuned (--tune), so the ratio is not that of the devices alone"));
+  }
   const MeasuredRates& first = *reference.rates;
   const MeasuredRates& second = *candidate.rates;
   const double ratio = second.tokens_per_s / first.tokens_per_s;

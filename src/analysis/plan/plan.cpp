@@ -27,6 +27,7 @@ Plan::Plan(PlannedDevice device, Job job) : device_(std::move(device)), job_(std
   add_memory();
   add_smallest_setup();
   add_ceiling();
+  add_bandwidth();
 }
 
 bool Plan::audit(double samples_per_s) {
@@ -142,6 +143,19 @@ void Plan::add_ceiling() {
   table_.add({"Ceiling", ceiling_ ? concat(human_rate(*ceiling_), " samples/s per accelerator, at the ",
                                            peak->format, " peak")
                                   : "none: no known peak"});
+}
+
+void Plan::add_bandwidth() {
+  constexpr double kMfu = 0.65;
+  const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
+  json_["bandwidth_needed"] = Json();
+  if (!peak || job_.ranks == 1) return;
+  const double gb_per_s =
+      bandwidth_to_hide_collectives(job_, kMfu * peak->tflops * 1e12, device_.capacity.ranks_per_node);
+  json_["bandwidth_needed"] = {{"gb_per_s", gb_per_s}, {"mfu", kMfu}};
+  table_.add(
+      {"Bus bandwidth needed",
+       concat(human_rate(gb_per_s), " GB/s, to hide the collectives at an MFU of ", percent(kMfu, 0))});
 }
 
 std::string Plan::setup_text(const Job& job) const {

@@ -31,6 +31,7 @@ class Plan {
   void add_memory();
   void add_smallest_setup();
   void add_ceiling();
+  void add_bandwidth();
   std::string setup_text(const Job& job) const;
 
   PlannedDevice device_;

@@ -45,7 +45,9 @@ void require_ran_alike(const MeasuredSlice& first, const MeasuredSlice& second) 
     return found;
   };
   const auto found = differences(settings(first), settings(second), "");
-  if (!found.empty()) throw BadInput("the slices differ in " + describe(found));
+  if (!found.empty())
+    throw BadInput(concat("the slices differ in ", describe(found),
+                          "; run both with the same options, and name --attention and --kv-heads"));
 }
 
 /// Recomputing a block leaves out its last product, and the last recomputed block is still there.
@@ -125,6 +127,9 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
                                               " layers, and every token is real")};
   if (job.recomputed_layers() > 1)
     assumptions.emplace_back("a recomputed layer costs its forward pass, less the last product");
+  if (job.layers_keeping_inputs() < job.model.config.layers)
+    assumptions.emplace_back(
+        "computing norms and SwiGLU again, to save memory, costs what it did in the slices");
   if (job.ranks == 1) return assumptions;
   const bool has_two = bandwidths.shard_group && job.replicas() > 1 && job.execution.shard_size > 1;
   assumptions.push_back(
@@ -175,6 +180,17 @@ void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSl
 }
 
 }  // namespace
+
+double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t ranks_per_node) {
+  const double causal = flops_per_token(job.model.config, job.seq_len, job.lora).causal;
+  const double pass_s = causal * static_cast<double>(job.micro_batch_tokens()) / flops_per_s;
+  const double forward_s = pass_s / (job.lora ? 2 : 3);
+  const double recomputing_s = forward_s * recomputed_forwards(job, job.recomputed_layers()) /
+                               static_cast<double>(job.model.config.layers);
+  const Transfers at_one = transfer_seconds(job, {1.0, std::nullopt, ranks_per_node});
+  return std::max(at_one.gather / forward_s, (at_one.gather + at_one.scatter + at_one.replica_sum) /
+                                                 (pass_s - forward_s + recomputing_s));
+}
 
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths) {

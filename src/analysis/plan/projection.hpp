@@ -36,4 +36,7 @@ struct ProjectedStep {
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths);
 
+/// The least bus bandwidth, in GB/s, at which each pass's collectives end before its computation does.
+double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t ranks_per_node);
+
 }  // namespace accelbench

@@ -97,9 +97,9 @@ const Words& perf_columns() {
   return kColumns;
 }
 
-const std::string& cell(const Row& row, const std::string& column) {
+const std::string& cell(const Row& row, std::string_view column) {
   static const std::string kEmpty;
-  const auto found = row.find(column);
+  const auto found = row.find(std::string(column));
   return found == row.end() ? kEmpty : found->second;
 }
 

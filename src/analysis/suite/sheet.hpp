@@ -14,7 +14,7 @@ namespace accelbench::suite {
 using Row = std::map<std::string, std::string>;
 
 /// Empty if the row lacks that column.
-const std::string& cell(const Row& row, const std::string& column);
+const std::string& cell(const Row& row, std::string_view column);
 bool is_success(const Row& row);
 
 /// MAD's columns, in its order.

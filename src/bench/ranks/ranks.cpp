@@ -109,14 +109,13 @@ std::string Ranks::announce(const std::exception& failure) const {
 }
 
 void Ranks::lose_contact(const std::exception& symptom) const {
-  const std::string message = lowercase(symptom.what());
-  const bool timed_out = contains(message, "timed out") || contains(message, "timeout");
-  const std::string first_line = std::string(symptom.what()).substr(0, message.find('\n'));
-  const bool was_closed = contains(message, "by peer") || contains(message, "broken pipe");
-  throw RunFailed(watchdog_->investigate(timed_out
-                                             ? concat("no progress within --timeout, ", timeout_s_, " s")
-                                         : was_closed ? "a connection between ranks broke"
-                                                      : first_line));
+  const std::string message = symptom.what();
+  const std::string first_line = message.substr(0, message.find('\n'));
+  if (!watchdog_) throw RunFailed(first_line);
+  // Gloo's account of it is a source file's name and advice that does not apply.
+  const bool was_closed = !contains(message, "NCCL") && (contains(lowercase(message), "by peer") ||
+                                                         contains(lowercase(message), "broken pipe"));
+  throw RunFailed(watchdog_->investigate(was_closed ? "a connection between ranks broke" : first_line));
 }
 
 void Ranks::leave(int exit_code) {

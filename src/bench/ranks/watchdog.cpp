@@ -94,8 +94,14 @@ std::string Watchdog::announce(const std::string& cause) {
 }
 
 std::string Watchdog::investigate(const std::string& symptom) {
+  suspect_timeout();
   suspect(symptom);
   return await_failure();
+}
+
+void Watchdog::suspect_timeout() {
+  if (waits_ > 0 && monotonic_seconds() - waiting_since_s_ >= timeout_s_)
+    suspect(concat("no progress within --timeout, ", timeout_s_, " s"));
 }
 
 void Watchdog::suspect(const std::string& symptom) {
@@ -165,8 +171,7 @@ void Watchdog::keep_time() {
       log_error(*known.failure);
       std::_Exit(kExitRunFailed);
     }
-    if (waits_ > 0 && now_s - waiting_since_s_ > timeout_s_)
-      suspect(concat("no progress within --timeout, ", timeout_s_, " s"));
+    suspect_timeout();
     const double patience_s = known.symptom || known.own_cause ? 20 * beat_interval_s_ : timeout_s_;
     if (now_s - last_contact_s_ > patience_s) declare(lost_store_message("was stopped or cannot be reached"));
     // The signal that asks for a checkpoint may also end a wrapper script.

@@ -26,7 +26,8 @@ class Watchdog {
   /// The job's first failure, once this rank knows of it. The process ends a few seconds later.
   std::optional<std::string> failure() const;
   /// These two make the job fail, and return failure(): for a cause in this rank, and for a broken
-  /// connection.
+  /// connection. A wait that has outlasted the timeout is the better symptom, and takes the given one's
+  /// place.
   std::string announce(const std::string& cause);
   std::string investigate(const std::string& symptom);
 
@@ -38,6 +39,7 @@ class Watchdog {
   void beat();
   void look_at_neighbour();
   void keep_time();
+  void suspect_timeout();
   void suspect(const std::string& symptom);
   void declare(const std::string& failure);
   std::string await_failure() const;

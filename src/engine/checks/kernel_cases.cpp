@@ -67,7 +67,8 @@ class CaseMaker {
 
   PreparedCall rope(bool inverse) const {
     const Tensor angles = random({shape_.tokens, shape_.head_dim / 2}, at::kFloat);
-    const Rope op{{}, strided_heads(), angles.cos(), angles.sin(), inverse};
+    Rope op{{}, strided_heads(), angles.cos(), angles.sin(), inverse};
+    if (inverse) op.sources = {random(op.x.sizes())};
     return {[=](Ops& ops) { ops.rope(op); }, {op.x}, bytes_in({op.x, op.x})};
   }
   PreparedCall rope_forward() const { return rope(false); }
@@ -94,7 +95,8 @@ class CaseMaker {
 
   PreparedCall embedding_backward() const {
     // As many rows as tokens, so that some are looked up often and some never.
-    const EmbeddingBackward op{ids(shape_.tokens), rows(shape_.width), 1,
+    const auto [sorted_ids, positions] = ids(shape_.tokens).sort(/*stable=*/true, 0, /*descending=*/false);
+    const EmbeddingBackward op{sorted_ids, positions, rows(shape_.width), 1,
                                random({shape_.tokens, shape_.width}, shape_.state_type)};
     const double touched_share = 1 - std::exp(-1.0);
     return {[=](Ops& ops) { ops.embedding_backward(op); },

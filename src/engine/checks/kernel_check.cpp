@@ -1,12 +1,9 @@
 #include "engine/checks/kernel_check.hpp"
 
-#include <ATen/ops/randn.h>
-
-#include <cmath>
-#include <limits>
-
 #include "accelbench/error.hpp"
 #include "core/text.hpp"
+#include "engine/checks/error_ratio.hpp"
+#include "engine/failures.hpp"
 #include "engine/model/parameters.hpp"
 #include "engine/ops/fp8_ops.hpp"
 #include "engine/ops/library_ops.hpp"
@@ -16,21 +13,21 @@
 namespace accelbench {
 namespace {
 
-/// Two right answers may round to neighbours, and their fp32 sums differ by a little of the typical value.
-double error_ratio(const Tensor& found, const Tensor& expected, double sum_error) {
-  const double spacing = found.element_size() == 1 ? 0x1p-2 : found.element_size() == 2 ? 0x1p-7 : 1e-5;
-  const Tensor wanted = expected.to(at::kFloat);
-  const Tensor allowed = wanted.abs() * spacing + wanted.square().mean().sqrt() * sum_error + 1e-30;
-  const auto ratio = ((found.to(at::kFloat) - wanted).abs() / allowed).max().item<double>();
-  return std::isnan(ratio) ? std::numeric_limits<double>::infinity() : ratio;
-}
+/// Odd sizes; heads of 128, which the vendors' fastest kernels need; and a window.
+constexpr std::array<AttentionShape, 3> kAttentionShapes{
+    {{2, 151, 6, 2, 48, 151}, {2, 256, 4, 2, 128, 256}, {1, 384, 4, 2, 128, 100}}};
 
-void record(std::vector<KernelVerdict>& verdicts, const KernelVerdict& found) {
-  const auto known = std::ranges::find(verdicts, found.kernel, &KernelVerdict::kernel);
-  if (known == verdicts.end()) {
-    verdicts.push_back(found);
-  } else if (found.error_ratio > known->error_ratio) {
-    *known = found;
+/// Keeps each kernel's worst case. One that has failed is not called again, and costs no other its verdict.
+void judge(std::vector<KernelVerdict>& verdicts, const std::string& kernel, const std::string& label,
+           const std::function<double()>& error_of) {
+  auto verdict = std::ranges::find(verdicts, kernel, &KernelVerdict::kernel);
+  if (verdict == verdicts.end()) verdict = verdicts.insert(verdict, {kernel, label});
+  if (!verdict->failure.empty()) return;
+  try {
+    const double error = translating_failures(error_of);
+    if (error > verdict->error_ratio) *verdict = {kernel, label, error};
+  } catch (const RunFailed& failure) {
+    verdict->failure = failure.what();
   }
 }
 
@@ -42,53 +39,61 @@ void check_shape(const Runtime& runtime, const CaseShape& shape, bool with_fp8,
   const std::string label = concat(shape.type, ", ", shape.tokens, " tokens of width ", shape.width);
   for (const KernelCase& kernel : kernel_cases(shape, runtime.device)) {
     if (kernel.name == "quantise" && !with_fp8) continue;
-    const PreparedCall found = kernel.prepare();
-    const PreparedCall expected = kernel.prepare();
-    found.run(*fused);
-    expected.run(*reference);
-    for (size_t i = 0; i < found.outputs.size(); ++i)
-      record(verdicts, {kernel.name, label, error_ratio(found.outputs[i], expected.outputs[i], 5e-5)});
+    judge(verdicts, kernel.name, label, [&] {
+      const PreparedCall found = kernel.prepare();
+      const PreparedCall expected = kernel.prepare();
+      found.run(*fused);
+      expected.run(*reference);
+      double worst = 0;
+      for (size_t i = 0; i < found.outputs.size(); ++i)
+        worst = std::max(worst, error_ratio(found.outputs[i], expected.outputs[i],
+                                            root_mean_square(expected.outputs[i]) * 5e-5));
+      return worst;
+    });
+  }
+}
+
+std::string label_of(const AttentionShape& shape, const std::string& how) {
+  return concat(how, ", ", shape.seq_len, " tokens, heads of ", shape.head_dim,
+                shape.window < shape.seq_len ? concat(", a window of ", shape.window) : "");
+}
+
+/// Each back end, in each layout that it accepts.
+void check_gpu_attention(at::Device device, const AttentionShape& shape,
+                         std::vector<KernelVerdict>& verdicts) {
+  const AttentionCheck check(shape, at::device(device).dtype(at::kBFloat16));
+  for (const AttentionKernel back_end : kFusedBackEnds) {
+    for (const bool repeats : {false, true}) {
+      const AttentionVariant variant{back_end, repeats};
+      std::string refusals;
+      if (Sdpa::of(variant, check.operands()).back_end(check.operands(), refusals) != back_end) continue;
+      judge(verdicts, concat("attention (", name_of(back_end), ")"),
+            label_of(shape, name_of(variant.layout()) + " K/V heads"),
+            [&] { return check.error_ratio(variant); });
+    }
   }
 }
 
 }  // namespace
 
-KernelVerdict check_attention(const Runtime& runtime, const Execution& execution) {
-  constexpr int64_t kLength = 151;
-  Job job{.model = find_model("tiny"), .seq_len = kLength, .batch_size = 2, .execution = execution};
+double attention_error(const Runtime& runtime, const Execution& execution, const AttentionShape& shape) {
+  Job job{.model = find_model("tiny"),
+          .seq_len = shape.seq_len,
+          .batch_size = shape.batch,
+          .execution = execution};
   ModelConfig& model = job.model.config;
-  model.heads = 6;
-  model.kv_heads = 2;
-  model.head_dim = 48;
-  const at::ScalarType type = compute_type(execution.precision);
-  // Each has strides of its own, as V has in a model with Q/K norms.
-  const auto random = [&](int64_t heads, int64_t gap = 0) {
-    return at::randn({2, kLength, heads + gap, model.head_dim}, at::device(runtime.device).dtype(type))
-        .narrow(2, 0, heads);
-  };
-  const auto wide = [](const Tensor& x) { return x.to(at::kCPU, at::kFloat, false, /*copy=*/true); };
-  Attention ours{.q = random(6, 2), .k = random(2, 6), .v = random(2, 8), .window = kLength};
-  Attention theirs{.q = wide(ours.q), .k = wide(ours.k), .v = wide(ours.v), .window = kLength};
-  const AttentionGradients found{random(6).view({2 * kLength, -1}), random(6), random(2), random(2)};
-  const AttentionGradients expected{wide(found.d_out), wide(found.dq), wide(found.dk), wide(found.dv)};
-
+  model.heads = shape.heads;
+  model.kv_heads = shape.kv_heads;
+  model.head_dim = shape.head_dim;
+  std::ranges::fill(model.windows, shape.window);
+  Ranks alone;
   Warnings unseen;
-  const OpsStack stack(job, runtime, unseen);
-  stack.ops().attention(ours);
-  stack.ops().attention_backward(ours, found);
-  Sdpa().forward(theirs);
-  Sdpa::backward(theirs, expected);
-
-  KernelVerdict verdict{"attention", concat(stack.attention().kernel_name(), ", ",
-                                            stack.attention().kv_heads_name(), " heads, ", type)};
-  // In bf16 the probabilities are rounded before they are summed.
-  const double sum_error = type == at::kFloat ? 1e-4 : 0x1p-3;
-  for (const auto& [a, b] : {std::pair(ours.out, theirs.out),
-                             {found.dq, expected.dq},
-                             {found.dk, expected.dk},
-                             {found.dv, expected.dv}})
-    verdict.error_ratio = std::max(verdict.error_ratio, error_ratio(a.cpu(), b, sum_error));
-  return verdict;
+  const OpsStack stack(job, runtime, choose_attention(job, runtime, alone, unseen));
+  return AttentionCheck(shape, at::device(runtime.device).dtype(compute_type(execution.precision)))
+      .error_ratio([&](Attention& op, AttentionGradients& gradients) {
+        stack.ops().attention(op);
+        stack.ops().attention_backward(op, gradients);
+      });
 }
 
 CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
@@ -115,25 +120,26 @@ std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime) {
     check_shape(runtime, {130, 576, 1536, 4099, 12, 64, type, state_type, e5m2}, true, verdicts);
     check_shape(runtime, {16, 8192, 28672, 128256, 72, 128, type, state_type, e4m3}, true, verdicts);
   }
-  const bool is_cpu = runtime.cpu_kernels != nullptr;
-  record(verdicts, check_attention(runtime, {.kv_heads = KvHeads::grouped}));
-  record(verdicts, check_attention(runtime, is_cpu ? Execution{.precision = Precision::fp32}
-                                                   : Execution{.kv_heads = KvHeads::repeated}));
+  for (const AttentionShape& shape : kAttentionShapes) {
+    if (!runtime.device.is_cpu()) {
+      check_gpu_attention(runtime.device, shape, verdicts);
+      continue;
+    }
+    for (const Precision precision : {Precision::bf16, Precision::fp32}) {
+      judge(verdicts, "attention", label_of(shape, name_of(precision)),
+            [&] { return attention_error(runtime, {.precision = precision}, shape); });
+    }
+  }
   return verdicts;
 }
 
 void require_sound_kernels(const Runtime& runtime, const Job& job) {
-  const char* remedy = ". Run with --kernels reference, and report what `accelbench doctor` prints.";
   std::vector<KernelVerdict> verdicts;
-  try {
-    check_shape(runtime, case_shape(job, runtime, 19), job.execution.precision == Precision::fp8, verdicts);
-  } catch (const std::runtime_error& failed_launch) {
-    throw RunFailed(concat(failed_launch.what(), remedy));
-  }
+  check_shape(runtime, case_shape(job, runtime, 19), job.execution.precision == Precision::fp8, verdicts);
   for (const KernelVerdict& verdict : verdicts) {
-    if (!verdict.passed())
-      throw RunFailed(concat("the fused kernel ", verdict.kernel, " gives wrong results on this device (",
-                             verdict.worst_case, ")", remedy));
+    if (verdict.passed()) continue;
+    throw RunFailed(concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(),
+                           ". Run with --kernels reference, and report what `accelbench doctor` prints."));
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/device_checks.hpp"
+#include "engine/checks/attention_check.hpp"
 #include "engine/checks/kernel_cases.hpp"
 #include "engine/runtime.hpp"
 
@@ -10,8 +11,8 @@ namespace accelbench {
 /// The job's own widths and types, with this many tokens.
 CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens);
 
-/// The attention that `execution` gets on this device, against a CPU's in fp32.
-KernelVerdict check_attention(const Runtime& runtime, const Execution& execution);
+/// AttentionCheck's error ratio for the attention that `execution` gets on this device.
+double attention_error(const Runtime& runtime, const Execution& execution, const AttentionShape& shape);
 
 std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime);
 

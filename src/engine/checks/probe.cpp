@@ -45,7 +45,7 @@ void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device
   time_linear({Operation::attention_out, 0}, shape.tokens, model.query_width(), model.width);
   time_linear({Operation::gate_up, 0}, shape.tokens, model.width, 2 * model.mlp_width);
   time_linear({Operation::down, 0}, shape.tokens, model.mlp_width, model.width);
-  time_linear({Operation::head}, logit_chunk_tokens(job), model.width, model.vocab);
+  time_linear({Operation::head}, logit_chunk_tokens(job, !device.is_cpu()), model.width, model.vocab);
 }
 
 void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
@@ -59,8 +59,8 @@ void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Devic
   const std::vector<Tensor> qkv = random(model.heads + 2 * model.kv_heads)
                                       .split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
   Attention op{.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = job.window(0)};
-  const AttentionGradients gradients{random(model.heads).view({shape.tokens, -1}), random(model.heads),
-                                     random(model.kv_heads), random(model.kv_heads)};
+  AttentionGradients gradients{random(model.heads).view({shape.tokens, -1}), random(model.heads),
+                               random(model.kv_heads), random(model.kv_heads)};
   const double flops =
       attention_flops_per_token(model, op.window, job.seq_len) * static_cast<double>(shape.tokens);
   const std::string sizes = concat(job.batch_size, " x ", job.seq_len, " x ", model.heads, "/",
@@ -101,9 +101,8 @@ ProbeRate probe_large_product(const Job& job, const Runtime& runtime) {
         .seq_len = 16,
         .execution = {.precision = job.execution.precision, .kernels = kernels, .threads = runtime.threads}};
     if (kernels != job.execution.kernels && !runtime.device.is_cpu()) continue;
-    Warnings unseen;
     const OpsStack stack(
-        plain, runtime.device.is_cpu() ? start_runtime(plain.execution, host_cpu()) : runtime, unseen);
+        plain, runtime.device.is_cpu() ? start_runtime(plain.execution, host_cpu()) : runtime, nullptr);
     for (int round = 0; round < kRounds; ++round)
       best.seconds = std::min(best.seconds, median_seconds(runtime.device, [&] { stack.ops().linear(op); }));
   }
@@ -132,8 +131,8 @@ void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device d
 
 }  // namespace
 
-ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings) {
-  const OpsStack stack(job, runtime, warnings);
+ProbeResult probe(const Job& job, const Runtime& runtime, Ranks& ranks, Warnings& warnings) {
+  const OpsStack stack(job, runtime, choose_attention(job, runtime, ranks, warnings));
   const CaseShape shape = case_shape(job, runtime, job.micro_batch_tokens());
   ProbeResult result{.attention_kernel = stack.attention().kernel_name()};
   for (const auto part : {probe_products, probe_attention, probe_memory})

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "bench/device_checks.hpp"
+#include "bench/ranks/ranks.hpp"
 #include "core/log.hpp"
 #include "engine/parallel/collectives.hpp"
 #include "engine/runtime.hpp"
 
 namespace accelbench {
 
-ProbeResult probe(const Job& job, const Runtime& runtime, Warnings& warnings);
+ProbeResult probe(const Job& job, const Runtime& runtime, Ranks& ranks, Warnings& warnings);
 
 Ceilings probe_ceilings(const Job& job, const Runtime& runtime);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
 
 // LibTorch 2.16 ships only the class's successor.
 #if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
@@ -17,7 +18,8 @@ namespace {
 
 /// LibTorch's constructor fills in a struct of its own NCCL, which may be larger than our header's.
 struct RoomyOptions : NcclGroup::Options {
-  RoomyOptions() : NcclGroup::Options(/*is_high_priority_stream=*/false) {}
+  // At the usual priority a collective queues behind the GEMMs that it should overlap.
+  RoomyOptions() : NcclGroup::Options(/*is_high_priority_stream=*/true) {}
 
   std::array<char, 1024> room;
 };
@@ -27,6 +29,8 @@ struct RoomyOptions : NcclGroup::Options {
 c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::Device device) {
   // A request for a dump stays in torchrun's store, and would abort the next attempt too.
   setenv("TORCH_NCCL_DUMP_ON_TIMEOUT", "0", /*replace=*/0);
+  // After an error, c10d would wait a minute for that dump before it reports anything.
+  setenv("TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC", "100", /*replace=*/0);
   const auto options = c10::make_intrusive<RoomyOptions>();
   // Never destroyed: with another NCCL's header, our destructor would look for members in the wrong places.
   c10::raw::intrusive_ptr::incref(options.get());
@@ -40,6 +44,11 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::D
   backend->setBoundDeviceId(device);
   backend->eagerConnectSingleDevice(device);
   return backend;
+}
+
+std::optional<NcclVersions> nccl_versions() {
+  const auto text = [](int code) { return concat(code / 10000, ".", code / 100 % 100, ".", code % 100); };
+  return NcclVersions{text(NCCL_VERSION_CODE), text(c10d::getNcclVersionNumber())};
 }
 
 }  // namespace accelbench

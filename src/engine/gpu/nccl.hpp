@@ -4,6 +4,8 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
+#include "bench/device_checks.hpp"
+
 namespace accelbench {
 
 struct GroupRequest {
@@ -16,5 +18,7 @@ struct GroupRequest {
 
 /// Returns once the group is connected. `device` must be the current one.
 c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::Device device);
+
+std::optional<NcclVersions> nccl_versions();
 
 }  // namespace accelbench

@@ -7,4 +7,6 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& /*group*/, c1
   throw BadInput("this build found no headers of NCCL or RCCL, so it runs on one GPU; see docs/scaling.md");
 }
 
+std::optional<NcclVersions> nccl_versions() { return std::nullopt; }
+
 }  // namespace accelbench

@@ -3,7 +3,7 @@
 namespace accelbench {
 
 Block::Block(const Job& job, int64_t layer, const Stages& stages, const at::TensorOptions& options,
-             const Block* shares_with)
+             at::ScalarType fp8_type, const Block* shares_with)
     : job_(job),
       layer_(layer),
       attention_norm_{{Operation::attention_norm, layer},
@@ -24,19 +24,26 @@ Block::Block(const Job& job, int64_t layer, const Stages& stages, const at::Tens
         {{Operation::q_norm, layer}, stages.weight(layer + 1, Role::q_norm), 0, model.heads},
         {{Operation::k_norm, layer}, stages.weight(layer + 1, Role::k_norm), model.heads, model.kv_heads}};
   }
-  kept_ = shares_with != nullptr ? shares_with->kept_ : allocate(options);
+  kept_ = shares_with != nullptr ? shares_with->kept_ : allocate(options, fp8_type);
 }
 
-std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& options) const {
+std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& options,
+                                                    at::ScalarType fp8_type) const {
   const ModelConfig& model = job_.model.config;
   const auto matrix = [&](int64_t width) { return token_matrix(job_, width, options); };
   Activations kept{.mlp_input = NormInput(job_, options),
                    .qkv = matrix(model.qkv_width()),
                    .gate_up = matrix(2 * model.mlp_width),
-                   .low_rank_qkv = matrix(to_qkv_.low_rank_width()),
-                   .low_rank_out = matrix(attention_out_.low_rank_width()),
-                   .low_rank_gate_up = matrix(to_gate_up_.low_rank_width()),
-                   .low_rank_down = matrix(down_.low_rank_width())};
+                   .for_qkv = to_qkv_.allocate(options),
+                   .for_out = attention_out_.allocate(options),
+                   .for_gate_up = to_gate_up_.allocate(options),
+                   .for_down = down_.allocate(options)};
+  if (layer_ < job_.layers_keeping_inputs()) {
+    to_qkv_.keep_input(kept.for_qkv, fp8_type, /*outlives_forward=*/false);
+    attention_out_.keep_input(kept.for_out, fp8_type, /*outlives_forward=*/true);
+    to_gate_up_.keep_input(kept.for_gate_up, fp8_type, /*outlives_forward=*/false);
+    down_.keep_input(kept.for_down, fp8_type, /*outlives_forward=*/false);
+  }
   kept.rotated = model.qk_norm ? matrix((model.heads + model.kv_heads) * model.head_dim) : kept.qkv;
   for (const HeadNorm& norm : head_norms_)
     kept.head_rstd.push_back(token_matrix(job_, norm.heads, options.dtype(at::kFloat)).unsqueeze(2));
@@ -59,13 +66,13 @@ std::array<Tensor, 3> Block::split_heads(const Tensor& queries_and_keys, const T
           by_sample(heads_of(qkv, model.heads + model.kv_heads, model.kv_heads))};
 }
 
-void Block::rotate(Ops& ops, const Tensor& queries_and_keys, const BlockWorkspace& work, bool inverse) const {
+Rope Block::rotation(const Tensor& queries_and_keys, const BlockWorkspace& work, bool inverse) const {
   const ModelConfig& model = job_.model.config;
-  ops.rope({{Operation::rope, layer_},
-            heads_of(queries_and_keys, 0, model.heads + model.kv_heads),
-            work.cos,
-            work.sin,
-            inverse});
+  return {{Operation::rope, layer_},
+          heads_of(queries_and_keys, 0, model.heads + model.kv_heads),
+          work.cos,
+          work.sin,
+          inverse};
 }
 
 const Tensor& Block::forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work) {
@@ -76,8 +83,9 @@ const Tensor& Block::forward(PassOps ops, const Tensor& stream, const BlockWorks
 void Block::run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work, const Tensor& output) {
   Activations& kept = *kept_;
   kept.layer = layer_;
-  attention_norm_.forward(ops.watched, stream, input_, work);
-  to_qkv_.forward(ops, work.normed, kept.low_rank_qkv, kept.qkv);
+  const Tensor& attention_input = kept.for_qkv.input_or(work.normed);
+  attention_norm_.forward(ops.watched, stream, input_, work, attention_input);
+  to_qkv_.forward(ops, attention_input, kept.for_qkv, kept.qkv);
   for (size_t i = 0; i < head_norms_.size(); ++i) {
     const HeadNorm& norm = head_norms_[i];
     const auto part = [&](const Tensor& matrix) { return heads_of(matrix, norm.first_head, norm.heads); };
@@ -88,52 +96,63 @@ void Block::run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace&
                       .y = part(kept.rotated),
                       .rstd = kept.head_rstd[i]});
   }
-  rotate(ops.watched, kept.rotated, work, /*inverse=*/false);
+  ops.watched.rope(rotation(kept.rotated, work, /*inverse=*/false));
   kept.attention.site = {Operation::attention, layer_};
   kept.attention.window = job_.window(layer_);
   ops.watched.attention(kept.attention);
-  attention_out_.forward(ops, kept.attention.out, kept.low_rank_out, work.branch);
+  attention_out_.forward(ops, kept.attention.out, kept.for_out, work.branch);
 
-  mlp_norm_.forward(ops.watched, input_.values, kept.mlp_input, work);
-  to_gate_up_.forward(ops, work.normed, kept.low_rank_gate_up, kept.gate_up);
-  if (!output.defined() && down_.low_rank_width() == 0) return;
-  ops.watched.swiglu({{Operation::swiglu, layer_}, kept.gate_up, work.activated});
-  down_.forward(ops, work.activated, kept.low_rank_down, output);
+  const Tensor& mlp_input = kept.for_gate_up.input_or(work.normed);
+  mlp_norm_.forward(ops.watched, input_.values, kept.mlp_input, work, mlp_input);
+  to_gate_up_.forward(ops, mlp_input, kept.for_gate_up, kept.gate_up);
+  if (!output.defined() && !down_.has_adapters() && !kept.for_down.has_input()) return;
+  const Tensor& activated = kept.for_down.input_or(work.activated);
+  ops.watched.swiglu({{Operation::swiglu, layer_}, kept.gate_up, activated});
+  down_.forward(ops, activated, kept.for_down, output);
 }
 
-void Block::backward(PassOps ops, const BlockWorkspace& work) {
+void Block::backward(PassOps ops, const BlockWorkspace& work, bool overwrite_weight_grads) {
   if (kept_->layer != layer_) run_forward({ops.unwatched, ops.unwatched}, {}, work, {});
-  mlp_backward(ops, work);
-  attention_backward(ops, work);
+  mlp_backward(ops, work, overwrite_weight_grads);
+  attention_backward(ops, work, overwrite_weight_grads);
 }
 
-void Block::mlp_backward(PassOps ops, const BlockWorkspace& work) {
+void Block::mlp_backward(PassOps ops, const BlockWorkspace& work, bool overwrites) {
   const Activations& kept = *kept_;
   const Site swiglu{Operation::swiglu, layer_};
-  if (down_.needs_input()) ops.unwatched.swiglu({swiglu, kept.gate_up, work.activated});
-  down_.backward(ops, work.d_stream, work.activated, kept.low_rank_down, work.d_low_rank, work.d_activated);
+  if (down_.lacks_input(kept.for_down)) ops.unwatched.swiglu({swiglu, kept.gate_up, work.activated});
+  down_.backward(ops, kept.for_down.input_or(work.activated), kept.for_down,
+                 {work.d_stream, work.d_activated, work.d_low_rank, overwrites});
   ops.watched.swiglu_backward({swiglu, work.d_activated, kept.gate_up});
-  if (to_gate_up_.needs_input()) mlp_norm_.forward(ops.unwatched, {}, kept.mlp_input, work);
-  to_gate_up_.backward(ops, kept.gate_up, work.normed, kept.low_rank_gate_up, work.d_low_rank, work.d_normed);
+  if (to_gate_up_.lacks_input(kept.for_gate_up))
+    mlp_norm_.forward(ops.unwatched, {}, kept.mlp_input, work, work.normed);
+  to_gate_up_.backward(ops, kept.for_gate_up.input_or(work.normed), kept.for_gate_up,
+                       {kept.gate_up, work.d_normed, work.d_low_rank, overwrites});
   mlp_norm_.backward(ops.watched, kept.mlp_input, work, /*accumulate=*/true);
 }
 
-void Block::attention_backward(PassOps ops, const BlockWorkspace& work) {
+void Block::attention_backward(PassOps ops, const BlockWorkspace& work, bool overwrites) {
   Activations& kept = *kept_;
-  attention_out_.backward(ops, work.d_stream, kept.attention.out, kept.low_rank_out, work.d_low_rank,
-                          work.d_attention);
+  attention_out_.backward(ops, kept.attention.out, kept.for_out,
+                          {work.d_stream, work.d_attention, work.d_low_rank, overwrites});
   const Tensor& d_rotated = head_norms_.empty() ? work.d_qkv : work.d_normed_qk;
   const auto [dq, dk, dv] = split_heads(d_rotated, work.d_qkv);
-  ops.watched.attention_backward(kept.attention, {work.d_attention, dq, dk, dv});
-  rotate(ops.watched, d_rotated, work, /*inverse=*/true);
+  AttentionGradients found{work.d_attention, dq, dk, dv};
+  ops.watched.attention_backward(kept.attention, found);
+  Rope unrotation = rotation(d_rotated, work, /*inverse=*/true);
+  if (!found.dq.is_same(dq) || !found.dk.is_same(dk))
+    unrotation.sources = {found.dq.flatten(0, 1), found.dk.flatten(0, 1)};
+  ops.watched.rope(unrotation);
   for (size_t i = 0; i < head_norms_.size(); ++i) {
     const HeadNorm& norm = head_norms_[i];
     const auto part = [&](const Tensor& matrix) { return heads_of(matrix, norm.first_head, norm.heads); };
     ops.watched.norm_backward({norm.site, part(d_rotated), part(kept.qkv), norm.weight.value,
                                kept.head_rstd[i], part(work.d_qkv), false, work.grad_of(norm.weight)});
   }
-  if (to_qkv_.needs_input()) attention_norm_.forward(ops.unwatched, {}, input_, work);
-  to_qkv_.backward(ops, work.d_qkv, work.normed, kept.low_rank_qkv, work.d_low_rank, work.d_normed);
+  if (to_qkv_.lacks_input(kept.for_qkv))
+    attention_norm_.forward(ops.unwatched, {}, input_, work, work.normed);
+  to_qkv_.backward(ops, kept.for_qkv.input_or(work.normed), kept.for_qkv,
+                   {work.d_qkv, work.d_normed, work.d_low_rank, overwrites});
   attention_norm_.backward(ops.watched, input_, work, /*accumulate=*/true);
 }
 

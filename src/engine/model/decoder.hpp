@@ -9,13 +9,15 @@ namespace accelbench {
 struct MicroBatch {
   Tensor ids;
   Tensor targets;
-  Tensor losses;        ///< overwritten
-  bool is_last = true;  ///< of its step
+  Tensor losses;  ///< overwritten
+  BatchPlace place;
+  Tensor sorted_ids;  ///< this and the next are as in EmbeddingBackward, if the embedding is trained
+  Tensor positions;
 };
 
 class Decoder {
  public:
-  Decoder(const Job& job, Stages& stages, PassOps ops, at::Device device);
+  Decoder(const Job& job, Stages& stages, PassOps ops, const Runtime& runtime);
 
   void evaluate(const MicroBatch& batch);
   /// Also hands the stages the gradient of grad_scale times the sum of the losses.
@@ -25,7 +27,7 @@ class Decoder {
   /// Up to the final norm's output, in the workspace.
   void forward(const MicroBatch& batch, PhaseClock& clock);
   /// The logits exist one chunk at a time, so with a `grad_scale` the head's backward pass happens here too.
-  void score(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock);
+  void score(const MicroBatch& batch, const Tensor& grad_scale, bool overwrite_head_grad, PhaseClock& clock);
 
   Stages& stages_;
   PassOps ops_;

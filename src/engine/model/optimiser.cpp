@@ -1,7 +1,7 @@
 #include "engine/model/optimiser.hpp"
 
 #include <ATen/ops/ones_like.h>
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/sum.h>
 
 #include <cmath>
 
@@ -15,12 +15,12 @@ kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
           .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(OptimiserSettings::kBeta2)))};
 }
 
-Tensor gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups) {
-  const Tensor squares = at::zeros({std::ssize(groups)}, groups.front().master.options().dtype(at::kFloat));
+void sum_gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& squares,
+                          Tensor total) {
   for (int64_t i = 0; i < std::ssize(groups); ++i) {
     if (!groups[i].layout.is_frozen) ops.sum_squares(groups[i].grad, squares[i]);
   }
-  return squares.sum(at::kDouble);
+  at::sum_out(total, squares, 0, /*keepdim=*/false, at::kDouble);
 }
 
 // As torch.nn.utils.clip_grad_norm_ does it.
@@ -34,15 +34,15 @@ void apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Ten
   for (const ParameterGroup& group : groups) {
     if (group.layout.is_frozen) continue;
     const auto update = [&] {
-      ops.adamw({group.master, group.grad, group.first_moment, group.second_moment, group.bf16_copy, factors,
-                 clip});
+      ops.adamw({group.master, group.grad, group.first_moment, group.second_moment,
+                 group.fp8.empty() ? group.bf16_copy : Tensor(), factors, clip});
     };
     if (sketches != nullptr) {
       sketches->add_update(group, update);
     } else {
       update();
     }
-    group.grad.zero_();
+    if (!group.fp8.empty()) refresh_copies(group, ops);
   }
 }
 

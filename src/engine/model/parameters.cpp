@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/digest.hpp"
+#include "engine/ops/fp8_ops.hpp"
 #include "kernels/element.hpp"
 
 namespace accelbench {
@@ -29,7 +30,22 @@ void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Ops& o
   values.slice(0, place_of_row(*model.pad_token), place_of_row(*model.pad_token + 1)).zero_();
 }
 
+std::map<Role, Fp8Weight> fp8_weights_of(const ParameterGroup& group, at::ScalarType type) {
+  std::map<Role, Fp8Weight> weights;
+  for (const TensorSpec& tensor : fused_tensors(group.layout)) {
+    if (group.layout.layer == kNoLayer || tensor.part != Part::model || tensor.shape.size() != 2) continue;
+    const Tensor halves = view_of(tensor, group.multiplied()).view(type).view({2, -1});
+    weights[tensor.role] = {halves[0].view(tensor.shape), halves[1].view({tensor.shape[1], -1}),
+                            at::zeros({}, halves.options().dtype(at::kFloat))};
+  }
+  return weights;
+}
+
 }  // namespace
+
+Tensor view_of(const TensorSpec& tensor, const Tensor& flat) {
+  return flat.defined() ? flat.narrow(0, tensor.offset, tensor.elements()).view(tensor.shape) : Tensor();
+}
 
 std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t first, int64_t count,
                              int64_t origin) {
@@ -61,24 +77,46 @@ std::vector<Tensor> ParameterGroup::buffers() const {
 }
 
 std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precision precision, int64_t shard,
-                                                at::Device device) {
+                                                const Runtime& runtime) {
   std::vector<ParameterGroup> groups;
   for (size_t index = 0; index < layout.groups.size(); ++index) {
     const int64_t elements = layout.shard_elements(index);
     const auto zeros = [&](at::ScalarType type) {
-      return at::zeros({elements}, at::device(device).dtype(type));
+      return at::zeros({elements}, at::device(runtime.device).dtype(type));
     };
     ParameterGroup& group = groups.emplace_back(ParameterGroup{layout.groups[index], shard * elements});
     if (group.layout.is_frozen) {
       group.master = zeros(compute_type(precision));
-      continue;
+    } else {
+      // As one block, since a GPU's allocator rounds each up to 2 MiB.
+      const Tensor block =
+          at::zeros({4, aligned_elements(elements)}, at::device(runtime.device).dtype(state_type(precision)));
+      for (int64_t row = 0;
+           Tensor * state : {&group.master, &group.grad, &group.first_moment, &group.second_moment})
+        *state = block[row++].narrow(0, 0, elements);
+      if (compute_type(precision) != state_type(precision) && layout.shards == 1)
+        group.bf16_copy = zeros(at::kBFloat16);
     }
-    for (Tensor* state : {&group.master, &group.grad, &group.first_moment, &group.second_moment})
-      *state = zeros(state_type(precision));
-    if (compute_type(precision) != state_type(precision) && layout.shards == 1)
-      group.bf16_copy = zeros(at::kBFloat16);
+    if (precision == Precision::fp8 && layout.shards == 1)
+      group.fp8 = fp8_weights_of(group, fp8_value_type(runtime.has_fnuz_fp8));
   }
   return groups;
+}
+
+void refresh_copies(const ParameterGroup& group, Ops& ops) {
+  if (group.fp8.empty()) {
+    if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
+    return;
+  }
+  for (const TensorSpec& tensor : fused_tensors(group.layout)) {
+    const Tensor values = view_of(tensor, group.master);
+    if (const auto found = group.fp8.find(tensor.role); found != group.fp8.end()) {
+      const auto& [plain, transposed, scale] = found->second;
+      ops.quantise({group.layout.is_frozen ? values.clone() : values, plain, transposed, scale});
+    } else if (group.bf16_copy.defined()) {
+      view_of(tensor, group.bf16_copy).copy_(values);
+    }
+  }
 }
 
 void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained, Ops& ops) {
@@ -92,7 +130,7 @@ void initialise(const ParameterGroup& group, const Job& job, const PretrainedWei
       copy_values(values, first - piece.first, part);
     });
   }
-  if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
+  refresh_copies(group, ops);
 }
 
 void copy_values(const Tensor& flat, int64_t first, std::span<float> values) {

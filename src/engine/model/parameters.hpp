@@ -2,11 +2,13 @@
 // tensors.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "core/job_layout.hpp"
 #include "data/pretrained_weights.hpp"
 #include "engine/ops/ops.hpp"
+#include "engine/runtime.hpp"
 
 namespace accelbench {
 
@@ -33,13 +35,25 @@ struct Piece {
 std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t first, int64_t count,
                              int64_t origin);
 
+/// A tensor's place in a whole group's buffer. Undefined if that is.
+Tensor view_of(const TensorSpec& tensor, const Tensor& flat);
+
 /// The matrices and vectors as the model uses them, with Q, K and V as one, and so on.
 std::vector<TensorSpec> fused_tensors(const GroupLayout& layout);
+
+/// A matrix in the two layouts that fp8 GEMMs take.
+struct Fp8Weight {
+  Tensor plain;
+  Tensor transposed;
+  Tensor scale;
+};
 
 struct ParameterGroup {
   std::vector<Piece> pieces() const { return pieces_of(layout.tensors, first, master.numel(), first); }
   /// Those of its buffers that are there.
   std::vector<Tensor> buffers() const;
+  /// The buffer that an unsharded model computes with.
+  const Tensor& multiplied() const { return bf16_copy.defined() ? bf16_copy : master; }
 
   GroupLayout layout;
   int64_t first;  ///< where the shard starts in the group
@@ -48,11 +62,17 @@ struct ParameterGroup {
   Tensor first_moment;
   Tensor second_moment;
   Tensor bf16_copy;  ///< in mixed precision, unless it is made on gathering
+  /// In fp8, the matrices of an unsharded block. Each lies in the bytes of its place in multiplied().
+  std::map<Role, Fp8Weight> fp8;
 };
 
 /// Shard `shard` of each group, all zeros.
 std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precision precision, int64_t shard,
-                                                at::Device device);
+                                                const Runtime& runtime);
+
+/// Brings the bf16 or fp8 copies in line with the master weights. A frozen group's fp8 copies take the place
+/// of those, so it is called once after they are written.
+void refresh_copies(const ParameterGroup& group, Ops& ops);
 
 /// Reads or seeds the shard's weights, and nothing beyond it. Null `pretrained` means seeded, as adapters
 /// always are.

@@ -12,28 +12,53 @@ struct PassOps {
   Ops& unwatched;
 };
 
+/// What a projection's forward pass leaves for its backward pass.
+struct SavedForBackward {
+  bool has_input() const { return x.defined() || x_transposed.defined(); }
+  /// Where the projection's input is to be written.
+  const Tensor& input_or(const Tensor& shared) const { return x.defined() ? x : shared; }
+
+  Tensor low_rank;
+  Tensor x;
+  Tensor x_transposed;  ///< in fp8, in place of x
+  Tensor x_scale;
+};
+
+/// The buffers of a backward pass.
+struct ProjectionGradients {
+  Tensor dy;
+  Tensor dx;       ///< overwritten
+  Tensor scratch;  ///< as large as the saved `low_rank`, or more
+  bool overwrite_weight_grads;
+};
+
 class Projection {
  public:
   Projection(const Job& job, const Stages& stages, Site site, Role role, Role bias_role);
 
-  /// The width of `low_rank` below: 0 without adapters.
-  int64_t low_rank_width() const { return down_.value.defined() ? down_.value.size(0) : 0; }
-  /// Whether backward() reads its `x`.
-  bool needs_input() const { return weight_.grad.defined() || down_.value.defined(); }
+  bool has_adapters() const { return down_.value.defined(); }
+  /// Whether backward() must be given `x`.
+  bool lacks_input(const SavedForBackward& saved) const {
+    return (weight_.grad.defined() || has_adapters()) && !saved.has_input();
+  }
 
-  /// Overwrites `low_rank`, for the backward pass. With no `y` it does nothing else.
-  void forward(PassOps ops, const Tensor& x, const Tensor& low_rank, const Tensor& y) const;
-  /// Overwrites `dx`, and the start of `scratch`, which is as large as `low_rank` or more.
-  void backward(PassOps ops, const Tensor& dy, const Tensor& x, const Tensor& low_rank, const Tensor& scratch,
-                const Tensor& dx) const;
+  SavedForBackward allocate(const at::TensorOptions& options) const;
+  /// Gives `saved` room for the input, if backward() reads that: in `fp8_type` where it is multiplied so, and
+  /// otherwise as it is, unless it `outlives_forward` anyway.
+  void keep_input(SavedForBackward& saved, at::ScalarType fp8_type, bool outlives_forward) const;
+
+  /// With no `y` it only fills `saved`.
+  void forward(PassOps ops, const Tensor& x, const SavedForBackward& saved, const Tensor& y) const;
+  void backward(PassOps ops, const Tensor& x, const SavedForBackward& saved,
+                const ProjectionGradients& gradients) const;
 
  private:
+  const Job& job_;
   Site site_;
   Weight weight_;
   Weight bias_;
   Weight down_;              ///< the A matrices, one above the other
   std::vector<Weight> ups_;  ///< the B matrices
-  double scale_;
 };
 
 }  // namespace accelbench

@@ -11,6 +11,20 @@ void wait_for_all(std::vector<Pending>& operations, PhaseClock& clock) {
   for (const Pending& pending : std::exchange(operations, {})) clock.wait(pending);
 }
 
+/// What lies before, between and after a group's matrices.
+std::vector<Tensor> outside_matrices(const GroupLayout& layout, const Tensor& flat) {
+  std::vector<Tensor> parts;
+  int64_t start = 0;
+  for (const TensorSpec& tensor : layout.tensors) {
+    if (tensor.shape.size() != 2) continue;
+    parts.push_back(flat.slice(0, start, tensor.offset));
+    start = tensor.offset + tensor.elements();
+  }
+  parts.push_back(flat.slice(0, start));
+  std::erase_if(parts, [](const Tensor& part) { return part.numel() == 0; });
+  return parts;
+}
+
 }  // namespace
 
 Stages::Stages(const JobLayout& layout, const std::vector<ParameterGroup>& groups, const Execution& execution,
@@ -29,16 +43,18 @@ Stages::Stages(const JobLayout& layout, const std::vector<ParameterGroup>& group
     std::vector<Binding>& bindings = stages_.emplace_back();
     for (const size_t index : layout.stages[stage]) {
       const ParameterGroup& group = groups[index];
-      Binding& binding =
-          bindings.emplace_back(Binding{&group, group.bf16_copy.defined() ? group.bf16_copy : group.master,
-                                        group.grad, index != 0 || stage == 0});
-      if (!is_sharded()) continue;
+      const bool is_first_use = stage > 0 || layout.stages.back().back() != 0;
+      Binding& binding = bindings.emplace_back(
+          Binding{&group, group.multiplied(), group.grad, is_first_use, index != 0 || stage == 0});
       const auto take = [&](Tensor& from) {
         return std::exchange(from, from.slice(0, layout.padded_elements(index)))
             .narrow(0, 0, layout.padded_elements(index));
       };
-      binding.values = take(rest.value);
-      if (group.grad.defined()) binding.grads = take(rest.grad);
+      if (is_sharded()) binding.values = take(rest.value);
+      if (!group.grad.defined()) continue;
+      if (is_sharded()) binding.grads = take(rest.grad);
+      binding.cleared =
+          stage == 0 ? std::vector{binding.grads} : outside_matrices(group.layout, binding.grads);
     }
   }
 }
@@ -48,11 +64,12 @@ std::vector<Weight> Stages::weights(size_t stage, Role role, Part part) const {
   for (const Binding& binding : stages_[stage]) {
     for (const TensorSpec& tensor : fused_tensors(binding.group->layout)) {
       if (tensor.role != role || tensor.part != part) continue;
-      const auto view = [&](const Tensor& flat) {
-        return flat.defined() ? flat.narrow(0, tensor.offset, tensor.elements()).view(tensor.shape)
-                              : Tensor();
-      };
-      found.push_back({view(binding.values), view(binding.grads), tensor.first_output});
+      const Tensor grad = view_of(tensor, binding.grads);
+      if (const auto fp8 = binding.group->fp8.find(role); fp8 != binding.group->fp8.end()) {
+        found.push_back({fp8->second.plain, grad, 0, fp8->second.transposed, fp8->second.scale});
+      } else {
+        found.push_back({view_of(tensor, binding.values), grad, tensor.first_output});
+      }
     }
   }
   return found;
@@ -92,25 +109,29 @@ void Stages::collect_reductions(Slot& slot, PhaseClock& clock) {
   for (const Reduction& reduction : std::exchange(slot.reductions, {})) {
     clock.wait(reduction.pending);
     const ParameterGroup& group = *reduction.binding->group;
-    group.grad.add_(mesh_.shards->share(reduction.binding->grads, mesh_.shards->rank()));
+    const Tensor sum = mesh_.shards->share(reduction.binding->grads, mesh_.shards->rank());
+    reduction.starts_shard ? group.grad.copy_(sum) : group.grad.add_(sum);
     if (reduction.completes_shard) sum_replicas(group);
   }
 }
 
-void Stages::open_gradients(size_t stage, PhaseClock& clock) {
-  if (!is_sharded()) return;
+bool Stages::open_gradients(size_t stage, BatchPlace place, PhaseClock& clock) {
+  if (!is_sharded() && !place.is_first) return false;
   collect_reductions(slot_of(stage), clock);
   for (const Binding& binding : stages_[stage]) {
-    if (binding.grads.defined()) binding.grads.zero_();
+    if (!is_sharded() && !binding.is_first_use) continue;
+    for (const Tensor& part : binding.cleared) part.zero_();
   }
+  return true;
 }
 
-void Stages::close_gradients(size_t stage, bool is_last_batch) {
+void Stages::close_gradients(size_t stage, BatchPlace place) {
   for (const Binding& binding : stages_[stage]) {
     if (!binding.grads.defined()) continue;
-    const bool completes = is_last_batch && binding.is_last_use;
+    const bool completes = place.is_last && binding.is_last_use;
     if (is_sharded()) {
-      slot_of(stage).reductions.push_back({&binding, mesh_.shards->reduce_scatter(binding.grads), completes});
+      slot_of(stage).reductions.push_back({&binding, mesh_.shards->reduce_scatter(binding.grads),
+                                           place.is_first && binding.is_first_use, completes});
     } else if (completes) {
       sum_replicas(*binding.group);
     }

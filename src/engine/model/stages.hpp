@@ -17,6 +17,14 @@ struct Weight {
   Tensor value;
   Tensor grad;
   int64_t first_output = 0;  ///< of an adapter's B matrix
+  Tensor transposed;         ///< this and the next are there if `value` is in fp8
+  Tensor scale;
+};
+
+/// A micro-batch's place in its step.
+struct BatchPlace {
+  bool is_first = true;
+  bool is_last = true;
 };
 
 class Stages {
@@ -34,10 +42,11 @@ class Stages {
   /// After the weights have changed.
   void forget_fetched();
 
-  /// A stage's gradients may be added to between these two. Replicas are summed after a step's last
-  /// micro-batch.
-  void open_gradients(size_t stage, PhaseClock& clock);
-  void close_gradients(size_t stage, bool is_last_batch);
+  /// A stage's gradients may be added to between these two. The first returns true if those that a GEMM makes
+  /// hold nothing yet, and must be overwritten, which spares clearing and reading them. Replicas are summed
+  /// after a step's last micro-batch.
+  bool open_gradients(size_t stage, BatchPlace place, PhaseClock& clock);
+  void close_gradients(size_t stage, BatchPlace place);
   /// Afterwards each group's `grad` is its shard of the whole job's gradient.
   void finish_gradients(PhaseClock& clock);
 
@@ -47,11 +56,14 @@ class Stages {
     const ParameterGroup* group;
     Tensor values;
     Tensor grads;
-    bool is_last_use;  ///< in a backward pass
+    bool is_first_use;  ///< in a backward pass; a tied embedding has two
+    bool is_last_use;
+    std::vector<Tensor> cleared;  ///< the parts of `grads` that no GEMM overwrites
   };
   struct Reduction {
     const Binding* binding;
     Pending pending;
+    bool starts_shard;
     bool completes_shard;
   };
   struct Slot {

@@ -129,15 +129,13 @@ void load_shards(const std::vector<ParameterGroup>& groups, const std::vector<st
     if (piece.loaded != piece.values.numel())
       throw RunFailed(concat("the checkpoint does not hold all of ", name));
   }
-  for (const ParameterGroup& group : groups) {
-    if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
-  }
 }
 
 std::string digest_of_state(const std::vector<ParameterGroup>& groups) {
   std::vector<Tensor> sums;
   for (const ParameterGroup& group : groups) {
     for (const Tensor& buffer : group.buffers()) {
+      if (buffer.is_same(group.grad)) continue;
       for (const Tensor& part :
            buffer.view(buffer.element_size() == 4 ? at::kInt : at::kShort).split(kElementsAtOnce))
         sums.push_back(part.sum(at::kLong));

@@ -18,10 +18,10 @@ void save_whole_weights(const std::vector<ParameterGroup>& groups, const Mesh& m
 std::string save_shard(const std::vector<ParameterGroup>& groups, const Collectives& replicas,
                        const std::filesystem::path& path);
 
-/// Reads this rank's shards from such files. Throws RunFailed unless they cover them.
+/// Reads this rank's master weights and moments from such files. Throws RunFailed unless they cover them.
 void load_shards(const std::vector<ParameterGroup>& groups, const std::vector<std::filesystem::path>& files);
 
-/// From sums of the bits of every buffer, taken on the device. Any one changed value changes it.
+/// From sums of the bits of the weights and moments, taken on the device. Any one changed value changes it.
 std::string digest_of_state(const std::vector<ParameterGroup>& groups);
 
 }  // namespace accelbench

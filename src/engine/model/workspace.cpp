@@ -39,12 +39,12 @@ NormInput::NormInput(const Job& job, const at::TensorOptions& options)
     : values(token_matrix(job, job.model.config.width, options)),
       rstd(token_matrix(job, 1, options.dtype(at::kFloat))) {}
 
-void StreamNorm::forward(Ops& ops, const Tensor& stream, const NormInput& input,
-                         const BlockWorkspace& work) const {
+void StreamNorm::forward(Ops& ops, const Tensor& stream, const NormInput& input, const BlockWorkspace& work,
+                         const Tensor& y) const {
   if (stream.defined()) {
-    ops.norm({site, stream, work.branch, weight.value, epsilon, input.values, work.normed, input.rstd});
+    ops.norm({site, stream, work.branch, weight.value, epsilon, input.values, y, input.rstd});
   } else {
-    ops.norm({site, input.values, {}, weight.value, epsilon, {}, work.normed, input.rstd});
+    ops.norm({site, input.values, {}, weight.value, epsilon, {}, y, input.rstd});
   }
 }
 

@@ -19,7 +19,7 @@ struct BlockWorkspace {
   Tensor cos;
   Tensor sin;
   Tensor branch;  ///< the output of an attention or MLP branch, until the next norm adds it to the stream
-  Tensor normed;  ///< this and the next cost less to compute again than to keep
+  Tensor normed;  ///< this and the next serve where a block does not keep its own
   Tensor activated;
   Tensor d_stream;  ///< the gradient of the residual stream
   Tensor d_normed;
@@ -40,9 +40,9 @@ struct NormInput {
 };
 
 struct StreamNorm {
-  /// Normalises `stream` plus the workspace's branch into its `normed`. With no `stream`, `input` has that
-  /// sum.
-  void forward(Ops& ops, const Tensor& stream, const NormInput& input, const BlockWorkspace& work) const;
+  /// Normalises `stream` plus the workspace's branch into `y`. With no `stream`, `input` has that sum.
+  void forward(Ops& ops, const Tensor& stream, const NormInput& input, const BlockWorkspace& work,
+               const Tensor& y) const;
   /// From the workspace's d_normed into its d_stream.
   void backward(Ops& ops, const NormInput& input, const BlockWorkspace& work, bool accumulate) const;
 

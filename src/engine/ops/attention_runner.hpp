@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "bench/ranks/ranks.hpp"
 #include "core/job.hpp"
 #include "core/log.hpp"
 #include "engine/ops/ops.hpp"
@@ -16,17 +17,18 @@ class AttentionRunner {
   virtual ~AttentionRunner() = default;
 
   virtual void forward(Attention& op) = 0;
-  virtual void backward(Attention& op, const AttentionGradients& gradients) = 0;
+  virtual void backward(Attention& op, AttentionGradients& gradients) = 0;
 
   /// What it really uses. Where layers differ, the names are joined by "+".
   virtual std::string kernel_name() const = 0;
   virtual std::string kv_heads_name() const = 0;
 };
 
-/// Settles the back end and the layout of heads for each of the job's windows, timing the layouts if it may
-/// choose. Throws BadInput if what the job asks for cannot be had.
+/// Settles the back end and the layout of heads for each of the job's windows. On a GPU it checks and times
+/// each that the job allows. All ranks call it. Throws BadInput if what the job asks for cannot be had, and
+/// RunFailed if it does not work.
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
-                                                   Warnings& warnings);
+                                                   Ranks& ranks, Warnings& warnings);
 
 std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels);
 

@@ -40,12 +40,12 @@ struct HalfWaveNorm final : ForwardingOps {
 
 struct NoRope final : ForwardingOps {
   using ForwardingOps::ForwardingOps;
-  void rope(const Rope& /*op*/) override {}
+  void rope(const Rope& op) override { op.gathered(); }
 };
 
 struct LostAttentionGrad final : ForwardingOps {
   using ForwardingOps::ForwardingOps;
-  void attention_backward(Attention& op, const AttentionGradients& gradients) override {
+  void attention_backward(Attention& op, AttentionGradients& gradients) override {
     inner_.attention_backward(op, gradients);
     gradients.dq.zero_();
     gradients.dk.zero_();
@@ -57,12 +57,13 @@ struct NoCausalMask final : ForwardingOps {
   using ForwardingOps::ForwardingOps;
   void attention(Attention& op) override {
     Attention wide{.q = op.q.to(at::kFloat), .k = op.k.to(at::kFloat), .v = op.v.to(at::kFloat)};
-    Sdpa{.is_causal = false, .repeats_kv_heads = true}.forward(wide);
+    Sdpa{.variant = {.repeats_kv_heads = true}, .is_causal = false}.forward(wide);
     op.out = wide.out.to(op.q.scalar_type());
     op.kept = std::move(wide.kept);
   }
-  void attention_backward(Attention& op, const AttentionGradients& gradients) override {
-    Sdpa::backward(op, {gradients.d_out.to(at::kFloat), gradients.dq, gradients.dk, gradients.dv});
+  void attention_backward(Attention& op, AttentionGradients& gradients) override {
+    gradients.d_out = gradients.d_out.to(at::kFloat);
+    Sdpa::backward(op, gradients);
   }
 };
 
@@ -71,7 +72,7 @@ struct ZeroAttention final : ForwardingOps {
   void attention(Attention& op) override {
     op.out = at::zeros({op.q.size(0) * op.q.size(1), op.q.size(2) * op.q.size(3)}, op.q.options());
   }
-  void attention_backward(Attention& /*op*/, const AttentionGradients& gradients) override {
+  void attention_backward(Attention& /*op*/, AttentionGradients& gradients) override {
     for (const Tensor& gradient : {gradients.dq, gradients.dk, gradients.dv}) gradient.zero_();
   }
 };
@@ -108,7 +109,7 @@ struct TruncatedBf16 final : ForwardingOps {
     truncate(op.y, y);
   }
   void rope(const Rope& op) override {
-    const Tensor x = wide(op.x);
+    const Tensor x = wide(op.gathered());
     inner_.rope({op.site, x, op.cos, op.sin, op.inverse});
     truncate(op.x, x);
   }

@@ -55,7 +55,7 @@ class FingerprintOps final : public ForwardingOps {
     inner_.attention(op);
     watch(Direction::forward, op.site, op.out);
   }
-  void attention_backward(Attention& op, const AttentionGradients& gradients) override {
+  void attention_backward(Attention& op, AttentionGradients& gradients) override {
     inner_.attention_backward(op, gradients);
     if (!is_watching_) return;
     watch(Direction::backward, {Operation::attention_q, op.site.layer}, gradients.dq.flatten(0, 1));

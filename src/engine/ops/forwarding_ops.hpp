@@ -19,7 +19,7 @@ class ForwardingOps : public Ops {
   void linear_backward(const LinearBackward& op) override { inner_.linear_backward(op); }
   void rope(const Rope& op) override { inner_.rope(op); }
   void attention(Attention& op) override { inner_.attention(op); }
-  void attention_backward(Attention& op, const AttentionGradients& gradients) override {
+  void attention_backward(Attention& op, AttentionGradients& gradients) override {
     inner_.attention_backward(op, gradients);
   }
   void swiglu(const Swiglu& op) override { inner_.swiglu(op); }

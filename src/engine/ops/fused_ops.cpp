@@ -39,14 +39,13 @@ class FusedOps final : public LibraryOps {
             at::empty({scratch_floats_for(kernels, norm_widths)}, at::device(device).dtype(at::kFloat))) {}
 
   void embedding_backward(const EmbeddingBackward& op) override {
-    const auto [ids, positions] = op.ids.sort(/*stable=*/true, 0, /*descending=*/false);
     kernels_.embedding_backward({.dtype = dtype_of(op.dy),
                                  .grad_dtype = dtype_of(op.table_grad),
                                  .tokens = op.dy.size(0),
                                  .width = op.dy.size(1),
                                  .dy = dense(op.dy),
-                                 .sorted_ids = dense<int64_t>(ids),
-                                 .positions = dense<int64_t>(positions),
+                                 .sorted_ids = dense<int64_t>(op.sorted_ids),
+                                 .positions = dense<int64_t>(op.positions),
                                  .padding_id = op.padding_id,
                                  .table_grad = dense(op.table_grad)},
                                 launch());
@@ -82,9 +81,11 @@ class FusedOps final : public LibraryOps {
   }
 
   void rope(const Rope& op) override {
-    kernels_.rope({dtype_of(op.x), row_shape(op.x), rows_of(op.x), op.cos.size(0), dense<float>(op.cos),
-                   dense<float>(op.sin), op.inverse},
-                  launch());
+    op.for_each_source([&](const Tensor& source, const Tensor& heads) {
+      kernels_.rope({dtype_of(source), row_shape(source), rows_of(source), rows_of(heads), op.cos.size(0),
+                     dense<float>(op.cos), dense<float>(op.sin), op.inverse},
+                    launch());
+    });
   }
 
   void swiglu(const Swiglu& op) override {

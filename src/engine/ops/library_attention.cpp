@@ -1,139 +1,156 @@
 // Chooses how LibTorch's attention is called, so that each vendor gets its fastest kernels.
 #include <ATen/Context.h>
-#include <ATen/ops/full.h>
 #include <ATen/ops/randn.h>
 #include <torch/headeronly/version.h>
 
-#include <cmath>
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "accelbench/error.hpp"
 #include "core/text.hpp"
+#include "engine/checks/attention_check.hpp"
+#include "engine/failures.hpp"
 #include "engine/ops/attention_runner.hpp"
 #include "engine/ops/sdpa.hpp"
+#include "engine/runtime.hpp"
 #include "engine/timing.hpp"
 
 namespace accelbench {
 namespace {
 
-/// Keeps LibTorch's reasons for turning a back end down.
-struct RefusalCollector final : c10::WarningHandler {
-  void process(const c10::Warning& warning) override {
-    reasons += " " + std::string(trimmed(warning.msg().substr(0, warning.msg().find(" (Triggered"))));
+/// The search for the layers that have one window.
+class Search {
+ public:
+  Search(const Job& job, int64_t window, const at::TensorOptions& options) : job_(job) {
+    const ModelConfig& model = job.model.config;
+    // Laid out as the model's are, since strides decide which kernel runs.
+    const std::vector<Tensor> qkv =
+        at::randn({job.batch_size, job.seq_len, model.heads + 2 * model.kv_heads, model.head_dim}, options)
+            .split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
+    op_ = {.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = window};
   }
-  std::string reasons;
-};
 
-void enable_only(AttentionKernel wanted) {
-  const auto is_enabled = [&](AttentionKernel kernel) {
-    return wanted == kernel || wanted == AttentionKernel::automatic;
-  };
-  at::globalContext().setSDPUseFlash(is_enabled(AttentionKernel::flash));
-  at::globalContext().setSDPUseMemEfficient(is_enabled(AttentionKernel::efficient));
-  at::globalContext().setSDPUseCuDNN(is_enabled(AttentionKernel::cudnn));
-  at::globalContext().setSDPUseMath(is_enabled(AttentionKernel::math));
-  // Left on, it is the last resort, and throws before LibTorch says why the others cannot serve.
-  at::globalContext().setSDPUseOverrideable(false);
-}
-
-Tensor window_mask(int64_t seq_len, int64_t window, const at::TensorOptions& options) {
-  const Tensor hidden = at::full({seq_len, seq_len}, -INFINITY, options);
-  return hidden.triu(1).add_(hidden.tril(-window));
-}
-
-/// Random operands, laid out as the model's are.
-Attention trial_attention(const Job& job, const at::TensorOptions& options) {
-  const ModelConfig& model = job.model.config;
-  const Tensor qkv =
-      at::randn({job.batch_size, job.seq_len, model.heads + 2 * model.kv_heads, model.head_dim}, options);
-  const std::vector<Tensor> parts = qkv.split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
-  return {.q = parts[0], .k = parts[1], .v = parts[2]};
-}
-
-struct SdpaChoice {
-  Sdpa sdpa;
-  AttentionKernel back_end;
-};
-
-/// Infinite if the back end fails, so that the other layout is taken.
-double seconds_for(const Sdpa& sdpa, Attention trial) {
-  const AttentionGradients gradients{trial.q.contiguous(), trial.q.clone(), trial.k.clone(), trial.v.clone()};
-  try {
-    return median_seconds(trial.q.device(), [&] {
-      sdpa.forward(trial);
-      Sdpa::backward(trial, gradients);
-    });
-  } catch (const c10::Error&) {
-    return INFINITY;
-  }
-}
-
-SdpaChoice choose_sdpa(const Job& job, int64_t window, const at::TensorOptions& options) {
-  const Execution& wanted = job.execution;
-  const Attention trial = trial_attention(job, options);
-  const bool has_groups = job.model.config.heads > job.model.config.kv_heads;
-  const Tensor mask = window < job.seq_len ? window_mask(job.seq_len, window, options) : Tensor();
-
-  std::vector<SdpaChoice> usable;
-  RefusalCollector refusals;
-  for (const bool repeats : {false, true}) {
-    const bool is_ruled_out = wanted.kv_heads == (repeats ? KvHeads::grouped : KvHeads::repeated);
-    if (has_groups ? is_ruled_out : repeats) continue;
-    const Sdpa sdpa{.is_causal = !mask.defined(), .mask = mask, .repeats_kv_heads = repeats};
-    const c10::WarningUtils::WarningHandlerGuard collecting(&refusals);
-    try {
-      usable.push_back({sdpa, sdpa.back_end(trial)});
-    } catch (const c10::Error&) {
-      continue;
+  Sdpa run(AttentionChooser& chooser) {
+    const auto trial = [&](const AttentionVariant& variant) {
+      return translating_failures([&] { return checked_seconds(variant); });
+    };
+    for (const std::vector<AttentionKernel>& back_ends : tiers()) {
+      // The plan has no room for the quadratic back end, so it does not stand in for one that is broken.
+      if (back_ends.front() == AttentionKernel::math && !chooser.failures().empty()) break;
+      if (const auto variant = chooser.fastest(accepted_variants(back_ends, chooser), trial))
+        return Sdpa::of(*variant, op_);
     }
-  }
-  if (usable.empty()) {
-    throw BadInput(concat("--attention ", name_of(wanted.attention),
+    const bool is_forced = job_.execution.attention != AttentionKernel::automatic;
+    if (!chooser.failures().empty()) {
+      throw SharedFailure(concat(join(chooser.failures(), "; "),
+                                 is_forced
+                                     ? ". Leave out --attention"
+                                     : ". No other back end is left but --attention math, which is slow"));
+    }
+    throw BadInput(concat("--attention ", name_of(job_.execution.attention),
                           " cannot serve this model and precision on this device; leave the option out.",
-                          refusals.reasons));
+                          refusals_));
   }
-  const SdpaChoice& grouped = usable.front();
-  const SdpaChoice& repeated = usable.back();
-  if (usable.size() == 1 || repeated.back_end == AttentionKernel::math) return grouped;
-  if (grouped.back_end == AttentionKernel::math) return repeated;
-  // A choice by the clock could differ between two runs, and on a CPU copies never pay.
-  if (wanted.deterministic || options.device().is_cpu()) return grouped;
-  return seconds_for(repeated.sdpa, trial) < seconds_for(grouped.sdpa, trial) ? repeated : grouped;
-}
+
+ private:
+  /// A later list is tried only if none of an earlier one serves. Each starts with its default.
+  std::vector<std::vector<AttentionKernel>> tiers() const {
+    using enum AttentionKernel;
+    if (job_.execution.attention != automatic) return {{job_.execution.attention}};
+    // With a mask, every score is computed.
+    if (op_.window < job_.seq_len) return {{flash}, {cudnn, efficient}, {math}};
+    std::string unused;
+    const std::optional<AttentionKernel> preferred = Sdpa().back_end(op_, unused);
+    std::vector<AttentionKernel> fused(kFusedBackEnds.begin(), kFusedBackEnds.end());
+    std::ranges::stable_partition(fused, [&](AttentionKernel back_end) { return back_end == preferred; });
+    return {fused, {math}};
+  }
+
+  std::vector<AttentionVariant> accepted_variants(const std::vector<AttentionKernel>& back_ends,
+                                                  const AttentionChooser& chooser) {
+    std::vector<AttentionVariant> variants;
+    for (const bool repeats : {false, true}) {
+      if (repeats ? !job_.may_repeat_kv_heads() : job_.execution.kv_heads == KvHeads::repeated) continue;
+      for (const AttentionKernel back_end : back_ends) {
+        const AttentionVariant variant{back_end, repeats};
+        if (!chooser.has_failed(back_end) && Sdpa::of(variant, op_).back_end(op_, refusals_) == back_end)
+          variants.push_back(variant);
+      }
+    }
+    return variants;
+  }
+
+  /// Equal times leave the default: on a CPU copies never pay, and the clock may differ between two runs.
+  double checked_seconds(const AttentionVariant& variant) {
+    if (op_.q.is_cpu()) return 1;
+    if (!check_) check_.emplace(checked_shape(job_, op_.window), op_.q.options());
+    if (const double error = check_->error_ratio(variant); error > 1) {
+      throw RunFailed(concat("its results with ", name_of(variant.layout()), " K/V heads are WRONG, by ",
+                             significant(error, 3), " times what rounding allows"));
+    }
+    const Sdpa sdpa = Sdpa::of(variant, op_);
+    const AttentionGradients buffers{op_.q.contiguous(), op_.q.clone(), op_.k.clone(), op_.v.clone()};
+    const double seconds = median_seconds(op_.q.device(), [&] {
+      Attention op = op_;
+      AttentionGradients gradients = buffers;
+      sdpa.forward_and_backward(op, gradients);
+    });
+    return job_.execution.deterministic ? 1 : seconds;
+  }
+
+  const Job& job_;
+  Attention op_;
+  std::optional<AttentionCheck> check_;
+  std::string refusals_;
+};
 
 class LibraryAttention final : public AttentionRunner {
  public:
-  LibraryAttention(const Job& job, const at::TensorOptions& options) {
-    enable_only(job.execution.attention);
+  LibraryAttention(const Job& job, const at::TensorOptions& options, AttentionChooser& chooser) {
     for (int64_t layer = 0; layer < job.model.config.layers; ++layer) {
       const int64_t window = job.window(layer);
       if (by_window_.contains(window)) continue;
-      const SdpaChoice choice = choose_sdpa(job, window, options);
-      by_window_[window] = choice.sdpa;
-      kernels_.insert(name_of(choice.back_end));
-      layouts_.insert(name_of(choice.sdpa.repeats_kv_heads ? KvHeads::repeated : KvHeads::grouped));
+      by_window_[window] = Search(job, window, options).run(chooser);
+      // A back end that has just failed may be another window's choice.
+      const auto has_failed = [&](const auto& entry) {
+        return chooser.has_failed(entry.second.variant.back_end);
+      };
+      if (std::erase_if(by_window_, has_failed) > 0) layer = -1;
     }
   }
 
   void forward(Attention& op) override { by_window_.at(op.window).forward(op); }
-  void backward(Attention& op, const AttentionGradients& gradients) override {
-    Sdpa::backward(op, gradients);
+  void backward(Attention& op, AttentionGradients& gradients) override { Sdpa::backward(op, gradients); }
+  std::string kernel_name() const override {
+    return names([](const AttentionVariant& variant) { return name_of(variant.back_end); });
   }
-  std::string kernel_name() const override { return join({kernels_.begin(), kernels_.end()}, "+"); }
-  std::string kv_heads_name() const override { return join({layouts_.begin(), layouts_.end()}, "+"); }
+  std::string kv_heads_name() const override {
+    return names([](const AttentionVariant& variant) { return name_of(variant.layout()); });
+  }
 
  private:
+  std::string names(std::string (*name)(const AttentionVariant&)) const {
+    std::set<std::string> all;
+    for (const auto& [window, sdpa] : by_window_) all.insert(name(sdpa.variant));
+    return join({all.begin(), all.end()}, "+");
+  }
+
   std::map<int64_t, Sdpa> by_window_;
-  std::set<std::string> kernels_;
-  std::set<std::string> layouts_;
 };
 
 }  // namespace
 
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
-                                                   Warnings& warnings) {
-  auto attention = std::make_unique<LibraryAttention>(job, activations);
+                                                   Ranks& ranks, Warnings& warnings) {
+  // A CPU's choice does not depend on the clock, and other ranks may be using our own kernels.
+  Ranks alone;
+  AttentionChooser chooser(activations.device().is_cpu() ? alone : ranks);
+  auto attention = std::make_unique<LibraryAttention>(job, activations, chooser);
+  // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
+  release_cached_memory(activations.device());
+  for (const std::string& failure : chooser.failures())
+    warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " instead"));
   if (contains(attention->kernel_name(), name_of(AttentionKernel::math))) {
     warnings.add(
         "ATTENTION USES THE QUADRATIC BACK END (math): its speed and memory are far from the device's best. "

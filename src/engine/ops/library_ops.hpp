@@ -22,7 +22,7 @@ class LibraryOps : public Ops {
   void linear(const Linear& op) final { shared_.products.forward(op); }
   void linear_backward(const LinearBackward& op) final { shared_.products.backward(op); }
   void attention(Attention& op) final { shared_.attention->forward(op); }
-  void attention_backward(Attention& op, const AttentionGradients& gradients) final {
+  void attention_backward(Attention& op, AttentionGradients& gradients) final {
     shared_.attention->backward(op, gradients);
   }
 

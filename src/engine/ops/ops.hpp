@@ -22,7 +22,8 @@ struct Embedding {
 
 /// Adds to `table_grad`, but for the row `padding_id` (-1: none).
 struct EmbeddingBackward {
-  Tensor ids;
+  Tensor sorted_ids;  ///< by a stable sort
+  Tensor positions;   ///< the row of dy that each of those came from
   Tensor dy;
   int64_t padding_id;
   Tensor table_grad;
@@ -61,9 +62,13 @@ struct Linear {
   Tensor bias;
   Tensor y;
   bool accumulate = false;  ///< adds to y; only without a bias
+  Tensor weight_scale;      ///< of a weight that is already in fp8
+  Tensor x_transposed;  ///< in fp8, this and the next are overwritten with x as the backward pass takes it
+  Tensor x_scale;
 };
 
-/// Adds to the gradients of the weight and the bias. Without a `weight_grad` it does not read `x`.
+/// Adds to the gradient of the bias, and to that of the weight unless `overwrite_weight_grad`. Without a
+/// `weight_grad` it does not read `x`.
 struct LinearBackward {
   Site site;
   Tensor dy;
@@ -73,15 +78,36 @@ struct LinearBackward {
   Tensor weight_grad;
   Tensor bias_grad;
   bool accumulate_dx = false;
+  bool overwrite_weight_grad = false;
+  Tensor weight_scale;  ///< these two are of operands that are already in fp8, and column-major
+  Tensor x_scale;
 };
 
-/// In place. `inverse` is the backward pass.
+/// In place, unless there are `sources`. `inverse` is the backward pass.
 struct Rope {
   Site site;
   Tensor x;    ///< [tokens, heads, head_dim]
   Tensor cos;  ///< fp32 [seq_len, head_dim / 2]
   Tensor sin;
   bool inverse;
+  /// Read in place of x: the first has x's first heads, and so on.
+  std::vector<Tensor> sources;
+
+  /// Calls visit(source, the heads of x that it stands for).
+  template <typename Visit>
+  void for_each_source(const Visit& visit) const {
+    if (sources.empty()) visit(x, x);
+    int64_t first = 0;
+    for (const Tensor& source : sources) {
+      visit(source, x.narrow(1, first, source.size(1)));
+      first += source.size(1);
+    }
+  }
+  /// Returns x, once it holds the values to rotate.
+  const Tensor& gathered() const {
+    for_each_source([](const Tensor& source, const Tensor& heads) { heads.copy_(source); });
+    return x;
+  }
 };
 
 /// Causal attention. The caller keeps this from one step to the next, and Ops sets its last two members.
@@ -95,7 +121,8 @@ struct Attention {
   std::vector<Tensor> kept;
 };
 
-/// Shaped as the members of Attention. Overwrites the last three.
+/// Shaped as the members of Attention. Overwrites the last three, but may instead replace dq and dk by
+/// tensors of its own, which spares a copy.
 struct AttentionGradients {
   Tensor d_out;
   Tensor dq;
@@ -136,7 +163,8 @@ struct AdamW {
   Tensor clip;     ///< one fp32 value that multiplies the gradient
 };
 
-/// Scales a matrix so that its largest value is the largest of an 8-bit type, clamps and rounds it.
+/// Rounds a matrix to bf16, scales it so that its largest value is the largest of an 8-bit type, clamps and
+/// rounds it.
 struct Quantise {
   Tensor x;
   Tensor plain;       ///< as x
@@ -169,7 +197,7 @@ class Ops {
   virtual void linear_backward(const LinearBackward& op) = 0;
   virtual void rope(const Rope& op) = 0;
   virtual void attention(Attention& op) = 0;
-  virtual void attention_backward(Attention& op, const AttentionGradients& gradients) = 0;
+  virtual void attention_backward(Attention& op, AttentionGradients& gradients) = 0;
   virtual void swiglu(const Swiglu& op) = 0;
   virtual void swiglu_backward(const SwigluBackward& op) = 0;
   virtual void cross_entropy(const CrossEntropy& op) = 0;

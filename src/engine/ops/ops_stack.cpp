@@ -6,9 +6,8 @@
 #include "engine/ops/fp8_ops.hpp"
 
 namespace accelbench {
-namespace {
 
-std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime,
+std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
                                                   Warnings& warnings) {
   const Execution& wanted = job.execution;
   const bool can_tile = runtime.cpu_kernels != nullptr && wanted.kv_heads != KvHeads::repeated;
@@ -18,13 +17,13 @@ std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime&
     return tiled_attention(*runtime.cpu_kernels);
   if (wanted.attention == AttentionKernel::tiled)
     throw BadInput("--attention tiled runs only on a CPU, with grouped K/V heads");
-  return library_attention(job, at::device(runtime.device).dtype(compute_type(wanted.precision)), warnings);
+  return library_attention(job, at::device(runtime.device).dtype(compute_type(wanted.precision)), ranks,
+                           warnings);
 }
 
-}  // namespace
-
-OpsStack::OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings, int64_t rank)
-    : attention_(choose_attention(job, runtime, warnings)) {
+OpsStack::OpsStack(const Job& job, const Runtime& runtime, std::shared_ptr<AttentionRunner> attention,
+                   int64_t rank)
+    : attention_(std::move(attention)) {
   const Execution& wanted = job.execution;
   const ModelConfig& model = job.model.config;
   if (wanted.kernels == Kernels::reference) {

@@ -9,9 +9,15 @@
 
 namespace accelbench {
 
+/// Ours on a CPU, unless the job asks for LibTorch's. All ranks call it.
+std::shared_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
+                                                  Warnings& warnings);
+
 class OpsStack {
  public:
-  OpsStack(const Job& job, const Runtime& runtime, Warnings& warnings, int64_t rank = 0);
+  /// `attention` may be null if none is run.
+  OpsStack(const Job& job, const Runtime& runtime, std::shared_ptr<AttentionRunner> attention,
+           int64_t rank = 0);
 
   Ops& ops() const { return *layers_.back(); }
   Ops& unwatched() const { return *unwatched_; }

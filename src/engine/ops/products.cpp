@@ -63,27 +63,30 @@ void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, con
   if (widens(out)) out.copy_(result);
 }
 
-void Products::accumulate(Tensor total, const Tensor& a, const Tensor& b) {
+void Products::weight_gradient(Tensor total, const Tensor& a, const Tensor& b, bool adds) {
+  const int beta = adds ? 1 : 0;
   if (mode_ == ProductMode::own) {
-    multiply(total, a, b, {}, /*adds=*/true);
+    multiply(total, a, b, {}, adds);
   } else if (total.scalar_type() == a.scalar_type()) {
-    total.addmm_(a, b);
+    total.addmm_(a, b, beta);
   } else if (mode_ == ProductMode::accumulated) {
-    at::addmm_out(total, total, a, b, at::kFloat);
+    at::addmm_out(total, total, a, b, at::kFloat, beta);
   } else {
     // A CPU loses nothing by going in parts, which keeps the buffer small.
     const int64_t rows =
         total.is_cpu() ? std::max<int64_t>((int64_t{1} << 24) / total.size(1), 1) : total.size(0);
     for (int64_t row = 0; row < total.size(0); row += rows)
-      add_rounded(total.slice(0, row, row + rows), a.slice(0, row, row + rows), b);
+      store_rounded(total.slice(0, row, row + rows), a.slice(0, row, row + rows), b, adds);
   }
 }
 
-void Products::add_rounded(const Tensor& total, const Tensor& a, const Tensor& b) {
+void Products::store_rounded(const Tensor& total, const Tensor& a, const Tensor& b, bool adds) {
   Tensor product = buffer_like(kResult, total, a.scalar_type());
   at::mm_out(product, a, b);
-  // On a CPU, ATen would first make an fp32 copy.
-  if (cpu_kernels_ != nullptr && product.scalar_type() == at::kBFloat16) {
+  if (!adds) {
+    total.copy_(product);
+  } else if (cpu_kernels_ != nullptr && product.scalar_type() == at::kBFloat16) {
+    // On a CPU, ATen would first make an fp32 copy.
     cpu_kernels_->add_bf16(total.numel(), product.data_ptr(), total.data_ptr<float>());
   } else {
     total.add_(product);
@@ -96,7 +99,8 @@ void Products::forward(const Linear& op) {
 
 void Products::backward(const LinearBackward& op) {
   const Tensor dy = widen(kLeft, op.dy);
-  if (op.weight_grad.defined()) accumulate(op.weight_grad, dy.t(), widen(kRight, op.x));
+  if (op.weight_grad.defined())
+    weight_gradient(op.weight_grad, dy.t(), widen(kRight, op.x), !op.overwrite_weight_grad);
   multiply(op.dx, dy, widen(kRight, op.weight), {}, op.accumulate_dx);
   add_bias_gradient(op);
 }

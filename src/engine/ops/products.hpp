@@ -41,8 +41,8 @@ class Products {
   Tensor buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType type);
   Tensor widen(Buffer buffer, const Tensor& operand);
   void multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds);
-  void accumulate(Tensor total, const Tensor& a, const Tensor& b);
-  void add_rounded(const Tensor& total, const Tensor& a, const Tensor& b);
+  void weight_gradient(Tensor total, const Tensor& a, const Tensor& b, bool adds);
+  void store_rounded(const Tensor& total, const Tensor& a, const Tensor& b, bool adds);
 
   ProductMode mode_;
   const kernels::CpuKernelSet* cpu_kernels_;

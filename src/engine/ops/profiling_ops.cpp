@@ -84,10 +84,11 @@ void ProfilingOps::linear(const Linear& op) {
 }
 
 void ProfilingOps::linear_backward(const LinearBackward& op) {
+  const Tensor earlier_grad = op.overwrite_weight_grad ? Tensor() : op.weight_grad;
   measure(
       product_name(op.site), op.site.layer,
       product_flops(op.dy, op.weight) * (op.weight_grad.defined() ? 2 : 1),
-      {&op.dy, &op.x, &op.weight, &op.dx, &op.weight_grad, &op.weight_grad},
+      {&op.dy, &op.x, &op.weight, &op.dx, &earlier_grad, &op.weight_grad},
       [&] { inner_.linear_backward(op); }, " backward");
 }
 
@@ -101,7 +102,7 @@ void ProfilingOps::attention(Attention& op) {
 }
 
 // The scores are not kept, so it takes five products to the forward pass's two.
-void ProfilingOps::attention_backward(Attention& op, const AttentionGradients& gradients) {
+void ProfilingOps::attention_backward(Attention& op, AttentionGradients& gradients) {
   measure("attention backward", op.site.layer, 2.5 * attention_flops(op),
           {&op.q, &op.k, &op.v, &op.out, &gradients.d_out, &gradients.dq, &gradients.dk, &gradients.dv},
           [&] { inner_.attention_backward(op, gradients); });
@@ -129,6 +130,10 @@ void ProfilingOps::adamw(const AdamW& op) {
           {&op.weight, &op.weight, &op.grad, &op.first_moment, &op.first_moment, &op.second_moment,
            &op.second_moment, &op.bf16_copy},
           [&] { inner_.adamw(op); });
+}
+
+void ProfilingOps::quantise(const Quantise& op) {
+  measure("quantise", kNoLayer, 0, {&op.x, &op.x, &op.plain, &op.transposed}, [&] { inner_.quantise(op); });
 }
 
 }  // namespace accelbench

@@ -25,12 +25,13 @@ class ProfilingOps final : public ForwardingOps {
   void linear_backward(const LinearBackward& op) override;
   void rope(const Rope& op) override;
   void attention(Attention& op) override;
-  void attention_backward(Attention& op, const AttentionGradients& gradients) override;
+  void attention_backward(Attention& op, AttentionGradients& gradients) override;
   void swiglu(const Swiglu& op) override;
   void swiglu_backward(const SwigluBackward& op) override;
   void cross_entropy(const CrossEntropy& op) override;
   void sum_squares(const Tensor& x, const Tensor& total) override;
   void adamw(const AdamW& op) override;
+  void quantise(const Quantise& op) override;
 
  private:
   /// Each of `operands` is read or written once.

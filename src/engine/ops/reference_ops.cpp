@@ -29,9 +29,11 @@ class ReferenceOps final : public LibraryOps {
   using LibraryOps::LibraryOps;
 
   void embedding_backward(const EmbeddingBackward& op) override {
-    const Tensor dy = fp32(op.dy).masked_fill(op.ids.eq(op.padding_id).unsqueeze(1), 0);
+    const Tensor dy = fp32(op.dy)
+                          .index_select(0, op.positions)
+                          .masked_fill(op.sorted_ids.eq(op.padding_id).unsqueeze(1), 0);
     const Tensor total = fp32(op.table_grad);
-    total.index_add_(0, op.ids, dy);
+    total.index_add_(0, op.sorted_ids, dy);
     op.table_grad.copy_(total);
   }
 
@@ -51,7 +53,7 @@ class ReferenceOps final : public LibraryOps {
   }
 
   void rope(const Rope& op) override {
-    const Tensor x = op.x.unflatten(0, {-1, op.cos.size(0)});
+    const Tensor x = op.gathered().unflatten(0, {-1, op.cos.size(0)});
     const Tensor cos = op.cos.unsqueeze(1);
     const Tensor sin = (op.inverse ? -op.sin : op.sin).unsqueeze(1);
     const std::vector<Tensor> half = fp32(x).chunk(2, -1);
@@ -108,9 +110,9 @@ class ReferenceOps final : public LibraryOps {
   void quantise(const Quantise& op) override {
     const at::ScalarType type = (op.plain.defined() ? op.plain : op.transposed).scalar_type();
     const float limit = fp8_limit(type);
-    op.scale.copy_(fp32(op.x.abs().amax()).clamp_min(kernels::kLeastQuantisedRange) / limit);
-    const Tensor rounded =
-        op.x.to(at::kFloat, false, /*copy=*/true).mul_(op.scale.reciprocal()).clamp_(-limit, limit).to(type);
+    const Tensor x = op.x.to(at::kBFloat16);
+    op.scale.copy_(fp32(x.abs().amax()).clamp_min(kernels::kLeastQuantisedRange) / limit);
+    const Tensor rounded = fp32(x).mul_(op.scale.reciprocal()).clamp_(-limit, limit).to(type);
     if (op.plain.defined()) op.plain.copy_(rounded);
     if (op.transposed.defined()) op.transposed.copy_(rounded.t());
   }

@@ -1,41 +1,103 @@
 #include "engine/ops/sdpa.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/SDPBackend.h>
+#include <ATen/ops/_flash_attention_forward.h>
 #include <ATen/ops/_fused_sdp_choice.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 #include <c10/core/AutogradState.h>
 #include <c10/core/GradMode.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <cmath>
 #include <utility>
+
+#include "core/text.hpp"
 
 namespace accelbench {
 namespace {
+
+/// Keeps LibTorch's reasons for turning a back end down.
+struct RefusalCollector final : c10::WarningHandler {
+  explicit RefusalCollector(std::string& into) : reasons(into) {}
+
+  void process(const c10::Warning& warning) override {
+    const std::string reason(trimmed(warning.msg().substr(0, warning.msg().find(" (Triggered"))));
+    if (!contains(reasons, reason)) reasons += " " + reason;
+  }
+  std::string& reasons;
+};
+
+void enable_only(AttentionKernel wanted) {
+  const auto is_enabled = [&](AttentionKernel kernel) {
+    return wanted == kernel || wanted == AttentionKernel::automatic;
+  };
+  at::globalContext().setSDPUseFlash(is_enabled(AttentionKernel::flash));
+  at::globalContext().setSDPUseMemEfficient(is_enabled(AttentionKernel::efficient));
+  at::globalContext().setSDPUseCuDNN(is_enabled(AttentionKernel::cudnn));
+  at::globalContext().setSDPUseMath(is_enabled(AttentionKernel::math));
+  // Left on, it is the last resort, and throws before LibTorch says why the others cannot serve.
+  at::globalContext().setSDPUseOverrideable(false);
+}
 
 std::vector<Tensor> leaves_of(const Attention& op) {
   return {op.q.detach().requires_grad_(), op.k.detach().requires_grad_(), op.v.detach().requires_grad_()};
 }
 
-/// Calls one of LibTorch's two functions of this signature, with heads before positions.
-template <typename Function>
-auto call_with_leaves(const Sdpa& sdpa, const std::vector<Tensor>& leaves, Function function) {
-  const int64_t group = leaves[0].size(2) / leaves[1].size(2);
+/// Q, K and V as the variant passes them, each [batch, seq_len, heads, head_dim].
+std::vector<Tensor> laid_out(const AttentionVariant& variant, std::vector<Tensor> operands) {
+  if (!variant.repeats_kv_heads) return operands;
   // AMD's fastest backward needs the same strides in all three, so the repeated layout makes each dense.
-  const auto laid_out = [&](const Tensor& x, int64_t copies) {
-    if (!sdpa.repeats_kv_heads) return x.transpose(1, 2);
-    return x.unsqueeze(3).expand({-1, -1, -1, copies, -1}).flatten(2, 3).contiguous().transpose(1, 2);
-  };
-  return function(laid_out(leaves[0], 1), laid_out(leaves[1], group), laid_out(leaves[2], group),
+  const int64_t heads = operands[0].size(2);
+  for (Tensor& x : operands)
+    x = x.unsqueeze(3).expand({-1, -1, -1, heads / x.size(2), -1}).flatten(2, 3).contiguous();
+  return operands;
+}
+
+/// Calls one of LibTorch's two functions of this signature, which take heads before positions.
+template <typename Function>
+auto call_sdpa(const Sdpa& sdpa, const std::vector<Tensor>& qkv, Function function) {
+  enable_only(sdpa.variant.back_end);
+  return function(qkv[0].transpose(1, 2), qkv[1].transpose(1, 2), qkv[2].transpose(1, 2),
                   sdpa.mask.defined() ? std::optional(sdpa.mask) : std::nullopt, /*dropout_p=*/0.0,
-                  sdpa.is_causal,
-                  /*scale=*/std::nullopt, /*enable_gqa=*/group > 1 && !sdpa.repeats_kv_heads);
+                  sdpa.is_causal, /*scale=*/std::nullopt, /*enable_gqa=*/qkv[0].size(2) > qkv[1].size(2));
+}
+
+/// Flash counts the keys to the left of a query's own.
+Tensor flash_with_window(const std::vector<Tensor>& qkv, int64_t window) {
+  const int64_t length = qkv[0].size(1);
+  return std::get<0>(at::_flash_attention_forward(
+      qkv[0], qkv[1], qkv[2], /*cum_seq_q=*/std::nullopt, /*cum_seq_k=*/std::nullopt, length, length,
+      /*dropout_p=*/0.0, /*is_causal=*/true, /*return_debug_mask=*/false, /*scale=*/std::optional<double>(),
+      /*window_size_left=*/std::optional(window - 1), /*window_size_right=*/std::optional<int64_t>(0)));
 }
 
 }  // namespace
 
-AttentionKernel Sdpa::back_end(const Attention& op) const {
+Sdpa Sdpa::of(AttentionVariant variant, const Attention& op) {
+  const int64_t length = op.q.size(1);
+  if (op.window >= length) return {variant};
+  if (variant.back_end == AttentionKernel::flash && !op.q.is_cpu() && flash_takes_window(op.q.size(3)))
+    return {.variant = variant, .flash_window = op.window};
+  const Tensor hidden = at::full({length, length}, -INFINITY, op.q.options());
+  return {.variant = variant, .is_causal = false, .mask = hidden.triu(1).add_(hidden.tril(-op.window))};
+}
+
+std::optional<AttentionKernel> Sdpa::back_end(const Attention& op, std::string& refusals) const {
   const c10::AutoGradMode recording(true);
-  switch (static_cast<at::SDPBackend>(call_with_leaves(*this, leaves_of(op), at::_fused_sdp_choice))) {
+  RefusalCollector collector(refusals);
+  const c10::WarningUtils::WarningHandlerGuard collecting(&collector);
+  at::SDPBackend chosen{};
+  try {
+    chosen = static_cast<at::SDPBackend>(
+        call_sdpa(*this, laid_out(variant, leaves_of(op)), at::_fused_sdp_choice));
+  } catch (const c10::OutOfMemoryError&) {
+    throw;
+  } catch (const c10::Error&) {
+    return std::nullopt;
+  }
+  switch (chosen) {
     case at::SDPBackend::flash_attention:
       return AttentionKernel::flash;
     case at::SDPBackend::efficient_attention:
@@ -45,7 +107,7 @@ AttentionKernel Sdpa::back_end(const Attention& op) const {
     case at::SDPBackend::math:
       return AttentionKernel::math;
     default:
-      C10_THROW_ERROR(Error, "LibTorch has no attention back end for these operands");
+      return std::nullopt;
   }
 }
 
@@ -53,20 +115,25 @@ void Sdpa::forward(Attention& op) const {
   const c10::AutoGradMode recording(true);
   op.out.reset();
   op.kept = leaves_of(op);
-  const Tensor out = call_with_leaves(*this, op.kept, at::scaled_dot_product_attention).transpose(1, 2);
+  const std::vector<Tensor> qkv = laid_out(variant, op.kept);
+  const Tensor out = flash_window ? flash_with_window(qkv, *flash_window)
+                                  : call_sdpa(*this, qkv, at::scaled_dot_product_attention).transpose(1, 2);
   op.kept.push_back(out);
   op.out = out.detach().contiguous().view({out.size(0) * out.size(1), -1});
 }
 
-void Sdpa::backward(Attention& op, const AttentionGradients& gradients) {
+void Sdpa::backward(Attention& op, AttentionGradients& gradients) {
   // Handing so small a graph to autograd's device thread would only add a wait.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   std::vector<Tensor> leaves = std::exchange(op.kept, {});
   const Tensor out = leaves.back();
   leaves.pop_back();
   const std::vector<Tensor> found = torch::autograd::grad({out}, leaves, {gradients.d_out.view(out.sizes())});
-  gradients.dq.copy_(found[0]);
-  gradients.dk.copy_(found[1]);
+  const auto adopt = [](Tensor& wanted, const Tensor& made) {
+    wanted = made.is_contiguous() && made.dtype() == wanted.dtype() ? made : wanted.copy_(made);
+  };
+  adopt(gradients.dq, found[0]);
+  adopt(gradients.dk, found[1]);
   gradients.dv.copy_(found[2]);
 }
 

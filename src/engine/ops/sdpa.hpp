@@ -1,22 +1,39 @@
-// One way of calling LibTorch's scaled_dot_product_attention, forward and backward.
+// One way of calling LibTorch's attention, forward and backward.
 #pragma once
 
-#include "core/job.hpp"
+#include <optional>
+#include <string>
+
+#include "bench/attention_choice.hpp"
 #include "engine/ops/ops.hpp"
 
 namespace accelbench {
 
-struct Sdpa {
-  bool is_causal = true;  ///< false with a mask
-  Tensor mask;
-  bool repeats_kv_heads = false;
+/// The back ends that do not store the scores.
+inline constexpr std::array kFusedBackEnds{AttentionKernel::cudnn, AttentionKernel::flash,
+                                           AttentionKernel::efficient};
 
-  /// The back end that forward() would use. Throws c10::Error if none that is enabled can serve.
-  AttentionKernel back_end(const Attention& op) const;
+struct Sdpa {
+  /// For operands of `op`'s length and window. A GPU's flash takes a window as it is, and the others as a
+  /// mask.
+  static Sdpa of(AttentionVariant variant, const Attention& op);
+
+  AttentionVariant variant;  ///< an `automatic` back end leaves the choice to LibTorch
+  bool is_causal = true;     ///< false with a mask
+  Tensor mask;
+  std::optional<int64_t> flash_window;
+
+  /// The back end that forward() would use. If there is none, LibTorch's reasons are added to `refusals`.
+  std::optional<AttentionKernel> back_end(const Attention& op, std::string& refusals) const;
 
   /// Records a small autograd graph in `op.kept`, which gives the backward pass of whichever back end ran.
   void forward(Attention& op) const;
-  static void backward(Attention& op, const AttentionGradients& gradients);
+  static void backward(Attention& op, AttentionGradients& gradients);
+
+  void forward_and_backward(Attention& op, AttentionGradients& gradients) const {
+    forward(op);
+    backward(op, gradients);
+  }
 };
 
 }  // namespace accelbench

@@ -23,7 +23,7 @@ class TiledAttention final : public AttentionRunner {
     kernels_.attention_forward(arguments(op));
   }
 
-  void backward(Attention& op, const AttentionGradients& gradients) override {
+  void backward(Attention& op, AttentionGradients& gradients) override {
     kernels_.attention_backward(arguments(op), {rows_of(gradients.d_out), token_rows(gradients.dq),
                                                 token_rows(gradients.dk), token_rows(gradients.dv)});
   }

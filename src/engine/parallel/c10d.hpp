@@ -16,4 +16,7 @@ enum class TensorCollectives { native, composed };
 /// alone.
 Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCollectives kind);
 
+/// Runs each collective in a group of one, which must leave its tensor as it is. Throws if it does not.
+void run_collectives_alone(at::Device device);
+
 }  // namespace accelbench

@@ -1,9 +1,12 @@
+#include <ATen/ops/arange.h>
 #include <sched.h>
 
+#include <torch/csrc/distributed/c10d/HashStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "bench/ranks/rendezvous.hpp"
 #include "core/text.hpp"
+#include "engine/failures.hpp"
 #include "engine/gpu/nccl.hpp"
 #include "engine/parallel/c10d.hpp"
 #include "engine/parallel/c10d_store.hpp"
@@ -59,7 +62,9 @@ class C10dCollectives final : public Collectives {
     return [&ranks = ranks_, works = std::move(works)] {
       const auto guard = ranks.waiting();
       try {
-        for (const auto& work : works) work->wait();
+        translating_failures([&] {
+          for (const auto& work : works) work->wait();
+        });
       } catch (const std::exception& error) {
         ranks.lose_contact(error);
       }
@@ -129,6 +134,22 @@ Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCol
     mesh.replicas = connect("replicas", ranks.count() / shard_size, shard_size);
   }
   return mesh;
+}
+
+void run_collectives_alone(at::Device device) {
+  const GroupRequest group{"alone", c10::make_intrusive<c10d::HashStore>(), 0, {0}, std::chrono::minutes(1)};
+  const auto backend = device.is_cpu() ? gloo_backend(group, "127.0.0.1") : nccl_backend(group, device);
+  const Ranks alone;
+  C10dCollectives collectives(*backend, alone, TensorCollectives::native);
+  const at::Tensor expected = at::arange(1024, at::device(device).dtype(at::kFloat));
+  const at::Tensor values = expected.clone();
+  collectives.all_reduce(values)();
+  collectives.reduce_scatter(values)();
+  collectives.all_gather(values)();
+  collectives.broadcast(values, 0)();
+  const bool is_unchanged = values.eq(expected).all().item<bool>();
+  backend->shutdown();
+  if (!is_unchanged) throw RunFailed("they changed the values");
 }
 
 }  // namespace accelbench

@@ -1,4 +1,4 @@
-// An NVML with two GPUs. Like an older driver's, it has only the former name for the reasons of throttling.
+// An NVML with three GPUs. Like an older driver's, it has only the former name for the reasons of throttling.
 #include <cstdint>
 #include <string_view>
 
@@ -11,7 +11,9 @@ struct Gpu {
   uint64_t millijoules;
 };
 
-Gpu gpus[] = {{"0000:18:00.0", 70'000, 0x1, 0}, {"0000:2a:00.0", 690'000, 0x44, 5'000}};
+Gpu gpus[] = {{"0000:18:00.0", 70'000, 0x1, 0},
+              {"0000:2a:00.0", 690'000, 0x44, 5'000},
+              {"0000:3b:00.0", 700'000, 0x4, 0}};
 bool is_started = false;
 
 template <typename Value>

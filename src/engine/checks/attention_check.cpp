@@ -1,0 +1,95 @@
+#include "engine/checks/attention_check.hpp"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/full_like.h>
+#include <ATen/ops/randn.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/checks/error_ratio.hpp"
+#include "engine/ops/sdpa.hpp"
+
+namespace accelbench {
+namespace {
+
+std::vector<Tensor> results_of(Attention op, const Tensor& d_out,
+                               const std::function<void(Attention&, AttentionGradients&)>& run) {
+  AttentionGradients gradients{d_out, at::full_like(op.q, NAN), at::full_like(op.k, NAN),
+                               at::full_like(op.v, NAN)};
+  run(op, gradients);
+  return {op.out.cpu(), gradients.dq.cpu(), gradients.dk.cpu(), gradients.dv.cpu()};
+}
+
+}  // namespace
+
+AttentionShape checked_shape(const Job& job, int64_t window) {
+  constexpr int64_t kLength = 256;
+  constexpr int64_t kLongestWindow = 4096;
+  const ModelConfig& model = job.model.config;
+  const int64_t heads = model.heads > model.kv_heads ? 4 : 2;
+  if (window >= job.seq_len) {
+    const int64_t length = std::min(job.seq_len, kLength);
+    return {2, length, heads, 2, model.head_dim, length};
+  }
+  window = std::min(window, kLongestWindow);
+  return {1, std::min(job.seq_len, window + kLength), heads, 2, model.head_dim, window};
+}
+
+AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options) {
+  const at::Generator generator = at::detail::createCPUGenerator(1);
+  const auto random = [&](int64_t heads) {
+    return at::randn({shape.batch, shape.seq_len, heads, shape.head_dim}, generator);
+  };
+  // Each has strides of its own, as V has in a model with Q/K norms.
+  const auto on_device = [&](const Tensor& x, int64_t gap) {
+    return at::empty({shape.batch, shape.seq_len, x.size(2) + gap, shape.head_dim}, options)
+        .narrow(2, 0, x.size(2))
+        .copy_(x);
+  };
+  Tensor q = random(shape.heads);
+  const Tensor k = random(shape.kv_heads);
+  if (shape.window < shape.seq_len) {
+    // One key among thousands would not show. So each query leans toward the last key inside its window, and
+    // toward the first outside, until each weighs as much as all others.
+    const Tensor edges = k.roll(shape.window - 1, 1) + k.roll(shape.window, 1);
+    const double lean =
+        std::log(static_cast<double>(shape.window)) / std::sqrt(static_cast<double>(shape.head_dim));
+    q.narrow(1, shape.window, shape.seq_len - shape.window)
+        .add_(edges.repeat_interleave(shape.heads / shape.kv_heads, 2).slice(1, shape.window), lean);
+  }
+  operands_ = {.q = on_device(q, 2),
+               .k = on_device(k, 6),
+               .v = on_device(random(shape.kv_heads), 8),
+               .window = shape.window};
+  d_out_ = on_device(random(shape.heads), 0).view({shape.batch * shape.seq_len, -1});
+
+  const auto wide = [](const Tensor& x) { return x.to(at::kCPU, at::kFloat); };
+  const Attention exact{
+      .q = wide(operands_.q), .k = wide(operands_.k), .v = wide(operands_.v), .window = shape.window};
+  expected_ =
+      results_of(exact, wide(d_out_), std::bind_front(&Sdpa::forward_and_backward, Sdpa::of({}, exact)));
+}
+
+double AttentionCheck::error_ratio(const std::function<void(Attention&, AttentionGradients&)>& run) const {
+  // In bf16 the probabilities are rounded before they are summed. A GPU's fp32 may be TF32, with 3 more bits.
+  double share = d_out_.scalar_type() != at::kFloat ? 0x1p-3 : d_out_.is_cpu() ? 1e-4 : 0x1p-6;
+  // Where one key takes nearly all the weight, the scores' gradient is a small difference of rounded terms.
+  if (operands_.window < operands_.q.size(1)) share *= 2;
+  const std::vector<Tensor> found = results_of(operands_, d_out_, run);
+  double worst = 0;
+  for (size_t i = 0; i < found.size(); ++i) {
+    // Errors grow with their row, and the first positions' rows are far larger than the rest.
+    const Tensor rows = expected_[i].reshape({-1, operands_.q.size(3)});
+    const Tensor typical = root_mean_square(rows) + rows.square().mean(1, /*keepdim=*/true).sqrt();
+    worst = std::max(worst, accelbench::error_ratio(found[i].reshape_as(rows), rows, typical * share));
+  }
+  return worst;
+}
+
+double AttentionCheck::error_ratio(const AttentionVariant& variant) const {
+  return error_ratio(std::bind_front(&Sdpa::forward_and_backward, Sdpa::of(variant, operands_)));
+}
+
+}  // namespace accelbench

@@ -1,0 +1,40 @@
+// Attention on a device against a CPU's in fp32, forward and backward.
+#pragma once
+
+#include <functional>
+
+#include "bench/attention_choice.hpp"
+#include "engine/ops/ops.hpp"
+
+namespace accelbench {
+
+struct AttentionShape {
+  int64_t batch;
+  int64_t seq_len;
+  int64_t heads;
+  int64_t kv_heads;
+  int64_t head_dim;
+  int64_t window;  ///< at most seq_len
+};
+
+/// The job's head size and window, with few heads and positions, so that a CPU checks it in about a second.
+/// A window counts up to 4,096.
+AttentionShape checked_shape(const Job& job, int64_t window);
+
+class AttentionCheck {
+ public:
+  AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options);
+
+  /// The largest error, as a share of what rounding allows, of `run`, which makes both passes.
+  double error_ratio(const std::function<void(Attention&, AttentionGradients&)>& run) const;
+  double error_ratio(const AttentionVariant& variant) const;
+
+  const Attention& operands() const { return operands_; }
+
+ private:
+  Attention operands_;
+  Tensor d_out_;
+  std::vector<Tensor> expected_;  ///< the output, dq, dk and dv
+};
+
+}  // namespace accelbench

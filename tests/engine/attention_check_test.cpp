@@ -1,0 +1,92 @@
+// That the check of attention passes what is right, and catches what a back end may get wrong.
+#include <gmock/gmock.h>
+
+#include "engine/checks/kernel_check.hpp"
+#include "engine/ops/attention_runner.hpp"
+#include "tests/engine/training.hpp"
+
+namespace accelbench {
+namespace {
+
+TEST(AttentionCheck, PassesEachLayoutAndCatchesWrongValuesOrGradients) {
+  const Runtime runtime = emulated_runtime(small_job(Precision::bf16), 32);
+  const AttentionShape shape{2, 151, 6, 2, 48, 151};
+  for (const KvHeads layout : {KvHeads::grouped, KvHeads::repeated})
+    EXPECT_LE(attention_error(runtime, {.kv_heads = layout}, shape), 1) << name_of(layout);
+  for (const Fault fault : {Fault::no_causal_mask, Fault::lost_attention_grad})
+    EXPECT_GT(attention_error(runtime, {.fault = fault}, shape), 1) << name_of(fault);
+}
+
+TEST(AttentionCheck, TakesTheJobsHeadSizeAndWindow) {
+  const Job job{.model = find_model("llama2-70b"), .seq_len = 32768};
+  const AttentionShape shape = checked_shape(job, 1024);
+  EXPECT_EQ(shape.head_dim, 128);
+  EXPECT_EQ(shape.window, 1024);
+  EXPECT_GT(shape.seq_len, shape.window);
+  EXPECT_GT(shape.heads, shape.kv_heads);
+  EXPECT_EQ(checked_shape(job, 32768).window, checked_shape(job, 32768).seq_len);
+}
+
+/// Attention that rounds to bf16 wherever a GPU's kernels may: the scaled queries, the probabilities, the
+/// scores' gradient, and each repeated head's results.
+void round_as_flash_does(Attention& op, AttentionGradients& gradients) {
+  const int64_t length = op.q.size(1);
+  const int64_t group = op.q.size(2) / op.k.size(2);
+  const double scale = 1 / std::sqrt(static_cast<double>(op.q.size(3)));
+  const auto rounded = [](const Tensor& x) { return x.to(at::kBFloat16).to(at::kFloat); };
+  const auto by_head = [](const Tensor& x, int64_t copies) {
+    return x.to(at::kFloat).repeat_interleave(copies, 2).transpose(1, 2);
+  };
+  const auto over_group = [&](const Tensor& x) {
+    return rounded(x).unflatten(1, {-1, group}).sum(2).transpose(1, 2);
+  };
+  const Tensor q = by_head(op.q, 1);
+  const Tensor k = by_head(op.k, group);
+  const Tensor v = by_head(op.v, group);
+  const Tensor d_out = by_head(gradients.d_out.view(op.q.sizes()), 1);
+  const Tensor is_seen = q.new_ones({length, length}, at::kBool).tril().triu(1 - op.window);
+  const Tensor p = rounded(q * scale).matmul(k.mT()).where(is_seen, -INFINITY).softmax(-1);
+  const Tensor out = rounded(rounded(p).matmul(v));
+  const Tensor d_scores = rounded(p * (d_out.matmul(v.mT()) - (d_out * out).sum(-1, true)));
+  op.out = out.transpose(1, 2).to(at::kBFloat16);
+  gradients.dq.copy_((d_scores.matmul(k) * scale).transpose(1, 2));
+  gradients.dk.copy_(over_group(d_scores.mT().matmul(q) * scale));
+  gradients.dv.copy_(over_group(rounded(p).mT().matmul(d_out)));
+}
+
+TEST(AttentionCheck, LeavesAGpusRoundingAWideMargin) {
+  Job job{.model = find_model("llama2-70b"), .seq_len = 8192};
+  for (const auto& [head_dim, window] : {std::pair(16, 8192),
+                                         {64, 8192},
+                                         {128, 8192},
+                                         {256, 8192},
+                                         {16, 8},
+                                         {64, 1024},
+                                         {256, 512},
+                                         {128, 4096}}) {
+    job.model.config.head_dim = head_dim;
+    const AttentionCheck check(checked_shape(job, window), at::dtype(at::kBFloat16));
+    EXPECT_LT(check.error_ratio(round_as_flash_does), 0.5) << head_dim << " " << window;
+  }
+}
+
+TEST(AttentionCheck, CatchesAWindowThatIsOneTokenOff) {
+  const Job job = small_job(Precision::bf16);
+  const std::unique_ptr<AttentionRunner> tiled = tiled_attention(*cpu_runtime(job).cpu_kernels);
+  for (const int64_t window : {2, 100, 1024}) {
+    const AttentionCheck check({1, window + 256, 4, 2, 128, window}, at::dtype(at::kBFloat16));
+    const auto error_with = [&](int64_t used) {
+      return check.error_ratio([&](Attention& op, AttentionGradients& gradients) {
+        op.window = used;
+        tiled->forward(op);
+        tiled->backward(op, gradients);
+      });
+    };
+    EXPECT_LT(error_with(window), 0.5) << window;
+    for (const int64_t wrong : {window - 1, window + 1, window + 256})
+      EXPECT_GT(error_with(wrong), 5) << wrong;
+  }
+}
+
+}  // namespace
+}  // namespace accelbench
