@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
-from command_checks import check
+from command_checks import check, values_after
 from executable import ROOT
 from harness import QUICK
 from pages import lay_out_checkout, write_program
@@ -49,6 +49,15 @@ def test_the_workflow_fails_only_if_the_vendors_learn_differently(cli, fault, ve
             check(cli, f"docker {call}")
         else:
             assert "--ipc host" in call and ("--gpus all" if ":cuda" in call else "--device /dev/kfd") in call
+
+
+def test_a_container_gets_the_launchers_and_the_libraries_variables(cli):
+    passed = {"MASTER_ADDR": "node0", "OMPI_COMM_WORLD_RANK": "3", "NCCL_IB_HCA": "a b", "HSA_NO_SCRATCH_RECLAIM": "1"}
+    env = lay_out_checkout(cli.folder) | passed | {"HF_TOKEN": "secret", "CUDA_HOME": "/on/the/host"}
+    write_program(cli.folder / "build/docker", 'printf "%s\\n" "$@"')
+    words = subprocess.check_output([ROOT / "containers/run", "cuda", "true"], env=env, text=True).splitlines()
+    assert set(values_after(words, {"--env"})) >= set(passed)
+    assert not {"HF_TOKEN", "CUDA_HOME", "PATH"} & set(words)
 
 
 def test_the_build_context_lacks_no_tracked_file():

@@ -1,4 +1,7 @@
-"""hipify_headers.py TORCH OUT: writes a CUDA LibTorch's GPU headers to OUT/include, as a ROCm build has them."""
+"""hipify_headers.py TORCH OUT: writes a CUDA LibTorch's GPU headers to OUT/include, as a ROCm build has them.
+
+They are good for parsing and no more: the generated HIPConfig.h still says that ROCm is off.
+"""
 
 import shutil
 import sys

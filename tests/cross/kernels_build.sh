@@ -24,6 +24,16 @@ for source in "$root"/kernels/gpu/*.cu; do
   done
 done
 
+if [[ $backend == rocm ]]; then
+  for architecture in gfx942 gfx950; do
+    assembly=$("$ROCM_PATH/lib/llvm/bin/clang++" -x hip --rocm-path="$ROCM_PATH" --offload-arch=$architecture -std=c++20 -O3 \
+      --offload-device-only -S -I"$root" -isystem "$HIP_INCLUDE_DIR" -DACCELBENCH_GPU=rocm "$root/kernels/gpu/quantise.cu" -o -)
+    for instruction in v_cvt_pk_fp8_f32 v_cvt_pk_bf8_f32; do
+      grep -q $instruction <<<"$assembly" || fail "The code for $architecture has no $instruction."
+    done
+  done
+fi
+
 program=$work/build/launch_without_device
 grep "$runtime" <<<"$(env -i "$(command -v ldd)" "$program")" || fail "The program does not load LibTorch's runtime."
 # Hiding the devices makes the launch fail on a machine that has one, too.

@@ -25,6 +25,7 @@ hipError_t hipLaunchKernel(const void* kernel, dim3, dim3, void**, size_t, hipSt
   return registered_kernels().contains(kernel) ? hipErrorNoDevice : hipErrorInvalidDeviceFunction;
 }
 
+hipError_t hipGetLastError() { return hipSuccess; }
 hipError_t hipMalloc(void**, size_t) { return hipErrorNoDevice; }
 hipError_t hipFree(void*) { return hipErrorNoDevice; }
 hipError_t hipMemcpyAsync(void*, const void*, size_t, hipMemcpyKind, hipStream_t) { return hipErrorNoDevice; }

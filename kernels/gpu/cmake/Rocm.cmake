@@ -6,13 +6,20 @@ if(NOT ACCELBENCH_ROCM_PATH)
   if(NOT rocm_root)
     execute_process(COMMAND rocm-sdk path --root OUTPUT_VARIABLE rocm_root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   endif()
+  if(NOT rocm_root AND NOT EXISTS /opt/rocm)
+    execute_process(COMMAND hipconfig --rocmpath OUTPUT_VARIABLE rocm_root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  endif()
   if(NOT rocm_root)
     set(rocm_root /opt/rocm)
   endif()
 else()
   set(rocm_root "${ACCELBENCH_ROCM_PATH}")
 endif()
-find_program(gpu_compiler clang++ PATHS "${rocm_root}/lib/llvm/bin" "${rocm_root}/llvm/bin" NO_DEFAULT_PATH NO_CACHE)
+# A distribution's ROCm uses the distribution's clang, which lies outside it.
+execute_process(COMMAND "${rocm_root}/bin/hipconfig" --hipclangpath OUTPUT_VARIABLE clang_folder
+                OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_program(gpu_compiler clang++ PATHS "${rocm_root}/lib/llvm/bin" "${rocm_root}/llvm/bin" ${clang_folder}
+             NO_DEFAULT_PATH NO_CACHE)
 if(NOT gpu_compiler OR NOT EXISTS "${rocm_root}/include/hip/hip_runtime.h")
   message(FATAL_ERROR "No ROCm SDK (clang++ and HIP's headers) at '${rocm_root}'. Set ROCM_PATH to ROCm 6.2 or newer. "
                       "Beside AMD's wheels, install rocm[devel].")
@@ -54,7 +61,7 @@ endif()
 
 # Two HIP runtimes in a process share no streams, so LibTorch's own comes first. A wheel has it inside, or
 # in a package beside it.
-set(runtime_folders "${rocm_root}/lib" "${rocm_root}/lib64")
+set(runtime_folders "${rocm_root}/lib" "${rocm_root}/lib64" "${rocm_root}/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
 if(ACCELBENCH_LIBTORCH)
   get_filename_component(site_packages "${ACCELBENCH_LIBTORCH}/.." ABSOLUTE)
   file(GLOB sdk_wheel "${site_packages}/_rocm_sdk_core*/lib")
