@@ -25,9 +25,13 @@ if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   accelbench_emulated_test(engine engine_tests)
 endif()
 
+if(ACCELBENCH_BACKEND STREQUAL cuda)
+  add_subdirectory(gpu_host)
+endif()
+
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch, so they get a program without it, which starts far sooner.
-  set(analysis_files "compare|cost.*|failed_writes|layers|logs|plan|planner|report.*|saved_forms|setup|shell_help|suite|suite_baseline")
+  set(analysis_files "compare|cost.*|failed_writes|gpu_check|layers|logs|plan|planner|report.*|saved_forms|setup|shell_help|suite|suite_baseline")
   add_executable(accelbench_without_engine "${PROJECT_SOURCE_DIR}/src/engine/absent.cpp")
   set_target_properties(accelbench_without_engine PROPERTIES OUTPUT_NAME accelbench)
   target_link_libraries(accelbench_without_engine PRIVATE accelbench_cli)

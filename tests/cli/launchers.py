@@ -24,14 +24,16 @@ def torchrun(ranks):
     return [sys.executable, "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}", "--no-python"]
 
 
+def rank_variables(count):
+    """What a launcher would tell each rank of one node."""
+    shared = {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count), "ACCELBENCH_JOB_ID": uuid.uuid4().hex}
+    return [{**shared, "RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(count)]
+
+
 def start_ranks(cli, *arguments_by_rank):
     """One process for each list of arguments, with no launcher to end them."""
-    count, job = str(len(arguments_by_rank)), uuid.uuid4().hex
-    shared = {"WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count, "ACCELBENCH_JOB_ID": job}
-    return [
-        cli.start(*arguments, env={**shared, "RANK": str(rank), "LOCAL_RANK": str(rank)})
-        for rank, arguments in enumerate(arguments_by_rank)
-    ]
+    ranks = zip(arguments_by_rank, rank_variables(len(arguments_by_rank)), strict=True)
+    return [cli.start(*arguments, env=variables) for arguments, variables in ranks]
 
 
 def finish(processes):

@@ -1,31 +1,20 @@
 """Fine-tuning a published checkpoint on real text, against Transformers."""
 
-import subprocess
-import sys
-from pathlib import Path
-
-import huggingface_hub
 import pytest
 import transformers_peer
-from executable import ROOT
-
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+from real_checkpoint import MODEL, download_checkpoint, write_tokens
 
 
 @pytest.fixture(scope="module")
 def checkpoint():
     try:
-        return Path(huggingface_hub.snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"]))
+        return download_checkpoint()
     except Exception as error:
         pytest.skip(f"{MODEL} cannot be downloaded: {error}")
 
 
 def test_losses_match(cli, checkpoint):
-    tokens = cli.folder / "tokens.npy"
-    texts = [ROOT / "LICENSE", *sorted((ROOT / "docs").glob("*.md"))]
-    tokenise = [sys.executable, ROOT / "scripts" / "tokenise.py", "--tokeniser", checkpoint, "--output", tokens]
-    subprocess.run([*tokenise, *texts], check=True)
-
+    tokens = write_tokens(checkpoint, cli.folder)
     job = ["convergence", "--accelerator", "cpu", "--model", checkpoint, "--data", tokens, "--seq-len", 64]
     job += ["--steps", 6, "--lr", 5e-5, "--lr-warmup", 1, "--precision", "fp32"]
     ours = cli.json(*job, "--save-data", "used.npy")
