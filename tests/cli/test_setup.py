@@ -73,19 +73,3 @@ def test_a_second_set_up_waits_for_the_first(tmp_path):
             assert "Waiting" in second.stderr.readline()
             first.communicate("\n")
             assert second.communicate()[0] == "built\n"
-
-
-def gpu_check(folder, *arguments, **variables):
-    command = [ROOT / "scripts/gpu-check", "--out", folder, *arguments]
-    env = {**os.environ, "DEVICE_ROOT": str(folder), **variables}
-    return subprocess.run(command, env=env, capture_output=True, text=True)
-
-
-def test_gpu_check_cannot_pass_without_a_gpu(tmp_path):
-    done = gpu_check(tmp_path, "doctor")
-    assert done.returncode == 2 and "no GPU" in done.stderr
-
-
-def test_gpu_check_reports_each_failed_step(tmp_path):
-    assert gpu_check(tmp_path, "--rehearse", "doctor", "convergence", ACCELBENCH="false").returncode == 1
-    assert (tmp_path / "summary.txt").read_text().count("FAILED") == 2

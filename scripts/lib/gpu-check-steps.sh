@@ -1,0 +1,129 @@
+# shellcheck shell=bash disable=SC2034,SC2154  # scripts/gpu-check sets $out, $rehearse and the programs' paths
+# The steps of scripts/gpu-check. Each goes on after a command that fails, and keeps every result, so that it can be
+# judged again elsewhere.
+
+ALL_STEPS=(build doctor throughput convergence tests variants probe ranks peer)
+SKIPPED=77
+
+# attempt COMMAND...: its failure fails the step.
+attempt() {
+  echo "+ $*"
+  "$@" && return
+  echo "FAILED with exit $?: $*"
+  step_status=1
+}
+
+# judged COMMAND...: one that judges computed values. Nothing computes in a rehearsal, so there it must not pass.
+judged() {
+  local status=0
+  "$@" || status=$?
+  [[ -n $rehearse ]] || return "$status"
+  ((status == 1 || status == 4))
+}
+
+# measure COMMAND NAME OPTION...
+measure() { attempt "$accelbench" "$1" "${@:3}" --output "$out/$1$2.json"; }
+
+# against REFERENCE NAME COMPARE_OPTION: judges the convergence run of that name.
+against() { attempt judged "$accelbench" compare "$1" "$out/convergence$2.json" "$3" --output "$out/compare$2.json"; }
+
+# on_ranks COUNT COMMAND...: as a launcher would, since a node need not have one.
+on_ranks() {
+  local rank process processes=() status=0 job=gpu-check-$$-$RANDOM
+  for ((rank = 0; rank < $1; ++rank)); do
+    RANK=$rank LOCAL_RANK=$rank WORLD_SIZE=$1 LOCAL_WORLD_SIZE=$1 ACCELBENCH_JOB_ID=$job "${@:2}" &
+    processes+=($!)
+  done
+  for process in "${processes[@]}"; do wait "$process" || status=$?; done
+  return "$status"
+}
+
+# Prints what `doctor` says, which is asked only once.
+diagnosis() {
+  [[ -f $out/doctor.json ]] || "$accelbench" doctor --output "$out/doctor.json" >&2 || true
+  cat "$out/doctor.json"
+}
+gpu_count() { diagnosis | grep -c '"pci_address": "[0-9a-f]' || true; }
+has_fp8() { ! grep -Eq '"architecture": "(sm_8[06]|gfx90a)"' <<<"$(diagnosis)"; }
+
+step_build() {
+  build_programs accelbench ${rehearse:+null_cuda}
+  "$accelbench" --version
+}
+
+step_doctor() {
+  measure doctor ""
+  (($(gpu_count) > 0)) || die "The build sees no GPU."
+}
+
+step_throughput() { measure throughput "" --profile --trace "$out/trace.json"; }
+
+step_convergence() {
+  local name references=$ROOT/configs/reference
+  measure convergence -fused
+  measure convergence -reference --kernels reference
+  measure convergence -graph --graph
+  for name in fused reference graph; do against "$references/convergence.json" "-$name" --strict; done
+  for name in grouped repeated; do
+    measure convergence "-wide-$name" --config "$ROOT/configs/convergence-wide.json" --kv-heads "$name"
+    against "$references/convergence-wide.json" "-wide-$name" --strict
+  done
+  has_fp8 || return 0
+  measure convergence -fp8 --precision fp8
+  against "$references/convergence.json" -fp8 --threshold=5%
+}
+
+step_tests() {
+  LD_PRELOAD="" build_programs gpu_kernel_tests
+  attempt judged "$kernel_tests"
+}
+
+step_variants() {
+  local name back_ends=(flash efficient) brief=(--warmup 4 --steps 6 --replicates 2)
+  [[ $preset == cuda ]] && back_ends+=(cudnn)
+  if has_fp8; then measure throughput -fp8 "${brief[@]}" --precision fp8 --profile; fi
+  measure throughput -graph "${brief[@]}" --graph
+  for name in "${back_ends[@]}"; do measure throughput "-$name" "${brief[@]}" --attention "$name" --profile; done
+  measure throughput -llama3 "${brief[@]}" --model llama3.1-70b --layers 2 --grad-accum 8 --profile
+}
+
+step_probe() {
+  measure probe ""
+  if has_fp8; then measure probe -fp8 --precision fp8; fi
+}
+
+# Each strategy on two ranks against one, then the links and the default job on all of the node's GPUs.
+step_ranks() {
+  local strategy gpus job=(--global-batch 4 --steps 100 --timeout 120)
+  gpus=$(gpu_count)
+  if ((gpus < 2)); then
+    echo "it needs two GPUs"
+    exit "$SKIPPED"
+  fi
+  measure convergence -one-rank "${job[@]}"
+  for strategy in ddp fsdp; do
+    attempt on_ranks 2 "$accelbench" convergence "${job[@]}" --parallel "$strategy" --output "$out/convergence-$strategy.json"
+    against "$out/convergence-one-rank.json" "-$strategy" --strict
+  done
+  attempt on_ranks "$gpus" "$accelbench" probe --output "$out/probe-ranks.json"
+  attempt on_ranks "$gpus" "$accelbench" throughput --steps 10 --parallel fsdp --output "$out/throughput-ranks.json"
+}
+
+step_peer() {
+  local modes=(compiled eager compiled-pure eager-pure liger)
+  # Compiled kernels need a real driver.
+  [[ -n $rehearse ]] && modes=(eager eager-pure)
+  LD_PRELOAD="" ensure_python
+  ACCELBENCH=$accelbench attempt "$PYTHON" "$ROOT/scripts/benchmark.py" --modes "${modes[@]}" --rounds 1 --steps 8 \
+    --output "$out/peer.json"
+}
+
+run_step() {
+  step_status=0
+  if [[ -n $rehearse && $1 != build ]]; then
+    [[ -f $null_runtime ]] || die "$null_runtime is missing. The build step makes it."
+    export LD_PRELOAD=$null_runtime NULL_CUDA_DEVICES=${NULL_CUDA_DEVICES:-2}
+  fi
+  "step_$1"
+  return "$step_status"
+}
