@@ -70,7 +70,7 @@ bool check_collectives(const DeviceInfo& device, const std::string& label, Diagn
 }
 
 void check_nccl_versions(const GpuSurvey& gpus, Diagnosis& diagnosis) {
-  const std::optional<NcclVersions> versions = collective_library_versions();
+  const std::optional<NcclVersions> versions = nccl_versions();
   diagnosis.json["nccl"] =
       versions ? Json{{"headers", versions->headers}, {"library", versions->library}} : Json();
   if (!versions) return;

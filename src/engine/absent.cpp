@@ -25,7 +25,7 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_e
 
 void check_collectives_on(const DeviceInfo& /*device*/) { no_engine(); }
 
-std::optional<NcclVersions> collective_library_versions() { return std::nullopt; }
+std::optional<NcclVersions> nccl_versions() { return std::nullopt; }
 
 Ceilings measure_ceilings(const Job& /*job*/, const DeviceInfo& /*device*/) { no_engine(); }
 

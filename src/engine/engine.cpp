@@ -7,7 +7,6 @@
 #include "engine/checks/probe.hpp"
 #include "engine/device_trainer.hpp"
 #include "engine/failures.hpp"
-#include "engine/gpu/nccl.hpp"
 #include "engine/parallel/c10d.hpp"
 
 namespace accelbench {
@@ -57,8 +56,6 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device) {
 void check_collectives_on(const DeviceInfo& device) {
   translating_failures([&] { run_collectives_alone(start_runtime({}, device).device); });
 }
-
-std::optional<NcclVersions> collective_library_versions() { return nccl_versions(); }
 
 Ceilings measure_ceilings(const Job& job, const DeviceInfo& device) {
   return translating_failures([&] { return probe_ceilings(job, start_runtime(job.execution, device)); });

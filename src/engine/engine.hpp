@@ -42,7 +42,7 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device);
 void check_collectives_on(const DeviceInfo& device);
 
 /// Nothing in a build without NCCL or RCCL.
-std::optional<NcclVersions> collective_library_versions();
+std::optional<NcclVersions> nccl_versions();
 
 /// In the job's precision.
 Ceilings measure_ceilings(const Job& job, const DeviceInfo& device);

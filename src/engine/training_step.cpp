@@ -63,7 +63,7 @@ void TrainingStep::update(int64_t step, PhaseClock& clock) {
   }
   const Tensor& totals = buffers.totals;
   Tensor loss = totals[StepBuffers::kLoss];
-  at::sum_out(loss, losses, {0, 1}, /*keepdim=*/false, at::kDouble);
+  at::sum_out(loss, losses, at::IntArrayRef{0, 1}, /*keepdim=*/false, at::kDouble);
   const Tensor squares = totals[StepBuffers::kGradSquares];
   sum_gradient_squares(stack.ops(), groups, squares_of_groups_, squares);
   if (job.replicas() > 1) squares.div_(static_cast<double>(job.replicas()));

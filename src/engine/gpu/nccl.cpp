@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <torch/csrc/distributed/c10d/NCCLUtils.hpp>
 
+#include "engine/engine.hpp"
+
 // LibTorch 2.16 ships only the class's successor.
 #if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>

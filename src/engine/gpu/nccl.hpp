@@ -4,8 +4,6 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/csrc/distributed/c10d/Store.hpp>
 
-#include "bench/device_checks.hpp"
-
 namespace accelbench {
 
 struct GroupRequest {
@@ -18,7 +16,5 @@ struct GroupRequest {
 
 /// Returns once the group is connected. `device` must be the current one.
 c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::Device device);
-
-std::optional<NcclVersions> nccl_versions();
 
 }  // namespace accelbench

@@ -1,4 +1,5 @@
 #include "accelbench/error.hpp"
+#include "engine/engine.hpp"
 #include "engine/gpu/nccl.hpp"
 
 namespace accelbench {

@@ -20,7 +20,7 @@ void sum_gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups, c
   for (int64_t i = 0; i < std::ssize(groups); ++i) {
     if (!groups[i].layout.is_frozen) ops.sum_squares(groups[i].grad, squares[i]);
   }
-  at::sum_out(total, squares, 0, /*keepdim=*/false, at::kDouble);
+  at::sum_out(total, squares, at::IntArrayRef{0}, /*keepdim=*/false, at::kDouble);
 }
 
 // As torch.nn.utils.clip_grad_norm_ does it.
