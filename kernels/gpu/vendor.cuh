@@ -15,8 +15,7 @@
 
 #include <cstdint>
 
-#include "kernels/element.hpp"
-#include "kernels/kernel_set.hpp"
+#include "kernels/fp8.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_GPU {
 
@@ -54,9 +53,12 @@ __device__ constexpr bool has_fp8_instruction([[maybe_unused]] Fp8Format format)
 __device__ __forceinline__ uint32_t round_to_fp8_pair([[maybe_unused]] float low, [[maybe_unused]] float high,
                                                       [[maybe_unused]] Fp8Format format) {
 #if defined(__gfx942__) || defined(__gfx950__)
-  const bool is_e4m3 = format == Fp8Format::e4m3 || format == Fp8Format::e4m3_fnuz;
-  return is_e4m3 ? __builtin_amdgcn_cvt_pk_fp8_f32(low, high, 0, false)
-                 : __builtin_amdgcn_cvt_pk_bf8_f32(low, high, 0, false);
+  // It does not saturate, and scaling may leave the largest value a last bit over the limit.
+  const Fp8Encoding encoding = encoding_of(format);
+  low = __builtin_amdgcn_fmed3f(low, -encoding.limit, encoding.limit);
+  high = __builtin_amdgcn_fmed3f(high, -encoding.limit, encoding.limit);
+  return encoding.mantissa_bits == 3 ? __builtin_amdgcn_cvt_pk_fp8_f32(low, high, 0, false)
+                                     : __builtin_amdgcn_cvt_pk_bf8_f32(low, high, 0, false);
 #else
   return 0;
 #endif

@@ -10,54 +10,71 @@ namespace {
 /// A smaller gain may be noise, which would make two runs of one job differ.
 constexpr double kLeastGain = 1.03;
 
-std::string key_of(const AttentionVariant& variant) {
-  return concat(name_of(variant.back_end), "/", name_of(variant.layout()));
+std::string label_of(const AttentionVariant& variant) {
+  return concat(name_of(variant.back_end), " attention with ", name_of(variant.layout()), " K/V heads");
 }
+
+/// One entry for each variant that was tried, with its `seconds` or its `failure`.
+Json try_each(const std::vector<AttentionVariant>& variants, const AttentionChooser::Trial& trial,
+              std::set<AttentionKernel>& failed) {
+  Json outcomes = Json::array();
+  for (const AttentionVariant& variant : variants) {
+    if (failed.contains(variant.back_end)) continue;
+    Json outcome{{"back_end", variant.back_end}, {"repeats", variant.repeats_kv_heads}};
+    try {
+      const double seconds = trial(variant);
+      outcome["seconds"] = seconds;
+    } catch (const WrongResults& failure) {
+      outcome.update({{"failure", failure.what()}, {"is_wrong", true}});
+    } catch (const RunFailed& failure) {
+      outcome["failure"] = failure.what();
+      failed.insert(variant.back_end);
+    }
+    outcomes.push_back(outcome);
+  }
+  return outcomes;
+}
+
+AttentionVariant variant_of(const Json& outcome) { return {outcome["back_end"], outcome["repeats"]}; }
 
 }  // namespace
 
 std::optional<AttentionVariant> AttentionChooser::fastest(const std::vector<AttentionVariant>& variants,
                                                           const Trial& trial) {
-  Json own{{"times", Json::object()}, {"order", Json::array()}, {"failures", Json::object()}};
-  for (const AttentionVariant& variant : variants) {
-    const std::string back_end = name_of(variant.back_end);
-    if (has_failed(variant.back_end) || own["failures"].contains(back_end)) continue;
-    try {
-      const double seconds = trial(variant);
-      own["times"][key_of(variant)] = seconds;
-      own["order"].push_back({back_end, variant.repeats_kv_heads});
-    } catch (const RunFailed& failure) {
-      own["failures"][back_end] = failure.what();
+  const std::vector<Json> by_rank = ranks_.exchange(try_each(variants, trial, failed_));
+  std::map<std::string, size_t> successes;
+  for (size_t rank = 0; rank < by_rank.size(); ++rank) {
+    for (const Json& outcome : by_rank[rank]) {
+      const AttentionVariant variant = variant_of(outcome);
+      if (outcome.contains("seconds")) {
+        ++successes[label_of(variant)];
+        continue;
+      }
+      const bool is_wrong = outcome.contains("is_wrong");
+      if (!is_wrong) failed_.insert(variant.back_end);
+      const std::string what = is_wrong ? label_of(variant) + " gives WRONG RESULTS"
+                                        : name_of(variant.back_end) + " attention failed";
+      failures_.emplace(what, concat(what, by_rank.size() > 1 ? concat(" on rank ", rank) : "", ": ",
+                                     outcome["failure"].get<std::string>()));
     }
   }
 
-  const std::vector<Json> all = ranks_.exchange(own);
-  for (size_t rank = 0; rank < all.size(); ++rank) {
-    for (const auto& item : all[rank]["failures"].items()) {
-      failures_.emplace(
-          *value_named<AttentionKernel>(item.key()),
-          concat(item.key(), " attention failed", all.size() > 1 ? concat(" on rank ", rank) : "", ": ",
-                 item.value().get<std::string>()));
-    }
-  }
-  std::vector<AttentionVariant> usable;
-  for (const Json& tried : all.front()["order"]) {
-    const AttentionVariant variant{*value_named<AttentionKernel>(tried[0].get<std::string>()), tried[1]};
-    const auto ran = [&](const Json& other) { return other["times"].contains(key_of(variant)); };
-    if (!has_failed(variant.back_end) && std::ranges::all_of(all, ran)) usable.push_back(variant);
+  std::vector<Json> usable;
+  for (const Json& outcome : by_rank.front()) {
+    const AttentionVariant variant = variant_of(outcome);
+    if (!has_failed(variant.back_end) && successes[label_of(variant)] == by_rank.size())
+      usable.push_back(outcome);
   }
   if (usable.empty()) return std::nullopt;
-  const auto seconds = [&](const AttentionVariant& variant) {
-    return all.front()["times"][key_of(variant)].get<double>();
-  };
-  const AttentionVariant best = std::ranges::min(usable, {}, seconds);
-  return seconds(usable.front()) > kLeastGain * seconds(best) ? best : usable.front();
+  const auto seconds = [](const Json& outcome) { return outcome["seconds"].get<double>(); };
+  const Json& best = *std::ranges::min_element(usable, {}, seconds);
+  return variant_of(seconds(usable.front()) > kLeastGain * seconds(best) ? best : usable.front());
 }
 
 std::vector<std::string> AttentionChooser::failures() const {
   std::vector<std::string> sentences;
   sentences.reserve(failures_.size());
-  for (const auto& [back_end, sentence] : failures_) sentences.push_back(sentence);
+  for (const auto& [what, sentence] : failures_) sentences.push_back(sentence);
   return sentences;
 }
 

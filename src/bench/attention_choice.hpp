@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct AttentionVariant {
   bool operator==(const AttentionVariant&) const = default;
 };
 
+/// Rules out one variant. Any other failure rules out its whole back end.
+struct WrongResults : RunFailed {
+  using RunFailed::RunFailed;
+};
+
 class AttentionChooser {
  public:
   /// Returns a variant's time, or throws RunFailed.
@@ -33,13 +39,14 @@ class AttentionChooser {
   std::optional<AttentionVariant> fastest(const std::vector<AttentionVariant>& variants, const Trial& trial);
 
   /// A back end that has failed on any rank is never called again, since LibTorch may then crash.
-  bool has_failed(AttentionKernel back_end) const { return failures_.contains(back_end); }
-  /// One sentence for each such back end.
+  bool has_failed(AttentionKernel back_end) const { return failed_.contains(back_end); }
+  /// One sentence for each such back end, and for each variant that was wrong.
   std::vector<std::string> failures() const;
 
  private:
   Ranks& ranks_;
-  std::map<AttentionKernel, std::string> failures_;
+  std::set<AttentionKernel> failed_;
+  std::map<std::string, std::string> failures_;
 };
 
 }  // namespace accelbench

@@ -43,11 +43,12 @@ Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis
                     {"failure", text_or_null(verdict.failure)}});
     if (verdict.passed()) continue;
     const bool has_stand_in = is_attention(verdict) && has_attention;
-    diagnosis.findings.push_back({verdict.is_wrong() || !has_stand_in, label,
-                                  concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(), "; ",
-                                         has_stand_in            ? "runs will use another back end"
-                                         : is_attention(verdict) ? "use --attention math"
-                                                                 : "use --kernels reference")});
+    diagnosis.findings.push_back(
+        {verdict.is_wrong() || !has_stand_in, label,
+         concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(), "; ",
+                has_stand_in            ? "a run passes over a back end that fails its own check"
+                : is_attention(verdict) ? "use --attention math"
+                                        : "use --kernels reference")});
   }
   diagnosis.table.add({"", concat(std::ranges::count_if(verdicts, &KernelVerdict::passed), " of ",
                                   verdicts.size(), " fused kernels match the reference")});

@@ -13,12 +13,13 @@ const std::vector<AttentionVariant> kVariants{{AttentionKernel::cudnn, false},
                                               {AttentionKernel::cudnn, true},
                                               {AttentionKernel::flash, true}};
 
-/// A negative time is a failure.
+/// A negative time is a failure, and a time of 0 a wrong result.
 struct Timer {
   double operator()(const AttentionVariant& variant) const {
     const auto index = std::ranges::find(kVariants, variant) - kVariants.begin();
     calls.push_back(index);
     if (seconds[index] < 0) throw RunFailed("no plan");
+    if (seconds[index] == 0) throw WrongResults("far off");
     return seconds[index];
   }
 
@@ -46,6 +47,15 @@ TEST(AttentionChooser, NeverCallsOrChoosesABackEndThatHasFailed) {
   EXPECT_EQ(chooser.fastest(kVariants, Timer{{1, -1, 1, 1}, calls}), std::nullopt);
   EXPECT_THAT(calls, ElementsAre(1));
   EXPECT_EQ(chooser.failures().size(), 2U);
+}
+
+TEST(AttentionChooser, AWrongResultRulesOutOnlyThatLayout) {
+  Ranks alone;
+  AttentionChooser chooser(alone);
+  std::vector<int64_t> calls;
+  EXPECT_EQ(chooser.fastest(kVariants, Timer{{0, 5, 2, 5}, calls}), kVariants[2]);
+  EXPECT_THAT(chooser.failures(),
+              ElementsAre("cudnn attention with grouped K/V heads gives WRONG RESULTS: far off"));
 }
 
 }  // namespace

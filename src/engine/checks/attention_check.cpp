@@ -1,6 +1,7 @@
 #include "engine/checks/attention_check.hpp"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/full_like.h>
 #include <ATen/ops/randn.h>
@@ -31,10 +32,10 @@ AttentionShape checked_shape(const Job& job, int64_t window) {
   const int64_t heads = model.heads > model.kv_heads ? 4 : 2;
   if (window >= job.seq_len) {
     const int64_t length = std::min(job.seq_len, kLength);
-    return {2, length, heads, 2, model.head_dim, length};
+    return {2, length, heads, 2, model.head_dim, length, !model.qk_norm};
   }
   window = std::min(window, kLongestWindow);
-  return {1, std::min(job.seq_len, window + kLength), heads, 2, model.head_dim, window};
+  return {1, std::min(job.seq_len, window + kLength), heads, 2, model.head_dim, window, !model.qk_norm};
 }
 
 AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options) {
@@ -42,7 +43,6 @@ AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOpti
   const auto random = [&](int64_t heads) {
     return at::randn({shape.batch, shape.seq_len, heads, shape.head_dim}, generator);
   };
-  // Each has strides of its own, as V has in a model with Q/K norms.
   const auto on_device = [&](const Tensor& x, int64_t gap) {
     return at::empty({shape.batch, shape.seq_len, x.size(2) + gap, shape.head_dim}, options)
         .narrow(2, 0, x.size(2))
@@ -59,10 +59,12 @@ AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOpti
     q.narrow(1, shape.window, shape.seq_len - shape.window)
         .add_(edges.repeat_interleave(shape.heads / shape.kv_heads, 2).slice(1, shape.window), lean);
   }
-  operands_ = {.q = on_device(q, 2),
-               .k = on_device(k, 6),
-               .v = on_device(random(shape.kv_heads), 8),
-               .window = shape.window};
+  const Tensor v = random(shape.kv_heads);
+  const std::vector<Tensor> qkv =
+      shape.is_one_matrix ? on_device(at::cat({q, k, v}, 2), 0)
+                                .split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads}, 2)
+                          : std::vector{on_device(q, 2), on_device(k, 6), on_device(v, 8)};
+  operands_ = {.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = shape.window};
   d_out_ = on_device(random(shape.heads), 0).view({shape.batch * shape.seq_len, -1});
 
   const auto wide = [](const Tensor& x) { return x.to(at::kCPU, at::kFloat); };

@@ -14,11 +14,12 @@ struct AttentionShape {
   int64_t heads;
   int64_t kv_heads;
   int64_t head_dim;
-  int64_t window;  ///< at most seq_len
+  int64_t window;              ///< at most seq_len
+  bool is_one_matrix = false;  ///< Q, K and V; otherwise each has strides of its own, as V has with Q/K norms
 };
 
-/// The job's head size and window, with few heads and positions, so that a CPU checks it in about a second.
-/// A window counts up to 4,096.
+/// The job's head size, window and layout, with few heads and positions, so that a CPU checks it in about a
+/// second. A window counts up to 4,096.
 AttentionShape checked_shape(const Job& job, int64_t window);
 
 class AttentionCheck {

@@ -86,8 +86,7 @@ class Search {
     if (op_.q.is_cpu()) return 1;
     if (!check_) check_.emplace(checked_shape(job_, op_.window), op_.q.options());
     if (const double error = check_->error_ratio(variant); error > 1) {
-      throw RunFailed(concat("its results with ", name_of(variant.layout()), " K/V heads are WRONG, by ",
-                             significant(error, 3), " times what rounding allows"));
+      throw WrongResults(concat("they are off by ", significant(error, 3), " times what rounding allows"));
     }
     const Sdpa sdpa = Sdpa::of(variant, op_);
     const AttentionGradients buffers{op_.q.contiguous(), op_.q.clone(), op_.k.clone(), op_.v.clone()};
@@ -150,7 +149,8 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
   // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
   release_cached_memory(activations.device());
   for (const std::string& failure : chooser.failures())
-    warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " instead"));
+    warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " with ",
+                        attention->kv_heads_name(), " K/V heads instead"));
   if (contains(attention->kernel_name(), name_of(AttentionKernel::math))) {
     warnings.add(
         "ATTENTION USES THE QUADRATIC BACK END (math): its speed and memory are far from the device's best. "
