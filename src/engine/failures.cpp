@@ -15,8 +15,8 @@ namespace {
 
 /// NCCL's cause follows the first line. An error that is passed on has the earlier one's stack trace within
 /// it.
-std::string collective_failure(const c10::DistBackendError& error) {
-  std::string message(trimmed(error.msg().substr(0, error.msg().find("\nException raised from"))));
+std::string collective_failure(std::string_view whole) {
+  std::string message(trimmed(whole.substr(0, whole.find("\nException raised from"))));
   std::ranges::replace(message, '\n', ' ');
   return concat(message, contains(message, "NCCL_DEBUG") ? "" : " (NCCL_DEBUG=WARN shows more)");
 }
@@ -32,7 +32,7 @@ void rethrow_as_run_failure() {
   } catch (const RunFailed&) {
     throw;
   } catch (const c10::DistBackendError& error) {
-    throw RunFailed(collective_failure(error));
+    throw RunFailed(collective_failure(error.msg()));
   } catch (const c10::Error& error) {
     const std::string line = error.msg().substr(0, error.msg().find('\n'));
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr)
@@ -43,7 +43,9 @@ void rethrow_as_run_failure() {
     throw RunFailed(concat("out of memory. ", remedy));
   } catch (const std::exception& error) {
     const std::string message = error.what();
-    throw RunFailed(message.substr(0, message.find('\n')));
+    // From LibTorch 2.16, NCCL's errors are plain exceptions.
+    throw RunFailed(contains(message, "NCCL") ? collective_failure(message)
+                                              : message.substr(0, message.find('\n')));
   }
 }
 

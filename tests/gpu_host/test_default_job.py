@@ -26,8 +26,9 @@ def test_nothing_is_computed_twice_or_copied(gpu):
     assert trace.count("blas bytes 2 4", "overwrites") == BLOCK_GEMMS + 1
     assert trace.count("blas bytes 2 4", "adds") == (BLOCK_GEMMS + 1) * (MICRO_BATCHES - 1)
     # Only the embedding's gradient takes more than a few blocks to clear.
-    fills = [int(line.split()[3]) for line in trace.steps[-1] if "FillFunctor" in line]
-    assert sum(blocks > 64 for blocks in fills) == 1
+    blocks = [int(line.split()[3]) for line in trace.steps[-1] if "FillFunctor" in line]
+    blocks += [int(line.split()[1]) // 4096 for line in trace.steps[-1] if line.startswith("memset")]
+    assert sum(count > 64 for count in blocks) == 1
 
 
 def test_under_twelve_percent_of_the_floor_is_neither_gemms_nor_attention(gpu):

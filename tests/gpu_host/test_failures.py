@@ -72,7 +72,7 @@ def test_out_of_memory_at_any_point(gpu, share):
 
 @pytest.mark.parametrize("failure", ["nccl-init", "nccl all-reduce@9", "nccl-completion@9"])
 def test_an_nccl_error_keeps_its_cause_and_names_its_rank(gpu, failure):
-    job = ["convergence", "--steps", 100_000, "--timeout", 60]
+    job = ["convergence", "--steps", 20_000, "--timeout", 60]
     run = gpu(*job, ranks=2, env_of_last={"NULL_CUDA_FAIL": failure}, exits=3)
     reasons = [line for line in run.stderr.splitlines() if "error:" in line]
     assert reasons and all(NCCL_CAUSE in line and "rank 1" in line and "NCCL_DEBUG" in line for line in reasons)

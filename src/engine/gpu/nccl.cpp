@@ -10,9 +10,11 @@
 #if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 using NcclGroup = c10d::ProcessGroupNCCL;
+constexpr bool kAbortsOnErrors = false;
 #else
 #include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
 using NcclGroup = c10d::nccl2::ProcessGroupNCCL;
+constexpr bool kAbortsOnErrors = true;
 #endif
 
 namespace accelbench {
@@ -33,6 +35,13 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::D
   setenv("TORCH_NCCL_DUMP_ON_TIMEOUT", "0", /*replace=*/0);
   // After an error, c10d would wait a minute for that dump before it reports anything.
   setenv("TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC", "100", /*replace=*/0);
+  if (kAbortsOnErrors) {
+    // In this mode it logs the cause and closes the communicator, and the next collective throws.
+    setenv("TORCH_NCCL_ASYNC_ERROR_HANDLING", "2", /*replace=*/1);
+  } else if (!environment_variable("TORCH_CPP_LOG_LEVEL")) {
+    // It would log the error that it throws, twice over and with stack traces.
+    FLAGS_caffe2_log_level = 3;
+  }
   const auto options = c10::make_intrusive<RoomyOptions>();
   // Never destroyed: with another NCCL's header, our destructor would look for members in the wrong places.
   c10::raw::intrusive_ptr::incref(options.get());

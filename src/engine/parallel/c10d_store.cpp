@@ -55,8 +55,8 @@ c10::intrusive_ptr<c10d::Store> C10dStore::for_next_group(const std::string& nam
 }
 
 std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeout_s) {
-  // c10d logs each lost connection and NCCL error with a stack trace, and the watchdog says more in a line.
-  if (!environment_variable("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = 3;
+  // c10d warns of each lost connection with a stack trace, and the watchdog says more in a line.
+  if (!environment_variable("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = 2;
   const c10d::TCPStoreOptions options{
       .port = launch.port,
       .isServer = launch.rank == 0 && !launch.launcher_serves,

@@ -31,5 +31,4 @@ set_target_properties(null_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 UNITY_BU
 set_source_files_properties(no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(null_cuda PRIVATE "${PROJECT_SOURCE_DIR}")
 target_include_directories(null_cuda SYSTEM PRIVATE "${cudnn_include}"
-  $<TARGET_PROPERTY:dep::gpu_runtime,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(null_cuda PRIVATE dep::nccl)
+  $<TARGET_PROPERTY:dep::nccl,INTERFACE_INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:dep::gpu_runtime,INTERFACE_INCLUDE_DIRECTORIES>)

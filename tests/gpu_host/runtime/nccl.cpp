@@ -62,6 +62,16 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int ranks, ncclUni
   return trace("nccl-init ranks", ranks) ? ncclSuccess : ncclSystemError;
 }
 
+ncclResult_t ncclCommCount(ncclComm_t communicator, int* count) {
+  *count = communicator->ranks;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t communicator, int* rank) {
+  *rank = communicator->rank;
+  return ncclSuccess;
+}
+
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* error) {
   const auto guard = lock();
   *error = communicator->is_broken ? ncclRemoteError : ncclSuccess;
