@@ -20,7 +20,7 @@ int main(int argc, char** argv) try {
 
   if (mistake == "host-read") std::cout << *static_cast<float*>(on_device);
   if (mistake == "wait-in-capture") cudaDeviceSynchronize();
-  if (mistake == "empty-grid") cudaLaunchKernel(argv, dim3(0), dim3(1), nullptr, 0, stream);
+  if (mistake == "empty-grid") cudaLaunchKernel(on_device, dim3(0), dim3(1), nullptr, 0, stream);
   if (mistake == "overrun") cudaMemsetAsync(on_device, 0, sizeof on_host + 1, stream);
   gpu_kernels().fill_weights(
       {DType::f32, on_host.size(), mistake == "host-pointer" ? on_host.data() : on_device, 1, 0, 1},
