@@ -5,7 +5,7 @@ install(TARGETS accelbench RUNTIME DESTINATION bin)
 install(DIRECTORY configs DESTINATION share/accelbench)
 install(DIRECTORY schemas DESTINATION share/accelbench OPTIONAL)
 install(DIRECTORY docs DESTINATION ${doc_folder})
-install(FILES README.md DESTINATION ${doc_folder})
+install(FILES README.md CHANGELOG.md DESTINATION ${doc_folder})
 install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright)
 # The notices of the header libraries that are compiled in, where Debian's packages supplied them.
 foreach(package libcli11-dev libfmt-dev libspdlog-dev libxxhash-dev nlohmann-json3-dev)
