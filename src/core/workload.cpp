@@ -55,7 +55,8 @@ Json defining_fields(Json workload) {
 
 std::vector<Difference> differences(const Json& first, const Json& second, const std::string& field) {
   if (!first.is_object() || !second.is_object()) {
-    return first == second ? std::vector<Difference>{} : std::vector<Difference>{{field, first, second}};
+    if (first == second) return {};
+    return {Difference{field, first, second}};
   }
   Json keys = first;
   keys.update(second);
