@@ -37,6 +37,13 @@ struct TrainingLog {
   Series train_loss;
   Series grad_norm;
   Series eval_loss;  ///< by the steps done before it, whatever `first_step` is
+  /// Other evaluation figures, by the log's own names, such as eval_bleu. Their steps are as `eval_loss`'s.
+  std::map<std::string, Series> scores;
+
+  /// Whether the log itself says that the run reached its last step or its target, or that it did not.
+  std::optional<bool> is_finished;
+  /// If it did not, how that shows, such as "it ends at step 6 of 50".
+  std::string early_end;
 
   bool has_columns = false;  ///< so that --column applies
 
