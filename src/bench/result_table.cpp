@@ -36,9 +36,9 @@ void add_setup(Table& table, const Result& result) {
   if (job.execution.fault != Fault::none) table.add({"FAULT INJECTED", name_of(job.execution.fault)});
 }
 
-std::string rate_with_interval(double rate, std::span<const double> replicates) {
-  const std::optional<Interval> interval = rate_interval(replicates);
-  if (!interval) return human_rate(rate) + "  (one replicate: no interval)";
+std::string rate_with_interval(double rate, const Throughput& rates) {
+  const std::optional<Interval> interval = rates.interval_around(rate);
+  if (!interval) return human_rate(rate) + "  (one timed step: no interval)";
   return concat(human_rate(rate), "  (", percent(kConfidence, 0), " interval ", human_rate(interval->low),
                 " to ", human_rate(interval->high), ")");
 }
@@ -56,10 +56,8 @@ void add_rank_times(Table& table, const std::vector<RankTime>& ranks) {
 
 void add_throughput(Table& table, const Throughput& rates, const Job& job) {
   const auto ranks = static_cast<double>(job.ranks);
-  table.add(
-      {"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates.replicate_tokens_per_s)});
-  table.add(
-      {"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates.replicate_samples_per_s)});
+  table.add({"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates)});
+  table.add({"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates)});
   table.add({concat("In all, on ", job.ranks, job.ranks == 1 ? " accelerator" : " accelerators"),
              concat(human_rate(rates.tokens_per_s * ranks), " tokens/s, ",
                     human_rate(rates.samples_per_s * ranks), " samples/s")});

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/host.hpp"
+#include "core/rate_noise.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -22,7 +23,16 @@ std::vector<RankTime> own_time(std::span<const StepRecord> steps) {
   return {time};
 }
 
-void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
+/// What `values` holds for the replicate with the median key, or the mean for the middle two.
+double at_median_of(const std::vector<double>& keys, const std::vector<double>& values) {
+  std::vector<size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), size_t{0});
+  std::ranges::stable_sort(order, {}, [&](size_t replicate) { return keys[replicate]; });
+  return std::midpoint(values[order[(order.size() - 1) / 2]], values[order[order.size() / 2]]);
+}
+
+/// The interval already allows for these. They say how to narrow it.
+void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
   const std::span<const double> times = result.step_seconds;
   const size_t opening = std::clamp<size_t>(times.size() / 4, 1, 5);
   const double drift =
@@ -39,11 +49,14 @@ void warn_of_doubts(const Throughput& result, const RunPlan& plan, Warnings& war
     warnings.add(concat("the replicates disagree by ", percent(spread, 1),
                         ": look for other work or throttling on this machine, or raise --steps"));
   }
-  if (result.mfu().value_or(0) > 1)
-    warnings.add("MFU is over 100%: the peak in the hardware table is not this device's");
 }
 
 }  // namespace
+
+std::optional<Interval> Throughput::interval_around(double rate) const {
+  const std::optional<RateNoise> noise = step_noise(step_seconds);
+  return noise ? std::optional(noise->interval_around(rate)) : std::nullopt;
+}
 
 std::optional<PhaseSeconds> Throughput::phase_shares() const {
   if (ranks.empty()) return std::nullopt;
@@ -84,14 +97,22 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
     causal_rates.push_back(sum.causal_flops / device_seconds);
     full_rates.push_back(sum.full_flops / device_seconds);
   }
-  result.samples_per_s = median(result.replicate_samples_per_s);
-  result.tokens_per_s = median(result.replicate_tokens_per_s);
-  result.causal_tflops = median(causal_rates) / 1e12;
-  result.full_tflops = median(full_rates) / 1e12;
+  const auto headline = [&](const std::vector<double>& rates) {
+    return at_median_of(result.replicate_tokens_per_s, rates);
+  };
+  result.samples_per_s = headline(result.replicate_samples_per_s);
+  result.tokens_per_s = headline(result.replicate_tokens_per_s);
+  result.causal_tflops = headline(causal_rates) / 1e12;
+  result.full_tflops = headline(full_rates) / 1e12;
   const int64_t positions = std::ssize(timed) * job.rank_batch() * job.seq_len;
   result.padding_share = 1 - result.timed_tokens / static_cast<double>(positions);
   if (result.padding_share < 1e-12) result.padding_share = 0;
-  warn_of_doubts(result, plan, warnings);
+  warn_of_noise(result, plan, warnings);
+  if (result.mfu().value_or(0) > 1) {
+    result.peak.reset();
+    warnings.add(
+        "MFU would be over 100%, so none is given: the peak in the hardware table is not this device's");
+  }
   return result;
 }
 

@@ -12,7 +12,7 @@
 
 namespace accelbench {
 
-/// Each rate is the median over the replicates, for one accelerator.
+/// The rates are for one accelerator, and all come from the replicate with the median tokens/s.
 struct Throughput {
   std::vector<double> replicate_samples_per_s;
   std::vector<double> replicate_tokens_per_s;
@@ -27,6 +27,8 @@ struct Throughput {
   /// None for a replayed graph. Until the others' are added, only this rank's.
   std::vector<RankTime> ranks;
 
+  /// For one of the rates. Nothing for a single step.
+  std::optional<Interval> interval_around(double rate) const;
   /// The mean over the ranks.
   std::optional<PhaseSeconds> phase_shares() const;
   std::optional<double> mfu() const {

@@ -1,4 +1,4 @@
-// `compare`: two runs, or two sets of seeds.
+// `compare`: two runs, or two sets of runs.
 #include "cli/compare.hpp"
 
 #include <algorithm>
@@ -22,8 +22,8 @@ std::array<std::vector<std::string>, 2> file_sets_from(const Arguments& argument
     throw BadInput(
         "compare takes two files, REFERENCE CANDIDATE, or two sets, --baseline FILE... --candidate FILE...");
   }
-  if ((sets[0].size() == 1) != (sets[1].size() == 1))
-    throw BadInput("a set of one run has no spread to test; give at least two files on each side");
+  if (arguments.flag("final-loss-only") && sets[0].size() + sets[1].size() > 2)
+    arguments.refuse("final-loss-only", "it compares two runs, not sets");
   return sets;
 }
 
@@ -51,22 +51,26 @@ std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::
 }
 
 /// An option that is set and does nothing would be a gate that cannot fail.
-void refuse_idle_options(const Arguments& arguments, const std::string& kind) {
-  const std::map<std::string, std::vector<std::string>> options_of{
-      {"convergence", {"threshold", "window", "loss-margin", "grad-margin", "fingerprint-scale"}},
-      {"throughput", {"max-slowdown"}},
-      {"seeds", {"margin"}}};
-  for (const auto& [owner, names] : options_of) {
-    for (const std::string& name : names) {
-      if (owner == kind || !arguments.has(name)) continue;
-      arguments.refuse(
-          name,
-          concat("it is for ", owner == "seeds" ? "sets of seeds" : "two " + owner + " runs", ", and here ",
-                 join(options_of.at(kind)), kind == "convergence" ? " apply" : " applies"));
+void refuse_idle_options(const Arguments& arguments, const Comparison& comparison) {
+  const auto refuse_any = [&](std::initializer_list<const char*> names, const char* reason) {
+    for (const std::string name : names) {
+      const bool is_flag = name == "strict" || name == "final-loss-only";
+      if (is_flag ? arguments.flag(name) : arguments.has(name)) arguments.refuse(name, reason);
     }
+  };
+  if (comparison.kind == "throughput") {
+    const char* reason = "it is for convergence runs; --max-slowdown gates throughput results";
+    refuse_any({"threshold", "window", "final-loss-only", "steps", "loss-margin", "grad-margin",
+                "fingerprint-scale", "margin"},
+               reason);
+    if (!arguments.has("max-slowdown")) refuse_any({"strict"}, reason);
+    return;
   }
-  if (kind == "throughput" && arguments.flag("strict"))
-    log_warning("--strict does nothing for throughput results; --max-slowdown gates them");
+  refuse_any({"max-slowdown"}, "it is for throughput results, and these are convergence runs");
+  if (comparison.kind != "seeds") refuse_any({"margin"}, "it is for sets of seeds; here --threshold applies");
+  if (comparison.is_final_loss_only)
+    refuse_any({"strict", "loss-margin", "grad-margin", "fingerprint-scale"},
+               "--final-loss-only leaves out the checks that it sets");
 }
 
 int run_compare(const Arguments& arguments) {
@@ -80,13 +84,15 @@ int run_compare(const Arguments& arguments) {
   outputs.move_earlier_aside();
 
   const std::array<std::vector<RunFile>, 2> runs = read_runs(files, arguments);
-  const auto compare_pair = runs[0][0].kind == "throughput" ? compare_throughput : compare_convergence;
-  const Comparison comparison = runs[0].size() > 1 ? compare_seeds(runs[0], runs[1], settings)
-                                                   : compare_pair(runs[0][0], runs[1][0], settings);
+  std::array<Runs, 2> sides;
+  for (size_t side = 0; side < sides.size(); ++side) {
+    for (const RunFile& run : runs[side]) sides[side].push_back(&run);
+  }
+  const Comparison comparison = compare_runs(sides[0], sides[1], settings);
   if (comparison.verdict() == Verdict::not_comparable) {
     log_error("not comparable: " + comparison.refusal);
   } else if (runs[0][0].kind == runs[1][0].kind) {
-    refuse_idle_options(arguments, comparison.kind);
+    refuse_idle_options(arguments, comparison);
   }
 
   outputs.write("output", dump_json(comparison_json(comparison)));
@@ -102,9 +108,11 @@ int run_compare(const Arguments& arguments) {
 CompareSettings compare_settings_from(const Arguments& arguments) {
   CompareSettings settings;
   settings.strict = arguments.flag("strict");
+  settings.final_loss_only = arguments.flag("final-loss-only");
+  settings.steps = arguments.integer("steps", 1, 1'000'000'000'000);
   settings.window = arguments.integer("window", 1, 1'000'000'000).value_or(settings.window);
   settings.max_slowdown = arguments.fraction("max-slowdown");
-  settings.loss_margin = arguments.fraction("loss-margin").value_or(settings.loss_margin);
+  settings.loss_margin = arguments.fraction("loss-margin");
   settings.grad_margin = arguments.fraction("grad-margin").value_or(settings.grad_margin);
   settings.threshold = arguments.fraction("threshold").value_or(settings.threshold);
   settings.equivalence_margin = arguments.fraction("margin").value_or(settings.equivalence_margin);
@@ -123,32 +131,38 @@ Command compare_command() {
   const auto with_default = [](const char* help, double fraction) {
     return concat(help, " [", fraction, "]");
   };
-  return {"compare",
-          "Judge a run against a reference: result files or training logs",
-          {
-              {"files", "FILE", "The reference, then the candidate", Takes::positional},
-              {"baseline", "FILE", "Or the reference's runs, one for each seed", Takes::list},
-              {"candidate", "FILE", "And the candidate's", Takes::list},
-              config_option(),
-              {"threshold", "FRACTION",
-               with_default("Gap between the final losses at which they fail", usual.threshold)},
-              {"window", "N", concat("Points in the final loss [", usual.window, "]")},
-              {"strict", "", "Also judge the trajectory, gradient norms and fingerprint", Takes::flag},
-              {"loss-margin", "FRACTION",
-               with_default("Strict: largest gap between losses at any step", usual.loss_margin)},
-              {"grad-margin", "FRACTION",
-               with_default("Strict: largest mean gap between gradient norms", usual.grad_margin)},
-              {"fingerprint-scale", "X", "Strict: multiplies the fingerprint's margins [1]"},
-              {"margin", "FRACTION",
-               with_default("Sets of seeds: the margin of equivalence", usual.equivalence_margin)},
-              {"max-slowdown", "FRACTION", "Throughput: fail if the candidate is slower by more"},
-              {"column", "NAME", "The loss in a table with several; once, or for each side or file",
-               Takes::repeated},
-              output_option(),
-              {"markdown", "FILE", "Write Markdown here; - is stdout"},
-              {"junit", "FILE", "Write JUnit XML here; - is stdout"},
-          },
-          run_compare};
+  return {
+      "compare",
+      "Judge a run against a reference: result files or training logs",
+      {
+          {"files", "FILE", "The reference, then the candidate", Takes::positional},
+          {"baseline", "FILE", "Or several runs of the reference: repeats, or one for each seed",
+           Takes::list},
+          {"candidate", "FILE", "And one or more of the candidate", Takes::list},
+          config_option(),
+          {"threshold", "FRACTION",
+           with_default("Gap at which final losses, smoothed curves and scores fail", usual.threshold)},
+          {"window", "N",
+           concat("Points in the final loss, and in each mean of the smoothed curve [", usual.window, "]")},
+          {"strict", "", "Also hold each step's loss and gradient norm to tighter margins", Takes::flag},
+          {"final-loss-only", "", "Judge only the means of the last losses", Takes::flag},
+          {"steps", "N", "Compare only the first N steps, so that a shorter run can pass"},
+          {"loss-margin", "FRACTION",
+           concat("Largest gap between losses at any one step [", CompareSettings::kStrictLossMargin,
+                  " with --strict]")},
+          {"grad-margin", "FRACTION",
+           with_default("Largest gap between gradient norms over a window", usual.grad_margin)},
+          {"fingerprint-scale", "X", "Multiplies the fingerprint's margins [1]"},
+          {"margin", "FRACTION",
+           with_default("Sets of seeds: the margin of equivalence", usual.equivalence_margin)},
+          {"max-slowdown", "FRACTION", "Throughput: fail if the candidate is shown to be slower by more"},
+          {"column", "NAME", "The loss in a table with several; once, or for each side or file",
+           Takes::repeated},
+          output_option(),
+          {"markdown", "FILE", "Write Markdown here; - is stdout"},
+          {"junit", "FILE", "Write JUnit XML here; - is stdout"},
+      },
+      run_compare};
 }
 
 }  // namespace accelbench

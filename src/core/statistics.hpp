@@ -18,9 +18,9 @@ double mean(std::span<const double> values);
 double percentile(std::span<const double> values, double fraction);
 double median(std::span<const double> values);
 
-/// Student's interval for positive rates, taken on their logarithms and widened if need be to hold their
-/// median. Nothing for a single value.
-std::optional<Interval> rate_interval(std::span<const double> rates);
+/// Needs two values.
+double variance_of_mean(std::span<const double> values);
+Interval student_interval(double centre, double variance, double freedom, double confidence);
 
 /// Welch's interval for the mean of `b` less the mean of `a`. Nothing unless each has two values.
 std::optional<Interval> difference_interval(std::span<const double> a, std::span<const double> b,
@@ -29,8 +29,5 @@ std::optional<Interval> difference_interval(std::span<const double> a, std::span
 /// The same, for values that belong together in pairs.
 std::optional<Interval> paired_interval(std::span<const double> a, std::span<const double> b,
                                         double confidence);
-
-/// Welch's for the ratio of positive rates, b over a, widened if need be to hold the ratio of their medians.
-std::optional<Interval> ratio_interval(std::span<const double> a, std::span<const double> b);
 
 }  // namespace accelbench

@@ -16,10 +16,10 @@ enum class Verdict { pass, fail, inconclusive, not_comparable };
 template <>
 inline constexpr auto kNames<Verdict> = std::array{"pass", "fail", "inconclusive", "not_comparable"};
 
-/// A `warning` would have failed under --strict. `skipped` means that the files do not hold what it needs.
-enum class Outcome { pass, fail, warning, inconclusive, skipped };
+/// From the least to the most severe. `skipped` means that the check does not apply to these files.
+enum class Outcome { skipped, pass, inconclusive, fail };
 template <>
-inline constexpr auto kNames<Outcome> = std::array{"pass", "fail", "warning", "inconclusive", "skipped"};
+inline constexpr auto kNames<Outcome> = std::array{"skipped", "pass", "inconclusive", "fail"};
 
 struct Check {
   std::string name;
@@ -30,25 +30,34 @@ struct Check {
 /// The earliest place at which two runs differ by more than a margin.
 struct Divergence {
   int64_t step;
-  std::string quantity;  ///< loss, grad_norm, eval_loss or fingerprint
+  std::string quantity;  ///< loss, grad_norm, eval_loss, fingerprint, or a score's name
   std::optional<SketchKey> operation;
 };
 
+/// docs/compare.md sets the margins beside the measured gaps between healthy runs.
 struct CompareSettings {
+  static constexpr double kStrictLossMargin = 0.02;
+
   double threshold = 0.05;
   int64_t window = 10;
   bool strict = false;
-  // docs/compare.md derives these from the measured gaps between healthy runs.
-  double loss_margin = 0.02;
+  bool final_loss_only = false;
+  std::optional<int64_t> steps;       ///< compare only so many
+  std::optional<double> loss_margin;  ///< for each single loss
   double grad_margin = 0.3;
   double fingerprint_scale = 1;
   double equivalence_margin = 0.01;
   std::optional<double> max_slowdown;
+
+  std::optional<double> point_margin() const {
+    return strict ? loss_margin.value_or(kStrictLossMargin) : loss_margin;
+  }
 };
 
 struct Comparison {
   std::string kind;  ///< convergence, throughput or seeds
   bool is_strict = false;
+  bool is_final_loss_only = false;
   std::vector<std::string> reference;
   std::vector<std::string> candidate;
   std::vector<Platform> platforms;  ///< of all the runs
@@ -69,9 +78,13 @@ struct Comparison {
   std::string summary() const;
   /// Such as "step 0, layer 0, rope, forward", or nothing.
   std::string divergence_text() const;
+  /// Of two checks with one name, keeps the more severe.
+  void add(Check check);
   void warn(const std::string& message);
   /// Keeps the earliest; of two at one step, the first that was noted.
   void note_divergence(const Divergence& found);
+  /// Takes in the checks and warnings of a comparison of some of these runs, which `label` names.
+  void include(const Comparison& part, const std::string& label);
 };
 
 /// |candidate - reference| / |reference|: 0 if they are equal, and infinite if only the reference is 0.
@@ -79,21 +92,12 @@ double relative_gap(double reference, double candidate);
 /// A small fraction as a percentage with three figures.
 std::string gap_text(double fraction);
 
-/// Fails `comparison` if the run diverged or holds a NaN, and otherwise refuses it if the run did not finish.
-/// Returns whether the runs can be compared further.
-bool check_soundness(const std::vector<const RunFile*>& runs, Comparison& comparison);
-
-/// Why two result files cannot be compared for their lengths, or nothing.
-std::string length_refusal(const RunFile& reference, const RunFile& candidate);
-
-/// Lists how the two were executed differently, and warns of an injected fault or of one file named twice.
-void note_setups(const RunFile& reference, const RunFile& candidate, Comparison& comparison);
+/// Chooses the comparison by the runs' kind, number and seeds. Each side has at least one run.
+Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings);
 
 Comparison compare_convergence(const RunFile& reference, const RunFile& candidate,
                                const CompareSettings& settings);
 Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
                               const CompareSettings& settings);
-Comparison compare_seeds(const std::vector<RunFile>& baseline, const std::vector<RunFile>& candidate,
-                         const CompareSettings& settings);
 
 }  // namespace accelbench

@@ -1,22 +1,19 @@
-// Judgements of two aligned curves. Each reports `fail` for a finding; the caller decides what that costs.
+// Judgements of a candidate's curves against its references'. Each records its figures in `comparison`.
 #pragma once
 
-#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/curves.hpp"
 
 namespace accelbench {
 
-/// The old script's rule: the means of the last losses differ by less than the threshold.
-Check check_final_loss(const PairedSeries& loss, const CompareSettings& settings, Comparison& comparison);
+/// The means of the last losses.
+Check check_final_loss(const Curves& loss, const CompareSettings& settings, Comparison& comparison);
 
-/// `inconclusive` if the reference fell so little that a frozen model would pass that rule.
-Check check_reference_learned(const PairedSeries& loss, const CompareSettings& settings);
+/// The moving means of the losses, and each single loss if the settings give a margin for that.
+Check check_trajectory(const SharedCurves& curves, const CompareSettings& settings, Comparison& comparison);
 
-/// Every point is within `margin`. `quantity` names the curve in a divergence.
-Check check_each_point(const std::string& name, const std::string& quantity, const PairedSeries& curve,
-                       double margin, Comparison& comparison);
+Check check_held_out(const SharedCurves& curves, const CompareSettings& settings, Comparison& comparison);
 
-/// One step's norm is noisy, so this bounds the mean gap over each window.
-Check check_gradient_norms(const PairedSeries& norms, const CompareSettings& settings,
+Check check_gradient_norms(const SharedCurves& curves, const CompareSettings& settings,
                            Comparison& comparison);
 
 }  // namespace accelbench

@@ -97,15 +97,19 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
                          Comparison& comparison) {
   const std::string name = "Fingerprint";
   for (const RunFile* run : {&reference, &candidate}) {
+    if (run->origin != Origin::ours)
+      return {name, Outcome::skipped, run->log.name + " is of a format that has none"};
+  }
+  for (const RunFile* run : {&reference, &candidate}) {
     if (run->fingerprint.empty())
-      return {name, Outcome::skipped, run->log.name + " has none that this version reads"};
+      return {name, Outcome::inconclusive,
+              run->log.name + " has no fingerprint that this version reads; make it again with this version"};
   }
   const Margins all_margins(reference, candidate, settings.fingerprint_scale);
   double worst = 0;
   for (const auto& [key, expected] : reference.fingerprint) {
     const auto found = candidate.fingerprint.find(key);
-    if (found == candidate.fingerprint.end())
-      return {name, Outcome::fail, concat(candidate.log.name, " lacks ", key.label())};
+    if (found == candidate.fingerprint.end()) continue;
     const SketchGaps gaps = gaps_between(expected, found->second);
     const SketchGaps margins = all_margins.at(key);
     if (gaps.norm <= margins.norm && gaps.distance <= margins.distance) {
@@ -117,6 +121,13 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
             concat("first differs at ", key.label(), ": norm by ", gap_text(gaps.norm), " (margin ",
                    gap_text(margins.norm), "), values by ", gap_text(gaps.distance), " (margin ",
                    gap_text(margins.distance), ")")};
+  }
+  for (const auto& [whole, other] : {std::pair(&reference, &candidate), {&candidate, &reference}}) {
+    for (const auto& [key, sketch] : whole->fingerprint) {
+      if (!other->fingerprint.contains(key))
+        return {name, Outcome::inconclusive,
+                concat("the fingerprint of ", other->log.name, " lacks ", key.label())};
+    }
   }
   comparison.figures["worst_fingerprint_share"] = worst;
   return {name, Outcome::pass,

@@ -36,6 +36,7 @@ Json comparison_json(const Comparison& comparison) {
       {"verdict", name_of(comparison.verdict())},
       {"reason", comparison.summary()},
       {"strict", comparison.is_strict},
+      {"final_loss_only", comparison.is_final_loss_only},
       {"reference", comparison.reference},
       {"candidate", comparison.candidate},
       {"platforms", platforms_json(comparison.platforms)},

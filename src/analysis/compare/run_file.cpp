@@ -36,11 +36,17 @@ MeasuredRates read_rates(const Fields& fields) {
   const std::string samples = "samples_per_sec_per_accelerator";
   MeasuredRates rates{fields.required(tokens, fields.positive(tokens)),
                       fields.required(samples, fields.positive(samples))};
-  if (const std::optional<Fields> replicates = fields.object("replicates")) {
-    rates.replicate_tokens_per_s = replicates->numbers(tokens);
-    if (!std::ranges::all_of(rates.replicate_tokens_per_s, [](double rate) { return rate > 0; }))
-      replicates->refuse(tokens, "each must be greater than 0");
+  std::vector<double> seconds = fields.numbers("step_times_s");
+  if (!std::ranges::all_of(seconds, [](double time) { return time >= 0; }))
+    fields.refuse("step_times_s", "each must be 0 or more");
+  if (const std::optional<Fields> replicates = fields.object("replicates"); replicates && seconds.empty()) {
+    for (const double rate : replicates->numbers(tokens)) {
+      if (!(rate > 0)) replicates->refuse(tokens, "each must be greater than 0");
+      seconds.push_back(1 / rate);
+    }
   }
+  rates.noise = step_noise(seconds);
+  if (rates.noise) rates.interval = rates.noise->interval_around(rates.tokens_per_s);
   return rates;
 }
 
@@ -96,6 +102,26 @@ std::string RunFile::label() const {
 Platform RunFile::platform() const {
   const Json precision = execution.value("precision", Json());
   return {lowercase(accelerator), precision.is_string() ? precision.get<std::string>() : ""};
+}
+
+std::string RunFile::injected_fault() const {
+  const Json fault = execution.value("injected_fault", Json());
+  return fault.is_null() ? "" : brief(fault);
+}
+
+std::string RunFile::incompleteness() const {
+  return concat(log.name, ": status is ", in_quotes(status),
+                status_reason.empty() ? "" : " (" + status_reason + ")", ", not complete");
+}
+
+bool RunFile::has_seed_of(const RunFile& other) const {
+  const Json seed = workload.value("seed", Json());
+  return !seed.is_null() && seed == other.workload.value("seed", Json());
+}
+
+Runs joined(Runs first, const Runs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 bool is_result_json(std::string_view text) {

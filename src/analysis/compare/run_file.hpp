@@ -11,6 +11,7 @@
 #include "analysis/platform.hpp"
 #include "core/fields.hpp"
 #include "core/fingerprint.hpp"
+#include "core/rate_noise.hpp"
 
 namespace accelbench {
 
@@ -19,7 +20,8 @@ enum class Origin { ours, script, log };
 struct MeasuredRates {
   double tokens_per_s;  ///< for one accelerator, as the next two are
   double samples_per_s;
-  std::vector<double> replicate_tokens_per_s;
+  std::optional<RateNoise> noise;
+  std::optional<Interval> interval;  ///< of `tokens_per_s`
 };
 
 struct RunFile {
@@ -45,7 +47,16 @@ struct RunFile {
   /// The file, and the accelerator where it is known.
   std::string label() const;
   Platform platform() const;
+  /// The name given to --inject-fault, or nothing.
+  std::string injected_fault() const;
+  /// A sentence that gives the status, for a run that is not complete.
+  std::string incompleteness() const;
+  /// False if either seed is unknown.
+  bool has_seed_of(const RunFile& other) const;
 };
+
+using Runs = std::vector<const RunFile*>;
+Runs joined(Runs first, const Runs& second);
 
 /// Whether `text` is JSON that accelbench or the old script wrote, rather than another tool's log.
 bool is_result_json(std::string_view text);

@@ -1,42 +1,54 @@
 // How much faster or slower one run is than another.
 #include <algorithm>
 
-#include "analysis/compare/comparison.hpp"
-#include "core/statistics.hpp"
+#include <cmath>
+
+#include "analysis/compare/methods.hpp"
+#include "analysis/compare/slowdown_check.hpp"
+#include "analysis/compare/speed_workload.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
 namespace {
 
-Json fields_of(const Json& workload, std::initializer_list<const char*> keys) {
-  const Json defining = defining_fields(workload);
-  Json chosen = Json::object();
-  for (const char* key : keys) chosen[key] = defining.value(key, Json());
-  return chosen;
-}
-
-std::string speed_refusal(const RunFile& reference, const RunFile& candidate) {
-  for (const RunFile* run : {&reference, &candidate}) {
-    if (!run->rates) return run->log.name + ": throughput is null";
-  }
-  const auto found = differences(fields_of(reference.workload, {"model", "seq_len", "lora"}),
-                                 fields_of(candidate.workload, {"model", "seq_len", "lora"}), "workload");
-  return found.empty()
-             ? ""
-             : "speeds compare only for one model, length and kind of fine-tuning, and these differ in " +
-                   describe(found);
-}
-
 /// The allowed differences that bear most on speed.
 std::vector<Difference> setup_differences(const RunFile& reference, const RunFile& candidate) {
-  auto found = differences(fields_of(reference.workload, {"global_batch", "data"}),
-                           fields_of(candidate.workload, {"global_batch", "data"}), "workload");
-  for (const char* key : {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"}) {
-    const auto in_key =
-        differences(reference.execution.value(key, Json()), candidate.execution.value(key, Json()), key);
-    found.insert(found.end(), in_key.begin(), in_key.end());
+  const auto setup_of = [](const RunFile& run) {
+    Json setup = Json::object();
+    for (const char* key : {"global_batch", "data"})
+      setup["workload"][key] = defining_fields(run.workload).value(key, Json());
+    for (const char* key : {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"})
+      setup[key] = run.execution.value(key, Json());
+    return setup;
+  };
+  return differences(setup_of(reference), setup_of(candidate), "");
+}
+
+std::string speed_refusal(const Runs& references, const Runs& candidates) {
+  for (const Runs* side : {&references, &candidates}) {
+    for (const RunFile* run : *side) {
+      if (run->status != "complete") return run->incompleteness();
+      if (!run->injected_fault().empty())
+        return concat(run->log.name, " was run with --inject-fault ", run->injected_fault(),
+                      ", and a faulty run has no speed");
+      if (!run->rates) return run->log.name + ": throughput is null";
+      if (const auto found = differences(speed_workload(references.front()->workload),
+                                         speed_workload(run->workload), "workload");
+          !found.empty())
+        return "speeds compare only for one model, length and kind of fine-tuning, and these differ in " +
+               describe(found);
+      if (const auto found = setup_differences(*side->front(), *run); !found.empty())
+        return concat("the runs of one side must be repeats, but ", side->front()->log.name, " and ",
+                      run->log.name, " differ in ", describe(found));
+    }
   }
-  return found;
+  return "";
+}
+
+std::vector<MeasuredRate> rates_of(const Runs& runs, double MeasuredRates::* rate) {
+  std::vector<MeasuredRate> rates;
+  for (const RunFile* run : runs) rates.push_back({*run->rates.*rate, run->rates->noise});
+  return rates;
 }
 
 bool is_tuned(const RunFile& run) {
@@ -69,62 +81,46 @@ void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison&
       {"Operations", Outcome::pass, concat("of the reference's time, the candidate's ", join(named))});
 }
 
-Check check_slowdown(double ratio, const std::optional<Interval>& interval, std::optional<double> most,
-                     Comparison& comparison) {
-  const std::string name = "Slowdown";
-  if (!most) return {name, Outcome::skipped, "no --max-slowdown was given"};
-  const double least_ratio = 1 - *most;
-  if (!interval || (interval->low < least_ratio && least_ratio <= interval->high)) {
-    comparison.warn("noise could account for this verdict; time more --replicates or --steps");
-  }
-  // The allowance keeps a slowdown of exactly the limit from failing by rounding.
-  return {name, ratio >= least_ratio - 1e-12 ? Outcome::pass : Outcome::fail,
-          concat("the candidate is ", gap_text(std::abs(1 - ratio)), ratio < 1 ? " slower" : " faster",
-                 "; the limit is ", gap_text(*most), " slower")};
-}
-
 }  // namespace
 
-Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
-                              const CompareSettings& settings) {
-  Comparison comparison{
-      .kind = "throughput", .reference = {reference.label()}, .candidate = {candidate.label()}};
-  note_setups(reference, candidate, comparison);
-  if (!check_soundness({&reference, &candidate}, comparison)) return comparison;
-  comparison.refusal = speed_refusal(reference, candidate);
-  if (!comparison.refusal.empty()) return comparison;
-
+void judge_speed(const Runs& references, const Runs& candidates, const CompareSettings& settings,
+                 Comparison& comparison) {
+  comparison.refusal = speed_refusal(references, candidates);
+  if (!comparison.refusal.empty()) return;
+  const RunFile& reference = *references.front();
+  const RunFile& candidate = *candidates.front();
   if (is_tuned(reference) != is_tuned(candidate)) {
     comparison.warn(concat("only ", (is_tuned(reference) ? reference : candidate).log.name,
                            " had its GEMMs tuned (--tune), so the ratio is not that of the devices alone"));
   }
-  const MeasuredRates& first = *reference.rates;
-  const MeasuredRates& second = *candidate.rates;
-  const double ratio = second.tokens_per_s / first.tokens_per_s;
-  const std::optional<Interval> interval =
-      ratio_interval(first.replicate_tokens_per_s, second.replicate_tokens_per_s);
-  const std::vector<Difference> setups = setup_differences(reference, candidate);
+  const std::vector<MeasuredRate> first = rates_of(references, &MeasuredRates::tokens_per_s);
+  const std::vector<MeasuredRate> second = rates_of(candidates, &MeasuredRates::tokens_per_s);
+  const MeasuredRate ratio = rate_ratio(first, second);
+  const bool has_repeats = first.size() + second.size() > 2;
   comparison.figures = {
-      {"speed_ratio", ratio},
-      {"speed_ratio_interval",
-       interval ? Json{{"low", interval->low}, {"high", interval->high}, {"confidence", kConfidence}}
-                : Json()},
-      {"samples_per_sec_ratio", second.samples_per_s / first.samples_per_s},
-      {"reference_tokens_per_sec_per_accelerator", first.tokens_per_s},
-      {"candidate_tokens_per_sec_per_accelerator", second.tokens_per_s},
+      {"speed_ratio", ratio.rate},
+      {"speed_ratio_interval", nullptr},
+      {"samples_per_sec_ratio", rate_ratio(rates_of(references, &MeasuredRates::samples_per_s),
+                                           rates_of(candidates, &MeasuredRates::samples_per_s))
+                                    .rate},
+      {"reference_tokens_per_sec_per_accelerator", pooled_rate(first).rate},
+      {"candidate_tokens_per_sec_per_accelerator", pooled_rate(second).rate},
       {"max_slowdown", or_null(settings.max_slowdown)},
   };
-  const std::string spread = interval ? concat(percent(kConfidence, 0), " interval ", fixed(interval->low, 3),
-                                               " to ", fixed(interval->high, 3))
-                                      : "one replicate: no interval";
-  comparison.checks.push_back(
-      {"Speed ratio", Outcome::pass,
-       concat(fixed(ratio, 3), "x (", spread, "): ", human_rate(first.tokens_per_s), " against ",
-              human_rate(second.tokens_per_s), " tokens/s per accelerator",
-              setups.empty() ? "" : "; they differ in ", describe(setups))});
-  explain_gap(reference, candidate, comparison);
-  comparison.checks.push_back(check_slowdown(ratio, interval, settings.max_slowdown, comparison));
-  return comparison;
+  std::string spread = "one timed step: no interval";
+  if (ratio.noise) {
+    const auto [low, high] = ratio.noise->interval_around(ratio.rate);
+    comparison.figures["speed_ratio_interval"] = {{"low", low}, {"high", high}, {"confidence", kConfidence}};
+    spread = concat(percent(kConfidence, 0), " interval ", fixed(low, 3), " to ", fixed(high, 3),
+                    has_repeats ? ", with the noise between runs" : ", from the noise within each run");
+  }
+  const std::vector<Difference> setups = setup_differences(reference, candidate);
+  comparison.add({"Speed ratio", Outcome::pass,
+                  concat(fixed(ratio.rate, 3), "x (", spread, "): ", human_rate(pooled_rate(first).rate),
+                         " against ", human_rate(pooled_rate(second).rate), " tokens/s per accelerator",
+                         setups.empty() ? "" : "; they differ in ", describe(setups))});
+  if (!has_repeats) explain_gap(reference, candidate, comparison);
+  comparison.add(check_slowdown(ratio, std::min(first.size(), second.size()), settings.max_slowdown));
 }
 
 }  // namespace accelbench

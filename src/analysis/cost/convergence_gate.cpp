@@ -57,9 +57,7 @@ void add_comparison(const Json& comparison, const std::string& source, Convergen
   for (const Platform& platform : compared_platforms(fields)) add_platform(gate.platforms, platform);
   for (const std::string& warning : fields.texts("warnings"))
     gate.warnings.push_back(concat(source, ": ", warning));
-  const auto is_warning = [](const Fields& check) {
-    return check.text("outcome") == name_of(Outcome::warning);
-  };
+  const auto is_warning = [](const Fields& check) { return check.text("outcome") == "warning"; };
   if (verdict == Verdict::pass && std::ranges::any_of(fields.objects("checks"), is_warning))
     gate.warnings.push_back(reason);
 }

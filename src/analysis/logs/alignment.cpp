@@ -141,12 +141,29 @@ std::string extent(const TrainingLog& log, const Series& series, std::string_vie
                 series.steps.front(), " to ", series.steps.back());
 }
 
+/// One vendor's MLPerf stack stamps each evaluation a global batch earlier than another's.
+PairedSeries pair_evaluations(const TrainingLog& reference, const TrainingLog& candidate,
+                              std::vector<std::string>& notes) {
+  PairedSeries paired = pair_points(reference.eval_loss, candidate.eval_loss, 0);
+  if (!paired.steps.empty() || !candidate.samples_per_step) return paired;
+  const int64_t batch = reference.unit == "sample" ? *candidate.samples_per_step : 1;
+  for (const int64_t shift : {batch, -batch}) {
+    paired = pair_points(reference.eval_loss, candidate.eval_loss, shift);
+    if (paired.steps.empty()) continue;
+    notes.push_back(
+        concat((shift > 0 ? candidate : reference).name,
+               " stamps each evaluation one global batch earlier, and that offset is allowed for"));
+    break;
+  }
+  return paired;
+}
+
 AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& candidate) {
   AlignedLogs aligned;
   const int64_t shift = numbering_shift(reference, candidate);
   aligned.loss = pair_training_losses(reference, candidate, shift, aligned.notes);
   aligned.grad_norm = pair_points(reference.grad_norm, candidate.grad_norm, shift);
-  aligned.eval_loss = pair_points(reference.eval_loss, candidate.eval_loss, 0);
+  aligned.eval_loss = pair_evaluations(reference, candidate, aligned.notes);
   const std::string training = concat(extent(reference, reference.train_loss, "training"), "; ",
                                       extent(candidate, candidate.train_loss, "training"));
   const std::string evaluation = concat(extent(reference, reference.eval_loss, "evaluation"), "; ",
@@ -169,7 +186,10 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
   }
   const int64_t end = std::max((reference.*series).steps.back(),
                                (candidate.*series).steps.back() + (aligned.loss_is_evaluation ? 0 : shift));
-  if (aligned.loss.steps.back() < end)
+  const int64_t own_end = (reference.*series).steps.back();
+  const bool are_all_paired =
+      aligned.loss.steps.back() == own_end && aligned.loss.steps.size() == (candidate.*series).steps.size();
+  if (aligned.loss.steps.back() < end && !are_all_paired)
     aligned.coverage = concat(reference.unit, "s ", aligned.loss.steps.front(), " to ",
                               aligned.loss.steps.back(), " of ", end);
   return aligned;

@@ -44,6 +44,8 @@ struct TrainingLog {
   std::optional<bool> is_finished;
   /// If it did not, how that shows, such as "it ends at step 6 of 50".
   std::string early_end;
+  /// Whether the run ended on reaching a target, as MLPerf's do, so that its length says nothing against it.
+  bool has_reached_target = false;
 
   bool has_columns = false;  ///< so that --column applies
 

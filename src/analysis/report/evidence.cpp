@@ -4,6 +4,7 @@
 #include <set>
 
 #include "accelbench/error.hpp"
+#include "analysis/compare/soundness.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/fields.hpp"

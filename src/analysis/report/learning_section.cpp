@@ -54,12 +54,13 @@ void add_curves(Section& section, const Judgement& judged, const CompareSettings
                  {.title = "Gap between the losses",
                   .from_zero = true,
                   .format = gap_text,
-                  .rule = Mark{settings.loss_margin, "strict margin"}},
+                  .rule = Mark{settings.point_margin().value_or(settings.threshold),
+                               settings.point_margin() ? "margin" : "threshold"}},
                  {curve_line("As a share of the reference's", curves.steps, gaps)}});
 }
 
 Grid checks_grid(const Comparison& comparison) {
-  constexpr std::array kTones{Tone::good, Tone::bad, Tone::caution, Tone::caution, Tone::neutral};
+  constexpr std::array kTones{Tone::neutral, Tone::good, Tone::caution, Tone::bad};
   Grid grid{{text_column("Check"), text_column("Outcome"), text_column("Detail")}};
   for (const Check& check : comparison.checks) {
     grid.rows.push_back(

@@ -88,13 +88,10 @@ std::string job_text(const Quote& quote) {
 
 Tone tone_of(const Comparison& comparison) {
   if (comparison.verdict() == Verdict::fail) return Tone::bad;
-  const bool has_warnings = std::ranges::count(comparison.checks, Outcome::warning, &Check::outcome) > 0;
-  return comparison.verdict() == Verdict::pass && !has_warnings ? Tone::good : Tone::caution;
+  return comparison.verdict() == Verdict::pass ? Tone::good : Tone::caution;
 }
 
 std::string verdict_word(const Comparison& comparison) {
-  if (comparison.verdict() == Verdict::pass && tone_of(comparison) != Tone::good)
-    return "Pass, with warnings";
   constexpr std::array kWords{"Pass", "Fail", "Inconclusive", "Not comparable"};
   return kWords.at(static_cast<size_t>(comparison.verdict()));
 }

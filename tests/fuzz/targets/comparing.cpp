@@ -16,6 +16,7 @@ void write_reports(const Comparison& comparison) {
 }
 
 RunFile with_another_seed(RunFile run) {
+  run.path += ".another";
   run.workload["seed"] = "another";
   for (Series* series : {&run.log.train_loss, &run.log.eval_loss}) {
     for (double& loss : series->values) loss *= 0.999;
@@ -27,14 +28,17 @@ RunFile with_another_seed(RunFile run) {
 
 void compare_runs(const RunFile& first, const RunFile& second) {
   const CompareSettings settings{.window = 2, .strict = true, .max_slowdown = 0.1};
-  const auto compare = first.kind == "throughput" ? compare_throughput : compare_convergence;
-  write_reports(compare(first, second, settings));
-  compare(second, first, settings);
-  write_reports(
-      compare_seeds({first, with_another_seed(first)}, {second, with_another_seed(second)}, settings));
+  const RunFile first_again = with_another_seed(first);
+  const RunFile second_again = with_another_seed(second);
+  write_reports(accelbench::compare_runs({&first}, {&second}, settings));
+  accelbench::compare_runs({&second}, {&first}, {.final_loss_only = true});
+  accelbench::compare_runs({&first, &first_again}, {&second}, {.steps = 3});
+  write_reports(accelbench::compare_runs({&first, &first_again}, {&second, &second_again}, settings));
 
-  const Comparison with_itself = compare(first, first, settings);
-  require(!(with_itself.final_loss_gap > 0), "a run has no gap from itself");
+  RunFile copy = first;
+  copy.path += ".copy";
+  require(!(accelbench::compare_runs({&first}, {&copy}, settings).final_loss_gap > 0),
+          "a run has no gap from its copy");
 }
 
 void make_page(const std::vector<std::string>& files) {

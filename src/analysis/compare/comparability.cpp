@@ -1,0 +1,75 @@
+#include "analysis/compare/comparability.hpp"
+
+#include <algorithm>
+
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+bool is_ours(const RunFile* run) { return run->origin == Origin::ours; }
+
+/// A log's name is its file's, followed by the column if one was chosen.
+std::string column_of(const RunFile& run) {
+  return run.log.name.substr(std::min(run.path.string().size(), run.log.name.size()));
+}
+
+std::vector<Difference> workload_differences(const RunFile& first, const RunFile& second, bool allows_seeds) {
+  std::vector<Difference> found =
+      differences(defining_fields(first.workload), defining_fields(second.workload), "workload");
+  if (found.empty())
+    return differences(first.workload["digest"], second.workload["digest"], "workload.digest");
+  if (allows_seeds) std::erase_if(found, [](const Difference& one) { return one.field == "workload.seed"; });
+  return found;
+}
+
+}  // namespace
+
+std::string repeated_file_refusal(const Runs& runs) {
+  for (size_t i = 0; i < runs.size(); ++i) {
+    for (size_t earlier = 0; earlier < i; ++earlier) {
+      if (same_file(runs[earlier]->path, runs[i]->path) && column_of(*runs[earlier]) == column_of(*runs[i]))
+        return concat(runs[i]->log.name, " is given twice, and a run cannot be a check on itself");
+    }
+  }
+  return "";
+}
+
+std::string kind_refusal(const Runs& runs) {
+  for (const RunFile* run : runs) {
+    if (run->kind != runs.front()->kind)
+      return concat("kind differs: ", runs.front()->log.name, " is ", runs.front()->kind, " and ",
+                    run->log.name, " is ", run->kind);
+  }
+  return "";
+}
+
+std::string workload_refusal(const Runs& runs) {
+  const auto first = std::ranges::find_if(runs, is_ours);
+  for (const RunFile* run : runs) {
+    if (!is_ours(run)) continue;
+    const std::vector<Difference> found = workload_differences(**first, *run, runs.size() > 2);
+    if (found.empty()) continue;
+    return concat("the workloads",
+                  runs.size() > 2 ? concat(" of ", (*first)->log.name, " and ", run->log.name) : "",
+                  " differ in ", describe(found));
+  }
+  return "";
+}
+
+void warn_of_recipes(const Runs& runs, Comparison& comparison) {
+  const auto silent = std::ranges::find_if_not(runs, is_ours);
+  if (silent == runs.end()) return;
+  comparison.warn(concat("could not verify that the model, weights, data, seed and optimiser are the same: ",
+                         (*silent)->log.name, " (", (*silent)->log.format, ") does not record them all"));
+  for (const RunFile* run : runs) {
+    for (const auto& [key, value] : runs.front()->log.recipe) {
+      const auto other = run->log.recipe.find(key);
+      if (other != run->log.recipe.end() && other->second != value)
+        comparison.warn(concat("the recipes differ in ", key, " (", value, " against ", other->second, ")"));
+    }
+  }
+}
+
+}  // namespace accelbench

@@ -1,0 +1,97 @@
+// The one way into a verdict, for every command.
+#include <algorithm>
+
+#include "analysis/compare/comparability.hpp"
+#include "analysis/compare/methods.hpp"
+#include "analysis/compare/soundness.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// Repeats of one seed are several references, and no sample of seeds.
+bool are_sets_of_seeds(const Runs& references, const Runs& candidates) {
+  const auto repeats_first = [&](const RunFile* run) { return run->has_seed_of(*references.front()); };
+  return references.size() > 1 && candidates.size() > 1 && !std::ranges::all_of(references, repeats_first);
+}
+
+void describe_runs(const Runs& references, const Runs& candidates, Comparison& comparison) {
+  for (const RunFile* run : references) comparison.reference.push_back(run->label());
+  for (const RunFile* run : candidates) comparison.candidate.push_back(run->label());
+  for (const RunFile* run : joined(references, candidates)) {
+    add_platform(comparison.platforms, run->platform());
+    for (const std::string& note : run->log.notes)
+      comparison.warn(note.starts_with(run->log.name) ? note : concat(run->log.name, ": ", note));
+    if (run->kind == "convergence" && !run->injected_fault().empty())
+      comparison.warn(concat(run->log.name, " was run with --inject-fault ", run->injected_fault(),
+                             "; the verdict comes from its numbers alone"));
+  }
+  const RunFile& reference = *references.front();
+  const RunFile& candidate = *candidates.front();
+  comparison.unit = reference.log.unit;
+  if (reference.origin != Origin::ours || candidate.origin != Origin::ours) return;
+  comparison.differences = differences(reference.execution, candidate.execution, "execution");
+  for (Difference& found : differences(reference.environment, candidate.environment, "environment"))
+    comparison.differences.push_back(std::move(found));
+}
+
+/// The worst candidate gives the verdict, the figures and the curves.
+void judge_each_candidate(const Runs& references, const Runs& candidates, const CompareSettings& settings,
+                          Comparison& comparison) {
+  if (candidates.size() == 1) return judge_convergence_run(references, *candidates[0], settings, comparison);
+  Outcome worst = Outcome::skipped;
+  for (const RunFile* candidate : candidates) {
+    Comparison part;
+    judge_convergence_run(references, *candidate, settings, part);
+    comparison.include(part, candidate->log.name);
+    if (part.checks.empty()) continue;
+    const Outcome outcome = std::ranges::max(part.checks, {}, &Check::outcome).outcome;
+    if (outcome <= worst) continue;
+    worst = outcome;
+    comparison.coverage = part.coverage;
+    comparison.final_loss_gap = part.final_loss_gap;
+    comparison.figures = part.figures;
+    comparison.curves = part.curves;
+    comparison.curve_name = part.curve_name;
+  }
+}
+
+}  // namespace
+
+Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings) {
+  const bool is_speed = references.front()->kind == "throughput";
+  const bool is_seeds = !is_speed && are_sets_of_seeds(references, candidates);
+  Comparison comparison{.kind = is_seeds ? "seeds" : references.front()->kind,
+                        .is_strict = settings.strict && !is_speed,
+                        .is_final_loss_only = settings.final_loss_only && !is_speed};
+  const Runs runs = joined(references, candidates);
+  describe_runs(references, candidates, comparison);
+  comparison.refusal = repeated_file_refusal(runs);
+  if (!comparison.refusal.empty()) return comparison;
+  if (!comparison.is_final_loss_only && !check_soundness(runs, comparison)) return comparison;
+  comparison.refusal = kind_refusal(runs);
+  if (!comparison.refusal.empty()) return comparison;
+
+  if (is_speed) {
+    judge_speed(references, candidates, settings, comparison);
+  } else if (settings.final_loss_only) {
+    judge_final_loss_only(*references.front(), *candidates.front(), settings, comparison);
+  } else if (is_seeds) {
+    judge_seeds(references, candidates, settings, comparison);
+  } else {
+    judge_each_candidate(references, candidates, settings, comparison);
+  }
+  return comparison;
+}
+
+Comparison compare_convergence(const RunFile& reference, const RunFile& candidate,
+                               const CompareSettings& settings) {
+  return compare_runs({&reference}, {&candidate}, settings);
+}
+
+Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
+                              const CompareSettings& settings) {
+  return compare_runs({&reference}, {&candidate}, settings);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,67 @@
+#include "analysis/compare/first_step_check.hpp"
+
+#include <algorithm>
+
+#include "analysis/compare/gaps.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// What rounding alone can do to the first step. docs/compare.md sets these beside the measured gaps.
+struct FirstStepMargins {
+  double loss = 0.005;
+  double grad_norm = 0.1;
+};
+
+FirstStepMargins first_step_margins(const Runs& runs) {
+  const auto is_fp8 = [](const RunFile* run) { return run->platform().precision == "fp8"; };
+  return std::ranges::any_of(runs, is_fp8) ? FirstStepMargins{0.02, 0.3} : FirstStepMargins{};
+}
+
+Gaps gap_at_start(const Curves& curves, double margin, double floor) {
+  return {curves.transformed({curves.steps.front()},
+                             [](const std::vector<double>& run) { return std::vector{run.front()}; }),
+          margin, floor};
+}
+
+std::string gap_between(const Gaps& gap) {
+  return concat(significant(gap.means.reference[0], 5), " against ", significant(gap.means.candidate[0], 5),
+                ", gap ", gap_text(gap.gaps[0]));
+}
+
+}  // namespace
+
+Check check_first_step(const Runs& runs, const SharedCurves& curves, const CompareSettings& settings,
+                       Comparison& comparison) {
+  const std::string name = "First step";
+  if (!curves.has_first_step) return {name, Outcome::skipped, "not every file has that step's own loss"};
+  const FirstStepMargins margins = first_step_margins(runs);
+  const int64_t step = curves.loss.steps.front();
+  const Gaps loss =
+      gap_at_start(curves.loss, std::min(margins.loss, settings.threshold), point_loss_floor(curves.loss));
+  comparison.figures["first_loss_gap"] = loss.gaps[0];
+  if (loss.exceeds(0)) {
+    const std::string detail = concat("the first loss differs before any update (", gap_between(loss),
+                                      "), so the weights, the data or the forward pass differ");
+    if (settings.strict || loss.gaps[0] >= settings.threshold) {
+      comparison.note_divergence({step, "loss"});
+      return {name, Outcome::fail, detail};
+    }
+    comparison.warn(detail);
+    return {name, Outcome::pass, concat("the first loss is ", gap_between(loss), ", within the threshold")};
+  }
+  if (curves.grad_norm.empty() || curves.grad_norm.steps.front() != step)
+    return {name, Outcome::pass, "the first loss is " + gap_between(loss)};
+
+  const Gaps norm = gap_at_start(curves.grad_norm, margins.grad_norm, 0);
+  comparison.figures["first_grad_norm_gap"] = norm.gaps[0];
+  if (!norm.exceeds(0))
+    return {name, Outcome::pass, concat("loss ", gap_between(loss), "; gradient norm ", gap_between(norm))};
+  comparison.note_divergence({step, "grad_norm"});
+  return {name, Outcome::fail,
+          concat("the first loss is the same but its gradient norm is not (", gap_between(norm), ", margin ",
+                 gap_text(norm.margins[0]), "), so the backward pass is wrong")};
+}
+
+}  // namespace accelbench

@@ -1,0 +1,109 @@
+#include "analysis/compare/soundness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+struct Flaw {
+  int64_t step;
+  std::string quantity;
+  std::string text;
+};
+
+bool is_finite_value(double value) { return std::isfinite(value); }
+
+size_t first_non_finite(std::span<const double> values) {
+  return std::ranges::find_if_not(values, is_finite_value) - values.begin();
+}
+
+/// The Trainer logs a NaN loss as 0.0. It also rounds to four decimals, so tiny losses may lead to zeros.
+size_t first_of_zeros(std::span<const double> losses) {
+  constexpr double kTiny = 1e-3;
+  constexpr size_t kRecent = 10;
+  for (size_t i = 0; i + 1 < losses.size(); ++i) {
+    if (losses[i] != 0 || losses[i + 1] != 0 || (i > 0 && losses[i - 1] == 0)) continue;
+    const auto recent = losses.first(i).last(std::min(i, kRecent));
+    if (std::ranges::none_of(recent, [](double loss) { return loss > 0 && loss <= kTiny; })) return i;
+  }
+  return losses.size();
+}
+
+size_t first_of_lasting_negatives(std::span<const double> losses) {
+  size_t first = losses.size();
+  while (first > 0 && losses[first - 1] < 0) --first;
+  return first == 0 ? losses.size() : first;
+}
+
+/// fp16 training skips a step whose gradient overflows, and halves its loss scale, which starts as high as
+/// 2^32. Without that, one such norm would spoil every later step.
+bool are_skipped_steps(std::span<const double> norms) {
+  constexpr size_t kMostInARow = 32;
+  size_t in_a_row = 0;
+  size_t in_all = 0;
+  for (const double norm : norms) {
+    in_a_row = std::isfinite(norm) ? 0 : in_a_row + 1;
+    in_all += in_a_row > 0 ? 1 : 0;
+    if (in_a_row > kMostInARow) return false;
+  }
+  return in_a_row == 0 && 2 * in_all < norms.size();
+}
+
+std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
+  const TrainingLog& log = run.log;
+  std::vector<Flaw> flaws;
+  const auto note = [&](const Series& series, size_t at, const char* quantity, const std::string& what,
+                        std::string_view remark = "") {
+    if (at < series.steps.size())
+      flaws.push_back(
+          {series.steps[at], quantity, concat(what, " ", log.unit, " ", series.steps[at], remark)});
+  };
+  const auto note_losses = [&](const Series& series, const char* quantity, const std::string& label) {
+    note(series, first_non_finite(series.values), quantity, label + " is not finite at");
+    note(series, first_of_zeros(series.values), quantity, label + " is exactly 0 from",
+         ", which is how the Trainer logs a NaN");
+    note(series, first_of_lasting_negatives(series.values), quantity, label + " is negative from");
+  };
+  note_losses(log.train_loss, "loss", "the loss");
+  const Series& norms = log.grad_norm;
+  if (const size_t at = first_non_finite(norms.values); at < norms.steps.size()) {
+    if (run.origin != Origin::ours && are_skipped_steps(norms.values)) {
+      comparison.warn(concat(log.name, ": the gradient norm overflows at ", log.unit, " ", norms.steps[at],
+                             " and recovers, as when fp16 training skips a step"));
+    } else {
+      note(norms, at, "grad_norm", "the gradient norm is not finite at",
+           std::ranges::binary_search(log.train_loss.steps, norms.steps[at]) ? ", beside a finite loss" : "");
+    }
+  }
+  note_losses(log.eval_loss, "eval_loss", "the evaluation loss");
+  return flaws;
+}
+
+std::string first_flaw(const RunFile& run, Comparison& comparison) {
+  if (const std::vector<Flaw> flaws = flaws_of(run, comparison); !flaws.empty()) {
+    const Flaw& first = *std::ranges::min_element(flaws, {}, &Flaw::step);
+    comparison.note_divergence({first.step, first.quantity});
+    return first.text;
+  }
+  if (!run.non_finite_field.empty()) return run.non_finite_field + " is not finite";
+  return run.status == "diverged" ? "its status is diverged" : "";
+}
+
+}  // namespace
+
+bool check_soundness(const Runs& runs, Comparison& comparison) {
+  std::vector<std::string> faults;
+  for (const RunFile* run : runs) {
+    if (const std::string flaw = first_flaw(*run, comparison); !flaw.empty())
+      faults.push_back(concat("in ", run->log.name, " ", flaw));
+  }
+  comparison.add({"Finite values", faults.empty() ? Outcome::pass : Outcome::fail,
+                  faults.empty() ? "no NaN or infinite loss" : join(faults, "; ")});
+  return faults.empty();
+}
+
+}  // namespace accelbench
