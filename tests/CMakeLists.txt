@@ -23,6 +23,8 @@ if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   add_subdirectory(cross)
   accelbench_test_program(engine GLOBS engine/*.cpp LIBRARIES accelbench_engine accelbench_emulated_kernels dep::torch)
   accelbench_emulated_test(engine engine_tests)
+  add_executable(accelbench_gpu_rounding gpu_rounding/operators.cpp)
+  target_link_libraries(accelbench_gpu_rounding PRIVATE accelbench_cli accelbench_engine dep::torch)
 endif()
 
 if(ACCELBENCH_BACKEND STREQUAL cuda)
@@ -31,7 +33,7 @@ endif()
 
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch, so they get a program without it, which starts far sooner.
-  set(analysis_files "compare|cost.*|failed_writes|gpu_check|layers|logs|plan|planner|report.*|saved_forms|setup|shell_help|suite|suite_baseline")
+  set(analysis_files "compare.*|cost.*|failed_writes|gpu_check|layers|logs.*|plan.*|report.*|saved_forms|setup|shell_help|suite|suite_base.*")
   add_executable(accelbench_without_engine "${PROJECT_SOURCE_DIR}/src/engine/absent.cpp")
   set_target_properties(accelbench_without_engine PROPERTIES OUTPUT_NAME accelbench)
   target_link_libraries(accelbench_without_engine PRIVATE accelbench_cli)

@@ -1,10 +1,10 @@
 #include "analysis/compare/curve_checks.hpp"
 
 #include <algorithm>
-#include <span>
+#include <cmath>
 
 #include "analysis/compare/gaps.hpp"
-#include "core/statistics.hpp"
+#include "analysis/compare/smoothing.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -15,31 +15,37 @@ size_t smoothing_window(const Curves& curves, const CompareSettings& settings) {
   return std::clamp<size_t>(curves.steps.size() / 4, 1, settings.window);
 }
 
-/// Each is numbered by its window's first step.
-Curves moving_means(const Curves& curves, size_t window) {
-  return curves.transformed({curves.steps.begin(), curves.steps.end() - static_cast<int64_t>(window - 1)},
-                            [&](const std::vector<double>& values) {
-                              std::vector<double> means;
-                              long double sum = 0;
-                              for (size_t i = 0; i < values.size(); ++i) {
-                                sum = sum + values[i] - (i >= window ? values[i - window] : 0);
-                                if (i + 1 >= window) means.push_back(static_cast<double>(sum / window));
-                              }
-                              return means;
-                            });
+/// Near zero a batch's loss is that of the few tokens that are still wrong, and healthy runs differ in which
+/// those are. So there the margin also allows for the scatter of the differences, up to a point.
+Gaps smoothed_loss_gaps(const Curves& loss, size_t window, double threshold) {
+  constexpr double kStandardErrors = 3;
+  constexpr double kMostWidening = 5;
+  const double floor = loss_floor(loss);
+  Gaps smoothed(moving_means(loss, window), threshold, floor);
+  const std::vector<double> errors = moving_standard_errors(loss.means(), window);
+  for (size_t i = 0; i < errors.size(); ++i) {
+    if (!(std::abs(smoothed.means.reference[i]) < floor)) continue;
+    smoothed.margins[i] = std::max(smoothed.margins[i],
+                                   std::min(kStandardErrors * errors[i] / floor, kMostWidening * threshold));
+  }
+  return smoothed;
 }
 
-/// One for each block of `window` points; the last block ends with the curve.
-Curves block_medians(const Curves& curves, size_t window) {
-  std::vector<size_t> starts;
-  std::vector<int64_t> steps;
-  for (size_t start = 0; start < curves.steps.size(); start += window)
-    steps.push_back(curves.steps[starts.emplace_back(std::min(start, curves.steps.size() - window))]);
-  return curves.transformed(steps, [&](std::span<const double> values) {
-    std::vector<double> medians(starts.size());
-    std::ranges::transform(starts, medians.begin(),
-                           [&](size_t start) { return median(values.subspan(start, window)); });
-    return medians;
+/// The norms at the steps whose loss is above its floor. Below it, they too are those of a few tokens.
+Curves telling_norms(const SharedCurves& curves) {
+  const std::vector<int64_t>& steps = curves.loss.steps;
+  const double floor = loss_floor(curves.loss);
+  std::vector<size_t> kept;
+  std::vector<int64_t> kept_steps;
+  for (size_t i = 0, loss = 0; i < curves.grad_norm.steps.size(); ++i) {
+    while (loss + 1 < steps.size() && steps[loss] < curves.grad_norm.steps[i]) ++loss;
+    if (curves.loss.references.front()[loss] >= floor)
+      kept_steps.push_back(curves.grad_norm.steps[kept.emplace_back(i)]);
+  }
+  return curves.grad_norm.transformed(kept_steps, [&](const std::vector<double>& norms) {
+    std::vector<double> chosen(kept.size());
+    std::ranges::transform(kept, chosen.begin(), [&](size_t i) { return norms[i]; });
+    return chosen;
   });
 }
 
@@ -78,29 +84,26 @@ std::string over(std::string_view statistic, size_t window) {
 Check check_final_loss(const Curves& loss, const CompareSettings& settings, Comparison& comparison) {
   const size_t window = std::min<size_t>(settings.window, loss.steps.size());
   const double floor = loss_floor(loss);
-  const Gaps last(
-      loss.transformed({loss.steps.back()},
-                       [&](std::span<const double> run) { return std::vector{mean(run.last(window))}; }),
-      settings.threshold, floor);
-  const double reference = last.means.reference[0];
-  const double candidate = last.means.candidate[0];
+  const Gaps smoothed = smoothed_loss_gaps(loss, window, settings.threshold);
+  const double reference = smoothed.means.reference.back();
+  const double candidate = smoothed.means.candidate.back();
   comparison.final_loss_gap = relative_gap(reference, candidate);
   comparison.figures.update({{"threshold", settings.threshold},
                              {"window", window},
                              {"reference_final_loss", reference},
                              {"candidate_final_loss", candidate}});
-  return {"Final loss", last.gaps[0] < last.margins[0] ? Outcome::pass : Outcome::fail,
+  return {"Final loss", smoothed.gaps.back() < smoothed.margins.back() ? Outcome::pass : Outcome::fail,
           concat(significant(reference, 6), " against ", significant(candidate, 6), " over the last ", window,
-                 ": gap ", gap_text(last.gaps[0]),
+                 ": gap ", gap_text(smoothed.gaps.back()),
                  reference < floor ? concat(" of the floor of ", significant(floor, 3)) : "", ", threshold ",
-                 gap_text(last.margins[0]))};
+                 gap_text(smoothed.margins.back()))};
 }
 
 Check check_trajectory(const SharedCurves& curves, const CompareSettings& settings, Comparison& comparison) {
   const std::string name = "Trajectory";
   const size_t window = smoothing_window(curves.loss, settings);
   const Gaps single = single_loss_gaps(curves.loss, curves.loss, settings);
-  const Gaps smoothed(moving_means(curves.loss, window), settings.threshold, loss_floor(curves.loss));
+  const Gaps smoothed = smoothed_loss_gaps(curves.loss, window, settings.threshold);
   comparison.figures[concat("worst_", curves.loss_name(), "_gap")] = std::ranges::max(single.gaps);
   comparison.figures["worst_smoothed_loss_gap"] = std::ranges::max(smoothed.gaps);
   if (settings.point_margin() && (single.first_excess() || !smoothed.first_excess()))
@@ -119,15 +122,12 @@ Check check_held_out(const SharedCurves& curves, const CompareSettings& settings
 Check check_gradient_norms(const SharedCurves& curves, const CompareSettings& settings,
                            Comparison& comparison) {
   const std::string name = "Gradient norms";
-  if (curves.grad_norm.empty()) return {name, Outcome::skipped, "the files share none"};
+  const Curves norms = telling_norms(curves);
+  if (norms.empty()) return {name, Outcome::skipped, "the files share none"};
   // Norms spike, and healthy runs spike at different steps, so their medians are compared.
-  const size_t window = std::min<size_t>(settings.window, curves.grad_norm.steps.size());
-  const Curves medians = block_medians(curves.grad_norm, window);
-  // They vanish with the loss, and then need a floor as it does.
-  const bool nears_zero = std::ranges::min(curves.loss.references.front()) < loss_floor(curves.loss);
-  const double floor = nears_zero ? std::ranges::max(medians.references.front()) / 2 : 0;
-  const Gaps single(curves.grad_norm, settings.grad_margin, floor);
-  const Gaps smoothed(medians, settings.grad_margin, floor);
+  const size_t window = std::min<size_t>(settings.window, norms.steps.size());
+  const Gaps single(norms, settings.grad_margin, 0);
+  const Gaps smoothed(block_medians(norms, window), settings.grad_margin, 0);
   comparison.figures["worst_grad_norm_gap"] = std::ranges::max(smoothed.gaps);
   if (settings.strict && !smoothed.first_excess()) {
     Gaps mean_gaps = single;

@@ -16,7 +16,7 @@ struct Curves {
   bool empty() const { return steps.empty(); }
   /// The mean of each side.
   PairedSeries means() const;
-  /// The same curves, each passed through `change`. The caller sets `steps`.
+  /// Each curve passed through `change`, which gives a value for each of `new_steps`.
   template <typename Change>
   Curves transformed(std::vector<int64_t> new_steps, Change change) const {
     Curves changed{std::move(new_steps), {}, {}};

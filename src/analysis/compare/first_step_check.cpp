@@ -1,6 +1,7 @@
 #include "analysis/compare/first_step_check.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/compare/gaps.hpp"
 #include "core/text.hpp"
@@ -10,13 +11,16 @@ namespace {
 
 /// What rounding alone can do to the first step. docs/compare.md sets these beside the measured gaps.
 struct FirstStepMargins {
-  double loss = 0.005;
-  double grad_norm = 0.1;
+  double loss;
+  double grad_norm;
 };
 
-FirstStepMargins first_step_margins(const Runs& runs) {
+FirstStepMargins first_step_margins(const Runs& runs, double first_loss) {
   const auto is_fp8 = [](const RunFile* run) { return run->platform().precision == "fp8"; };
-  return std::ranges::any_of(runs, is_fp8) ? FirstStepMargins{0.02, 0.3} : FirstStepMargins{};
+  if (std::ranges::any_of(runs, is_fp8)) return {0.04, 0.3};
+  // bf16 moves a trained model's loss by an amount, more than by a share.
+  constexpr double kLossAmount = 0.02;
+  return {std::clamp(kLossAmount / std::abs(first_loss), 0.005, 0.02), 0.1};
 }
 
 Gaps gap_at_start(const Curves& curves, double margin, double floor) {
@@ -36,7 +40,7 @@ Check check_first_step(const Runs& runs, const SharedCurves& curves, const Compa
                        Comparison& comparison) {
   const std::string name = "First step";
   if (!curves.has_first_step) return {name, Outcome::skipped, "not every file has that step's own loss"};
-  const FirstStepMargins margins = first_step_margins(runs);
+  const FirstStepMargins margins = first_step_margins(runs, curves.loss.references[0][0]);
   const int64_t step = curves.loss.steps.front();
   const Gaps loss =
       gap_at_start(curves.loss, std::min(margins.loss, settings.threshold), point_loss_floor(curves.loss));
