@@ -1,173 +1,103 @@
 #include "analysis/logs/columns.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "accelbench/error.hpp"
+#include "analysis/logs/loss_choice.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
 namespace {
 
-/// " train global step " for "Train/globalStep": lower case, with a space on each side of each word.
-std::string words_of(std::string_view name) {
-  std::string words = " ";
-  unsigned char previous = 0;
-  for (const unsigned char c : name) {
-    const bool is_letter = std::isalpha(c) != 0;
-    const bool starts_word = std::isupper(c) != 0 && std::islower(previous) != 0;
-    if ((!is_letter || starts_word) && words.back() != ' ') words += ' ';
-    if (is_letter) words += static_cast<char>(std::tolower(c));
-    previous = c;
-  }
-  return words.back() == ' ' ? words : words + ' ';
-}
-
-bool has_word(std::string_view words, std::initializer_list<const char*> choices) {
-  return std::ranges::any_of(
-      choices, [&](auto word) { return contains(words, std::string(" ").append(word).append(" ")); });
-}
-
-/// W&B names a column "RUN - METRIC".
-struct Column {
-  size_t index;
-  std::string_view name;
-  std::string_view run;
-  Metric metric;
-};
-using Columns = std::vector<Column>;
-
-Columns columns_of(std::span<const std::string_view> header) {
-  Columns columns;
-  for (const std::string_view name : header) {
-    const size_t dash = name.rfind(" - ");
-    const bool has_run = dash != std::string_view::npos;
-    columns.push_back({columns.size(), name, name.substr(0, has_run ? dash : 0),
-                       metric_named(name.substr(has_run ? dash + 3 : 0))});
-  }
-  return columns;
-}
-
-template <typename Predicate>
-Columns those(Columns columns, Predicate is_kept) {
-  std::erase_if(columns, [&](const Column& column) { return !is_kept(column); });
-  return columns;
-}
-
-/// The training losses; or failing those, whatever else may be a loss.
-Columns likeliest_losses(const Columns& columns) {
-  for (const Metric metric : {Metric::train_loss, Metric::eval_loss, Metric::unnamed}) {
-    Columns found = those(columns, [&](const Column& column) { return column.metric == metric; });
-    if (!found.empty()) return found;
-  }
-  return {};
-}
-
-std::string listed(const Columns& columns) {
-  constexpr size_t kMostListed = 100;
-  std::string text;
-  for (const Column& column : std::span(columns).first(std::min(columns.size(), kMostListed)))
-    text += "\n  " + in_quotes(column.name);
-  return columns.size() > kMostListed ? concat(text, "\n  and ", columns.size() - kMostListed, " more")
-                                      : text;
-}
-
-Column choose_loss(const Columns& columns, const std::string& wanted, const std::string& file) {
-  Columns found = likeliest_losses(columns);
-  const Columns choices = found.empty() ? columns : found;
-  if (!wanted.empty()) {
-    found = those(columns, [&](const Column& column) { return column.name == wanted; });
-    if (found.empty())
-      found =
-          those(columns, [&](const Column& column) { return lowercase(column.name) == lowercase(wanted); });
-    if (found.empty())
-      found = likeliest_losses(those(columns, [&](const Column& column) { return column.run == wanted; }));
-  }
-  if (found.size() == 1) return found.front();
-  if (!found.empty())
-    throw BadInput(concat(file, ": several columns hold a loss; choose one with --column:", listed(found)));
-  throw BadInput(concat(file, ": no column is named ", wanted.empty() ? "as a loss" : in_quotes(wanted),
-                        "; choose one with --column, once for each file if they differ:", listed(choices)));
-}
-
-/// TensorBoard calls every metric Value, and names the file run-RUN-tag-METRIC.csv.
-Metric metric_of_unnamed(const Column& column, bool is_chosen, TrainingLog& log) {
+/// MLflow names the metric of its `value` in another column. TensorBoard calls every metric Value, and may
+/// name the file run-RUN-tag-METRIC.csv.
+Metric metric_of_unnamed(const Column& column, std::string_view label, bool is_chosen, TrainingLog& log) {
   const size_t tag = log.name.rfind("-tag-");
-  const Metric tagged = tag == std::string::npos ? Metric::other : metric_named(log.name.substr(tag));
-  if (tagged == Metric::train_loss || tagged == Metric::eval_loss) return tagged;
-  if (tag != std::string::npos && !is_chosen) {
+  const std::string_view name =
+      label.empty() && tag != std::string::npos ? std::string_view(log.name).substr(tag) : label;
+  const Metric metric = metric_named(name);
+  if (metric == Metric::train_loss || metric == Metric::eval_loss) return metric;
+  if (!name.empty() && !is_chosen) {
     throw BadInput(
-        concat(log.name, ": the tag in its name is not a loss. If it is one, give --column ", column.name));
+        concat(log.name, ": ", label.empty() ? "the tag in its name" : "its metric " + in_quotes(label),
+               " is not a loss. Export the loss alone, or if this is one, give --column ", column.name));
   }
-  log.notes.push_back(concat("the column ", in_quotes(column.name), " is taken as the training loss"));
+  if (!is_chosen)
+    log.notes.push_back(concat("the column ", in_quotes(column.name), " is taken as the training loss"));
   return Metric::train_loss;
 }
 
+/// The other figures of the loss's run: those of its W&B run, or those that share a prefix with it, as
+/// h100_eval_loss does with h100_loss beside mi300x_loss.
+Columns figures_beside(const Column& loss, const Columns& columns, bool has_other_runs) {
+  const Columns figures = columns_where(columns, [&](const Column& column) {
+    return column.run == loss.run && column.index != loss.index &&
+           (column.metric == Metric::grad_norm || column.metric == Metric::eval_loss ||
+            column.metric == Metric::score);
+  });
+  const std::string name = lowercase(loss.metric_name);
+  const std::string prefix = name.substr(0, std::min(name.find("train"), name.find("loss")));
+  if (!has_other_runs || loss.metric != Metric::train_loss) return figures;
+  Columns prefixed = columns_where(
+      figures, [&](const Column& column) { return lowercase(column.metric_name).starts_with(prefix); });
+  for (Column& column : prefixed) column.metric_name.remove_prefix(prefix.size());
+  return prefixed.empty() ? figures : prefixed;
+}
+
+/// The one column of a metric, or the one of several that has a plain name.
+std::optional<size_t> column_of(Metric metric, const Columns& figures) {
+  Columns found = columns_where(figures, [&](const Column& column) { return column.metric == metric; });
+  if (found.size() > 1)
+    found = columns_where(found, [](const Column& column) { return is_plain_name(column.metric_name); });
+  return found.size() == 1 ? std::optional(found.front().index) : std::nullopt;
+}
+
 }  // namespace
-
-Metric metric_named(std::string_view name) {
-  const std::string words = words_of(name);
-  if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
-  if (words == " value ") return Metric::unnamed;
-  if (has_word(words, {"grad norm", "gradient norm", "gradnorm"})) return Metric::grad_norm;
-  if (!has_word(words, {"loss"}) ||
-      has_word(words, {"scale", "aux", "auxiliary", "z", "balancing", "router"}))
-    return Metric::other;
-  const bool is_evaluation = has_word(words, {"eval", "evaluation", "val", "valid", "validation", "test"});
-  return is_evaluation ? Metric::eval_loss : Metric::train_loss;
-}
-
-std::optional<size_t> find_step_column(std::span<const std::string_view> header) {
-  // Beside a global step, W&B's own Step counts calls of the logger.
-  for (const std::string_view wanted :
-       {" train global step ", " trainer global step ", " global step ", " train step ", " training step ",
-        " step ", " steps ", " iteration ", " iterations ", " iter "}) {
-    const auto found = std::ranges::find(header, wanted, words_of);
-    if (found != header.end()) return found - header.begin();
-  }
-  return std::nullopt;
-}
 
 bool has_loss_column(std::span<const std::string_view> header) {
   return !likeliest_losses(columns_of(header)).empty();
 }
 
-ColumnRoles assign_columns(std::span<const std::string_view> header, const std::string& wanted,
-                           TrainingLog& log) {
+ColumnRoles assign_columns(std::span<const std::string_view> header, const RowReader& first_row,
+                           const std::string& wanted, TrainingLog& log) {
   const Columns columns = columns_of(header);
   const Column loss = choose_loss(columns, wanted, log.name);
-  const Metric metric =
-      loss.metric == Metric::unnamed ? metric_of_unnamed(loss, !wanted.empty(), log) : loss.metric;
-  if (!wanted.empty()) log.name += concat(" [", loss.name, "]");
-
-  const auto beside_loss = [&](Metric sought) -> std::optional<size_t> {
-    const Columns found = those(
-        columns, [&](const Column& column) { return column.metric == sought && column.run == loss.run; });
-    if (found.size() > 1) {
-      log.notes.push_back(concat("left out ", in_quotes(found[0].name), " and ", in_quotes(found[1].name),
-                                 ", since either might belong to the loss"));
-    }
-    return found.size() == 1 ? std::optional(found.front().index) : std::nullopt;
-  };
   ColumnRoles roles{.step = *find_step_column(header),
-                    .has_other_runs = likeliest_losses(columns).size() > 1};
+                    .epoch = find_epoch_column(header),
+                    .has_other_runs = likeliest_losses(columns).size() > 1,
+                    .is_wandb_export = !loss.run.empty()};
+  std::string_view label;
   for (const Column& column : columns) {
     const std::string name = lowercase(column.name);
-    if (name == "tag" || name == "key" || name == "metric" || name == "run")
-      roles.labels.push_back(column.index);
+    const bool names_metric = name == "tag" || name == "key" || name == "metric" || name == "metric_name";
+    if (names_metric || name == "run") roles.labels.push_back(column.index);
+    if (names_metric && label.empty()) label = first_row.cell(column.index);
+    if (name == "eval_runtime") roles.eval_runtime = column.index;
   }
-  // That name is Transformers', which logs means.
-  log.averages_between_logs = header[roles.step] == "train/global_step";
-  if (header[roles.step] == "Step" && !loss.run.empty()) {
+  const Metric metric =
+      loss.metric == Metric::unnamed ? metric_of_unnamed(loss, label, !wanted.empty(), log) : loss.metric;
+  if (!wanted.empty()) log.name += concat(" [", loss.name, "]");
+  if (header[roles.step] == "Step" && roles.is_wandb_export)
     log.notes.emplace_back(
         "W&B's Step may count calls of the logger; export with the global step as the x axis");
-  }
+
+  const Columns figures = figures_beside(loss, columns, roles.has_other_runs);
   if (metric == Metric::eval_loss) {
     roles.eval_loss = loss.index;
   } else {
     roles.train_loss = loss.index;
-    roles.grad_norm = beside_loss(Metric::grad_norm);
-    roles.eval_loss = beside_loss(Metric::eval_loss);
+    roles.grad_norm = column_of(Metric::grad_norm, figures);
+    roles.eval_loss = column_of(Metric::eval_loss, figures);
+    if (!roles.grad_norm && std::ranges::count(figures, Metric::grad_norm, &Column::metric) > 0)
+      log.notes.emplace_back(
+          "several columns hold a gradient norm, and none is used; name the whole model's grad_norm");
+  }
+  for (const Column& column : figures) {
+    // Beside a chosen evaluation loss, the others may be other runs'.
+    const bool is_other_set =
+        column.metric == Metric::eval_loss && roles.train_loss && column.index != roles.eval_loss;
+    if (column.metric == Metric::score || is_other_set)
+      roles.scores.emplace_back(column.index, column.metric_name);
   }
   return roles;
 }

@@ -57,7 +57,8 @@ bool RowReader::next() {
   cells_.clear();
   while (cells_.empty() && !text_.empty()) {
     line_ = next_line_++;
-    for (bool is_row_open = true; is_row_open;) {
+    width_ = 0;
+    for (bool is_row_open = true; is_row_open; ++width_) {
       const std::string_view cell = take_cell();
       if (cells_.size() < limits::kLogColumns + (cell.empty() ? 0 : 1)) cells_.push_back(cell);
       is_row_open = !text_.empty() && text_.front() != '\n' && text_.front() != '\r';
@@ -78,8 +79,12 @@ bool is_blank_cell(std::string_view cell) {
 std::optional<double> parse_measurement(std::string_view cell) {
   if (const std::optional<double> plain = parse_double(cell)) return plain;
   if (cell == "#NUM!" || cell == "#DIV/0!") return std::numeric_limits<double>::quiet_NaN();
-  const size_t last_mark = cell.find_last_of(".,");
-  return parse_with_mark(cell, last_mark == std::string_view::npos ? '.' : cell[last_mark]);
+  return parse_with_mark(cell, decimal_mark_of(cell).value_or('.'));
+}
+
+std::optional<char> decimal_mark_of(std::string_view cell) {
+  const auto last = std::find_if(cell.rbegin(), cell.rend(), [](char c) { return c == '.' || c == ','; });
+  return last == cell.rend() ? std::nullopt : std::optional(*last);
 }
 
 std::optional<double> parse_count(std::string_view cell, char decimal_mark) {

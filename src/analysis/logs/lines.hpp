@@ -14,7 +14,11 @@ void for_each_line_with(std::string_view text, std::string_view marker,
 /// The word that follows `label` and any spaces. It ends at a space, a bar, a slash or a colour code.
 std::string_view word_after(std::string_view line, std::string_view label);
 
-/// That word as a number. One that ends the line may have been cut short, and gives nothing.
+/// That word as a number, less any punctuation around it. A finite one that ends the text may have been cut
+/// short, and gives nothing.
 std::optional<double> number_after(std::string_view line, std::string_view label);
+
+/// The 50 of "LABEL 6/ 50".
+std::optional<double> total_after(std::string_view line, std::string_view label);
 
 }  // namespace accelbench

@@ -1,35 +1,16 @@
 // MLPerf's logs: lines of ":::MLLOG {json}", which count samples rather than steps.
-#include <limits>
+#include <algorithm>
+#include <cmath>
 
 #include "accelbench/error.hpp"
+#include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
-#include "analysis/logs/lines.hpp"
-#include "core/json.hpp"
+#include "analysis/logs/json_events.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
 namespace {
-
-constexpr std::string_view kMllogMarker = ":::MLLOG";
-
-/// The parts of one line that matter.
-struct MllogEvent final : JsonVisitor {
-  std::string key;
-  Json value;
-  std::optional<double> samples;
-  std::optional<double> step;
-
-  void scalar(std::span<const std::string> keys, const Json& found) override {
-    const std::string_view name = keys.empty() ? std::string_view() : keys.back();
-    if (keys.size() == 1 && name == "key" && found.is_string()) key = found;
-    if (keys.size() == 1 && name == "value") value = found;
-    if (keys.size() != 2 || !found.is_number()) return;
-    if (name == "samples_count" || (name == "epoch_num" && !samples)) samples = found.get<double>();
-    if (name == "step_num" || name == "step") step = found.get<double>();
-  }
-  void object_end(std::span<const std::string>) override {}
-};
 
 bool is_recipe_key(std::string_view key) {
   return key.starts_with("opt_") || key.starts_with("lora_") || key == "global_batch_size" ||
@@ -37,52 +18,98 @@ bool is_recipe_key(std::string_view key) {
          key == "max_sequence_length";
 }
 
-void add_point(const MllogEvent& event, Series& series, TrainingLog& log) {
-  if (log.train_loss.empty() && log.eval_loss.empty()) log.unit = event.samples ? "sample" : "step";
-  const std::optional<int64_t> place = whole_step(log.unit == "sample" ? event.samples : event.step);
-  if (!place) throw BadInput(concat(log.name, ": a ", event.key, " line has no whole ", log.unit, " count"));
-  if (!event.value.is_number() && !event.value.is_null())
-    throw BadInput(concat(log.name, ": ", event.key, " is ", brief(event.value), ", not a number"));
-  series.add(*place,
-             event.value.is_null() ? std::numeric_limits<double>::quiet_NaN() : event.value.get<double>());
-}
+class MllogReader {
+ public:
+  explicit MllogReader(TrainingLog& log) : log_(log) {}
 
-/// The language-model benchmarks report their evaluation loss as eval_accuracy; the others, an accuracy.
-bool is_accuracy_a_loss(const TrainingLog& log) {
-  const auto benchmark = log.recipe.find("submission_benchmark");
-  return benchmark == log.recipe.end() || contains(benchmark->second, "llama") ||
-         contains(benchmark->second, "gpt") || contains(benchmark->second, "deepseek");
-}
+  void read(const MllogEvent& event) {
+    if (const auto samples = whole_step(event.samples)) last_samples_ = *samples;
+    if (event.key == "train_loss") add(event, log_.train_loss);
+    if (event.key == "eval_accuracy") add(event, log_.eval_loss);
+    if (event.key == "tracked_stats" && event.tracked_loss) add_tracked(event);
+    if (event.key == "run_start") note_early_end(log_, "it has a run_start and no run_stop");
+    if (event.key == "run_stop") note_stop(event.status);
+    if (is_recipe_key(event.key)) log_.recipe[event.key] = brief(event.value);
+    if (log_.recipe.size() > limits::kKeys)
+      limits::refuse_count(log_.name, "the number of settings", limits::kKeys);
+    if (event.key == "global_batch_size" && event.value.is_number() && event.value >= 1)
+      log_.samples_per_step = whole_step(event.value.get<double>());
+  }
+
+  void finish() {
+    if (log_.train_loss.empty() && log_.eval_loss.empty())
+      log_.unit = has_tracked_samples_ ? "sample" : "step";
+    // Of two records of the training loss, the second only adds what is not finite.
+    const Series& tracked = log_.unit == "sample" ? tracked_by_samples_ : tracked_by_steps_;
+    const bool is_second = !log_.train_loss.empty();
+    for (size_t i = 0; i < tracked.steps.size(); ++i) {
+      if (!is_second || !std::isfinite(tracked.values[i]))
+        log_.train_loss.add(tracked.steps[i], tracked.values[i]);
+    }
+    // The language-model benchmarks report their evaluation loss as eval_accuracy.
+    if (!log_.recipe.contains(kBenchmark) || is_one_of({"llama", "gpt", "deepseek"})) return;
+    // Of the rest, these report one figure, which is better when higher.
+    if (!log_.eval_loss.empty() && is_one_of({"bert", "resnet", "dlrm", "retinanet", "ssd", "unet3d"}))
+      score_series(log_, "eval_accuracy") = log_.eval_loss;
+    log_.eval_loss = {};
+    if (log_.train_loss.empty()) {
+      throw BadInput(concat(log_.name, ": it has no train_loss, and the eval_accuracy of ",
+                            log_.recipe[kBenchmark], " is not a loss"));
+    }
+  }
+
+ private:
+  static constexpr const char* kBenchmark = "submission_benchmark";
+
+  bool is_one_of(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(names, [&](auto name) { return contains(log_.recipe.at(kBenchmark), name); });
+  }
+
+  double number(const MllogEvent& event, const Json& value) const {
+    const std::optional<double> found = logged_number(value);
+    if (!found) throw BadInput(concat(log_.name, ": ", event.key, " is ", brief(value), ", not a number"));
+    return *found;
+  }
+
+  void add(const MllogEvent& event, Series& series) {
+    if (log_.train_loss.empty() && log_.eval_loss.empty()) log_.unit = event.samples ? "sample" : "step";
+    const std::optional<int64_t> place = whole_step(log_.unit == "sample" ? event.samples : event.step);
+    if (!place)
+      throw BadInput(concat(log_.name, ": a ", event.key, " line has no whole ", log_.unit, " count"));
+    series.add(*place, number(event, event.value));
+  }
+
+  /// Its `step` counts samples in some submissions and steps in others, so it never stands for samples.
+  void add_tracked(const MllogEvent& event) {
+    const double loss = number(event, *event.tracked_loss);
+    const bool has_samples = whole_step(event.samples).has_value();
+    has_tracked_samples_ = has_tracked_samples_ || has_samples;
+    if (has_samples || !std::isfinite(loss)) tracked_by_samples_.add(last_samples_, loss);
+    if (const auto step = whole_step(event.step)) tracked_by_steps_.add(*step, loss);
+  }
+
+  void note_stop(const std::string& status) {
+    log_.early_end.clear();
+    log_.is_finished = status.empty() ? std::nullopt : std::optional(true);
+    if (!status.empty() && status != "success")
+      note_early_end(log_, "its run_stop has the status " + in_quotes(status));
+  }
+
+  TrainingLog& log_;
+  int64_t last_samples_ = 0;
+  bool has_tracked_samples_ = false;
+  Series tracked_by_samples_;
+  Series tracked_by_steps_;
+};
 
 }  // namespace
 
 void read_mllog(std::string_view text, TrainingLog& log) {
   log.format = "MLPerf log";
   log.first_step = 1;
-  size_t damaged = 0;
-  for_each_line_with(text, kMllogMarker, [&](std::string_view line, size_t at) {
-    MllogEvent event;
-    try {
-      visit_json(line.substr(at + kMllogMarker.size()), log.name, event);
-    } catch (const BadInput&) {
-      ++damaged;
-      return;
-    }
-    if (event.key == "train_loss") add_point(event, log.train_loss, log);
-    if (event.key == "eval_accuracy") add_point(event, log.eval_loss, log);
-    if (is_recipe_key(event.key)) log.recipe[event.key] = brief(event.value);
-    if (log.recipe.size() > limits::kKeys)
-      limits::refuse_count(log.name, "the number of settings", limits::kKeys);
-    if (event.key == "global_batch_size" && event.value.is_number() && event.value >= 1)
-      log.samples_per_step = whole_step(event.value.get<double>());
-  });
-  if (damaged > 0) log.notes.push_back(concat("left out MLLOG lines that are not whole JSON: ", damaged));
-  if (is_accuracy_a_loss(log)) return;
-  log.eval_loss = {};
-  if (log.train_loss.empty()) {
-    throw BadInput(concat(log.name, ": it has no train_loss, and the eval_accuracy of ",
-                          log.recipe["submission_benchmark"], " is not a loss"));
-  }
+  MllogReader reader(log);
+  for_each_mllog_event(text, log.name, [&](const MllogEvent& event) { reader.read(event); });
+  reader.finish();
 }
 
 }  // namespace accelbench

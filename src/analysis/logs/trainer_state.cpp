@@ -1,10 +1,11 @@
 // Transformers' trainer_state.json.
 #include <cmath>
-#include <limits>
 
 #include "accelbench/error.hpp"
+#include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
-#include "core/json.hpp"
+#include "analysis/logs/json_events.hpp"
+#include "analysis/logs/metric_names.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -15,10 +16,10 @@ class HistoryReader final : public JsonVisitor {
   explicit HistoryReader(TrainingLog& log) : log_(log) {}
 
   void scalar(std::span<const std::string> keys, const Json& value) override {
-    if (keys.size() == 1 && (keys[0] == "max_steps" || keys[0] == "train_batch_size"))
-      log_.recipe[keys[0]] = brief(value);
-    if (keys.size() != 3 || keys[0] != kHistory) return;
-    const std::string_view key = keys[2];
+    if (keys.empty()) return;
+    const std::string& key = keys.back();
+    if (keys[0] != kHistory) return read_setting(key, keys.size() == 1, value);
+    if (keys.size() != 3) return;
     if (key == "step") {
       entry_.step = number(key, value);
     } else if (key == "loss") {
@@ -26,47 +27,67 @@ class HistoryReader final : public JsonVisitor {
     } else if (key == "grad_norm") {
       entry_.grad_norm = number(key, value);
     } else if (key.starts_with("eval_") && key.ends_with("_loss")) {
-      const double loss = number(key, value);
-      if (!std::isfinite(loss) || (is_chosen_evaluation(key) && !entry_.eval_loss)) entry_.eval_loss = loss;
+      entry_.eval_losses[key] = number(key, value);
+    } else if (key.starts_with("eval_") && metric_named(key) == Metric::score) {
+      if (const std::optional<double> score = logged_number(value)) entry_.scores[key] = *score;
     }
   }
 
   void object_end(std::span<const std::string> keys) override {
     if (keys.size() != 2 || keys[0] != kHistory) return;
-    if (entry_.loss || entry_.eval_loss) {
+    if (entry_.loss || !entry_.eval_losses.empty() || !entry_.scores.empty()) {
       const std::optional<int64_t> step = whole_step(entry_.step);
       if (!step) refuse("step", "is missing or not a whole number");
       if (entry_.loss) log_.train_loss.add(*step, *entry_.loss);
       if (entry_.grad_norm) log_.grad_norm.add(*step, *entry_.grad_norm);
-      // A second evaluation at the last step is of the best checkpoint, loaded again.
-      const bool is_repeat = !log_.eval_loss.empty() && log_.eval_loss.steps.back() == *step;
-      if (entry_.eval_loss && !(is_repeat && std::isfinite(*entry_.eval_loss)))
-        log_.eval_loss.add(*step, *entry_.eval_loss);
+      if (evaluation_key_.empty() && !entry_.eval_losses.empty()) choose_evaluation();
+      for (const auto& [key, loss] : entry_.eval_losses) {
+        if (key == evaluation_key_ || !std::isfinite(loss)) add_evaluation(log_.eval_loss, *step, loss);
+        if (key != evaluation_key_) entry_.scores[key] = loss;
+      }
+      for (const auto& [key, score] : entry_.scores) add_evaluation(score_series(log_, key), *step, score);
     }
     entry_ = {};
     ++entries_;
   }
 
+  void note_ending() {
+    if (!done_ || !(planned_ > 0)) return;
+    if (done_ >= planned_) {
+      log_.is_finished = true;
+    } else if (!(patience_ > 0 && patience_used_ >= patience_)) {  // else the recipe itself stopped the run
+      note_early_end(log_, concat("it ends at step ", *done_, " of ", *planned_));
+    }
+  }
+
  private:
   static constexpr std::string_view kHistory = "log_history";
 
-  /// With several evaluation sets, each has a key eval_NAME_loss.
-  bool is_chosen_evaluation(std::string_view key) {
-    if (evaluation_key_.empty() || (key == "eval_loss" && log_.eval_loss.empty())) {
-      evaluation_key_ = key;
-      log_.notes.clear();
-      if (key != "eval_loss") log_.notes.push_back(in_quotes(key) + " is taken as the evaluation loss");
-    }
-    return key == evaluation_key_;
+  void read_setting(const std::string& key, bool is_at_top, const Json& value) {
+    if (is_at_top && (key == "max_steps" || key == "train_batch_size")) log_.recipe[key] = brief(value);
+    if (is_at_top && key == "max_steps") planned_ = whole_step(logged_number(value));
+    if (is_at_top && key == "global_step") done_ = whole_step(logged_number(value));
+    if (key == "early_stopping_patience") patience_ = whole_step(logged_number(value));
+    if (key == "early_stopping_patience_counter") patience_used_ = whole_step(logged_number(value));
   }
 
-  /// Tools that rewrite JSON turn a NaN into null.
+  /// With several evaluation sets, each has a key eval_NAME_loss.
+  void choose_evaluation() {
+    evaluation_key_ =
+        entry_.eval_losses.contains("eval_loss") ? "eval_loss" : entry_.eval_losses.begin()->first;
+    if (evaluation_key_ != "eval_loss")
+      log_.notes.push_back(in_quotes(evaluation_key_) + " is taken as the evaluation loss");
+  }
+
+  /// A second evaluation at the last step is of the best checkpoint, loaded again.
+  static void add_evaluation(Series& series, int64_t step, double value) {
+    if (series.empty() || series.steps.back() != step || !std::isfinite(value)) series.add(step, value);
+  }
+
   double number(std::string_view key, const Json& value) const {
-    if (value.is_number()) return value.get<double>();
-    if (value.is_null()) return std::numeric_limits<double>::quiet_NaN();
-    const auto parsed = value.is_string() ? parse_double(value.get<std::string>()) : std::nullopt;
-    if (!parsed) refuse(key, concat("is ", brief(value), ", not a number"));
-    return *parsed;
+    const std::optional<double> found = logged_number(value);
+    if (!found) refuse(key, concat("is ", brief(value), ", not a number"));
+    return *found;
   }
 
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const {
@@ -74,13 +95,15 @@ class HistoryReader final : public JsonVisitor {
   }
 
   struct Entry {
-    std::optional<double> step, loss, grad_norm, eval_loss;
+    std::optional<double> step, loss, grad_norm;
+    std::map<std::string, double> eval_losses, scores;
   };
 
   TrainingLog& log_;
   Entry entry_;
   size_t entries_ = 0;
   std::string evaluation_key_;
+  std::optional<int64_t> done_, planned_, patience_, patience_used_;
 };
 
 }  // namespace
@@ -92,6 +115,7 @@ void read_trainer_state(std::string_view text, TrainingLog& log) {
   log.averages_between_logs = true;
   HistoryReader reader(log);
   visit_json(text, log.name, reader);
+  reader.note_ending();
   if (log.train_loss.empty() && log.eval_loss.empty())
     throw BadInput(log.name + ": log_history holds no loss; was logging_steps longer than the run?");
 }

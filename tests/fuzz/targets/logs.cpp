@@ -10,7 +10,9 @@ namespace {
 
 RunFile read_log(const std::string& name, std::string_view text, const std::string& column) {
   RunFile run = read_run_file(write_scratch(name, text), column);
-  for (const Series* series : {&run.log.train_loss, &run.log.grad_norm, &run.log.eval_loss}) {
+  std::vector<const Series*> curves{&run.log.train_loss, &run.log.grad_norm, &run.log.eval_loss};
+  for (const auto& [score, series] : run.log.scores) curves.push_back(&series);
+  for (const Series* series : curves) {
     require(series->steps.size() == series->values.size(), "each step has a value");
     require(run.origin != Origin::log ||
                 std::ranges::adjacent_find(series->steps, std::greater_equal()) == series->steps.end(),

@@ -1,0 +1,77 @@
+#include "analysis/logs/loss_choice.hpp"
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+bool has_column(std::span<const std::string_view> header, std::string_view name) {
+  return std::ranges::find(header, name) != header.end();
+}
+
+/// Whether the table is the log_history of a Trainer that finished, whose last row sums up the run.
+bool has_trainer_summary(std::span<const std::string_view> header) {
+  return has_column(header, "loss") &&
+         (has_column(header, "train_runtime") || has_column(header, "total_flos"));
+}
+
+std::string listed(const Columns& columns) {
+  constexpr size_t kMostListed = 100;
+  std::string text;
+  for (const Column& column : std::span(columns).first(std::min(columns.size(), kMostListed)))
+    text += "\n  " + in_quotes(column.name);
+  return columns.size() > kMostListed ? concat(text, "\n  and ", columns.size() - kMostListed, " more")
+                                      : text;
+}
+
+}  // namespace
+
+Columns columns_of(std::span<const std::string_view> header) {
+  const bool has_summary = has_trainer_summary(header);
+  Columns columns;
+  for (const std::string_view name : header) {
+    const size_t dash = name.rfind(" - ");
+    const bool has_run = dash != std::string_view::npos;
+    const std::string_view metric = name.substr(has_run ? dash + 3 : 0);
+    columns.push_back({columns.size(), name, name.substr(0, has_run ? dash : 0), metric,
+                       has_summary && name == "train_loss" ? Metric::other : metric_named(metric)});
+  }
+  return columns;
+}
+
+Columns likeliest_losses(const Columns& columns) {
+  for (const Metric metric : {Metric::train_loss, Metric::eval_loss, Metric::unnamed}) {
+    Columns found = columns_where(columns, [&](const Column& column) { return column.metric == metric; });
+    if (!found.empty()) return found;
+  }
+  return {};
+}
+
+Column choose_loss(const Columns& columns, const std::string& wanted, const std::string& file) {
+  Columns found = likeliest_losses(columns);
+  const Columns choices = found.empty() ? columns : found;
+  if (!wanted.empty()) {
+    found = columns_where(columns, [&](const Column& column) { return column.name == wanted; });
+    if (found.empty())
+      found = columns_where(
+          columns, [&](const Column& column) { return lowercase(column.name) == lowercase(wanted); });
+    if (found.empty())
+      found = likeliest_losses(
+          columns_where(columns, [&](const Column& column) { return column.run == wanted; }));
+  }
+  if (found.size() == 1) return found.front();
+  if (!found.empty())
+    throw BadInput(concat(file, ": several columns hold a loss; choose one with --column:", listed(found)));
+  throw BadInput(concat(file, ": no column is named ", wanted.empty() ? "as a loss" : in_quotes(wanted),
+                        "; choose one with --column, once for each file if they differ:", listed(choices)));
+}
+
+bool is_trainer_history(std::span<const std::string_view> header, bool has_fractional_epochs) {
+  return has_column(header, "train/global_step") || has_trainer_summary(header) ||
+         (has_column(header, "loss") && has_column(header, "learning_rate") && has_fractional_epochs);
+}
+
+}  // namespace accelbench
