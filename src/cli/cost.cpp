@@ -1,5 +1,4 @@
 // `cost`: what a job costs on each offer, and which to take.
-#include "accelbench/error.hpp"
 #include "analysis/cost/cost_reports.hpp"
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
@@ -36,7 +35,7 @@ int run_cost(const Arguments& arguments) {
   for (const std::string& warning : decision.warnings) log_warning(warning);
   outputs.write("output", dump_json(cost::decision_json(study, decision)));
   outputs.finish(cost::decision_table(study, decision));
-  return decision.advice == cost::Advice::withheld ? kExitCheckFailed : kExitOk;
+  return decision.exit_code;
 }
 
 }  // namespace
@@ -51,7 +50,7 @@ Command cost_command() {
                .help = "JSON with the job and the offers, or the cost script's keys [its example figures]",
                .alias = "config"},
               {"convergence", "FILE",
-               "Outputs of compare, or runs with the reference first; a failure stops any advice",
+               "Outputs of compare, or runs with the reference first; all must pass for any advice",
                Option::Takes::list},
               {"model", "NAME", "The model that stated rates are held against [the results']"},
               {"seq-len", "N", "Tokens in a sample [the results']"},

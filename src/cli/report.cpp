@@ -20,7 +20,7 @@ int run_report(const Arguments& arguments) {
   const std::string title = arguments.text("title").value_or(kDefaultTitle);
   const std::vector<std::string> files = arguments.list("files");
   if (files.empty())
-    throw BadInput("report takes one or more files: results, training logs or outputs of cost");
+    throw BadInput("report takes one or more files: results, training logs, or outputs of cost or compare");
 
   std::vector<std::filesystem::path> inputs(files.begin(), files.end());
   inputs.emplace_back(arguments.text("config").value_or(""));
@@ -35,7 +35,8 @@ int run_report(const Arguments& arguments) {
   outputs.expect_from(arguments, "markdown");
   outputs.move_earlier_aside();
 
-  const report::Evidence evidence(files, arguments.text("column").value_or(""), rules);
+  const report::Evidence evidence(files, arguments.text("column").value_or(""), rules,
+                                  arguments.flag("hosts") ? report::Hosts::shown : report::Hosts::hidden);
   const auto has_columns = [](const report::Run& run) { return run.file.log.has_columns; };
   if (arguments.has("column") && std::ranges::none_of(evidence.runs, has_columns))
     arguments.refuse("column", "none of the files is a table with a header");
@@ -53,11 +54,12 @@ int run_report(const Arguments& arguments) {
 
 Command report_command() {
   std::vector<Option> options{
-      {"files", "FILE", "Results, training logs and outputs of cost; references first",
+      {"files", "FILE", "Results, training logs, and outputs of cost and compare; references first",
        Option::Takes::positional},
       {"output", "FILE", concat("Write the page here; - is stdout [", kDefaultPage, ", unless --markdown]")},
       {"markdown", "FILE", "Write Markdown here; - is stdout"},
       {"title", "TEXT", concat("The page's title [", kDefaultTitle, "]")},
+      {"hosts", "", "Show the names of the hosts", Option::Takes::flag},
       {"column", "NAME", "The loss in a table with several"},
   };
   constexpr std::array<std::string_view, 7> kAsInCompare{

@@ -1,10 +1,8 @@
 #include "analysis/cost/convergence_gate.hpp"
 
-#include <algorithm>
-
 #include "accelbench/error.hpp"
 #include "analysis/compare/forms.hpp"
-#include "analysis/cost/config_object.hpp"
+#include "analysis/compare/stored_verdict.hpp"
 #include "core/fields.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
@@ -28,40 +26,16 @@ int severity(std::optional<Verdict> verdict) {
                                             : 0;
 }
 
-/// Without `platforms`, only the runs' labels, "FILE (ACCELERATOR)", tell where they ran.
-std::vector<Platform> compared_platforms(const Fields& comparison) {
-  std::vector<Platform> platforms = read_platforms(comparison, "platforms");
-  if (!platforms.empty()) return platforms;
-  for (const char* side : {"reference", "candidate"}) {
-    for (const std::string& label : comparison.texts(side)) {
-      const size_t open = label.rfind(" (");
-      if (open != std::string::npos && label.ends_with(')'))
-        platforms.push_back({lowercase(label.substr(open + 2, label.size() - open - 3))});
-    }
-  }
-  return platforms;
-}
-
 void add_comparison(const Json& comparison, const std::string& source, ConvergenceGate& gate) {
-  const Fields fields(comparison, source);
-  if (fields.text("kind") == "throughput") fields.refuse("kind", "speeds say nothing of convergence");
-  const std::string reason = concat(source, ": ", fields.required("reason", fields.text("reason")));
-  const std::optional<Verdict> verdict = value_named<Verdict>(fields.text("verdict").value_or(""));
-  if (!verdict) fields.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));
-  if (verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
-
-  if (severity(verdict) > severity(gate.verdict)) {
-    gate.verdict = verdict;
+  const StoredVerdict stored = read_verdict(Fields(comparison, source));
+  const std::string reason = concat(source, ": ", stored.reason);
+  if (stored.verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
+  if (severity(stored.verdict) > severity(gate.verdict)) {
+    gate.verdict = stored.verdict;
     gate.reason = reason;
   }
-  for (const Platform& platform : compared_platforms(fields)) add_platform(gate.platforms, platform);
-  for (const std::string& warning : fields.texts("warnings"))
-    gate.warnings.push_back(concat(source, ": ", warning));
-  const auto is_warning = [](const Fields& check) {
-    return check.text("outcome") == name_of(Outcome::warning);
-  };
-  if (verdict == Verdict::pass && std::ranges::any_of(fields.objects("checks"), is_warning))
-    gate.warnings.push_back(reason);
+  for (const Platform& platform : stored.platforms) add_platform(gate.platforms, platform);
+  for (const std::string& warning : stored.warnings) gate.warnings.push_back(concat(source, ": ", warning));
 }
 
 }  // namespace
@@ -80,7 +54,7 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
     if (runs.size() == 1) continue;
     if (same_file(runs.front().path, path))
       throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");
-    add_comparison(comparison_json(compare_convergence(runs.front(), run, {.strict = true})),
+    add_comparison(comparison_json(compare_convergence(runs.front(), run, {})),
                    concat(path.string(), " against ", runs.front().path.string()), gate);
   }
   if (runs.size() == 1) {

@@ -20,7 +20,7 @@ struct ConvergenceGate {
   bool covers(const Platform& platform) const { return platform.is_among(platforms); }
 };
 
-/// Each file is an output of `compare`, or a run. The first run is the others' reference, under --strict.
+/// Each file is an output of `compare`, or a run. The first run is the others' reference.
 /// Throws BadInput for files that can give no verdict.
 ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files);
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "accelbench/error.hpp"
 #include "analysis/cost/bill.hpp"
 #include "analysis/cost/break_even.hpp"
 #include "analysis/cost/sensitivity.hpp"
@@ -12,6 +13,9 @@
 
 namespace accelbench {
 namespace cost {
+
+/// Totals nearer than this share are equal but for rounding.
+inline constexpr double kEqualTotals = 1e-12;
 
 enum class Advice { recommended, too_close, single_offer, withheld };
 
@@ -39,11 +43,15 @@ struct PricedOffer {
   std::optional<double> tokens_per_sec_per_dollar_hour() const;
 };
 
+/// What `own` saves over `other`.
+Saving saving_over(const PricedOffer& other, const PricedOffer& own);
+
 struct Decision {
   std::vector<PricedOffer> offers;  ///< in the study's order
   size_t cheapest = 0;
   Advice advice = Advice::withheld;
   std::string reason;
+  int exit_code = kExitOk;                  ///< other than that only if a check stands against the offers
   std::vector<std::string> qualifications;  ///< what the totals rest on that was not measured
   std::vector<Platform> unchecked;  ///< those of the offers in the verdict that no convergence run covers
   std::vector<Sensitivity> sensitivity;

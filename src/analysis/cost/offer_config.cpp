@@ -75,6 +75,8 @@ OfferEntry read_offer(const ConfigObject& config, Unit unit, const HardwareTable
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
   if (offer.rate.source == RateSource::projected)
     entry.peak = peak_for(datasheet, entry.file->precision.value_or(Precision::bf16));
+  if (entry.file) entry.memory_bytes = entry.file->memory_bytes;
+  if (datasheet) entry.memory_bytes = datasheet->memory_gib * 0x1p30;
   std::optional<double> known_devices;
   if (entry.file) known_devices = static_cast<double>(entry.file->devices);
   offer.devices = static_cast<int64_t>(config.within_or("devices", Range::count, known_devices));
@@ -96,7 +98,8 @@ std::vector<OfferEntry> read_script_offers(const ConfigObject& config, const Har
   const auto devices = static_cast<int64_t>(config.within_or("num_accelerators", Range::count, 8));
   const auto read = [&](const std::string& name, double hourly_cost, double samples_per_s) {
     OfferEntry entry{.offer = {.name = name, .accelerator = name, .devices = devices},
-                     .peak = peak_for(hardware.named(name), Precision::bf16)};
+                     .peak = peak_for(hardware.named(name), Precision::bf16),
+                     .memory_bytes = hardware.named(name).memory_gib * 0x1p30};
     entry.offer.terms.hourly_cost = config.within_or(name + "_hourly_cost", Range::positive, hourly_cost);
     entry.offer.rate.samples_per_s = config.within_or(name + "_throughput", Range::positive, samples_per_s);
     return entry;

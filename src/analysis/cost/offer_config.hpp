@@ -15,7 +15,8 @@ namespace accelbench::cost {
 struct OfferEntry {
   Offer offer;
   std::optional<RateFile> file;
-  std::optional<Peak> peak;  ///< for a rate that was not measured
+  std::optional<Peak> peak;            ///< for a rate that was not measured
+  std::optional<double> memory_bytes;  ///< of one accelerator
 };
 
 /// One item of `offers`.

@@ -1,5 +1,6 @@
 #include "analysis/cost/rate_file.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "analysis/optional_fields.hpp"
@@ -21,6 +22,22 @@ void read_rates(const Fields& fields, Unit job_unit, Rate& rate) {
   rate.spread = rate_spread(fields, rate_key(job_unit));
 }
 
+/// The two rates may be of different replicates, so only that in the job's unit is kept.
+void settle_padding(const Fields& throughput, Unit job_unit, RateFile& file) {
+  Rate& rate = file.rate;
+  const auto length = static_cast<double>(file.seq_len);
+  const std::optional<double> padding = amount(throughput, "padding_share");
+  if (padding >= 1.0) throughput.refuse("padding_share", "it must be below 1");
+  file.real_share = padding ? 1 - *padding : *rate.tokens_per_s / *rate.samples_per_s / length;
+  if (job_unit == Unit::tokens) rate.samples_per_s = *rate.tokens_per_s / (length * file.real_share);
+}
+
+double working_bytes(const Fields& memory, std::initializer_list<const char*> state_keys) {
+  double bytes = amount(memory, "peak_bytes").value_or(0);
+  for (const char* key : state_keys) bytes -= amount(memory, key).value_or(bytes);
+  return std::max(bytes, 0.0);
+}
+
 void read_measurement(const Fields& fields, Unit unit, RateFile& file) {
   if (fields.text("kind") != "throughput") fields.refuse("kind", "an offer needs a result of `throughput`");
   if (fields.text("status") != "complete") fields.refuse("status", "only a complete run can be priced");
@@ -28,8 +45,10 @@ void read_measurement(const Fields& fields, Unit unit, RateFile& file) {
   file.rate.source = RateSource::measured;
   read_rates(throughput, unit, file.rate);
   file.doubts = fields.texts("warnings");
-  if (!file.rate.spread)
-    file.doubts.emplace_back("it has no interval, so it is taken as exact; time more --replicates");
+  settle_padding(throughput, unit, file);
+  file.working_bytes = working_bytes(part_of(fields, "memory"), {"model_state_bytes"});
+  if (file.accelerator != "cpu")
+    file.memory_bytes = part_of(fields, "environment").positive("device_memory_bytes");
   const CheckpointTimes times = checkpoint_times(fields);
   file.known.restore_seconds = times.restore_seconds;
   // An expected total depends on the mean, slow saves included.
@@ -44,8 +63,9 @@ void read_projection(const Fields& fields, Unit unit, RateFile& file) {
   file.rate.source = RateSource::projected;
   read_rates(*projection, unit, file.rate);
   file.devices = fields.integer("devices", 1, kLargestCount).value_or(1);
-  file.doubts = {
-      concat("this speed is projected, not measured", file.rate.spread ? "" : ", and has no interval")};
+  file.working_bytes =
+      working_bytes(part_of(fields, "memory"), {"weights_bytes", "gradients_bytes", "optimiser_bytes"});
+  file.doubts = {"this speed is projected, not measured"};
   for (const char* key : {"warnings", "assumptions"}) {
     for (std::string& doubt : projection->texts(key)) file.doubts.push_back(std::move(doubt));
   }
@@ -60,6 +80,7 @@ void read_execution(const Fields& execution, RateFile& file) {
 
 void read_workload(const Fields& workload, RateFile& file) {
   file.model = workload.required("model", workload.object("model")).json();
+  file.data = defining_fields(workload.json()).value("data", Json());
   file.seq_len = workload.required("seq_len", workload.integer("seq_len", 1, kLargestCount));
   if (const std::optional<Fields> lora = workload.object("lora")) {
     file.lora = lora->json();
@@ -76,16 +97,12 @@ RateFile read_rate_file(const std::filesystem::path& path, Unit unit) {
   const Fields fields(json, path.string());
   RateFile file{.rate = {.file = path}};
   const std::optional<std::string> schema = fields.text("schema");
-  if (schema == kResultSchema) {
-    read_measurement(fields, unit, file);
-  } else if (schema == kPlanSchema) {
-    read_projection(fields, unit, file);
-  } else {
+  if (schema != kResultSchema && schema != kPlanSchema)
     fields.refuse("schema", concat("an offer's result must be ", kResultSchema, " or ", kPlanSchema));
-  }
   file.accelerator = fields.required("accelerator", fields.text("accelerator"));
-  if (const std::optional<Fields> execution = fields.object("execution")) read_execution(*execution, file);
   read_workload(fields.required("workload", fields.object("workload")), file);
+  (schema == kResultSchema ? read_measurement : read_projection)(fields, unit, file);
+  if (const std::optional<Fields> execution = fields.object("execution")) read_execution(*execution, file);
   return file;
 }
 

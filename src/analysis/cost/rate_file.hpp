@@ -13,15 +13,21 @@
 
 namespace accelbench::cost {
 
+inline constexpr double kNotablePadding = 0.01;
+
 struct RateFile {
   Rate rate;
+  double real_share = 1;  ///< of its samples' tokens; the rest was padding
   std::string accelerator;
   int64_t devices = 1;
   std::optional<Precision> precision;
+  std::optional<double> memory_bytes;  ///< of one accelerator; nothing for a CPU, whose ranks share theirs
+  double working_bytes = 0;            ///< a device's peak, less its share of the model's state
   KnownTerms known;
   std::vector<std::string> doubts;  ///< the run's warnings, or the projection's assumptions
 
   Json model;  ///< as `workload.model`
+  Json data;   ///< what it is, not where it was
   int64_t seq_len = 0;
   Json lora;  ///< what bears on speed; null for full fine-tuning
 };

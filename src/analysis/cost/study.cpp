@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
-#include "accelbench/error.hpp"
+#include "analysis/cost/job_fit.hpp"
 #include "analysis/cost/offer_config.hpp"
-#include "analysis/plan/ceiling.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::cost {
 namespace {
-
-constexpr double kNotablePadding = 0.01;
 
 void check_keys(const ConfigObject& config, bool is_script_config) {
   std::vector<std::string> keys =
@@ -49,24 +46,6 @@ std::vector<OfferEntry> read_offers(const ConfigObject& config, const HardwareTa
   return entries;
 }
 
-/// Gives a stated rate its other unit, and any rate that was not measured its ceiling.
-void fit_rate_to_job(OfferEntry& entry, const Study& study) {
-  Rate& rate = entry.offer.rate;
-  if (study.subject.seq_len) {
-    const auto length = static_cast<double>(*study.subject.seq_len);
-    if (!rate.tokens_per_s) rate.tokens_per_s = *rate.samples_per_s * length;
-    if (!rate.samples_per_s) rate.samples_per_s = *rate.tokens_per_s / length;
-  }
-  if (!rate.per_s(study.volume.unit)) {
-    throw BadInput(concat("the job is in ", name_of(study.volume.unit), " and the rate of ",
-                          in_quotes(entry.offer.name), " is not; give seq_len to convert it"));
-  }
-  const Subject& subject = study.subject;
-  if (!subject.shape || !subject.seq_len || !entry.peak) return;
-  rate.ceiling_samples_per_s = ceiling_samples_per_s(
-      *entry.peak, flops_per_token(*subject.shape, *subject.seq_len, subject.lora), *subject.seq_len);
-}
-
 std::vector<std::string> doubts_about(const OfferEntry& entry, const Subject& subject) {
   const Rate& rate = entry.offer.rate;
   std::vector<std::string> doubts = entry.file ? entry.file->doubts : std::vector<std::string>();
@@ -88,8 +67,7 @@ std::vector<std::string> doubts_about(const OfferEntry& entry, const Subject& su
                             " and is priced on ", entry.offer.devices, " devices, each at ",
                             percent(entry.offer.scaling_efficiency, 1), " of it"));
   }
-  const double padding =
-      1 - *rate.tokens_per_s / *rate.samples_per_s / static_cast<double>(entry.file->seq_len);
+  const double padding = 1 - entry.file->real_share;
   if (padding > kNotablePadding)
     doubts.push_back(concat(percent(padding, 1), " of its samples was padding, which its tokens leave out"));
   return doubts;
@@ -140,6 +118,9 @@ Study read_study(const Json& json, const StudyOptions& options) {
   std::vector<OfferEntry> entries = study.is_script_config ? read_script_offers(config, options.hardware)
                                                            : read_offers(config, options.hardware, study);
   study.uses_examples = study.is_script_config && !study.assumed.empty();
+  for (const Assumption& assumed : study.assumed) {
+    if (assumed.key.ends_with("_throughput")) study.missing_rates.push_back(assumed.key);
+  }
   std::vector<const RateFile*> files;
   for (const OfferEntry& entry : entries) {
     if (entry.file) files.push_back(&*entry.file);
@@ -150,8 +131,9 @@ Study read_study(const Json& json, const StudyOptions& options) {
         concat("these are the costs of ", *study.subject.label, ", not of the whole model"));
   warn_of_mixed_precision(files, study);
 
-  for (OfferEntry& entry : entries) {
-    fit_rate_to_job(entry, study);
+  fit_rates_to_job(entries, study);
+  for (const OfferEntry& entry : entries) {
+    require_room(entry, study.subject);
     for (const std::string& doubt : doubts_about(entry, study.subject))
       study.warnings.push_back(concat(entry.offer.name, ": ", doubt));
     study.offers.push_back(entry.offer);

@@ -25,8 +25,9 @@ struct Study {
   Subject subject;
   std::vector<Offer> offers;
   size_t baseline = 0;
-  bool is_script_config = false;  ///< then the offers are the H100 and the MI300X
-  bool uses_examples = false;     ///< a price, rate or size is one of the script's defaults
+  bool is_script_config = false;           ///< then the offers are the H100 and the MI300X
+  bool uses_examples = false;              ///< a price, rate or size is one of the script's defaults
+  std::vector<std::string> missing_rates;  ///< the keys of those defaults that are rates
   ConvergenceGate convergence;
   std::vector<Assumption> assumed;
   std::vector<std::string> warnings;

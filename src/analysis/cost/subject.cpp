@@ -42,7 +42,8 @@ ModelSource recorded_model(const RateFile& file) {
                                .layers = size("layers", limits::kLayers),
                                .heads = size("heads", limits::kHeads),
                                .kv_heads = size("kv_heads", limits::kHeads),
-                               .head_dim = size("head_dim")}};
+                               .head_dim = size("head_dim"),
+                               .tied_embeddings = fields.boolean("tied_embeddings") == true}};
   require_countable(model.config, file.rate.file.string());
   model.full_layers = fields.boolean("slice") == true ? size("full_layers") : model.config.layers;
   for (const double window : fields.numbers("sliding_windows"))

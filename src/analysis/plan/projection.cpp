@@ -4,51 +4,13 @@
 #include <tuple>
 
 #include "accelbench/error.hpp"
+#include "analysis/plan/slice_checks.hpp"
 #include "core/flops.hpp"
 #include "core/job_layout.hpp"
 #include "core/text.hpp"
-#include "core/workload.hpp"
 
 namespace accelbench {
 namespace {
-
-/// All that must be the same for a layer to take the same time.
-Json timing_fields(const Json& workload, const Json& execution, const std::string& accelerator) {
-  Json model = defining_fields(workload).value("model", Json::object());
-  if (model.is_object()) {
-    model.erase("layers");
-    model.erase("sliding_windows");
-  }
-  Json fields{{"model", model}, {"accelerator", accelerator}};
-  for (const char* key : {"seq_len", "lora"}) fields[key] = workload.value(key, Json());
-  for (const char* key : {"batch_size", "precision", "kernels"}) fields[key] = execution.value(key, Json());
-  return fields;
-}
-
-void require_same_timing(const Job& job, const std::string& accelerator, const MeasuredSlice& slice) {
-  const Json execution{{"batch_size", job.batch_size},
-                       {"precision", name_of(job.execution.precision)},
-                       {"kernels", name_of(job.execution.kernels)}};
-  const auto found = differences(timing_fields(slice.workload, slice.execution, slice.accelerator),
-                                 timing_fields(workload_json(job, {}), execution, accelerator), "");
-  if (!found.empty())
-    throw BadInput(concat(slice.file, " is not a slice of this job. They differ in ", describe(found)));
-}
-
-/// One slice's time is taken from the other's, so any other difference would pass for that of the layers.
-void require_ran_alike(const MeasuredSlice& first, const MeasuredSlice& second) {
-  const auto settings = [](const MeasuredSlice& slice) {
-    Json found{{"device", slice.device}};
-    for (const char* key : {"attention", "kv_heads", "graph", "tune", "deterministic"})
-      found[key] = slice.execution.value(key, Json());
-    if (slice.accelerator == "cpu") found["threads"] = slice.execution.value("threads", Json());
-    return found;
-  };
-  const auto found = differences(settings(first), settings(second), "");
-  if (!found.empty())
-    throw BadInput(concat("the slices differ in ", describe(found),
-                          "; run both with the same options, and name --attention and --kv-heads"));
-}
 
 /// Recomputing a block leaves out its last product, and the last recomputed block is still there.
 double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
@@ -63,6 +25,8 @@ double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
 struct WholeModel {
   WorkSeconds seconds;
   bool is_resolved;  ///< the deeper slice is the slower one; otherwise a layer is taken as free
+  double shallow_s;  ///< the slice's work without recomputation, as the next is
+  double deep_s;
 };
 
 WholeModel extend_to_depth(const Job& job, const MeasuredSlice& shallow, const MeasuredSlice& deep) {
@@ -82,7 +46,9 @@ WholeModel extend_to_depth(const Job& job, const MeasuredSlice& shallow, const M
   return {{(a.data + b.data) / 2, at_depth(a.forward, layer_forward),
            at_depth(a_backward, layer_backward) + recomputing(job.recomputed_layers()),
            at_depth(a.optimiser, per_layer(a.optimiser, b.optimiser))},
-          layer_forward > 0 && layer_backward > 0};
+          layer_forward > 0 && layer_backward > 0,
+          a.forward + a_backward + a.optimiser,
+          b.forward + b_backward + b.optimiser};
 }
 
 MeasuredSlice sped_up(MeasuredSlice slice, double factor) {
@@ -164,19 +130,14 @@ ProjectedStep time_step(const Job& job, const WorkSeconds& work, const Transfers
 void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSlice& deep,
                   const Transfers& transfers, ProjectedStep& step) {
   Interval ends{step.seconds, step.seconds};
-  bool is_resolved = true;
   for (const double a : {shallow.spread->low, shallow.spread->high}) {
     for (const double b : {deep.spread->low, deep.spread->high}) {
       const WholeModel whole = extend_to_depth(job, sped_up(shallow, a), sped_up(deep, b));
       const double seconds = time_step(job, whole.seconds, transfers).seconds;
       ends = {std::min(ends.low, seconds), std::max(ends.high, seconds)};
-      is_resolved = is_resolved && whole.is_resolved;
     }
   }
   step.seconds_interval = ends;
-  if (!is_resolved)
-    step.warnings.emplace_back(
-        "noise could hide a layer's time; choose depths further apart, or time more --replicates");
 }
 
 }  // namespace
@@ -194,17 +155,14 @@ double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t
 
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths) {
-  for (const MeasuredSlice* slice : {&first, &second}) require_same_timing(job, accelerator, *slice);
-  if (first.layers == second.layers)
-    throw BadInput(concat("--slices needs two depths, and both have ", first.layers, " layers"));
-  require_ran_alike(first, second);
-
+  require_slices_of(job, accelerator, first, second);
   const auto& [shallow, deep] =
       first.layers < second.layers ? std::tie(first, second) : std::tie(second, first);
   const WholeModel whole = extend_to_depth(job, shallow, deep);
   if (!whole.is_resolved)
     throw BadInput(
         "the deeper slice is not the slower one, so noise hides a layer's time; choose depths further apart");
+  require_a_line(shallow, whole.shallow_s, deep, whole.deep_s);
   const Transfers transfers = transfer_seconds(job, bandwidths);
   ProjectedStep step = time_step(job, whole.seconds, transfers);
   step.assumptions = assumptions_of(job, first, second, bandwidths);
@@ -213,7 +171,7 @@ ProjectedStep project_step(const Job& job, const std::string& accelerator, const
       step.warnings.push_back(concat(slice->file, ": ", warning));
     if (!slice->spread)
       step.warnings.push_back(slice->file +
-                              " has no interval, so the projection has none; time more --replicates");
+                              " has no interval, so the projection has none; time more --steps");
   }
   if (shallow.spread && deep.spread) add_interval(job, shallow, deep, transfers, step);
   return step;

@@ -32,7 +32,7 @@ struct ProjectedStep {
 };
 
 /// Throws BadInput unless the slices are of `job`'s model, shape and precision, on `accelerator`, at two
-/// depths, and ran alike.
+/// depths, ran alike, and took times that their layers explain.
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths);
 

@@ -10,6 +10,8 @@ MeasuredSlice read_slice(const std::filesystem::path& path) {
   const Json json = read_json(path);
   const Fields fields(json, path.string());
   if (fields.text("schema") != kResultSchema) fields.refuse("schema", "a slice is a result of `throughput`");
+  if (fields.text("status").value_or("complete") != "complete")
+    fields.refuse("status", "only a complete run can be projected; time that slice again");
   const auto part = [](const Fields& of, const char* key) { return of.required(key, of.object(key)); };
   const auto count = [](const Fields& of, const char* key) {
     return of.required(key, of.integer(key, 1, 1 << 30));

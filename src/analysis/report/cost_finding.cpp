@@ -23,11 +23,12 @@ Finding price_finding(const Quote& quote, const QuotedOffer& offer) {
                             : concat("is ", offer.name, ", at ", total)};
 }
 
-Finding first_quote_finding(const Quote& quote, bool learning_fails) {
-  if (learning_fails) {
-    return {.tone = Tone::bad,
+Finding first_quote_finding(const Quote& quote, const Evidence& evidence) {
+  if (evidence.withholds_advice()) {
+    return {.tone = evidence.learning,
             .figure = "No recommendation",
-            .detail = "Runs that do not learn the same cannot be ranked by price.",
+            .detail = concat("Runs that ", evidence.learning_fails() ? "do not" : "were not shown to",
+                             " learn the same cannot be ranked by price."),
             .subject = "no offer",
             .claim = "is recommended"};
   }
@@ -47,7 +48,7 @@ Finding first_quote_finding(const Quote& quote, bool learning_fails) {
 std::optional<Finding> cost_finding(const Evidence& evidence) {
   if (evidence.quotes.empty()) return std::nullopt;
   const Quote& quote = evidence.quotes.front();
-  Finding finding = first_quote_finding(quote, evidence.learning_fails());
+  Finding finding = first_quote_finding(quote, evidence);
   std::vector<std::string> sources;
   for (const char* source : {"stated", "projected"}) {
     std::vector<std::string> names;
@@ -58,7 +59,7 @@ std::optional<Finding> cost_finding(const Evidence& evidence) {
     sources.emplace_back(source);
     finding.caveats.push_back(concat("the speed of ", join(names), " is ", source, ", not measured"));
   }
-  if (!evidence.learning_fails() && quote.verdict != "withheld") {
+  if (!evidence.withholds_advice() && quote.verdict != "withheld") {
     if (!quote.qualifications.empty()) {
       finding.claim += ", " + join(quote.qualifications);
     } else if (!sources.empty()) {

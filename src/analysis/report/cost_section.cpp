@@ -117,10 +117,13 @@ Grid defaults_grid(const Quote& quote) {
   return grid;
 }
 
-void add_quote(Section& section, const Quote& quote, bool learning_fails) {
-  if (learning_fails && quote.verdict != "withheld") {
-    section.callout(Tone::bad, "No recommendation",
-                    "the runs do not learn the same, so these are not prices for the same result");
+void add_quote(Section& section, const Quote& quote, const Evidence& evidence) {
+  if (evidence.withholds_advice() && quote.verdict != "withheld") {
+    section.callout(
+        evidence.learning, "No recommendation",
+        evidence.learning_fails()
+            ? "the runs do not learn the same, so these are not prices for the same result"
+            : "the runs were not shown to learn the same, so these may not be prices for the same result");
   } else {
     const bool is_firm = quote.verdict == "recommended" || quote.verdict == "single_offer";
     section.callout(is_firm ? Tone::neutral : Tone::caution, is_firm ? "Finding" : "No recommendation",
@@ -150,7 +153,7 @@ Section cost_section(const Evidence& evidence) {
         concat(job.empty() ? "" : "The job is " + job + ". ",
                "Prices are inputs, not measurements. Ranges carry the throughput's 95% interval and no "
                "other doubt."));
-    add_quote(section, quote, evidence.learning_fails());
+    add_quote(section, quote, evidence);
   }
   return section;
 }

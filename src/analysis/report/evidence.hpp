@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "analysis/compare/comparison.hpp"
+#include "analysis/compare/stored_verdict.hpp"
 #include "analysis/report/quote.hpp"
 #include "analysis/report/run.hpp"
+#include "analysis/report/section.hpp"
 
 namespace accelbench::report {
 
@@ -17,28 +19,39 @@ struct Judgement {
   Comparison comparison;
 };
 
+struct GivenVerdict {
+  std::string file;
+  StoredVerdict stored;
+};
+
+enum class Hosts { hidden, shown };
+
 struct Evidence {
   /// A file named twice counts once. `column` chooses among a table's losses. Throws BadInput.
-  Evidence(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules);
+  Evidence(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
+           Hosts hosts = Hosts::hidden);
   Evidence(const Evidence&) = delete;
   Evidence& operator=(const Evidence&) = delete;
 
   CompareSettings settings;
   std::deque<Run> runs;
   std::vector<Quote> quotes;
+  std::vector<GivenVerdict> verdicts;  ///< outputs of `compare`
   /// Outputs of other commands, which the page has no section for.
   std::vector<std::string> left_out;
 
   Runs learners;                      ///< convergence runs and training logs
   std::vector<Judgement> judgements;  ///< the worst first
-  const Run* unjudged = nullptr;      ///< the first learner, if nothing was held against it
-  std::vector<Platform> passed;       ///< those in a comparison that passed, here or behind a cost
-  Runs timed;                         ///< throughput runs that finished
-  Runs current;                       ///< all of those or, if they are many, the newest of each set-up
-  Runs unfinished;                    ///< the other throughput runs
+  Runs unjudged;                      ///< learners that have no partner
+  /// Of the worst verdict: here, from `compare` or behind a cost. Neutral if there is none.
+  Tone learning = Tone::neutral;
+  std::vector<Platform> passed;  ///< those in any of the verdicts that passed
+  Runs timed;                    ///< throughput runs that have a speed
+  Runs current;                  ///< all of those or, if they are many, the newest of each set-up
+  Runs untimed;                  ///< the other throughput runs
 
-  /// Whether any comparison, here or behind a cost, says that runs do not learn the same.
-  bool learning_fails() const;
+  bool learning_fails() const { return learning == Tone::bad; }
+  bool withholds_advice() const { return learning >= Tone::caution; }
 };
 
 }  // namespace accelbench::report

@@ -27,4 +27,13 @@ std::optional<Finding> learning_finding(const Evidence& evidence);
 std::optional<Finding> speed_finding(const Evidence& evidence);
 std::optional<Finding> cost_finding(const Evidence& evidence);
 
+struct Findings {
+  std::optional<Finding> learning;
+  std::optional<Finding> speed;
+  std::optional<Finding> cost;
+};
+
+/// The page's opening.
+std::string verdict_sentence(const Evidence& evidence, const Findings& found);
+
 }  // namespace accelbench::report

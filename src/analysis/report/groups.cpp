@@ -13,7 +13,7 @@ bool is_worth_naming(const Runs& runs, Facet facet) {
   std::map<std::string, std::string> first_seen;
   return std::ranges::any_of(runs, [&](const Run* run) {
     if (run->file.origin != Origin::ours) return false;
-    const std::string& text = run->setup.text(facet);
+    const std::string& text = facet == Facet::model ? run->setup.key(facet) : run->setup.text(facet);
     const std::string among = facet >= Facet::device ? run->setup.text(Facet::accelerator) : "";
     return first_seen.try_emplace(among, text).first->second != text;
   });
@@ -78,15 +78,9 @@ std::vector<std::string> unique_names(const Runs& runs) {
   std::vector<Words> words = distinctions(runs, {});
   const std::vector<std::string> names = names_from(runs, words);
   std::map<std::string, int> name_uses;
-  std::map<std::string, int> file_uses;
+  for (const std::string& name : names) ++name_uses[name];
   for (size_t i = 0; i < runs.size(); ++i) {
-    ++name_uses[names[i]];
-    ++file_uses[runs[i]->file.path.filename()];
-  }
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const std::filesystem::path& path = runs[i]->file.path;
-    if (names[i].empty() || name_uses[names[i]] > 1)
-      words[i].push_back(file_uses[path.filename()] == 1 ? path.filename() : path);
+    if (names[i].empty() || name_uses[names[i]] > 1) words[i].push_back(runs[i]->file.log.name);
   }
   return names_from(runs, words);
 }

@@ -55,7 +55,7 @@ Finding tally_finding(const std::vector<Judgement>& judgements) {
       .tone = worst,
       .figure = concat(grouped(count(Tone::good)), " of ", grouped(std::ssize(judgements)), " pass"),
       .detail = worst == Tone::good
-                    ? "Each run was held against the first of its workload."
+                    ? "Each run was held against the first of its workload or name."
                     : concat(count(Tone::bad), " failed, and ", count(Tone::caution), " left doubt."),
       .subject = worst == Tone::good ? concat("All ", all, " of learning")
                                      : concat(grouped(count(worst)), " of ", all, " of learning"),

@@ -1,5 +1,6 @@
 // Whether the runs learned the same thing: what `compare` found, with the curves.
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
@@ -101,6 +102,14 @@ Grid verdicts_grid(const std::vector<Judgement>& judgements) {
   return grid;
 }
 
+Grid given_grid(const std::vector<GivenVerdict>& verdicts) {
+  Grid grid{{text_column("File"), text_column("Verdict"), text_column("Reason")}};
+  for (const auto& [file, stored] : verdicts)
+    grid.rows.push_back(
+        {{file}, {verdict_word(stored.verdict), "", tone_of(stored.verdict)}, {stored.reason}});
+  return grid;
+}
+
 }  // namespace
 
 Section learning_section(const Evidence& evidence) {
@@ -117,10 +126,10 @@ Section learning_section(const Evidence& evidence) {
     section.remark(concat("The first ", kMostPairsInDetail, " follow in detail."));
   for (size_t i = 0; i < std::min(judgements.size(), kMostPairsInDetail); ++i)
     add_pair(section, judgements[i], evidence.settings);
-
-  if (const Run* run = evidence.unjudged) {
+  section.table(given_grid(evidence.verdicts), "Outputs of compare");
+  for (const Run* run : evidence.unjudged | std::views::take(kMostPairsInDetail)) {
     section.heading(run->name);
-    section.callout(Tone::caution, "Not judged", "no other run has its workload");
+    section.callout(Tone::caution, "Not judged", "no other run has its workload or its name");
     section.chart(own_curves({run}, {run->file.log.unit}));
   }
   return section;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/report/findings.hpp"
+#include "analysis/report/paths.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/embedded.hpp"
@@ -11,65 +12,15 @@
 namespace accelbench::report {
 namespace {
 
-struct Findings {
-  std::optional<Finding> learning;
-  std::optional<Finding> speed;
-  std::optional<Finding> cost;
-};
-
-std::string clause_of(const Finding& finding) { return concat(finding.subject, " ", finding.claim); }
-
-/// What stands for a comparison of learning where the page has none.
-std::string untested_clause(const Evidence& evidence) {
-  if (evidence.learning_fails()) return "the convergence check behind the cost failed";
-  const std::string given = evidence.quotes.empty() ? "" : evidence.quotes.front().convergence;
-  if (given == "pass") return "the convergence check behind the cost passed";
-  if (given == "inconclusive") return "the convergence check behind the cost was inconclusive";
-  return evidence.unjudged ? "learning was not compared, for want of a second run"
-                           : "learning was not tested";
-}
-
-/// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.
-std::vector<Platform> unchecked_offers(const Evidence& evidence) {
-  if (evidence.quotes.empty() || evidence.learning_fails()) return {};
-  const Quote& quote = evidence.quotes.front();
-  if (evidence.passed.empty() && quote.convergence != "pass") return {};
-  std::vector<Platform> unchecked = quote.unchecked;
-  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(evidence.passed); });
-  return unchecked;
-}
-
-std::string verdict_sentence(const Evidence& evidence, const Findings& found) {
-  const auto& [learning, speed, cost] = found;
-  std::vector<std::string> clauses;
-  if (learning) clauses.push_back(clause_of(*learning));
-  // The speed of a run that learns something else is no reason to buy.
-  if (speed && !evidence.learning_fails()) {
-    if (learning && learning->tone == Tone::good && learning->subject == speed->subject &&
-        learning->reference == speed->reference) {
-      clauses.back() += " and " + speed->short_claim;
-    } else {
-      clauses.push_back(clause_of(*speed));
-    }
-  }
-  if (!speed && !evidence.unfinished.empty()) clauses.emplace_back("no throughput run finished");
-  if (cost) clauses.push_back(clause_of(*cost));
-  if (const std::vector<Platform> unchecked = unchecked_offers(evidence); !unchecked.empty()) {
-    clauses.push_back(unchecked_text(unchecked));
-  } else if (!learning) {
-    clauses.push_back(untested_clause(evidence));
-  }
-  // A run's name keeps its own spelling.
-  const std::string sentence = join(clauses, "; ") + ".";
-  return learning || (speed && !evidence.learning_fails()) ? sentence : capitalised(sentence);
-}
-
 std::vector<std::string> general_caveats(const Evidence& evidence) {
   std::vector<std::string> caveats;
-  if (!evidence.unfinished.empty())
-    caveats.push_back(counted(evidence.unfinished.size(), "throughput run") + " gave no speed");
-  if (evidence.unjudged && !evidence.judgements.empty())
-    caveats.push_back(evidence.unjudged->file.log.name + " was not judged: no other run has its workload");
+  if (!evidence.untimed.empty())
+    caveats.push_back(counted(evidence.untimed.size(), "throughput run") + " gave no speed");
+  std::vector<std::string> unjudged;
+  unjudged.reserve(evidence.unjudged.size());
+  for (const Run* run : evidence.unjudged) unjudged.push_back(run->file.log.name);
+  if (!unjudged.empty() && !evidence.judgements.empty())
+    caveats.push_back("not judged, for want of another run of the same workload or name: " + join(unjudged));
   const auto warned =
       std::ranges::count_if(evidence.runs, [](const Run& run) { return !run.warnings.empty(); });
   if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, listed at the end of the page");
@@ -83,11 +34,27 @@ std::string provenance(const Evidence& evidence) {
   for (const Run& run : evidence.runs) {
     if (run.started_s) starts.push_back(*run.started_s);
   }
-  std::string files = counted(evidence.runs.size() + evidence.quotes.size(), "file");
+  std::string files =
+      counted(evidence.runs.size() + evidence.quotes.size() + evidence.verdicts.size(), "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
   return concat(files, " · measured ", first, first == last ? "" : " to " + last);
+}
+
+/// Names that may have a slash, and are already as short as they can be or are the user's own words.
+std::vector<std::string> chosen_names(const Evidence& evidence, const std::string& title) {
+  std::vector<std::string> names = evidence.left_out;
+  names.push_back(title);
+  for (const Run& run : evidence.runs)
+    names.insert(names.end(),
+                 {run.file.log.name, run.setup.text(Facet::accelerator), run.setup.text(Facet::model)});
+  for (const GivenVerdict& given : evidence.verdicts) names.push_back(given.file);
+  for (const Quote& quote : evidence.quotes) {
+    names.push_back(quote.file);
+    for (const QuotedOffer& offer : quote.offers) names.push_back(offer.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -119,18 +86,18 @@ Json page_content(const Evidence& evidence, const std::string& title) {
         sweeps_section, cost_section, trends_section, environments_section, files_section}) {
     if (const Section section = make(evidence); !section.empty()) sections.push_back(section.json());
   }
-  const Tone tone = evidence.learning_fails() ? Tone::bad
-                    : found.learning          ? found.learning->tone
-                                              : Tone::neutral;
-  return {{"page_title", title},
-          {"provenance", provenance(evidence)},
-          {"verdict", verdict_sentence(evidence, found)},
-          {"verdict_tone", name_of(tone)},
-          {"tiles", std::move(tiles)},
-          {"has_caveats", !caveats.empty()},
-          {"caveats", caveats},
-          {"sections", std::move(sections)},
-          {"version", build_info().version}};
+  const Tone tone = evidence.withholds_advice() || found.learning ? evidence.learning : Tone::neutral;
+  Json page{{"page_title", title},
+            {"provenance", provenance(evidence)},
+            {"verdict", verdict_sentence(evidence, found)},
+            {"verdict_tone", name_of(tone)},
+            {"tiles", std::move(tiles)},
+            {"has_caveats", !caveats.empty()},
+            {"caveats", caveats},
+            {"sections", std::move(sections)},
+            {"version", build_info().version}};
+  shorten_paths(page, chosen_names(evidence, title));
+  return page;
 }
 
 }  // namespace accelbench::report

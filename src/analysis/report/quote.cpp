@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/compare/stored_verdict.hpp"
 #include "analysis/optional_fields.hpp"
+#include "analysis/report/paths.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -43,6 +45,7 @@ QuotedOffer read_quoted_offer(const Fields& fields) {
           .pricing = fields.text("pricing").value_or(""),
           .billed_devices = fields.integer("billed_devices", 0, 1'000'000'000'000),
           .rate_source = throughput.required("source", throughput.text("source")),
+          .rate_file = throughput.text("file").value_or(""),
           .total_cost = fields.required("total_cost", amount(fields, "total_cost")),
           .interval = interval_under(fields, "total_cost_interval"),
           .parts = read_cost_parts(part_of(fields, "breakdown")),
@@ -80,6 +83,37 @@ void read_default(const Fields& fields, Quote& quote) {
   }
 }
 
+/// Stored files may recommend an offer on evidence that does not bear it.
+void withdraw_unearned(const std::string& convergence_reason, Quote& quote) {
+  if (quote.convergence == Verdict::pass &&
+      (undermines_pass(convergence_reason) || std::ranges::any_of(quote.warnings, undermines_pass)))
+    quote.convergence = Verdict::inconclusive;
+  const auto is_rate = [](const std::string& assumed) { return contains(assumed, "_throughput = "); };
+  const auto has_no_interval = [](const std::string& warning) {
+    return contains(warning, " has no interval");
+  };
+  const auto has_own_rate = [&](const QuotedOffer& offer) {
+    return offer.rate_file != quote.offers.front().rate_file;
+  };
+  if (std::ranges::any_of(quote.defaults.others, is_rate) && quote.verdict != "withheld") {
+    quote.verdict = "withheld";
+    quote.reason = "No offer is recommended: these totals rest on example rates.";
+  } else if (quote.verdict == "recommended" && std::ranges::any_of(quote.warnings, has_no_interval) &&
+             std::ranges::any_of(quote.offers, has_own_rate)) {
+    quote.verdict = "too_close";
+    quote.reason = "Too close to call: the noise of a rate is unknown.";
+  }
+}
+
+void shorten_files(Quote& quote) {
+  std::vector<std::string> paths{quote.model.substr(0, quote.model.rfind(" (slice: "))};
+  for (const QuotedOffer& offer : quote.offers) paths.push_back(offer.rate_file);
+  for (const auto& [path, name] : short_names(paths)) {
+    for (std::string* text : {&quote.model, &quote.reason}) *text = replaced(*text, path, name);
+    for (std::string& warning : quote.warnings) warning = replaced(warning, path, name);
+  }
+}
+
 }  // namespace
 
 Quote read_quote(const Fields& fields, const std::string& file) {
@@ -92,7 +126,7 @@ Quote read_quote(const Fields& fields, const std::string& file) {
               .reason = fields.text("reason").value_or(""),
               .recommended = fields.text("recommended").value_or(""),
               .baseline = fields.text("baseline").value_or(""),
-              .convergence = convergence.text("verdict").value_or("not_checked"),
+              .convergence = value_named<Verdict>(convergence.text("verdict").value_or("")),
               .checked = read_platforms(convergence, "platforms"),
               .unchecked = read_platforms(convergence, "unchecked"),
               .qualifications = fields.texts("qualifications"),
@@ -109,6 +143,8 @@ Quote read_quote(const Fields& fields, const std::string& file) {
     fields.refuse("recommended", "it must name one of the offers");
   for (const Fields& lever : fields.objects("sensitivity")) quote.levers.push_back(read_lever(lever));
   for (const Fields& assumed : fields.objects("assumed")) read_default(assumed, quote);
+  withdraw_unearned(convergence.text("reason").value_or(""), quote);
+  shorten_files(quote);
   return quote;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/platform.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "core/fields.hpp"
 #include "core/statistics.hpp"
 
@@ -38,6 +38,7 @@ struct QuotedOffer {
   std::string pricing;
   std::optional<int64_t> billed_devices;
   std::string rate_source;  ///< measured, projected or stated
+  std::string rate_file;
   double total_cost;
   std::optional<Interval> interval;
   std::array<double, kCostParts.size()> parts;
@@ -61,9 +62,9 @@ struct Quote {
   std::string reason;
   std::string recommended;
   std::string baseline;
-  std::string convergence;          ///< the verdict that `cost` was given
-  std::vector<Platform> checked;    ///< those of the runs behind that verdict
-  std::vector<Platform> unchecked;  ///< those of the cheapest offers that none of the runs covers
+  std::optional<Verdict> convergence;  ///< the verdict that `cost` was given
+  std::vector<Platform> checked;       ///< those of the runs behind that verdict
+  std::vector<Platform> unchecked;     ///< those of the cheapest offers that none of the runs covers
   std::vector<std::string> qualifications;
   std::string model;
   std::optional<double> samples;
@@ -75,7 +76,7 @@ struct Quote {
   std::vector<std::string> warnings;
 };
 
-/// Throws BadInput.
+/// A recommendation that `cost` would no longer make is withdrawn. Throws BadInput.
 Quote read_quote(const Fields& fields, const std::string& file);
 
 }  // namespace accelbench::report

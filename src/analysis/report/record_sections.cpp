@@ -83,8 +83,11 @@ Section files_section(const Evidence& evidence) {
                          {join(notes, "; ")}});
   }
   for (const Quote& quote : evidence.quotes) grid.rows.push_back({{quote.file}, {"cost"}, {}, {}, {}});
+  for (const GivenVerdict& given : evidence.verdicts)
+    grid.rows.push_back({{given.file}, {"compare"}, {}, {}, {}});
   for (const std::string& file : evidence.left_out)
-    grid.rows.push_back({{file}, {"other"}, {}, {}, {"left out: not a run or a cost"}});
+    grid.rows.push_back(
+        {{file}, {"other"}, {}, {}, {"left out: not a run, a cost or a verdict on learning"}});
   Section section("files", "Files");
   section.table(grid);
   return section;

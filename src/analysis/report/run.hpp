@@ -56,8 +56,11 @@ struct Run {
   Power power;
   std::vector<std::string> warnings;
 
-  /// Whether it is a throughput run that finished.
-  bool is_timed() const { return file.kind == "throughput" && file.status == "complete" && file.rates; }
+  bool has_fault() const { return !setup.text(Facet::fault).empty(); }
+  /// Whether it is a throughput run that finished, and did all the work.
+  bool is_timed() const {
+    return file.kind == "throughput" && file.status == "complete" && file.rates && !has_fault();
+  }
   double tokens_per_s() const { return file.rates->tokens_per_s; }
 };
 

@@ -29,13 +29,22 @@ Trait accelerator_trait(std::string name) {
   return {name};
 }
 
-Trait model_trait(const Json& workload) {
-  const Json model = member(workload, "model");
+/// A name has no bearing on speed, but may be all that tells two models' weights apart.
+Trait model_trait(const RunFile& file, const Json& speed) {
+  const Json model = member(file.workload, "model");
   std::string text = plain_text(member(model, "name"));
   if (member(model, "slice") == true)
     text += concat(" sliced to ", plain_text(member(model, "layers")), " of ",
                    plain_text(member(model, "full_layers")), " layers");
-  return {text, identity_of(member(defining_fields(workload), "model"))};
+  return {text, identity_of(member(speed, "model")) + (file.kind == "throughput" ? "" : text)};
+}
+
+Trait lora_trait(const Json& lora) {
+  std::vector<std::string> targets;
+  for (const Json& target : member(lora, "targets")) targets.push_back(plain_text(target));
+  return {concat(worded(member(lora, "rank"), "LoRA rank ").text, targets.empty() ? "" : " on ",
+                 join(targets, "+")),
+          identity_of(lora)};
 }
 
 /// The size of a shard group follows from the ranks, except under hsdp.
@@ -59,11 +68,12 @@ Trait switches_trait(const Json& execution) {
 Setup::Setup(const RunFile& file) : is_slice_(member(member(file.workload, "model"), "slice") == true) {
   const auto set = [&](Facet facet, Trait trait) { traits_[static_cast<size_t>(facet)] = std::move(trait); };
   const auto executed = [&](const char* key) { return member(file.execution, key); };
-  const Json lora = member(file.workload, "lora");
+  Json speed = defining_fields(file.workload);
+  if (member(speed, "lora").is_object()) speed["lora"].erase("alpha");
   set(Facet::accelerator, accelerator_trait(file.accelerator));
-  set(Facet::model, model_trait(file.workload));
+  set(Facet::model, model_trait(file, speed));
   set(Facet::length, worded(member(file.workload, "seq_len"), "", " tokens"));
-  set(Facet::lora, {worded(member(lora, "rank"), "LoRA rank ").text, identity_of(lora)});
+  set(Facet::lora, lora_trait(member(speed, "lora")));
   set(Facet::precision, worded(executed("precision"), ""));
   set(Facet::kernels, worded(executed("kernels"), "", " kernels", "fused"));
   set(Facet::batch, worded(executed("batch_size"), "batch "));

@@ -34,7 +34,7 @@ inline constexpr size_t kFacets = static_cast<size_t>(Facet::seed) + 1;
 
 struct Trait {
   std::string text;      ///< for people; empty where there is nothing to say
-  std::string identity;  ///< whatever more must match
+  std::string identity;  ///< what must match, if that is not the text
 };
 
 class Setup {
@@ -44,7 +44,8 @@ class Setup {
 
   const std::string& text(Facet facet) const { return traits_[static_cast<size_t>(facet)].text; }
   std::string key(Facet facet) const {
-    return text(facet) + '\n' + traits_[static_cast<size_t>(facet)].identity;
+    const Trait& trait = traits_[static_cast<size_t>(facet)];
+    return (trait.identity.empty() ? trait.text : trait.identity) + '\n';
   }
   /// Equal for two runs that match in every facet but these.
   std::string key_without(std::initializer_list<Facet> ignored) const;

@@ -13,19 +13,17 @@ Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, con
                       const std::string& per) {
   const std::string pace = concat("trains ", times_text(ratio.value), " as fast", per);
   const bool is_noise = ratio.could_be_noise();
-  Finding finding{.figure = times_text(ratio.value),
-                  .detail = ratio.interval
-                                ? concat("95% interval ", range_text(ratio.interval, times_text), ".")
-                                : "No interval.",
-                  .subject = candidate,
-                  .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
-                                    : concat(pace, " as ", reference),
-                  .reference = reference,
-                  .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
-  if (!ratio.interval)
-    finding.caveats.emplace_back(
-        "a run of one replicate has no interval, so noise could account for the speed ratio");
-  return finding;
+  const std::string spread = ratio.interval ? "95% interval " + range_text(ratio.interval, times_text)
+                                            : "A run has too few steps to tell its noise";
+  return {
+      .tone = ratio.interval ? Tone::neutral : Tone::caution,
+      .figure = is_noise ? "Too close" : times_text(ratio.value),
+      .detail = concat(is_noise ? concat("The ratio is ", times_text(ratio.value), ". ") : "", spread, "."),
+      .subject = candidate,
+      .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
+                        : concat(pace, " as ", reference),
+      .reference = reference,
+      .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
 }
 
 /// The precisions of these runs that a pass in other precisions could seem to vouch for. A run is held to
@@ -155,9 +153,6 @@ std::optional<Finding> speed_finding(const Evidence& evidence) {
   const auto is_slice = [](const Run* run) { return run->setup.is_slice(); };
   if (std::ranges::any_of(evidence.current, is_slice))
     finding.caveats.emplace_back("a slice of a model's layers was timed, not the whole model");
-  const auto is_faulty = [](const Run* run) { return !run->setup.text(Facet::fault).empty(); };
-  if (std::ranges::any_of(evidence.current, is_faulty))
-    finding.caveats.emplace_back("a timed run had a fault injected on purpose");
   return finding;
 }
 

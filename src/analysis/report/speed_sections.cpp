@@ -97,14 +97,19 @@ Section throughput_section(const Evidence& evidence) {
   if (std::ranges::any_of(evidence.current, [](const Run* run) { return run->timing.mfu.has_value(); }))
     section.remark("MFU is the model's arithmetic as a share of the datasheet's dense peak.");
 
-  Grid unfinished{{text_column("Run"), text_column("Status"), text_column("Reason")}};
-  for (const Run* run : evidence.unfinished) {
+  Grid untimed{{text_column("Run"), text_column("Status"), text_column("Reason")}};
+  for (const Run* run : evidence.untimed) {
     const std::string& status = run->file.status;
-    unfinished.rows.push_back({{run->name, run->file.log.name},
-                               {status == "complete" ? "no rate" : status, "", Tone::bad},
-                               {run->file.status_reason}});
+    const bool is_fault = status == "complete" && run->has_fault();
+    untimed.rows.push_back(
+        {{run->name, run->file.log.name},
+         {is_fault               ? "planted fault"
+          : status == "complete" ? "no rate"
+                                 : status,
+          "", Tone::bad},
+         {is_fault ? "it was run with --inject-fault, so it did other work" : run->file.status_reason}});
   }
-  section.table(unfinished, "Runs that gave no speed");
+  section.table(untimed, "Runs that gave no speed");
   return section;
 }
 

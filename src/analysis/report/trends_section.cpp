@@ -53,7 +53,7 @@ struct Change {
 void find_changes(const Runs& history, const std::string& name, std::vector<Change>& changes) {
   for (size_t i = 1; i < history.size(); ++i) {
     auto found = differences(history[i - 1]->file.environment, history[i]->file.environment, "");
-    std::erase_if(found, [](const Difference& in) { return in.field == ".host" || in.field == ".commit"; });
+    std::erase_if(found, [](const Difference& in) { return in.field == "host" || in.field == "commit"; });
     if (!found.empty()) changes.push_back({history[i - 1], history[i], name, changes_text(found)});
   }
 }

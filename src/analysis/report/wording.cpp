@@ -86,17 +86,17 @@ std::string job_text(const Quote& quote) {
   return size.empty() || quote.model.empty() ? size + quote.model : concat(size, " on ", quote.model);
 }
 
-Tone tone_of(const Comparison& comparison) {
-  if (comparison.verdict() == Verdict::fail) return Tone::bad;
-  const bool has_warnings = std::ranges::count(comparison.checks, Outcome::warning, &Check::outcome) > 0;
-  return comparison.verdict() == Verdict::pass && !has_warnings ? Tone::good : Tone::caution;
+Tone tone_of(Verdict verdict) {
+  return verdict == Verdict::pass ? Tone::good : verdict == Verdict::fail ? Tone::bad : Tone::caution;
 }
 
-std::string verdict_word(const Comparison& comparison) {
-  if (comparison.verdict() == Verdict::pass && tone_of(comparison) != Tone::good)
-    return "Pass, with warnings";
+Tone tone_of(const Comparison& comparison) { return tone_of(comparison.verdict()); }
+
+std::string verdict_word(Verdict verdict) {
   constexpr std::array kWords{"Pass", "Fail", "Inconclusive", "Not comparable"};
-  return kWords.at(static_cast<size_t>(comparison.verdict()));
+  return kWords.at(static_cast<size_t>(verdict));
 }
+
+std::string verdict_word(const Comparison& comparison) { return verdict_word(comparison.verdict()); }
 
 }  // namespace accelbench::report

@@ -43,7 +43,7 @@ struct SpeedRatio {
   double value;
   std::optional<Interval> interval;
 
-  bool could_be_noise() const { return interval && interval->low <= 1 && 1 <= interval->high; }
+  bool could_be_noise() const { return !interval || (interval->low <= 1 && 1 <= interval->high); }
 };
 
 /// Nothing if `compare` gives no ratio.
@@ -55,8 +55,9 @@ Cell ratio_cell(const Run& reference, const Run& candidate);
 std::string job_size_text(std::optional<double> tokens, std::optional<double> samples);
 std::string job_text(const Quote& quote);
 
-/// A pass with warnings is a caution.
+Tone tone_of(Verdict verdict);
 Tone tone_of(const Comparison& comparison);
+std::string verdict_word(Verdict verdict);
 std::string verdict_word(const Comparison& comparison);
 
 }  // namespace accelbench::report

@@ -1,0 +1,61 @@
+#include "analysis/compare/stored_verdict.hpp"
+
+#include <algorithm>
+
+#include "analysis/compare/forms.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// Without `platforms`, only the runs' labels, "FILE (ACCELERATOR)", tell where they ran.
+std::vector<Platform> compared_platforms(const Fields& comparison) {
+  std::vector<Platform> platforms = read_platforms(comparison, "platforms");
+  if (!platforms.empty()) return platforms;
+  for (const char* side : {"reference", "candidate"}) {
+    for (const std::string& label : comparison.texts(side)) {
+      const size_t open = label.rfind(" (");
+      if (open != std::string::npos && label.ends_with(')'))
+        platforms.push_back({lowercase(label.substr(open + 2, label.size() - open - 3))});
+    }
+  }
+  return platforms;
+}
+
+/// Why a stored pass vouches for nothing, or nothing.
+std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) {
+  if (comparison.boolean("final_loss_only") == true)
+    return "only the final losses were compared; run compare without --final-loss-only";
+  const std::string remedy = "; run compare again";
+  for (const Fields& check : comparison.objects("checks")) {
+    if (check.text("outcome") == "warning")
+      return concat("its check ", in_quotes(check.text("name").value_or("")), " did not pass", remedy);
+  }
+  if (undermines_pass(stored.reason)) return stored.reason + remedy;
+  const auto warning = std::ranges::find_if(stored.warnings, undermines_pass);
+  return warning == stored.warnings.end() ? "" : *warning + remedy;
+}
+
+}  // namespace
+
+bool undermines_pass(std::string_view sentence) {
+  return contains(sentence, "--strict would not pass") || contains(sentence, "this comparison cannot fail");
+}
+
+StoredVerdict read_verdict(const Fields& comparison) {
+  if (comparison.text("schema") != kCompareSchema)
+    comparison.refuse("schema", concat("this version reads ", kCompareSchema));
+  if (comparison.text("kind") == "throughput") comparison.refuse("kind", "speeds say nothing of convergence");
+  const std::optional<Verdict> verdict = value_named<Verdict>(comparison.text("verdict").value_or(""));
+  if (!verdict) comparison.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));
+  StoredVerdict stored{*verdict, comparison.required("reason", comparison.text("reason")),
+                       compared_platforms(comparison), comparison.texts("warnings")};
+  if (stored.verdict != Verdict::pass) return stored;
+  if (const std::string flaw = flaw_of_pass(comparison, stored); !flaw.empty()) {
+    stored.verdict = Verdict::inconclusive;
+    stored.reason = flaw;
+  }
+  return stored;
+}
+
+}  // namespace accelbench

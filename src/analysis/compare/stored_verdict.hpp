@@ -1,0 +1,25 @@
+// An output of `compare`, as evidence for a decision.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/compare/comparison.hpp"
+
+namespace accelbench {
+
+struct StoredVerdict {
+  Verdict verdict;
+  std::string reason;
+  std::vector<Platform> platforms;  ///< of the runs
+  std::vector<std::string> warnings;
+};
+
+/// A pass that did not rest on every check is read as inconclusive. Throws BadInput.
+StoredVerdict read_verdict(const Fields& comparison);
+
+/// Whether a sentence beside a stored pass shows that some check did not count, or could not fail.
+bool undermines_pass(std::string_view sentence);
+
+}  // namespace accelbench

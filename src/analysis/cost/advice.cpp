@@ -1,0 +1,114 @@
+#include "analysis/cost/advice.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "analysis/phrasing.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::cost {
+namespace {
+
+struct Objection {
+  std::string why;
+  int exit_code;
+};
+
+std::optional<Objection> objection(const Study& study) {
+  const ConvergenceGate& gate = study.convergence;
+  if (gate.verdict == Verdict::fail)
+    return Objection{"convergence failed (" + gate.reason + ")", kExitCheckFailed};
+  for (const Offer& offer : study.offers) {
+    if (!offer.rate.is_above_ceiling()) continue;
+    return Objection{
+        concat("the ", name_of(offer.rate.source), " rate of ", offer.name, " is above what its peak allows"),
+        kExitCheckFailed};
+  }
+  if (gate.verdict == Verdict::inconclusive)
+    return Objection{"convergence was inconclusive (" + gate.reason + ")", kExitInconclusive};
+  if (study.missing_rates.empty()) return std::nullopt;
+  // No check has failed, and jobs that call the script with its defaults expect 0.
+  return Objection{concat("these totals rest on example rates; give ", join(study.missing_rates, " and ")),
+                   kExitOk};
+}
+
+std::vector<std::string> qualifications(const Study& study) {
+  std::vector<std::string> sources;
+  for (const RateSource source : {RateSource::projected, RateSource::stated}) {
+    if (std::ranges::any_of(study.offers, [&](const Offer& offer) { return offer.rate.source == source; }))
+      sources.push_back(name_of(source));
+  }
+  std::vector<std::string> found;
+  if (!sources.empty()) found.push_back(concat("at ", join(sources, " and "), " rates"));
+  for (const Offer& offer : study.offers) {
+    if (offer.rate.devices.value_or(offer.devices) == offer.devices) continue;
+    const std::string scaled = concat("scaled from ", *offer.rate.devices, " to ", offer.devices,
+                                      offer.devices == 1 ? " device" : " devices");
+    if (std::ranges::find(found, scaled) == found.end()) found.push_back(scaled);
+  }
+  if (study.uses_examples) found.emplace_back("with example figures for the keys that were not given");
+  if (study.subject.is_slice) found.emplace_back("for a slice of the model only");
+  return found;
+}
+
+/// What the verdict rests on that was not measured, as the end of its sentence.
+std::string sentence_ending(const ConvergenceGate& gate, const Decision& decision) {
+  std::string text;
+  for (const std::string& qualification : decision.qualifications) text += ", " + qualification;
+  if (!gate.verdict) return text + "; convergence was not checked.";
+  return decision.unchecked.empty() ? text + "."
+                                    : concat(text, "; ", unchecked_text(decision.unchecked), ".");
+}
+
+/// Nothing if `best` is shown to cost less than `rival`. Otherwise a phrase for why not, empty for a tie.
+std::optional<std::string> doubt_of_lead(const PricedOffer& best, const PricedOffer& rival) {
+  const Saving lead = saving_over(rival, best);
+  if (lead.share < kEqualTotals) return "";
+  if (lead.interval && lead.interval->low <= 0) return ", within the noise of the measurements";
+  if (share_a_rate(best.offer, rival.offer)) return std::nullopt;
+  for (const Offer* offer : {&best.offer, &rival.offer}) {
+    if (offer->rate.source != RateSource::stated && !offer->rate.spread)
+      return concat(", and the noise of ", offer->name, "'s rate is unknown until more --steps are timed");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void advise(const Study& study, const std::vector<const PricedOffer*>& ranked, Decision& decision) {
+  decision.qualifications = qualifications(study);
+  if (const std::optional<Objection> found = objection(study)) {
+    decision.reason = concat("No offer is recommended: ", found->why, ".");
+    decision.exit_code = found->exit_code;
+    return;
+  }
+  const auto check = [&](const Offer& offer) {
+    const Platform platform{offer.accelerator, offer.precision};
+    if (study.convergence.covers(platform)) return;
+    add_platform(decision.unchecked, platform);
+    if (study.convergence.verdict == Verdict::pass)
+      decision.warnings.push_back(
+          offer.name + ": none of the convergence runs is known to be of its accelerator and precision");
+  };
+  const auto conclude = [&](Advice advice, const std::string& finding) {
+    decision.advice = advice;
+    decision.reason = finding + sentence_ending(study.convergence, decision);
+  };
+  const PricedOffer& best = *ranked.front();
+  check(best.offer);
+  const std::string opening = concat(best.offer.name, " costs ", dollar_text(best.bill.total()));
+  if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
+
+  for (const PricedOffer* rival : std::span(ranked).subspan(1)) {
+    const std::optional<std::string> doubt = doubt_of_lead(best, *rival);
+    if (!doubt) continue;
+    check(rival->offer);
+    return conclude(Advice::too_close, concat("Too close to call: ", opening, " and ", rival->offer.name, " ",
+                                              dollar_text(rival->bill.total()), *doubt));
+  }
+  const Saving lead = saving_over(*ranked[1], best);
+  conclude(Advice::recommended, concat(opening, ", ", dollar_text(lead.dollars), " (", percent(lead.share, 2),
+                                       ") less than ", ranked[1]->offer.name));
+}
+
+}  // namespace accelbench::cost
