@@ -36,7 +36,7 @@ def assumed(report):
     return {entry["key"]: entry["value"] for entry in report["assumed"]}
 
 
-def result(rate=1, spread=0.0, workload=None, model=None, **fields):
+def result(rate=1, spread=0.01, workload=None, model=None, **fields):
     """A made-up throughput result of the shipped reference's model, at 2048 tokens."""
     recorded = json.loads(REFERENCE.read_text())["workload"]
     rates = {"samples_per_sec_per_accelerator": rate, "tokens_per_sec_per_accelerator": rate * 2048}

@@ -4,6 +4,7 @@ import math
 from html.parser import HTMLParser
 
 LOSSES = [1 + 5 * math.exp(-step / 15) for step in range(100)]
+FINGERPRINT = {"version": 1, "forward": [{"layer": None, "embedding": "7.1 -26437 10921 16325 9834 3825 -1021"}]}
 HOSTILE = "=1+1 <script>alert(1)</script> \"'&amp; {{verdict}} *a* `b` [c](d) | ![e](f) \\"
 
 
@@ -24,7 +25,7 @@ def run(kind, accelerator, day=1, workload=None, execution=None, environment=Non
 
 def learner(accelerator, factor=1, steps=range(100), **fields):
     losses = [loss * factor if step in steps else loss for step, loss in enumerate(LOSSES)]
-    return run("convergence", accelerator, **{"loss_trajectory": losses, **fields})
+    return run("convergence", accelerator, **{"loss_trajectory": losses, "fingerprint": FINGERPRINT, **fields})
 
 
 def timed(accelerator, rate, spread=0.01, rates=None, **fields):
@@ -41,7 +42,7 @@ def timed(accelerator, rate, spread=0.01, rates=None, **fields):
 def quote(cheaper="b", **fields):
     def offer(name, total, **more):
         costs = {"total_cost": total, "breakdown": {"accelerators": total - 100, "migration": 100}}
-        return {"name": name, "throughput": {"source": "measured"}, **costs, **more}
+        return {"name": name, "throughput": {"source": "measured", "file": name}, **costs, **more}
 
     saving = {"savings_usd": 2000, "break_even_volume": {"tokens": 5e7, "cheaper": "above"}}
     return {
@@ -59,7 +60,7 @@ def everything(name="b"):
     """Files that fill every section."""
     shares = {"data": 0.01, "forward": 0.3, "backward": 0.5, "optimiser": 0.04, "communication": 0.15}
     step = {"step_time_s": {"p50": 0.25, "p99": 0.5}, "phase_shares": shares, "mfu": 0.4}
-    ranks = [{"rank": rank, "host": name, "step_time_s": 0.2 + rank / 10} for rank in range(2)]
+    ranks = [{"rank": rank, "host": name * rank, "step_time_s": 0.2 + rank / 10} for rank in range(2)]
     spread = {**step, "ranks": ranks, "straggler": {"rank": 1, "host": name, "slower_by": 0.5}}
     resources = {
         "memory": {"peak_bytes": 3 * 2**30, "model_state_bytes": 2**30},

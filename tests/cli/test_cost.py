@@ -26,7 +26,7 @@ from pytest import approx
 
 @pytest.mark.parametrize("arguments", [[], ["--config", EXAMPLES / "script.json"]])
 def test_the_scripts_figures_come_out_exact(cli, arguments):
-    assert "$188,807.23 (17.05%)" in cli("cost", *arguments).stdout
+    assert "$188,807.23, 17.05% of h100" in cli("cost", *arguments).stdout
     report = cli.read("cost_comparison.json")
     assert report["comparison"] == {
         "h100_total": 1107526.88,
@@ -45,7 +45,7 @@ def test_the_scripts_figures_come_out_exact(cli, arguments):
     defaults = json.loads((EXAMPLES / "script.json").read_text())
     del defaults["description"]
     assert assumed(report) == ({} if arguments else defaults)
-    assert ("example figures" in report["reason"]) == (not arguments)
+    assert report["recommended"] == ("mi300x" if arguments else None)
     assert report["generated_at"].startswith("20")
 
 

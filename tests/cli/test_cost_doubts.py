@@ -125,7 +125,10 @@ def test_qualifications_reach_the_verdict_and_the_report(cli):
     config = two_results(cli, result(execution={"ranks": 1}, **sliced), result(2, **sliced), layers=2)
     for report, qualifications in [
         (price(cli, config), ["scaled from 1 to 10 devices", "for a slice of the model only"]),
-        (price(cli, {}), ["at stated rates", "with example figures for the keys that were not given"]),
+        (
+            price(cli, {"h100_throughput": 1, "mi300x_throughput": 2}),
+            ["at stated rates", "with example figures for the keys that were not given"],
+        ),
     ]:
         assert report["qualifications"] == qualifications
         assert ", ".join(qualifications) in report["reason"]

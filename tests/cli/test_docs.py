@@ -58,7 +58,7 @@ def stock(tmp_path_factory):
         rates = result["throughput"]
         rates["samples_per_sec_per_accelerator"] = 100 / (1 + layers)
         rates["phase_shares"] = {"data": 0.1, "forward": 0.3, "backward": 0.5, "optimiser": 0.1, "communication": 0}
-        rates["interval"] = None
+        rates["interval"] = rates["step_times_s"] = None
         cli.write(f"slice-{layers}.json", result)
     cli("cost", "--config", ROOT / "configs/cost/offers.json")
     rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))

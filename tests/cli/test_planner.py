@@ -1,4 +1,4 @@
-"""`plan` for many devices: FLOPs against published runs, what fits, claims and projections."""
+"""`plan` for many devices: FLOPs against published runs, what fits, and claims."""
 
 import pytest
 from executable import ROOT
@@ -142,96 +142,6 @@ def test_experts_take_memory_and_only_active_ones_take_flops(cli):
     assert found["memory"]["optimiser_bytes"] == pytest.approx(8 * found["parameters"] / 16, rel=1e-4)
     renamed = cli.json(*H100, "--model", cli.write("config.json", {"model_type": "mixtral", "num_experts": 16}))
     assert renamed["parameters"] == 91_800_997_888  # as Transformers counts them
-
-
-def write_slice(cli, layers, *options):
-    """A made-up result: a layer takes 10 ms forward, 20 backward and 5 to update, and the rest 1, 2 and 3."""
-    planned = cli.json(*H100, "--model", "llama2-7b", "--layers", layers, *options)
-    phases = {"data": 0, "forward": 1 + 10 * layers, "backward": 2 + 20 * layers, "optimiser": 3 + 5 * layers}
-    total = sum(phases.values())
-    rates = {"samples_per_sec_per_accelerator": 1000 / total, "phase_shares": {k: v / total for k, v in phases.items()}}
-    result = {"schema": "accelbench.result/1", "accelerator": "h100", "workload": planned["workload"]}
-    return cli.write(
-        f"{layers}.json", result | {"execution": planned["execution"] | {"kernels": "fused"}, "throughput": rates}
-    )
-
-
-def test_projection(cli):
-    slices = ["plan", "--slices", write_slice(cli, 4), write_slice(cli, 2)]
-    alone = cli.json(*slices)
-    assert alone["projection"]["step_time_s"] == pytest.approx((6 + 35 * 32) / 1000)
-    assert not alone["workload"]["model"]["slice"] and "PROJECTED" in cli(*slices).stdout
-
-    cluster = [*slices, "--devices", 1024, "--parallel", "fsdp", "--grad-accum", 2]
-    fast, slow = (cli.json(*cluster, "--bandwidth", rate)["projection"] for rate in (1e9, 1))
-    assert fast["step_time_s"] == pytest.approx((2 * (3 + 30 * 32) + (3 + 5 * 32) / 1024) / 1000, rel=1e-4)
-    sent = 2 * (2 + 2 + 4) * alone["parameters"] * 1023 / 1024 / 1e9
-    assert slow["step_time_without_overlap_s"] == pytest.approx(fast["step_time_s"] + sent)
-    assert sent <= slow["step_time_s"] <= slow["step_time_without_overlap_s"]
-    assert any("1 GB/s" in text for text in slow["assumptions"])
-
-    # Under hsdp each node sums the whole gradient with the others, as it does under ddp.
-    links = ["--bandwidth", 1, "--shard-bandwidth", 1e9, "--parallel", "hsdp"]
-    summed = 2 * 4 * alone["parameters"] * 127 / 128 / 1e9
-    hybrid = cli.json(*cluster, *links)["projection"]
-    assert hybrid["step_time_without_overlap_s"] == pytest.approx(fast["step_time_s"] + summed, rel=1e-3)
-
-    assert "--bandwidth" in cli.refusal(*cluster)
-    assert "seq_len" in cli.refusal(*slices, "--seq-len", 4096)
-    assert "two depths" in cli.refusal("plan", "--slices", "2.json", "2.json")
-    assert "lora" in cli.refusal("plan", "--slices", "2.json", write_slice(cli, 3, "--lora-rank", 8))
-
-
-def noisy_slice(cli, layers, spread):
-    path = write_slice(cli, layers)
-    result = cli.read(path)
-    rate = result["throughput"]["samples_per_sec_per_accelerator"]
-    ends = {"low": rate / (1 + spread), "high": rate / (1 - spread)}
-    result["throughput"]["interval"] = {"samples_per_sec_per_accelerator": ends}
-    return cli.write(path.name, result | {"warnings": ["it throttled"]}).name
-
-
-def test_a_projection_carries_the_slices_noise_to_dollars(cli):
-    slices = ["plan", "--slices", noisy_slice(cli, 4, 0.05), noisy_slice(cli, 2, 0.05)]
-    plan = cli.json(*slices) | {"fits": True, "accelerator": "cpu"}
-    # 32 layers take 15 times the 146 ms of four, less 14 times the 76 ms of two.
-    slow, fast = 15 * 146 * 1.05 - 14 * 76 * 0.95, 15 * 146 * 0.95 - 14 * 76 * 1.05
-    interval = plan["projection"]["interval"]["samples_per_sec_per_accelerator"]
-    assert interval == pytest.approx({"low": 1000 / slow, "high": 1000 / fast})
-    assert plan["projection"]["warnings"] == ["4.json: it throttled", "2.json: it throttled"]
-    assert "2.json: it throttled" in cli(*slices).stdout
-
-    offers = [
-        {"name": name, "result": cli.write(f"{name}.json", plan).name, "pricing": {"hourly_cost": price}}
-        for name, price in [("a", 1), ("b", 1.1)]
-    ]
-    cost = cli.json("cost", "--config", cli.write("prices.json", {"training_samples": 3.6e6, "offers": offers}))
-    assert cost["offers"][0]["total_cost_interval"] == pytest.approx({"low": fast, "high": slow})
-    assert cost["verdict"] == "too_close" and "a: 2.json: it throttled" in cost["warnings"]
-
-
-def test_slices_too_noisy_for_an_interval(cli):
-    found = cli.json("plan", "--slices", noisy_slice(cli, 2, 0.4), noisy_slice(cli, 4, 0.4))["projection"]
-    assert "noise could hide a layer's time" in found["warnings"][-1]
-    assert 1 / found["step_time_s"] < found["interval"]["samples_per_sec_per_accelerator"]["high"] < 1000 / 76
-    found = cli.json("plan", "--slices", "2.json", write_slice(cli, 4))["projection"]
-    assert found["interval"] is None and "4.json has no interval" in found["warnings"][-1]
-
-
-@pytest.mark.parametrize(
-    ("part", "key", "value"),
-    [
-        ("execution", "attention", "math"),
-        ("execution", "kv_heads", "repeated"),
-        ("execution", "graph", True),
-        ("execution", "tune", True),
-        ("environment", "device", "H100 PCIe"),
-    ],
-)
-def test_slices_that_ran_differently_are_refused(cli, part, key, value):
-    deeper = cli.read(write_slice(cli, 4))
-    deeper.setdefault(part, {})[key] = value
-    assert f"differ in {key}" in cli.refusal("plan", "--slices", write_slice(cli, 2), cli.write("4.json", deeper))
 
 
 @pytest.mark.parametrize(

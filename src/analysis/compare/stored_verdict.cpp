@@ -31,7 +31,12 @@ std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) 
     if (check.text("outcome") == "warning")
       return concat("its check ", in_quotes(check.text("name").value_or("")), " did not pass", remedy);
   }
-  if (undermines_pass(stored.reason)) return stored.reason + remedy;
+  // Files without this key are from before a run that stops early, or a set of seeds, got every check.
+  const bool is_lenient = comparison.find("final_loss_only") == nullptr;
+  if (is_lenient && comparison.text("kind") == "seeds")
+    return "the runs were not checked one by one" + remedy;
+  if (undermines_pass(stored.reason) || (is_lenient && is_of_a_part(stored.reason)))
+    return stored.reason + remedy;
   const auto warning = std::ranges::find_if(stored.warnings, undermines_pass);
   return warning == stored.warnings.end() ? "" : *warning + remedy;
 }
@@ -41,6 +46,8 @@ std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) 
 bool undermines_pass(std::string_view sentence) {
   return contains(sentence, "--strict would not pass") || contains(sentence, "this comparison cannot fail");
 }
+
+bool is_of_a_part(std::string_view reason) { return contains(reason, "; compared only over "); }
 
 StoredVerdict read_verdict(const Fields& comparison) {
   if (comparison.text("schema") != kCompareSchema)

@@ -21,5 +21,7 @@ StoredVerdict read_verdict(const Fields& comparison);
 
 /// Whether a sentence beside a stored pass shows that some check did not count, or could not fail.
 bool undermines_pass(std::string_view sentence);
+/// Whether the reason for a pass says that the runs shared only some of their steps.
+bool is_of_a_part(std::string_view reason);
 
 }  // namespace accelbench

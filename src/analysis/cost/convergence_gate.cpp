@@ -44,6 +44,7 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
   ConvergenceGate gate;
   std::vector<RunFile> runs;
   for (const std::filesystem::path& path : files) {
+    gate.files.push_back(path.string());
     if (const std::optional<Json> comparison = read_comparison(path)) {
       add_comparison(*comparison, path.string(), gate);
       continue;

@@ -13,6 +13,7 @@ namespace accelbench::cost {
 struct ConvergenceGate {
   std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
   std::string reason = "no convergence results were given";
+  std::vector<std::string> files;
   std::vector<Platform> platforms;  ///< of the runs
   std::vector<std::string> warnings;
 

@@ -125,6 +125,7 @@ Json decision_json(const Study& study, const Decision& decision) {
       {"convergence",
        {{"verdict", gate.verdict ? name_of(*gate.verdict) : "not_checked"},
         {"reason", gate.reason},
+        {"files", gate.files},
         {"platforms", platforms_json(gate.platforms)},
         {"unchecked", platforms_json(decision.unchecked)}}},
       {"offers", Json::array()},

@@ -84,9 +84,12 @@ void read_default(const Fields& fields, Quote& quote) {
 }
 
 /// Stored files may recommend an offer on evidence that does not bear it.
-void withdraw_unearned(const std::string& convergence_reason, Quote& quote) {
+void withdraw_unearned(const Fields& convergence, Quote& quote) {
+  const std::string reason = convergence.text("reason").value_or("");
+  // Without `files`, it is from before a run that stops early needed an option to pass.
+  const bool stops_early = convergence.find("files") == nullptr && is_of_a_part(reason);
   if (quote.convergence == Verdict::pass &&
-      (undermines_pass(convergence_reason) || std::ranges::any_of(quote.warnings, undermines_pass)))
+      (stops_early || undermines_pass(reason) || std::ranges::any_of(quote.warnings, undermines_pass)))
     quote.convergence = Verdict::inconclusive;
   const auto is_rate = [](const std::string& assumed) { return contains(assumed, "_throughput = "); };
   const auto has_no_interval = [](const std::string& warning) {
@@ -143,7 +146,7 @@ Quote read_quote(const Fields& fields, const std::string& file) {
     fields.refuse("recommended", "it must name one of the offers");
   for (const Fields& lever : fields.objects("sensitivity")) quote.levers.push_back(read_lever(lever));
   for (const Fields& assumed : fields.objects("assumed")) read_default(assumed, quote);
-  withdraw_unearned(convergence.text("reason").value_or(""), quote);
+  withdraw_unearned(convergence, quote);
   shorten_files(quote);
   return quote;
 }

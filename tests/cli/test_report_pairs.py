@@ -1,0 +1,122 @@
+"""Which runs `report` holds against which, for learning and for speed."""
+
+import pytest
+from report_harness import LOSSES, Page, learner, report, timed
+
+
+def script_file(accelerator, factor):
+    return {"accelerator": accelerator, "loss_trajectory": [loss * factor for loss in LOSSES]}
+
+
+def log_file(_, factor):
+    return "step,loss\n" + "".join(f"{step},{loss * factor}\n" for step, loss in enumerate(LOSSES))
+
+
+def our_file(accelerator, factor):
+    return learner(accelerator, factor, workload={"digest": str(factor)})
+
+
+def page_of(cli, files):
+    for name, content in files.items():
+        (cli.folder / name).parent.mkdir(exist_ok=True, parents=True)
+        cli.write(name, content)
+    return Page(cli("report", *files, "--output", "-").stdout)
+
+
+def two_jobs(make, pattern, machines=("h", "m"), factors=(1, 2)):
+    return {
+        pattern.format(machine=machine, job=job): make(machine, factor)
+        for machine in machines
+        for job, factor in zip(("lora", "full"), factors, strict=True)
+    }
+
+
+@pytest.mark.parametrize(
+    ("make", "pattern", "machines"),
+    [
+        (our_file, "{machine}/{job}.json", "hm"),
+        (script_file, "{machine}/{job}.json", "hm"),
+        (script_file, "{job}/{machine}.json", "hm"),
+        (log_file, "{machine}/{job}.csv", "hm"),
+        (log_file, "runs/{machine}/{job}/loss.csv", "hm"),
+        (log_file, "{machine}-{job}.csv", "hm"),
+        (log_file, "{job}_{machine}.csv", ["h100", "MI300X"]),
+    ],
+)
+def test_two_jobs_on_two_machines(cli, make, pattern, machines):
+    files = two_jobs(make, pattern, machines)
+    assert page_of(cli, files).verdict == "All 2 comparisons of learning pass."
+    slower = make(machines[1], 3) if make is not our_file else learner(machines[1], 3, workload={"digest": "2"})
+    assert page_of(cli, files | {list(files)[-1]: slower}).verdict == "1 of 2 comparisons of learning fails."
+
+
+def test_a_machine_is_not_paired_with_itself(cli):
+    files = {
+        f"{seed}/{name}.json": script_file(machine, factor)
+        for seed in "12"
+        for name, machine, factor in [("old", "h", 1), ("new", "m", 2)]
+    }
+    assert page_of(cli, files).verdict == "2 of 2 comparisons of learning fail."
+
+
+def test_a_reference_without_a_partner_is_named(cli):
+    files = two_jobs(log_file, "{machine}/{job}.csv")
+    del files["m/full.csv"]
+    page = page_of(cli, files)
+    assert page.verdict == "m/lora.csv matches the losses of h/lora.csv; 1 run had no partner to be judged against."
+    assert "same workload or name: full.csv" in page.text["top"]
+
+
+def test_one_shared_name_excuses_no_candidate(cli):
+    files = {"h/a.csv": log_file("", 1), "m/a.csv": log_file("", 1), "m/b.csv": log_file("", 2)}
+    assert page_of(cli, files).verdict == "1 of 2 comparisons of learning fails."
+
+
+def test_logs_pair_with_our_results_by_name(cli):
+    files = two_jobs(our_file, "{machine}/{job}.json", "h") | two_jobs(log_file, "{machine}/{job}.csv", "m")
+    assert page_of(cli, files).verdict == "All 2 comparisons of learning pass."
+
+
+def test_a_planted_fault_has_no_speed(cli):
+    faulty = timed("b", 1980, execution={"injected_fault": "zero-attention"})
+    page = report(cli, [timed("a", 1000), faulty])
+    assert page.verdict.startswith("A trains at 1,000") and "1,980" not in "".join(page.text.values())
+    assert page.rows["throughput"][-1][1] == "planted fault"
+    assert report(cli, [faulty]).verdict.startswith("A run with a planted fault has no speed")
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        [timed("a", 1000), timed("b", 2000, rates={"step_times_s": [1], "replicates": None})],
+        [timed("a", 1000), timed("b", 1050, rates={"step_times_s": [0.8] * 30 + [1.2] * 30})],
+        [
+            timed(name, rate, day=day)
+            for name in "ab"
+            for day, rate in enumerate([1000, 1300, {"a": 900, "b": 1200}[name]], 1)
+        ],
+    ],
+    ids=["one step", "drift within a run", "spread between runs"],
+)
+def test_no_faster_machine_within_the_noise(cli, contents):
+    page = report(cli, contents)
+    assert "is not measurably faster or slower than A" in page.verdict and "Too close" in page.text["top"]
+
+
+def test_alpha_and_a_models_name_do_not_bear_on_speed(cli):
+    def workload(name, alpha, targets=("q_proj",)):
+        return {"model": {"name": name, "layers": 2}, "lora": {"rank": 8, "alpha": alpha, "targets": targets}}
+
+    contents = [timed("a", 1000, workload=workload("tiny", 8)), timed("b", 2000, workload=workload("copy", 32))]
+    page = report(cli, [*contents, timed("a", 900, workload=workload("tiny", 8, ["v_proj"]))])
+    assert page.verdict.startswith("B trains 2.00× as fast as A;")
+    assert [page.text["throughput"].count(f"LoRA rank 8 on {target}") for target in ("q_proj", "v_proj")] == [1, 1]
+
+
+@pytest.mark.parametrize("options", [[], ["--hosts"]])
+def test_a_new_host_or_commit_is_no_event_in_a_trend(cli, options):
+    environments = [{"host": f"n{day}", "commit": f"c{day}", "driver": str(day // 3)} for day in (1, 2, 3)]
+    page = report(
+        cli, [timed("a", 1000, day=day, environment=each) for day, each in enumerate(environments, 1)], *options
+    )
+    assert [row[2] for row in page.rows["trends"][1:]] == ["driver from 0 to 1"]
