@@ -1,11 +1,13 @@
 // Readers for the parts of a file that may be missing. Each throws BadInput for one that is malformed.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/fields.hpp"
+#include "core/rate_noise.hpp"
 #include "core/statistics.hpp"
 
 namespace accelbench {
@@ -31,8 +33,15 @@ inline std::optional<Interval> interval_under(const Fields& fields, const std::s
   return interval;
 }
 
-/// The interval of the rate under `key`, as factors of that rate.
+/// The interval of the rate under `key`, as factors of that rate. Step times count for more than a stored
+/// interval, which may have come from three replicates alone.
 inline std::optional<Interval> rate_spread(const Fields& rates, const std::string& key) {
+  if (const std::vector<double> seconds = rates.numbers("step_times_s"); !seconds.empty()) {
+    if (!std::ranges::all_of(seconds, [](double time) { return time >= 0; }))
+      rates.refuse("step_times_s", "each must be 0 or more");
+    const std::optional<RateNoise> noise = step_noise(seconds);
+    return noise ? std::optional(noise->interval_around(1)) : std::nullopt;
+  }
   const Fields intervals = part_of(rates, "interval");
   const std::optional<Interval> ends = interval_under(intervals, key);
   if (!ends) return std::nullopt;

@@ -17,6 +17,10 @@ constexpr const char* kDefaultTitle = "Accelerator report";
 
 int run_report(const Arguments& arguments) {
   const CompareSettings rules = compare_settings_from(arguments);
+  for (const std::string name : {"strict", "loss-margin", "grad-margin", "fingerprint-scale"}) {
+    if (rules.final_loss_only && (name == "strict" ? rules.strict : arguments.has(name)))
+      arguments.refuse(name, "--final-loss-only leaves out the checks that it sets");
+  }
   const std::string title = arguments.text("title").value_or(kDefaultTitle);
   const std::vector<std::string> files = arguments.list("files");
   if (files.empty())
@@ -62,8 +66,9 @@ Command report_command() {
       {"hosts", "", "Show the names of the hosts", Option::Takes::flag},
       {"column", "NAME", "The loss in a table with several"},
   };
-  constexpr std::array<std::string_view, 7> kAsInCompare{
-      "config", "threshold", "window", "strict", "loss-margin", "grad-margin", "fingerprint-scale"};
+  constexpr std::array<std::string_view, 9> kAsInCompare{
+      "config", "threshold",   "window",      "strict",           "final-loss-only",
+      "steps",  "loss-margin", "grad-margin", "fingerprint-scale"};
   for (const Option& option : compare_command().options) {
     if (std::ranges::count(kAsInCompare, option.name) > 0) options.push_back(option);
   }

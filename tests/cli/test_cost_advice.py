@@ -4,7 +4,6 @@ import json
 
 import pytest
 from cost_harness import REFERENCE, offer, price, refusal, result, study, two_results
-from pytest import approx
 from report_harness import learner, quote, report
 
 OFFERS = study(offer(), offer("b", 1))

@@ -82,10 +82,7 @@ void read_workload(const Fields& workload, RateFile& file) {
   file.model = workload.required("model", workload.object("model")).json();
   file.data = defining_fields(workload.json()).value("data", Json());
   file.seq_len = workload.required("seq_len", workload.integer("seq_len", 1, kLargestCount));
-  if (const std::optional<Fields> lora = workload.object("lora")) {
-    file.lora = lora->json();
-    file.lora.erase("alpha");
-  }
+  if (const std::optional<Fields> lora = workload.object("lora")) file.lora = lora->json();
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ struct RateFile {
   Json model;  ///< as `workload.model`
   Json data;   ///< what it is, not where it was
   int64_t seq_len = 0;
-  Json lora;  ///< what bears on speed; null for full fine-tuning
+  Json lora;  ///< null for full fine-tuning
 };
 
 /// The key of one device's rate, in results and in offers.

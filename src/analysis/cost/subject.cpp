@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/speed_workload.hpp"
 #include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/model_json.hpp"
 #include "core/model_source.hpp"
 #include "core/text.hpp"
+#include "core/workload.hpp"
 
 namespace accelbench::cost {
 namespace {
@@ -75,7 +76,7 @@ void require_layers(const RateFile& file, std::optional<int64_t> layers) {
 }
 
 Json speed_defining_fields(const RateFile& file) {
-  return defining_fields({{"model", file.model}, {"seq_len", file.seq_len}, {"lora", file.lora}});
+  return speed_workload({{"model", file.model}, {"seq_len", file.seq_len}, {"lora", file.lora}});
 }
 
 /// Throws unless the file agrees with each of the fields that `expected` has.

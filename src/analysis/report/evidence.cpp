@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/compare/soundness.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/inputs.hpp"
 #include "analysis/report/pairing.hpp"

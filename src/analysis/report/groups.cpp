@@ -65,6 +65,24 @@ std::vector<Runs> histories(Runs runs) {
   return found;
 }
 
+std::vector<Difference> environment_changes(const Run& before, const Run& after) {
+  std::vector<Difference> found = differences(before.file.environment, after.file.environment, "");
+  std::erase_if(found, [](const Difference& in) { return in.field == "host" || in.field == "commit"; });
+  return found;
+}
+
+Runs repeats_of(const Run& run, Runs runs) {
+  constexpr size_t kMostRepeats = 20;
+  const std::string key = run.setup.key_without({});
+  std::erase_if(runs, [&](const Run* other) {
+    return other == &run || other->setup.key_without({}) != key || !environment_changes(run, *other).empty();
+  });
+  std::ranges::stable_sort(runs, std::greater(), &Run::started_s);
+  runs.resize(std::min(runs.size(), kMostRepeats - 1));
+  runs.push_back(&run);
+  return runs;
+}
+
 const Run* newest(const Runs& runs) {
   return *std::max_element(runs.rbegin(), runs.rend(),
                            [](const Run* a, const Run* b) { return a->started_s < b->started_s; });

@@ -15,8 +15,8 @@ std::string learning_claim(const Judgement& judged) {
   if (comparison.verdict() == Verdict::fail) return "does not learn the same as " + reference;
   if (comparison.verdict() == Verdict::not_comparable) return "cannot be compared with " + reference;
   if (comparison.verdict() == Verdict::inconclusive) return "was not shown to learn the same as " + reference;
-  if (tone_of(comparison) != Tone::good)
-    return concat("ends near the loss of ", reference, " but would not pass the strict checks");
+  if (comparison.is_final_loss_only)
+    return concat("ends near the loss of ", reference, ", and nothing else was checked");
   // Only a fingerprint shows that more than the curves agree.
   return (comparison.figures.contains("worst_fingerprint_share") ? "learns the same as "
                                                                  : "matches the losses of ") +

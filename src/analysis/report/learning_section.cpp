@@ -55,12 +55,13 @@ void add_curves(Section& section, const Judgement& judged, const CompareSettings
                  {.title = "Gap between the losses",
                   .from_zero = true,
                   .format = gap_text,
-                  .rule = Mark{settings.loss_margin, "strict margin"}},
+                  .rule = Mark{settings.point_margin().value_or(settings.threshold),
+                               settings.point_margin() ? "margin" : "threshold"}},
                  {curve_line("As a share of the reference's", curves.steps, gaps)}});
 }
 
 Grid checks_grid(const Comparison& comparison) {
-  constexpr std::array kTones{Tone::good, Tone::bad, Tone::caution, Tone::caution, Tone::neutral};
+  constexpr std::array kTones{Tone::neutral, Tone::good, Tone::caution, Tone::bad};
   Grid grid{{text_column("Check"), text_column("Outcome"), text_column("Detail")}};
   for (const Check& check : comparison.checks) {
     grid.rows.push_back(
@@ -116,10 +117,11 @@ Section learning_section(const Evidence& evidence) {
   Section section("learning", "Learning");
   const std::vector<Judgement>& judgements = evidence.judgements;
   if (!judgements.empty()) {
-    section.remark(
-        evidence.settings.strict
-            ? "Judged as accelbench compare --strict does: every check counts."
-            : "Judged as accelbench compare does: the final loss decides, and the other checks warn.");
+    const CompareSettings& settings = evidence.settings;
+    section.remark(settings.final_loss_only
+                       ? "Judged as accelbench compare --final-loss-only does."
+                       : concat("Judged as accelbench compare", settings.strict ? " --strict" : "",
+                                " does: every check counts."));
   }
   if (judgements.size() > 1) section.table(verdicts_grid(judgements));
   if (judgements.size() > kMostPairsInDetail)

@@ -21,7 +21,6 @@ struct RankTime {
 };
 
 struct Timing {
-  std::optional<Interval> tokens_interval;  ///< a second, for one accelerator
   std::optional<double> tflops;
   std::optional<double> mfu;
   std::optional<double> median_step_s;
@@ -62,6 +61,7 @@ struct Run {
     return file.kind == "throughput" && file.status == "complete" && file.rates && !has_fault();
   }
   double tokens_per_s() const { return file.rates->tokens_per_s; }
+  const std::optional<Interval>& tokens_interval() const { return file.rates->interval; }
 };
 
 using Runs = std::vector<const Run*>;

@@ -19,7 +19,7 @@ Chart scaling_chart(const Runs& runs) {
   Chart chart{.x = {.title = "ranks", .format = whole}, .y = {"Tokens/s in all", true}, .has_dots = true};
   const auto point_of = [](const Run& run) {
     const auto ranks = static_cast<double>(run.ranks);
-    const std::optional<Interval>& each = run.timing.tokens_interval;
+    const std::optional<Interval>& each = run.tokens_interval();
     return Point{ranks, total_rate(run),
                  each ? std::optional(Interval{each->low * ranks, each->high * ranks}) : std::nullopt};
   };
@@ -39,7 +39,7 @@ Grid scaling_grid(const Runs& runs) {
   const std::vector<std::string> names = unique_names(runs);
   Grid grid{{text_column("Run"), {"Ranks"}, {"Global batch"}, {"Tokens/s in all"}, {"Efficiency"}}};
   for (const Run* run : runs) {
-    const std::optional<SpeedRatio> kept = speed_ratio(*runs.front(), *run);
+    const std::optional<SpeedRatio> kept = speed_ratio({runs.front()}, {run});
     grid.rows.push_back({{names[grid.rows.size()]},
                          {grouped(run->ranks)},
                          {plain_text(run->file.workload.value("global_batch", Json()))},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analysis/compare/speed_workload.hpp"
 #include "analysis/report/wording.hpp"
 #include "core/text.hpp"
 
@@ -68,8 +69,7 @@ Trait switches_trait(const Json& execution) {
 Setup::Setup(const RunFile& file) : is_slice_(member(member(file.workload, "model"), "slice") == true) {
   const auto set = [&](Facet facet, Trait trait) { traits_[static_cast<size_t>(facet)] = std::move(trait); };
   const auto executed = [&](const char* key) { return member(file.execution, key); };
-  Json speed = defining_fields(file.workload);
-  if (member(speed, "lora").is_object()) speed["lora"].erase("alpha");
+  const Json speed = speed_workload(file.workload);
   set(Facet::accelerator, accelerator_trait(file.accelerator));
   set(Facet::model, model_trait(file, speed));
   set(Facet::length, worded(member(file.workload, "seq_len"), "", " tokens"));

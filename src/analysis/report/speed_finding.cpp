@@ -88,13 +88,19 @@ std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) 
   const Runs candidates = contenders(sides[1]);
   const Run* first = std::ranges::max(references, {}, &Run::tokens_per_s);
   const Run* best = std::ranges::max(candidates, {}, &Run::tokens_per_s);
-  const std::optional<SpeedRatio> ratio = speed_ratio(*first, *best);
+  std::array<Runs, 2> repeats{repeats_of(*first, evidence.timed), repeats_of(*best, evidence.timed)};
+  if (std::ranges::find_first_of(repeats[0], repeats[1]) != repeats[0].end())
+    repeats = {Runs{first}, Runs{best}};
+  const std::optional<SpeedRatio> ratio = speed_ratio(repeats[0], repeats[1]);
   if (!ratio) return std::nullopt;
   const std::vector<std::string> names = unique_names({first, best});
   Finding finding =
       ratio_finding(*ratio, names[0], names[1], first->ranks == best->ranks ? "" : " per accelerator");
   finding.detail =
       concat(names[1], " against ", names[0], ", on ", first->setup.workload_text(), ". ", finding.detail);
+  if (repeats[0].size() + repeats[1].size() > 2)
+    finding.detail +=
+        concat(" From ", counted(repeats[1].size(), "run"), " against ", repeats[0].size(), ".");
   if (references.size() + candidates.size() > 2)
     finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
                                      " against the best of ",
@@ -106,7 +112,7 @@ std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) 
 }
 
 std::optional<Finding> history_finding(const Runs& history, const Evidence& evidence) {
-  const std::optional<SpeedRatio> ratio = speed_ratio(*history.front(), *history.back());
+  const std::optional<SpeedRatio> ratio = speed_ratio({history.front()}, {history.back()});
   if (!ratio) return std::nullopt;
   const Setup& setup = history.back()->setup;
   Finding finding = ratio_finding(*ratio, "on " + time_text(history.front()->started_s, "%Y-%m-%d"),
@@ -118,7 +124,7 @@ std::optional<Finding> history_finding(const Runs& history, const Evidence& evid
 
 Finding rate_finding(const Run& run) {
   const std::string rate = human_rate(run.tokens_per_s());
-  const std::optional<Interval>& interval = run.timing.tokens_interval;
+  const std::optional<Interval>& interval = run.tokens_interval();
   return {.figure = rate,
           .detail = concat("Tokens/s per accelerator", interval ? "; 95% interval " : "",
                            range_text(interval, human_rate), ". On ", run.setup.workload_text(), "."),

@@ -13,7 +13,7 @@ namespace {
 Cell mfu_cell(const Run& run) {
   if (!run.timing.mfu) return {};
   const auto at_rate = [&](double rate) { return share_text(*run.timing.mfu * rate / run.tokens_per_s()); };
-  return {share_text(*run.timing.mfu), range_text(run.timing.tokens_interval, at_rate)};
+  return {share_text(*run.timing.mfu), range_text(run.tokens_interval(), at_rate)};
 }
 
 Grid rates_grid(const Runs& runs) {

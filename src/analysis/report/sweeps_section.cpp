@@ -69,7 +69,7 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
       row.push_back(found == families[i].end() ? Cell() : rate_cell(*found->second, false));
       if (found == families[i].end()) continue;
       const Run& run = *found->second;
-      chart.lines[i].points.push_back({position, run.tokens_per_s(), run.timing.tokens_interval});
+      chart.lines[i].points.push_back({position, run.tokens_per_s(), run.tokens_interval()});
     }
   }
   section.heading(concat(sweep.title, ", on ", leaders.front()->setup.text(Facet::model)));

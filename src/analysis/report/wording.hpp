@@ -46,8 +46,8 @@ struct SpeedRatio {
   bool could_be_noise() const { return !interval || (interval->low <= 1 && 1 <= interval->high); }
 };
 
-/// Nothing if `compare` gives no ratio.
-std::optional<SpeedRatio> speed_ratio(const Run& reference, const Run& candidate);
+/// Each side holds repeats. Nothing if `compare` gives no ratio.
+std::optional<SpeedRatio> speed_ratio(const Runs& references, const Runs& candidates);
 std::string times_text(double ratio);
 Cell ratio_cell(const Run& reference, const Run& candidate);
 
@@ -56,6 +56,7 @@ std::string job_size_text(std::optional<double> tokens, std::optional<double> sa
 std::string job_text(const Quote& quote);
 
 Tone tone_of(Verdict verdict);
+/// A pass of the final losses alone is a caution.
 Tone tone_of(const Comparison& comparison);
 std::string verdict_word(Verdict verdict);
 std::string verdict_word(const Comparison& comparison);
