@@ -60,6 +60,7 @@ def test_runs_get_the_verdict_of_a_plain_compare(cli, candidate, verdict, exits)
 def test_final_losses_alone_vouch_for_no_offer(cli):
     page = report(cli, [learner("a"), learner("b", 2, range(20, 60)), quote()], "--final-loss-only")
     assert page.verdict == "B ends near the loss of A, and nothing else was checked; no offer is recommended."
+    assert "leaves out the checks" in cli.refusal("report", "0.json", "1.json", "--final-loss-only", "--strict")
 
 
 @pytest.mark.parametrize(

@@ -14,16 +14,18 @@ REFERENCE = ROOT / "configs" / "reference" / "convergence.json"
 @pytest.mark.parametrize(
     ("candidate", "options", "claim"),
     [
-        (learner("b", 1.01), [], "matches the losses of A"),
+        (learner("b", 1.01), [], "learns the same as A"),
         (learner("b", 1.06), [], "does not learn the same as A"),
         (learner("b", 1.01), ["--threshold", "0.5%"], "does not learn the same as A"),
-        (learner("b", 1.1, [40]), [], "ends near the loss of A but would not pass the strict checks"),
+        (learner("b", 1.1, [40]), [], "learns the same as A"),
+        (learner("b", 2, range(20, 60)), [], "does not learn the same as A"),
+        (learner("b", 2, range(20, 60)), ["--steps", "20"], "learns the same as A"),
         (learner("b", 1.1, [40]), ["--strict"], "does not learn the same as A"),
-        (learner("b", 1.1, [40]), ["--strict", "--loss-margin", "20%"], "matches the losses of A"),
+        (learner("b", 1.1, [40]), ["--strict", "--loss-margin", "20%"], "learns the same as A"),
         (learner("b", 1.2, [99]), ["--window", "1"], "does not learn the same as A"),
         (learner("b", math.nan, [7]), [], "does not learn the same as A"),
         (learner("b", workload={"digest": "other"}), [], "cannot be compared with A"),
-        (learner("b", status="interrupted"), [], "cannot be compared with A"),
+        (learner("b", status="interrupted"), [], "was not shown to learn the same as A"),
     ],
 )
 def test_the_verdict_is_that_of_compare(cli, candidate, options, claim):
@@ -54,11 +56,11 @@ UNTESTED = "; learning was not tested."
         ),
         (
             [timed("a", 1000), timed("b", 1250), learner("a"), learner("b"), quote()],
-            "B matches the losses of A and trains 1.25× as fast; the cheapest offer is b, at $6,000.",
+            "B learns the same as A and trains 1.25× as fast; the cheapest offer is b, at $6,000.",
         ),
         (
             [timed("a", 1000), timed("c", 1250), learner("a"), learner("b")],
-            "B matches the losses of A; C trains 1.25× as fast as A.",
+            "B learns the same as A; C trains 1.25× as fast as A.",
         ),
         (
             [timed("a", 1000), timed("b", 1250), learner("a"), learner("b", 2), quote()],
@@ -109,7 +111,7 @@ def test_the_top_of_the_page_gives_the_doubts(cli):
 def test_a_pass_vouches_only_for_its_precision(cli):
     fp8 = {"execution": {"precision": "fp8"}}
     checked, unchecked = [timed("a", 1000), timed("b", 700)], [timed("a", 1200, **fp8), timed("b", 2000, **fp8)]
-    learners, opening = [learner("a"), learner("b")], "B matches the losses of A and trains "
+    learners, opening = [learner("a"), learner("b")], "B learns the same as A and trains "
     page = report(cli, learners + checked + unchecked)
     assert page.verdict == opening + "0.70× as fast." and "leaves out runs in fp8" in page.text["top"]
     doubt = ", using fp8, in which learning was not checked"
@@ -178,7 +180,7 @@ def test_only_what_the_files_hold_is_shown(cli):
 def test_the_figures_of_every_section(cli):
     rows = report(cli, everything()).rows
     name = "A (2048 tokens, batch 1)"
-    first = ["A (batch 1) 0.json", "1,000 900 to 1,100", "reference", "0.4883", "40.0% 36.0% to 44.0%"]
+    first = ["A (batch 1) 0.json", "1,000 969.3 to 1,032", "reference", "0.4883", "40.0% 38.8% to 41.3%"]
     assert rows["throughput"][0] == first
     assert rows["step"][0] == [name, "250 ms p99 500 ms", "30.0%", "50.0%", "4.0%", "1.0%", "15.0%"]
     assert rows["step"][-1] == ["Rank 1", "b", "300 ms", "50.0% slower"]

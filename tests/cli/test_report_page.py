@@ -36,7 +36,7 @@ def test_a_bad_file_is_refused_by_cause(cli, content, cause):
 def test_files_and_outputs(cli):
     files = write_all(cli, [learner("a"), learner("b"), {"schema": "accelbench.plan/1"}])
     done = cli("report", "1.json", *files)
-    assert done.stdout == "A matches the losses of B.\n" and "left out 2.json" in done.stderr
+    assert done.stdout == "A learns the same as B.\n" and "left out 2.json" in done.stderr
     assert "2.json" in Page((cli.folder / "report.html").read_text()).text["top"]
     cli("report", *files, "--output", "r.md", "--title", "Q3")
     assert (cli.folder / "r.md").read_text().startswith("# Q3\n")
