@@ -95,8 +95,9 @@ def test_a_planted_fault_has_no_speed(cli):
             for name in "ab"
             for day, rate in enumerate([1000, 1300, {"a": 900, "b": 1200}[name]], 1)
         ],
+        [timed("a", 1000), timed("b", 1050)],
     ],
-    ids=["one step", "drift within a run", "spread between runs"],
+    ids=["one step", "drift within a run", "spread between runs", "intervals that overlap"],
 )
 def test_no_faster_machine_within_the_noise(cli, contents):
     page = report(cli, contents)

@@ -15,15 +15,15 @@ Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, con
   const bool is_noise = ratio.could_be_noise();
   const std::string spread = ratio.interval ? "95% interval " + range_text(ratio.interval, times_text)
                                             : "A run has too few steps to tell its noise";
-  return {
-      .tone = ratio.interval ? Tone::neutral : Tone::caution,
-      .figure = is_noise ? "Too close" : times_text(ratio.value),
-      .detail = concat(is_noise ? concat("The ratio is ", times_text(ratio.value), ". ") : "", spread, "."),
-      .subject = candidate,
-      .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
-                        : concat(pace, " as ", reference),
-      .reference = reference,
-      .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
+  return {.tone = ratio.interval ? Tone::neutral : Tone::caution,
+          .figure = is_noise ? "Too close" : times_text(ratio.value),
+          .detail = concat(is_noise ? concat("The ratio is ", times_text(ratio.value), ". ") : "", spread,
+                           ratio.runs_overlap ? "; the runs' own intervals overlap." : "."),
+          .subject = candidate,
+          .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
+                            : concat(pace, " as ", reference),
+          .reference = reference,
+          .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
 }
 
 /// The precisions of these runs that a pass in other precisions could seem to vouch for. A run is held to

@@ -67,6 +67,11 @@ std::optional<SpeedRatio> speed_ratio(const Runs& references, const Runs& candid
   SpeedRatio ratio{figures.at("speed_ratio").get<double>()};
   if (const Json& ends = figures.at("speed_ratio_interval"); !ends.is_null())
     ratio.interval = {ends.at("low").get<double>(), ends.at("high").get<double>()};
+  if (ratio.interval && references.size() == 1 && candidates.size() == 1) {
+    const Interval& a = *references.front()->tokens_interval();
+    const Interval& b = *candidates.front()->tokens_interval();
+    ratio.runs_overlap = a.low <= b.high && b.low <= a.high;
+  }
   return ratio;
 }
 

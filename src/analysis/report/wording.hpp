@@ -42,8 +42,13 @@ Cell rate_cell(const Run& run, bool has_bar);
 struct SpeedRatio {
   double value;
   std::optional<Interval> interval;
+  /// Whether the intervals of two single runs overlap. Those leave out the noise between runs, so a winner
+  /// must clear both, as in `cost`.
+  bool runs_overlap = false;
 
-  bool could_be_noise() const { return !interval || (interval->low <= 1 && 1 <= interval->high); }
+  bool could_be_noise() const {
+    return !interval || runs_overlap || (interval->low <= 1 && 1 <= interval->high);
+  }
 };
 
 /// Each side holds repeats. Nothing if `compare` gives no ratio.
