@@ -81,8 +81,8 @@ UNTESTED = "; learning was not tested."
         ([learner("a", math.nan, [7])], "A diverged."),
         ([timed("a", 1000, status="interrupted")], "No throughput run finished" + UNTESTED),
         (
-            [timed("a", rate, day=day) for day, rate in [(3, 950), (1, 1000), (2, 2000)]],
-            "A, in its newest run, trains 0.95× as fast as on 2026-03-01" + UNTESTED,
+            [timed("a", rate, day=day) for day, rate in [(3, 900), (1, 1000), (2, 2000)]],
+            "A, in its newest run, trains 0.90× as fast as on 2026-03-01" + UNTESTED,
         ),
     ],
 )
