@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/speed_workload.hpp"
 #include "core/fields.hpp"
 #include "core/limits.hpp"
 #include "core/model_json.hpp"
 #include "core/model_source.hpp"
 #include "core/text.hpp"
+#include "core/workload.hpp"
 
 namespace accelbench::cost {
 namespace {
@@ -42,7 +43,8 @@ ModelSource recorded_model(const RateFile& file) {
                                .layers = size("layers", limits::kLayers),
                                .heads = size("heads", limits::kHeads),
                                .kv_heads = size("kv_heads", limits::kHeads),
-                               .head_dim = size("head_dim")}};
+                               .head_dim = size("head_dim"),
+                               .tied_embeddings = fields.boolean("tied_embeddings") == true}};
   require_countable(model.config, file.rate.file.string());
   model.full_layers = fields.boolean("slice") == true ? size("full_layers") : model.config.layers;
   for (const double window : fields.numbers("sliding_windows"))
@@ -74,7 +76,7 @@ void require_layers(const RateFile& file, std::optional<int64_t> layers) {
 }
 
 Json speed_defining_fields(const RateFile& file) {
-  return defining_fields({{"model", file.model}, {"seq_len", file.seq_len}, {"lora", file.lora}});
+  return speed_workload({{"model", file.model}, {"seq_len", file.seq_len}, {"lora", file.lora}});
 }
 
 /// Throws unless the file agrees with each of the fields that `expected` has.

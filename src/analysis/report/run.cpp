@@ -35,13 +35,11 @@ std::vector<RankTime> read_ranks(const Fields& throughput) {
 
 Timing read_timing(const Fields& throughput) {
   const Fields step = part_of(throughput, "step_time_s");
-  Timing timing{
-      .tokens_interval = interval_under(part_of(throughput, "interval"), "tokens_per_sec_per_accelerator"),
-      .tflops = amount(throughput, "model_tflops_per_accelerator"),
-      .mfu = amount(throughput, "mfu"),
-      .median_step_s = amount(step, "p50"),
-      .p99_step_s = amount(step, "p99"),
-      .ranks = read_ranks(throughput)};
+  Timing timing{.tflops = amount(throughput, "model_tflops_per_accelerator"),
+                .mfu = amount(throughput, "mfu"),
+                .median_step_s = amount(step, "p50"),
+                .p99_step_s = amount(step, "p99"),
+                .ranks = read_ranks(throughput)};
   const Fields shares = part_of(throughput, "phase_shares");
   for (const auto& item : shares.json().items()) {
     if (const auto share = amount(shares, item.key())) timing.phase_shares[item.key()] = *share;

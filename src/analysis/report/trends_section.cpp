@@ -35,7 +35,7 @@ Chart history_chart(const Runs& history, const std::string& name) {
   Line line{name};
   for (const Run* run : history)
     line.points.push_back(
-        {static_cast<double>(*run->started_s), run->tokens_per_s(), run->timing.tokens_interval});
+        {static_cast<double>(*run->started_s), run->tokens_per_s(), run->tokens_interval()});
   return {time_axis(*history.front()->started_s, *history.back()->started_s),
           {.title = "Tokens/s per accelerator", .format = rate_text},
           {line},
@@ -49,11 +49,9 @@ struct Change {
   std::string what;
 };
 
-/// A rented machine has a new name each night, and the program a new commit, so those are not events.
 void find_changes(const Runs& history, const std::string& name, std::vector<Change>& changes) {
   for (size_t i = 1; i < history.size(); ++i) {
-    auto found = differences(history[i - 1]->file.environment, history[i]->file.environment, "");
-    std::erase_if(found, [](const Difference& in) { return in.field == ".host" || in.field == ".commit"; });
+    const std::vector<Difference> found = environment_changes(*history[i - 1], *history[i]);
     if (!found.empty()) changes.push_back({history[i - 1], history[i], name, changes_text(found)});
   }
 }
