@@ -14,7 +14,7 @@ build_programs() {
     export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM_THREADS nproc)}
   fi
   lock_setup
-  if [[ -n $DEPS_DIR ]]; then ensure_build_tools; else ensure_build_tools "${TEST_LIBRARIES[@]}"; fi
+  ensure_test_tools
   configure ACCELBENCH_TESTS=ON
   for target in "$@"; do build "$target"; done
   unlock_setup

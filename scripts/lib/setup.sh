@@ -10,7 +10,6 @@ source "$ROOT/scripts/lib/libtorch.sh"
 source "$ROOT/scripts/lib/cross-toolchains.sh"
 
 SMALL_LIBRARIES=(libcli11-dev nlohmann-json3-dev libspdlog-dev libxxhash-dev libboost-dev libkainjow-mustache-dev)
-# shellcheck disable=SC2034  # for the scripts that source this
 TEST_LIBRARIES=(libgtest-dev libgmock-dev libbenchmark-dev)
 PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0 markdown-it-py==4.4.0 psutil==7.2.2 jsonschema==4.26.0)
 TORCH_USERS=(peft==0.22.0 accelerate==1.16.0)
@@ -42,6 +41,11 @@ ensure_build_tools() {
     packages+=("${SMALL_LIBRARIES[@]}")
   fi
   ensure_apt_packages "${packages[@]}"
+}
+
+# The bundle for a node with no network holds the tests' libraries too.
+ensure_test_tools() {
+  if [[ -n $DEPS_DIR ]]; then ensure_build_tools; else ensure_build_tools "${TEST_LIBRARIES[@]}"; fi
 }
 
 # The kernels need nvcc, which PyTorch does not bring. For CUDA 13, NVIDIA ships it as Python packages.

@@ -10,6 +10,22 @@ die() {
 
 has_command() { command -v "$1" >/dev/null; }
 
+# may_use_apt PACKAGE...: on a terminal it asks, once a script. The answer is in a file, so that subshells share it.
+SCRIPT_RUN=$$-$RANDOM
+may_use_apt() {
+  local terminal=0 answer="" record=$ROOT/.deps/apt-answer
+  [[ -t 0 ]] || terminal=2
+  # Some CI services give a job a terminal, at which nobody sits.
+  [[ -t $terminal && -z ${CI:-} ]] || return 0
+  if ! grep -qs "^$SCRIPT_RUN " "$record"; then
+    printf 'accelbench: Install %s, and any other package that this set-up needs, with %s? [y/N] ' \
+      "$*" "$( ((EUID == 0)) || echo "sudo ")apt-get" >&"$terminal"
+    read -r -u "$terminal" answer || true
+    echo "$SCRIPT_RUN ${answer,,}" >"$record"
+  fi
+  grep -qxE "$SCRIPT_RUN y(es)?" "$record"
+}
+
 ensure_apt_packages() {
   local package missing=() as_root=()
   for package in "$@"; do
@@ -21,6 +37,7 @@ ensure_apt_packages() {
     has_command sudo || die "Run as root: apt-get install ${missing[*]}"
     as_root=(sudo)
   fi
+  may_use_apt "${missing[@]}" || die "Stopped before apt. To do it yourself, run as root: apt-get install ${missing[*]}"
   say "Installing with apt: ${missing[*]}"
   local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
   "${apt[@]}" update >&2 </dev/null || say "apt-get update failed; going on with the lists that are here"

@@ -1,6 +1,8 @@
 """The choices of scripts/run, on mock machines. Nothing here installs or builds."""
 
 import os
+import pty
+import shutil
 import subprocess
 
 import pytest
@@ -73,3 +75,55 @@ def test_a_second_set_up_waits_for_the_first(tmp_path):
             assert "Waiting" in second.stderr.readline()
             first.communicate("\n")
             assert second.communicate()[0] == "built\n"
+
+
+@pytest.fixture
+def new_machine(tmp_path):
+    """Runs a script in a copy of scripts/, where no package is installed. Gives the questions and apt's calls."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    calls = tmp_path / "calls"
+    calls.touch()
+    (tmp_path / "bin").mkdir()
+    noted = f'echo "$*" >>"{calls}"'
+    for name, body in {"sudo": noted, "apt-get": noted, "dpkg-query": "exit 1", "cmake": "exit 1"}.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+
+    def run(script, typed, terminal_is=("stdin",), **variables):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, typed.encode())
+        streams = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | dict.fromkeys(terminal_is, terminal)
+        env = {"PATH": f"{tmp_path}/bin:{os.defpath}", "ACCELBENCH_PRESET": "analysis", **variables}
+        code = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, timeout=60, **streams).returncode
+        os.write(terminal, b"<end>")
+        screen = b""
+        while not screen.endswith(b"<end>"):
+            screen += os.read(keyboard, 4096)
+        os.close(keyboard)
+        os.close(terminal)
+        return code, screen.count(b"[y/N]"), calls.read_text()
+
+    return run
+
+
+@pytest.mark.parametrize("stream", ["stdin", "stderr"])
+@pytest.mark.parametrize("typed", ["n\n", "\n", "\x04"])
+def test_apt_is_not_called_without_a_yes(new_machine, stream, typed):
+    assert new_machine("scripts/run --help", typed, [stream]) == (2, 1, "")
+
+
+def test_a_visit_to_a_gpu_node_asks_before_its_steps_lose_the_terminal(new_machine):
+    assert new_machine("scripts/gpu-check --rehearse", "n\n") == (2, 1, "")
+
+
+def test_one_yes_serves_a_whole_set_up_and_no_later_one(new_machine):
+    script = "source scripts/lib/setup.sh; lock_setup; (ensure_apt_packages first); ensure_apt_packages second"
+    code, questions, calls = new_machine(script, "Y\n")
+    assert (code, questions) == (0, 1) and "first" in calls and "second" in calls
+    assert new_machine(script, "n\n") == (2, 1, calls)
+
+
+@pytest.mark.parametrize(("terminal_is", "variables"), [([], {}), (["stdin", "stderr"], {"CI": "true"})])
+def test_with_nobody_to_ask_the_set_up_goes_on(new_machine, terminal_is, variables):
+    _, questions, calls = new_machine("scripts/run --help", "", terminal_is, **variables)
+    assert questions == 0 and "libcli11-dev" in calls
