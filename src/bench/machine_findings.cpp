@@ -11,16 +11,24 @@ namespace {
 void examine_amd_access(const std::filesystem::path& root, std::vector<Finding>& findings) {
   std::error_code ignored;
   const std::filesystem::path kfd = root / "dev/kfd";
-  if (std::filesystem::exists(kfd, ignored)) {
-    if (access(kfd.c_str(), R_OK | W_OK) == 0) return;
-    findings.push_back(
-        {true, "/dev/kfd",
-         "this user may not open it; join the group that owns it (render or video) and log in again"});
-  } else if (std::filesystem::exists(root / "sys/class/kfd/kfd", ignored) && !gpu_driver_vendor(root)) {
-    findings.push_back({true, "/dev/kfd",
-                        "AMD's driver is loaded but this file is missing; start the container with --device "
-                        "/dev/kfd --device /dev/dri"});
+  if (!std::filesystem::exists(kfd, ignored) || access(kfd.c_str(), R_OK | W_OK) == 0) return;
+  findings.push_back(
+      {true, "/dev/kfd",
+       "this user may not open it; join the group that owns it (render or video) and log in again"});
+}
+
+/// A container sees its host's driver in /proc and /sys, even if it was given no device.
+std::optional<Finding> find_missing_device_file(const std::filesystem::path& root) {
+  std::error_code ignored;
+  if (std::filesystem::exists(root / "proc/driver/nvidia/version", ignored)) {
+    return Finding{true, "/dev/nvidiactl",
+                   "NVIDIA's driver is loaded but its device files are missing; run nvidia-smi to make them, "
+                   "or start the container with --gpus all"};
   }
+  if (!std::filesystem::exists(root / "sys/class/kfd/kfd", ignored)) return std::nullopt;
+  return Finding{true, "/dev/kfd",
+                 "AMD's driver is loaded but its device files are missing; start the container with --device "
+                 "/dev/kfd --device /dev/dri"};
 }
 
 void examine_variables(const std::map<std::string, std::string>& variables, std::vector<Finding>& findings) {
@@ -52,21 +60,22 @@ Machine this_machine() {
           "/"};
 }
 
-std::string build_mismatch(const GpuSurvey& gpus, const std::filesystem::path& root) {
+std::optional<Finding> find_unusable_gpu(const GpuSurvey& gpus, const std::filesystem::path& root) {
+  if (!gpus.devices.empty()) return std::nullopt;
   const std::optional<std::string> driver = gpu_driver_vendor(root);
-  if (!gpus.devices.empty() || !driver) return "";
-  if (*driver == gpus.vendor) return concat("this machine has ", *driver, "'s driver, but ", gpus.problem);
-  const char* preset = *driver == "AMD" ? "rocm" : "cuda";
-  return concat("this machine has ", *driver, "'s driver, but this is not the ", preset,
-                " build, which scripts/run makes where PyTorch supports that GPU");
+  if (!driver) return find_missing_device_file(root);
+  const std::string flaw = *driver == gpus.vendor
+                               ? gpus.problem
+                               : concat("this is not the ", *driver == "AMD" ? "rocm" : "cuda",
+                                        " build, which scripts/run makes where PyTorch supports that GPU");
+  return Finding{true, "build", concat("this machine has ", *driver, "'s driver, but ", flaw)};
 }
 
 std::vector<Finding> examine(const Machine& machine) {
   constexpr int64_t kFewCores = 2;
   constexpr double kEnoughSharedBytes = 0x1p30;
   std::vector<Finding> findings;
-  if (const std::string mismatch = build_mismatch(machine.gpus, machine.root); !mismatch.empty())
-    findings.push_back({true, "build", mismatch});
+  if (const auto obstacle = find_unusable_gpu(machine.gpus, machine.root)) findings.push_back(*obstacle);
   examine_amd_access(machine.root, findings);
   if (machine.usable_cores <= kFewCores && machine.usable_cores < machine.online_cores) {
     findings.push_back(

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,8 @@ struct Machine {
 
 Machine this_machine();
 
-/// Why this build does not reach this machine's GPUs, or nothing if it does or there are none.
-std::string build_mismatch(const GpuSurvey& gpus, const std::filesystem::path& root = "/");
+/// Why this process reaches none of this machine's GPUs. Nothing if it does, or if there is no GPU driver.
+std::optional<Finding> find_unusable_gpu(const GpuSurvey& gpus, const std::filesystem::path& root = "/");
 
 std::vector<Finding> examine(const Machine& machine);
 

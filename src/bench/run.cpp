@@ -42,6 +42,10 @@ class Run {
   bool is_going() const { return record_.status == RunStatus::complete; }
   bool is_due(int64_t every) const { return every > 0 && submitted_ > 0 && submitted_ % every == 0; }
 
+  void tell_progress() const {
+    if (context_.on_progress) context_.on_progress(record_);
+  }
+
   void stop(RunStatus status, std::string reason) {
     // What goes wrong while an interrupted run drains and saves is the more important fact.
     if (!is_going() && record_.status != RunStatus::interrupted) return;
@@ -116,6 +120,7 @@ class Run {
       }
       is_stop_asked_ = is_stop_asked_ || step.is_stop_asked;
       record_.steps.push_back(step);
+      tell_progress();
       progress_.update(std::ssize(record_.steps), step.loss);
     }
   }
@@ -133,6 +138,7 @@ class Run {
       record_.saves.push_back(context_.checkpoints->save(trainer_, record_));
       saved_ = submitted_;
     }
+    tell_progress();
   }
 
   void evaluate() {
@@ -159,24 +165,25 @@ class Run {
     if (context_.checkpoints == nullptr || !restore())
       throw SharedFailure(finding + "; there is no checkpoint to go back to");
     failure.restored_step = submitted_;
+    if (plan_.replicates > 0 && record_.plan.replicates == 0)
+      throw SharedFailure(finding + "; the last checkpoint leaves nothing to time after a warm-up");
     context_.warnings.add(concat(finding, "; the run went back to step ", submitted_));
     throw RolledBack();
   }
 
   bool restore() {
-    const double started_s = monotonic_seconds();
     std::optional<History> history = context_.checkpoints->restore(trainer_);
     if (!history) return false;
     static_cast<History&>(record_) = std::move(*history);
     submitted_ = saved_ = compared_ = std::ssize(record_.steps);
     record_.plan = plan_.continued_at(submitted_);
     record_.replicate_seconds.clear();
-    if (plan_.replicates > 0) {
+    if (record_.plan.replicates > 0) {
       context_.warnings.add(concat("only steps since the restore are timed: ", record_.plan.replicates,
                                    " of ", plan_.replicates, " replicates, of ",
                                    record_.plan.steps_per_replicate, " steps"));
     }
-    record_.restore_seconds = monotonic_seconds() - started_s;
+    record_.restore_seconds = context_.checkpoints->restore_seconds();
     return true;
   }
 

@@ -15,6 +15,8 @@ struct RunContext {
   Checkpoints* checkpoints = nullptr;
   /// Told when the device starts and stops doing timed work.
   std::function<void(bool entering)> on_timed_region;
+  /// Told whenever the record may have changed.
+  std::function<void(const RunRecord&)> on_progress;
 };
 
 /// Trains until the plan is done, a loss or gradient is not finite, a stop is asked for, or the job fails.

@@ -9,8 +9,7 @@ RunPlan RunPlan::continued_at(int64_t step) const {
   RunPlan rest = *this;
   rest.first_step = step;
   if (replicates == 0) return rest;
-  const int64_t left = total_steps() - step;
-  const int64_t timeable = std::max(left - untimed_steps, left / 2);
+  const int64_t timeable = std::max<int64_t>(total_steps() - step - untimed_steps, 0);
   rest.steps_per_replicate = std::min(steps_per_replicate, timeable);
   rest.replicates = timeable == 0 ? 0 : std::min(replicates, timeable / rest.steps_per_replicate);
   rest.untimed_steps = total_steps() - rest.replicates * rest.steps_per_replicate;

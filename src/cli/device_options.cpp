@@ -19,9 +19,9 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
   if (name && lowercase(*name) == "cpu") return host_cpu();
   set_runtime_defaults();
   const GpuSurvey gpus = survey_gpus();
-  const std::string mismatch = build_mismatch(gpus);
-  if (!mismatch.empty() && (name || !gpus.vendor.empty())) {
-    throw BadInput(mismatch + ". See `accelbench doctor`, or run on the CPU with --accelerator cpu.");
+  if (const std::optional<Finding> obstacle = find_unusable_gpu(gpus)) {
+    throw BadInput(concat(name ? "--accelerator is " + *name + ", and " : "", obstacle->advice,
+                          ". See `accelbench doctor`, or choose the CPU with --accelerator cpu."));
   }
   // A launcher may show each rank only its own GPU.
   const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
@@ -33,8 +33,8 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
   if (device.is_gpu) {
     device.free_memory_bytes =
         usable_gpu_bytes(device, free_gpu_memory_bytes(device), table.identify(device));
-  } else if (!mismatch.empty() || !gpus.vendor.empty()) {
-    warnings.add("RUNNING ON THE CPU: " + (mismatch.empty() ? gpus.problem : mismatch));
+  } else if (!gpus.vendor.empty()) {
+    warnings.add("this machine has no GPU driver, so the device is its CPU");
   }
   return device;
 }

@@ -27,11 +27,13 @@ int run_on_ranks(const Arguments& arguments, const std::function<int(Ranks&)>& c
   Ranks ranks(launch, open_store(launch, timeout_s), timeout_s);
   int exit_code = kExitRunFailed;
   try {
+    ranks.tie_lifelines();
     exit_code = command(ranks);
   } catch (const std::exception& error) {
     const bool is_bad_input = dynamic_cast<const BadInput*>(&error) != nullptr;
-    // What all ranks found together, one of them says.
-    if (ranks.is_first() || !is_shared(error)) log_error(ranks.announce(error));
+    // The watchdog logs what is announced. What all ranks found together, one of them says.
+    const std::string reason = ranks.announce(error);
+    if (ranks.is_first() && is_shared(error)) log_error(reason);
     if (is_bad_input) exit_code = kExitBadInput;
   }
   ranks.leave(exit_code);

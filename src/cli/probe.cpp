@@ -8,6 +8,7 @@
 #include "cli/job_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
+#include "cli/run_identity.hpp"
 #include "core/json.hpp"
 #include "core/table.hpp"
 #include "engine/engine.hpp"
@@ -74,6 +75,11 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
       arguments.refuse("batch-size", "`plan` says how large that is; give the number");
     settle_tuning(job.execution, device, libtorch_version(), warnings);
     check_job_runs_on(job, device, warnings);
+  });
+  require_agreement(ranks, [&] {
+    Json settings = defining_fields(workload_json(job, {}));
+    settings.update(arithmetic_json(job.execution, device, hardware.short_name(device)));
+    return settings;
   });
   const Share share = share_devices(ranks, device);
   job.execution.ranks_on_these_cores = share.ranks_on_these_cores;

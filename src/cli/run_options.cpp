@@ -2,7 +2,6 @@
 
 #include "cli/job_options.hpp"
 #include "cli/launched.hpp"
-#include "core/job_layout.hpp"
 
 namespace accelbench {
 namespace {
@@ -50,8 +49,11 @@ RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings&
   RunPlan plan{.eval_every = arguments.integer("eval-every", 0, kMostSteps).value_or(0)};
   read_safeguards(arguments, plan);
   if (benchmark == Benchmark::convergence) {
-    if (arguments.has("warmup") || arguments.has("replicates"))
-      warnings.add("convergence ignores --warmup and --replicates; --lr-warmup sets the rate's warm-up");
+    if (arguments.has("warmup"))
+      arguments.refuse(
+          "warmup",
+          "it sets the untimed steps of `throughput`; --lr-warmup sets the learning rate's warm-up");
+    if (arguments.has("replicates")) warnings.add("convergence times nothing, so it ignores --replicates");
     plan.untimed_steps = arguments.integer("steps", 0, kMostSteps).value_or(500);
     return plan;
   }
@@ -100,33 +102,6 @@ TrainingData data_from(const Arguments& arguments, Result& result) {
   result.held_out_samples = data.held_out.count;
   result.held_out_digest = data.held_out.digest;
   return data;
-}
-
-std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result) {
-  if (!arguments.has("checkpoint-dir")) return std::nullopt;
-  const Job& job = result.job;
-  const Execution& execution = job.execution;
-  // A result vouches for its accelerator, precision and kernels, so none of its steps may come from others.
-  return CheckpointSettings{.folder = *arguments.text("checkpoint-dir"),
-                            .resume = arguments.flag("resume"),
-                            .bytes = checkpoint_bytes(job),
-                            .identity = {{"kind", name_of(result.benchmark)},
-                                         {"workload", defining_fields(workload_json(job, result.digests))},
-                                         {"held_out", {result.held_out_samples, result.held_out_digest}},
-                                         {"accelerator", result.accelerator},
-                                         {"precision", name_of(execution.precision)},
-                                         {"kernels", name_of(execution.kernels)},
-                                         {"injected_fault", name_of(execution.fault)}},
-                            .setup = {{"ranks", job.ranks},
-                                      {"shard_size", execution.shard_size},
-                                      {"reduces_in_bf16", execution.reduces_in_bf16},
-                                      {"batch_size", job.batch_size},
-                                      {"threads", execution.threads},
-                                      {"attention", name_of(execution.attention)},
-                                      {"kv_heads", name_of(execution.kv_heads)},
-                                      {"deterministic", execution.deterministic},
-                                      {"device", result.device.name},
-                                      {"libtorch", result.libtorch_version}}};
 }
 
 }  // namespace accelbench

@@ -1,11 +1,9 @@
 // The options that say how long a run is and how it is guarded, and what comes of them.
 #pragma once
 
-#include <optional>
-
-#include "bench/checkpoints/checkpoints.hpp"
 #include "bench/result.hpp"
 #include "cli/arguments.hpp"
+#include "data/training_data.hpp"
 
 namespace accelbench {
 
@@ -18,8 +16,5 @@ void read_profiling(const Arguments& arguments, const RunPlan& plan, Execution& 
 
 /// Fills in what `result` records of the data.
 TrainingData data_from(const Arguments& arguments, Result& result);
-
-/// Nothing without --checkpoint-dir.
-std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result);
 
 }  // namespace accelbench

@@ -7,6 +7,8 @@
 #include "cli/device_options.hpp"
 #include "cli/job_options.hpp"
 #include "cli/launched.hpp"
+#include "cli/result_writer.hpp"
+#include "cli/run_identity.hpp"
 #include "cli/run_options.hpp"
 #include "cli/training_outputs.hpp"
 #include "core/host.hpp"
@@ -29,9 +31,8 @@ class BenchmarkRun {
     const Share share = share_devices(ranks_, result_.device);
     ranks_.together([&] { place_job(share); });
     read_inputs();
-    require_agreement(ranks_, shared_settings());
-    if (auto settings = checkpoint_settings_from(arguments_, result_))
-      checkpoints_.emplace(std::move(*settings), ranks_, result_.warnings);
+    require_agreement(ranks_, [&] { return settings_of_ranks(arguments_, result_); });
+    if (auto settings = checkpoint_settings_from(arguments_, result_)) open_checkpoints(std::move(*settings));
     if (arguments_.flag("resume") && result_.device.is_gpu && !job_.execution.deterministic)
       log_info("on a GPU, a run continues bit for bit only with --deterministic");
     result_.has_checkpoints = checkpoints_.has_value();
@@ -40,6 +41,11 @@ class BenchmarkRun {
     log_info(concat(name_of(result_.benchmark), ": ", job_.model.label(), " on ", result_.accelerator, ", ",
                     job_.ranks > 1 ? job_.placement_label() + ", " : "", job_.total_steps, " steps"));
     catch_stop_signals();
+    diverted_.emplace(ranks_.count() > 1);
+    writer_.emplace(ranks_, result_, [&](const Result& result) {
+      diverted_.reset();
+      outputs_->report(result);
+    });
     try {
       train();
       if (arguments_.flag("profile") && ranks_.is_first() && result_.throughput) add_profile();
@@ -47,7 +53,7 @@ class BenchmarkRun {
       if (record_.status != RunStatus::failed) record_.reason = ranks_.announce(failure);
       record_.status = RunStatus::failed;
     }
-    outputs_->report(result_);
+    writer_->finish(result_);
     return exit_code();
   }
 
@@ -83,7 +89,7 @@ class BenchmarkRun {
     if (job_.ranks > 1 &&
         arguments_.choice<Parallel>("parallel").value_or(Parallel::automatic) == Parallel::automatic)
       log_info(concat("--parallel auto chose ", job_.parallel_name(), ", the simplest that fits"));
-    warn_of_scattered_shards(job_, share, result_.warnings);
+    check_shard_groups(job_, share);
   }
 
   void read_inputs() {
@@ -98,42 +104,25 @@ class BenchmarkRun {
     if (pretrained_) result_.digests.weights = PretrainedWeights::digest(by_rank);
   }
 
-  /// All that decides what a rank computes, and which collectives it calls.
-  Json shared_settings() const {
-    const RunPlan& plan = record_.plan;
-    Json settings = defining_fields(workload_json(job_, result_.digests));
-    settings.update({{"command", name_of(result_.benchmark)},
-                     {"accelerator", result_.accelerator},
-                     {"precision", name_of(job_.execution.precision)},
-                     {"kernels", name_of(job_.execution.kernels)},
-                     {"inject_fault", name_of(job_.execution.fault)},
-                     {"batch_size", job_.batch_size},
-                     {"parallel", job_.placement_label()},
-                     {"reduces_in_bf16", job_.execution.reduces_in_bf16},
-                     {"recompute", job_.recompute_name()},
-                     {"warmup", plan.untimed_steps},
-                     {"replicates", plan.replicates},
-                     {"eval", {plan.eval_every, result_.held_out_samples, result_.held_out_digest}},
-                     {"checkpoints",
-                      {arguments_.has("checkpoint-dir"), plan.checkpoint_every, arguments_.flag("resume")}},
-                     {"parity_every", plan.parity_every},
-                     {"save_model", arguments_.has("save-model")}});
-    // On GPUs the ranks choose attention together.
-    if (result_.device.is_gpu)
-      settings.update(
-          {{"attention", name_of(job_.execution.attention)}, {"kv_heads", name_of(job_.execution.kv_heads)}});
-    return settings;
+  void open_checkpoints(CheckpointSettings settings) {
+    if (!checkpoints_.emplace(std::move(settings), ranks_, result_.warnings).resumes()) return;
+    const int64_t first_step = checkpoints_->find_first_step(record_.plan);
+    if (job_.execution.profiled_until == 0) return;
+    // The warm-up starts again there, and the profile is of its last steps.
+    job_.execution.first_profiled_step += first_step;
+    job_.execution.profiled_until += first_step;
   }
 
   void train() {
-    const DivertedStdout diverted(ranks_.count() > 1);
     const std::unique_ptr<Trainer> trainer = make_trainer(
         {job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
+    writer_->note_engine(trainer->facts());
     TelemetrySampler sampler(open_sensor(result_.device));
     record_ = run_training(
         *trainer, record_.plan, data_.held_out,
         {ranks_, result_.warnings, job_.execution.shard_size, checkpoints_ ? &*checkpoints_ : nullptr,
-         [&](bool is_timed) { sampler.set_running(is_timed); }});
+         [&](bool is_timed) { sampler.set_running(is_timed); },
+         [&](const RunRecord& record) { writer_->note_progress(record, result_.warnings); }});
     result_.engine = trainer->facts();
     if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
     result_.telemetry = sampler.finish(result_.warnings);
@@ -151,7 +140,7 @@ class BenchmarkRun {
   void add_profile() {
     const std::vector<OperationSpan>& spans = result_.spans;
     if (spans.empty() || !record_.parity_failures.empty())
-      return result_.warnings.add("there is no profile, since the run was restored");
+      return result_.warnings.add("there is no profile, since the run went back to a checkpoint");
     const auto steps =
         std::span(record_.steps).subspan(spans.front().step, spans.back().step + 1 - spans.front().step);
     result_.profile = summarise_profile(spans, steps, measure_ceilings(job_, result_.device));
@@ -159,8 +148,7 @@ class BenchmarkRun {
 
   int exit_code() const {
     if (record_.status == RunStatus::complete) return kExitOk;
-    // After a loss of contact, rank 0 may not be there to say it.
-    if (ranks_.is_first() || ranks_.has_failed()) log_error(record_.reason);
+    if (ranks_.is_first() && !ranks_.has_logged(record_.reason)) log_error(record_.reason);
     if (record_.status == RunStatus::interrupted) return kExitSignalBase + record_.signal;
     return record_.status == RunStatus::diverged ? kExitCheckFailed : kExitRunFailed;
   }
@@ -175,6 +163,8 @@ class BenchmarkRun {
   std::optional<PretrainedWeights> pretrained_;
   std::optional<Checkpoints> checkpoints_;
   std::optional<TrainingOutputs> outputs_;
+  std::optional<DivertedStdout> diverted_;
+  std::optional<ResultWriter> writer_;
 };
 
 template <Benchmark kBenchmark>

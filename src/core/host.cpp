@@ -124,6 +124,9 @@ std::string utc_timestamp() {
 std::optional<std::string> gpu_driver_vendor(const fs::path& root) {
   std::error_code ignored;
   if (fs::exists(root / "dev/nvidiactl", ignored)) return "NVIDIA";
+  // WSL has one device file for all vendors, and mounts the host's driver.
+  if (fs::exists(root / "dev/dxg", ignored) && fs::exists(root / "usr/lib/wsl/lib/nvidia-smi", ignored))
+    return "NVIDIA";
   if (fs::exists(root / "dev/kfd", ignored)) return "AMD";
   return std::nullopt;
 }

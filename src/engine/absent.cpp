@@ -15,6 +15,8 @@ std::string libtorch_version() { return ""; }
 
 void require_engine() { no_engine(); }
 
+std::string cpu_kernel_set() { no_engine(); }
+
 std::unique_ptr<SharedStore> open_store(const Launch& /*launch*/, double /*timeout_s*/) { no_engine(); }
 
 std::unique_ptr<Trainer> make_trainer(const TrainerInputs& /*inputs*/, const DeviceInfo& /*device*/) {

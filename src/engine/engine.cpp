@@ -25,8 +25,7 @@ void warn_of_rounded_gradients(const Job& job, const Runtime& runtime, Warnings&
   if (runtime.products == ProductMode::accumulated || !has_fp32_totals || is_tunable_op_on()) return;
   warnings.add(
       "this LibTorch and device cannot add a bf16 GEMM to an fp32 total, so weight gradients are rounded to "
-      "bf16 "
-      "and added in a pass of their own, which is slower");
+      "bf16 and added in a pass of their own, which is slower");
 }
 
 }  // namespace
@@ -34,6 +33,8 @@ void warn_of_rounded_gradients(const Job& job, const Runtime& runtime, Warnings&
 std::string libtorch_version() { return TORCH_VERSION; }
 
 void require_engine() {}
+
+std::string cpu_kernel_set() { return choose_cpu_kernels()->name; }
 
 std::unique_ptr<SharedStore> open_store(const Launch& launch, double timeout_s) {
   return translating_failures([&] { return open_c10d_store(launch, timeout_s); });

@@ -19,6 +19,9 @@ std::string libtorch_version();
 
 void require_engine();
 
+/// The name of the kernels that a CPU runs: its best, or those of ACCELBENCH_CPU_ISA. Throws BadInput.
+std::string cpu_kernel_set();
+
 /// Meets the other ranks of a launch of several.
 std::unique_ptr<SharedStore> open_store(const Launch& launch, double timeout_s);
 

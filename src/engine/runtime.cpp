@@ -19,18 +19,6 @@
 namespace accelbench {
 namespace {
 
-const kernels::CpuKernelSet* choose_cpu_kernels() {
-  const std::vector<const kernels::CpuKernelSet*> sets = kernels::runnable_cpu_kernels();
-  const char* wanted = std::getenv("ACCELBENCH_CPU_ISA");
-  if (wanted == nullptr || *wanted == '\0') return sets.front();
-  std::vector<std::string> names;
-  for (const kernels::CpuKernelSet* set : sets) {
-    if (names.emplace_back(set->name) == lowercase(wanted)) return set;
-  }
-  throw BadInput(
-      concat("ACCELBENCH_CPU_ISA is ", in_quotes(wanted), ", and this CPU runs only ", join(names)));
-}
-
 int start_threads(const Execution& execution) {
   // LibTorch counts physical cores and reads OMP_NUM_THREADS, but knows nothing of a container's quota.
   const int64_t share = std::clamp<int64_t>(host_cpu().compute_units / execution.ranks_on_these_cores, 1,
@@ -83,6 +71,18 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
 }
 
 }  // namespace
+
+const kernels::CpuKernelSet* choose_cpu_kernels() {
+  const std::vector<const kernels::CpuKernelSet*> sets = kernels::runnable_cpu_kernels();
+  const char* wanted = std::getenv("ACCELBENCH_CPU_ISA");
+  if (wanted == nullptr || *wanted == '\0') return sets.front();
+  std::vector<std::string> names;
+  for (const kernels::CpuKernelSet* set : sets) {
+    if (names.emplace_back(set->name) == lowercase(wanted)) return set;
+  }
+  throw BadInput(
+      concat("ACCELBENCH_CPU_ISA is ", in_quotes(wanted), ", and this CPU runs only ", join(names)));
+}
 
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
   const int threads = start_threads(execution);

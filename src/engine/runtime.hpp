@@ -25,6 +25,9 @@ struct Runtime {
   bool has_gpu_kernels() const { return cpu_kernels == nullptr; }
 };
 
+/// Throws BadInput if ACCELBENCH_CPU_ISA names none that this CPU runs.
+const kernels::CpuKernelSet* choose_cpu_kernels();
+
 /// Throws BadInput if the device or LibTorch cannot do what `execution` asks.
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device);
 

@@ -152,6 +152,8 @@ def test_the_first_format_still_opens(cli):
         ([*KEPT, "--lr", 1e-3], "workload.optimiser.lr"),
         ([*KEPT, "--lora-rank", 4], "workload.lora"),
         ([*KEPT, "--precision", "fp32"], "precision"),
+        ([*KEPT, "--attention", "math"], "attention"),
+        ([*KEPT, "--batch-size", 2], "none would run on this set-up, which differs in batch_size"),
         (KEPT[:2], "add --resume"),
         (["--resume"], "needs --checkpoint-dir"),
     ],
@@ -160,6 +162,28 @@ def test_another_run_is_refused_and_nothing_is_lost(cli, options, cause):
     cli(*JOB, *KEPT)
     before = sorted(cli.folder.rglob("*"))
     assert cause in cli.refusal(*JOB, *options) and sorted(cli.folder.rglob("*")) == before
+
+
+def test_other_kernels_may_not_continue_a_run(cli):
+    portable = {"ACCELBENCH_CPU_ISA": "baseline"}
+    if cli.json(*JOB, *KEPT)["execution"]["kernel_set"] == "baseline":
+        pytest.skip("this CPU runs only one set of kernels")
+    drop_the_last(cli)
+    assert "kernel_set" in cli.refusal(*JOB, *KEPT, env=portable)
+    assert "variables.ONEDNN_MAX_CPU_ISA" in cli.refusal(*JOB, *KEPT, env={"ONEDNN_MAX_CPU_ISA": "SSE41"})
+
+
+def test_a_throughput_run_continues_only_if_it_can_still_be_timed(cli):
+    job = ["throughput", *QUICK, "--threads", 1, "--warmup", 2, "--steps", 5, "--replicates", 2, *KEPT]
+    cli(*job)
+    before = sorted(cli.folder.rglob("*")), cli.read("throughput_results.json")
+    assert "nothing to time" in cli.refusal(*job)
+    assert (sorted(cli.folder.rglob("*")), cli.read("throughput_results.json")) == before
+    flip_a_bit(next((cli.folder / "kept" / "step-000000012").glob("shard*")))
+    result = cli.json(*job, "--trace", "trace.json")
+    assert result["execution"]["resumed_from_step"] == 8
+    assert "step 9" in {event["name"] for event in cli.read("trace.json")["traceEvents"]}
+    assert (result["throughput"]["warmup_steps"], len(result["throughput"]["step_times_s"])) == (2, 2)
 
 
 def test_nodes_must_share_the_folder(cli):

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import socket
 import subprocess
 
+import psutil
 import pytest
-from harness import QUICK
-from launchers import await_condition, await_line, finish, mpirun, ranks_in, start_ranks, torchrun
+from harness import QUICK, strict_json
+from launchers import await_condition, await_line, finish, mpirun, rank_variables, ranks_in, start_ranks, torchrun
 
 JOB = ["convergence", *QUICK, "--steps", 4, "--global-batch", 6, "--precision", "fp32", "--threads", 1]
 ENDLESS = [*JOB, "--steps", 1_000_000]
@@ -60,15 +62,33 @@ def two_nodes():
 
 def test_two_nodes_shard_within_and_replicate_across(cli, two_nodes):
     job = [*JOB, "--global-batch", 8, "--parallel", "hsdp"]
-    shared = {"WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "192.168.7.1", "MASTER_PORT": "29500"}
+    shared = {"WORLD_SIZE": "4", "LOCAL_WORLD_SIZE": "2", "MASTER_ADDR": "first-node", "MASTER_PORT": "29500"}
     places = [{**shared, "RANK": str(rank), "LOCAL_RANK": str(rank % 2)} for rank in range(4)]
-    # On Debian, a node's own name leads there.
-    places[0]["MASTER_ADDR"] = places[1]["MASTER_ADDR"] = "127.0.1.1"
+    # On Debian, a node's own name leads to its loopback.
+    for node, address in zip(two_nodes, ["127.0.1.1", "192.168.7.1"], strict=True):
+        hosts = cli.write(address, f"{address} first-node\n")
+        node += ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts]
     codes, errors = finish([cli.start(*job, launcher=two_nodes[n // 2], env=env) for n, env in enumerate(places)])
     assert codes == [0] * 4, errors
     result = cli.read("convergence_results.json")
     assert result["execution"]["shard_size"] == 2
     assert result["loss_trajectory"] == pytest.approx(cli.json(*job)["loss_trajectory"], rel=0, abs=1e-4)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "localhost"])
+def test_ranks_listen_only_at_the_address_that_they_were_given(cli, address):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    shared = {"WORLD_SIZE": "2", "MASTER_ADDR": address, "MASTER_PORT": str(port)}
+    ranks = [cli.start(*ENDLESS, env={**shared, "RANK": rank}) for rank in "01"]
+    try:
+        await_line(ranks[0], "step 1/")
+        sockets = [found for rank in ranks for found in psutil.Process(rank.pid).net_connections("tcp")]
+    finally:
+        ranks[0].terminate()
+    assert finish(ranks)[0] == [128 + signal.SIGTERM] * 2
+    listening = [found.laddr for found in sockets if found.status == psutil.CONN_LISTEN]
+    assert ("127.0.0.1", port) in listening and {place.ip for place in listening} == {"127.0.0.1"}
 
 
 def test_several_nodes_need_an_address(cli):
@@ -81,12 +101,20 @@ def test_several_nodes_need_an_address(cli):
     [
         (["--seed", 7], "ranks 0 and 1 have different jobs: seed (42 against 7)"),
         (["--parallel", "fsdp"], "different jobs: parallel"),
+        (["--attention", "math"], "different jobs: attention"),
         (["--data", "missing.npy"], "rank 1 on "),
     ],
 )
 def test_one_ranks_mistake_stops_all_before_training(cli, other, message):
     codes, errors = finish(start_ranks(cli, JOB, [*JOB, *other]))
     assert codes == [2, 2] and errors.count(message) == 1 and "step 1/" not in errors
+
+
+@pytest.mark.parametrize("job", [JOB, ["probe", *QUICK]], ids=["convergence", "probe"])
+def test_ranks_must_share_the_variables_that_change_their_numbers(cli, job):
+    first, second = rank_variables(2)
+    codes, errors = finish([cli.start(*job, env=env) for env in (first, {**second, "ATEN_CPU_CAPABILITY": "default"})])
+    assert codes == [2, 2] and "different jobs: variables.ATEN_CPU_CAPABILITY" in errors
 
 
 def test_a_rank_that_never_starts(cli):
@@ -110,6 +138,43 @@ def test_the_others_end_themselves_and_name_the_lost_rank(cli, victim, fate):
     if victim != 0:
         result = cli.read("convergence_results.json")
         assert result["status"] == "failed" and "rank 2" in result["status_reason"] and result["loss_trajectory"]
+
+
+def test_a_death_is_reported_without_waiting_for_a_step_or_for_heartbeats(cli):
+    """Open MPI 5 sends SIGTERM, and kills the others half a second after a death. Heartbeats would take longer, and
+    would show themselves by naming the stopped rank too."""
+    job = [*ENDLESS, "--output", "-"]
+    ranks = start_ranks(cli, job, job, job)
+    try:
+        await_line(ranks[0], "step 1/")
+        ranks[2].send_signal(signal.SIGSTOP)
+        ranks[1].kill()
+        ranks[0].terminate()
+        printed, errors = ranks[0].communicate(timeout=120)
+    finally:
+        for rank in ranks:
+            rank.kill()
+        finish(ranks[1:])
+    result = strict_json(printed)
+    assert result["status"] == "failed" and result["loss_trajectory"] and ranks[0].returncode == 3
+    assert result["status_reason"] == f"lost rank 1 on {socket.gethostname()}, which died"
+    assert errors.count(f"error: {result['status_reason']}") == 1
+
+
+def test_a_rank_that_is_stuck_still_writes_its_result(cli):
+    os.mkfifo(cli.folder / "unread.jsonl")
+    job = [*JOB, "--save-data", "unread.jsonl", "--save-model", "model"]
+    ranks = start_ranks(cli, job, job)
+    # Rank 0 goes on from the model to a pipe that nobody opens.
+    await_condition((cli.folder / "model/config.json").exists)
+    ranks[1].kill()
+    try:
+        await_condition(lambda: (cli.folder / "convergence_results.json").exists() or ranks[0].poll() is not None)
+    finally:
+        ranks[0].kill()
+    assert "lost rank 1" in finish(ranks)[1]
+    result = cli.read("convergence_results.json")
+    assert result["status"] == "failed" and len(result["loss_trajectory"]) == 4
 
 
 def test_a_rank_that_hangs_but_lives_is_named_and_ends_too(cli):

@@ -1,8 +1,11 @@
 """Several ranks, recomputation and LoRA give one rank's mathematics."""
 
+import signal
+import time
+
 import pytest
 from harness import QUICK, Command
-from launchers import finish, mpirun, run_ranks, start_ranks, write_uneven_tokens
+from launchers import await_line, finish, mpirun, run_ranks, start_ranks, write_uneven_tokens
 
 # No size divides by 3 ranks or by the alignment, so shards start and end within rows.
 ODD = {
@@ -100,9 +103,14 @@ def test_model_state_falls_with_the_ranks(cli, options, bytes_each):
 
 def test_throughput_is_the_whole_jobs_and_names_a_straggler(cli):
     job = ["throughput", "--accelerator", "cpu", "--seq-len", 1024, "--steps", 8, "--warmup", 2, "--replicates", 1]
-    # The quadratic attention makes rank 1 do several times the work.
-    codes, errors = finish(start_ranks(cli, job, [*job, "--attention", "math"]))
-    assert codes == [0, 0] and "auto chose ddp" in errors
+    ranks = start_ranks(cli, *[[*job, "--threads", 1]] * 2)
+    await_line(ranks[0], "auto chose ddp")
+    # Rank 1 gets a fraction of its core.
+    while ranks[1].poll() is None:
+        for change, seconds in [(signal.SIGSTOP, 0.012), (signal.SIGCONT, 0.002)]:
+            ranks[1].send_signal(change)
+            time.sleep(seconds)
+    assert finish(ranks)[0] == [0, 0]
     result = cli.read("throughput_results.json")
     rates = result["throughput"]
     assert rates["tokens_per_sec"] == pytest.approx(2 * rates["tokens_per_sec_per_accelerator"])
@@ -111,7 +119,6 @@ def test_throughput_is_the_whole_jobs_and_names_a_straggler(cli):
     assert [rank["rank"] for rank in rates["ranks"]] == [0, 1] and rates["straggler"]["rank"] == 1
     assert rates["ranks"][0]["communication_share"] > rates["ranks"][1]["communication_share"]
     assert rates["phase_shares"]["communication"] > 0
-    assert any(warning.startswith("rank 1: ATTENTION") for warning in result["warnings"])
 
 
 def test_probe_gives_bus_bandwidth_as_nccl_tests_counts_it(cli):

@@ -10,6 +10,7 @@ import statistics
 import pytest
 from executable import ROOT
 from harness import QUICK
+from launchers import finish
 
 SHORT = ["convergence", *QUICK, "--steps", 5]
 
@@ -90,9 +91,22 @@ def test_the_old_scripts_flags_and_recipe(cli):
     cli("compare", "old.json", "old.json", "--strict", exits=4)
 
 
-def test_the_quadratic_attention_is_loud_and_recorded(cli):
-    result = cli.json(*SHORT, "--attention", "math")
-    assert result["execution"]["attention"] == "math" and any("attention" in text for text in result["warnings"])
+def test_the_quadratic_attention_is_recorded(cli):
+    assert cli.json(*SHORT, "--attention", "math")["execution"]["attention"] == "math"
+
+
+def test_the_untimed_steps_are_not_taken_for_the_rates_warm_up(cli):
+    assert "--lr-warmup" in cli.refusal(*SHORT, "--warmup", 100)
+
+
+def test_a_gpu_that_cannot_be_used_is_not_replaced_by_the_cpu(cli):
+    script = 'mount -t tmpfs none /dev && touch /dev/nvidiactl && exec "$@"'
+    with_driver = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if finish([cli.start("--version", launcher=with_driver)])[0] != [0]:
+        pytest.skip("this user may not mount a file system")
+    message = cli.refusal("convergence", "--seq-len", 64, "--steps", 1, launcher=with_driver)
+    assert "NVIDIA's driver" in message and "--accelerator cpu" in message and not list(cli.folder.iterdir())
+    assert cli.json(*SHORT, launcher=with_driver)["accelerator"] == "cpu"
 
 
 def test_only_allowed_variables_are_recorded(cli):

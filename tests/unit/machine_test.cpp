@@ -120,8 +120,22 @@ TEST(Doctor, FindsAGpuThatTheBuildCannotReach) {
   EXPECT_THAT(subjects_of({{}, 8, 8, 8e9, {}, tree.root()}), ElementsAre("/dev/kfd!"));
   tree.write("dev/kfd", "");
   EXPECT_THAT(subjects_of({{.vendor = "NVIDIA"}, 8, 8, 8e9, {}, tree.root()}), ElementsAre("build!"));
-  EXPECT_THAT(build_mismatch({}, tree.root()), HasSubstr("not the rocm build"));
-  EXPECT_EQ(build_mismatch({"AMD", {DeviceInfo()}}, tree.root()), "");
+  EXPECT_THAT(find_unusable_gpu({}, tree.root())->advice, HasSubstr("not the rocm build"));
+  EXPECT_FALSE(find_unusable_gpu({"AMD", {DeviceInfo()}}, tree.root()));
+}
+
+TEST(UnusableGpu, IsAnyDriverWithoutADevice) {
+  const GpuSurvey none{"NVIDIA", {}, "no device is visible"};
+  const auto advice_with = [&](const std::vector<std::string>& files) {
+    const FakeTree tree;
+    for (const std::string& file : files) tree.write(file, "");
+    return find_unusable_gpu(none, tree.root()).value_or(Finding()).advice;
+  };
+  EXPECT_EQ(advice_with({}), "");
+  EXPECT_EQ(advice_with({"dev/dxg"}), "");
+  EXPECT_THAT(advice_with({"dev/nvidiactl"}), HasSubstr("no device is visible"));
+  EXPECT_THAT(advice_with({"dev/dxg", "usr/lib/wsl/lib/nvidia-smi"}), HasSubstr("no device is visible"));
+  EXPECT_THAT(advice_with({"proc/driver/nvidia/version"}), HasSubstr("--gpus all"));
 }
 
 }  // namespace

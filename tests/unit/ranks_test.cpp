@@ -4,6 +4,7 @@
 #include <map>
 
 #include "accelbench/error.hpp"
+#include "bench/ranks/agreement.hpp"
 #include "bench/ranks/parity.hpp"
 #include "bench/ranks/rank_times.hpp"
 #include "core/launch.hpp"
@@ -87,6 +88,16 @@ TEST(Launch, NamesWhatIsMissingOrWrong) {
   EXPECT_THAT([] { launch_with(kSlurmStep, {{"MASTER_ADDR", "node0"}}); }, refuses("MASTER_PORT is not set"));
   EXPECT_THAT([] { launch_with({{"RANK", "2"}, {"WORLD_SIZE", "2"}}); }, refuses("RANK is '2'"));
   EXPECT_THAT([] { launch_with({{"PMI_PORT", "a:1"}, {"PMI_ID", "1"}}); }, refuses("-pmi-port"));
+}
+
+TEST(ShardGroups, ThatWouldFitInANodeMayNotSpanTwo) {
+  Job job{.execution = {.parallel = Parallel::hsdp, .shard_size = 2}, .ranks = 4};
+  const Share in_turns{{true, 0, 2}, 1, {"a", "b", "a", "b"}};
+  EXPECT_NO_THROW(check_shard_groups(job, {{true, 0, 2}, 1, {"a", "a", "b", "b"}}));
+  EXPECT_THAT([&] { check_shard_groups(job, in_turns); },
+              testing::ThrowsMessage<BadInput>(testing::HasSubstr("ranks 0 and 1")));
+  job.execution.shard_size = 4;
+  EXPECT_NO_THROW(check_shard_groups(job, in_turns));
 }
 
 TEST(Parity, ComparesOnlyReplicasAndNamesTheMinority) {

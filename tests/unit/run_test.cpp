@@ -123,12 +123,12 @@ TEST(Run, NeverTimesACheckpointOrTheStepsBeforeARestore) {
   EXPECT_EQ(record.replicate_seconds.size(), 2);
 }
 
-TEST(RunPlan, WhatIsLeftAfterARestoreStillHasAWarmUp) {
+TEST(RunPlan, WhatIsLeftAfterARestoreStillHasAWholeWarmUp) {
   for (int64_t step = 1; step <= kPlan.total_steps(); ++step) {
     const RunPlan rest = kPlan.continued_at(step);
     EXPECT_EQ(rest.total_steps(), kPlan.total_steps());
-    EXPECT_EQ(rest.replicates > 0, step + 2 <= kPlan.total_steps());
-    EXPECT_GE(rest.warmup_steps(), std::min<int64_t>(rest.replicates, 1));
+    EXPECT_EQ(rest.replicates > 0, step + kPlan.untimed_steps < kPlan.total_steps());
+    EXPECT_GE(rest.warmup_steps(), rest.replicates > 0 ? kPlan.untimed_steps : 0);
   }
 }
 

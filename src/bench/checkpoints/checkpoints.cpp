@@ -4,10 +4,10 @@
 #include <iomanip>
 #include <random>
 
+#include "bench/checkpoints/resumption.hpp"
 #include "core/clock.hpp"
 #include "core/output_file.hpp"
 #include "core/text.hpp"
-#include "core/workload.hpp"
 
 namespace accelbench {
 namespace fs = std::filesystem;
@@ -28,7 +28,7 @@ void Checkpoints::open_folder() {
   }
   for (const int64_t step : steps) {
     try {
-      require_same_identity(step, read_manifest(path_of(step)));
+      require_same_identity(path_of(step), read_manifest(path_of(step)), settings_.identity);
     } catch (const DamagedCheckpoint&) {
       continue;  // restore() reports it
     }
@@ -51,13 +51,6 @@ void Checkpoints::require_shared_folder() {
                               blind - seen.begin(), " does not see rank 0's"));
 }
 
-void Checkpoints::require_same_identity(int64_t step, const Manifest& manifest) const {
-  const std::vector<Difference> found = differences(manifest.identity, settings_.identity, "");
-  if (found.empty()) return;
-  throw BadInput(concat(path_of(step).string(),
-                        " is a checkpoint of another run. It differs from this one in ", describe(found)));
-}
-
 CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
   const double started_s = monotonic_seconds();
   const int64_t step = std::ssize(history.steps);
@@ -72,7 +65,7 @@ CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
     });
     std::string checksum;
     ranks_.together([&] { checksum = trainer.save_state(unfinished / file_of(ranks_.rank())); });
-    Manifest manifest{settings_.identity, settings_.setup, {}, history};
+    Manifest manifest{settings_.identity, setup_as_run(settings_.setup, trainer.facts()), {}, history};
     for (const Json& other : ranks_.exchange(checksum))
       manifest.files.push_back({file_of(std::ssize(manifest.files)), other});
     ranks_.together([&] {
@@ -96,7 +89,8 @@ std::optional<Manifest> Checkpoints::verified(int64_t step) {
   ranks_.together([&] {
     try {
       manifest = read_manifest(path_of(step));
-      require_same_identity(step, manifest);
+      require_same_identity(path_of(step), manifest, settings_.identity);
+      if (std::ssize(manifest.history.steps) != step) throw DamagedCheckpoint("it holds another step");
       for (int64_t i = ranks_.rank(); i < std::ssize(manifest.files); i += ranks_.count())
         verify_shard(path_of(step), manifest.files[i]);
     } catch (const DamagedCheckpoint& error) {
@@ -112,20 +106,44 @@ std::optional<Manifest> Checkpoints::verified(int64_t step) {
   return std::nullopt;
 }
 
-std::optional<History> Checkpoints::restore(Trainer& trainer) {
+std::optional<Manifest> Checkpoints::newest_whole() {
   for (const int64_t step : ranks_.on_first([&] { return folder_->steps(); }).get<std::vector<int64_t>>()) {
+    const double started_s = monotonic_seconds();
     std::optional<Manifest> manifest = verified(step);
-    if (!manifest) continue;
-    std::vector<fs::path> files;
-    for (const ShardFile& file : manifest->files) files.push_back(path_of(step) / file.name);
-    ranks_.together([&] { trainer.load_state(files, std::ssize(manifest->history.steps)); });
-    log_info(concat("continuing from ", path_of(step).string()));
-    if (const auto changed = differences(manifest->setup, settings_.setup, ""); !changed.empty())
-      warnings_.add("the run continues within rounding, not bit for bit, as its set-up changed: " +
-                    describe(changed));
-    return std::move(manifest->history);
+    restore_seconds_ = monotonic_seconds() - started_s;
+    if (manifest) return manifest;
   }
   return std::nullopt;
+}
+
+int64_t Checkpoints::find_first_step(const RunPlan& plan) {
+  found_ = newest_whole();
+  if (!found_) return 0;
+  const int64_t step = std::ssize(found_->history.steps);
+  ranks_.on_first([&] {
+    require_steps_left(path_of(step), *found_, settings_.setup, plan);
+    return Json();
+  });
+  return step;
+}
+
+std::optional<History> Checkpoints::restore(Trainer& trainer) {
+  std::optional<Manifest> manifest = found_ ? std::exchange(found_, std::nullopt) : newest_whole();
+  if (!manifest) return std::nullopt;
+  const double started_s = monotonic_seconds();
+  const int64_t step = std::ssize(manifest->history.steps);
+  std::vector<fs::path> files;
+  for (const ShardFile& file : manifest->files) files.push_back(path_of(step) / file.name);
+  ranks_.together([&] { trainer.load_state(files, step); });
+  restore_seconds_ += monotonic_seconds() - started_s;
+  log_info(concat("continuing from ", path_of(step).string()));
+  const std::vector<Difference> changed =
+      changes_since(*manifest, settings_.identity, setup_as_run(settings_.setup, trainer.facts()));
+  // The manifest holds rank 0's set-up, and other nodes may have another processor or driver.
+  if (ranks_.is_first() && !changed.empty())
+    warnings_.add("the run continues within rounding, not bit for bit, as its set-up changed: " +
+                  describe(changed));
+  return std::move(manifest->history);
 }
 
 }  // namespace accelbench

@@ -26,15 +26,21 @@ class Checkpoints {
 
   bool resumes() const { return settings_.resume; }
 
+  /// The step that the first restore() will go to, or 0. Throws BadInput if too little of `plan` is left
+  /// then.
+  int64_t find_first_step(const RunPlan& plan);
+
   CheckpointSave save(Trainer& trainer, const History& history);
   /// Puts the trainer back to the newest whole checkpoint, setting damaged ones aside. Nothing if there is
   /// none.
   std::optional<History> restore(Trainer& trainer);
+  /// Of the last restore, with the checking of its files.
+  double restore_seconds() const { return restore_seconds_; }
 
  private:
   void open_folder();
   void require_shared_folder();
-  void require_same_identity(int64_t step, const Manifest& manifest) const;
+  std::optional<Manifest> newest_whole();
   /// Nothing if it is damaged.
   std::optional<Manifest> verified(int64_t step);
   std::filesystem::path path_of(int64_t step) const { return settings_.folder / checkpoint_name(step); }
@@ -43,6 +49,8 @@ class Checkpoints {
   Ranks& ranks_;
   Warnings& warnings_;
   std::optional<CheckpointFolder> folder_;  ///< on rank 0
+  std::optional<Manifest> found_;           ///< and not yet restored
+  double restore_seconds_ = 0;
 };
 
 }  // namespace accelbench

@@ -12,11 +12,13 @@ namespace accelbench {
 Share share_devices(Ranks& ranks, const DeviceInfo& device) {
   const std::string host = host_name();
   // Containers may all have one host name, but a kernel has its own boot.
-  const std::string machine = host + first_line("/proc/sys/kernel/random/boot_id");
+  const std::string boot = first_line("/proc/sys/kernel/random/boot_id");
+  const std::string machine = host + boot;
   const int64_t on_machine = std::ranges::count(ranks.exchange(machine), Json(machine));
   // Scripts that set RANK themselves often leave out how many ranks a node has.
   const int64_t local_ranks = ranks.launch().local_ranks > 1 ? ranks.launch().local_ranks : on_machine;
   const Json own{{"host", host},
+                 {"boot", boot},
                  {"cores", machine + allowed_cores()},
                  {"gpu", device.is_gpu ? concat(machine, device.pci_address, device.index) : ""},
                  {"local_ranks", local_ranks},
@@ -24,8 +26,8 @@ Share share_devices(Ranks& ranks, const DeviceInfo& device) {
   Share share{{device.is_gpu, own["bytes"], local_ranks}, 0};
   std::map<std::string, size_t> owners;
   for (const Json& other : ranks.exchange(own)) {
-    const size_t rank = share.hosts.size();
-    share.hosts.push_back(other["host"]);
+    const size_t rank = share.machines.size();
+    share.machines.push_back(other["boot"]);
     share.capacity.bytes = std::min(share.capacity.bytes, other["bytes"].get<double>());
     share.capacity.ranks_per_node =
         std::min(share.capacity.ranks_per_node, other["local_ranks"].get<int64_t>());
@@ -33,23 +35,28 @@ Share share_devices(Ranks& ranks, const DeviceInfo& device) {
     const auto [owner, is_new] = owners.emplace(other["gpu"], rank);
     if (is_new || owner->first.empty()) continue;
     throw SharedBadInput(concat("ranks ", owner->second, " and ", rank, " would share one GPU on ",
-                                share.hosts.back(), "; start one rank for each GPU"));
+                                other["host"].get<std::string>(), "; start one rank for each GPU"));
   }
   return share;
 }
 
-void warn_of_scattered_shards(const Job& job, const Share& share, Warnings& warnings) {
+void check_shard_groups(const Job& job, const Share& share) {
   const int64_t group = job.execution.shard_size;
   if (job.execution.parallel != Parallel::hsdp || group > share.capacity.ranks_per_node) return;
   for (int64_t rank = 0; rank < job.ranks; ++rank) {
-    if (share.hosts[rank] == share.hosts[rank - rank % group]) continue;
-    warnings.add("a shard group spans nodes, which is slow; have the launcher number the ranks node by node");
-    return;
+    const int64_t first = rank - rank % group;
+    if (share.machines[rank] == share.machines[first]) continue;
+    throw BadInput(concat(
+        "ranks ", first, " and ", rank,
+        " are in one shard group but on two nodes, which is slow. "
+        "Have the launcher number the ranks node by node, with a --shard-size that divides a node's ranks"));
   }
 }
 
-void require_agreement(Ranks& ranks, const Json& settings) {
-  const std::vector<Json> all = ranks.exchange(settings);
+void require_agreement(Ranks& ranks, const std::function<Json()>& settings) {
+  Json own;
+  ranks.together([&] { own = settings(); });
+  const std::vector<Json> all = ranks.exchange(own);
   for (size_t rank = 1; rank < all.size(); ++rank) {
     const std::vector<Difference> found = differences(all.front(), all[rank], "");
     if (!found.empty())

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
+#include "bench/ranks/lifelines.hpp"
 #include "core/clock.hpp"
 #include "core/host.hpp"
 #include "core/text.hpp"
@@ -38,6 +40,21 @@ void Ranks::await(const std::vector<std::string>& keys) const {
     if (has_failed()) throw RunFailed(*watchdog_->failure());
     sleep_seconds(std::clamp((monotonic_seconds() - started_s) / 8, 1e-4, watchdog_->beat_interval_s()));
   }
+}
+
+void Ranks::tie_lifelines() {
+  // torchrun gives the other ranks 30 s, and its address need not be rank 0's.
+  if (launch_.launcher_serves) return;
+  Listener listener{};
+  const uint16_t port = on_first([&] {
+    listener = listen_for_ranks(launch_, 0);
+    return listener.port;
+  });
+  std::thread([this, listener, port, hosts = exchange(host_name())] {
+    if (!is_first()) return hold_lifeline(launch_, port);
+    const int64_t lost = await_closed_lifeline(listener, count());
+    watchdog_->report_death(lost, hosts[lost]);
+  }).detach();
 }
 
 // Rank 0 collects the values and posts them as one, which keeps the requests linear in the number of ranks.
@@ -103,6 +120,10 @@ void Ranks::count_meeting() const {
   if (watchdog_) watchdog_->count_meeting();
 }
 
+void Ranks::on_failure(Watchdog::FailureHandler handler) const {
+  if (watchdog_) watchdog_->on_failure(std::move(handler));
+}
+
 std::string Ranks::announce(const std::exception& failure) const {
   if (!watchdog_ || is_shared(failure)) return failure.what();
   return watchdog_->announce(failure.what());
@@ -125,6 +146,7 @@ void Ranks::leave(int exit_code) {
       exchange({});
       const auto guard = waiting();
       store_->close_collectives();
+      watchdog_->expect_departures();
       exchange({});
       // Rank 0 serves the store, so it goes last.
       store_->set(concat("gone/", rank()), "yes");

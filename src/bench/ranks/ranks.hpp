@@ -36,6 +36,8 @@ class Ranks {
 
   // Every rank makes these calls, in the same order. They throw RunFailed once the job has failed.
 
+  /// From here on rank 0 learns at once of a rank that dies.
+  void tie_lifelines();
   /// Each rank's value, in the order of the ranks.
   std::vector<Json> exchange(const Json& value);
   /// Runs `work`, which must not talk to other ranks. If it throws on any rank, all throw a Shared error.
@@ -48,6 +50,10 @@ class Ranks {
   void count_meeting() const;
 
   bool has_failed() const { return watchdog_ && watchdog_->failure(); }
+  /// Whether the watchdog has logged this as the job's failure.
+  bool has_logged(const std::string& reason) const { return watchdog_ && watchdog_->failure() == reason; }
+  /// As Watchdog::on_failure. A process that is alone never calls it.
+  void on_failure(Watchdog::FailureHandler handler) const;
   /// Tells the others of a failure that they cannot know of. Returns the job's first failure, naming its
   /// rank.
   std::string announce(const std::exception& failure) const;

@@ -1,18 +1,15 @@
 #include "bench/ranks/rendezvous.hpp"
 
-#include <netdb.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
-#include <memory>
 #include <random>
 
 #include "accelbench/error.hpp"
+#include "bench/ranks/sockets.hpp"
 #include "core/clock.hpp"
 #include "core/descriptor.hpp"
 #include "core/digest.hpp"
@@ -21,10 +18,7 @@
 namespace accelbench {
 namespace {
 
-template <typename Address>
-sockaddr* generic(Address& address) {
-  return reinterpret_cast<sockaddr*>(&address);
-}
+sockaddr* generic(sockaddr_un& address) { return reinterpret_cast<sockaddr*>(&address); }
 
 sockaddr_un job_socket_name(const Launch& launch) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -42,50 +36,15 @@ bool is_readable_by(const Descriptor& socket, double deadline_s) {
   return false;
 }
 
-[[noreturn]] void cannot_listen() {
-  throw RunFailed(concat("cannot listen for the other ranks: ", std::strerror(errno)));
-}
-
-std::string address_towards(const std::string& host) {
-  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  const int status = getaddrinfo(host.c_str(), "1", &hints, &found);
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> candidates(found, freeaddrinfo);
-  for (; found != nullptr; found = found->ai_next) {
-    // Connecting a datagram socket chooses the route, and sends nothing.
-    const Descriptor probe(socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-    sockaddr_storage own{};
-    socklen_t size = sizeof own;
-    std::array<char, NI_MAXHOST> text{};
-    if (connect(probe.get(), found->ai_addr, found->ai_addrlen) == 0 &&
-        getsockname(probe.get(), generic(own), &size) == 0 &&
-        getnameinfo(generic(own), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
-      return text.data();
-  }
-  throw BadInput(concat("cannot reach the ranks at ", in_quotes(host), ": ",
-                        status != 0 ? gai_strerror(status) : "this node has no route to it"));
-}
-
-bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "::1"; }
-
 }  // namespace
-
-Listener listen_on_loopback() {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (bind(listener, generic(address), size) != 0 || listen(listener, SOMAXCONN) != 0 ||
-      getsockname(listener, generic(address), &size) != 0)
-    cannot_listen();
-  return {listener, ntohs(address.sin_port)};
-}
 
 void hand_out_port(const Launch& launch, uint16_t port, double timeout_s) {
   const double deadline_s = monotonic_seconds() + timeout_s;
   sockaddr_un name = job_socket_name(launch);
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (bind(listener.get(), generic(name), sizeof name) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
-    if (errno != EADDRINUSE) cannot_listen();
+    if (errno != EADDRINUSE)
+      throw RunFailed(concat("cannot listen for the other ranks: ", std::strerror(errno)));
     throw BadInput("another job is starting here under the same name; give each its own ACCELBENCH_JOB_ID");
   }
   for (int64_t joined = 1; joined < launch.ranks;) {

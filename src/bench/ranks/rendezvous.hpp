@@ -8,16 +8,6 @@
 
 namespace accelbench {
 
-inline constexpr const char* kLoopback = "127.0.0.1";
-
-struct Listener {
-  int socket;
-  uint16_t port;
-};
-
-/// On a free port that only this node can reach.
-Listener listen_on_loopback();
-
 /// Rank 0 tells the other ranks of its node a port, through a socket that is named after the job. That name
 /// is no file, so it goes with the process. Both throw RunFailed if the other side has not come after
 /// `timeout_s`.

@@ -21,7 +21,9 @@ constexpr const char* kFailureKey = "failure";
 /// A rank that posts none of this many heartbeats is silent.
 constexpr int kBeatsOfSilence = 6;
 constexpr int kBeatsBetweenLooks = 100;
-/// How long the main thread has to write its result after a failure.
+/// After a failure: how long the main thread has before the handler stands in for it, and before the process
+/// ends. Open MPI 5 kills the other ranks 0.5 s after a death.
+constexpr double kHandlerSeconds = 0.1;
 constexpr double kGraceSeconds = 3;
 
 struct Heartbeat {
@@ -88,7 +90,8 @@ std::optional<std::string> Watchdog::failure() const { return findings().failure
 std::string Watchdog::announce(const std::string& cause) {
   {
     const std::lock_guard lock(mutex_);
-    findings_.own_cause = concat("rank ", launch_.rank, " on ", host_name(), ": ", cause);
+    if (!findings_.own_cause)
+      findings_.own_cause = concat("rank ", launch_.rank, " on ", host_name(), ": ", cause);
   }
   return await_failure();
 }
@@ -97,6 +100,26 @@ std::string Watchdog::investigate(const std::string& symptom) {
   suspect_timeout();
   suspect(symptom);
   return await_failure();
+}
+
+void Watchdog::report_death(int64_t rank, const std::string& host) {
+  if (expects_departures_) return;
+  const std::string cause = concat("lost rank ", rank, " on ", host, ", which died");
+  std::unique_lock lock(mutex_);
+  if (findings_.own_cause) return;
+  findings_.own_cause = cause;
+  lock.unlock();
+  declare(cause);
+}
+
+void Watchdog::on_failure(FailureHandler handler) {
+  const std::lock_guard lock(handler_mutex_);
+  handler_ = std::move(handler);
+}
+
+void Watchdog::handle_failure(const std::string& failure) {
+  const std::lock_guard lock(handler_mutex_);
+  if (handler_) handler_(failure);
 }
 
 void Watchdog::suspect_timeout() {
@@ -110,10 +133,18 @@ void Watchdog::suspect(const std::string& symptom) {
 }
 
 void Watchdog::declare(const std::string& failure) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (findings_.failure) return;
   findings_.failure = failure;
   findings_.failed_at_s = monotonic_seconds();
+  lock.unlock();
+  if (expects_departures_) return;
+  // On a thread of its own, since a write may block and the time must still be kept.
+  std::thread([this, failure] {
+    log_error(failure);
+    sleep_seconds(kHandlerSeconds);
+    handle_failure(failure);
+  }).detach();
 }
 
 std::string Watchdog::await_failure() const {
@@ -167,10 +198,7 @@ void Watchdog::keep_time() {
   for (; !is_dismissed_; sleep_seconds(0.05)) {
     const Findings known = findings();
     const double now_s = monotonic_seconds();
-    if (known.failure && now_s - known.failed_at_s > kGraceSeconds) {
-      log_error(*known.failure);
-      std::_Exit(kExitRunFailed);
-    }
+    if (known.failure && now_s - known.failed_at_s > kGraceSeconds) std::_Exit(kExitRunFailed);
     suspect_timeout();
     const double patience_s = known.symptom || known.own_cause ? 20 * beat_interval_s_ : timeout_s_;
     if (now_s - last_contact_s_ > patience_s) declare(lost_store_message("was stopped or cannot be reached"));

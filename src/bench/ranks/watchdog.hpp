@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <optional>
 
@@ -23,7 +24,8 @@ class Watchdog {
   /// Ranks meet in the same order, so the one that has come to the fewest meetings holds up the others.
   void count_meeting() { ++meetings_; }
 
-  /// The job's first failure, once this rank knows of it. The process ends a few seconds later.
+  /// The job's first failure, once this rank knows of it. It is logged at once, and the process ends a few
+  /// seconds later.
   std::optional<std::string> failure() const;
   /// These two make the job fail, and return failure(): for a cause in this rank, and for a broken
   /// connection. A wait that has outlasted the timeout is the better symptom, and takes the given one's
@@ -31,6 +33,15 @@ class Watchdog {
   std::string announce(const std::string& cause);
   std::string investigate(const std::string& symptom);
 
+  /// For a rank that is known to be dead.
+  void report_death(int64_t rank, const std::string& host);
+
+  /// Another thread calls it soon after a failure. Replacing it waits for a call that has begun.
+  using FailureHandler = std::function<void(const std::string& failure)>;
+  void on_failure(FailureHandler handler);
+
+  /// The work is done and ranks are about to go, so a lost one is no news.
+  void expect_departures() { expects_departures_ = true; }
   /// From now on nothing counts as a failure.
   void dismiss() { is_dismissed_ = true; }
   double beat_interval_s() const { return beat_interval_s_; }
@@ -39,6 +50,7 @@ class Watchdog {
   void beat();
   void look_at_neighbour();
   void keep_time();
+  void handle_failure(const std::string& failure);
   void suspect_timeout();
   void suspect(const std::string& symptom);
   void declare(const std::string& failure);
@@ -56,6 +68,7 @@ class Watchdog {
   std::atomic<int> waits_ = 0;
   std::atomic<double> waiting_since_s_ = 0;
   std::atomic<double> last_contact_s_;
+  std::atomic<bool> expects_departures_ = false;
   std::atomic<bool> is_dismissed_ = false;
 
   struct Findings {
@@ -68,6 +81,8 @@ class Watchdog {
 
   mutable std::mutex mutex_;
   Findings findings_;
+  std::mutex handler_mutex_;
+  FailureHandler handler_;
 };
 
 }  // namespace accelbench

@@ -36,8 +36,6 @@ class Search {
       return translating_failures([&] { return checked_seconds(variant); });
     };
     for (const std::vector<AttentionKernel>& back_ends : tiers()) {
-      // The plan has no room for the quadratic back end, so it does not stand in for one that is broken.
-      if (back_ends.front() == AttentionKernel::math && !chooser.failures().empty()) break;
       if (const auto variant = chooser.fastest(accepted_variants(back_ends, chooser), trial))
         return Sdpa::of(*variant, op_);
     }
@@ -48,23 +46,27 @@ class Search {
                                      ? ". Leave out --attention"
                                      : ". No other back end is left but --attention math, which is slow"));
     }
-    throw BadInput(concat("--attention ", name_of(job_.execution.attention),
-                          " cannot serve this model and precision on this device; leave the option out.",
-                          refusals_));
+    throw SharedBadInput(concat(
+        is_forced ? "--attention " + name_of(job_.execution.attention) + " cannot"
+                  : "no fused attention back end can",
+        " serve this model and precision on this device; ",
+        is_forced ? "leave the option out." : "--attention math can, but is slow and quadratic in memory.",
+        refusals_));
   }
 
  private:
-  /// A later list is tried only if none of an earlier one serves. Each starts with its default.
+  /// A later list is tried only if none of an earlier one serves. Each starts with its default. The quadratic
+  /// back end is in none: its speed is not the device's, and the plan has no room for it.
   std::vector<std::vector<AttentionKernel>> tiers() const {
     using enum AttentionKernel;
     if (job_.execution.attention != automatic) return {{job_.execution.attention}};
     // With a mask, every score is computed.
-    if (op_.window < job_.seq_len) return {{flash}, {cudnn, efficient}, {math}};
+    if (op_.window < job_.seq_len) return {{flash}, {cudnn, efficient}};
     std::string unused;
     const std::optional<AttentionKernel> preferred = Sdpa().back_end(op_, unused);
     std::vector<AttentionKernel> fused(kFusedBackEnds.begin(), kFusedBackEnds.end());
     std::ranges::stable_partition(fused, [&](AttentionKernel back_end) { return back_end == preferred; });
-    return {fused, {math}};
+    return {fused};
   }
 
   std::vector<AttentionVariant> accepted_variants(const std::vector<AttentionKernel>& back_ends,
@@ -142,27 +144,21 @@ class LibraryAttention final : public AttentionRunner {
 
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
                                                    Ranks& ranks, Warnings& warnings) {
-  // A CPU's choice does not depend on the clock, and other ranks may be using our own kernels.
-  Ranks alone;
-  AttentionChooser chooser(activations.device().is_cpu() ? alone : ranks);
+  AttentionChooser chooser(ranks);
   auto attention = std::make_unique<LibraryAttention>(job, activations, chooser);
   // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
   release_cached_memory(activations.device());
   for (const std::string& failure : chooser.failures())
     warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " with ",
                         attention->kv_heads_name(), " K/V heads instead"));
-  if (contains(attention->kernel_name(), name_of(AttentionKernel::math))) {
-    warnings.add(
-        "ATTENTION USES THE QUADRATIC BACK END (math): its speed and memory are far from the device's best. "
-        "--attention flash says why that one cannot serve");
-  }
-  const bool has_equal_heads =
-      job.model.config.heads == job.model.config.kv_heads || job.execution.kv_heads == KvHeads::repeated;
-  if (job.execution.deterministic && has_equal_heads && !activations.device().is_cpu() &&
-      at::Context::hasROCM() && std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {
-    warnings.add(
-        "reruns may differ in spite of --deterministic: before LibTorch 2.13, ROCm's attention for ungrouped "
-        "heads sums in no fixed order");
+  const bool has_equal_heads = job.model.config.heads == job.model.config.kv_heads ||
+                               contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
+  if (job.execution.deterministic && has_equal_heads && job.execution.attention != AttentionKernel::math &&
+      !activations.device().is_cpu() && at::Context::hasROCM() &&
+      std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {
+    throw SharedBadInput(
+        "--deterministic needs LibTorch 2.13 or --attention math here: before it, ROCm's fused attention for "
+        "ungrouped heads sums in no fixed order");
   }
   return attention;
 }

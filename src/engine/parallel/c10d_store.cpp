@@ -6,6 +6,7 @@
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
 #include "bench/ranks/rendezvous.hpp"
+#include "bench/ranks/sockets.hpp"
 #include "core/text.hpp"
 #include "engine/parallel/c10d.hpp"
 
@@ -18,11 +19,8 @@ c10::intrusive_ptr<c10d::Store> meet_on_this_node(const Launch& launch, c10d::TC
     options.port = ask_for_port(launch, timeout_s);
     return c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
   }
-  const Listener listener = listen_on_loopback();
-  options.masterListenFd = listener.socket;
-  options.port = listener.port;
   auto store = c10::make_intrusive<c10d::TCPStore>(kLoopback, options);
-  hand_out_port(launch, listener.port, timeout_s);
+  hand_out_port(launch, options.port, timeout_s);
   return store;
 }
 
@@ -30,9 +28,8 @@ c10::intrusive_ptr<c10d::Store> meet_at_address(const Launch& launch, const c10d
   try {
     return c10::make_intrusive<c10d::TCPStore>(launch.address, options);
   } catch (const c10::Error& error) {
-    throw RunFailed(concat(options.isServer ? "cannot serve" : "cannot reach rank 0 at", " MASTER_ADDR ",
-                           launch.address, ", MASTER_PORT ", launch.port, ": ",
-                           error.msg().substr(0, error.msg().find('\n'))));
+    throw RunFailed(concat("cannot reach rank 0 at MASTER_ADDR ", launch.address, ", MASTER_PORT ",
+                           launch.port, ": ", error.msg().substr(0, error.msg().find('\n'))));
   }
 }
 
@@ -57,11 +54,17 @@ c10::intrusive_ptr<c10d::Store> C10dStore::for_next_group(const std::string& nam
 std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeout_s) {
   // c10d warns of each lost connection with a stack trace, and the watchdog says more in a line.
   if (!environment_variable("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = 2;
-  const c10d::TCPStoreOptions options{
+  c10d::TCPStoreOptions options{
       .port = launch.port,
       .isServer = launch.rank == 0 && !launch.launcher_serves,
       .waitWorkers = false,
       .timeout = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout_s))};
+  if (options.isServer) {
+    // c10d itself would listen on every interface.
+    const Listener listener = listen_for_ranks(launch, launch.port);
+    options.masterListenFd = listener.socket;
+    options.port = listener.port;
+  }
   const auto store = launch.address.empty() ? meet_on_this_node(launch, options, timeout_s)
                                             : meet_at_address(launch, options);
   C10dStore plain(store);

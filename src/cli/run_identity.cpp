@@ -1,0 +1,90 @@
+#include "cli/run_identity.hpp"
+
+#include <sstream>
+
+#include "core/embedded.hpp"
+#include "core/job_layout.hpp"
+#include "engine/engine.hpp"
+
+namespace accelbench {
+namespace {
+
+/// Those by which LibTorch and the vendors' libraries choose kernels or rounding.
+Json rounding_variables() {
+  std::istringstream names(
+      "ATEN_CPU_CAPABILITY DISABLE_ADDMM_CUDA_LT DNNL_DEFAULT_FPMATH_MODE DNNL_MAX_CPU_ISA "
+      "HIPBLASLT_ALLOW_TF32 HSA_OVERRIDE_GFX_VERSION MKL_CBWR MKL_ENABLE_INSTRUCTIONS NVIDIA_TF32_OVERRIDE "
+      "ONEDNN_DEFAULT_FPMATH_MODE ONEDNN_MAX_CPU_ISA PYTORCH_TUNABLEOP_ENABLED "
+      "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE TORCH_BLAS_PREFER_CUBLASLT TORCH_BLAS_PREFER_HIPBLASLT "
+      "TORCH_CUDNN_SDPA_DEPRIORITIZED TORCH_ROCM_AOTRITON_ENABLE_EXPERIMENTAL TORCH_ROCM_FA_PREFER_CK");
+  Json variables = Json::object();
+  for (std::string name; names >> name;) {
+    if (const auto value = environment_variable(name)) variables[name] = *value;
+  }
+  return variables;
+}
+
+/// What only changes the order of sums.
+Json layout_json(const Job& job) {
+  return {{"ranks", job.ranks},
+          {"shard_size", job.execution.shard_size},
+          {"batch_size", job.batch_size},
+          {"threads", job.execution.threads},
+          {"deterministic", job.execution.deterministic},
+          {"commit", build_info().commit}};
+}
+
+}  // namespace
+
+Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const std::string& accelerator) {
+  return {{"accelerator", accelerator},
+          {"precision", name_of(execution.precision)},
+          {"kernels", name_of(execution.kernels)},
+          {"kernel_set", device.is_gpu ? std::string(build_info().backend) : cpu_kernel_set()},
+          {"attention", name_of(execution.attention)},
+          {"kv_heads", name_of(execution.kv_heads)},
+          {"tune", execution.tune},
+          {"reduces_in_bf16", execution.reduces_in_bf16},
+          {"injected_fault", name_of(execution.fault)},
+          {"libtorch", libtorch_version()},
+          {"variables", rounding_variables()}};
+}
+
+Json settings_of_ranks(const Arguments& arguments, const Result& result) {
+  const Job& job = result.job;
+  const RunPlan& plan = result.record.plan;
+  Json settings = defining_fields(workload_json(job, result.digests));
+  settings.update(
+      {{"command", name_of(result.benchmark)},
+       {"parallel", job.placement_label()},
+       {"recompute", job.recompute_name()},
+       {"warmup", plan.untimed_steps},
+       {"replicates", plan.replicates},
+       {"eval", {plan.eval_every, result.held_out_samples, result.held_out_digest}},
+       {"checkpoints", {arguments.has("checkpoint-dir"), plan.checkpoint_every, arguments.flag("resume")}},
+       {"parity_every", plan.parity_every},
+       {"save_model", arguments.has("save-model")}});
+  settings.update(arithmetic_json(job.execution, result.device, result.accelerator));
+  settings.update(layout_json(job));
+  return settings;
+}
+
+std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result) {
+  if (!arguments.has("checkpoint-dir")) return std::nullopt;
+  const Job& job = result.job;
+  CheckpointSettings settings{.folder = *arguments.text("checkpoint-dir"),
+                              .resume = arguments.flag("resume"),
+                              .bytes = checkpoint_bytes(job),
+                              .identity = {{"kind", name_of(result.benchmark)},
+                                           {"workload", defining_fields(workload_json(job, result.digests))},
+                                           {"held_out", {result.held_out_samples, result.held_out_digest}}},
+                              .setup = layout_json(job)};
+  settings.identity.update(arithmetic_json(job.execution, result.device, result.accelerator));
+  settings.setup.update({{"graph", job.execution.graph},
+                         {"device", result.device.name},
+                         {"driver", result.device.driver_version},
+                         {"runtime", result.device.runtime_version}});
+  return settings;
+}
+
+}  // namespace accelbench

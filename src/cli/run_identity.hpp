@@ -1,0 +1,20 @@
+// What the ranks of a job must have in common, and what a run must have in common with its checkpoints.
+#pragma once
+
+#include "bench/checkpoints/checkpoints.hpp"
+#include "bench/result.hpp"
+#include "cli/arguments.hpp"
+
+namespace accelbench {
+
+/// All that picks the code which computes a step. A result names it once, and vouches with that for every
+/// rank and every step. Throws BadInput for a set of kernels that this CPU cannot run.
+Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const std::string& accelerator);
+
+/// All that decides what a rank computes, and which collectives it calls.
+Json settings_of_ranks(const Arguments& arguments, const Result& result);
+
+/// Nothing without --checkpoint-dir.
+std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result);
+
+}  // namespace accelbench
