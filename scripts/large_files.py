@@ -57,12 +57,12 @@ def write_log(path: Path, form: Format, steps: int, phase: float) -> None:
 
 
 def safetensors(unused: int) -> bytes:
-    """Weights of zero for LLAMA, and some more tensors that it has no use for."""
+    """Weights of zero for LLAMA, and some more of a head that it has no use for."""
     projections = [*(f"self_attn.{x}" for x in "qkvo"), "mlp.gate", "mlp.up", "mlp.down"]
     shapes = {f"model.layers.0.{name}_proj": [8, 8] for name in projections}
     shapes |= {f"model.layers.0.{name}_layernorm": [8] for name in ("input", "post_attention")}
     shapes |= {"model.norm": [8], "model.embed_tokens": [512, 8], "lm_head": [512, 8]}
-    shapes |= {f"model.unused.{i:07}": [1] for i in range(unused)}
+    shapes |= {f"v_head.{i:07}": [1] for i in range(unused)}
     header, end = {}, 0
     for name, shape in shapes.items():
         start, end = end, end + 4 * math.prod(shape)

@@ -91,10 +91,11 @@ TrainingData data_from(const Arguments& arguments, Result& result) {
   TrainingData data =
       prepare_data(result.job, {samples, arguments.text("eval-data").value_or("")}, result.warnings);
   if (samples > 0 && data.held_out.count == 0) {
-    throw BadInput(arguments.has("eval-data")
-                       ? *arguments.text("eval-data") + " has no sample with a target"
-                       : result.job.data +
-                             " has no samples left over for a held-out loss; name some with --eval-data");
+    throw BadInput(
+        arguments.has("eval-data")
+            ? *arguments.text("eval-data") + " has no sample with a target that the run does not train on"
+            : result.job.data +
+                  " has no unseen samples left over for a held-out loss; name some with --eval-data");
   }
   result.digests.data = data.train.digest;
   result.held_out_samples = data.held_out.count;

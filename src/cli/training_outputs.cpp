@@ -3,9 +3,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
 #include "bench/trace.hpp"
-#include "core/job_layout.hpp"
-#include "core/output_file.hpp"
-#include "data/pretrained_weights.hpp"
+#include "data/saved_model.hpp"
 
 namespace accelbench {
 namespace {
@@ -22,12 +20,11 @@ std::vector<std::filesystem::path> input_files(const Arguments& arguments, const
   return files;
 }
 
-std::string_view config_name(const Job& job) { return job.lora ? kAdapterConfigName : "config.json"; }
-std::string_view weights_name(const Job& job) { return job.lora ? kAdapterFileName : kWeightsFileName; }
-
-std::string config_text(const Job& job) {
-  if (job.lora) return adapter_config_json(job.model, *job.lora);
-  return saved_config_json(job.model, state_bytes(job.execution.precision) == 2 ? "bfloat16" : "float32");
+std::vector<std::filesystem::path> files_besides_model(const Arguments& arguments, const Job& job) {
+  std::vector<std::filesystem::path> files = input_files(arguments, job);
+  for (const char* option : {"output", "trace", "mad-csv", "save-data"})
+    files.emplace_back(arguments.text(option).value_or(""));
+  return files;
 }
 
 }  // namespace
@@ -43,32 +40,17 @@ TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& resul
   if (model_folder_ == "-" || data_file_ == "-")
     throw BadInput("--save-model and --save-data cannot go to stdout");
   if (!ranks.is_first()) return;
-  // First, since the other two may be in its folder.
-  if (!model_folder_.empty()) expect_model(result.job);
+  // First, since the others may be in its folder.
+  if (!model_folder_.empty())
+    prepare_model_folder(model_folder_, result.job, files_besides_model(arguments, result.job));
   outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
   for (const char* option : {"trace", "mad-csv"}) outputs_.expect_from(arguments, option);
   if (!data_file_.empty()) {
     outputs_.expect("save-data", data_file_,
                     4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));
-    check_samples_savable(samples, result.job.seq_len, data_file_);
+    check_samples_savable(samples, result.job, data_file_);
   }
   outputs_.move_earlier_aside();
-}
-
-void TrainingOutputs::expect_model(const Job& job) {
-  std::error_code error;
-  std::filesystem::create_directories(model_folder_, error);
-  if (error)
-    throw BadInput(concat("--save-model: cannot make the folder ", in_quotes(model_folder_.string()), ": ",
-                          error.message()));
-  const double bytes =
-      static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision));
-  outputs_.expect("save-model", model_folder_ / config_name(job));
-  outputs_.expect("save-model", model_folder_ / weights_name(job), bytes);
-  if (job.lora) return;
-  // These are not written, but Transformers would follow an earlier index, and apply an earlier adapter.
-  for (const std::string_view stale : {kWeightsIndexName, kAdapterConfigName, kAdapterFileName})
-    outputs_.expect("save-model", model_folder_ / stale);
 }
 
 void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples, Result& result) const {
@@ -90,8 +72,12 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
       result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
   } else if (!model_folder_.empty()) {
     attempt([&] {
-      trainer.save_weights(model_folder_ / weights_name(job));
-      if (ranks_.is_first()) write_file(model_folder_ / config_name(job), config_text(job));
+      if (ranks_.is_first()) {
+        save_model(model_folder_, job,
+                   [&](const std::filesystem::path& path) { trainer.save_weights(path); });
+      } else {
+        trainer.save_weights({});  // it only sends its shards
+      }
       if (job.lora && (job.model.is_slice() || job.model.weights_folder.empty()))
         result.warnings.add(
             "the saved adapters need their base, which the same options without LoRA and with --steps 0 "

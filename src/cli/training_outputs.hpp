@@ -10,7 +10,8 @@ namespace accelbench {
 
 class TrainingOutputs {
  public:
-  /// Checks that all of them can be written, and moves earlier ones aside.
+  /// Checks that all of them can be written, and moves earlier ones aside. An earlier model stays until the
+  /// new one is saved.
   TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples,
                   const Ranks& ranks);
 
@@ -19,8 +20,6 @@ class TrainingOutputs {
   void report(const Result& result);
 
  private:
-  void expect_model(const Job& job);
-
   const Ranks& ranks_;
   Outputs outputs_;
   std::filesystem::path model_folder_;

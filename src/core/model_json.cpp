@@ -5,6 +5,7 @@
 
 #include "core/fields.hpp"
 #include "core/limits.hpp"
+#include "core/model_refusals.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -40,39 +41,6 @@ Family family_of(const Fields& fields) {
   if (found == families.end())
     fields.refuse("model_type", "accelbench trains llama, mistral, qwen2 and qwen3");
   return *found;
-}
-
-void refuse_unsupported_features(const Fields& fields, const Family& family) {
-  if (const Json* classes = fields.array("architectures")) {
-    for (const Json& name : *classes) {
-      // The first Llama checkpoints spell it LLaMA.
-      const std::string lower = name.is_string() ? lowercase(name.get<std::string>()) : "";
-      if (lower != family.model_type + "forcausallm" && lower != family.model_type + "model") {
-        fields.refuse("architectures", concat("only ", family.class_prefix, "ForCausalLM is supported"));
-      }
-    }
-  }
-  const std::string activation = fields.text("hidden_act").value_or("silu");
-  if (activation != "silu" && activation != "swish") fields.refuse("hidden_act", "only silu is supported");
-  if (fields.find("quantization_config") != nullptr) {
-    fields.refuse("quantization_config", "quantised models are not supported; use the unquantised release");
-  }
-  if (const auto code = fields.object("auto_map"); code && code->find("AutoModelForCausalLM") != nullptr) {
-    code->refuse("AutoModelForCausalLM", "a model with its own code may compute anything; if it is a plain " +
-                                             family.class_prefix + ", remove auto_map");
-  }
-  if (fields.number("attention_dropout").value_or(0) != 0) {
-    fields.refuse("attention_dropout", "dropout is not supported; set it to 0");
-  }
-  for (const char* key : {"rope_interleaved", "use_mrope", "use_bidirectional_attention"}) {
-    if (fields.boolean(key).value_or(false)) fields.refuse(key, "it is not supported");
-  }
-  for (const char* key : {"attn_logit_softcapping", "final_logit_softcapping", "dual_chunk_attention_config",
-                          "per_layer_config"}) {
-    if (fields.find(key) != nullptr) fields.refuse(key, "it is not supported");
-  }
-  if (!fields.boolean("is_causal").value_or(true))
-    fields.refuse("is_causal", "only causal attention is supported");
 }
 
 void refuse_partial_rotation(const Fields& fields) {
@@ -152,7 +120,8 @@ std::vector<int64_t> parse_windows(const Fields& fields, const ModelConfig& conf
 ModelConfig parse_model_config(const Json& json, const std::string& source) {
   const Fields fields(json, source);
   const Family family = family_of(fields);
-  refuse_unsupported_features(fields, family);
+  refuse_unsupported_features(fields, family.class_prefix);
+  refuse_misnamed_keys(fields);
 
   ModelConfig config{.model_type = family.model_type};
   config.vocab = fields.integer("vocab_size", 2, limits::kVocab).value_or(family.vocab);
@@ -218,7 +187,7 @@ Json canonical_json(const ModelConfig& config) {
     rope["original_context"] = config.rope.original_context;
   }
   const bool slides = std::ranges::any_of(config.windows, [](int64_t window) { return window != 0; });
-  return {
+  Json json{
       {"model_type", config.model_type},
       {"layers", config.layers},
       {"hidden_size", config.width},
@@ -237,6 +206,10 @@ Json canonical_json(const ModelConfig& config) {
       {"qk_norm", config.qk_norm},
       {"pad_token_id", or_null(config.pad_token)},
   };
+  // A dense model has neither key, since the digests in stored results were taken without them.
+  if (config.experts > 0)
+    json.update({{"experts", config.experts}, {"active_experts", config.active_experts}});
+  return json;
 }
 
 }  // namespace accelbench

@@ -57,6 +57,11 @@ ModelSource find_model(const std::string& name_or_path) {
   }
   const bool is_folder = fs::is_directory(path, error);
   const fs::path config_path = is_folder ? path / "config.json" : path;
+  if (is_folder && !fs::exists(config_path, error) && fs::exists(path / "adapter_config.json", error)) {
+    throw BadInput(concat("--model ", in_quotes(name_or_path),
+                          " holds only an adapter. Merge it into its base with PEFT's merge_and_unload() and "
+                          "save_pretrained(), or name the base."));
+  }
   ModelSource model = from_json(read_json(config_path), name_or_path, config_path.string());
   model.config_path = config_path;
   if (is_folder) model.weights_folder = path;

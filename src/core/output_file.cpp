@@ -1,5 +1,6 @@
 #include "core/output_file.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -31,7 +32,26 @@ fs::path resolved(fs::path path) {
   return path;
 }
 
+fs::path backup_name(const fs::path& path, int number) { return concat(path.string(), ".bak", number); }
+
+int count_backups(const fs::path& path) {
+  int count = 0;
+  std::error_code ignored;
+  while (fs::exists(fs::symlink_status(backup_name(path, count + 1), ignored))) ++count;
+  return count;
+}
+
+/// So that a private file's successor is private too. The earlier file may have been moved aside already.
+void inherit_mode(int descriptor, const fs::path& path) {
+  struct stat earlier{};
+  const bool is_found = stat(path.c_str(), &earlier) == 0 ||
+                        stat(backup_name(path, count_backups(path)).c_str(), &earlier) == 0;
+  if (is_found && S_ISREG(earlier.st_mode)) fchmod(descriptor, (earlier.st_mode & 0666) | S_IRUSR | S_IWUSR);
+}
+
 }  // namespace
+
+fs::path free_backup_name(const fs::path& path) { return backup_name(path, count_backups(path) + 1); }
 
 void check_writable(const fs::path& path, double bytes) {
   const auto refuse = [&](std::string_view cause) {
@@ -71,10 +91,7 @@ void move_aside(const fs::path& path) {
   const fs::path earlier = resolved(path);
   std::error_code error;
   if (is_stream(path) || !fs::is_regular_file(earlier, error)) return;
-  fs::path backup;
-  for (int number = 1; backup.empty() || fs::exists(backup, error); ++number) {
-    backup = concat(earlier.string(), ".bak", number);
-  }
+  const fs::path backup = free_backup_name(earlier);
   fs::rename(earlier, backup, error);
   if (error)
     throw RunFailed(concat("cannot move ", in_quotes(earlier.string()), " aside: ", error.message()));
@@ -88,6 +105,7 @@ AtomicFile::AtomicFile(const fs::path& path) : target_(path) {
     target_ = resolved(path);
     temporary_ = target_.parent_path() / concat(".accelbench-", std::random_device()(), ".part");
     file_ = std::fopen(temporary_.c_str(), "wbxe");
+    if (file_ != nullptr) inherit_mode(fileno(file_), target_);
   }
   if (file_ == nullptr) fail();
 }

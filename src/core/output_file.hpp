@@ -13,12 +13,16 @@ void check_writable(const std::filesystem::path& path, double bytes = 0);
 /// Whether two paths lead to one file, whether or not it exists yet.
 bool same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
-/// Renames an existing file to NAME.bak1, or the next free number, so that it cannot pass as new.
+/// NAME.bak1, or the next free number.
+std::filesystem::path free_backup_name(const std::filesystem::path& path);
+
+/// Renames an existing file to its free_backup_name(), so that it cannot pass as new.
 void move_aside(const std::filesystem::path& path);
 
 enum class Earlier { kept, replaced };
 
-/// A file that appears under its name on commit(). Devices and pipes are written directly. Throws RunFailed.
+/// A file that appears under its name on commit(), with the mode of the last file of that name. Devices and
+/// pipes are written directly. Throws RunFailed.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +19,8 @@ struct Sample {
   std::vector<int64_t> labels;
   int64_t real_tokens = 0;  ///< what counts as throughput: the ids, less padding that came with the file
   bool truncated = false;
+  /// A token that ends a row of bare ids as padding would, though the model does not name it as padding.
+  std::optional<int64_t> apparent_pad_token;
 
   int64_t target_count() const;
 };
@@ -39,8 +41,5 @@ bool is_generated_data(const std::string& name);
 
 /// `synthetic` or `uniform`, without end. Training and held-out samples come from separate streams.
 std::unique_ptr<Dataset> generated_data(const Job& job, bool held_out);
-
-/// A .npy or JSON Lines file, told apart by content.
-std::unique_ptr<Dataset> open_token_file(const std::filesystem::path& path, const Job& job);
 
 }  // namespace accelbench

@@ -1,6 +1,6 @@
 // NumPy arrays of integers: one dimension is a stream of tokens, two are a sample a row.
 #include <algorithm>
-#include <limits>
+#include <utility>
 
 #include "accelbench/error.hpp"
 #include "core/limits.hpp"
@@ -18,8 +18,8 @@ std::string_view header_value(std::string_view header, std::string_view key) {
 
 class NpyFile final : public TokenFile {
  public:
-  NpyFile(InputFile file, const std::string& name, const Job& job) : TokenFile(std::move(file), name, job) {
-    const std::string_view header = split_header();
+  NpyFile(SourceFile file, const Job& job) : TokenFile(std::move(file), job) {
+    const std::string header = read_header();
     parse_type(header_value(header, "descr"));
     parse_shape(header_value(header, "shape"));
     column_major_ = shape_.size() == 2 && header_value(header, "fortran_order").starts_with("True");
@@ -30,48 +30,66 @@ class NpyFile final : public TokenFile {
   }
 
   std::string locate(int64_t index) const override {
-    return shape_.size() == 2 ? concat(name_, ", row ", index)
-                              : concat(name_, ", the sample from token ", index * seq_len_);
+    return shape_.size() == 2 ? concat(file_.name(), ", row ", index)
+                              : concat(file_.name(), ", the sample from token ", index * seq_len_);
   }
 
  private:
-  Sample read_row(int64_t index) override {
+  bool is_stream() const override { return shape_.size() == 1; }
+
+  Sample read_row(int64_t index, int64_t tokens) override {
     const int64_t row_length = shape_.size() == 2 ? shape_[1] : std::min(seq_len_, shape_[0]);
-    Sample sample{std::vector<int64_t>(std::min(row_length, seq_len_ + 1))};
-    for (int64_t i = 0; i < std::ssize(sample.ids); ++i) {
-      sample.ids[i] = value_at(column_major_ ? i * shape_[0] + index : index * row_length + i);
-    }
-    note_read(row_length * item_bytes_);
+    Sample sample{std::vector<int64_t>(std::min(row_length, tokens))};
+    const int64_t count = std::ssize(sample.ids);
+    const std::string row = column_major_ ? gather_row(index, count) : read_values(index * row_length, count);
+    for (int64_t i = 0; i < count; ++i) sample.ids[i] = value_at(row, i);
     return sample;
   }
 
-  int64_t value_at(int64_t index) const {
+  std::string read_values(int64_t first, int64_t count) const {
+    return file_.read(values_start_ + first * item_bytes_, count * item_bytes_);
+  }
+
+  /// Each token of a row lies in another column, so the columns are read for many rows at a time.
+  std::string gather_row(int64_t index, int64_t count) {
+    constexpr int64_t kRowsAtOnce = 64;
+    const int64_t first = index - index % kRowsAtOnce;
+    if (std::exchange(first_held_row_, first) != first) held_columns_.clear();
+    while (std::ssize(held_columns_) < count)
+      held_columns_.push_back(read_values(std::ssize(held_columns_) * shape_[0] + first, kRowsAtOnce));
+    std::string row;
+    for (int64_t i = 0; i < count; ++i)
+      row.append(held_columns_[i], (index - first) * item_bytes_, item_bytes_);
+    return row;
+  }
+
+  int64_t value_at(std::string_view values, int64_t index) const {
     uint64_t bits = 0;
     for (int64_t i = 0; i < item_bytes_; ++i) {
       bits = bits << 8 | static_cast<unsigned char>(
-                             values_[index * item_bytes_ + (big_endian_ ? i : item_bytes_ - 1 - i)]);
+                             values[index * item_bytes_ + (big_endian_ ? i : item_bytes_ - 1 - i)]);
     }
     const int64_t unused_bits = 64 - 8 * item_bytes_;
     return is_signed_ ? static_cast<int64_t>(bits << unused_bits) >> unused_bits : static_cast<int64_t>(bits);
   }
 
   [[noreturn]] void refuse_file(std::string_view reason) const {
-    throw BadInput(concat(name_, ": ", reason));
+    throw BadInput(concat(file_.name(), ": ", reason));
   }
 
-  std::string_view split_header() {
-    const std::string_view bytes = file_.bytes();
+  std::string read_header() {
+    const std::string bytes = file_.read(0, 12);
     if (bytes.size() < 12) refuse_file("it is cut short");
     if (bytes[6] < 1 || bytes[6] > 3)
       refuse_file(concat(".npy version ", int{bytes[6]}, " is not supported"));
     const size_t start = bytes[6] == 1 ? 10 : 12;
     size_t length = 0;
     for (size_t i = start; i > 8; --i) length = length << 8 | static_cast<unsigned char>(bytes[i - 1]);
-    if (length > bytes.size() - start) refuse_file("it is cut short");
+    if (length > file_.size() - start) refuse_file("it is cut short");
     if (length > limits::kNpyHeaderBytes)
-      limits::refuse_bytes(name_, "the size of its header", limits::kNpyHeaderBytes);
-    values_ = bytes.substr(start + length);
-    return bytes.substr(start, length);
+      limits::refuse_bytes(file_.name(), "the size of its header", limits::kNpyHeaderBytes);
+    values_start_ = start + length;
+    return file_.read(start, length);
   }
 
   void parse_type(std::string_view value) {
@@ -93,7 +111,8 @@ class NpyFile final : public TokenFile {
     if (!value.starts_with('(') || close == std::string_view::npos) refuse_file("its header has no shape");
     const std::string shape(value.substr(0, close + 1));
     std::istringstream sizes(shape.substr(1, close - 1));
-    auto room = static_cast<int64_t>(values_.size()) / item_bytes_;
+    const size_t bytes = file_.size() - values_start_;
+    auto room = static_cast<int64_t>(bytes) / item_bytes_;
     for (std::string size; std::getline(sizes, size, ',') && !trimmed(size).empty();) {
       shape_.push_back(parse_integer(trimmed(size)).value_or(0));
       if (shape_.back() <= 0)
@@ -103,22 +122,23 @@ class NpyFile final : public TokenFile {
     if (shape_.empty() || shape_.size() > 2)
       refuse_file(concat("its shape is ", in_quotes(shape), "; tokens have one or two dimensions"));
     if (room == 0)
-      refuse_file(
-          concat("it is cut short: the shape ", shape, " needs more than its ", values_.size(), " bytes"));
+      refuse_file(concat("it is cut short: the shape ", shape, " needs more than its ", bytes, " bytes"));
   }
 
-  std::string_view values_;
+  size_t values_start_ = 0;
   std::vector<int64_t> shape_;
   int64_t item_bytes_ = 0;
   bool is_signed_ = false;
   bool big_endian_ = false;
   bool column_major_ = false;
+  std::vector<std::string> held_columns_;
+  int64_t first_held_row_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Dataset> open_npy(InputFile file, const std::string& name, const Job& job) {
-  return std::make_unique<NpyFile>(std::move(file), name, job);
+std::unique_ptr<TokenFile> open_npy(SourceFile file, const Job& job) {
+  return std::make_unique<NpyFile>(std::move(file), job);
 }
 
 }  // namespace accelbench

@@ -1,7 +1,7 @@
 #include "data/pretrained_weights.hpp"
 
 #include <algorithm>
-#include <set>
+#include <array>
 
 #include "accelbench/error.hpp"
 #include "core/digest.hpp"
@@ -33,7 +33,16 @@ fs::path first_file(const ModelSource& model) {
                         ". Save the model as safetensors, or name its config.json for seeded weights."));
 }
 
-std::set<fs::path> weight_files(const fs::path& index_path) {
+/// Heads for other tasks, which read the decoder's output and have no part in the language model's loss.
+bool is_other_head(std::string_view name) {
+  return std::ranges::any_of(std::array{"model.score.", "model.v_head.", "model.value_head.", "model.mtp"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
+}  // namespace
+
+std::set<fs::path> weight_files_of(const ModelSource& model) {
+  const fs::path index_path = first_file(model);
   if (!has_extension(index_path.string(), ".json")) return {index_path};
   const Json index = read_json(index_path, {.most_keys = limits::kTensors});
   const Fields fields(index, index_path.string());
@@ -47,13 +56,14 @@ std::set<fs::path> weight_files(const fs::path& index_path) {
   return files;
 }
 
-}  // namespace
-
 PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warnings) {
   const std::string folder = model.weights_folder.string();
-  if (std::error_code ignored; fs::exists(model.weights_folder / kAdapterConfigName, ignored))
-    warnings.add(folder + " also holds an adapter, which Transformers would apply and accelbench leaves out");
-  for (const fs::path& file : weight_files(first_file(model))) {
+  if (std::error_code ignored; fs::exists(model.weights_folder / kAdapterConfigName, ignored)) {
+    throw BadInput(concat(folder, " holds an adapter, which Transformers would apply. Merge it with PEFT's ",
+                          "merge_and_unload() and save_pretrained(), or move ", kAdapterConfigName,
+                          " away to train the base."));
+  }
+  for (const fs::path& file : weight_files_of(model)) {
     for (auto& [name, tensor] : open_safetensors(file)) {
       // A model saved without its head has no "model." prefix.
       const bool has_prefix = name.starts_with("model.") || name.starts_with("lm_head.");
@@ -70,19 +80,32 @@ PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warning
   }
   for (const TensorSpec& tensor : needed_) check(tensor, folder);
   if (model.config.tied_embeddings) check_tied_head(folder);
+  check_unused(model, warnings);
+}
 
+void PretrainedWeights::check_unused(const ModelSource& model, Warnings& warnings) const {
+  const std::string folder = model.weights_folder.string();
   ModelConfig whole = model.config;
   whole.layers = model.full_layers;
   std::set<std::string> known{kHeadName};
   for (const GroupLayout& group : model_layout(whole)) {
     for (const TensorSpec& tensor : group.tensors) known.insert(tensor.name);
   }
-  const auto is_unused = [&](const auto& entry) {
-    return !known.contains(entry.first) && !entry.first.ends_with("inv_freq");
-  };
-  if (const auto unused = std::ranges::find_if(stored_, is_unused); unused != stored_.end()) {
-    warnings.add(concat(folder, ": config.json has no use for ", std::ranges::count_if(stored_, is_unused),
-                        " of the tensors, such as ", in_quotes(unused->first)));
+  int64_t of_other_heads = 0;
+  for (const auto& [name, tensor] : stored_) {
+    // Old checkpoints hold RoPE's tables, which Transformers computes again too.
+    if (known.contains(name) || name.ends_with("inv_freq") || contains(name, ".rotary_emb.")) continue;
+    if (!is_other_head(name)) {
+      throw BadInput(
+          concat(folder, ": config.json has no use for the tensor ", in_quotes(name),
+                 ", so it describes another model. Use the weights' own config.json; --layers takes a "
+                 "slice."));
+    }
+    ++of_other_heads;
+  }
+  if (of_other_heads > 0) {
+    warnings.add(concat(folder, ": the language model has no use for ", of_other_heads,
+                        " of the tensors, which belong to another head and are neither trained nor saved"));
   }
 }
 
@@ -90,7 +113,7 @@ void PretrainedWeights::check(const TensorSpec& tensor, const std::string& folde
   const auto found = stored_.find(tensor.name);
   if (found == stored_.end()) throw BadInput(concat(folder, ": the weights lack ", tensor.name));
   const StoredTensor& stored = found->second;
-  const std::string subject = concat(stored.file_name, ": ", tensor.name);
+  const std::string subject = concat(stored.file->name(), ": ", tensor.name);
   if (!stored.is_float())
     throw BadInput(concat(subject, " is ", in_quotes(stored.dtype), "; F32, BF16 and F16 are supported"));
   if (stored.shape != tensor.shape) {

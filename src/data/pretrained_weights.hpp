@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 
@@ -17,9 +18,13 @@ inline constexpr std::string_view kWeightsIndexName = "model.safetensors.index.j
 inline constexpr std::string_view kAdapterConfigName = "adapter_config.json";
 inline constexpr std::string_view kAdapterFileName = "adapter_model.safetensors";
 
+/// The files that Transformers would read the weights from. Throws BadInput.
+std::set<std::filesystem::path> weight_files_of(const ModelSource& model);
+
 class PretrainedWeights {
  public:
-  /// Throws BadInput unless the folder has every tensor of the model, in the right shape.
+  /// Throws BadInput unless the folder has every tensor of the model, in the right shape, and nothing
+  /// else that would take part in its forward pass.
   PretrainedWeights(const ModelSource& model, Warnings& warnings);
 
   /// Calls visit(first, values) for each consecutive part of `count` of a tensor's elements.
@@ -37,6 +42,7 @@ class PretrainedWeights {
   std::string digest_of(const TensorSpec& tensor) const;
   void check(const TensorSpec& tensor, const std::string& folder) const;
   void check_tied_head(const std::string& folder) const;
+  void check_unused(const ModelSource& model, Warnings& warnings) const;
 
   std::vector<TensorSpec> needed_;
   std::map<std::string, StoredTensor> stored_;

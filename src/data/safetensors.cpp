@@ -39,7 +39,9 @@ std::vector<int64_t> counts(const Fields& fields, const std::string& key) {
 bool StoredTensor::is_float() const { return dtype == "F32" || dtype == "BF16" || dtype == "F16"; }
 
 void StoredTensor::read(int64_t first, std::span<float> out) const {
-  const char* from = bytes.data() + first * float_bytes(dtype);
+  const std::string stored = file->read(offset + first * float_bytes(dtype), out.size() * float_bytes(dtype));
+  file->require_unchanged();
+  const char* from = stored.data();
   if (dtype == "F32") {
     std::memcpy(out.data(), from, out.size_bytes());
   } else {
@@ -50,11 +52,10 @@ void StoredTensor::read(int64_t first, std::span<float> out) const {
       out[i] = is_half ? from_half(bits) : kernels::to_float(kernels::Bf16{bits});
     }
   }
-  file.release_pages();
 }
 
 void StoredTensor::read_parts(int64_t first, int64_t count, const PartVisitor& visit) const {
-  constexpr int64_t kPart = int64_t{1} << 22;
+  constexpr int64_t kPart = int64_t{1} << 20;
   std::vector<float> buffer(std::min(kPart, count));
   for (int64_t done = 0; done < count; done += kPart) {
     const auto values = std::span(buffer).first(std::min(kPart, count - done));
@@ -64,20 +65,20 @@ void StoredTensor::read_parts(int64_t first, int64_t count, const PartVisitor& v
 }
 
 std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path& path) {
-  const InputFile file(path);
+  const auto file = std::make_shared<const SourceFile>(path);
   const std::string name = path.string();
-  const std::string_view bytes = file.bytes();
+  const std::string bytes = file->read(0, 64);
   if (bytes.starts_with("version https://git-lfs"))
     throw BadInput(name + ": it is a Git LFS pointer; run `git lfs pull`");
   uint64_t header_bytes = 0;
   if (bytes.size() >= 8) std::memcpy(&header_bytes, bytes.data(), 8);
-  if (header_bytes == 0 || header_bytes > bytes.size() - 8) {
+  if (header_bytes == 0 || header_bytes > file->size() - 8) {
     throw BadInput(name + ": it is cut short, or is not a safetensors file");
   }
   if (header_bytes > limits::kTensorHeaderBytes)
     limits::refuse_bytes(name, "the size of its header", limits::kTensorHeaderBytes);
-  const Json header = parse_json(bytes.substr(8, header_bytes), name, {.most_keys = limits::kTensors});
-  const std::string_view data = bytes.substr(8 + header_bytes);
+  const Json header = parse_json(file->read(8, header_bytes), name, {.most_keys = limits::kTensors});
+  const size_t data_start = 8 + header_bytes;
 
   std::map<std::string, StoredTensor> tensors;
   const Fields entries(header, name);
@@ -87,13 +88,13 @@ std::map<std::string, StoredTensor> open_safetensors(const std::filesystem::path
     const std::vector<int64_t> range = counts(fields, "data_offsets");
     if (range.size() != 2 || range[0] > range[1])
       fields.refuse("data_offsets", "it must be a start and an end");
-    if (range[1] > std::ssize(data))
+    if (static_cast<size_t>(range[1]) > file->size() - data_start)
       fields.refuse("data_offsets", "the file ends before that. Was its download cut short?");
-    StoredTensor tensor{file, name, fields.required("dtype", fields.text("dtype")), counts(fields, "shape"),
-                        data.substr(range[0], range[1] - range[0])};
+    StoredTensor tensor{file, fields.required("dtype", fields.text("dtype")), counts(fields, "shape"),
+                        data_start + range[0], static_cast<size_t>(range[1] - range[0])};
     auto needed = static_cast<double>(float_bytes(tensor.dtype));
     for (const int64_t size : tensor.shape) needed *= static_cast<double>(size);
-    if (tensor.is_float() && needed != static_cast<double>(tensor.bytes.size()))
+    if (tensor.is_float() && needed != static_cast<double>(tensor.bytes))
       fields.refuse("shape", "it does not match data_offsets");
     tensors.emplace(key, std::move(tensor));
   }

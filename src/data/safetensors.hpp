@@ -4,27 +4,28 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/input_file.hpp"
 #include "core/model_layout.hpp"
+#include "data/source_file.hpp"
 
 namespace accelbench {
 
 using PartVisitor = std::function<void(int64_t first, std::span<float> values)>;
 
 struct StoredTensor {
-  InputFile file;
-  std::string file_name;
+  std::shared_ptr<const SourceFile> file;
   std::string dtype;
   std::vector<int64_t> shape;
-  std::string_view bytes;
+  size_t offset = 0;  ///< in the file
+  size_t bytes = 0;
 
   /// F32, BF16 and F16 are.
   bool is_float() const;
-  /// Converts the values from `first` on. Needs is_float().
+  /// Converts the values from `first` on. Needs is_float(). Throws RunFailed if the file has changed.
   void read(int64_t first, std::span<float> out) const;
   /// The same for `count` values, a few megabytes at a time.
   void read_parts(int64_t first, int64_t count, const PartVisitor& visit) const;

@@ -23,10 +23,13 @@ std::string npy_header(int64_t rows, int64_t columns) {
 
 }  // namespace
 
-void check_samples_savable(const SampleRange& samples, int64_t seq_len, const std::filesystem::path& path) {
-  for (int64_t index = 0; asks_for_npy(path) && index < samples.count; ++index) {
+void check_samples_savable(const SampleRange& samples, const Job& job, const std::filesystem::path& path) {
+  if (!asks_for_npy(path)) return;
+  const PaddingRule padding(job.model);
+  for (int64_t index = 0; index < samples.count; ++index) {
     const Sample sample = samples.read(index);
-    if (sample.labels == sample.ids && std::ssize(sample.ids) == seq_len) continue;
+    const bool would_be_masked = padding.leading(sample.ids, false) + padding.closing(sample.ids, false) > 0;
+    if (sample.labels == sample.ids && std::ssize(sample.ids) == job.seq_len && !would_be_masked) continue;
     throw BadInput(
         concat("--save-data ", in_quotes(path.string()),
                ": this data has labels of its own or padding, which .npy cannot hold; name a .jsonl file"));

@@ -12,16 +12,16 @@ int64_t Sample::target_count() const {
   return std::ssize(labels) - 1 - std::count(labels.begin() + 1, labels.end(), kIgnoredLabel);
 }
 
-TokenFile::TokenFile(InputFile file, std::string name, const Job& job)
+TokenFile::TokenFile(SourceFile file, const Job& job)
     : file_(std::move(file)),
-      name_(std::move(name)),
       seq_len_(job.seq_len),
       vocab_(job.model.config.vocab),
-      pad_token_(job.model.config.pad_token) {}
+      pad_token_(job.model.config.pad_token),
+      padding_(job.model) {}
 
 Sample TokenFile::read(int64_t index) {
-  Sample sample = read_row(index);
-  if (sample.labels.empty()) sample.labels = sample.ids;
+  Sample sample = read_row(index, seq_len_ + 1);
+  if (sample.labels.empty()) label_ids(index, sample);
   // Padding is found before the cut, which may leave a masked prompt at the end.
   const int64_t real_tokens = count_real_tokens(sample);
   const int64_t length = std::min(std::ssize(sample.ids), seq_len_);
@@ -42,11 +42,23 @@ Sample TokenFile::read(int64_t index) {
   return sample;
 }
 
+/// For a row of bare ids: all of them are labels, but for the padding at either end.
+void TokenFile::label_ids(int64_t index, Sample& row) {
+  if (padding_.leading(row.ids, is_stream()) > 0) {
+    constexpr int64_t kLongestPaddedRow = int64_t{1} << 24;
+    row = read_row(index, seq_len_ + kLongestPaddedRow);
+    row.ids.erase(row.ids.begin(), row.ids.begin() + padding_.leading(row.ids, is_stream()));
+  }
+  row.labels = row.ids;
+  const int64_t padding = padding_.closing(row.ids, is_stream());
+  std::fill(row.labels.end() - padding, row.labels.end(), kIgnoredLabel);
+  if (padding == 0) row.apparent_pad_token = apparent_pad_token(row.ids);
+}
+
 /// Padding is a closing run of one token: the part of it that is masked, or all of a run of the pad token.
 int64_t TokenFile::count_real_tokens(const Sample& sample) const {
   const int64_t length = std::ssize(sample.ids);
-  int64_t run_start = length;
-  while (run_start > 0 && sample.ids[run_start - 1] == sample.ids.back()) --run_start;
+  const int64_t run_start = length - closing_run(sample.ids);
   int64_t end = length;
   while (end > run_start && sample.labels[end - 1] == kIgnoredLabel) --end;
   // A single pad token at the end is more likely the end-of-text token that doubles as it.
@@ -58,37 +70,33 @@ void TokenFile::refuse(int64_t index, std::string_view reason) const {
   throw BadInput(concat(locate(index), ": ", reason));
 }
 
-void TokenFile::note_read(size_t bytes) {
-  constexpr size_t kMostResidentBytes = size_t{16} << 20;
-  unreleased_bytes_ += bytes;
-  if (unreleased_bytes_ < kMostResidentBytes) return;
-  file_.release_pages();
-  unreleased_bytes_ = 0;
-}
-
-std::unique_ptr<Dataset> open_token_file(const std::filesystem::path& path, const Job& job) {
+std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job) {
   const std::string name = path.string();
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) {
     throw BadInput(concat("the data ", in_quotes(name), " is not synthetic, uniform or an existing file.",
                           suggestion(name, {"synthetic", "uniform"})));
   }
-  InputFile file(path);
-  if (file.bytes().starts_with(kNpyMagic)) return open_npy(std::move(file), name, job);
+  SourceFile file(path);
+  const std::string magic = file.read(0, kNpyMagic.size());
+  if (magic == kNpyMagic) return open_npy(std::move(file), job);
 
   const auto refuse = [&](std::string_view what) {
     throw BadInput(concat(name, ": it is ", what,
                           ". Tokens come as .npy, or as JSON Lines with input_ids (docs/data.md)."));
   };
-  if (file.bytes().starts_with("PK\x03\x04")) refuse("a zip archive, such as .npz or .pt");
-  if (file.bytes().starts_with("PAR1")) refuse("Parquet");
+  if (magic.starts_with("PK\x03\x04")) refuse("a zip archive, such as .npz or .pt");
+  if (magic.starts_with("PAR1")) refuse("Parquet");
   const std::string extension = lowercase(path.extension().string());
   if (extension == ".npy" || extension == ".bin") refuse("without a NumPy header");
-  const std::string_view text = trimmed(file.decode_text().bytes());
-  if (text.empty()) refuse("empty");
-  if (text.front() == '[') refuse("a JSON list, not one object a line");
-  if (text.front() != '{') refuse("in no known format");
-  return open_json_lines(std::move(file), name, job);
+  file.decode_text();
+  constexpr size_t kStartBytes = size_t{1} << 16;
+  const std::string start = file.read(0, kStartBytes);
+  const std::string_view text = trimmed(start);
+  if (text.empty() && start.size() < kStartBytes) refuse("empty");
+  if (text.starts_with('[')) refuse("a JSON list, not one object a line");
+  if (!text.empty() && !text.starts_with('{')) refuse("in no known format");
+  return open_json_lines(std::move(file), job);
 }
 
 }  // namespace accelbench

@@ -5,41 +5,46 @@
 #include <optional>
 #include <string>
 
-#include "core/input_file.hpp"
 #include "data/dataset.hpp"
+#include "data/padding.hpp"
+#include "data/source_file.hpp"
 
 namespace accelbench {
 
 /// Turns a file's rows into samples for one job: checks, cuts and finds the padding.
 class TokenFile : public Dataset {
  public:
-  TokenFile(InputFile file, std::string name, const Job& job);
+  TokenFile(SourceFile file, const Job& job);
 
   Sample read(int64_t index) final;
+  const SourceFile& source() const { return file_; }
 
  protected:
-  /// The row as stored, or at least its first seq_len + 1 tokens. No labels means the ids are the labels.
-  virtual Sample read_row(int64_t index) = 0;
+  /// The row as stored, or at least its first `tokens`. It has no labels if the file gives only ids.
+  virtual Sample read_row(int64_t index, int64_t tokens) = 0;
+  /// Whether the rows are cut from one long sequence.
+  virtual bool is_stream() const { return false; }
 
   [[noreturn]] void refuse(int64_t index, std::string_view reason) const;
-  /// Call after reading `bytes` of the file, so that they do not stay in memory.
-  void note_read(size_t bytes);
 
-  InputFile file_;
-  std::string name_;
+  SourceFile file_;
   int64_t seq_len_;
 
  private:
+  void label_ids(int64_t index, Sample& row);
   int64_t count_real_tokens(const Sample& sample) const;
 
   int64_t vocab_;
   std::optional<int64_t> pad_token_;
-  size_t unreleased_bytes_ = 0;
+  PaddingRule padding_;
 };
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
-std::unique_ptr<Dataset> open_npy(InputFile file, const std::string& name, const Job& job);
-std::unique_ptr<Dataset> open_json_lines(InputFile file, const std::string& name, const Job& job);
+/// A .npy or JSON Lines file, told apart by content.
+std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job);
+
+std::unique_ptr<TokenFile> open_npy(SourceFile file, const Job& job);
+std::unique_ptr<TokenFile> open_json_lines(SourceFile file, const Job& job);
 
 }  // namespace accelbench

@@ -1,6 +1,7 @@
 // The samples that one run trains on and is judged on.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,7 +21,7 @@ struct SampleRange {
 
 struct TrainingData {
   SampleRange train;     ///< starts again at the top of a file that is too short
-  SampleRange held_out;  ///< may be empty
+  SampleRange held_out;  ///< may be empty; from a file, never a sample that is trained on
 };
 
 struct HeldOutRequest {
@@ -29,6 +30,7 @@ struct HeldOutRequest {
 };
 
 /// Reads every sample of a file that the run will use, so that a bad one is refused before training starts.
+/// Samples with no target are dropped. Reading one throws RunFailed if it has changed in its file since.
 TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings);
 
 /// Writes the first `count` samples as JSON Lines or, if `path` ends in .npy, as int32 [count, seq_len].
@@ -36,6 +38,6 @@ void save_samples(const SampleRange& samples, int64_t count, int64_t seq_len,
                   const std::filesystem::path& path);
 
 /// Throws BadInput if the format that `path` asks for would lose something of `samples`.
-void check_samples_savable(const SampleRange& samples, int64_t seq_len, const std::filesystem::path& path);
+void check_samples_savable(const SampleRange& samples, const Job& job, const std::filesystem::path& path);
 
 }  // namespace accelbench

@@ -1,27 +1,11 @@
 """Generated data, and users' token files."""
 
-import io
-import json
-
 import numpy as np
 import pytest
 from harness import QUICK
+from token_files import json_lines, lines, npy
 
 TOKENS = np.random.default_rng(0).integers(0, 127, (6, 64))
-
-
-def npy(array):
-    file = io.BytesIO()
-    np.save(file, array)
-    return file.getvalue()
-
-
-def lines(samples):
-    return "".join(json.dumps(sample) + "\n" for sample in samples)
-
-
-def json_lines(rows):
-    return lines({"input_ids": row.tolist()} for row in rows)
 
 
 def train(cli, content, *options, command="convergence"):

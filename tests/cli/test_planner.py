@@ -135,12 +135,15 @@ def test_claims(cli):
     assert "peak" in cli.refusal("plan", "--accelerator", "cpu", "--model", "tiny", "--claim", 1)
 
 
+MIXTRAL = {"model_type": "mixtral", "hidden_size": 4096}
+
+
 def test_experts_take_memory_and_only_active_ones_take_flops(cli):
-    found = cli.json(*H100, "--model", cli.write("config.json", {"model_type": "mixtral"}), "--devices", 16)
+    found = cli.json(*H100, "--model", cli.write("config.json", MIXTRAL), "--devices", 16)
     assert found["active_parameters"] == pytest.approx(12.88e9, rel=1e-3)
     assert found["flops_per_token"]["causal"] == pytest.approx(6 * 12.75e9 + 6 * 32 * 4096 * 2048, rel=1e-3)
     assert found["memory"]["optimiser_bytes"] == pytest.approx(8 * found["parameters"] / 16, rel=1e-4)
-    renamed = cli.json(*H100, "--model", cli.write("config.json", {"model_type": "mixtral", "num_experts": 16}))
+    renamed = cli.json(*H100, "--model", cli.write("config.json", MIXTRAL | {"num_experts": 16}))
     assert renamed["parameters"] == 91_800_997_888  # as Transformers counts them
 
 

@@ -116,7 +116,7 @@ def test_what_cannot_be_had_is_refused_before_training(cli, options, cause):
 
 
 def test_a_mixture_of_experts_is_planned_but_not_trained(cli):
-    config = cli.write("config.json", {"model_type": "mixtral"})
+    config = cli.write("config.json", {"model_type": "mixtral", "hidden_size": 4096})
     assert cli.json("plan", "--model", config)["parameters"] == 46_702_792_704
     assert "mixture of experts" in cli.refusal(*SHORT, "--model", config)
 

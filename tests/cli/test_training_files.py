@@ -90,7 +90,7 @@ def test_weights_that_do_not_fit_leave_the_earlier_ones_and_the_losses(cli, out)
     cli(*WRITERS["model"], preexec_fn=size_limit(100_000), exits=3)
     result = cli.read("convergence_results.json")
     assert "'out/model.safetensors': File too large" in result["status_reason"] and len(result["loss_trajectory"]) == 2
-    assert sorted(contents(out).values()) == [b"earlier", b"weights"]
+    assert contents(out) == {"file": b"earlier", "model.safetensors": b"weights"} and len(list(out.iterdir())) == 2
 
 
 def test_closed_pipes_do_not_cost_the_measurement(cli):

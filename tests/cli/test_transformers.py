@@ -203,7 +203,9 @@ def test_a_folder_is_read_and_left_as_transformers_would_take_it(cli):
     saved = cli.json(*job, "--model", folder, "--layers", 1, "--lora-rank", 2, "--save-model", folder)
     assert "need their base" in saved["warnings"][0]
     assert cli.read("model/adapter_config.json")["layers_to_transform"] == [0]
-    assert "holds an adapter" in cli.json(*job, "--model", folder, "--save-model", "copy")["warnings"][0]
+    assert "merge_and_unload" in cli.refusal(*job, "--model", folder)
+    (folder / "adapter_config.json").rename(cli.folder / "adapter_config.json")
+    cli(*job, "--model", folder, "--save-model", "copy")
     assert "transformers_weights" not in cli.read("copy/config.json")
     cli(*job, "--save-model", folder)
-    assert not (folder / "adapter_config.json").exists()
+    assert sorted(path.name for path in folder.iterdir()) == ["config.json", "model.safetensors"]

@@ -9,10 +9,10 @@
 namespace accelbench::fuzz {
 namespace {
 
-void train_on(const std::filesystem::path& path) {
+void train_on(const std::filesystem::path& path, int64_t pad_token) {
   static const ModelSource kModel = find_model("tiny");
   Job job{.model = kModel, .data = path, .seq_len = 4, .batch_size = 2, .total_steps = 3};
-  job.model.config.pad_token = 0;
+  job.model.config.pad_token = pad_token;
   Warnings warnings;
   const TrainingData data = prepare_data(job, {.samples = 2}, warnings);
 
@@ -29,7 +29,7 @@ void train_on(const std::filesystem::path& path) {
 
   for (const char* name : {"saved.jsonl", "saved.npy"}) {
     const std::filesystem::path saved = scratch_folder() / name;
-    if (!passes([&] { check_samples_savable(data.train, job.seq_len, saved); })) continue;
+    if (!passes([&] { check_samples_savable(data.train, job, saved); })) continue;
     std::filesystem::remove(saved);
     save_samples(data.train, data.train.count, job.seq_len, saved);
     require_passes("saved samples can be read", [&] {
@@ -47,13 +47,14 @@ void train_on(const std::filesystem::path& path) {
 
 /// A bare header gets the preamble before it, and small numbers after it. Anything else is a whole file.
 void fuzz_npy(std::string_view input) {
-  if (!input.starts_with('{')) return train_on(write_scratch("tokens.npy", input));
+  constexpr int64_t kPadToken = 5;  // not 0, which most of those numbers are
+  if (!input.starts_with('{')) return train_on(write_scratch("tokens.npy", input), kPadToken);
   std::string data(256, '\0');
   for (size_t i = 0; i < data.size(); i += 8) data[i] = static_cast<char>(1 + i / 8);
   const std::string length{static_cast<char>(input.size()), static_cast<char>(input.size() >> 8)};
-  train_on(write_scratch("tokens.npy", concat(kNpyMagic, '\1', '\0', length, input, data)));
+  train_on(write_scratch("tokens.npy", concat(kNpyMagic, '\1', '\0', length, input, data)), kPadToken);
 }
 
-void fuzz_json_lines(std::string_view input) { train_on(write_scratch("tokens.jsonl", input)); }
+void fuzz_json_lines(std::string_view input) { train_on(write_scratch("tokens.jsonl", input), 0); }
 
 }  // namespace accelbench::fuzz

@@ -21,7 +21,7 @@ void read_every_tensor(const std::filesystem::path& path) {
     if (!tensor.is_float()) continue;
     uint64_t count = 1;  // unsigned, since a later size may be 0
     for (const int64_t size : tensor.shape) count *= size;
-    require(count * (tensor.dtype == "F32" ? 4 : 2) == tensor.bytes.size(), "a shape matches its bytes");
+    require(count * (tensor.dtype == "F32" ? 4 : 2) == tensor.bytes, "a shape matches its bytes");
     tensor.read_parts(0, static_cast<int64_t>(count), [](int64_t, std::span<float>) {});
   }
 }

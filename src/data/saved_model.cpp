@@ -1,0 +1,108 @@
+#include "data/saved_model.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fnmatch.h>
+
+#include "accelbench/error.hpp"
+#include "core/job_layout.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+#include "data/pretrained_weights.hpp"
+#include "data/staged_folder.hpp"
+
+namespace accelbench {
+namespace fs = std::filesystem;
+namespace {
+
+/// Whether a loader could take a file of this name for part of what the job saves.
+bool is_replaced_name(const fs::path& name, const Job& job) {
+  constexpr std::array kAdapters{"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"};
+  constexpr std::array kModels{"config.json",
+                               "model.safetensors",
+                               "model.safetensors.index.json",
+                               "model*-[0-9]*-of-[0-9]*.safetensors",
+                               "pytorch_model.bin",
+                               "pytorch_model.bin.index.json",
+                               "pytorch_model-[0-9]*-of-[0-9]*.bin",
+                               "consolidated.safetensors"};
+  const auto matches = [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; };
+  return std::ranges::any_of(kAdapters, matches) || (!job.lora && std::ranges::any_of(kModels, matches));
+}
+
+/// An index or a config may name files of any name.
+std::set<fs::path> named_weight_files(const fs::path& folder) {
+  try {
+    return weight_files_of(find_model(fs::absolute(folder).string()));
+  } catch (const BadInput&) {
+    return {};  // no model that can be read, so the usual names must do
+  }
+}
+
+std::set<fs::path> earlier_files(const fs::path& folder, const Job& job) {
+  std::set<fs::path> named;
+  if (!job.lora) {
+    for (const fs::path& file : named_weight_files(folder)) named.insert(file.filename());
+  }
+  std::set<fs::path> earlier;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    const fs::path name = entry.path().filename();
+    if (is_replaced_name(name, job) || named.contains(name)) earlier.insert(name);
+  }
+  if (error) throw RunFailed(concat("cannot read ", in_quotes(folder.string()), ": ", error.message()));
+  return earlier;
+}
+
+std::string config_text(const Job& job) {
+  if (job.lora) return adapter_config_json(job.model, *job.lora);
+  return saved_config_json(job.model, state_bytes(job.execution.precision) == 2 ? "bfloat16" : "float32");
+}
+
+}  // namespace
+
+void prepare_model_folder(const fs::path& folder, const Job& job, const std::vector<fs::path>& other_files) {
+  const std::string subject = "--save-model " + in_quotes(folder.string());
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw BadInput(concat(subject, ": cannot make the folder: ", error.message()));
+
+  const std::set<fs::path> earlier = earlier_files(folder, job);
+  for (const fs::path& file : other_files) {
+    if (file.empty()) continue;
+    // A link in the folder may lead to one of these files, which then stays as it is.
+    for (const fs::path& path : {fs::absolute(file), fs::weakly_canonical(file, error)}) {
+      const bool is_replaced = earlier.contains(path.filename()) || is_replaced_name(path.filename(), job);
+      if (!is_replaced || !same_file(path.parent_path(), folder)) continue;
+      throw BadInput(concat(subject, " would replace ", in_quotes(file.string()),
+                            ", which is one of the inputs or outputs; name another folder"));
+    }
+  }
+  if (!earlier.empty() && fs::is_symlink((folder / "").parent_path(), error)) {
+    throw BadInput(
+        concat(subject, " is a link to ", in_quotes(fs::canonical(folder, error).string()),
+               ", which holds a model. Name that folder to replace the model, or remove the link."));
+  }
+  check_writable(folder / ".accelbench",
+                 static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision)));
+}
+
+void save_model(const fs::path& folder, const Job& job,
+                const std::function<void(const fs::path&)>& write_weights) {
+  const std::string_view config_name = job.lora ? kAdapterConfigName : "config.json";
+  StagedFolder staged(folder);
+  try {
+    write_weights(staged.path() / (job.lora ? kAdapterFileName : kWeightsFileName));
+    write_file(staged.path() / config_name, config_text(job));
+  } catch (const RunFailed& failure) {
+    // The user knows the file by the name that it would have had.
+    std::string message = failure.what();
+    const std::string hidden = staged.path().filename().string() + "/";
+    if (!contains(message, hidden)) throw;
+    throw RunFailed(message.erase(message.find(hidden), hidden.size()));
+  }
+  staged.commit(earlier_files(folder, job), config_name);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,96 @@
+#include "data/selection.hpp"
+
+#include <map>
+#include <utility>
+
+#include "accelbench/error.hpp"
+#include "core/digest.hpp"
+#include "core/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// Nothing after the last target affects the loss, so padded and unpadded copies are one sample.
+std::span<const int64_t> ids_to_last_target(const Sample& sample) {
+  size_t length = sample.labels.size();
+  while (length > 0 && sample.labels[length - 1] == kIgnoredLabel) --length;
+  return std::span(sample.ids).first(length);
+}
+
+uint64_t checksum_of(const Sample& sample) {
+  return 3 * hash_text(bytes_of(std::span(sample.ids))) + hash_text(bytes_of(std::span(sample.labels)));
+}
+
+struct ChosenRow {
+  int64_t index;
+  uint64_t checksum;
+};
+
+/// The digest vouches for the samples as they were first read.
+Sample read_again(TokenFile& file, const ChosenRow& row) {
+  try {
+    Sample sample = file.read(row.index);
+    if (checksum_of(sample) == row.checksum) return sample;
+  } catch (const BadInput&) {
+    file.source().fail_as_changed();
+  }
+  file.source().fail_as_changed();
+}
+
+void refuse_unnamed_padding(const TokenFile& file, const std::map<int64_t, int64_t>& samples_by_token,
+                            int64_t samples) {
+  for (const auto& [token, count] : samples_by_token) {
+    if (count < 2 || 4 * count < samples) continue;
+    throw BadInput(concat(file.source().name(), ": ", count, " of ", samples,
+                          " samples end in a run of token ", token,
+                          ", which looks like padding but is not the model's pad_token_id. Set that in "
+                          "config.json, or give JSON Lines with attention_mask or labels."));
+  }
+}
+
+}  // namespace
+
+void SampleSet::add(const Sample& sample) { hashes_.insert(hash_text(bytes_of(ids_to_last_target(sample)))); }
+
+bool SampleSet::contains(const Sample& sample) const {
+  return !hashes_.empty() && hashes_.contains(hash_text(bytes_of(ids_to_last_target(sample))));
+}
+
+Selection select_samples(const std::shared_ptr<TokenFile>& file, int64_t first_row, int64_t wanted,
+                         const SampleSet& excluded, SampleSet* chosen) {
+  Selection found;
+  const auto rows = std::make_shared<std::vector<ChosenRow>>();
+  std::map<int64_t, int64_t> apparently_padded;
+  Digest digest;
+  int64_t row = first_row;
+  for (; std::ssize(*rows) < wanted && file->count_up_to(row + 1) > row; ++row) {
+    const Sample sample = file->read(row);
+    if (sample.target_count() == 0) {
+      ++found.without_target;
+      continue;
+    }
+    if (excluded.contains(sample)) {
+      ++found.excluded;
+      continue;
+    }
+    rows->push_back({row, checksum_of(sample)});
+    if (chosen != nullptr) chosen->add(sample);
+    if (sample.apparent_pad_token) ++apparently_padded[*sample.apparent_pad_token];
+    const std::span<const int64_t> ids = ids_to_last_target(sample);
+    found.truncated += sample.truncated ? 1 : 0;
+    found.trained_on_padding += std::ssize(ids) > sample.real_tokens ? 1 : 0;
+    found.real_tokens += sample.real_tokens;
+    digest.add(concat(ids.size(), ":")).add(bytes_of(ids));
+    digest.add(bytes_of(std::span(sample.labels).subspan(1, ids.size() - 1)));
+  }
+  found.next_row = row;
+  refuse_unnamed_padding(*file, apparently_padded, std::ssize(*rows));
+  if (rows->empty()) return found;
+  found.samples = {
+      std::ssize(*rows),
+      [file, rows](int64_t index) { return read_again(*file, (*rows)[index % std::ssize(*rows)]); },
+      digest.hex()};
+  return found;
+}
+
+}  // namespace accelbench
