@@ -1,5 +1,6 @@
 // `discover`: the runs that a catalogue holds, or that some tags select.
 #include "accelbench/error.hpp"
+#include "analysis/suite/masking.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/suite_options.hpp"
@@ -13,11 +14,11 @@ Json discovered_json(const suite::Case& run) {
   const bool is_script = run.workload.empty();
   return {{"name", run.name},
           {"entry", run.entry_name},
-          {"description", run.description},
+          {"description", suite::masked(run.description)},
           {"tags", run.tags},
           {"workload", is_script ? Json() : Json(run.workload)},
           {"scripts", is_script ? Json(run.script.string()) : Json()},
-          {"args", run.args},
+          {"args", suite::masked_words(run.args)},
           {"n_gpus", run.devices},
           {"timeout", run.timeout_s}};
 }
@@ -33,7 +34,7 @@ int run_discover(const Arguments& arguments) {
   table.add({"Name", "Tags", "Devices", "Command"});
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
-    suite::Words words = run.args;
+    suite::Words words = suite::masked_words(run.args);
     words.insert(words.begin(),
                  run.workload.empty() ? std::filesystem::proximate(run.script).string() : run.workload);
     table.add({run.name, join(run.tags, ","), run.devices == suite::kAllDevices ? "all" : concat(run.devices),
@@ -53,7 +54,7 @@ int run_discover(const Arguments& arguments) {
 Command discover_command() {
   std::vector<Option> options = selection_options("all");
   options.push_back(output_option());
-  return {"discover", "List the runs of a suite", options, run_discover};
+  return {"discover", "List the runs of a suite", options, with_masked_errors<run_discover>};
 }
 
 }  // namespace accelbench

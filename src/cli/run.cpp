@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/summary.hpp"
+#include "analysis/suite/masking.hpp"
+#include "analysis/suite/run_cases.hpp"
+#include "analysis/suite/script_csv.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
@@ -31,7 +33,7 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
   for (suite::Case& run : cases) {
     run.timeout_s = arguments.integer("timeout", 0, suite::kLongestTimeoutS).value_or(run.timeout_s);
     if (!run.url.empty())
-      log_warning(concat(run.label, ": ", run.url, " is not cloned; the script must find it"));
+      log_warning(concat(run.label, ": ", suite::masked(run.url), " is not cloned; the script must find it"));
     if (run.devices != suite::kAllDevices) continue;
     if (node.gpus.empty() && gpu_driver_vendor()) {
       throw BadInput(concat(
@@ -63,7 +65,7 @@ std::vector<std::filesystem::path> suite_files(const Arguments& arguments, const
   files.insert(files.end(), {arguments.text("config").value_or(""), folder.perf_csv(), folder.perf_html()});
   const size_t needed = files.size();
   for (const suite::Case& run : cases) {
-    std::vector<std::filesystem::path> written = suite::Runner::csv_places(run);
+    std::vector<std::filesystem::path> written = suite::csv_places(run);
     written.insert(written.end(), {folder.log(run), folder.environment(run), folder.result(run)});
     for (const std::filesystem::path& path : written) {
       for (size_t i = 0; i < needed; ++i) {
@@ -82,77 +84,41 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
   std::string text;
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
+    const suite::Words command = suite::masked_words(runner.command(run));
     text += concat("# ", run.label, ": n_gpus ", run.devices, ", timeout ", run.timeout_s, " s\n",
-                   suite::quote_words(runner.command(run)), "\n");
-    runs.push_back({{"name", run.name},
-                    {"command", runner.command(run)},
-                    {"n_gpus", run.devices},
-                    {"timeout", run.timeout_s}});
+                   suite::quote_words(command), "\n");
+    runs.push_back(
+        {{"name", run.name}, {"command", command}, {"n_gpus", run.devices}, {"timeout", run.timeout_s}});
   }
   outputs.write("output", dump_json({{"schema", suite::kSuiteSchema}, {"dry_run", true}, {"runs", runs}}));
   outputs.finish(printable(text));
   return kExitOk;
 }
 
-void judge_attempt(const std::optional<suite::Baseline>& baseline, suite::Attempt& attempt) {
-  attempt.judgements.resize(attempt.measured.rows.size());
-  if (!baseline) return;
-  attempt.judgements = baseline->judge(*attempt.run, attempt.measured);
-  attempt.lost_figures = baseline->lost_figures(*attempt.run, attempt.measured);
-  for (size_t i = 0; i < attempt.judgements.size(); ++i) {
-    const std::optional<suite::Judgement>& judgement = attempt.judgements[i];
-    if (judgement && judgement->change)
-      attempt.measured.rows[i]["relative_change"] = significant(*judgement->change, 6);
+suite::InputFinder input_finder(const Arguments& arguments, const suite::Catalogue& catalogue,
+                                std::vector<std::filesystem::path> files) {
+  for (const suite::Entry& entry : catalogue.entries) files.push_back(entry.script);
+  files.emplace_back(arguments.text("output").value_or(""));
+  suite::InputFinder finder{arguments.text("output-dir").value_or(".")};
+  for (const std::filesystem::path& file : files) {
+    if (!file.empty()) finder.suite_files.insert(std::filesystem::absolute(file).lexically_normal());
   }
-}
-
-suite::Summary run_cases(const std::vector<suite::Case>& cases, const suite::Runner& runner,
-                         const std::optional<suite::Baseline>& baseline, bool resumes) {
-  const suite::ResultsFolder& folder = runner.folder;
-  // All at once, or resuming this suite would take an older suite's figures for those it never reached.
-  for (const suite::Case& run : cases) {
-    if (!resumes) folder.forget(run);
-  }
-  suite::Summary summary{.selected = cases.size()};
-  for (const suite::Case& run : cases) {
-    const Descriptor held = folder.lock(run, stop_signal);
-    if (stop_signal() != 0) break;
-    const std::string setup = runner.node.setup_digest(run);
-    const std::optional<suite::Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
-    log_info(concat("[", summary.attempts.size() + 1, "/", cases.size(), "] ", run.label,
-                    earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
-    if (!earlier) folder.forget(run);
-    suite::Attempt& attempt = summary.attempts.emplace_back(
-        earlier ? suite::Attempt{.run = &run, .measured = *earlier, .is_resumed = true}
-                : runner.attempt(run));
-    judge_attempt(baseline, attempt);
-    if (earlier) continue;
-    if (!attempt.failure.empty()) log_error(concat(run.label, ": ", attempt.failure));
-    try {
-      folder.append(attempt.measured);
-      if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
-    } catch (const RunFailed& failure) {
-      log_error(failure.what());
-      summary.has_lost_folder = true;
-      break;
-    }
-  }
-  summary.stop_signal = stop_signal();
-  return summary;
+  return finder;
 }
 
 int run_suite(const Arguments& arguments) {
   const suite::Catalogue catalogue = catalogue_from(arguments);
   const suite::Runner runner{
       {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
-      suite::ResultsFolder(arguments.text("output-dir").value_or(".")),
+      suite::ResultsFolder(arguments.text("output-dir").value_or("."), arguments.flag("show-hosts")),
       arguments.flag("live-output"),
       stop_signal};
   const std::vector<suite::Case> cases = cases_to_run(arguments, catalogue, runner.node);
   const std::optional<suite::Baseline> baseline = baseline_from(arguments);
   if (has_extension(arguments.text("output").value_or(""), ".csv"))
     arguments.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
-  Outputs outputs(suite_files(arguments, catalogue, cases, runner.folder));
+  const std::vector<std::filesystem::path> files = suite_files(arguments, catalogue, cases, runner.folder);
+  Outputs outputs(files);
   if (arguments.flag("dry-run")) {
     outputs.expect_from(arguments, "output");
     return show_commands(cases, runner, outputs);
@@ -164,7 +130,8 @@ int run_suite(const Arguments& arguments) {
   outputs.move_earlier_aside();
 
   catch_stop_signals();
-  const suite::Summary summary = run_cases(cases, runner, baseline, arguments.flag("resume"));
+  const suite::Summary summary = suite::run_cases(cases, runner, input_finder(arguments, catalogue, files),
+                                                  baseline, arguments.flag("resume"));
   outputs.write("output", dump_json(summary.json(runner.folder)));
   outputs.finish(summary.table());
   return summary.exit_code();
@@ -175,17 +142,20 @@ int run_suite(const Arguments& arguments) {
 Command run_suite_command() {
   constexpr Option::Takes kFlag = Option::Takes::flag;
   std::vector<Option> options = selection_options("all; of the built-in set, smoke");
-  options.insert(options.end(),
-                 {config_option(),
-                  {"output-dir", "DIR", "For perf.csv, perf.html, logs and results [.]"},
-                  {"timeout", "SECONDS", "For each run; 0 is no limit [the entry's, else 7200]"},
-                  {"baseline", "FILE", "An earlier perf.csv: fail if a figure has regressed"},
-                  {"max-regression", "FRACTION", "How much worse than the baseline passes [0.05]"},
-                  {"resume", "", "Keep the runs that succeeded, and do the rest", kFlag},
-                  {"live-output", "", "Show each log on stderr as it is written", kFlag},
-                  {"dry-run", "", "Print the commands, and run nothing", kFlag},
-                  output_option()});
-  return {"run", "Run a suite of workloads and scripts into one table", options, run_suite};
+  options.insert(
+      options.end(),
+      {config_option(),
+       {"output-dir", "DIR", "For perf.csv, perf.html, logs and results [.]"},
+       {"timeout", "SECONDS", "For each run; 0 is no limit [the entry's, else 7200]"},
+       {"baseline", "FILE", "An earlier perf.csv, with its results beside it: fail on a regression"},
+       {"max-regression", "FRACTION", "How much worse than the baseline passes [0.05]"},
+       {"resume", "", "Keep the runs that succeeded and have not changed, and do the rest", kFlag},
+       {"live-output", "", "Show each log on stderr as it is written", kFlag},
+       {"show-hosts", "", "Name the hosts in perf.html", kFlag},
+       {"dry-run", "", "Print the commands, and run nothing", kFlag},
+       output_option()});
+  return {"run", "Run a suite of workloads and scripts into one table", options,
+          with_masked_errors<run_suite>};
 }
 
 }  // namespace accelbench

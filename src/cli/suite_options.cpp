@@ -6,7 +6,9 @@
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/run_options.hpp"
+#include "core/model_source.hpp"
 #include "core/output_file.hpp"
+#include "data/dataset.hpp"
 
 namespace accelbench {
 namespace {
@@ -45,11 +47,23 @@ Arguments workload_arguments(const Command& command, const suite::Words& words) 
   return arguments;
 }
 
+std::vector<std::filesystem::path> workload_inputs(const Arguments& arguments) {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string option : {"config", "hardware", "model", "data", "eval-data"}) {
+    const std::optional<std::string> value = arguments.text(option);
+    if (!value || (option == "data" && is_generated_data(*value))) continue;
+    if (option != "model" || !suite::has_word(builtin_model_names(), lowercase(*value)))
+      paths.emplace_back(*value);
+  }
+  return paths;
+}
+
 /// A model that an earlier case is to save cannot be read yet.
-void check_workload(const suite::Case& run, std::vector<std::filesystem::path>& saved_models) {
+void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_models) {
   const bool is_timed = run.workload == "throughput";
   const Arguments arguments =
       workload_arguments(is_timed ? throughput_command() : convergence_command(), run.args);
+  run.input_paths = workload_inputs(arguments);
   Warnings warnings;
   const RunPlan plan =
       run_plan_from(arguments, is_timed ? Benchmark::throughput : Benchmark::convergence, warnings);
@@ -81,9 +95,9 @@ suite::Catalogue catalogue_from(const Arguments& arguments) {
   return source == "builtin" ? suite::builtin_catalogue() : suite::read_catalogue(source);
 }
 
-void check_cases(const std::vector<suite::Case>& cases) {
+void check_cases(std::vector<suite::Case>& cases) {
   std::vector<std::filesystem::path> saved_models;
-  for (const suite::Case& run : cases) {
+  for (suite::Case& run : cases) {
     try {
       std::error_code absent;
       if (!run.workload.empty()) {

@@ -124,6 +124,8 @@ std::string markup_text(std::string_view text) {
     } else {
       escaped += c;
     }
+    // U+FFFE and U+FFFF are valid UTF-8, but XML forbids them. Their last byte is all that U+FFFD changes.
+    if (escaped.ends_with("\xef\xbf\xbe") || escaped.ends_with("\xef\xbf\xbf")) escaped.back() = '\xbd';
   }
   return escaped;
 }

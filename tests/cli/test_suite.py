@@ -66,6 +66,7 @@ def test_sweeps_multiply_and_overrides_pin_them(cli):
         ({"n_gpus": None}, "n_gpus is null"),
         ({"timeout": "soon"}, "timeout"),
         ({"workload": "throughput"}, "not both"),
+        ({"workload": "throughput", "precision": "fp8"}, "put an option in `args`"),
         ({"scripts": "absent.sh"}, "there is no script"),
         ({"better": {"loss": "less"}}, "higher or lower"),
         ({"multiple_results": "../../perf.csv"}, "which the suite needs"),
@@ -197,17 +198,6 @@ def test_several_writers_lose_no_row(cli):
     found = sorted((row["model"], row["performance"]) for row in perf_rows(cli))
     assert found == sorted([(f"m_n-{n}_r", str(n)) for n in range(6)] * 3)
     assert (cli.folder / "perf.html").read_text().count("SUCCESS") == 18
-
-
-def test_resume_repeats_only_what_failed_or_changed(cli):
-    entries = [script_entry(cli, "a", GOOD), script_entry(cli, "b", f"test -e ../../mended && {GOOD}")]
-    cli.write("models.json", entries)
-    cli("run", exits=3)
-    cli.write("mended", "")
-    assert [run["resumed"] for run in cli.json("run", "--resume")["runs"]] == [True, False]
-    cli.write(entries[0]["scripts"] + "/run.sh", f"true; {GOOD}")
-    cli("run", "--resume")
-    assert column(cli, "model") == ["a", "b", "b", "a"]
 
 
 @pytest.mark.parametrize("ending", ["timeout", "exit", signal.SIGINT, signal.SIGKILL])

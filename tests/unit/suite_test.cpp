@@ -3,8 +3,9 @@
 #include <sys/wait.h>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/baseline.hpp"
+#include "analysis/suite/figure_gate.hpp"
 #include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/masking.hpp"
 #include "analysis/suite/processes.hpp"
 
 namespace accelbench::suite {
@@ -39,12 +40,13 @@ TEST(MadOutput, GivesTheLossOfAConvergenceRun) {
   EXPECT_EQ(result_sheet(result).rows.size(), 1);
 }
 
-TEST(MadOutput, GivesNoFigureForARunThatDidNotComplete) {
-  std::vector<Json> results(4, slice_result());
+TEST(MadOutput, GivesNoFigureForARunThatDidNotCompleteOrHadAPlantedFault) {
+  std::vector<Json> results(5, slice_result());
   results[0]["status"] = "diverged";
   results[1]["status"] = "interrupted";
   results[2]["throughput"] = nullptr;
   results[3]["throughput"]["tokens_per_sec_per_accelerator"] = NAN;
+  results[4]["execution"]["injected_fault"] = "no-rope";
   for (const Json& result : results) {
     EXPECT_EQ(mad_performance_line(result), "");
     EXPECT_THAT(mad_results_csv(result),
@@ -68,6 +70,49 @@ TEST(PerformanceLine, IsNeverGuessed) {
         "Performance: 12 a", "performance: 12\nnext", "performance: 12k a", "performance:"}) {
     EXPECT_THROW(read_performance(log), BadInput) << log;
   }
+}
+
+TEST(PerformanceLine, MayBeRepeatedButNotContradicted) {
+  for (const char* log : {"performance: 200 a\nperformance: 201 a", "performance: 200 a\nperformance: 7 b",
+                          "{'train_samples_per_second': 200}\ntrain_samples_per_second = 200.04"})
+    EXPECT_EQ(read_performance(log).at("performance"), "200") << log;
+  for (const char* log : {"performance: 200 a\nperformance: 7 b\nperformance: 300 a",
+                          "train_samples_per_second = 200\ntrain_samples_per_second = 300"})
+    EXPECT_THROW(read_performance(log), BadInput) << log;
+}
+
+TEST(Masking, HidesSecretsInEachForm) {
+  const std::vector<std::pair<Words, Words>> cases{
+      {{"--hf-token", "a b", "--n", "5"}, {"--hf-token", "***", "--n", "5"}},
+      {{"--password=1234", "-apiKey", "-x", "PGPASSWORD=a b"},
+       {"--password=***", "-apiKey", "***", "PGPASSWORD=***"}},
+      {{"--wandb_key", "abc", "--user", "me:abc"}, {"--wandb_key", "***", "--user", "***"}},
+      {{"https://me:p@ss@example.test/a@b", "--to=s3://id:a/b@bucket"},
+       {"https://***@example.test/a@b", "--to=s3://***@bucket"}},
+      {{"https://example.test:80/a@b?n=1&sig=abc&m=2"}, {"https://example.test:80/a@b?n=1&sig=***&m=2"}},
+      {{"-H", "Authorization: Bearer abc", "Bearer abc"}, {"-H", "Authorization: Bearer ***", "Bearer ***"}},
+      {{R"({"api_key": "a b", "n": 5})"}, {R"({"api_key": "***", "n": 5})"}},
+      {{"--extra=--token 'a b' --n 5"}, {"--extra=--token '***' --n 5"}},
+      {{"hf_" + std::string(34, 'x')}, {"***"}}};
+  for (const auto& [given, shown] : cases) {
+    EXPECT_EQ(masked_words(given), shown);
+    EXPECT_EQ(masked_words(shown), shown);
+  }
+}
+
+TEST(Masking, LeavesOrdinaryOptions) {
+  const Words words = *split_words(
+      "--max-tokens 5 --tokenizer x --eos-token '</s>' --pad_token_id=0 --text-key body --pass 2 "
+      "--use-auth-token "
+      "--token-file t.txt --use-token true --no-auth llama --user me PWD=/home "
+      "hf_llama_finetune_with_long_name");
+  EXPECT_EQ(masked_words(words), words);
+}
+
+TEST(Secrets, AreHiddenThoughOutputSplitsThem) {
+  const Secrets secrets(Entry{.args = {"--token", "abcdefgh"}});
+  EXPECT_EQ(secrets.hide("abcdefgh, abcdefgh."), "***, ***.");
+  EXPECT_EQ(secrets.unfinished("then abcde"), 5);
 }
 
 TEST(Metrics, ImproveTheWayTheirNamesSay) {

@@ -11,7 +11,9 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/masking.hpp"
 #include "analysis/suite/processes.hpp"
+#include "analysis/suite/script_csv.hpp"
 #include "core/embedded.hpp"
 #include "core/host.hpp"
 #include "core/input_file.hpp"
@@ -52,7 +54,7 @@ Row common_cells(const Case& run, const Node& node) {
           {"gpus_per_node", concat(run.devices)},
           {"training_precision", run.precision},
           {"pipeline", variable("pipeline")},
-          {"args", quote_words(run.args)},
+          {"args", quote_words(masked_words(run.args))},
           {"tags", join(run.tags, ",")},
           {"git_commit", run.workload.empty() ? "" : concat(build_info().commit)},
           {"machine_name", host_name()},
@@ -80,68 +82,23 @@ std::string ending_text(const Ending& ending, const Case& run, std::string_view 
                 line.empty() ? "" : ": " + in_quotes(line));
 }
 
-Sheet workload_figures(const Case& run, const fs::path& path) {
+Sheet workload_figures(const fs::path& path, Attempt& made) {
   const Json result = read_json(path);
   Row row = result_sheet(result).rows.front();
-  if (cell(row, "n_gpus") != concat(run.devices))
-    throw BadInput(concat("it ran on ", cell(row, "n_gpus"), " ranks and not on ", run.devices));
+  if (cell(row, "n_gpus") != concat(made.run->devices))
+    throw BadInput(concat("it ran on ", cell(row, "n_gpus"), " ranks and not on ", made.run->devices));
   row["gpu_architecture"] = result.value(Json::json_pointer("/environment/architecture"), "");
   row.erase("model");
+  if (const std::string fault = planted_fault(result); !fault.empty()) {
+    made.failure = concat("it ran with the planted fault ", fault, ", so it has no figure");
+    made.is_wrong = made.has_planted_fault = true;
+  }
   return {.rows = {row}};
 }
 
-/// A script's `multiple_results`. Only a file that the script has just written counts.
-class ScriptCsv {
- public:
-  ScriptCsv(const Case& run, StopSignal stop) : run_(run), folder_(run.script.parent_path(), O_RDONLY) {
-    wait_for_lock(folder_, stop);  // entries of one folder often share the file's name
-    if (stop() != 0) throw RunFailed("interrupted");
-    move_aside(Runner::csv_places(run).front());
-    for (const fs::path& place : Runner::csv_places(run)) written_at_.emplace_back(place, write_time(place));
-  }
-
-  /// Moves it to `kept`, if there is one. On a full disk it stays where it is.
-  void collect(const fs::path& kept) {
-    for (const auto& [place, before] : written_at_) {
-      if (!fs::exists(place) || write_time(place) == before) continue;
-      found_ = place;
-      if (same_file(place, kept)) return;
-      try {
-        write_file(kept, InputFile(place).bytes());
-      } catch (const RunFailed& failure) {
-        return log_warning(concat(failure.what(), "; it stays in ", place.string()));
-      }
-      found_ = kept;
-      fs::remove(place);
-      return;
-    }
-  }
-
-  Sheet figures() const {
-    if (found_.empty()) throw BadInput("it did not write " + written_at_.front().first.string());
-    Sheet sheet = read_multiple_results(found_);
-    std::erase(sheet.columns, "");
-    for (Row& row : sheet.rows) {
-      row["model"] = concat(run_.name, "_", cell(row, "model"));
-      for (const char* ours : {"", "relative_change", "test_duration"}) row.erase(ours);
-    }
-    return sheet;
-  }
-
- private:
-  static fs::file_time_type write_time(const fs::path& path) {
-    std::error_code absent;
-    return fs::last_write_time(path, absent);
-  }
-
-  const Case& run_;
-  Descriptor folder_;
-  std::vector<std::pair<fs::path, fs::file_time_type>> written_at_;
-  fs::path found_;
-};
-
 /// The figures of a run that ended well; otherwise it throws why not.
-Sheet measure(const Runner& runner, const Case& run, Ending& ending) {
+Sheet measure(const Runner& runner, const Secrets& secrets, Attempt& made, Ending& ending) {
+  const Case& run = *made.run;
   const ResultsFolder& folder = runner.folder;
   move_aside(folder.log(run));
   if (!run.workload.empty() || !run.multiple_results.empty()) move_aside(folder.result(run));
@@ -149,14 +106,14 @@ Sheet measure(const Runner& runner, const Case& run, Ending& ending) {
   std::optional<ScriptCsv> csv;
   if (!run.multiple_results.empty()) csv.emplace(run, runner.stop);
 
-  ending = run_processes(
-      {runner.command(run), run.script.parent_path(), rank_variables(run, runner.node), run.timeout_s},
-      Descriptor(folder.log(run), O_WRONLY | O_CREAT), runner.is_live, runner.stop);
-  if (csv) csv->collect(folder.result(run));
+  ending = run_processes({runner.command(run), run.script.parent_path(), rank_variables(run, runner.node),
+                          run.timeout_s, secrets},
+                         Descriptor(folder.log(run), O_WRONLY | O_CREAT), runner.is_live, runner.stop);
+  if (csv) csv->collect(folder.result(run), secrets);
   const InputFile log(folder.log(run));
   if (const std::string failure = ending_text(ending, run, log.bytes()); !failure.empty())
     throw RunFailed(failure);
-  if (!run.workload.empty()) return workload_figures(run, folder.result(run));
+  if (!run.workload.empty()) return workload_figures(folder.result(run), made);
   if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
     throw RunFailed("its log holds an error: " + in_quotes(line));
   return csv ? csv->figures() : Sheet{.rows = {read_performance(log.bytes())}};
@@ -174,33 +131,30 @@ Words Runner::command(const Case& run) const {
   return words;
 }
 
-std::vector<fs::path> Runner::csv_places(const Case& run) {
-  if (run.multiple_results.empty()) return {};
-  const fs::path own = run.script.parent_path();
-  return {own / run.multiple_results, own.parent_path() / run.multiple_results};
-}
-
 Attempt Runner::attempt(const Case& run) const {
   Attempt made{&run, {perf_columns()}};
+  const Secrets secrets(run);
   Ending ending;
   Sheet figures{.rows = {Row()}};
   try {
-    figures = measure(*this, run, ending);
+    figures = measure(*this, secrets, made, ending);
   } catch (const std::exception& failure) {
-    made.failure = failure.what();
-    made.has_diverged = !run.workload.empty() && ending.wait_status == W_EXITCODE(kExitCheckFailed, 0);
+    made.failure = masked(secrets.hide(failure.what()));
+    made.is_wrong = !run.workload.empty() && ending.wait_status == W_EXITCODE(kExitCheckFailed, 0);
   }
   made.measured.add_columns(figures.columns);
   Row common = common_cells(run, node);
   // To the microsecond, since a baseline tells one run's rows from another's by it.
   common["test_duration"] = fixed(ending.seconds, 6);
   for (Row& row : figures.rows) {
+    for (auto& given : row) given.second = secrets.hide(given.second);
     row.insert(common.begin(), common.end());
     const bool has_figure = !cell(row, "performance").empty();
     row["status"] = has_figure ? "SUCCESS" : "FAILURE";
     if (!has_figure && made.failure.empty()) made.failure = "no figure for " + in_quotes(cell(row, "model"));
   }
   made.measured.rows = std::move(figures.rows);
+  mask_rows(made.measured);
   return made;
 }
 

@@ -13,9 +13,10 @@ namespace accelbench::suite {
 
 struct Attempt {
   const Case* run;
-  Sheet measured;       ///< never without a row
-  std::string failure;  ///< empty if every row succeeded
-  bool has_diverged = false;
+  Sheet measured;         ///< never without a row
+  std::string failure;    ///< empty if every row succeeded
+  bool is_wrong = false;  ///< it failed by what it computed, and not for want of a working machine
+  bool has_planted_fault = false;
   bool is_resumed = false;
   std::vector<std::optional<Judgement>> judgements;  ///< one for each row
   Words lost_figures;
@@ -28,8 +29,6 @@ struct Runner {
   StopSignal stop;
 
   Words command(const Case& run) const;
-  /// Where a script may leave its `multiple_results`: in its folder, or in the one above.
-  static std::vector<std::filesystem::path> csv_places(const Case& run);
   /// A failure of the case is in the attempt, and is not thrown.
   Attempt attempt(const Case& run) const;
 };

@@ -11,17 +11,14 @@
 
 namespace accelbench::suite {
 
-/// Which way a metric improves, by its name. A metric that is `neither` regresses by moving either way.
-enum class Better { higher, lower, neither };
-Better better_way(const std::string& metric);
-
 struct Judgement {
-  enum class Gate { pass, regression, not_comparable };
+  enum class Gate { pass, regression, not_comparable, inconclusive };
 
   Gate gate = Gate::not_comparable;
   std::optional<double> baseline;
   std::optional<double> change;  ///< (figure - baseline) / |baseline|
   std::string note;
+  std::filesystem::path baseline_result;  ///< the file that a workload was compared with
 };
 
 class Baseline {
@@ -29,13 +26,17 @@ class Baseline {
   /// Throws BadInput, also if the file has no figure to judge by.
   Baseline(const std::filesystem::path& path, double max_regression);
 
-  /// One for each of the run's rows that succeeded, against the newest like it.
+  /// One for each of a script's rows that succeeded, against the newest like it.
   std::vector<std::optional<Judgement>> judge(const Case& run, const Sheet& measured) const;
+  /// The verdict of `compare` on `result` and the result of the newest row like this one, planted fault
+  /// aside.
+  Judgement judge_workload(const Case& run, Row row, const std::filesystem::path& result) const;
   /// "MODEL (METRIC)" for each figure that the run gave in the baseline and has no row for now.
   Words lost_figures(const Case& run, const Sheet& measured) const;
 
  private:
   Sheet sheet_;
+  std::filesystem::path folder_;
   double max_regression_;
 };
 

@@ -26,6 +26,10 @@ void check_keys(const Fields& fields, const std::string& where) {
     // MAD has more keys than those, so only a likely misspelling is an error.
     const std::string nearest = suggestion(key, used);
     if (!nearest.empty()) fields.refuse(key, "an entry has no such key." + nearest);
+    // MAD runs no workload, so there the key can only be a setting that would be lost.
+    if (fields.find("workload") != nullptr)
+      fields.refuse(
+          key, "a workload's entry has no such key; put an option in `args`, or start a remark's key with _");
     log_warning(concat(where, ": the key ", in_quotes(key), " is ignored"));
   }
 }

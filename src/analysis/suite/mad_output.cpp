@@ -60,18 +60,36 @@ std::optional<Row> parse_figure(std::string_view rest) {
   return Row{{"performance", number_text(*value)}, {"metric", metric}};
 }
 
+/// Each rank may print the figure, and Transformers prints it twice, so only a real difference is refused.
+void require_agreement(const Row& first, const Row& later) {
+  constexpr double kLargestGap = 0.01;
+  const double figure = parse_double(first.at("performance")).value();
+  if (later.at("metric") != first.at("metric") ||
+      std::abs(parse_double(later.at("performance")).value() - figure) <= kLargestGap * std::abs(figure))
+    return;
+  throw BadInput(concat("its log gives ", first.at("metric"), " as both ", first.at("performance"), " and ",
+                        later.at("performance"),
+                        "; print one `performance:` line, or use `multiple_results`"));
+}
+
 std::optional<Row> transformers_figure(std::string_view log) {
   constexpr std::string_view kKey = "train_samples_per_second";
-  const size_t position = find_text(log, kKey);
-  if (position == kNowhere) return std::nullopt;
-  std::string_view rest = log.substr(position + kKey.size());
-  skip_any(rest, "'\":= ");
-  const std::optional<double> value = take_number(rest);
-  if (!value) return std::nullopt;
-  return Row{{"performance", number_text(*value)}, {"metric", "samples_per_second"}};
+  std::optional<Row> first;
+  for (size_t position = 0; (position = find_text(log, kKey)) != kNowhere;) {
+    log.remove_prefix(position + kKey.size());
+    skip_any(log, "'\":= ");
+    const std::optional<double> value = take_number(log);
+    if (!value) continue;
+    const Row found{{"performance", number_text(*value)}, {"metric", "samples_per_second"}};
+    if (!first) first = found;
+    require_agreement(*first, found);
+  }
+  return first;
 }
 
 }  // namespace
+
+std::string planted_fault(const Json& result) { return text_at(result, "/execution/injected_fault"); }
 
 Sheet result_sheet(const Json& result) {
   // A slice's speed is not the whole model's, so its name says so.
@@ -86,11 +104,11 @@ Sheet result_sheet(const Json& result) {
           ? Words{"/throughput/tokens_per_sec_per_accelerator", "/throughput/samples_per_sec_per_accelerator",
                   "/throughput/model_tflops_per_accelerator", "/throughput/mfu", "/memory/peak_bytes"}
           : Words{"/final_loss", "/eval_loss"};
+  const bool is_sound = text_at(result, "/status") == "complete" && planted_fault(result).empty();
   Sheet sheet{{"model", "performance", "metric", "training_precision", "n_gpus"}};
   for (const std::string& pointer : pointers) {
     const Json value = value_at(result, pointer);
-    const bool has_figure =
-        text_at(result, "/status") == "complete" && value.is_number() && std::isfinite(value.get<double>());
+    const bool has_figure = is_sound && value.is_number() && std::isfinite(value.get<double>());
     if (!has_figure && !sheet.rows.empty()) continue;
     Row& row = sheet.rows.emplace_back(common);
     row["metric"] = pointer.substr(pointer.rfind('/') + 1);
@@ -124,9 +142,8 @@ Row read_performance(std::string_view log) {
       malformed = line;
     } else if (!first) {
       first = found;
-    } else if (*found != *first) {
-      log_warning("the log has several `performance:` lines, and the first counts; see `multiple_results`");
-      break;
+    } else {
+      require_agreement(*first, *found);
     }
   }
   if (!first && malformed.empty()) first = transformers_figure(log);

@@ -12,13 +12,16 @@
 
 namespace accelbench::suite {
 
-/// A result file's figures, the headline first. A run that did not complete gives one row with no figure.
+/// The name of the fault that --inject-fault planted, or nothing.
+std::string planted_fault(const Json& result);
+/// A result file's figures, the headline first. A run that did not complete, or had a planted fault, gives
+/// one row with no figure.
 Sheet result_sheet(const Json& result);
-/// "performance: NUMBER METRIC\n", or nothing for a run that did not complete.
+/// "performance: NUMBER METRIC\n", or nothing for a run with no figure.
 std::string mad_performance_line(const Json& result);
 std::string mad_results_csv(const Json& result);
 
-/// The performance and metric of a script's log. Throws BadInput if it has none.
+/// The performance and metric of a script's log. Throws BadInput if it has none, or two that disagree.
 Row read_performance(std::string_view log);
 /// A row with no usable figure gets an empty performance. Throws BadInput.
 Sheet read_multiple_results(const std::filesystem::path& path);

@@ -4,7 +4,6 @@
 #include "core/digest.hpp"
 #include "core/embedded.hpp"
 #include "core/host.hpp"
-#include "core/input_file.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
@@ -63,6 +62,11 @@ std::string Node::setup_digest(const Case& run) const {
               run.multiple_results,
               concat(run.devices),
               quote_words(run.args),
+              quote_words(run.log_scan.errors),
+              quote_words(run.log_scan.benign),
+              run.precision,
+              run.data,
+              run.script.string(),
               libtorch_version,
               host_cpu().name,
               concat(build_info().commit)};
@@ -71,11 +75,7 @@ std::string Node::setup_digest(const Case& run) const {
   for (const auto& variables : {tuning_variables(), run.variables}) {
     for (const auto& [name, value] : variables) facts.insert(facts.end(), {name, value});
   }
-  Digest digest;
-  digest.add(quote_words(facts));
-  std::error_code absent;
-  if (std::filesystem::is_regular_file(run.script, absent)) digest.add(InputFile(run.script).bytes());
-  return digest.hex();
+  return Digest().add(quote_words(facts)).hex();
 }
 
 }  // namespace accelbench::suite

@@ -19,7 +19,7 @@ struct Node {
   std::string architecture() const;
   /// The node as MAD's pipe-separated environment file.
   std::string environment_csv(const Case& run) const;
-  /// Changes when a rerun would measure something else: another entry, script, driver, device or build.
+  /// Changes when a rerun would measure something else: another entry, driver, device or build.
   std::string setup_digest(const Case& run) const;
 };
 

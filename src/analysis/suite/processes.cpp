@@ -70,12 +70,17 @@ Ending run_processes(const Program& program, const Descriptor& log, bool is_live
   const pid_t keeper = start_keeper(program, output, report);
 
   std::string log_error;
+  std::string unwritten;
   std::vector<char> buffer(1 << 20);  // the most that a pipe holds, so one read empties it
   std::array<pollfd, 2> watched{{{output.reader.get(), POLLIN}, {report.reader.get(), POLLIN}}};
   while (watched[1].revents == 0) {
     poll(watched.data(), watched.size(), 100);
     const ssize_t count = read(output.reader.get(), buffer.data(), buffer.size());
-    const std::string_view text(buffer.data(), count > 0 ? static_cast<size_t>(count) : 0);
+    unwritten =
+        program.secrets.hide(unwritten.append(buffer.data(), count > 0 ? static_cast<size_t>(count) : 0));
+    const size_t held_back = watched[1].revents == 0 ? program.secrets.unfinished(unwritten) : 0;
+    const std::string text = unwritten.substr(0, unwritten.size() - held_back);
+    unwritten.erase(0, text.size());
     if (log_error.empty() && !log.write(text)) log_error = std::strerror(errno);
     if (is_live) std::fwrite(text.data(), 1, text.size(), stderr);
     if (stop() != 0 || !log_error.empty()) kill(keeper, SIGTERM);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/suite/locking.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "analysis/suite/words.hpp"
 
 namespace accelbench::suite {
@@ -19,6 +20,7 @@ struct Program {
   std::filesystem::path folder;
   std::vector<Variables> ranks;  ///< one process for each, with these added to its environment
   int64_t timeout_s = 0;         ///< 0 is no limit
+  Secrets secrets;               ///< masked in its output
 };
 
 struct Ending {

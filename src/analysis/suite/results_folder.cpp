@@ -8,6 +8,9 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/masking.hpp"
+#include "analysis/suite/secrets.hpp"
+#include "analysis/suite/shareable.hpp"
 #include "core/input_file.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
@@ -17,6 +20,8 @@
 namespace accelbench::suite {
 namespace fs = std::filesystem;
 namespace {
+
+using StampList = std::vector<std::pair<std::string, std::string>>;
 
 /// Whether the file starts with this header and ends with a whole line, so that rows can simply follow.
 bool takes_rows(const fs::path& path, const std::string& header) {
@@ -68,10 +73,14 @@ void ResultsFolder::append(const Sheet& measured) const {
   Sheet whole;
   try {
     whole = read_perf();
+    const bool held_secrets = mask_rows(whole);
+    if (held_secrets)
+      log_warning(concat(perf_csv().string(),
+                         " held secrets. They are masked now, but not in the copy that is moved aside"));
     whole.add_columns(measured.columns);
     whole.rows.insert(whole.rows.end(), measured.rows.begin(), measured.rows.end());
     const std::string header = csv_line(whole.columns);
-    if (takes_rows(perf_csv(), header)) {
+    if (!held_secrets && takes_rows(perf_csv(), header)) {
       append_whole(perf_csv(), csv_rows(whole.columns, measured.rows));
     } else {
       write_file(perf_csv(), header + csv_rows(whole.columns, whole.rows));
@@ -80,23 +89,33 @@ void ResultsFolder::append(const Sheet& measured) const {
     std::fputs((csv_line(measured.columns) + csv_rows(measured.columns, measured.rows)).c_str(), stderr);
     throw RunFailed(concat(failure.what(), ". The new rows are printed above instead"));
   }
-  write_file(perf_html(), sheet_html(whole), Earlier::replaced);
+  write_file(perf_html(), sheet_html(shareable(std::move(whole), shows_hosts_)), Earlier::replaced);
 }
 
-void ResultsFolder::remember(const Case& run, const std::string& setup, const Sheet& measured) const {
+void ResultsFolder::remember(const Case& run, const Setup& setup, const Sheet& measured) const {
+  // A list, since an object that is read may have only so many keys.
+  const StampList inputs(setup.inputs.begin(), setup.inputs.end());
   write_file(state_file(run.stem + ".json"),
-             dump_json({{"setup", setup}, {"columns", measured.columns}, {"rows", measured.rows}}),
+             dump_json({{"setup", setup.digest},
+                        {"inputs", inputs},
+                        {"columns", measured.columns},
+                        {"rows", measured.rows}}),
              Earlier::replaced);
 }
 
-std::optional<Sheet> ResultsFolder::recall(const Case& run, const std::string& setup) const {
+std::optional<Sheet> ResultsFolder::recall(const Case& run, const Setup& setup) const {
   const fs::path path = state_file(run.stem + ".json");
   if (!fs::exists(path) || (!run.workload.empty() && !fs::exists(result(run)))) return std::nullopt;
   try {
     const Json record = read_json(path);
-    if (record.at("setup") == setup)
+    std::string change = "its entry, the machine or accelbench has changed";
+    if (record.at("setup") == setup.digest) {
+      const auto inputs = record.at("inputs").get<StampList>();
+      change = changed_input({inputs.begin(), inputs.end()}, setup.inputs);
+    }
+    if (change.empty())
       return Sheet{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
-    log_info(run.label + " runs again: its entry, its script, the machine or accelbench has changed");
+    log_info(concat(run.label, " runs again: ", masked(change)));
   } catch (const std::exception& damage) {
     log_warning(concat(run.label, " runs again: its record is damaged: ", damage.what()));
   }

@@ -5,15 +5,23 @@
 #include <optional>
 #include <string>
 
+#include "analysis/suite/inputs.hpp"
 #include "analysis/suite/locking.hpp"
 #include "analysis/suite/selection.hpp"
 #include "analysis/suite/sheet.hpp"
 
 namespace accelbench::suite {
 
+/// What a case's figures depend on.
+struct Setup {
+  std::string digest;  ///< of the entry and the machine
+  Stamps inputs;
+};
+
 class ResultsFolder {
  public:
-  explicit ResultsFolder(std::filesystem::path path) : path_(std::move(path)) {}
+  ResultsFolder(std::filesystem::path path, bool shows_hosts)
+      : path_(std::move(path)), shows_hosts_(shows_hosts) {}
 
   std::filesystem::path perf_csv() const { return file("perf.csv"); }
   std::filesystem::path perf_html() const { return file("perf.html"); }
@@ -32,9 +40,9 @@ class ResultsFolder {
   /// Held while a case's files are being written.
   Descriptor lock(const Case& run, StopSignal stop) const;
 
-  /// The rows of a case that succeeded are kept for a resumed suite. `setup` is a digest of how it ran.
-  void remember(const Case& run, const std::string& setup, const Sheet& measured) const;
-  std::optional<Sheet> recall(const Case& run, const std::string& setup) const;
+  /// The rows of a case that succeeded are kept for a resumed suite.
+  void remember(const Case& run, const Setup& setup, const Sheet& measured) const;
+  std::optional<Sheet> recall(const Case& run, const Setup& setup) const;
   void forget(const Case& run) const;
 
  private:
@@ -46,6 +54,7 @@ class ResultsFolder {
   Sheet read_perf() const;
 
   std::filesystem::path path_;
+  bool shows_hosts_;  ///< in perf.html
 };
 
 }  // namespace accelbench::suite

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/masking.hpp"
 #include "core/digest.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -47,8 +48,11 @@ void set_option(Case& run, const std::string& key, const std::string& value) {
   if (key == "precision") run.precision = value;
 }
 
-/// "bf16" speaks for itself; a number needs its key.
-std::string name_suffix(const std::string& key, const std::string& value) {
+/// "bf16" speaks for itself; a number needs its key. A secret is named by its place in the sweep.
+std::string name_suffix(const Axis& axis, const std::string& value) {
+  const std::string& key = axis.key;
+  if (masked_words({"--" + key, value}).back() != value)
+    return concat("_", key, "-", std::ranges::find(axis.values, value) - axis.values.begin() + 1);
   const bool needs_key = parse_double(value) || has_word({"true", "false", "none", "full", "auto"}, value);
   return needs_key ? concat("_", key, "-", value) : "_" + value;
 }
@@ -68,7 +72,7 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
       axis->values = {value};
     } else {
       set_option(first, key, value);
-      changes += ":" + change;
+      changes += ":" + masked_words({change}).front();
     }
   }
   const std::vector<Axis> sweep = std::exchange(first.sweep, {});  // or every point would hold a copy
@@ -83,7 +87,7 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
       for (const std::string& value : axis.values) {
         Case& run = wider.emplace_back(partial);
         set_option(run, axis.key, value);
-        run.name += name_suffix(axis.key, value);
+        run.name += name_suffix(axis, value);
       }
     }
     cases = std::move(wider);
@@ -122,13 +126,9 @@ std::string identity(const Case& run) {
 }
 
 void assign_stems(std::vector<Case>& cases) {
-  constexpr size_t kLongestStem = 160;
-  const auto is_unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; };
   std::map<std::string, int> uses;
   for (Case& run : cases) {
-    run.stem = run.name.substr(0, kLongestStem);
-    std::ranges::replace_if(run.stem, is_unsafe, '_');
-    if (run.stem[0] == '.' || run.stem[0] == '-') run.stem[0] = '_';
+    run.stem = plain_stem(run.name);
     ++uses[lowercase(run.stem)];
   }
   for (Case& run : cases) {
@@ -137,6 +137,15 @@ void assign_stems(std::vector<Case>& cases) {
 }
 
 }  // namespace
+
+std::string plain_stem(const std::string& name) {
+  constexpr size_t kLongestStem = 160;
+  std::string stem = name.substr(0, kLongestStem);
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  if (stem[0] == '.' || stem[0] == '-') stem[0] = '_';
+  return stem;
+}
 
 std::vector<Case> select_cases(const Catalogue& catalogue, const Words& selectors) {
   std::vector<Case> cases;

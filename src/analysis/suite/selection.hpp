@@ -10,10 +10,14 @@ namespace accelbench::suite {
 
 /// One run: an entry at one point of its sweep, with a tag's overrides applied.
 struct Case : Entry {
-  std::string entry_name;  ///< `name` has the sweep's values appended to this
-  std::string label;       ///< the name, and any overrides
-  std::string stem;        ///< how its files' names start; unique in a selection
+  std::string entry_name;                          ///< `name` has the sweep's values appended to this
+  std::string label;                               ///< the name, and any overrides, with secrets masked
+  std::string stem;                                ///< how its files' names start; unique in a selection
+  std::vector<std::filesystem::path> input_paths;  ///< the files and folders that a workload's options name
 };
+
+/// A run's stem starts with this, and is longer only if two runs share it.
+std::string plain_stem(const std::string& name);
 
 /// Each selector is `TAG[:KEY[=VALUE]]...`, or several with commas between. Throws BadInput if one matches
 /// nothing.

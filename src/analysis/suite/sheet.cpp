@@ -62,6 +62,19 @@ void refuse_points_among_commas(const Sheet& sheet, const std::string& source) {
   }
 }
 
+/// The one under which the table has a header.
+char find_delimiter(std::string_view text, const std::string& source) {
+  limits::require_table_lines(text, source);
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    RowReader reader(text, delimiter);
+    if (!find_header(reader).empty()) return delimiter;
+  }
+  throw BadInput(concat(source, ": it needs a header with the columns model, performance and metric, and ",
+                        trimmed(text).empty()
+                            ? "is empty"
+                            : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
+}
+
 void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
   if (sheet.columns.size() > limits::kSheetColumns)
     limits::refuse_count(source, "the number of columns", limits::kSheetColumns);
@@ -114,19 +127,28 @@ void Sheet::add_columns(const Words& more) {
 Sheet read_sheet(const std::filesystem::path& path) {
   InputFile file(path, limits::kSheetBytes);
   const std::string_view text = file.decode_text().bytes();
-  limits::require_table_lines(text, path.string());
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    RowReader reader(text, delimiter);
-    Sheet sheet{find_header(reader)};
-    if (sheet.columns.empty()) continue;
-    read_rows(reader, path.string(), sheet);
-    if (delimiter != ',') refuse_points_among_commas(sheet, path.string());
-    return sheet;
+  const char delimiter = find_delimiter(text, path.string());
+  RowReader reader(text, delimiter);
+  Sheet sheet{find_header(reader)};
+  read_rows(reader, path.string(), sheet);
+  if (delimiter != ',') refuse_points_among_commas(sheet, path.string());
+  return sheet;
+}
+
+std::string rewritten_sheet(const std::filesystem::path& path,
+                            const std::function<std::string(const std::string&)>& change) {
+  const size_t width =
+      read_sheet(path).columns.size();  // first, since rewriting would close an open quote, and so hide it
+  InputFile file(path, limits::kSheetBytes);
+  const std::string_view text = file.decode_text().bytes();
+  const char delimiter = find_delimiter(text, path.string());
+  std::string rewritten;
+  for (RowReader reader(text, delimiter); reader.next();) {
+    Words cells(std::max(width, reader.cells().size()));
+    for (size_t i = 0; i < cells.size(); ++i) cells[i] = change(plain_cell(reader.cell(i)));
+    rewritten += csv_line(cells, delimiter);
   }
-  throw BadInput(
-      concat(path.string(), ": it needs a header with the columns model, performance and metric, and ",
-             trimmed(text).empty() ? "is empty"
-                                   : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
+  return rewritten;
 }
 
 std::optional<double> parse_performance(const std::string& text) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,6 +32,11 @@ struct Sheet {
 /// Reads a table with the columns model, performance and metric, however a spreadsheet saved it. Throws
 /// BadInput.
 Sheet read_sheet(const std::filesystem::path& path);
+
+/// The same table, title lines and all, with each cell passed through `change` and written as csv_line does.
+/// Throws BadInput if read_sheet would.
+std::string rewritten_sheet(const std::filesystem::path& path,
+                            const std::function<std::string(const std::string&)>& change);
 
 /// A finite number, or nothing. "1,234" is nothing, since it is two different numbers in two locales.
 std::optional<double> parse_performance(const std::string& text);

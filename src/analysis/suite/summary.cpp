@@ -3,32 +3,36 @@
 #include <array>
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/masking.hpp"
 #include "core/table.hpp"
 #include "core/text.hpp"
 
 namespace accelbench::suite {
 namespace {
 
-constexpr std::array kGateNames{"pass", "regression", "not_comparable"};
-constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "NOT COMPARABLE"};
+constexpr std::array kGateNames{"pass", "regression", "not_comparable", "inconclusive"};
+constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "NOT COMPARABLE", "INCONCLUSIVE"};
 
-/// Runs, except that the last two count figures.
+/// Runs, except that the last three count figures.
 struct Tally {
   int succeeded = 0;
   int failed = 0;
-  int diverged = 0;
+  int wrong = 0;
   size_t regressed = 0;
   size_t not_comparable = 0;
+  size_t inconclusive = 0;
 };
 
 Tally tally(const std::vector<Attempt>& attempts) {
   Tally counts;
   for (const Attempt& attempt : attempts) {
-    ++(attempt.failure.empty() ? counts.succeeded : attempt.has_diverged ? counts.diverged : counts.failed);
+    ++(attempt.failure.empty() ? counts.succeeded : attempt.is_wrong ? counts.wrong : counts.failed);
     counts.regressed += attempt.lost_figures.size();
     for (const std::optional<Judgement>& judgement : attempt.judgements) {
-      if (!judgement || judgement->gate == Judgement::Gate::pass) continue;
-      ++(judgement->gate == Judgement::Gate::regression ? counts.regressed : counts.not_comparable);
+      if (!judgement) continue;
+      if (judgement->gate == Judgement::Gate::regression) ++counts.regressed;
+      if (judgement->gate == Judgement::Gate::not_comparable) ++counts.not_comparable;
+      if (judgement->gate == Judgement::Gate::inconclusive) ++counts.inconclusive;
     }
   }
   return counts;
@@ -37,15 +41,18 @@ Tally tally(const std::vector<Attempt>& attempts) {
 Words table_row(const Attempt& attempt, size_t index) {
   const Row& row = attempt.measured.rows[index];
   const std::string name = cell(row, "model") + attempt.run->label.substr(attempt.run->name.size());
-  if (!is_success(row)) return {name, "FAILURE", "", cell(row, "metric"), "", attempt.failure};
   const Judgement judgement = attempt.judgements[index].value_or(Judgement{Judgement::Gate::pass});
+  const bool shows_gate = is_success(row) || judgement.gate == Judgement::Gate::regression;
+  const std::optional<double> figure = parse_performance(cell(row, "performance"));
   const std::optional<double> change = judgement.change;
+  Words notes{is_success(row) ? "" : attempt.failure, judgement.note};
+  std::erase(notes, "");
   return {name,
-          kGateLabels.at(static_cast<size_t>(judgement.gate)),
-          human_rate(parse_performance(cell(row, "performance")).value()),
+          shows_gate ? kGateLabels.at(static_cast<size_t>(judgement.gate)) : "FAILURE",
+          figure ? human_rate(*figure) : "",
           cell(row, "metric"),
           change ? concat(*change > 0 ? "+" : "", percent(*change, 2)) : "",
-          concat(attempt.is_resumed ? "(measured earlier) " : "", judgement.note)};
+          concat(attempt.is_resumed ? "(measured earlier) " : "", join(notes, "; "))};
 }
 
 Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
@@ -53,6 +60,7 @@ Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
           {"metric", cell(row, "metric")},
           {"performance", or_null(parse_performance(cell(row, "performance")))},
           {"baseline", judgement ? or_null(judgement->baseline) : Json()},
+          {"baseline_result", judgement ? text_or_null(judgement->baseline_result.string()) : Json()},
           {"relative_change", judgement ? or_null(judgement->change) : Json()},
           {"gate", judgement ? Json(kGateNames.at(static_cast<size_t>(judgement->gate))) : Json()},
           {"note", judgement ? judgement->note : ""}};
@@ -64,8 +72,9 @@ int Summary::exit_code() const {
   const Tally counts = tally(attempts);
   if (stop_signal != 0) return kExitSignalBase + stop_signal;
   if (counts.failed > 0 || has_lost_folder) return kExitRunFailed;
-  if (counts.diverged > 0 || counts.regressed > 0) return kExitCheckFailed;
-  return counts.not_comparable > 0 ? kExitBadInput : kExitOk;
+  if (counts.wrong > 0 || counts.regressed > 0) return kExitCheckFailed;
+  if (counts.not_comparable > 0) return kExitBadInput;
+  return counts.inconclusive > 0 ? kExitInconclusive : kExitOk;
 }
 
 std::string Summary::table() const {
@@ -80,6 +89,8 @@ std::string Summary::table() const {
   Words parts{concat(counts.succeeded, " of ", selected, " runs succeeded")};
   if (counts.regressed > 0) parts.push_back(concat("figures that regressed: ", counts.regressed));
   if (counts.not_comparable > 0) parts.push_back(concat("figures with no baseline: ", counts.not_comparable));
+  if (counts.inconclusive > 0)
+    parts.push_back(concat("figures that are inconclusive: ", counts.inconclusive));
   if (static_cast<size_t>(counts.succeeded) < selected) parts.emplace_back("--resume runs the rest");
   return concat(rows.text(), "\n", join(parts, "; "), "\n");
 }
@@ -93,7 +104,7 @@ Json Summary::json(const ResultsFolder& folder) const {
       figures.push_back(figure_json(attempt.measured.rows[i], attempt.judgements[i]));
     const std::filesystem::path result = folder.result(run);
     runs.push_back({{"name", run.name},
-                    {"args", run.args},
+                    {"args", masked_words(run.args)},
                     {"status", attempt.failure.empty() ? "SUCCESS" : "FAILURE"},
                     {"reason", text_or_null(attempt.failure)},
                     {"resumed", attempt.is_resumed},

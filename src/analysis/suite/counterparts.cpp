@@ -1,0 +1,58 @@
+#include "analysis/suite/counterparts.hpp"
+
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+
+std::string meaning_of(const Row& row, const std::string& column) {
+  const std::string& text = cell(row, column);
+  if (column == "args") {
+    if (const std::optional<Words> words = split_words(text)) return "=" + quote_words(*words);
+  } else if (const std::optional<double> number = parse_performance(text); number && column != "model") {
+    return "=" + number_text(*number == 0 ? 0 : *number);
+  }
+  return "'" + text;
+}
+
+Counterparts::RowGroup* Counterparts::RowGroup::alike(const Row& model, const std::string& column) {
+  const auto [split, is_new] = parts.try_emplace(column);
+  if (is_new) {
+    for (const Row* row : rows) split->second[meaning_of(*row, column)].rows.push_back(row);
+  }
+  return &split->second[meaning_of(model, column)];
+}
+
+Counterparts::Counterparts(const Sheet& baseline, const Sheet& measured)
+    : known_columns_(baseline.columns.begin(), baseline.columns.end()), own_columns_(measured.columns) {
+  for (const Row& row : baseline.rows) baseline_.rows.push_back(&row);
+  for (const Row& row : measured.rows) measured_.rows.push_back(&row);
+  std::erase_if(own_columns_, [](const std::string& column) { return has_word(perf_columns(), column); });
+}
+
+const Row* Counterparts::of(const Row& row, std::string& why_not) {
+  RowGroup* earlier = baseline_.alike(row, "model")->alike(row, "metric");
+  RowGroup* siblings = measured_.alike(row, "model")->alike(row, "metric");
+  why_not = "the baseline has no such model and metric";
+  const auto narrow_by = [&](const std::string& column) {
+    if (earlier->rows.empty() || !known_columns_.contains(column)) return;
+    why_not = concat("the baseline's ", column, " is ", in_quotes(cell(*earlier->rows.back(), column)),
+                     ", not ", in_quotes(cell(row, column)));
+    earlier = earlier->alike(row, column);
+    siblings = siblings->alike(row, column);
+  };
+  narrow_by("args");
+  narrow_by("n_gpus");
+  if (!cell(row, "training_precision").empty()) narrow_by("training_precision");
+  if (RowGroup* same = earlier->alike(row, "gpu_architecture"); !same->rows.empty()) earlier = same;
+  // The rows of one run share its duration.
+  if (!earlier->rows.empty()) earlier = earlier->alike(*earlier->rows.back(), "test_duration");
+  // A script may give one name to several rows, and tell them apart in columns of its own.
+  for (const std::string& column : own_columns_) {
+    if (earlier->rows.size() > 1 || siblings->rows.size() > 1) narrow_by(column);
+  }
+  if (earlier->rows.empty()) return nullptr;
+  why_not = "nothing tells it from another row of this run";
+  return siblings->rows.size() > 1 ? nullptr : earlier->rows.back();
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,75 @@
+#include "analysis/suite/run_cases.hpp"
+
+#include "accelbench/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace {
+
+void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attempt& attempt) {
+  const Case& run = *attempt.run;
+  std::vector<Row>& rows = attempt.measured.rows;
+  // A fault is planted to test a gate, so such a run is judged although it has failed already.
+  const bool tests_gate = attempt.has_planted_fault && run.workload == "convergence";
+  if (run.workload.empty()) {
+    attempt.judgements = baseline.judge(run, attempt.measured);
+    attempt.lost_figures = baseline.lost_figures(run, attempt.measured);
+  } else if (attempt.failure.empty() || tests_gate) {
+    const Judgement& judgement =
+        attempt.judgements[0].emplace(baseline.judge_workload(run, rows[0], folder.result(run)));
+    // Like a run that diverged, one that learned something else must not become a baseline.
+    if (run.workload == "convergence" && judgement.gate == Judgement::Gate::regression && !tests_gate) {
+      attempt.failure = "it does not learn what the baseline did";
+      attempt.is_wrong = true;
+      rows[0]["status"] = "FAILURE";
+    }
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const std::optional<Judgement>& judgement = attempt.judgements[i];
+    if (judgement && judgement->change) rows[i]["relative_change"] = significant(*judgement->change, 6);
+  }
+}
+
+}  // namespace
+
+Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const InputFinder& inputs,
+                  const std::optional<Baseline>& baseline, bool resumes) {
+  const ResultsFolder& folder = runner.folder;
+  // All at once, or resuming this suite would take an older suite's figures for those it never reached.
+  for (const Case& run : cases) {
+    if (!resumes) folder.forget(run);
+  }
+  Summary summary{.selected = cases.size()};
+  for (const Case& run : cases) {
+    const Descriptor held = folder.lock(run, runner.stop);
+    if (runner.stop() != 0) break;
+    Setup setup{runner.node.setup_digest(run), inputs.stamps(run)};
+    const std::optional<Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
+    log_info(concat("[", summary.attempts.size() + 1, "/", cases.size(), "] ", run.label,
+                    earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
+    if (!earlier) folder.forget(run);
+    Attempt& attempt = summary.attempts.emplace_back(
+        earlier ? Attempt{.run = &run, .measured = *earlier, .is_resumed = true} : runner.attempt(run));
+    attempt.judgements.resize(attempt.measured.rows.size());
+    if (baseline) judge_attempt(*baseline, folder, attempt);
+    if (!attempt.failure.empty()) {
+      log_error(concat(run.label, ": ", attempt.failure));
+      folder.forget(run);
+    }
+    if (earlier) continue;
+    if (run.workload.empty()) setup.inputs = unchanged_stamps(setup.inputs, inputs.stamps(run));
+    try {
+      folder.append(attempt.measured);
+      if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
+    } catch (const RunFailed& failure) {
+      log_error(failure.what());
+      summary.has_lost_folder = true;
+      break;
+    }
+  }
+  summary.stop_signal = runner.stop();
+  return summary;
+}
+
+}  // namespace accelbench::suite

@@ -1,0 +1,68 @@
+#include "analysis/suite/script_csv.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/masking.hpp"
+#include "core/log.hpp"
+#include "core/output_file.hpp"
+#include "core/text.hpp"
+
+namespace accelbench::suite {
+namespace fs = std::filesystem;
+namespace {
+
+fs::file_time_type write_time(const fs::path& path) {
+  std::error_code absent;
+  return fs::last_write_time(path, absent);
+}
+
+}  // namespace
+
+std::vector<fs::path> csv_places(const Case& run) {
+  if (run.multiple_results.empty()) return {};
+  const fs::path own = run.script.parent_path();
+  return {own / run.multiple_results, own.parent_path() / run.multiple_results};
+}
+
+ScriptCsv::ScriptCsv(const Case& run, StopSignal stop)
+    : run_(run), folder_(run.script.parent_path(), O_RDONLY) {
+  wait_for_lock(folder_, stop);  // entries of one folder often share the file's name
+  if (stop() != 0) throw RunFailed("interrupted");
+  move_aside(csv_places(run).front());
+  for (const fs::path& place : csv_places(run)) written_at_.emplace_back(place, write_time(place));
+}
+
+void ScriptCsv::collect(const fs::path& kept, const Secrets& secrets) {
+  const auto written = std::ranges::find_if(written_at_, [](const auto& place) {
+    return fs::exists(place.first) && write_time(place.first) != place.second;
+  });
+  if (written == written_at_.end()) return;
+  found_ = written->first;
+  const bool is_in_place = same_file(found_, kept);
+  try {
+    const auto hide = [&](const std::string& text) { return masked(secrets.hide(text)); };
+    write_file(kept, rewritten_sheet(found_, hide), is_in_place ? Earlier::replaced : Earlier::kept);
+  } catch (const BadInput&) {
+    return;  // figures() says what is wrong with it
+  } catch (const RunFailed& failure) {
+    return log_warning(concat(failure.what(), "; it stays in ", found_.string()));
+  }
+  if (!is_in_place) fs::remove(std::exchange(found_, kept));
+}
+
+Sheet ScriptCsv::figures() const {
+  if (found_.empty()) throw BadInput("it did not write " + written_at_.front().first.string());
+  Sheet sheet = read_multiple_results(found_);
+  std::erase(sheet.columns, "");
+  for (Row& row : sheet.rows) {
+    row["model"] = concat(run_.name, "_", cell(row, "model"));
+    for (const char* ours : {"", "relative_change", "test_duration"}) row.erase(ours);
+  }
+  return sheet;
+}
+
+}  // namespace accelbench::suite
