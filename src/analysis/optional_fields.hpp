@@ -33,15 +33,18 @@ inline std::optional<Interval> interval_under(const Fields& fields, const std::s
   return interval;
 }
 
+/// From a result's `throughput`. Nothing unless it holds two step times.
+inline std::optional<RateNoise> measured_noise(const Fields& rates) {
+  const std::vector<double> seconds = rates.numbers("step_times_s");
+  if (!std::ranges::all_of(seconds, [](double time) { return time >= 0; }))
+    rates.refuse("step_times_s", "each must be 0 or more");
+  return step_noise(seconds, amount(rates, "cpu_wait_share").value_or(0));
+}
+
 /// The interval of the rate under `key`, as factors of that rate. Step times count for more than a stored
 /// interval, which may have come from three replicates alone.
 inline std::optional<Interval> rate_spread(const Fields& rates, const std::string& key) {
-  if (const std::vector<double> seconds = rates.numbers("step_times_s"); !seconds.empty()) {
-    if (!std::ranges::all_of(seconds, [](double time) { return time >= 0; }))
-      rates.refuse("step_times_s", "each must be 0 or more");
-    const std::optional<RateNoise> noise = step_noise(seconds);
-    return noise ? std::optional(noise->interval_around(1)) : std::nullopt;
-  }
+  if (const std::optional<RateNoise> noise = measured_noise(rates)) return noise->interval_around(1);
   const Fields intervals = part_of(rates, "interval");
   const std::optional<Interval> ends = interval_under(intervals, key);
   if (!ends) return std::nullopt;

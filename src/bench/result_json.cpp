@@ -95,6 +95,7 @@ Json throughput_json(const Throughput& rates, const RunPlan& plan, double ranks)
       {"mfu", or_null(rates.mfu())},
       {"peak", rates.peak ? Json{{"format", rates.peak->format}, {"tflops", rates.peak->tflops}} : Json()},
       {"padding_share", rates.padding_share},
+      {"cpu_wait_share", or_null(rates.cpu_wait_share)},
       {"phase_shares", shares},
       {"ranks", rank_times_json(rates.ranks)},
       {"straggler", straggler_json(rates.ranks)},

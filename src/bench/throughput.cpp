@@ -54,7 +54,7 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
 }  // namespace
 
 std::optional<Interval> Throughput::interval_around(double rate) const {
-  const std::optional<RateNoise> noise = step_noise(step_seconds);
+  const std::optional<RateNoise> noise = step_noise(step_seconds, cpu_wait_share.value_or(0));
   return noise ? std::optional(noise->interval_around(rate)) : std::nullopt;
 }
 

@@ -24,6 +24,7 @@ struct Throughput {
   double padding_share = 0;
   double timed_tokens = 0;
   std::optional<Peak> peak;
+  std::optional<double> cpu_wait_share;
   /// None for a replayed graph. Until the others' are added, only this rank's.
   std::vector<RankTime> ranks;
 

@@ -1,4 +1,5 @@
 // `throughput` and `convergence`: one training run, timed or not.
+#include "bench/cpu_wait.hpp"
 #include "bench/job_checks.hpp"
 #include "bench/ranks/agreement.hpp"
 #include "bench/run.hpp"
@@ -118,10 +119,14 @@ class BenchmarkRun {
         {job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
     writer_->note_engine(trainer->facts());
     TelemetrySampler sampler(open_sensor(result_.device));
+    CpuWaitMeter cpu_wait;
     record_ = run_training(
         *trainer, record_.plan, data_.held_out,
         {ranks_, result_.warnings, job_.execution.shard_size, checkpoints_ ? &*checkpoints_ : nullptr,
-         [&](bool is_timed) { sampler.set_running(is_timed); },
+         [&](bool is_timed) {
+           sampler.set_running(is_timed);
+           cpu_wait.set_running(is_timed);
+         },
          [&](const RunRecord& record) { writer_->note_progress(record, result_.warnings); }});
     result_.engine = trainer->facts();
     if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
@@ -130,6 +135,8 @@ class BenchmarkRun {
       warn_of_low_power_limit(*result_.telemetry, *datasheet_, result_.warnings);
     result_.throughput =
         measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision), result_.warnings);
+    // A GPU goes on working while its host's threads wait.
+    if (result_.throughput && !result_.device.is_gpu) result_.throughput->cpu_wait_share = cpu_wait.share();
     if (result_.throughput && result_.device.is_gpu && !result_.telemetry)
       log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
     if (!ranks_.has_failed()) pool_findings(result_, ranks_);

@@ -24,7 +24,7 @@ Interval RateNoise::interval_around(double rate) const {
   return {rate / std::exp(reach), rate * std::exp(reach)};
 }
 
-std::optional<RateNoise> step_noise(std::span<const double> step_seconds) {
+std::optional<RateNoise> step_noise(std::span<const double> step_seconds, double cpu_wait_share) {
   constexpr size_t kWaves = 6;
   // The median of a few replicates varies more than their mean does: 1.35 times for three, at most pi / 2.
   constexpr double kMedianVariance = std::numbers::pi / 2;
@@ -42,8 +42,13 @@ std::optional<RateNoise> step_noise(std::span<const double> step_seconds) {
     }
     squares += 2 * std::pow(sum / steps, 2);
   }
-  if (!std::isfinite(squares)) return std::nullopt;
-  return RateNoise{kMedianVariance * squares / static_cast<double>(waves), static_cast<double>(waves)};
+  // Other work may slow a whole run evenly, and be gone in the next. It shows as waits for a core, and as
+  // slow steps that pull the mean above the median. All of that time may come or go, so it is two deviations.
+  const double disturbance = std::max(std::log1p(cpu_wait_share), std::log(usual / median(step_seconds)));
+  const double variance =
+      kMedianVariance * squares / static_cast<double>(waves) + std::pow(disturbance / 2, 2);
+  if (!std::isfinite(variance)) return std::nullopt;
+  return RateNoise{variance, static_cast<double>(waves)};
 }
 
 MeasuredRate pooled_rate(std::span<const MeasuredRate> runs) {

@@ -17,8 +17,9 @@ struct RateNoise {
   Interval interval_around(double rate) const;
 };
 
-/// The noise of the median replicate's rate, from the times of the steps in order. Nothing for a single step.
-std::optional<RateNoise> step_noise(std::span<const double> step_seconds);
+/// The noise of the median replicate's rate, from the times of the steps in order. `cpu_wait_share` is
+/// the time that the run waited for a core, for each second. Nothing for a single step.
+std::optional<RateNoise> step_noise(std::span<const double> step_seconds, double cpu_wait_share);
 
 struct MeasuredRate {
   double rate;

@@ -43,27 +43,38 @@ PairedSeries finite_points(const PairedSeries& pairs) {
   return finite;
 }
 
-/// Runs of one length end on their final scores, at whatever steps they were evaluated.
+/// One tool writes eval_bleu where another writes eval/bleu.
+std::string plain_name(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return c == '/' || c == '-' || c == ' '; }, '_');
+  return lowercase(name);
+}
+
+/// Each run's score at the last evaluation that all have, or else at its own last.
+Curves last_of(const std::vector<const Series*>& runs, size_t references) {
+  const int64_t step =
+      std::ranges::min(runs, {}, [](const Series* run) { return run->steps.back(); })->steps.back();
+  const bool is_shared = std::ranges::all_of(
+      runs, [&](const Series* run) { return std::ranges::binary_search(run->steps, step); });
+  Curves curves{{step}, {}, {}};
+  for (const Series* run : runs) {
+    const auto at = is_shared ? std::ranges::lower_bound(run->steps, step) : run->steps.end() - 1;
+    (curves.references.size() < references ? curves.references : curves.candidates)
+        .push_back({run->values[at - run->steps.begin()]});
+  }
+  return curves;
+}
+
 std::map<std::string, Curves> last_scores(const Logs& logs, size_t references) {
-  std::map<std::string, Curves> scores;
-  for (const auto& score : logs.front()->scores) {
-    const std::string& name = score.first;
-    const auto lacks_it = [&](const TrainingLog* log) {
-      return !log->scores.contains(name) || log->scores.at(name).empty();
-    };
-    if (std::ranges::any_of(logs, lacks_it)) continue;
-    int64_t step = score.second.steps.back();
-    for (const TrainingLog* log : logs) step = std::min(step, log->scores.at(name).steps.back());
-    const bool is_shared = std::ranges::all_of(logs, [&](const TrainingLog* log) {
-      return std::ranges::binary_search(log->scores.at(name).steps, step);
-    });
-    Curves& curves = scores[name] = {{step}, {}, {}};
-    for (size_t run = 0; run < logs.size(); ++run) {
-      const Series& series = logs[run]->scores.at(name);
-      const auto at = is_shared ? std::ranges::lower_bound(series.steps, step) : series.steps.end() - 1;
-      (run < references ? curves.references : curves.candidates)
-          .push_back({series.values[at - series.steps.begin()]});
+  std::map<std::string, std::vector<const Series*>> by_name;
+  for (size_t run = 0; run < logs.size(); ++run) {
+    for (const auto& [name, series] : logs[run]->scores) {
+      std::vector<const Series*>& runs = by_name[plain_name(name)];
+      if (runs.size() == run && !series.empty()) runs.push_back(&series);
     }
+  }
+  std::map<std::string, Curves> scores;
+  for (const auto& [name, runs] : by_name) {
+    if (runs.size() == logs.size()) scores[name] = last_of(runs, references);
   }
   return scores;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
+#include "analysis/optional_fields.hpp"
 #include "core/fingerprint_json.hpp"
 #include "core/input_file.hpp"
 #include "core/limits.hpp"
@@ -36,16 +37,15 @@ MeasuredRates read_rates(const Fields& fields) {
   const std::string samples = "samples_per_sec_per_accelerator";
   MeasuredRates rates{fields.required(tokens, fields.positive(tokens)),
                       fields.required(samples, fields.positive(samples))};
-  std::vector<double> seconds = fields.numbers("step_times_s");
-  if (!std::ranges::all_of(seconds, [](double time) { return time >= 0; }))
-    fields.refuse("step_times_s", "each must be 0 or more");
-  if (const std::optional<Fields> replicates = fields.object("replicates"); replicates && seconds.empty()) {
+  rates.noise = measured_noise(fields);
+  if (const std::optional<Fields> replicates = fields.object("replicates"); replicates && !rates.noise) {
+    std::vector<double> seconds;
     for (const double rate : replicates->numbers(tokens)) {
       if (!(rate > 0)) replicates->refuse(tokens, "each must be greater than 0");
       seconds.push_back(1 / rate);
     }
+    rates.noise = step_noise(seconds, 0);
   }
-  rates.noise = step_noise(seconds);
   if (rates.noise) rates.interval = rates.noise->interval_around(rates.tokens_per_s);
   return rates;
 }

@@ -18,8 +18,8 @@ int direction_of(std::string name) {
       "acc",      "accuracy",  "accuracies", "auc",       "auroc",    "bertscore", "bleu",   "bleurt",
       "chrf",     "comet",     "em",         "exact",     "f1",       "matthews",  "meteor", "pearson",
       "pearsonr", "precision", "recall",     "sacrebleu", "spearman", "spearmanr"};
-  static const std::set<std::string> kCosts{"cer", "error", "mae", "mse", "perplexity",
-                                            "ppl", "rmse",  "ter", "wer"};
+  static const std::set<std::string> kCosts{"cer",        "error", "loss", "mae", "mse",
+                                            "perplexity", "ppl",   "rmse", "ter", "wer"};
   static const std::set<std::string> kOthers{"len", "length", "se", "std", "stderr"};
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
   bool is_gain = false;
@@ -41,7 +41,7 @@ void check_scores(const Runs& runs, const SharedCurves& curves, const CompareSet
   std::vector<std::string> sound;
   for (const auto& [name, score] : curves.scores) {
     const int direction = direction_of(name);
-    const Gaps gap(score, settings.threshold, 0);
+    const Gaps gap(score, settings.threshold, contains(name, "loss") ? loss_floor(curves.loss) : 0);
     const double reference = gap.means.reference[0];
     const double candidate = gap.means.candidate[0];
     if (direction == 0 || !std::isfinite(reference)) continue;

@@ -186,6 +186,7 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
   }
   const int64_t end = std::max((reference.*series).steps.back(),
                                (candidate.*series).steps.back() + (aligned.loss_is_evaluation ? 0 : shift));
+  // With an offset between the evaluations, the last of each may still be a pair.
   const int64_t own_end = (reference.*series).steps.back();
   const bool are_all_paired =
       aligned.loss.steps.back() == own_end && aligned.loss.steps.size() == (candidate.*series).steps.size();

@@ -91,6 +91,7 @@ class MllogReader {
   void note_stop(const std::string& status) {
     log_.early_end.clear();
     log_.is_finished = status.empty() ? std::nullopt : std::optional(true);
+    log_.has_reached_target = status == "success";
     if (!status.empty() && status != "success")
       note_early_end(log_, "its run_stop has the status " + in_quotes(status));
   }
