@@ -25,7 +25,7 @@ Interval RateNoise::interval_around(double rate) const {
 }
 
 std::optional<RateNoise> step_noise(std::span<const double> step_seconds, double cpu_wait_share) {
-  constexpr size_t kWaves = 6;
+  constexpr size_t kWaves = 4;
   // The median of a few replicates varies more than their mean does: 1.35 times for three, at most pi / 2.
   constexpr double kMedianVariance = std::numbers::pi / 2;
   if (step_seconds.size() < 2) return std::nullopt;

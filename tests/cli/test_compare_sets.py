@@ -62,7 +62,8 @@ def test_runs_paired_by_seed_get_every_check(cli):
     frozen = seeds(factors, losses=FLAT, fingerprint=fingerprint("0 0 0 0 0 0 0"))
     found = compare_sets(cli, healthy, [*healthy[:2], frozen[2]], exits=1)
     assert found["reason"].startswith("Fingerprint: seed 2") and found["first_divergence"]["operation"] == "adamw"
-    assert outcomes(compare_sets(cli, healthy, seeds(factors, 100, FLAT), exits=4))["Learning"] == "inconclusive"
+    unpaired = seeds(factors, 0, FLAT[:20]), seeds(factors, 100, FLAT[:20])
+    assert outcomes(compare_sets(cli, *unpaired, exits=4))["Learning"] == "inconclusive"
 
 
 def test_a_short_run_or_a_worse_score_counts_in_a_set(cli):

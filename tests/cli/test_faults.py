@@ -1,20 +1,30 @@
-"""The strict verdict on real runs: a short form of the fault table, and the fingerprint."""
+"""The verdict on real runs: a short form of the fault table, and the fingerprint."""
 
 import json
 import subprocess
 import sys
 
 import pytest
-from executable import ROOT
+from executable import ROOT, accelbench
+from fault_table import SIMULATOR
 from harness import QUICK
 
 
-def test_strict_catches_each_fault_and_no_healthy_run():
+def test_each_fault_fails_and_no_healthy_run_does():
     job = ["--accelerator", "cpu", "--seq-len", "256", "--steps", "60"]
-    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "2", *job]
+    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "2", "--simulate", *job]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("| 2/2 | layer") == 8
+    assert done.stdout.count("| 2/2 | layer") == 8 and "| simulated GPU pairs |" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("effect", "precision"), [("tf32", "fp32"), ("split-sums", "bf16"), ("bf16-attention", "bf16")]
+)
+def test_the_simulated_rounding_changes_the_numbers(cli, effect, precision):
+    job = ["convergence", *QUICK, "--steps", 1, "--kernels", "reference", "--precision", precision]
+    exact, rounded = (accelbench(*job, program=["env", f"GPU_ROUNDING={name}", SIMULATOR]) for name in ("", effect))
+    assert 0 < abs(rounded["grad_norm_trajectory"][0] / exact["grad_norm_trajectory"][0] - 1) < 0.02
 
 
 def test_the_verdict_comes_from_the_numbers_alone(cli):
@@ -30,7 +40,7 @@ def test_the_verdict_comes_from_the_numbers_alone(cli):
         cli.write("unlabelled.json", {**faulty, "execution": healthy["execution"]}),
     ]
     cli("compare", "--strict", files[0], files[1])
-    assert "layer 0, rope, forward" in cli("compare", "--strict", files[0], files[2], exits=1).stdout
+    assert "layer 0, rope, forward" in cli("compare", files[0], files[2], exits=1).stdout
 
 
 def test_the_fingerprint_of_80_layers_is_small(cli):

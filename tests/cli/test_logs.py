@@ -168,10 +168,10 @@ def test_a_mean_against_a_single_step_is_warned_of(cli):
 
 def test_a_resumed_run_counts_from_its_last_attempt(cli):
     abandoned = [(step, 9.0, 5.0) for step in range(41, 91)]
-    result = compare(cli, torchtitan(POINTS), torchtitan(POINTS[:40] + abandoned) + torchtitan(POINTS[40:70]))
+    result = compare(cli, torchtitan(POINTS), torchtitan(POINTS[:40] + abandoned) + torchtitan(POINTS[40:70]), "--steps", 70)
     assert_identical(result, 70)
     assert warned(result, "resumed at step 41")
-    assert warned(result, "only the 70 shared points")
+    assert "cover 70 steps" in cli.json("compare", "a", "b", exits=4)["reason"]
 
 
 def test_lines_of_other_ranks_and_a_cut_off_line_do_no_harm(cli):
@@ -183,7 +183,7 @@ def test_lines_of_other_ranks_and_a_cut_off_line_do_no_harm(cli):
 
 def test_megatron_leaves_out_a_loss_that_is_nan_or_skipped(cli):
     start = megatron(POINTS[:50])
-    assert_identical(compare(cli, megatron(POINTS), start + megatron_line(51, None, 1, skipped=1)), 50)
+    assert_identical(compare(cli, megatron(POINTS), start + megatron_line(51, None, 1, skipped=1), "--steps", 50), 50)
     result = compare(cli, megatron(POINTS), start + megatron_line(51, None, 1), exits=1)
     assert "not finite at step 51" in result["reason"]
 
@@ -227,14 +227,6 @@ def test_a_column_that_chooses_nothing_is_refused(cli):
     assert "--column" in cli.refusal("compare", path, path, "--column", "eval_loss")
 
 
-def test_a_short_log_is_named_in_the_verdict(cli):
-    assert "steps 1 to 60 of 100" in compare(cli, table(POINTS), table(POINTS[:60]))["reason"]
-    runs = [[(step, loss + seed * 1e-4, 1) for step, loss, _ in POINTS[: 100 if seed else 3]] for seed in range(4)]
-    files = [cli.write(f"{seed}.csv", table(run)) for seed, run in enumerate(runs)]
-    result = cli.json("compare", "--baseline", *files[:2], "--candidate", *files[2:])
-    assert "3 points of the shortest run" in result["reason"] and warned(result, "0.csv has 3")
-
-
 def test_a_difference_of_recipe_is_named(cli):
     assert warned(compare(cli, megatron(POINTS), megatron(POINTS, "0.001")), "lr (0.0003 against 0.001)")
 
@@ -258,7 +250,8 @@ def test_public_torchtitan_curves(cli, shared_data, model, matched_gaps, mismatc
         (folder / f"matched/{model}_cuda.txt", matched_gaps, 0),
         (folder / f"mismatched/{model}_cuda_later_recipe.txt", mismatched_gaps, 1),
     ]:
-        cli("compare", cuda, rocm)
+        cli("compare", "--final-loss-only", cuda, rocm)
+        cli("compare", cuda, rocm, exits=int(gaps[1] > 0.05))
         result = cli.json("compare", "--strict", cuda, rocm, exits=exits)
         assert (result["final_loss_gap"], result["worst_loss_gap"]) == pytest.approx(gaps, rel=0.03)
 
@@ -274,12 +267,14 @@ def test_public_mlperf_seeds_are_equivalent(cli, shared_data):
 
 def test_public_logs_of_other_tools(cli, shared_data):
     logs = shared_data / "logs"
-    assert_identical(cli.json("compare", "--strict", *logs.glob("trainer_state/mistral*")), 50)
-    assert_identical(cli.json("compare", *[logs / "megatron/megatron-deepspeed-rocm.log"] * 2), 5)
+    cli("compare", *logs.glob("trainer_state/mistral*"), exits=4)
+    assert_identical(cli.json("compare", "--strict", "--steps", 500, *logs.glob("trainer_state/mistral*")), 50)
+    log = logs / "megatron/megatron-deepspeed-rocm.log"
+    assert_identical(cli.json("compare", log, cli.write("copy", log.read_bytes())), 5)
     assert cli.refusal("compare", *[logs / "wandb/nanogpt-8-runs.csv"] * 2).count("train/loss'") == 8
     mixed = logs / "trainer_state/with-eval-mt5.json"
     training = [entry for entry in json.loads(mixed.read_text())["log_history"] if "loss" in entry]
-    assert_identical(cli.json("compare", mixed, mixed), len(training))
+    assert_identical(cli.json("compare", "--steps", 7000, mixed, cli.write("copy", mixed.read_bytes())), len(training))
 
 
 @pytest.mark.parametrize("other", ["aux loss", "Z loss", "test loss", "\x1b[32mval_loss", "Eval/loss", "kl_loss"])

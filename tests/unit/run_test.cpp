@@ -158,6 +158,21 @@ TEST(Throughput, IsTheMedianReplicateOfRealTokens) {
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("replicates disagree")));
 }
 
+TEST(Throughput, OneReplicateGivesBothRates) {
+  Warnings warnings;
+  RunRecord record = record_with({3.9, 4, 4.1});
+  record.steps[kPlan.untimed_steps].counts.real_tokens = 134;
+  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, record, {}, warnings);
+  EXPECT_DOUBLE_EQ(rates.tokens_per_s, 584 / 3.9);
+  EXPECT_DOUBLE_EQ(rates.samples_per_s, 8 / 3.9);
+}
+
+TEST(Throughput, GivesNoMfuAboveThePeak) {
+  Warnings warnings;
+  EXPECT_FALSE(measure_throughput({}, record_with({4, 4, 4}), Peak{"bf16", 0.5}, warnings)->mfu());
+  EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("over 100%")));
+}
+
 TEST(Throughput, WarnsOnlyOfAWarmUpThatHadNotSettled) {
   Warnings warnings;
   RunRecord record = record_with({4, 4, 4});

@@ -23,9 +23,13 @@ Extent extent_of(const TrainingLog& log, bool is_training) {
   if (steps.empty()) return {};
   const int64_t last = steps_done(log, steps.back(), is_training);
   const int64_t before = steps.size() > 1 ? steps_done(log, steps[steps.size() - 2], is_training) : 0;
-  // A table that lacks its first rows may count from 0 or from 1.
-  const int64_t slack = is_training && log.is_first_step_inferred && !log.first_step ? 1 : 0;
-  return {last, last + std::max<int64_t>(last - before, 1) + slack};
+  return {last, last + std::max<int64_t>(last - before, 1)};
+}
+
+/// A table that lacks its first rows only seems to count from 1.
+bool ends_on_the_same_row(const TrainingLog& table, const TrainingLog& other) {
+  return table.is_first_step_inferred && !table.train_loss.empty() && !other.train_loss.empty() &&
+         table.train_loss.steps.back() == other.train_loss.steps.back();
 }
 
 std::string own_early_end(const RunFile& run) {
@@ -46,7 +50,8 @@ Check check_lengths(const Runs& runs, const CompareSettings& settings) {
   for (const RunFile* run : runs) {
     const Extent extent = extent_of(run->log, is_training);
     std::string cause = settings.steps ? "" : own_early_end(*run);
-    if (cause.empty() && extent.next <= wanted && !run->log.has_reached_target) {
+    const bool is_whole = run->log.has_reached_target || (!settings.steps && ends_on_the_same_row(run->log, longest.log));
+    if (cause.empty() && extent.next <= wanted && !is_whole) {
       cause =
           concat("its losses cover ", extent.last, " steps, and ",
                  settings.steps ? "--steps asks for " : "those of " + longest.log.name + " cover ", wanted);

@@ -39,10 +39,13 @@ size_t first_of_lasting_negatives(std::span<const double> losses) {
   return first == 0 ? losses.size() : first;
 }
 
-/// fp16 training skips a step whose gradient overflows, and halves its loss scale, which starts as high as
-/// 2^32. Without that, one such norm would spoil every later step.
-bool are_skipped_steps(std::span<const double> norms) {
+/// fp16 training skips a step whose gradient overflows, and halves its loss scale. That scale starts too high,
+/// at up to 2^32, and is doubled after a thousand good steps or more. A first overflow at another time is a fault.
+bool are_skipped_steps(std::span<const double> norms, int64_t first_overflow) {
+  constexpr int64_t kSettlingSteps = 10;
+  constexpr int64_t kLeastGrowthInterval = 1000;
   constexpr size_t kMostInARow = 32;
+  if (first_overflow > kSettlingSteps && first_overflow < kLeastGrowthInterval) return false;
   size_t in_a_row = 0;
   size_t in_all = 0;
   for (const double norm : norms) {
@@ -71,7 +74,7 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
   note_losses(log.train_loss, "loss", "the loss");
   const Series& norms = log.grad_norm;
   if (const size_t at = first_non_finite(norms.values); at < norms.steps.size()) {
-    if (run.origin != Origin::ours && are_skipped_steps(norms.values)) {
+    if (run.origin != Origin::ours && are_skipped_steps(norms.values, norms.steps[at])) {
       comparison.warn(concat(log.name, ": the gradient norm overflows at ", log.unit, " ", norms.steps[at],
                              " and recovers, as when fp16 training skips a step"));
     } else {
