@@ -70,6 +70,8 @@ Text secret_at(Text text, Text name) {
 }  // namespace
 
 std::string masked(std::string_view text, Words* found) {
+  // Most cells of a table are short words and numbers.
+  if (text.find_first_of("=: ") == Text::npos && text.size() < kShortestTokenRun) return std::string(text);
   std::string shown;
   while (!text.empty()) {
     const Text name = leading_name(text);

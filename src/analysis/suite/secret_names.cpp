@@ -57,13 +57,12 @@ bool is_secret(std::string_view name, std::string_view value) {
 bool looks_like_token(std::string_view word) {
   static const Words kStarts =
       split_list("hf_ sk- ghp_ gho_ ghs_ ghu_ github_pat_ glpat- nvapi- xoxb- xoxp- AKIA", ' ');
-  constexpr size_t kShortestRun = 20;  // of letters and digits, which no name such as hf_llama_finetune has
   if (std::ranges::none_of(kStarts, [&](const std::string& start) { return word.starts_with(start); }))
     return false;
   size_t run = 0;
   return std::ranges::any_of(word, [&](unsigned char c) {
     run = std::isalnum(c) != 0 ? run + 1 : 0;
-    return run >= kShortestRun;
+    return run >= kShortestTokenRun;
   });
 }
 

@@ -62,6 +62,7 @@ bool mask_rows(Sheet& sheet) {
   bool has_changed = false;
   for (Row& row : sheet.rows) {
     for (auto& [column, text] : row) {
+      if (text.empty()) continue;
       std::string shown = masked_cell(column, text);
       has_changed |= shown != text;
       text = std::move(shown);
