@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "accelbench/error.hpp"
+#include "bench/ranks/heartbeats.hpp"
 #include "bench/stop_signal.hpp"
 #include "core/clock.hpp"
 #include "core/host.hpp"
@@ -25,43 +26,6 @@ constexpr int kBeatsBetweenLooks = 100;
 /// ends. Open MPI 5 kills the other ranks 0.5 s after a death.
 constexpr double kHandlerSeconds = 0.1;
 constexpr double kGraceSeconds = 3;
-
-struct Heartbeat {
-  int64_t count = 0;
-  int64_t meetings = 0;
-  std::string host;
-};
-
-std::string heartbeat_key(int64_t rank) { return concat("heartbeat/", rank); }
-
-std::vector<Heartbeat> read_heartbeats(SharedStore& store, int64_t ranks) {
-  std::vector<Heartbeat> heartbeats(ranks);
-  for (int64_t rank = 0; rank < ranks; ++rank) {
-    if (!store.has_all({heartbeat_key(rank)})) continue;
-    Heartbeat& found = heartbeats[rank];
-    std::istringstream(store.get_all({heartbeat_key(rank)}).front()) >> found.count >> found.meetings >>
-        found.host;
-  }
-  return heartbeats;
-}
-
-std::string diagnosis(const std::vector<Heartbeat>& before, const std::vector<Heartbeat>& after,
-                      const std::string& symptom) {
-  constexpr size_t kMostNamed = 8;
-  const auto [least, most] = std::ranges::minmax(after, {}, &Heartbeat::meetings);
-  std::vector<std::string> silent;
-  std::vector<std::string> behind;
-  for (size_t rank = 0; rank < after.size(); ++rank) {
-    const Heartbeat& last = after[rank];
-    const std::string name = concat("rank ", rank, last.host.empty() ? "" : " on ", last.host);
-    if (last.count == before[rank].count && silent.size() < kMostNamed) silent.push_back(name);
-    if (last.meetings == least.meetings && last.meetings < most.meetings && behind.size() < kMostNamed)
-      behind.push_back(name);
-  }
-  if (!silent.empty()) return concat("lost ", join(silent), ", which died or was stopped: ", symptom);
-  if (!behind.empty()) return concat(join(behind), " hangs, or is far behind the others: ", symptom);
-  return symptom + ", though every rank is alive: look at the devices and the network, or raise --timeout";
-}
 
 }  // namespace
 
