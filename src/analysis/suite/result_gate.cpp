@@ -88,12 +88,14 @@ Judgement compare_results(const Case& run, const EarlierRun& earlier, const fs::
   try {
     const Comparison comparison = compare_files(run, reference, result, max_regression);
     const Verdict verdict = comparison.verdict();
+    // Its remedies name options of `compare`, and `run` has a --baseline too.
+    const char* speaker = verdict == Verdict::inconclusive ? "`compare` says: " : "";
     const std::string place = verdict == Verdict::fail ? comparison.divergence_text() : "";
     return {.gate = verdict == Verdict::pass           ? Gate::pass
                     : verdict == Verdict::fail         ? Gate::regression
                     : verdict == Verdict::inconclusive ? Gate::inconclusive
                                                        : Gate::not_comparable,
-            .note = concat(comparison.summary(), place.empty() ? "" : "; first divergence: ", place),
+            .note = concat(speaker, comparison.summary(), place.empty() ? "" : "; first divergence: ", place),
             .baseline_result = reference};
   } catch (const BadInput& error) {
     return {.note = error.what(), .baseline_result = reference};
