@@ -123,12 +123,12 @@ TEST(Run, NeverTimesACheckpointOrTheStepsBeforeARestore) {
   EXPECT_EQ(record.replicate_seconds.size(), 2);
 }
 
-TEST(RunPlan, WhatIsLeftAfterARestoreStillHasAWarmUp) {
+TEST(RunPlan, WhatIsLeftAfterARestoreStillHasAWholeWarmUp) {
   for (int64_t step = 1; step <= kPlan.total_steps(); ++step) {
     const RunPlan rest = kPlan.continued_at(step);
     EXPECT_EQ(rest.total_steps(), kPlan.total_steps());
-    EXPECT_EQ(rest.replicates > 0, step + 2 <= kPlan.total_steps());
-    EXPECT_GE(rest.warmup_steps(), std::min<int64_t>(rest.replicates, 1));
+    EXPECT_EQ(rest.replicates > 0, step + kPlan.untimed_steps < kPlan.total_steps());
+    EXPECT_GE(rest.warmup_steps(), rest.replicates > 0 ? kPlan.untimed_steps : 0);
   }
 }
 
@@ -156,6 +156,21 @@ TEST(Throughput, IsTheMedianReplicateOfRealTokens) {
   EXPECT_DOUBLE_EQ(*rates.mfu(), 0.25);
   EXPECT_NEAR((*rates.phase_shares())[2], 0.4, 1e-12);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("replicates disagree")));
+}
+
+TEST(Throughput, OneReplicateGivesBothRates) {
+  Warnings warnings;
+  RunRecord record = record_with({3.9, 4, 4.1});
+  record.steps[kPlan.untimed_steps].counts.real_tokens = 134;
+  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, record, {}, warnings);
+  EXPECT_DOUBLE_EQ(rates.tokens_per_s, 584 / 3.9);
+  EXPECT_DOUBLE_EQ(rates.samples_per_s, 8 / 3.9);
+}
+
+TEST(Throughput, GivesNoMfuAboveThePeak) {
+  Warnings warnings;
+  EXPECT_FALSE(measure_throughput({}, record_with({4, 4, 4}), Peak{"bf16", 0.5}, warnings)->mfu());
+  EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("over 100%")));
 }
 
 TEST(Throughput, WarnsOnlyOfAWarmUpThatHadNotSettled) {

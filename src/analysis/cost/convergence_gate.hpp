@@ -13,6 +13,7 @@ namespace accelbench::cost {
 struct ConvergenceGate {
   std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
   std::string reason = "no convergence results were given";
+  std::vector<std::string> files;
   std::vector<Platform> platforms;  ///< of the runs
   std::vector<std::string> warnings;
 
@@ -20,7 +21,7 @@ struct ConvergenceGate {
   bool covers(const Platform& platform) const { return platform.is_among(platforms); }
 };
 
-/// Each file is an output of `compare`, or a run. The first run is the others' reference, under --strict.
+/// Each file is an output of `compare`, or a run. The first run is the others' reference.
 /// Throws BadInput for files that can give no verdict.
 ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files);
 

@@ -13,7 +13,7 @@ bool is_worth_naming(const Runs& runs, Facet facet) {
   std::map<std::string, std::string> first_seen;
   return std::ranges::any_of(runs, [&](const Run* run) {
     if (run->file.origin != Origin::ours) return false;
-    const std::string& text = run->setup.text(facet);
+    const std::string& text = facet == Facet::model ? run->setup.key(facet) : run->setup.text(facet);
     const std::string among = facet >= Facet::device ? run->setup.text(Facet::accelerator) : "";
     return first_seen.try_emplace(among, text).first->second != text;
   });
@@ -65,6 +65,24 @@ std::vector<Runs> histories(Runs runs) {
   return found;
 }
 
+std::vector<Difference> environment_changes(const Run& before, const Run& after) {
+  std::vector<Difference> found = differences(before.file.environment, after.file.environment, "");
+  std::erase_if(found, [](const Difference& in) { return in.field == "host" || in.field == "commit"; });
+  return found;
+}
+
+Runs repeats_of(const Run& run, Runs runs) {
+  constexpr size_t kMostRepeats = 20;
+  const std::string key = run.setup.key_without({});
+  std::erase_if(runs, [&](const Run* other) {
+    return other == &run || other->setup.key_without({}) != key || !environment_changes(run, *other).empty();
+  });
+  std::ranges::stable_sort(runs, std::greater(), &Run::started_s);
+  runs.resize(std::min(runs.size(), kMostRepeats - 1));
+  runs.push_back(&run);
+  return runs;
+}
+
 const Run* newest(const Runs& runs) {
   return *std::max_element(runs.rbegin(), runs.rend(),
                            [](const Run* a, const Run* b) { return a->started_s < b->started_s; });
@@ -78,15 +96,9 @@ std::vector<std::string> unique_names(const Runs& runs) {
   std::vector<Words> words = distinctions(runs, {});
   const std::vector<std::string> names = names_from(runs, words);
   std::map<std::string, int> name_uses;
-  std::map<std::string, int> file_uses;
+  for (const std::string& name : names) ++name_uses[name];
   for (size_t i = 0; i < runs.size(); ++i) {
-    ++name_uses[names[i]];
-    ++file_uses[runs[i]->file.path.filename()];
-  }
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const std::filesystem::path& path = runs[i]->file.path;
-    if (names[i].empty() || name_uses[names[i]] > 1)
-      words[i].push_back(file_uses[path.filename()] == 1 ? path.filename() : path);
+    if (names[i].empty() || name_uses[names[i]] > 1) words[i].push_back(runs[i]->file.log.name);
   }
   return names_from(runs, words);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/report/run.hpp"
+#include "core/workload.hpp"
 
 namespace accelbench::report {
 
@@ -28,6 +29,11 @@ std::vector<Runs> alike_but_for(const Runs& runs, std::initializer_list<Facet> i
 std::vector<Runs> by_workload(const Runs& runs);
 /// The repeats of each set-up that ran at three or more times, by date.
 std::vector<Runs> histories(Runs runs);
+/// How the environment changed. A rented machine has a new name each night, and the program a new commit, so
+/// those do not count.
+std::vector<Difference> environment_changes(const Run& before, const Run& after);
+/// The newest few of `runs` that have this one's set-up and environment, and this one.
+Runs repeats_of(const Run& run, Runs runs);
 /// The last to start; of those that tie or have no date, the last named.
 const Run* newest(const Runs& runs);
 

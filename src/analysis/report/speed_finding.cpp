@@ -13,19 +13,17 @@ Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, con
                       const std::string& per) {
   const std::string pace = concat("trains ", times_text(ratio.value), " as fast", per);
   const bool is_noise = ratio.could_be_noise();
-  Finding finding{.figure = times_text(ratio.value),
-                  .detail = ratio.interval
-                                ? concat("95% interval ", range_text(ratio.interval, times_text), ".")
-                                : "No interval.",
-                  .subject = candidate,
-                  .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
-                                    : concat(pace, " as ", reference),
-                  .reference = reference,
-                  .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
-  if (!ratio.interval)
-    finding.caveats.emplace_back(
-        "a run of one replicate has no interval, so noise could account for the speed ratio");
-  return finding;
+  const std::string spread = ratio.interval ? "95% interval " + range_text(ratio.interval, times_text)
+                                            : "A run has too few steps to tell its noise";
+  return {.tone = ratio.interval ? Tone::neutral : Tone::caution,
+          .figure = is_noise ? "Too close" : times_text(ratio.value),
+          .detail = concat(is_noise ? concat("The ratio is ", times_text(ratio.value), ". ") : "", spread,
+                           ratio.runs_overlap ? "; the runs' own intervals overlap." : "."),
+          .subject = candidate,
+          .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
+                            : concat(pace, " as ", reference),
+          .reference = reference,
+          .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
 }
 
 /// The precisions of these runs that a pass in other precisions could seem to vouch for. A run is held to
@@ -90,13 +88,19 @@ std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) 
   const Runs candidates = contenders(sides[1]);
   const Run* first = std::ranges::max(references, {}, &Run::tokens_per_s);
   const Run* best = std::ranges::max(candidates, {}, &Run::tokens_per_s);
-  const std::optional<SpeedRatio> ratio = speed_ratio(*first, *best);
+  std::array<Runs, 2> repeats{repeats_of(*first, evidence.timed), repeats_of(*best, evidence.timed)};
+  if (std::ranges::find_first_of(repeats[0], repeats[1]) != repeats[0].end())
+    repeats = {Runs{first}, Runs{best}};
+  const std::optional<SpeedRatio> ratio = speed_ratio(repeats[0], repeats[1]);
   if (!ratio) return std::nullopt;
   const std::vector<std::string> names = unique_names({first, best});
   Finding finding =
       ratio_finding(*ratio, names[0], names[1], first->ranks == best->ranks ? "" : " per accelerator");
   finding.detail =
       concat(names[1], " against ", names[0], ", on ", first->setup.workload_text(), ". ", finding.detail);
+  if (repeats[0].size() + repeats[1].size() > 2)
+    finding.detail +=
+        concat(" From ", counted(repeats[1].size(), "run"), " against ", repeats[0].size(), ".");
   if (references.size() + candidates.size() > 2)
     finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
                                      " against the best of ",
@@ -108,7 +112,7 @@ std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) 
 }
 
 std::optional<Finding> history_finding(const Runs& history, const Evidence& evidence) {
-  const std::optional<SpeedRatio> ratio = speed_ratio(*history.front(), *history.back());
+  const std::optional<SpeedRatio> ratio = speed_ratio({history.front()}, {history.back()});
   if (!ratio) return std::nullopt;
   const Setup& setup = history.back()->setup;
   Finding finding = ratio_finding(*ratio, "on " + time_text(history.front()->started_s, "%Y-%m-%d"),
@@ -120,7 +124,7 @@ std::optional<Finding> history_finding(const Runs& history, const Evidence& evid
 
 Finding rate_finding(const Run& run) {
   const std::string rate = human_rate(run.tokens_per_s());
-  const std::optional<Interval>& interval = run.timing.tokens_interval;
+  const std::optional<Interval>& interval = run.tokens_interval();
   return {.figure = rate,
           .detail = concat("Tokens/s per accelerator", interval ? "; 95% interval " : "",
                            range_text(interval, human_rate), ". On ", run.setup.workload_text(), "."),
@@ -155,9 +159,6 @@ std::optional<Finding> speed_finding(const Evidence& evidence) {
   const auto is_slice = [](const Run* run) { return run->setup.is_slice(); };
   if (std::ranges::any_of(evidence.current, is_slice))
     finding.caveats.emplace_back("a slice of a model's layers was timed, not the whole model");
-  const auto is_faulty = [](const Run* run) { return !run->setup.text(Facet::fault).empty(); };
-  if (std::ranges::any_of(evidence.current, is_faulty))
-    finding.caveats.emplace_back("a timed run had a fault injected on purpose");
   return finding;
 }
 

@@ -46,7 +46,7 @@ std::string time_text(std::optional<int64_t> seconds, const char* format) {
 }
 
 Cell rate_cell(const Run& run, bool has_bar) {
-  const std::optional<Interval>& interval = run.timing.tokens_interval;
+  const std::optional<Interval>& interval = run.tokens_interval();
   Cell cell{human_rate(run.tokens_per_s()), interval ? range_text(interval, human_rate) : "no interval"};
   if (has_bar) {
     cell.bar = {run.tokens_per_s()};
@@ -55,12 +55,23 @@ Cell rate_cell(const Run& run, bool has_bar) {
   return cell;
 }
 
-std::optional<SpeedRatio> speed_ratio(const Run& reference, const Run& candidate) {
-  const Json figures = compare_throughput(reference.file, candidate.file, {}).figures;
+std::optional<SpeedRatio> speed_ratio(const Runs& references, const Runs& candidates) {
+  const auto files_of = [](const Runs& runs) {
+    accelbench::Runs files;
+    files.reserve(runs.size());
+    for (const Run* run : runs) files.push_back(&run->file);
+    return files;
+  };
+  const Json figures = compare_runs(files_of(references), files_of(candidates), {}).figures;
   if (!figures.contains("speed_ratio")) return std::nullopt;
   SpeedRatio ratio{figures.at("speed_ratio").get<double>()};
   if (const Json& ends = figures.at("speed_ratio_interval"); !ends.is_null())
     ratio.interval = {ends.at("low").get<double>(), ends.at("high").get<double>()};
+  if (ratio.interval && references.size() == 1 && candidates.size() == 1) {
+    const Interval& a = *references.front()->tokens_interval();
+    const Interval& b = *candidates.front()->tokens_interval();
+    ratio.runs_overlap = a.low <= b.high && b.low <= a.high;
+  }
   return ratio;
 }
 
@@ -71,7 +82,7 @@ std::string times_text(double ratio) {
 
 Cell ratio_cell(const Run& reference, const Run& candidate) {
   if (&reference == &candidate) return {"reference"};
-  const std::optional<SpeedRatio> ratio = speed_ratio(reference, candidate);
+  const std::optional<SpeedRatio> ratio = speed_ratio({&reference}, {&candidate});
   if (!ratio) return {"not comparable"};
   return {times_text(ratio->value),
           ratio->interval ? range_text(ratio->interval, times_text) : "no interval"};
@@ -86,14 +97,22 @@ std::string job_text(const Quote& quote) {
   return size.empty() || quote.model.empty() ? size + quote.model : concat(size, " on ", quote.model);
 }
 
+Tone tone_of(Verdict verdict) {
+  return verdict == Verdict::pass ? Tone::good : verdict == Verdict::fail ? Tone::bad : Tone::caution;
+}
+
 Tone tone_of(const Comparison& comparison) {
-  if (comparison.verdict() == Verdict::fail) return Tone::bad;
-  return comparison.verdict() == Verdict::pass ? Tone::good : Tone::caution;
+  return std::max(tone_of(comparison.verdict()), comparison.is_final_loss_only ? Tone::caution : Tone::good);
+}
+
+std::string verdict_word(Verdict verdict) {
+  constexpr std::array kWords{"Pass", "Fail", "Inconclusive", "Not comparable"};
+  return kWords.at(static_cast<size_t>(verdict));
 }
 
 std::string verdict_word(const Comparison& comparison) {
-  constexpr std::array kWords{"Pass", "Fail", "Inconclusive", "Not comparable"};
-  return kWords.at(static_cast<size_t>(comparison.verdict()));
+  const bool is_partial = comparison.is_final_loss_only && comparison.verdict() == Verdict::pass;
+  return is_partial ? "Final losses agree" : verdict_word(comparison.verdict());
 }
 
 }  // namespace accelbench::report

@@ -42,12 +42,17 @@ Cell rate_cell(const Run& run, bool has_bar);
 struct SpeedRatio {
   double value;
   std::optional<Interval> interval;
+  /// Whether the intervals of two single runs overlap. Those leave out the noise between runs, so a winner
+  /// must clear both, as in `cost`.
+  bool runs_overlap = false;
 
-  bool could_be_noise() const { return interval && interval->low <= 1 && 1 <= interval->high; }
+  bool could_be_noise() const {
+    return !interval || runs_overlap || (interval->low <= 1 && 1 <= interval->high);
+  }
 };
 
-/// Nothing if `compare` gives no ratio.
-std::optional<SpeedRatio> speed_ratio(const Run& reference, const Run& candidate);
+/// Each side holds repeats. Nothing if `compare` gives no ratio.
+std::optional<SpeedRatio> speed_ratio(const Runs& references, const Runs& candidates);
 std::string times_text(double ratio);
 Cell ratio_cell(const Run& reference, const Run& candidate);
 
@@ -55,8 +60,10 @@ Cell ratio_cell(const Run& reference, const Run& candidate);
 std::string job_size_text(std::optional<double> tokens, std::optional<double> samples);
 std::string job_text(const Quote& quote);
 
-/// A pass with warnings is a caution.
+Tone tone_of(Verdict verdict);
+/// A pass of the final losses alone is a caution.
 Tone tone_of(const Comparison& comparison);
+std::string verdict_word(Verdict verdict);
 std::string verdict_word(const Comparison& comparison);
 
 }  // namespace accelbench::report
