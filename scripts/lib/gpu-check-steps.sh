@@ -24,8 +24,8 @@ judged() {
 # measure COMMAND NAME OPTION...
 measure() { attempt "$accelbench" "$1" "${@:3}" --output "$out/$1$2.json"; }
 
-# against REFERENCE NAME COMPARE_OPTION: judges the convergence run of that name.
-against() { attempt judged "$accelbench" compare "$1" "$out/convergence$2.json" "$3" --output "$out/compare$2.json"; }
+# against REFERENCE NAME [COMPARE_OPTION...]: judges the convergence run of that name.
+against() { attempt judged "$accelbench" compare "$1" "$out/convergence$2.json" "${@:3}" --output "$out/compare$2.json"; }
 
 # on_ranks COUNT COMMAND...: as a launcher would, since a node need not have one.
 on_ranks() {
@@ -70,7 +70,7 @@ step_convergence() {
   done
   has_fp8 || return 0
   measure convergence -fp8 --precision fp8
-  against "$references/convergence.json" -fp8 --threshold=5%
+  against "$references/convergence.json" -fp8
 }
 
 step_tests() {

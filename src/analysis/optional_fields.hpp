@@ -45,6 +45,7 @@ inline std::optional<RateNoise> measured_noise(const Fields& rates) {
 /// interval, which may have come from three replicates alone.
 inline std::optional<Interval> rate_spread(const Fields& rates, const std::string& key) {
   if (const std::optional<RateNoise> noise = measured_noise(rates)) return noise->interval_around(1);
+  if (rates.numbers("step_times_s").size() == 1) return std::nullopt;
   const Fields intervals = part_of(rates, "interval");
   const std::optional<Interval> ends = interval_under(intervals, key);
   if (!ends) return std::nullopt;

@@ -44,7 +44,9 @@ def test_a_loss_that_rounds_to_zero_is_sound(cli):
     compare(cli, rounded, rounded, "--strict")
 
 
-@pytest.mark.parametrize(("steps", "exits"), [([0, 1], 0), ([0, 1, 50], 0), ([50], 1), ([0, 98, 99], 1), (range(40), 1)])
+@pytest.mark.parametrize(
+    ("steps", "exits"), [([0, 1], 0), ([0, 1, 50], 0), ([50], 1), ([0, 98, 99], 1), (range(40), 1)]
+)
 def test_gradient_norms_may_overflow_only_for_a_moment(cli, steps, exits):
     found = compare(cli, state(), state(norms=scaled([1.0] * 100, math.nan, steps)), "--strict", exits=exits)
     assert any("skips a step" in warning for warning in found["warnings"]) == (exits == 0)

@@ -20,7 +20,7 @@ NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
 # Training is cut short.
 SHORT = {"throughput": [*QUICK, "--steps", "2", "--warmup", "3"], "convergence": [*QUICK, "--steps", "40"]}
 # Any other command must exit with 0, unless its comment says "exits with N".
-EXITS = {"scripts/run compare --strict configs/reference/convergence.json convergence_results.json": 1}
+EXITS = {"scripts/run compare configs/reference/convergence.json convergence_results.json": 1}
 
 # The files that a page names, but that no command of it makes on a CPU, and the stock file that stands in for each.
 GIVEN = {

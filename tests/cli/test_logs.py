@@ -168,7 +168,9 @@ def test_a_mean_against_a_single_step_is_warned_of(cli):
 
 def test_a_resumed_run_counts_from_its_last_attempt(cli):
     abandoned = [(step, 9.0, 5.0) for step in range(41, 91)]
-    result = compare(cli, torchtitan(POINTS), torchtitan(POINTS[:40] + abandoned) + torchtitan(POINTS[40:70]), "--steps", 70)
+    result = compare(
+        cli, torchtitan(POINTS), torchtitan(POINTS[:40] + abandoned) + torchtitan(POINTS[40:70]), "--steps", 70
+    )
     assert_identical(result, 70)
     assert warned(result, "resumed at step 41")
     assert "cover 70 steps" in cli.json("compare", "a", "b", exits=4)["reason"]

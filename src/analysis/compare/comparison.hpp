@@ -34,7 +34,7 @@ struct Divergence {
   std::optional<SketchKey> operation;
 };
 
-/// docs/compare.md sets the margins beside the measured gaps between healthy runs.
+/// docs/margins.md sets the margins beside the measured gaps between healthy runs.
 struct CompareSettings {
   static constexpr double kStrictLossMargin = 0.02;
 

@@ -36,7 +36,7 @@ bool is_score_gradient(const SketchKey& key) {
          key.site.operation <= Operation::attention_k;
 }
 
-/// docs/compare.md sets these beside the measured gaps between healthy runs.
+/// docs/margins.md sets these beside the measured gaps between healthy runs.
 class Margins {
  public:
   Margins(const RunFile& reference, const RunFile& candidate, double scale)

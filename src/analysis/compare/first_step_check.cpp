@@ -9,7 +9,7 @@
 namespace accelbench {
 namespace {
 
-/// What rounding alone can do to the first step. docs/compare.md sets these beside the measured gaps.
+/// What rounding alone can do to the first step. docs/margins.md sets these beside the measured gaps.
 struct FirstStepMargins {
   double loss;
   double grad_norm;
