@@ -110,7 +110,7 @@ int run_suite(const Arguments& arguments) {
   const suite::Catalogue catalogue = catalogue_from(arguments);
   const suite::Runner runner{
       {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
-      suite::ResultsFolder(arguments.text("output-dir").value_or("."), arguments.flag("show-hosts")),
+      suite::ResultsFolder(arguments.text("output-dir").value_or("."), arguments.flag("hosts")),
       arguments.flag("live-output"),
       stop_signal};
   const std::vector<suite::Case> cases = cases_to_run(arguments, catalogue, runner.node);
@@ -151,7 +151,7 @@ Command run_suite_command() {
        {"max-regression", "FRACTION", "How much worse than the baseline passes [0.05]"},
        {"resume", "", "Keep the runs that succeeded and have not changed, and do the rest", kFlag},
        {"live-output", "", "Show each log on stderr as it is written", kFlag},
-       {"show-hosts", "", "Name the hosts in perf.html", kFlag},
+       {"hosts", "", "Name the hosts in perf.html", kFlag},
        {"dry-run", "", "Print the commands, and run nothing", kFlag},
        output_option()});
   return {"run", "Run a suite of workloads and scripts into one table", options,

@@ -70,7 +70,7 @@ def test_the_page_holds_no_whole_path_and_no_host(cli):
     cli("run")
     page = (cli.folder / "perf.html").read_text()
     assert "node-7" not in page and all(f"<td>{text}</td>" in page for text in ("host 1", "host 2", "tok/s/gpu"))
-    cli("run", "--show-hosts")
+    cli("run", "--hosts")
     assert "<td>node-7</td>" in (cli.folder / "perf.html").read_text()
 
 
