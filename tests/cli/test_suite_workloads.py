@@ -81,7 +81,7 @@ def test_a_throughput_entry_regresses_only_beyond_its_noise(cli):
     def timed(name, rate, spread):
         rates = [rate * (1 - spread), rate, rate * (1 + spread)]
         figures = {"tokens_per_sec_per_accelerator": rate, "step_times_s": [16 / r for r in rates for _ in range(20)]}
-        figures["replicates"] = {"tokens_per_sec_per_accelerator": rates}
+        figures |= {"replicates": {"tokens_per_sec_per_accelerator": rates}, "cpu_wait_share": 0}
         cli.write(name, {**measured, "throughput": {**measured["throughput"], **figures}})
 
     # With --resume, the result that is written here is judged, and nothing is timed.
