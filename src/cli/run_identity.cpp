@@ -29,7 +29,6 @@ Json layout_json(const Job& job) {
   return {{"ranks", job.ranks},
           {"shard_size", job.execution.shard_size},
           {"batch_size", job.batch_size},
-          {"threads", job.execution.threads},
           {"deterministic", job.execution.deterministic},
           {"commit", build_info().commit}};
 }
@@ -80,7 +79,8 @@ std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& argu
                                            {"held_out", {result.held_out_samples, result.held_out_digest}}},
                               .setup = layout_json(job)};
   settings.identity.update(arithmetic_json(job.execution, result.device, result.accelerator));
-  settings.setup.update({{"graph", job.execution.graph},
+  settings.setup.update({{"threads", job.execution.threads},
+                         {"graph", job.execution.graph},
                          {"device", result.device.name},
                          {"driver", result.device.driver_version},
                          {"runtime", result.device.runtime_version}});

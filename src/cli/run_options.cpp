@@ -49,11 +49,8 @@ RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings&
   RunPlan plan{.eval_every = arguments.integer("eval-every", 0, kMostSteps).value_or(0)};
   read_safeguards(arguments, plan);
   if (benchmark == Benchmark::convergence) {
-    if (arguments.has("warmup"))
-      arguments.refuse(
-          "warmup",
-          "it sets the untimed steps of `throughput`; --lr-warmup sets the learning rate's warm-up");
-    if (arguments.has("replicates")) warnings.add("convergence times nothing, so it ignores --replicates");
+    if (arguments.has("warmup") || arguments.has("replicates"))
+      warnings.add("convergence ignores --warmup and --replicates; --lr-warmup sets the rate's warm-up");
     plan.untimed_steps = arguments.integer("steps", 0, kMostSteps).value_or(500);
     return plan;
   }

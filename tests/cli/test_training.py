@@ -88,15 +88,13 @@ def test_the_old_scripts_flags_and_recipe(cli):
     legacy = ["--config", ROOT / "configs/legacy-convergence.json", "--output-json", "old.json"]
     assert "rounds away" in cli("convergence", *QUICK, *legacy).stderr
     assert cli.read("old.json")["mean_loss"] == pytest.approx(math.log(512), rel=0.01)
-    cli("compare", "old.json", "old.json", "--strict", exits=4)
+    copy = cli.write("copy.json", {"loss_trajectory": cli.read("old.json")["loss_trajectory"]})
+    cli("compare", "old.json", copy, exits=4)
 
 
-def test_the_quadratic_attention_is_recorded(cli):
-    assert cli.json(*SHORT, "--attention", "math")["execution"]["attention"] == "math"
-
-
-def test_the_untimed_steps_are_not_taken_for_the_rates_warm_up(cli):
-    assert "--lr-warmup" in cli.refusal(*SHORT, "--warmup", 100)
+def test_the_quadratic_attention_is_loud_and_recorded(cli):
+    result = cli.json(*SHORT, "--attention", "math")
+    assert result["execution"]["attention"] == "math" and any("attention" in text for text in result["warnings"])
 
 
 def test_a_gpu_that_cannot_be_used_is_not_replaced_by_the_cpu(cli):

@@ -151,6 +151,8 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
   for (const std::string& failure : chooser.failures())
     warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " with ",
                         attention->kv_heads_name(), " K/V heads instead"));
+  if (job.execution.attention == AttentionKernel::math)
+    warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
   const bool has_equal_heads = job.model.config.heads == job.model.config.kv_heads ||
                                contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
   if (job.execution.deterministic && has_equal_heads && job.execution.attention != AttentionKernel::math &&
