@@ -40,8 +40,9 @@ def logs(form: Format, steps: int) -> str:
 
 def wide_table(columns: int) -> str:
     header = "step,loss" + "".join(f",metric {i}" for i in range(columns))
-    write("a", header + "".join(f"\n{step},2" + ",0.5" * columns for step in range(1000)))
-    return "compare a a"
+    for name in "ab":
+        write(name, header + "".join(f"\n{step},2" + ",0.5" * columns for step in range(1000)))
+    return "compare a b"
 
 
 def results(command: str, steps: int) -> str:
@@ -132,7 +133,8 @@ def measure(kind: Kind, size: int, repeats: int) -> tuple[float, float]:
         for _ in range(repeats):
             Path("perf.csv").unlink(missing_ok=True)
             done = subprocess.run(command, capture_output=True, text=True)
-            if done.returncode != 0 and "outside the model's vocabulary" not in done.stderr:
+            # Made-up runs may be inconclusive, which takes all the work of a pass.
+            if done.returncode not in (0, 4) and "outside the model's vocabulary" not in done.stderr:
                 sys.exit(f"{kind.name}: accelbench exited with {done.returncode}:\n{done.stderr}")
             seconds, megabytes = map(float, done.stdout.split())
             found.append((seconds, megabytes))

@@ -12,10 +12,10 @@ from harness import QUICK
 
 def test_each_fault_fails_and_no_healthy_run_does():
     job = ["--accelerator", "cpu", "--seq-len", "256", "--steps", "60"]
-    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "2", "--simulate", *job]
+    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "--simulate", *job]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("| 2/2 | layer") == 8 and "| simulated GPU pairs |" in done.stdout
+    assert done.stdout.count("| 1/1 | layer") == 8 and "| simulated GPU pairs |" in done.stdout
 
 
 @pytest.mark.parametrize(

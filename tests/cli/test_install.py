@@ -77,7 +77,8 @@ def test_a_bundle_does_its_jobs_from_another_folder(bundled, tmp_path):
     configs = bundled / "share/accelbench/configs"
     assert "Tokens/s" in accelbench("throughput", *QUICK, "--steps", 2, "--warmup", 1)
     accelbench("convergence", *QUICK, "--steps", 3)
-    accelbench("compare", "convergence_results.json", "convergence_results.json")
+    accelbench("convergence", *QUICK, "--steps", 3, "--output", "again.json")
+    accelbench("compare", "convergence_results.json", "again.json")
     reference = configs / "reference/convergence.json"
     assert "seq_len" in accelbench("compare", reference, "convergence_results.json", exits=2)
 

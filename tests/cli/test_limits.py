@@ -164,14 +164,17 @@ def test_a_model_of_405b_parameters_is_planned(cli):
     assert cli.json(*PLAN, **caps())["parameters"] == 405_853_388_800
 
 
+def points_in(cli, text):
+    return cli.json("compare", "--final-loss-only", cli.write("a", text), cli.write("b", text), **caps())["points"]
+
+
 def test_a_table_with_very_many_labels_and_rows_is_read(cli):
-    cli.write("file", "step,loss" + ",run" * 99_998 + "\n" + "".join(f"{step},2\n" for step in range(200_000)))
-    assert cli.json(*COMPARE, **caps())["points"] == 200_000
+    text = "step,loss" + ",run" * 99_998 + "\n" + "".join(f"{step},2\n" for step in range(200_000))
+    assert points_in(cli, text) == 200_000
 
 
 def test_a_line_with_very_many_fields_is_read(cli):
-    cli.write("file", "step: 1 loss: 2 " + "loss:" * 10**6 + "\n")
-    assert cli.json(*COMPARE, **caps())["points"] == 1
+    assert points_in(cli, "step: 1 loss: 2 " + "loss:" * 10**6 + "\n") == 1
 
 
 def test_a_sweep_at_its_limit_is_listed(cli):

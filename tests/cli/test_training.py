@@ -30,7 +30,9 @@ def test_throughput_figures_agree_with_each_other(cli):
     assert rates["mfu"] is None and result["memory"]["peak_bytes"] > 0
     assert sum(rates["phase_shares"].values()) == pytest.approx(1)
     assert "tokens/s" in table
-    assert cli.json("compare", *["throughput_results.json"] * 2)["speed_ratio"] == 1
+    assert cli.json("compare", "throughput_results.json", cli.write("copy.json", result))["speed_ratio"] == 1
+    interval = rates["interval"]["tokens_per_sec_per_accelerator"]
+    assert interval["low"] * interval["high"] == pytest.approx(rates["tokens_per_sec"] ** 2)
 
 
 def test_it_can_be_an_entry_in_mad(cli):

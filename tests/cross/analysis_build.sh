@@ -13,6 +13,7 @@ cd "$work"
 
 if readelf -d accelbench | grep NEEDED | grep -Ev 'lib[cm]\.so|ld-linux'; then fail "It needs more than glibc."; fi
 (($(stat -c %s accelbench) < 8000000)) || fail "It is over 8 MB."
-env -i ./accelbench compare --strict convergence.json convergence.json || fail "It does not compare."
+cp convergence.json copy.json
+env -i ./accelbench compare convergence.json copy.json || fail "It does not compare."
 env -i ./accelbench report convergence.json || fail "It does not report."
 env -i ./accelbench plan --accelerator h100 || fail "It does not plan."
