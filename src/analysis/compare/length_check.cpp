@@ -50,7 +50,8 @@ Check check_lengths(const Runs& runs, const CompareSettings& settings) {
   for (const RunFile* run : runs) {
     const Extent extent = extent_of(run->log, is_training);
     std::string cause = settings.steps ? "" : own_early_end(*run);
-    const bool is_whole = run->log.has_reached_target || (!settings.steps && ends_on_the_same_row(run->log, longest.log));
+    const bool is_whole =
+        run->log.has_reached_target || (!settings.steps && ends_on_the_same_row(run->log, longest.log));
     if (cause.empty() && extent.next <= wanted && !is_whole) {
       cause =
           concat("its losses cover ", extent.last, " steps, and ",

@@ -39,8 +39,9 @@ size_t first_of_lasting_negatives(std::span<const double> losses) {
   return first == 0 ? losses.size() : first;
 }
 
-/// fp16 training skips a step whose gradient overflows, and halves its loss scale. That scale starts too high,
-/// at up to 2^32, and is doubled after a thousand good steps or more. A first overflow at another time is a fault.
+/// fp16 training skips a step whose gradient overflows, and halves its loss scale. That scale starts too
+/// high, at up to 2^32, and is doubled after a thousand good steps or more. A first overflow at another time
+/// is a fault.
 bool are_skipped_steps(std::span<const double> norms, int64_t first_overflow) {
   constexpr int64_t kSettlingSteps = 10;
   constexpr int64_t kLeastGrowthInterval = 1000;
