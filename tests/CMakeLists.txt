@@ -49,5 +49,9 @@ if(ACCELBENCH_PYTHON)
     add_test(NAME cli.${name} COMMAND "${ACCELBENCH_PYTHON}" -m pytest -q "${path}")
     # Tests run side by side, so an idle thread must not spin.
     set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "ACCELBENCH=$<TARGET_FILE:${program}>;OMP_WAIT_POLICY=passive")
+    # The longest start first, so that none runs alone at the end.
+    if(name MATCHES "^(checkpoints|docs|faults|launchers|parallel|real_checkpoint|transformers)$")
+      set_tests_properties(cli.${name} PROPERTIES COST 100)
+    endif()
   endforeach()
 endif()

@@ -8,7 +8,7 @@ namespace accelbench {
 namespace {
 
 template <typename Iterator>
-int64_t run_length(Iterator first, Iterator last) {
+int64_t run_length(const Iterator& first, const Iterator& last) {
   return std::find_if(first, last, [&](int64_t id) { return id != *first; }) - first;
 }
 

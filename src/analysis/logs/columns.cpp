@@ -30,7 +30,7 @@ Metric metric_of_unnamed(const Column& column, std::string_view label, bool is_c
 /// The other figures of the loss's run: those of its W&B run, or those that share a prefix with it, as
 /// h100_eval_loss does with h100_loss beside mi300x_loss.
 Columns figures_beside(const Column& loss, const Columns& columns, bool has_other_runs) {
-  const Columns figures = columns_where(columns, [&](const Column& column) {
+  Columns figures = columns_where(columns, [&](const Column& column) {
     return column.run == loss.run && column.index != loss.index &&
            (column.metric == Metric::grad_norm || column.metric == Metric::eval_loss ||
             column.metric == Metric::score);

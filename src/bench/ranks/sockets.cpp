@@ -37,7 +37,7 @@ struct SocketAddress {
 std::vector<SocketAddress> look_up(const std::string& host, uint16_t port, int flags = 0) {
   const addrinfo hints{.ai_flags = flags, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) return {};
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> list(found, freeaddrinfo);
   std::vector<SocketAddress> addresses;
   for (; found != nullptr; found = found->ai_next) {
