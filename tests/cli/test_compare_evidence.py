@@ -127,7 +127,8 @@ def test_only_a_fingerprint_vouches_for_a_flat_curve(cli):
         "Fingerprint"
     ]
     before_any_update = result(FLAT, fingerprint=fingerprint() | {"update": []})
-    for run in (before_any_update, state(FLAT)):
+    frozen = result(FLAT, fingerprint=fingerprint("0 0 0 0 0 0 0"))
+    for run in (before_any_update, frozen, state(FLAT)):
         assert outcomes(compare(cli, run, run, exits=4))["Learning"] == "inconclusive"
 
 

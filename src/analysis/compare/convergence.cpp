@@ -28,9 +28,10 @@ Check check_fingerprint_against(const Runs& references, const RunFile& candidate
       Check{"Fingerprint", Outcome::skipped, "no reference has one of the candidate's seed"});
 }
 
-bool sketches_an_update(const RunFile& run) {
-  return std::ranges::any_of(run.fingerprint,
-                             [](const auto& entry) { return entry.first.direction == Direction::update; });
+bool changed_its_weights(const RunFile& run) {
+  return std::ranges::any_of(run.fingerprint, [](const auto& entry) {
+    return entry.first.direction == Direction::update && entry.second.norm > 0;
+  });
 }
 
 /// Two precisions can truly learn differently, which is then no fault of a device.
@@ -73,7 +74,7 @@ void judge_convergence_run(const Runs& references, const RunFile& candidate, con
   check_scores(runs, curves, settings, comparison);
   Check learning = check_reference_learned(*references.front(), curves, settings.threshold, settings);
   if (learning.outcome != Outcome::pass && fingerprint.outcome == Outcome::pass &&
-      sketches_an_update(candidate))
+      changed_its_weights(candidate))
     learning = {learning.name, Outcome::skipped,
                 "the loss hardly fell, but the fingerprint vouches for the update"};
   comparison.add(learning);
