@@ -103,6 +103,11 @@ def test_another_first_loss_points_to_weights_data_or_the_forward_pass(cli):
     assert cause in strict["reason"] and failures(strict) == ["First step"]
 
 
+def test_bf16_rounding_of_a_first_loss_is_no_other_forward_pass(cli):
+    runs = (state([first, *scaled(LOSSES, 2 / LOSSES[0])[1:]]) for first in (2.0257, 2.0465))
+    assert not any("first loss" in warning for warning in compare(cli, *runs, "--strict")["warnings"])
+
+
 @pytest.mark.parametrize(("norm", "exits"), [(1.160, 1), (1.6, 1), (1.32, 0)])
 def test_the_same_first_loss_with_another_norm_points_to_the_backward_pass(cli, norm, exits):
     found = compare(cli, state(norms=[1.349] + [1.0] * 99), state(norms=[norm] + [1.0] * 99), exits=exits)

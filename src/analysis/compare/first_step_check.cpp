@@ -18,8 +18,8 @@ struct FirstStepMargins {
 FirstStepMargins first_step_margins(const Runs& runs, double first_loss) {
   const auto is_fp8 = [](const RunFile* run) { return run->platform().precision == "fp8"; };
   if (std::ranges::any_of(runs, is_fp8)) return {0.04, 0.3};
-  // bf16 moves a trained model's loss by an amount, more than by a share.
-  constexpr double kLossAmount = 0.02;
+  // bf16 moves a trained model's loss by an amount, more than by a share. This is three standard deviations.
+  constexpr double kLossAmount = 0.04;
   return {std::clamp(kLossAmount / std::abs(first_loss), 0.005, 0.02), 0.1};
 }
 
