@@ -30,6 +30,10 @@ def with_loss(loss, steps):
     return [(step, loss if step in steps else usual, norm) for step, usual, norm in POINTS]
 
 
+def test_no_break_spaces_lose_no_line(cli):
+    assert_identical(compare(cli, table(POINTS), torchtitan(POINTS).replace(" ", "\u00a0", 200)))
+
+
 @pytest.mark.parametrize("key", ["reduced_train_loss", "train_loss"])
 def test_mlperf_losses_inside_tracked_stats(cli, key):
     assert_identical(compare(cli, mllog(POINTS), tracked(POINTS, key)))

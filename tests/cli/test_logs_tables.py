@@ -36,6 +36,8 @@ def test_mlflow_names_its_metric_in_a_column(cli):
     reference = trainer_state(POINTS, [{"step": step, "eval_loss": loss} for step, loss, _ in evaluations])
     result = compare(cli, reference, mlflow("eval_loss", evaluations))
     assert (result["points"], result["worst_eval_loss_gap"]) == (4, 0)
+    with_units = mlflow("eval_loss", evaluations).replace("\n", "\n,,-,-,\n", 1)
+    assert compare(cli, reference, with_units)["worst_eval_loss_gap"] == 0
     assert_identical(compare(cli, reference, mlflow("ce", POINTS), "--column", "value"))
 
 

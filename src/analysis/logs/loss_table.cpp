@@ -5,6 +5,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/loss_choice.hpp"
+#include "analysis/logs/metric_names.hpp"
 #include "core/text.hpp"
 
 namespace accelbench {
@@ -12,9 +13,10 @@ namespace accelbench {
 LossTable::LossTable(TableLayout layout, const std::string& wanted, TrainingLog& log)
     : layout_(std::move(layout)) {
   RowReader first_row("", ',');
+  const size_t step_column = *find_step_column(layout_.header);
   layout_.for_each_row([&](const RowReader& row) {
     first_row = row;
-    return false;
+    return !parse_measurement(row.cell(step_column));
   });
   roles_ = assign_columns(layout_.header, first_row, wanted, log);
   name_ = log.name;
