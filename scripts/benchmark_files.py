@@ -147,8 +147,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 
-    start_up, _ = measure(Kind("Starting", "", 0, lambda _: "--version"), 0, 5)
     has_engine = "analysis" not in subprocess.check_output([PROGRAM, "--version"], text=True)
+    start_up, _ = measure(Kind("Starting", "", 0, lambda _: "--version"), 0, 5)
     print("| File | Usual size | CPU time | At ten times | Ratio | Peak memory then |\n|---|---|---|---|---|---|")
     for kind in KINDS + ENGINE_KINDS * has_engine:
         if not any(text in kind.name for text in options.only):
