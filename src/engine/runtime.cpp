@@ -35,9 +35,14 @@ Runtime start_cpu(const Execution& execution, int threads) {
   // Freed temporaries stay in the heap, so that a steady step takes no page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  // On a CPU with AMX, LibTorch hands fp8 GEMMs to oneDNN, which lacks the fnuz types and is hundreds of
+  // times slower than LibTorch's own emulation.
+  const bool uses_onednn = execution.precision != Precision::fp8;
+  at::globalContext().setUserEnabledMkldnn(uses_onednn);
   const kernels::CpuKernelSet* kernels = choose_cpu_kernels();
   const bool has_own = execution.kernels == Kernels::fused && kernels->prefers_own_products;
-  const ProductMode library = kernels->has_bf16_instructions ? ProductMode::added : ProductMode::widened;
+  const ProductMode library =
+      uses_onednn && kernels->has_bf16_instructions ? ProductMode::added : ProductMode::widened;
   return {at::kCPU, threads, kernels, kernels, has_own ? ProductMode::own : library, false};
 }
 

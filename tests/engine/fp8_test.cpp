@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 #include <gmock/gmock.h>
 
@@ -16,6 +17,14 @@ TEST(Fp8, HoldsTheCpuToTheRulesOfGpus) {
   EXPECT_THROW(check_fp8_operands(matrix(16, 24), matrix(16, 24).t()), c10::Error);
   EXPECT_THROW(check_fp8_operands(matrix(16, 32, at::kFloat8_e5m2), matrix(16, 32, at::kFloat8_e5m2).t()),
                c10::Error);
+}
+
+// Only a CPU with AMX shows the harm of oneDNN's fp8 GEMMs, so this holds the setting on the others.
+TEST(Fp8, RunsWithoutOneDnnOnACpu) {
+  for (const Precision precision : {Precision::fp8, Precision::bf16}) {
+    cpu_runtime(small_job(precision));
+    EXPECT_EQ(at::globalContext().userEnabledMkldnn(), precision == Precision::bf16);
+  }
 }
 
 // Sharded weights are gathered in bf16 and quantised at each use. Replicated ones are quantised once an
