@@ -98,6 +98,16 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
 }
 
+std::string replaced(std::string_view text, std::string_view part, std::string_view substitute) {
+  if (part.empty()) return std::string(text);
+  std::string whole;
+  for (size_t at = find_text(text, part); at != std::string_view::npos; at = find_text(text, part)) {
+    whole.append(text.substr(0, at)).append(substitute);
+    text.remove_prefix(at + part.size());
+  }
+  return whole.append(text);
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);

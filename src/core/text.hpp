@@ -35,6 +35,7 @@ bool contains(std::string_view text, std::string_view part);
 bool has_extension(std::string_view name, std::string_view extension);
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
+std::string replaced(std::string_view text, std::string_view part, std::string_view substitute);
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 /// Replaces control characters other than line feeds, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);

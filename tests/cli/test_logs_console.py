@@ -30,8 +30,14 @@ def with_loss(loss, steps):
     return [(step, loss if step in steps else usual, norm) for step, usual, norm in POINTS]
 
 
-def test_no_break_spaces_lose_no_line(cli):
-    assert_identical(compare(cli, table(POINTS), torchtitan(POINTS).replace(" ", "\u00a0", 200)))
+@pytest.mark.parametrize("log", [torchtitan, megatron, mllog])
+def test_no_break_spaces_lose_no_line(cli, log):
+    assert_identical(compare(cli, log(POINTS), log(POINTS).replace(" ", "\u00a0", 200)))
+
+
+def test_no_break_spaces_hide_no_early_end(cli):
+    short = megatron(POINTS[:50]).replace("/ ", "\u00a0/ ")
+    assert "it ends at step 50 of 100" in compare(cli, short, short + "\n", exits=4)["reason"]
 
 
 @pytest.mark.parametrize("key", ["reduced_train_loss", "train_loss"])

@@ -36,9 +36,8 @@ void for_each_line_with(std::string_view text, std::string_view marker,
 std::string_view word_after(std::string_view line, std::string_view label) {
   const size_t at = find_text(line, label);
   if (at == std::string_view::npos) return {};
-  // A log copied from a web page has no-break spaces, which start with 0xc2.
-  line.remove_prefix(std::min(line.find_first_not_of(" \t\u00a0", at + label.size()), line.size()));
-  const auto ends_word = [](unsigned char c) { return c <= ' ' || c == '|' || c == '/' || c == 0xc2; };
+  line.remove_prefix(std::min(line.find_first_not_of(" \t", at + label.size()), line.size()));
+  const auto ends_word = [](unsigned char c) { return c <= ' ' || c == '|' || c == '/'; };
   return {line.begin(), std::ranges::find_if(line, ends_word)};
 }
 

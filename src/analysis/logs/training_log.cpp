@@ -54,9 +54,12 @@ TrainingLog read_training_log(std::string_view text, const std::string& name, co
   if (contains(text.substr(0, 100), "brain.Event"))
     throw BadInput(name + ": it is a TensorBoard event file; download the loss from TensorBoard as CSV");
 
+  // A log copied from a web page has no-break spaces. A table keeps them, since they may group digits.
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  const std::string respaced = contains(text, kNoBreakSpace) ? replaced(text, kNoBreakSpace, " ") : "";
   for (const auto read : {read_trainer_state, read_mllog, read_megatron_log, read_step_lines}) {
     TrainingLog log{.name = name};
-    read(text, log);
+    read(respaced.empty() ? text : respaced, log);
     if (count_losses(log) == 0) continue;
     if (read == read_step_lines && is_table_with_titles(text, count_losses(log))) break;
     settle_repeats(log);

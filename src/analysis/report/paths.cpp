@@ -108,16 +108,6 @@ ShortNames short_names(const std::vector<std::string>& paths) {
   return names;
 }
 
-std::string replaced(std::string_view text, std::string_view part, std::string_view substitute) {
-  if (part.empty()) return std::string(text);
-  std::string whole;
-  for (size_t at = text.find(part); at != std::string_view::npos; at = text.find(part)) {
-    whole.append(text.substr(0, at)).append(substitute);
-    text.remove_prefix(at + part.size());
-  }
-  return whole.append(text);
-}
-
 void shorten_paths(Json& page, const std::vector<std::string>& kept) {
   std::set<std::string_view> kept_words;
   for (const std::string& name : kept) {

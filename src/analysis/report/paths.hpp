@@ -15,8 +15,6 @@ using ShortNames = std::map<std::string, std::string>;
 /// Each path's base name. Those that collide get the nearest folders that tell them apart.
 ShortNames short_names(const std::vector<std::string>& paths);
 
-std::string replaced(std::string_view text, std::string_view part, std::string_view substitute);
-
 /// Shortens whatever looks like a path in any string of `page`, unless it is part of one of the `kept` names.
 void shorten_paths(Json& page, const std::vector<std::string>& kept);
 
