@@ -100,6 +100,19 @@ def test_steps_that_start_again_with_each_epoch(cli, form, first):
     assert not warned(result, "resumed")
 
 
+@pytest.mark.parametrize("form", ["epoch: {} step: {} loss: {}", "{},{},{}"])
+def test_the_length_of_a_sparsely_logged_epoch_is_not_guessed(cli, form):
+    def every(interval, points=POINTS):
+        return by_epoch(form, [point for point in points if ((point[0] - 1) % 25 + 1) % interval == 0])
+
+    for other in [table(POINTS), every(1), every(5)]:
+        for pair in [(other, every(10)), (every(10), other)]:
+            assert "the length of an epoch is unknown" in compare(cli, *pair, exits=2)["reason"]
+    assert_identical(compare(cli, every(10), every(10) + "\n"), 8)
+    assert_identical(compare(cli, every(1), every(5)), 20)
+    compare(cli, every(10), every(10, with_loss(9, range(51, 76))), exits=1)
+
+
 def test_epochs_beside_a_resume_or_beside_steps_that_run_on(cli):
     form = "epoch: {} step: {} loss: {}"
     resumed = compare(cli, table(POINTS), by_epoch(form, with_loss(9, range(41, 61))[:60] + POINTS[40:]))

@@ -158,6 +158,13 @@ PairedSeries pair_evaluations(const TrainingLog& reference, const TrainingLog& c
   return paired;
 }
 
+/// Whether one step number means the same epoch and step in both logs, as far as both go.
+bool number_epochs_alike(const TrainingLog& a, const TrainingLog& b) {
+  const size_t shared = std::min(a.epoch_offsets.size(), b.epoch_offsets.size());
+  return shared > 0 &&
+         std::equal(a.epoch_offsets.data(), a.epoch_offsets.data() + shared, b.epoch_offsets.data());
+}
+
 AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& candidate) {
   AlignedLogs aligned;
   const int64_t shift = numbering_shift(reference, candidate);
@@ -199,6 +206,12 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
 }  // namespace
 
 AlignedLogs align_logs(const TrainingLog& reference, const TrainingLog& candidate) {
+  const TrainingLog& sparse = reference.are_epoch_offsets_guessed ? reference : candidate;
+  if (sparse.are_epoch_offsets_guessed && !number_epochs_alike(reference, candidate)) {
+    return {.notes = {sparse.name +
+                      " starts its steps again with each epoch and logs only some of them, so the length of "
+                      "an epoch is unknown; give it a global step, or log both runs at the same steps"}};
+  }
   if (reference.unit == candidate.unit) return align_in_one_unit(reference, candidate);
   const TrainingLog& in_samples = reference.unit == "sample" ? reference : candidate;
   if (!in_samples.samples_per_step)

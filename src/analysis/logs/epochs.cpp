@@ -14,6 +14,8 @@ void EpochNumbering::see(std::optional<double> epoch, int64_t step) {
   has_fractions_ = has_fractions_ || *epoch != std::floor(*epoch);
   Steps& steps = epochs_.try_emplace(std::floor(*epoch), Steps{step, step}).first->second;
   steps.first = std::min(steps.first, step);
+  if (step != steps.last)
+    steps.next_to_last = std::max(steps.next_to_last, std::optional(std::min(steps.last, step)));
   steps.last = std::max(steps.last, step);
 }
 
@@ -38,6 +40,8 @@ void EpochNumbering::settle(TrainingLog& log) {
                             " is missing, so they cannot be numbered; give the whole log, or a global step"));
     }
     due += 1;
+    log.epoch_offsets.push_back(steps.before);
+    if (epochs_.contains(due) && steps.next_to_last != steps.last - 1) log.are_epoch_offsets_guessed = true;
   }
   log.notes.emplace_back(
       "its steps start again with each epoch, and are numbered on from the last one logged");

@@ -21,6 +21,7 @@ class EpochNumbering {
   struct Steps {
     int64_t first;
     int64_t last;
+    std::optional<int64_t> next_to_last = std::nullopt;
     int64_t before = 0;  ///< in all earlier epochs
   };
 

@@ -33,6 +33,10 @@ struct TrainingLog {
   bool is_first_step_inferred = false;
   /// Whether a training loss is the mean of the steps since the last one, rather than one step's.
   bool averages_between_logs = false;
+  /// If the steps start again with each epoch, what was added to those of each.
+  std::vector<int64_t> epoch_offsets;
+  /// Whether an epoch may have run on past its last logged step, so that those offsets are guesses.
+  bool are_epoch_offsets_guessed = false;
 
   Series train_loss;
   Series grad_norm;
