@@ -1,4 +1,4 @@
-# Writes OUTPUT, the source behind core/embedded.hpp. Run on every build, since the commit may have changed;
+# Writes OUTPUT, the source behind util/embedded.hpp. Run on every build, since the commit may have changed;
 # the file is touched only when its text does.
 
 file(GLOB model_files "${SOURCE_DIR}/configs/models/*.json")
@@ -24,7 +24,7 @@ if(NOT commit)
 endif()
 
 file(CONFIGURE OUTPUT "${OUTPUT}" @ONLY CONTENT [[
-#include "core/embedded.hpp"
+#include "util/embedded.hpp"
 
 namespace accelbench {
 

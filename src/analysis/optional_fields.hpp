@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fields.hpp"
-#include "core/rate_noise.hpp"
-#include "core/statistics.hpp"
+#include "result/rate_noise.hpp"
+#include "result/statistics.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 

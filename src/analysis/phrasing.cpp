@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/fields.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "bench/ranks/ranks.hpp"
-#include "core/job.hpp"
-#include "core/log.hpp"
+#include "job/job.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

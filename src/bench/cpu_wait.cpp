@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/clock.hpp"
+#include "util/clock.hpp"
 
 namespace accelbench {
 

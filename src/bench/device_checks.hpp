@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -3,9 +3,9 @@
 #include <sstream>
 
 #include "accelbench/error.hpp"
-#include "core/launch.hpp"
-#include "core/memory_plan.hpp"
-#include "core/text.hpp"
+#include "job/memory_plan.hpp"
+#include "util/launch.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

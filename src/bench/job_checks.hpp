@@ -2,8 +2,8 @@
 #pragma once
 
 #include "accelbench/hardware.hpp"
-#include "core/fitting.hpp"
-#include "core/log.hpp"
+#include "job/fitting.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/host.hpp"
-#include "core/text.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

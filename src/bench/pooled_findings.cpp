@@ -2,7 +2,7 @@
 
 #include "bench/ranks/ranks.hpp"
 #include "bench/result.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "core/table.hpp"
-#include "core/text.hpp"
+#include "util/table.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -5,7 +5,7 @@
 
 #include "bench/device_checks.hpp"
 #include "bench/trainer.hpp"
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/clock.hpp"
+#include "util/clock.hpp"
 
 namespace accelbench {
 

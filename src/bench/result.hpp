@@ -9,7 +9,7 @@
 #include "bench/run_record.hpp"
 #include "bench/telemetry.hpp"
 #include "bench/throughput.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
 
 namespace accelbench {
 

@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "bench/result.hpp"
-#include "core/embedded.hpp"
-#include "core/fingerprint_json.hpp"
-#include "core/host.hpp"
+#include "result/fingerprint_json.hpp"
+#include "util/embedded.hpp"
+#include "util/host.hpp"
 
 namespace accelbench {
 namespace {

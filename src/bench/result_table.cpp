@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "bench/result.hpp"
-#include "core/job_layout.hpp"
-#include "core/table.hpp"
-#include "core/text.hpp"
+#include "job/job_layout.hpp"
+#include "util/table.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,8 +6,8 @@
 #include "bench/progress.hpp"
 #include "bench/ranks/parity.hpp"
 #include "bench/stop_signal.hpp"
-#include "core/clock.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <random>
 
-#include "core/clock.hpp"
-#include "core/descriptor.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/descriptor.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -5,9 +5,9 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/clock.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "result/statistics.hpp"
+#include "util/clock.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/log.hpp"
+#include "util/log.hpp"
 #include "vendor/telemetry/sensor.hpp"
 
 namespace accelbench {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/host.hpp"
-#include "core/rate_noise.hpp"
-#include "core/text.hpp"
+#include "result/rate_noise.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "bench/ranks/rank_times.hpp"
 #include "bench/run_record.hpp"
-#include "core/hardware_table.hpp"
-#include "core/log.hpp"
-#include "core/statistics.hpp"
+#include "job/hardware_table.hpp"
+#include "result/statistics.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

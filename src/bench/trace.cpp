@@ -1,7 +1,7 @@
 #include "bench/trace.hpp"
 
-#include "core/json.hpp"
-#include "core/text.hpp"
+#include "util/json.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

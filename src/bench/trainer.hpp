@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fingerprint.hpp"
-#include "core/names.hpp"
 #include "data/batch.hpp"
+#include "job/fingerprint.hpp"
+#include "util/names.hpp"
 
 namespace accelbench {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/fields.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 namespace {

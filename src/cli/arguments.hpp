@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "util/json.hpp"
+#include "util/names.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

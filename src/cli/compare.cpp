@@ -8,7 +8,7 @@
 #include "analysis/compare/forms.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
-#include "core/log.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 namespace {

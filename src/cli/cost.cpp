@@ -3,7 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/device_options.hpp"
 #include "cli/outputs.hpp"
-#include "core/log.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 namespace {

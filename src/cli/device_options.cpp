@@ -2,8 +2,8 @@
 
 #include "accelbench/error.hpp"
 #include "bench/machine_findings.hpp"
-#include "core/host.hpp"
-#include "core/memory_plan.hpp"
+#include "job/memory_plan.hpp"
+#include "util/host.hpp"
 
 namespace accelbench {
 

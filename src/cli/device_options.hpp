@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/arguments.hpp"
-#include "core/hardware_table.hpp"
-#include "core/launch.hpp"
-#include "core/log.hpp"
+#include "job/hardware_table.hpp"
+#include "util/launch.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

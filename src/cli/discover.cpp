@@ -4,8 +4,8 @@
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/suite_options.hpp"
-#include "core/json.hpp"
-#include "core/table.hpp"
+#include "util/json.hpp"
+#include "util/table.hpp"
 
 namespace accelbench {
 namespace {

@@ -5,11 +5,11 @@
 #include "cli/device_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
-#include "core/embedded.hpp"
-#include "core/host.hpp"
-#include "core/json.hpp"
-#include "core/table.hpp"
 #include "engine/engine.hpp"
+#include "util/embedded.hpp"
+#include "util/host.hpp"
+#include "util/json.hpp"
+#include "util/table.hpp"
 #include "vendor/telemetry/sensor.hpp"
 
 namespace accelbench {

@@ -4,7 +4,7 @@
 
 #include "accelbench/error.hpp"
 #include "cli/device_options.hpp"
-#include "core/log.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
-#include "core/fitting.hpp"
+#include "job/fitting.hpp"
 
 namespace accelbench {
 

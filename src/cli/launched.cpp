@@ -4,8 +4,8 @@
 
 #include <cstdio>
 
-#include "core/log.hpp"
 #include "engine/engine.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

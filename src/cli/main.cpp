@@ -10,8 +10,8 @@
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/outputs.hpp"
-#include "core/embedded.hpp"
-#include "core/log.hpp"
+#include "util/embedded.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 namespace {

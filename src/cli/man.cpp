@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/outputs.hpp"
-#include "core/embedded.hpp"
+#include "util/embedded.hpp"
 
 namespace accelbench {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
-#include "core/output_file.hpp"
+#include "util/output_file.hpp"
 
 namespace accelbench {
 namespace {

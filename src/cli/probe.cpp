@@ -9,9 +9,9 @@
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run_identity.hpp"
-#include "core/json.hpp"
-#include "core/table.hpp"
 #include "engine/engine.hpp"
+#include "util/json.hpp"
+#include "util/table.hpp"
 
 namespace accelbench {
 namespace {

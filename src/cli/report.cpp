@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/compare.hpp"
 #include "cli/outputs.hpp"
-#include "core/log.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 namespace {

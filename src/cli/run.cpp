@@ -9,10 +9,10 @@
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/suite_options.hpp"
-#include "core/host.hpp"
-#include "core/log.hpp"
-#include "core/output_file.hpp"
 #include "engine/engine.hpp"
+#include "util/host.hpp"
+#include "util/log.hpp"
+#include "util/output_file.hpp"
 #include "vendor/devices.hpp"
 
 namespace accelbench {

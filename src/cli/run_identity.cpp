@@ -2,9 +2,9 @@
 
 #include <sstream>
 
-#include "core/embedded.hpp"
-#include "core/job_layout.hpp"
 #include "engine/engine.hpp"
+#include "job/job_layout.hpp"
+#include "util/embedded.hpp"
 
 namespace accelbench {
 namespace {

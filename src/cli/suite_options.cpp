@@ -6,9 +6,9 @@
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/run_options.hpp"
-#include "core/model_source.hpp"
-#include "core/output_file.hpp"
 #include "data/dataset.hpp"
+#include "job/model_source.hpp"
+#include "util/output_file.hpp"
 
 namespace accelbench {
 namespace {

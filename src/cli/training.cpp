@@ -12,8 +12,8 @@
 #include "cli/run_identity.hpp"
 #include "cli/run_options.hpp"
 #include "cli/training_outputs.hpp"
-#include "core/host.hpp"
 #include "engine/engine.hpp"
+#include "util/host.hpp"
 
 namespace accelbench {
 namespace {

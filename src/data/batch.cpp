@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/flops.hpp"
+#include "job/flops.hpp"
 
 namespace accelbench {
 

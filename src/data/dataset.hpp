@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/job.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 

@@ -3,10 +3,10 @@
 #include <array>
 #include <span>
 
-#include "core/digest.hpp"
-#include "core/text.hpp"
 #include "data/dataset.hpp"
 #include "kernels/element.hpp"
+#include "util/digest.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
 #include "data/json_row.hpp"
 #include "data/token_file.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/fields.hpp"
-#include "core/text.hpp"
+#include "util/fields.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "accelbench/error.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
 #include "data/token_file.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

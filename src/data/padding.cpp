@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/fields.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 #include <span>
 
-#include "core/model_source.hpp"
+#include "job/model_source.hpp"
 
 namespace accelbench {
 

@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 
-#include "core/log.hpp"
-#include "core/model_source.hpp"
 #include "data/safetensors.hpp"
+#include "job/model_source.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

@@ -4,11 +4,11 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/fields.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
 #include "kernels/element.hpp"
+#include "util/digest.hpp"
+#include "util/fields.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

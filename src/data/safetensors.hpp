@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/model_layout.hpp"
 #include "data/source_file.hpp"
+#include "job/model_layout.hpp"
 
 namespace accelbench {
 

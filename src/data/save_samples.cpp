@@ -1,10 +1,10 @@
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/json.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
 #include "data/token_file.hpp"
 #include "data/training_data.hpp"
+#include "util/digest.hpp"
+#include "util/json.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,11 +6,11 @@
 #include <fnmatch.h>
 
 #include "accelbench/error.hpp"
-#include "core/job_layout.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
 #include "data/pretrained_weights.hpp"
 #include "data/staged_folder.hpp"
+#include "job/job_layout.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace fs = std::filesystem;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/job.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/text.hpp"
+#include "util/digest.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

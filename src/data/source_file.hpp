@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "core/descriptor.hpp"
-#include "core/input_file.hpp"
+#include "util/descriptor.hpp"
+#include "util/input_file.hpp"
 
 namespace accelbench {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "accelbench/error.hpp"
-#include "core/log.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace fs = std::filesystem;

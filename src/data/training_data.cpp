@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
 #include "data/selection.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

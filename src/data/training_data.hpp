@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "core/log.hpp"
 #include "data/dataset.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

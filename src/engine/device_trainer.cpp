@@ -6,12 +6,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/flops.hpp"
 #include "engine/failures.hpp"
 #include "engine/gpu/gpu.hpp"
 #include "engine/model/optimiser.hpp"
 #include "engine/model/state_files.hpp"
 #include "engine/training_step.hpp"
+#include "job/flops.hpp"
 
 namespace accelbench {
 namespace {

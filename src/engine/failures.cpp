@@ -7,8 +7,8 @@
 #include <new>
 
 #include "accelbench/error.hpp"
-#include "core/clock.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

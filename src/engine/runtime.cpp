@@ -11,10 +11,10 @@
 
 #include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
 #include "engine/gpu/gpu.hpp"
 #include "engine/ops/fp8_ops.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

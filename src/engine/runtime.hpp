@@ -7,8 +7,8 @@
 #include <string>
 
 #include "accelbench/hardware.hpp"
-#include "core/job.hpp"
 #include "engine/ops/products.hpp"
+#include "job/job.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 
 namespace accelbench {

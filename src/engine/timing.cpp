@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace accelbench {
 namespace {

@@ -15,7 +15,7 @@ CONFINED = {
     ),
     ("torch/csrc/distributed/",): ("src/engine/parallel/", "src/engine/gpu/nccl"),
     ("CLI/",): ("src/cli/main.cpp",),
-    ("spdlog/",): ("src/core/log.cpp",),
+    ("spdlog/",): ("src/util/log.cpp",),
 }
 # All that the rest of the program sees of the engine, so that it builds without LibTorch.
 ENGINE_FACADE = "src/engine/engine.hpp"
@@ -70,7 +70,7 @@ def test_every_include_is_allowed():
 @pytest.mark.parametrize(
     ("path", "header"),
     [
-        ("src/core/job.cpp", "bench/run.hpp"),
+        ("src/job/job.cpp", "bench/run.hpp"),
         ("src/analysis/logs/table.cpp", "analysis/cost/bill.hpp"),
         ("src/analysis/cost/bill.cpp", "engine/engine.hpp"),
         ("src/bench/run.cpp", "ATen/ATen.h"),
@@ -78,9 +78,9 @@ def test_every_include_is_allowed():
         ("src/engine/engine.hpp", "engine/runtime.hpp"),
         ("src/engine/engine.hpp", "c10/core/Device.h"),
         ("src/engine/runtime.cpp", "ATen/cuda/CUDAGraph.h"),
-        ("kernels/cpu/rms_norm.cpp", "core/text.hpp"),
+        ("kernels/cpu/rms_norm.cpp", "util/text.hpp"),
         ("kernels/gpu/rope.cu", "hip/hip_runtime.h"),
-        ("include/accelbench/error.hpp", "core/text.hpp"),
+        ("include/accelbench/error.hpp", "util/text.hpp"),
     ],
 )
 def test_a_forbidden_include_is_caught(path, header):

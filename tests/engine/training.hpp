@@ -4,9 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "bench/run.hpp"
-#include "core/host.hpp"
 #include "engine/device_trainer.hpp"
 #include "tests/emulator/emulated_kernels.hpp"
+#include "util/host.hpp"
 
 namespace accelbench {
 

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "bench/checkpoints/manifest.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace fs = std::filesystem;

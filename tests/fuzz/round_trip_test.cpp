@@ -4,11 +4,11 @@
 #include <random>
 
 #include "analysis/suite/sheet.hpp"
-#include "core/digest.hpp"
-#include "core/json.hpp"
-#include "core/text.hpp"
 #include "data/safetensors.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "util/digest.hpp"
+#include "util/json.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

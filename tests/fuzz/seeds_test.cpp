@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "core/input_file.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/mutation.hpp"
+#include "util/input_file.hpp"
 
 namespace accelbench::fuzz {
 namespace {

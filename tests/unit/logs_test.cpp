@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/logs/training_log.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

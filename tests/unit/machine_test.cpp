@@ -4,8 +4,8 @@
 #include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
 #include "bench/machine_findings.hpp"
-#include "core/hardware_table.hpp"
-#include "core/memory_plan.hpp"
+#include "job/hardware_table.hpp"
+#include "job/memory_plan.hpp"
 #include "tests/unit/fake_tree.hpp"
 #include "vendor/pci.hpp"
 

@@ -2,10 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "accelbench/error.hpp"
-#include "core/model_json.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
 #include "data/safetensors.hpp"
+#include "job/model_json.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

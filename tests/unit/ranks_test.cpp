@@ -7,7 +7,7 @@
 #include "bench/ranks/agreement.hpp"
 #include "bench/ranks/parity.hpp"
 #include "bench/ranks/rank_times.hpp"
-#include "core/launch.hpp"
+#include "util/launch.hpp"
 
 namespace accelbench {
 namespace {

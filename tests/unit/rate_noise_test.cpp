@@ -1,4 +1,4 @@
-#include "core/rate_noise.hpp"
+#include "result/rate_noise.hpp"
 
 #include <gtest/gtest.h>
 

@@ -9,9 +9,9 @@
 #include "accelbench/error.hpp"
 #include "bench/run.hpp"
 #include "bench/throughput.hpp"
-#include "core/digest.hpp"
-#include "core/output_file.hpp"
 #include "tests/unit/fake_tree.hpp"
+#include "util/digest.hpp"
+#include "util/output_file.hpp"
 
 namespace accelbench {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,7 +4,7 @@
 #include "analysis/compare/comparability.hpp"
 #include "analysis/compare/methods.hpp"
 #include "analysis/compare/soundness.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

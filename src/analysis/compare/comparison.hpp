@@ -8,7 +8,7 @@
 
 #include "analysis/compare/run_file.hpp"
 #include "analysis/logs/alignment.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
 
 namespace accelbench {
 

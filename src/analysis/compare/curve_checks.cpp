@@ -5,7 +5,7 @@
 
 #include "analysis/compare/gaps.hpp"
 #include "analysis/compare/smoothing.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

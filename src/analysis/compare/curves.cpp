@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include "analysis/compare/length_check.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "result/statistics.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,8 +6,8 @@
 #include "analysis/compare/comparability.hpp"
 #include "analysis/compare/curves.hpp"
 #include "analysis/compare/methods.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "result/statistics.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

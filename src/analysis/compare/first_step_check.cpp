@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/compare/gaps.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

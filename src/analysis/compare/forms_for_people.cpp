@@ -3,8 +3,8 @@
 
 #include "analysis/compare/forms.hpp"
 #include "analysis/phrasing.hpp"
-#include "core/table.hpp"
-#include "core/text.hpp"
+#include "util/table.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

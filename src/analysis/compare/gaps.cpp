@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace accelbench {
 namespace {

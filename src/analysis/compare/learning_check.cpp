@@ -5,8 +5,8 @@
 #include <span>
 
 #include "analysis/compare/gaps.hpp"
-#include "core/statistics.hpp"
-#include "core/text.hpp"
+#include "result/statistics.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -5,11 +5,11 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/optional_fields.hpp"
-#include "core/fingerprint_json.hpp"
-#include "core/input_file.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
+#include "result/fingerprint_json.hpp"
+#include "util/input_file.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

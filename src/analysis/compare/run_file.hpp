@@ -9,9 +9,9 @@
 
 #include "analysis/logs/training_log.hpp"
 #include "analysis/platform.hpp"
-#include "core/fields.hpp"
-#include "core/fingerprint.hpp"
-#include "core/rate_noise.hpp"
+#include "job/fingerprint.hpp"
+#include "result/rate_noise.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "analysis/compare/gaps.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

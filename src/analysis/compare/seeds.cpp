@@ -8,7 +8,7 @@
 #include "analysis/compare/length_check.hpp"
 #include "analysis/compare/methods.hpp"
 #include "analysis/compare/score_check.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace accelbench {
 namespace {

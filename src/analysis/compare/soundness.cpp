@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

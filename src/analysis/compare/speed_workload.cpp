@@ -1,6 +1,6 @@
 #include "analysis/compare/speed_workload.hpp"
 
-#include "core/workload.hpp"
+#include "job/workload.hpp"
 
 namespace accelbench {
 

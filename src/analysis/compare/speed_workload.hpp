@@ -1,7 +1,7 @@
 // Which speeds can be compared.
 #pragma once
 
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/compare/forms.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 #include "analysis/compare/methods.hpp"
 #include "analysis/compare/slowdown_check.hpp"
 #include "analysis/compare/speed_workload.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

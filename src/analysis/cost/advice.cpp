@@ -4,7 +4,7 @@
 #include <span>
 
 #include "analysis/phrasing.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/fields.hpp"
-#include "core/names.hpp"
+#include "util/fields.hpp"
+#include "util/names.hpp"
 
 namespace accelbench::cost {
 

@@ -3,11 +3,11 @@
 #include "accelbench/error.hpp"
 #include "analysis/compare/forms.hpp"
 #include "analysis/compare/stored_verdict.hpp"
-#include "core/fields.hpp"
-#include "core/input_file.hpp"
-#include "core/limits.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/fields.hpp"
+#include "util/input_file.hpp"
+#include "util/limits.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

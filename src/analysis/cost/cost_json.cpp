@@ -1,6 +1,6 @@
 #include "analysis/cost/cost_reports.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

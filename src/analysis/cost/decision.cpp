@@ -6,7 +6,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/cost/advice.hpp"
 #include "analysis/phrasing.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/plan/ceiling.hpp"
-#include "core/model_layout.hpp"
-#include "core/text.hpp"
+#include "job/model_layout.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "core/names.hpp"
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
+#include "util/names.hpp"
 
 namespace accelbench {
 namespace cost {

@@ -4,7 +4,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/cost/terms.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -8,7 +8,7 @@
 #include "analysis/cost/config_object.hpp"
 #include "analysis/cost/offer.hpp"
 #include "analysis/cost/rate_file.hpp"
-#include "core/hardware_table.hpp"
+#include "job/hardware_table.hpp"
 
 namespace accelbench::cost {
 

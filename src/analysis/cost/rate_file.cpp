@@ -5,8 +5,8 @@
 
 #include "analysis/optional_fields.hpp"
 #include "analysis/plan/projection.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

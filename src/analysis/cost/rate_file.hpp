@@ -8,8 +8,8 @@
 
 #include "analysis/cost/offer.hpp"
 #include "analysis/cost/terms.hpp"
-#include "core/job.hpp"
-#include "core/json.hpp"
+#include "job/job.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::cost {
 

@@ -8,7 +8,7 @@
 
 #include "analysis/cost/bill.hpp"
 #include "analysis/cost/terms.hpp"
-#include "core/output_file.hpp"
+#include "util/output_file.hpp"
 
 namespace accelbench::cost {
 namespace {

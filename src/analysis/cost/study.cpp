@@ -4,8 +4,8 @@
 
 #include "analysis/cost/job_fit.hpp"
 #include "analysis/cost/offer_config.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -9,7 +9,7 @@
 #include "analysis/cost/convergence_gate.hpp"
 #include "analysis/cost/offer.hpp"
 #include "analysis/cost/subject.hpp"
-#include "core/hardware_table.hpp"
+#include "job/hardware_table.hpp"
 
 namespace accelbench::cost {
 

@@ -4,12 +4,12 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/compare/speed_workload.hpp"
-#include "core/fields.hpp"
-#include "core/limits.hpp"
-#include "core/model_json.hpp"
-#include "core/model_source.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/model_json.hpp"
+#include "job/model_source.hpp"
+#include "job/workload.hpp"
+#include "util/fields.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

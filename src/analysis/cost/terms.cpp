@@ -1,6 +1,6 @@
 #include "analysis/cost/terms.hpp"
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/logs/loss_choice.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -10,7 +10,7 @@
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/lines.hpp"
 #include "analysis/logs/step_line.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

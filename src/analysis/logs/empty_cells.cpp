@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "analysis/logs/loss_table.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/logs/lines.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

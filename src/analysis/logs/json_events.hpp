@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/loss_choice.hpp"
 #include "analysis/logs/metric_names.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -6,7 +6,7 @@
 #include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/lines.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

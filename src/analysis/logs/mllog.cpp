@@ -6,8 +6,8 @@
 #include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/json_events.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -7,7 +7,7 @@
 #include "accelbench/error.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/loss_table.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

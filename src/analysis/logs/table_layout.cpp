@@ -3,8 +3,8 @@
 #include "accelbench/error.hpp"
 #include "analysis/logs/columns.hpp"
 #include "analysis/logs/metric_names.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/json_events.hpp"
 #include "analysis/logs/metric_names.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,8 +6,8 @@
 #include "accelbench/error.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/table_layout.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

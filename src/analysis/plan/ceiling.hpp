@@ -1,8 +1,8 @@
 // The fastest that a model could train.
 #pragma once
 
-#include "core/flops.hpp"
-#include "core/hardware_table.hpp"
+#include "job/flops.hpp"
+#include "job/hardware_table.hpp"
 
 namespace accelbench {
 

@@ -2,10 +2,10 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/plan/ceiling.hpp"
-#include "core/job_layout.hpp"
-#include "core/memory_plan.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/job_layout.hpp"
+#include "job/memory_plan.hpp"
+#include "job/workload.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "analysis/plan/projection.hpp"
-#include "core/fitting.hpp"
-#include "core/flops.hpp"
-#include "core/hardware_table.hpp"
-#include "core/table.hpp"
+#include "job/fitting.hpp"
+#include "job/flops.hpp"
+#include "job/hardware_table.hpp"
+#include "util/table.hpp"
 
 namespace accelbench {
 

@@ -5,9 +5,9 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/plan/slice_checks.hpp"
-#include "core/flops.hpp"
-#include "core/job_layout.hpp"
-#include "core/text.hpp"
+#include "job/flops.hpp"
+#include "job/job_layout.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "analysis/plan/slice.hpp"
-#include "core/job.hpp"
-#include "core/json.hpp"
-#include "core/statistics.hpp"
+#include "job/job.hpp"
+#include "result/statistics.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

@@ -1,8 +1,8 @@
 #include "analysis/plan/slice.hpp"
 
 #include "analysis/optional_fields.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

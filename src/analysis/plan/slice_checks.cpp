@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "analysis/plan/slice.hpp"
-#include "core/job.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 

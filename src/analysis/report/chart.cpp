@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

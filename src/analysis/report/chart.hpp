@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::report {
 

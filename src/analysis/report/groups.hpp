@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/report/run.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
 
 namespace accelbench::report {
 

@@ -6,10 +6,10 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/report/paths.hpp"
-#include "core/input_file.hpp"
-#include "core/limits.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/input_file.hpp"
+#include "util/limits.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

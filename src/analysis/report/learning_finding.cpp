@@ -3,7 +3,7 @@
 
 #include "analysis/report/findings.hpp"
 #include "analysis/report/wording.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -6,8 +6,8 @@
 #include "analysis/report/paths.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "core/embedded.hpp"
-#include "core/text.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

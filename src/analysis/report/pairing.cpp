@@ -7,8 +7,8 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/report/groups.hpp"
-#include "core/hardware_table.hpp"
-#include "core/text.hpp"
+#include "job/hardware_table.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

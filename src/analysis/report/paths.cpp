@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::report {
 

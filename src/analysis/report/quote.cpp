@@ -6,8 +6,8 @@
 #include "analysis/optional_fields.hpp"
 #include "analysis/report/paths.hpp"
 #include "analysis/report/wording.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

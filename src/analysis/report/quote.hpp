@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "analysis/compare/comparison.hpp"
-#include "core/fields.hpp"
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench::report {
 

@@ -5,7 +5,7 @@
 
 #include "analysis/phrasing.hpp"
 #include "analysis/report/templates.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

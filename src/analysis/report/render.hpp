@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::report {
 

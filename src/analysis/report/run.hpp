@@ -8,7 +8,7 @@
 
 #include "analysis/optional_fields.hpp"
 #include "analysis/report/setup.hpp"
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace accelbench::report {
 

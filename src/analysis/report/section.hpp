@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/report/chart.hpp"
-#include "core/names.hpp"
+#include "util/names.hpp"
 
 namespace accelbench::report {
 

@@ -5,7 +5,7 @@
 
 #include "analysis/compare/speed_workload.hpp"
 #include "analysis/report/wording.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -1,7 +1,7 @@
 // The files of templates/, compiled in.
 #pragma once
 
-#include "core/embedded.hpp"
+#include "util/embedded.hpp"
 
 namespace accelbench::report {
 

@@ -6,7 +6,7 @@
 #include <ctime>
 #include <iomanip>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 

@@ -14,12 +14,12 @@
 #include "analysis/suite/masking.hpp"
 #include "analysis/suite/processes.hpp"
 #include "analysis/suite/script_csv.hpp"
-#include "core/embedded.hpp"
-#include "core/host.hpp"
-#include "core/input_file.hpp"
-#include "core/log.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/embedded.hpp"
+#include "util/host.hpp"
+#include "util/input_file.hpp"
+#include "util/log.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

@@ -9,8 +9,8 @@
 #include "analysis/suite/figure_gate.hpp"
 #include "analysis/suite/result_gate.hpp"
 #include "analysis/suite/secrets.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

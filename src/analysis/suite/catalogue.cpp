@@ -4,10 +4,10 @@
 #include <set>
 
 #include "accelbench/error.hpp"
-#include "core/embedded.hpp"
-#include "core/fields.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/embedded.hpp"
+#include "util/fields.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

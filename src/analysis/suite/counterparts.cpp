@@ -1,6 +1,6 @@
 #include "analysis/suite/counterparts.hpp"
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 

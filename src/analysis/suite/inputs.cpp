@@ -8,9 +8,9 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/input_file.hpp"
-#include "core/text.hpp"
+#include "util/digest.hpp"
+#include "util/input_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

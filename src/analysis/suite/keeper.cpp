@@ -14,8 +14,8 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/processes.hpp"
-#include "core/clock.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 

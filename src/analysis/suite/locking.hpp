@@ -1,7 +1,7 @@
 // The locks that keep two suites in one folder apart.
 #pragma once
 
-#include "core/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace accelbench::suite {
 

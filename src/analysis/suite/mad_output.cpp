@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

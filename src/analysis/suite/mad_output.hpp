@@ -8,7 +8,7 @@
 
 #include "analysis/suite/catalogue.hpp"
 #include "analysis/suite/sheet.hpp"
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::suite {
 

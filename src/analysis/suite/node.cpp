@@ -1,10 +1,10 @@
 #include "analysis/suite/node.hpp"
 
 #include "analysis/suite/sheet.hpp"
-#include "core/digest.hpp"
-#include "core/embedded.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
+#include "util/digest.hpp"
+#include "util/embedded.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 

@@ -15,7 +15,7 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

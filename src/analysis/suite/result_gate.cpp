@@ -7,8 +7,8 @@
 #include "accelbench/error.hpp"
 #include "analysis/compare/comparison.hpp"
 #include "analysis/suite/mad_output.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

@@ -11,11 +11,11 @@
 #include "analysis/suite/masking.hpp"
 #include "analysis/suite/secrets.hpp"
 #include "analysis/suite/shareable.hpp"
-#include "core/input_file.hpp"
-#include "core/json.hpp"
-#include "core/log.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/input_file.hpp"
+#include "util/json.hpp"
+#include "util/log.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

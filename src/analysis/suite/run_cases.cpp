@@ -1,8 +1,8 @@
 #include "analysis/suite/run_cases.hpp"
 
 #include "accelbench/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

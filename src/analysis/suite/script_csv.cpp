@@ -7,9 +7,9 @@
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
 #include "analysis/suite/masking.hpp"
-#include "core/log.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/log.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace fs = std::filesystem;

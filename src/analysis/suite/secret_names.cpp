@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "analysis/suite/words.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

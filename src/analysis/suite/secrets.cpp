@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "analysis/suite/masking.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

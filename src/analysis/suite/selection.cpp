@@ -7,9 +7,9 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/masking.hpp"
-#include "core/digest.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/digest.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/logs/delimited.hpp"
-#include "core/input_file.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "util/input_file.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "analysis/suite/sheet.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/masking.hpp"
-#include "core/table.hpp"
-#include "core/text.hpp"
+#include "util/table.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {

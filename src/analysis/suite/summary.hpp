@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/suite/attempt.hpp"
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench::suite {
 

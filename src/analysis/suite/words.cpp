@@ -4,7 +4,7 @@
 #include <cctype>
 #include <utility>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::suite {
 

@@ -5,9 +5,9 @@
 #include <random>
 
 #include "bench/checkpoints/resumption.hpp"
-#include "core/clock.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace fs = std::filesystem;

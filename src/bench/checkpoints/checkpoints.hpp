@@ -6,7 +6,7 @@
 #include "bench/checkpoints/folder.hpp"
 #include "bench/checkpoints/manifest.hpp"
 #include "bench/ranks/ranks.hpp"
-#include "core/log.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

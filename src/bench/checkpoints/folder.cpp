@@ -7,7 +7,7 @@
 #include <iomanip>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace fs = std::filesystem;

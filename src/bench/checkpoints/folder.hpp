@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/descriptor.hpp"
+#include "util/descriptor.hpp"
 
 namespace accelbench {
 

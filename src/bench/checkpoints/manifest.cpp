@@ -1,12 +1,12 @@
 #include "bench/checkpoints/manifest.hpp"
 
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/fields.hpp"
-#include "core/fingerprint_json.hpp"
-#include "core/input_file.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "result/fingerprint_json.hpp"
+#include "util/digest.hpp"
+#include "util/fields.hpp"
+#include "util/input_file.hpp"
+#include "util/limits.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

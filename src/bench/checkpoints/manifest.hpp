@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "bench/run_record.hpp"
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

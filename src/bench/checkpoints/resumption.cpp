@@ -1,7 +1,7 @@
 #include "bench/checkpoints/resumption.hpp"
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/checkpoints/manifest.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
 
 namespace accelbench {
 

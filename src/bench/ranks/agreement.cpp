@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/host.hpp"
-#include "core/text.hpp"
-#include "core/workload.hpp"
+#include "job/workload.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 

@@ -3,7 +3,7 @@
 
 #include "accelbench/hardware.hpp"
 #include "bench/ranks/ranks.hpp"
-#include "core/fitting.hpp"
+#include "job/fitting.hpp"
 
 namespace accelbench {
 

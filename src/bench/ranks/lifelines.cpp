@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "core/clock.hpp"
+#include "util/clock.hpp"
 
 namespace accelbench {
 

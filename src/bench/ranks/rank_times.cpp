@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include "core/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace accelbench {
 

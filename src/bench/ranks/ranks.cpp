@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "bench/ranks/lifelines.hpp"
-#include "core/clock.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "accelbench/error.hpp"
 #include "bench/ranks/watchdog.hpp"
-#include "core/json.hpp"
+#include "util/json.hpp"
 
 namespace accelbench {
 

@@ -10,10 +10,10 @@
 
 #include "accelbench/error.hpp"
 #include "bench/ranks/sockets.hpp"
-#include "core/clock.hpp"
-#include "core/descriptor.hpp"
-#include "core/digest.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/descriptor.hpp"
+#include "util/digest.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

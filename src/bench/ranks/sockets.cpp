@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

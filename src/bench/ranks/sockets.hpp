@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/descriptor.hpp"
-#include "core/launch.hpp"
+#include "util/descriptor.hpp"
+#include "util/launch.hpp"
 
 namespace accelbench {
 

@@ -10,10 +10,10 @@
 #include "accelbench/error.hpp"
 #include "bench/ranks/heartbeats.hpp"
 #include "bench/stop_signal.hpp"
-#include "core/clock.hpp"
-#include "core/host.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "util/clock.hpp"
+#include "util/host.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "bench/ranks/shared_store.hpp"
-#include "core/launch.hpp"
+#include "util/launch.hpp"
 
 namespace accelbench {
 

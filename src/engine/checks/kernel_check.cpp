@@ -1,7 +1,6 @@
 #include "engine/checks/kernel_check.hpp"
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
 #include "engine/checks/error_ratio.hpp"
 #include "engine/failures.hpp"
 #include "engine/model/parameters.hpp"
@@ -9,6 +8,7 @@
 #include "engine/ops/library_ops.hpp"
 #include "engine/ops/ops_stack.hpp"
 #include "engine/ops/sdpa.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,14 +4,14 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
-#include "core/clock.hpp"
-#include "core/flops.hpp"
-#include "core/host.hpp"
-#include "core/text.hpp"
 #include "engine/checks/kernel_check.hpp"
 #include "engine/model/parameters.hpp"
 #include "engine/ops/ops_stack.hpp"
 #include "engine/timing.hpp"
+#include "job/flops.hpp"
+#include "util/clock.hpp"
+#include "util/host.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "bench/device_checks.hpp"
 #include "bench/ranks/ranks.hpp"
-#include "core/log.hpp"
 #include "engine/parallel/collectives.hpp"
 #include "engine/runtime.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/digest.hpp"
 #include "engine/ops/fp8_ops.hpp"
 #include "kernels/element.hpp"
+#include "util/digest.hpp"
 
 namespace accelbench {
 namespace {

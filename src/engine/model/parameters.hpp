@@ -5,10 +5,10 @@
 #include <map>
 #include <vector>
 
-#include "core/job_layout.hpp"
 #include "data/pretrained_weights.hpp"
 #include "engine/ops/ops.hpp"
 #include "engine/runtime.hpp"
+#include "job/job_layout.hpp"
 
 namespace accelbench {
 

@@ -4,9 +4,9 @@
 #include <ATen/ops/stack.h>
 
 #include "accelbench/error.hpp"
-#include "core/digest.hpp"
-#include "core/output_file.hpp"
-#include "core/text.hpp"
+#include "util/digest.hpp"
+#include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -4,7 +4,7 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
 
-#include "core/rope_table.hpp"
+#include "job/rope_table.hpp"
 
 namespace accelbench {
 

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "bench/ranks/ranks.hpp"
-#include "core/job.hpp"
-#include "core/log.hpp"
 #include "engine/ops/ops.hpp"
+#include "job/job.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
+#include "util/log.hpp"
 
 namespace accelbench {
 

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "core/job.hpp"
 #include "engine/ops/ops.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 

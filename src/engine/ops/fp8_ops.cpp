@@ -8,9 +8,9 @@
 #define ACCELBENCH_HAS_SCALED_ADDMM
 #endif
 
-#include "core/job.hpp"
 #include "engine/ops/forwarding_ops.hpp"
 #include "engine/ops/products.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 namespace {

@@ -8,13 +8,13 @@
 #include <set>
 
 #include "accelbench/error.hpp"
-#include "core/text.hpp"
 #include "engine/checks/attention_check.hpp"
 #include "engine/failures.hpp"
 #include "engine/ops/attention_runner.hpp"
 #include "engine/ops/sdpa.hpp"
 #include "engine/runtime.hpp"
 #include "engine/timing.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

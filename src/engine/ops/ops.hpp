@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/fingerprint.hpp"
+#include "job/fingerprint.hpp"
 
 namespace accelbench {
 

@@ -1,6 +1,6 @@
 #include "engine/ops/profiling_ops.hpp"
 
-#include "core/flops.hpp"
+#include "job/flops.hpp"
 
 namespace accelbench {
 namespace {

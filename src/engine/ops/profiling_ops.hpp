@@ -1,9 +1,9 @@
 // Times each operation of a job's profiled steps, and counts the least that it must compute and move.
 #pragma once
 
-#include "core/job.hpp"
 #include "engine/ops/forwarding_ops.hpp"
 #include "engine/timing.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 

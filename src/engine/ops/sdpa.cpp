@@ -13,7 +13,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "core/digest.hpp"
+#include "util/digest.hpp"
 
 namespace accelbench {
 

@@ -5,11 +5,11 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "bench/ranks/rendezvous.hpp"
-#include "core/text.hpp"
 #include "engine/failures.hpp"
 #include "engine/gpu/nccl.hpp"
 #include "engine/parallel/c10d.hpp"
 #include "engine/parallel/c10d_store.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "bench/ranks/rendezvous.hpp"
 #include "bench/ranks/sockets.hpp"
-#include "core/text.hpp"
 #include "engine/parallel/c10d.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {

@@ -3,8 +3,8 @@
 #include "analysis/compare/forms.hpp"
 #include "analysis/report/page.hpp"
 #include "analysis/report/render.hpp"
-#include "core/text.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

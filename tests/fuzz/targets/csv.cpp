@@ -1,8 +1,8 @@
 // A perf.csv as the baseline, then what a script gave: its `multiple_results`, and its log.
 #include "analysis/suite/baseline.hpp"
 #include "analysis/suite/mad_output.hpp"
-#include "core/text.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

@@ -5,13 +5,13 @@
 #include "analysis/plan/ceiling.hpp"
 #include "analysis/plan/projection.hpp"
 #include "analysis/suite/selection.hpp"
-#include "core/fitting.hpp"
-#include "core/job_layout.hpp"
-#include "core/memory_plan.hpp"
-#include "core/model_json.hpp"
-#include "core/text.hpp"
+#include "job/fitting.hpp"
+#include "job/job_layout.hpp"
+#include "job/memory_plan.hpp"
+#include "job/model_json.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/targets/comparing.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

@@ -1,9 +1,9 @@
 // Two training logs of any format, then optionally a --column.
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/targets/comparing.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

@@ -1,10 +1,10 @@
 // Token files, through to batches and --save-data.
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "data/batch.hpp"
 #include "data/token_file.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

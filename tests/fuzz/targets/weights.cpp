@@ -1,8 +1,8 @@
 // A model folder: config.json, the index, and two shards.
-#include "core/digest.hpp"
-#include "core/text.hpp"
 #include "data/pretrained_weights.hpp"
 #include "tests/fuzz/harness.hpp"
+#include "util/digest.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {

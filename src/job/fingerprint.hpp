@@ -1,0 +1,76 @@
+// A sketch of each tensor of the first step, small enough for a result file.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "util/names.hpp"
+
+namespace accelbench {
+
+/// In the order of the forward pass. Attention has three gradients, so it has three more names.
+enum class Operation {
+  embedding,
+  attention_norm,
+  qkv,
+  q_norm,
+  k_norm,
+  rope,
+  attention_q,
+  attention_k,
+  attention_v,
+  attention,
+  attention_out,
+  mlp_norm,
+  gate_up,
+  swiglu,
+  down,
+  final_norm,
+  head,
+  loss,
+  adamw
+};
+template <>
+inline constexpr auto kNames<Operation> = std::array{
+    "embedding",   "attention_norm", "qkv",       "q_norm",        "k_norm",   "rope",    "attention.q",
+    "attention.k", "attention.v",    "attention", "attention_out", "mlp_norm", "gate_up", "swiglu",
+    "down",        "final_norm",     "head",      "loss",          "adamw"};
+
+/// In the order in which a mistake spreads.
+enum class Direction { forward, backward, weight_gradient, update };
+template <>
+inline constexpr auto kNames<Direction> = std::array{"forward", "backward", "weight_gradient", "update"};
+
+inline constexpr int64_t kNoLayer = -1;
+
+/// A place in the model.
+struct Site {
+  Operation operation;
+  int64_t layer = kNoLayer;
+};
+
+/// Ordered so that a tensor comes after all that it was computed from.
+struct SketchKey {
+  Direction direction;
+  Site site;
+
+  bool operator<(const SketchKey& other) const;
+  /// Such as "layer 3, rope, forward".
+  std::string label() const;
+};
+
+/// Of a matrix X: its norm, and r^T X c for seeded vectors r and c of signs. The mean square of the
+/// differences between two matrices' projections estimates the square of their distance.
+struct Sketch {
+  static constexpr int64_t kProjections = 6;
+
+  double norm = 0;
+  std::array<double, kProjections> projections{};
+};
+
+using Fingerprint = std::map<SketchKey, Sketch>;
+
+}  // namespace accelbench

@@ -1,0 +1,155 @@
+#include "job/fitting.hpp"
+
+#include <functional>
+
+#include "accelbench/error.hpp"
+#include "job/memory_plan.hpp"
+#include "util/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// The largest value in [1, most] that is accepted, or 0. All below an accepted value must be too.
+int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& accepts) {
+  int64_t low = 0;
+  while (low < most) {
+    const int64_t middle = (low + most + 1) / 2;
+    if (accepts(middle)) {
+      low = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return low;
+}
+
+std::string smallest_slice_advice(const Job& job, const Capacity& capacity) {
+  Job least = job;
+  least.model.keep_layers(1);
+  least.batch_size = 1;
+  least.seq_len = std::min<int64_t>(job.seq_len, 512);
+  for (const Precision precision : {job.execution.precision, Precision::bf16_pure}) {
+    least.execution.precision = precision;
+    if (!fits(least, capacity)) continue;
+    return concat("It would fit with --layers 1 --batch-size 1 --seq-len ", least.seq_len, " --precision ",
+                  name_of(precision), ".");
+  }
+  return "Not even one layer would fit: try --lora-rank, or a narrower model such as --model smollm2-135m.";
+}
+
+}  // namespace
+
+bool fits(const Job& job, const Capacity& capacity) {
+  return plan_memory(job, capacity.is_gpu).total() <= capacity.bytes;
+}
+
+void choose_strategy(Job& job, const Capacity& capacity, std::optional<int64_t> hsdp_shards) {
+  Execution& execution = job.execution;
+  const int64_t group = hsdp_shards.value_or(std::min(capacity.ranks_per_node, job.ranks));
+  const auto use = [&](Parallel strategy) {
+    execution.parallel = strategy;
+    execution.shard_size = strategy == Parallel::ddp ? 1 : strategy == Parallel::hsdp ? group : job.ranks;
+  };
+  const bool divides = job.ranks % group == 0;
+  if (!divides && (hsdp_shards || execution.parallel == Parallel::hsdp)) {
+    throw BadInput(concat("hsdp needs shard groups of one size, and ", group, " does not divide ", job.ranks,
+                          " ranks; choose a --shard-size that does"));
+  }
+  if (execution.parallel != Parallel::automatic) return use(execution.parallel);
+  if (job.ranks == 1) return;
+  for (const Parallel strategy : {Parallel::ddp, Parallel::hsdp, Parallel::fsdp}) {
+    if (strategy == Parallel::hsdp && (!divides || group == job.ranks)) continue;
+    use(strategy);
+    if (fits(job, capacity)) return;
+  }
+}
+
+int64_t largest_batch(const Job& job, const Capacity& capacity, std::optional<int64_t> rank_batch) {
+  // Flash attention gives each sample a row of its grid.
+  const int64_t most = capacity.is_gpu ? 65535 : 1 << 20;
+  Job trial = job;
+  int64_t batch = largest_that(std::min(rank_batch.value_or(most), most), [&](int64_t size) {
+    trial.batch_size = size;
+    if (rank_batch) trial.grad_accum = *rank_batch / size;
+    return fits(trial, capacity);
+  });
+  while (batch > 1 && rank_batch.value_or(batch) % batch != 0) --batch;
+  return std::max<int64_t>(batch, 1);
+}
+
+std::optional<int64_t> least_recomputation(Job job, const Capacity& capacity) {
+  const int64_t layers = job.model.config.layers;
+  const int64_t choices = largest_that(layers + 1, [&](int64_t count) {
+    job.execution.recompute = layers + 1 - count;
+    return fits(job, capacity);
+  });
+  return choices > 0 ? std::optional(layers + 1 - choices) : std::nullopt;
+}
+
+void use_spare_memory(Job& job, const Capacity& capacity) {
+  Execution& execution = job.execution;
+  execution.has_room_for_dense_heads = true;
+  execution.has_room_for_dense_heads = capacity.is_gpu && fits(job, capacity);
+  execution.keeps_inputs = largest_that(job.model.config.layers, [&](int64_t layers) {
+    execution.keeps_inputs = layers;
+    return fits(job, capacity);
+  });
+}
+
+std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
+  constexpr int64_t kMostNodes = 4096;
+  const int64_t per_node = capacity.ranks_per_node;
+  // The choices are 1 to per_node devices, then 2 to kMostNodes nodes. A CPU's ranks would share its memory.
+  const int64_t choices = capacity.is_gpu ? per_node + kMostNodes - 1 : 1;
+  const auto setup = [&](int64_t choice) {
+    Job trial = job;
+    trial.ranks = choice <= per_node ? choice : (choice - per_node + 1) * per_node;
+    trial.execution.shard_size = trial.ranks;
+    trial.execution.recompute = kAllLayers;
+    trial.execution.keeps_inputs = 0;
+    trial.execution.has_room_for_dense_heads = false;
+    return trial;
+  };
+  // One device needs no room for gathered weights, so it may serve where two do not.
+  const int64_t too_small = fits(setup(1), capacity)
+                                ? 0
+                                : largest_that(choices, [&](int64_t n) { return !fits(setup(n), capacity); });
+  if (too_small == choices) return std::nullopt;
+  Job found = setup(too_small + 1);
+  found.execution.recompute = *least_recomputation(found, capacity);
+  found.execution.parallel = Parallel::automatic;
+  choose_strategy(found, capacity, std::nullopt);
+  return found;
+}
+
+std::string what_would_fit(const Job& job, const Capacity& capacity) {
+  std::vector<std::string> remedies;
+  const auto try_change = [&](const char* remedy, void (*change)(Job&)) {
+    Job changed = job;
+    change(changed);
+    if (fits(changed, capacity)) remedies.emplace_back(remedy);
+  };
+  const auto try_lowering = [&](const char* option, int64_t current, void (*set)(Job&, int64_t)) {
+    const int64_t value = largest_that(current, [&](int64_t trial) {
+      Job changed = job;
+      set(changed, trial);
+      return fits(changed, capacity);
+    });
+    if (value > 0) remedies.push_back(concat(option, " ", value));
+  };
+  try_change("--parallel fsdp", [](Job& j) { j.execution.shard_size = j.ranks; });
+  if (const auto layers = least_recomputation(job, capacity))
+    remedies.push_back(concat("--recompute ", *layers));
+  try_lowering("--layers", job.model.config.layers,
+               [](Job& j, int64_t value) { j.model.keep_layers(value); });
+  try_lowering("--batch-size", job.batch_size, [](Job& j, int64_t value) { j.batch_size = value; });
+  try_lowering("--seq-len", job.seq_len, [](Job& j, int64_t value) { j.seq_len = value; });
+  if (job.execution.precision != Precision::fp32)
+    try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = j.execution.shard_size > 1; });
+  try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
+  try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, {LoraTarget::q, LoraTarget::v}}; });
+  return remedies.empty() ? smallest_slice_advice(job, capacity)
+                          : concat("It would fit with ", join(remedies, ", or "), ".");
+}
+
+}  // namespace accelbench

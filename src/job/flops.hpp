@@ -1,0 +1,23 @@
+// Model FLOPs of training: matrix products only, forward and backward, with no recomputation.
+#pragma once
+
+#include <cstdint>
+
+#include "job/lora.hpp"
+
+namespace accelbench {
+
+/// With N the weights that a token is multiplied by, L layers, d the query width and S the length.
+struct FlopsPerToken {
+  double causal;  ///< 6N + 6LdS, less what a sliding window hides
+  double full;    ///< 6N + 12LdS
+};
+
+/// Frozen weights get no gradient, so with `lora` 6N becomes 4N, and the adapters' weights count 6 each.
+FlopsPerToken flops_per_token(const ModelConfig& config, int64_t seq_len,
+                              const std::optional<Lora>& lora = {});
+
+/// One layer's attention, in the causal convention. A `window` of 0 hides nothing.
+double attention_flops_per_token(const ModelConfig& config, int64_t window, int64_t seq_len);
+
+}  // namespace accelbench

@@ -1,0 +1,57 @@
+#include "job/job.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "util/text.hpp"
+
+namespace accelbench {
+
+std::string Job::parallel_name() const {
+  return execution.parallel == Parallel::automatic ? "none" : name_of(execution.parallel);
+}
+
+std::string Job::strategy_label() const {
+  return concat(parallel_name(),
+                execution.parallel == Parallel::hsdp ? concat(" in groups of ", execution.shard_size) : "");
+}
+
+std::string Job::placement_label() const {
+  return ranks == 1 ? "1 rank" : concat(ranks, " ranks, ", strategy_label());
+}
+
+std::string Job::recompute_name() const {
+  const int64_t layers = recomputed_layers();
+  return layers == 0 ? "none" : layers == model.config.layers ? "full" : std::to_string(layers);
+}
+
+double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps) {
+  const int64_t warmup = optimiser.lr_warmup;
+  if (step < warmup) return optimiser.lr * static_cast<double>(step) / static_cast<double>(warmup);
+  if (optimiser.schedule == Schedule::constant) return optimiser.lr;
+  const double progress =
+      static_cast<double>(step - warmup) / static_cast<double>(std::max<int64_t>(total_steps - warmup, 1));
+  if (optimiser.schedule == Schedule::linear) return optimiser.lr * (1 - progress);
+  return optimiser.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
+}
+
+double default_learning_rate(const Job& job) {
+  constexpr double kTinyRate = 7e-4;
+  constexpr double kTinyWidth = 64;
+  constexpr double kLoraRate = 4e-4;
+  const double rate = kTinyRate * std::min(1.0, kTinyWidth / static_cast<double>(job.model.config.width));
+  return job.lora ? std::max(rate, kLoraRate) : rate;
+}
+
+int64_t logit_chunk_tokens(const Job& job, bool on_gpu) {
+  // Each chunk costs a pass over the head's gradient, so chunks are as large as 2^26 logits allow. That pass
+  // outlasts a GPU's GEMM below about 1,200 tokens.
+  constexpr uint64_t kChunkLogits = uint64_t{1} << 26;
+  const uint64_t fewest = on_gpu ? 2048 : 128;
+  const uint64_t tokens = std::bit_floor(std::max(kChunkLogits / job.model.config.vocab, fewest));
+  return std::min(static_cast<int64_t>(tokens), job.micro_batch_tokens());
+}
+
+}  // namespace accelbench

@@ -1,0 +1,51 @@
+#include "job/job_layout.hpp"
+
+#include <algorithm>
+
+namespace accelbench {
+
+JobLayout::JobLayout(const Job& job)
+    : shards(job.execution.shard_size), groups(model_layout(job.model.config)) {
+  const ModelConfig& model = job.model.config;
+  for (size_t group = 0; group < groups.size(); ++group) {
+    groups[group].is_frozen = job.lora.has_value();
+    stages.push_back({group});
+  }
+  if (model.tied_embeddings) stages.back().push_back(0);
+  for (int64_t layer = 0; layer < model.layers; ++layer) {
+    groups[layer + 1].elements += further_expert_parameters(model);
+    if (!job.lora) continue;
+    stages[layer + 1].push_back(groups.size());
+    groups.push_back(adapter_layout(model, *job.lora, layer));
+  }
+}
+
+int64_t JobLayout::shard_elements(size_t group) const {
+  const int64_t elements = groups[group].elements;
+  return shards == 1 ? elements : aligned_elements((elements + shards - 1) / shards);
+}
+
+std::array<JobLayout::SlotElements, JobLayout::kSlots> JobLayout::slot_elements() const {
+  std::array<SlotElements, kSlots> slots{};
+  for (size_t stage = 0; shards > 1 && stage < stages.size(); ++stage) {
+    SlotElements needed;
+    for (const size_t group : stages[stage]) {
+      needed.values += padded_elements(group);
+      needed.gradients += groups[group].is_frozen ? 0 : padded_elements(group);
+    }
+    SlotElements& slot = slots[stage % kSlots];
+    slot = {std::max(slot.values, needed.values), std::max(slot.gradients, needed.gradients)};
+  }
+  return slots;
+}
+
+int64_t trainable_parameter_count(const Job& job) {
+  const ModelConfig& model = job.model.config;
+  return job.lora ? model.layers * job.lora->parameters_per_layer(model) : parameter_count(model);
+}
+
+double checkpoint_bytes(const Job& job) {
+  return 3 * static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision));
+}
+
+}  // namespace accelbench

@@ -1,0 +1,99 @@
+#include "job/model_refusals.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "util/text.hpp"
+
+namespace accelbench {
+namespace {
+
+void refuse_other_classes(const Fields& config, const std::string& class_prefix) {
+  if (const Json* classes = config.array("architectures")) {
+    for (const Json& name : *classes) {
+      // The first Llama checkpoints spell it LLaMA.
+      const std::string lower = name.is_string() ? lowercase(name.get<std::string>()) : "";
+      if (lower != lowercase(class_prefix + "ForCausalLM") && lower != lowercase(class_prefix + "Model"))
+        config.refuse("architectures", concat("only ", class_prefix, "ForCausalLM is supported"));
+    }
+  }
+  if (const auto code = config.object("auto_map"); code && code->find("AutoModelForCausalLM") != nullptr) {
+    code->refuse("AutoModelForCausalLM", "a model with its own code may compute anything; if it is a plain " +
+                                             class_prefix + ", remove auto_map");
+  }
+  if (config.find("configuration_files") != nullptr)
+    config.refuse("configuration_files",
+                  "Transformers would read one of those instead; copy it to config.json");
+}
+
+struct Spelling {
+  const char* key;
+  bool is_size;
+  std::vector<std::string> others;  ///< of Meta's and Mistral's params.json, GPT-2, Megatron and the like
+};
+
+}  // namespace
+
+// Some of these keys belong to relatives of Llama, whose weights are often passed off as Llama's.
+void refuse_unsupported_features(const Fields& config, const std::string& class_prefix) {
+  refuse_other_classes(config, class_prefix);
+  for (const char* key : {"hidden_act", "hidden_activation"}) {
+    const std::string activation = config.text(key).value_or("silu");
+    if (activation != "silu" && activation != "swish") config.refuse(key, "only silu is supported");
+  }
+  for (const char* key : {"quantization_config", "quantization", "compression_config"}) {
+    if (config.find(key) != nullptr)
+      config.refuse(key, "quantised models are not supported; use the unquantised release");
+  }
+  for (const auto& [key, value] : config.json().items()) {
+    const bool is_dropout =
+        key.ends_with("dropout") || key.ends_with("_pdrop") || key.ends_with("dropout_prob");
+    if (is_dropout && key != "classifier_dropout" && value.is_number() && value != 0)
+      config.refuse(key, "dropout is not supported; set it to 0");
+  }
+  for (const char* key : {"embedding_multiplier", "residual_multiplier", "logits_scaling", "logit_scale",
+                          "scale_emb", "rotary_pct"}) {
+    if (config.number(key).value_or(1) != 1) config.refuse(key, "only 1 is supported");
+  }
+  for (const char* key :
+       {"rope_interleaved", "use_mrope", "use_bidirectional_attention", "alibi", "use_parallel_residual"}) {
+    if (config.boolean(key).value_or(false)) config.refuse(key, "it is not supported");
+  }
+  for (const char* key : {"attn_logit_softcapping", "final_logit_softcapping", "dual_chunk_attention_config",
+                          "per_layer_config", "attention_chunk_size", "attention_multiplier",
+                          "query_pre_attn_scalar", "scale_depth", "clip_qkv", "no_rope_layers"}) {
+    if (config.find(key) != nullptr) config.refuse(key, "it is not supported");
+  }
+  if (!config.boolean("is_causal").value_or(true))
+    config.refuse("is_causal", "only causal attention is supported");
+}
+
+void refuse_misnamed_keys(const Fields& config) {
+  const std::array<Spelling, 9> spellings{{
+      {"hidden_size", true, {"dim", "d_model", "n_embd", "model_dim", "embed_dim"}},
+      {"num_hidden_layers", true, {"n_layers", "n_layer", "num_layers", "layers"}},
+      {"num_attention_heads", true, {"n_heads", "n_head", "num_heads", "heads"}},
+      {"intermediate_size",
+       true,
+       {"hidden_dim", "ffn_hidden_size", "ffn_dim", "d_ff", "n_inner", "intermediate_dim"}},
+      {"vocab_size", true, {"n_vocab", "padded_vocab_size"}},
+      {"num_key_value_heads", false, {"n_kv_heads", "num_kv_heads", "kv_heads", "num_query_groups"}},
+      {"rms_norm_eps", false, {"norm_eps", "norm_epsilon", "layer_norm_eps", "layer_norm_epsilon"}},
+      {"rope_theta", false, {"rope_base", "rotary_base", "rotary_emb_base"}},
+      {"tie_word_embeddings", false, {"tie_embeddings", "tied_embeddings"}},
+  }};
+  const auto has = [&](const std::string& key) { return config.find(key) != nullptr; };
+  if (std::ranges::none_of(spellings, [&](const Spelling& name) { return name.is_size && has(name.key); })) {
+    config.refuse(
+        "hidden_size",
+        "no size is given; use Transformers' keys hidden_size, intermediate_size, num_hidden_layers, "
+        "num_attention_heads and vocab_size");
+  }
+  for (const Spelling& name : spellings) {
+    if (has(name.key) || (name.key == std::string_view("rope_theta") && has("rope_parameters"))) continue;
+    if (const auto other = std::ranges::find_if(name.others, has); other != name.others.end())
+      config.refuse(*other, concat("Transformers does not read it; call it ", name.key));
+  }
+}
+
+}  // namespace accelbench

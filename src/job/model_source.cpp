@@ -1,0 +1,98 @@
+#include "job/model_source.hpp"
+
+#include <algorithm>
+
+#include "accelbench/error.hpp"
+#include "job/model_json.hpp"
+#include "util/embedded.hpp"
+#include "util/text.hpp"
+
+namespace accelbench {
+namespace fs = std::filesystem;
+namespace {
+
+ModelSource from_json(const Json& json, const std::string& name, const std::string& source) {
+  ModelConfig config = parse_model_config(json, source);
+  const int64_t layers = config.layers;
+  return {.name = name, .config = std::move(config), .full_layers = layers, .config_json = dump_json(json)};
+}
+
+}  // namespace
+
+std::string ModelSource::label() const {
+  return is_slice() ? concat(name, " (slice: ", config.layers, " of ", full_layers, " layers)") : name;
+}
+
+void ModelSource::keep_layers(int64_t layers) {
+  if (layers > full_layers)
+    throw BadInput(concat("--layers is ", layers, ", but ", name, " has only ", full_layers));
+  config.layers = layers;
+  config.windows.resize(layers);
+}
+
+std::vector<std::string> builtin_model_names() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : embedded_models()) names.emplace_back(file.name);
+  return names;
+}
+
+ModelSource find_model(const std::string& name_or_path) {
+  const std::string name = lowercase(name_or_path);
+  const auto models = embedded_models();
+  if (const auto found = std::ranges::find(models, name, &EmbeddedFile::name); found != models.end()) {
+    return from_json(parse_json(found->contents, name), name, name);
+  }
+
+  const fs::path path = name_or_path;
+  std::error_code error;
+  if (!fs::exists(path, error)) {
+    throw BadInput(concat("--model ", in_quotes(name_or_path),
+                          " is not a file, a folder or a built-in model (", join(builtin_model_names()),
+                          "). Download a Hugging Face model to a folder first.",
+                          suggestion(name, builtin_model_names())));
+  }
+  if (has_extension(name_or_path, ".safetensors")) {
+    throw BadInput(
+        concat("--model ", in_quotes(name_or_path), " is a weights file; name the folder that holds it"));
+  }
+  const bool is_folder = fs::is_directory(path, error);
+  const fs::path config_path = is_folder ? path / "config.json" : path;
+  if (is_folder && !fs::exists(config_path, error) && fs::exists(path / "adapter_config.json", error)) {
+    throw BadInput(concat("--model ", in_quotes(name_or_path),
+                          " holds only an adapter. Merge it into its base with PEFT's merge_and_unload() and "
+                          "save_pretrained(), or name the base."));
+  }
+  ModelSource model = from_json(read_json(config_path), name_or_path, config_path.string());
+  model.config_path = config_path;
+  if (is_folder) model.weights_folder = path;
+  return model;
+}
+
+std::string saved_config_json(const ModelSource& model, const std::string& dtype) {
+  Json json = Json::parse(model.config_json);
+  json["num_hidden_layers"] = model.config.layers;
+  if (json.contains("layer_types") && json["layer_types"].is_array()) {
+    Json& types = json["layer_types"];
+    types.erase(types.begin() + model.config.layers, types.end());
+  }
+  if (json.contains("dtype")) json["dtype"] = dtype;
+  json["torch_dtype"] = dtype;
+  json.erase("transformers_weights");
+  return dump_json(json);
+}
+
+std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
+  Json json{{"peft_type", "LORA"},
+            {"task_type", "CAUSAL_LM"},
+            {"base_model_name_or_path", model.name},
+            {"r", lora.rank},
+            {"lora_alpha", lora.alpha},
+            {"lora_dropout", 0.0},
+            {"bias", "none"},
+            {"target_modules", lora.target_names()}};
+  for (int64_t layer = 0; model.is_slice() && layer < model.config.layers; ++layer)
+    json["layers_to_transform"].push_back(layer);
+  return dump_json(json);
+}
+
+}  // namespace accelbench

@@ -1,0 +1,81 @@
+#include "job/workload.hpp"
+
+#include "job/model_json.hpp"
+#include "job/model_layout.hpp"
+#include "util/digest.hpp"
+#include "util/text.hpp"
+
+namespace accelbench {
+
+Json workload_json(const Job& job, const InputDigests& digests) {
+  Json model{{"name", job.model.name},
+             {"parameters", parameter_count(job.model.config)},
+             {"slice", job.model.is_slice()},
+             {"full_layers", job.model.full_layers}};
+  model.update(canonical_json(job.model.config));
+  const OptimiserSettings& optimiser = job.optimiser;
+  Json workload{
+      {"model", model},
+      {"weights", digests.weights.empty() ? Json{{"kind", "seeded"}, {"stddev", job.model.config.init_stddev}}
+                                          : Json{{"kind", "file"}, {"digest", digests.weights}}},
+      {"data", digests.data.empty() ? Json{{"kind", job.data}}
+                                    : Json{{"kind", "file"}, {"name", job.data}, {"digest", digests.data}}},
+      {"seed", job.seed},
+      {"seq_len", job.seq_len},
+      {"global_batch", job.global_batch()},
+      {"steps", job.total_steps},
+      {"optimiser",
+       {{"kind", "adamw"},
+        {"lr", optimiser.lr},
+        {"lr_warmup", optimiser.lr_warmup},
+        {"schedule", name_of(optimiser.schedule)},
+        {"beta1", OptimiserSettings::kBeta1},
+        {"beta2", OptimiserSettings::kBeta2},
+        {"epsilon", OptimiserSettings::kEpsilon},
+        {"weight_decay", optimiser.weight_decay},
+        {"clip_grad", optimiser.clip_grad}}},
+  };
+  if (job.lora) {
+    workload["lora"] = {
+        {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};
+  }
+  // Hashed with sorted keys, so that their order in the file is free to change.
+  workload["digest"] = Digest().add(nlohmann::json(defining_fields(workload)).dump()).hex();
+  return workload;
+}
+
+Json defining_fields(Json workload) {
+  workload.erase("digest");
+  for (const char* part : {"model", "data"}) {
+    if (!workload.contains(part) || !workload[part].is_object()) continue;
+    for (const char* label : {"name", "parameters", "slice", "full_layers"}) workload[part].erase(label);
+  }
+  return workload;
+}
+
+std::vector<Difference> differences(const Json& first, const Json& second, const std::string& field) {
+  if (!first.is_object() || !second.is_object()) {
+    if (first == second) return {};
+    return {Difference{field, first, second}};
+  }
+  Json keys = first;
+  keys.update(second);
+  std::vector<Difference> found;
+  for (const auto& item : keys.items()) {
+    const std::string& key = item.key();
+    const auto within = differences(first.value(key, Json()), second.value(key, Json()),
+                                    concat(field, field.empty() ? "" : ".", key));
+    found.insert(found.end(), within.begin(), within.end());
+  }
+  return found;
+}
+
+std::string describe(const std::vector<Difference>& differences) {
+  std::vector<std::string> parts;
+  parts.reserve(differences.size());
+  for (const Difference& found : differences)
+    parts.push_back(concat(found.field, " (", brief(found.first), " against ", brief(found.second), ")"));
+  return join(parts);
+}
+
+}  // namespace accelbench
