@@ -17,17 +17,13 @@ function(accelbench_header_library name header)
 endfunction()
 
 accelbench_header_library(cli11 CLI/CLI.hpp)
+accelbench_header_library(fmt fmt/format.h)
 accelbench_header_library(json nlohmann/json.hpp)
 accelbench_header_library(boost_math boost/math/distributions/students_t.hpp)
 accelbench_header_library(xxhash xxhash.h)
 accelbench_header_library(mustache kainjow/mustache.hpp)
 accelbench_header_library(spdlog spdlog/spdlog.h)
-
-# spdlog is used header-only, in one file. Debian's copy leaves out the fmt that upstream's includes.
-get_target_property(spdlog_include_dir dep::spdlog INTERFACE_INCLUDE_DIRECTORIES)
-if(NOT EXISTS "${spdlog_include_dir}/spdlog/fmt/bundled/format.h")
-  target_compile_definitions(dep::spdlog INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
-endif()
+target_compile_definitions(dep::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 
 if(ACCELBENCH_TESTS)
   if(ACCELBENCH_DEPS_DIR)

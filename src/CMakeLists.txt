@@ -10,7 +10,7 @@ function(accelbench_layer name)
     file(GLOB found CONFIGURE_DEPENDS ${layer_GLOBS})
   endif()
   add_library(accelbench_${name} STATIC ${found} ${layer_SOURCES})
-  target_link_libraries(accelbench_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
+  target_link_libraries(accelbench_${name} PRIVATE ${layer_PRIVATE} PUBLIC ${layer_PUBLIC})
 endfunction()
 
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp")
@@ -20,7 +20,8 @@ add_custom_target(accelbench_embed
   BYPRODUCTS "${embedded}" COMMENT "Embedding configs and the commit" VERBATIM)
 set_source_files_properties("${embedded}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::json PRIVATE dep::spdlog dep::xxhash)
+accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::fmt dep::json PRIVATE dep::spdlog dep::xxhash)
+target_compile_definitions(accelbench_util PRIVATE FMT_HEADER_ONLY)
 target_include_directories(accelbench_util PUBLIC . "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 add_dependencies(accelbench_util accelbench_embed)
 
@@ -48,23 +49,28 @@ accelbench_layer(bench GLOBS bench/*.cpp bench/checkpoints/*.cpp bench/ranks/*.c
 if(ACCELBENCH_BACKEND STREQUAL analysis)
   accelbench_layer(engine SOURCES engine/absent.cpp PUBLIC accelbench_bench)
 else()
+  # Files that see LibTorch's headers see its fmt.
+  accelbench_layer(torch_fmt SOURCES util/fmt_library.cpp PRIVATE dep::torch dep::fmt)
+  target_compile_definitions(accelbench_torch_fmt PRIVATE FMT_HEADER_ONLY)
+  add_library(accelbench_torch INTERFACE)
+  target_link_libraries(accelbench_torch INTERFACE dep::torch accelbench_torch_fmt accelbench_util)
   if(ACCELBENCH_HAS_GPU)
-    accelbench_layer(engine_gpu SOURCES engine/gpu/present.cpp PRIVATE accelbench_util accelbench_gpu_kernels dep::gpu_runtime dep::torch)
+    accelbench_layer(engine_gpu SOURCES engine/gpu/present.cpp PRIVATE accelbench_gpu_kernels dep::gpu_runtime accelbench_torch)
   else()
-    accelbench_layer(engine_gpu SOURCES engine/gpu/absent.cpp PRIVATE accelbench_util dep::torch)
+    accelbench_layer(engine_gpu SOURCES engine/gpu/absent.cpp PRIVATE accelbench_torch)
   endif()
   if(TARGET dep::nccl)
-    accelbench_layer(nccl SOURCES engine/gpu/nccl.cpp PRIVATE accelbench_util dep::nccl dep::gpu_runtime dep::torch)
+    accelbench_layer(nccl SOURCES engine/gpu/nccl.cpp PRIVATE dep::nccl dep::gpu_runtime accelbench_torch)
   else()
-    accelbench_layer(nccl SOURCES engine/gpu/nccl_absent.cpp PRIVATE accelbench_util dep::torch)
+    accelbench_layer(nccl SOURCES engine/gpu/nccl_absent.cpp PRIVATE accelbench_torch)
   endif()
-  accelbench_layer(parallel GLOBS engine/parallel/*.cpp PUBLIC accelbench_bench PRIVATE accelbench_nccl dep::torch)
+  accelbench_layer(parallel GLOBS engine/parallel/*.cpp PUBLIC accelbench_bench PRIVATE accelbench_nccl accelbench_torch)
   target_include_directories(accelbench_parallel SYSTEM PRIVATE engine/parallel/gloo_stand_ins)
   target_compile_definitions(accelbench_parallel PRIVATE USE_C10D_GLOO)
   accelbench_layer(engine GLOBS engine/checks/*.cpp engine/model/*.cpp engine/ops/*.cpp
     SOURCES engine/device_trainer.cpp engine/engine.cpp engine/failures.cpp engine/runtime.cpp engine/timing.cpp
             engine/training_step.cpp
-    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu accelbench_parallel dep::torch)
+    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu accelbench_parallel accelbench_torch)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -23,8 +23,8 @@ std::string unchecked_text(const std::vector<Platform>& platforms) {
   std::vector<std::string> names;
   names.reserve(platforms.size());
   for (const auto& [accelerator, precision] : platforms)
-    names.push_back(concat(accelerator.empty() ? "an unnamed accelerator" : accelerator,
-                           precision.empty() ? "" : " in ", precision));
+    names.push_back(fmt::format("{}{}{}", accelerator.empty() ? "an unnamed accelerator" : accelerator,
+                                precision.empty() ? "" : " in ", precision));
   return "convergence was not checked on " + join(names, " or ");
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr double kLeastGain = 1.03;
 
 std::string label_of(const AttentionVariant& variant) {
-  return concat(name_of(variant.back_end), " attention with ", name_of(variant.layout()), " K/V heads");
+  return fmt::format("{} attention with {} K/V heads", name_of(variant.back_end), name_of(variant.layout()));
 }
 
 /// One entry for each variant that was tried, with its `seconds` or its `failure`.
@@ -54,8 +54,9 @@ std::optional<AttentionVariant> AttentionChooser::fastest(const std::vector<Atte
       if (!is_wrong) failed_.insert(variant.back_end);
       const std::string what = is_wrong ? label_of(variant) + " gives WRONG RESULTS"
                                         : name_of(variant.back_end) + " attention failed";
-      failures_.emplace(what, concat(what, by_rank.size() > 1 ? concat(" on rank ", rank) : "", ": ",
-                                     outcome["failure"].get<std::string>()));
+      failures_.emplace(
+          what, fmt::format("{}{}: {}", what, by_rank.size() > 1 ? fmt::format(" on rank {}", rank) : "",
+                            outcome["failure"].get<std::string>()));
     }
   }
 

@@ -21,8 +21,8 @@ struct KernelVerdict {
   /// For one that did not pass, to follow its name.
   std::string complaint() const {
     if (!is_wrong()) return "could not run: " + failure;
-    return concat("is off by ", significant(error_ratio, 3), " times what rounding allows (", worst_case,
-                  ")");
+    return fmt::format("is off by {} times what rounding allows ({})", significant(error_ratio, 3),
+                       worst_case);
   }
 };
 

@@ -16,11 +16,11 @@ void check_precision(const Job& job, const DeviceInfo& device) {
   const int64_t capability =
       architecture.starts_with("sm_") ? parse_integer(architecture.substr(3)).value_or(0) : 1000;
   if (capability < 80 && precision != Precision::fp32) {
-    throw BadInput(concat(device.name, " has no bf16; use --precision fp32 --kernels reference"));
+    throw BadInput(device.name + " has no bf16; use --precision fp32 --kernels reference");
   }
   if (precision != Precision::fp8) return;
   if (capability < 89 || architecture.starts_with("gfx90"))
-    throw BadInput(concat(device.name, " has no fp8; use --precision bf16"));
+    throw BadInput(device.name + " has no fp8; use --precision bf16");
   const ModelConfig& model = job.model.config;
   for (const auto& [what, size] : {std::pair("--batch-size x --seq-len", job.micro_batch_tokens()),
                                    {"hidden_size", model.width},
@@ -28,15 +28,15 @@ void check_precision(const Job& job, const DeviceInfo& device) {
                                    {"the width of the queries", model.query_width()},
                                    {"the width of Q, K and V together", model.qkv_width()}}) {
     if (size % kFp8Multiple != 0)
-      throw BadInput(concat("--precision fp8 needs sizes divisible by ", kFp8Multiple, ", as GPUs do, and ",
-                            what, " is ", size));
+      throw BadInput(fmt::format("--precision fp8 needs sizes divisible by {}, as GPUs do, and {} is {}",
+                                 kFp8Multiple, what, size));
   }
 }
 
 void check_gpu_options(const Execution& execution, const DeviceInfo& device) {
   if (!device.is_gpu && (execution.graph || execution.tune)) {
     throw BadInput(
-        concat(execution.graph ? "--graph" : "--tune", " needs a GPU, and this run is on the CPU"));
+        fmt::format("{} needs a GPU, and this run is on the CPU", execution.graph ? "--graph" : "--tune"));
   }
   if (execution.tune && execution.deterministic)
     throw BadInput("--tune picks kernels by the clock, so it cannot go with --deterministic");
@@ -48,8 +48,9 @@ void check_gpu_options(const Execution& execution, const DeviceInfo& device) {
 
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
   if (job.model.config.experts > 0) {
-    throw BadInput(concat(job.model.name, ": model_type ", job.model.config.model_type,
-                          " is a mixture of experts, which `plan` takes but which cannot be trained"));
+    throw BadInput(fmt::format(
+        "{}: model_type {} is a mixture of experts, which `plan` takes but which cannot be trained",
+        job.model.name, job.model.config.model_type));
   }
   const Execution& execution = job.execution;
   check_precision(job, device);
@@ -67,7 +68,7 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
         "--precision bf16-pure has no fp32 weights, so an update under about 0.3% of a weight rounds away");
   }
   if (execution.fault != Fault::none) {
-    warnings.add(concat("FAULT INJECTED: ", name_of(execution.fault), ". This run is wrong on purpose"));
+    warnings.add(fmt::format("FAULT INJECTED: {}. This run is wrong on purpose", name_of(execution.fault)));
   }
 }
 
@@ -82,17 +83,18 @@ void settle_tuning(Execution& execution, const DeviceInfo& device, const std::st
   if (is_tunable_op_on()) return;
   execution.tune = false;
   warnings.add(
-      concat("--tune is left off: on NVIDIA GPUs, LibTorch ", libtorch_version,
-             " has one kernel for each GEMM, so tuning would only slow the run. It needs 2.14 or newer"));
+      fmt::format("--tune is left off: on NVIDIA GPUs, LibTorch {} has one kernel for each GEMM, so tuning "
+                  "would only slow the run. It needs 2.14 or newer",
+                  libtorch_version));
 }
 
 void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity) {
   if (fits(job, capacity)) return;
-  throw BadInput(concat(job.model.label(), " does not fit: it needs about ",
-                        human_bytes(plan_memory(job, device.is_gpu).total()), " of memory",
-                        job.ranks > 1 ? " on each of " + job.placement_label() : "", ", and ",
-                        device.is_gpu ? device.name : "this machine", " has ", human_bytes(capacity.bytes),
-                        " free", job.ranks > 1 ? " for each. " : ". ", what_would_fit(job, capacity)));
+  throw BadInput(fmt::format("{} does not fit: it needs about {} of memory{}, and {} has {} free{}{}",
+                             job.model.label(), human_bytes(plan_memory(job, device.is_gpu).total()),
+                             job.ranks > 1 ? " on each of " + job.placement_label() : "",
+                             device.is_gpu ? device.name : "this machine", human_bytes(capacity.bytes),
+                             job.ranks > 1 ? " for each. " : ". ", what_would_fit(job, capacity)));
 }
 
 }  // namespace accelbench

@@ -64,11 +64,12 @@ std::optional<Finding> find_unusable_gpu(const GpuSurvey& gpus, const std::files
   if (!gpus.devices.empty()) return std::nullopt;
   const std::optional<std::string> driver = gpu_driver_vendor(root);
   if (!driver) return find_missing_device_file(root);
-  const std::string flaw = *driver == gpus.vendor
-                               ? gpus.problem
-                               : concat("this is not the ", *driver == "AMD" ? "rocm" : "cuda",
-                                        " build, which scripts/run makes where PyTorch supports that GPU");
-  return Finding{true, "build", concat("this machine has ", *driver, "'s driver, but ", flaw)};
+  const std::string flaw =
+      *driver == gpus.vendor
+          ? gpus.problem
+          : fmt::format("this is not the {} build, which scripts/run makes where PyTorch supports that GPU",
+                        *driver == "AMD" ? "rocm" : "cuda");
+  return Finding{true, "build", fmt::format("this machine has {}'s driver, but {}", *driver, flaw)};
 }
 
 std::vector<Finding> examine(const Machine& machine) {
@@ -78,15 +79,16 @@ std::vector<Finding> examine(const Machine& machine) {
   if (const auto obstacle = find_unusable_gpu(machine.gpus, machine.root)) findings.push_back(*obstacle);
   examine_amd_access(machine.root, findings);
   if (machine.usable_cores <= kFewCores && machine.usable_cores < machine.online_cores) {
-    findings.push_back(
-        {false, "core binding",
-         concat("this process may use ", machine.usable_cores, " of ", machine.online_cores,
-                " cores; give mpirun --bind-to none, srun --cpus-per-task, or the container more CPUs")});
+    findings.push_back({false, "core binding",
+                        fmt::format("this process may use {} of {} cores; give mpirun --bind-to none, srun "
+                                    "--cpus-per-task, or the container more CPUs",
+                                    machine.usable_cores, machine.online_cores)});
   }
   if (machine.shared_memory_bytes < kEnoughSharedBytes) {
-    findings.push_back({false, "/dev/shm",
-                        concat("it holds ", human_bytes(machine.shared_memory_bytes),
-                               ", too little for NCCL or RCCL; start the container with --shm-size 16g")});
+    findings.push_back(
+        {false, "/dev/shm",
+         fmt::format("it holds {}, too little for NCCL or RCCL; start the container with --shm-size 16g",
+                     human_bytes(machine.shared_memory_bytes))});
   }
   const std::string balancing = first_line(machine.root / "proc/sys/kernel/numa_balancing");
   if (!balancing.empty() && balancing != "0") {

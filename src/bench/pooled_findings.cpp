@@ -23,7 +23,7 @@ void pool_findings(Result& result, Ranks& ranks) {
     if (has_times) result.throughput->ranks.push_back({other["host"], other["phases"]});
     for (const Json& warning : other["warnings"]) {
       if (std::find(own["warnings"].begin(), own["warnings"].end(), warning) == own["warnings"].end())
-        result.warnings.add(concat("rank ", rank, ": ", warning.get<std::string>()));
+        result.warnings.add(fmt::format("rank {}: {}", rank, warning.get<std::string>()));
     }
   }
 }

@@ -78,9 +78,9 @@ std::string profile_table(const Profile& profile) {
   }
   table.add({"A step", "", human_duration(profile.step_seconds()), "", human_duration(floors),
              percent(floors / profile.step_seconds(), 0)});
-  table.add({concat("Floors are at the measured ", human_rate(profile.ceilings.flops_per_s / 1e12),
-                    " TFLOP/s and ", human_rate(profile.ceilings.bytes_per_s / 1e9),
-                    " GB/s. What stays in a cache can beat its floor.")});
+  table.add({fmt::format(
+      "Floors are at the measured {} TFLOP/s and {} GB/s. What stays in a cache can beat its floor.",
+      human_rate(profile.ceilings.flops_per_s / 1e12), human_rate(profile.ceilings.bytes_per_s / 1e9))});
   return table.text();
 }
 

@@ -19,13 +19,13 @@ void Progress::update(int64_t steps_done, double loss) {
   if (on_terminal ? now_s - last_shown_s_ < 0.1 : !is_milestone && now_s - last_shown_s_ < 60) return;
   last_shown_s_ = now_s;
 
-  std::string line = concat("step ", steps_done, "/", total_steps_, "  loss ", fixed(loss, 4));
+  std::string line = fmt::format("step {}/{}  loss {}", steps_done, total_steps_, fixed(loss, 4));
   if (steps_done < total_steps_) {
     // The first step pays for set-up, so it sets the pace only until there is a second.
     const double pace_s = steps_seen_ == 1
                               ? now_s - started_s_
                               : (now_s - first_step_ended_s_) / static_cast<double>(steps_seen_ - 1);
-    line += concat("  ", human_duration(pace_s * static_cast<double>(total_steps_ - steps_done)), " left");
+    line += fmt::format("  {} left", human_duration(pace_s * static_cast<double>(total_steps_ - steps_done)));
   }
   if (on_terminal) {
     show_status(line);

@@ -15,42 +15,44 @@ void add_setup(Table& table, const Result& result) {
   const std::string threads =
       result.device.is_gpu || !has_started(result)
           ? ""
-          : concat(", ", result.engine.threads, result.engine.threads == 1 ? " thread" : " threads");
-  table.add({"Device", concat(result.accelerator, " (", result.device.name, threads, ")")});
-  table.add({"Model", concat(job.model.label(), ", ", grouped(parameter_count(job.model.config)),
-                             " parameters, ", job.model.weights_folder.empty() ? "seeded" : "pretrained")});
+          : fmt::format(", {}{}", result.engine.threads, result.engine.threads == 1 ? " thread" : " threads");
+  table.add({"Device", fmt::format("{} ({}{})", result.accelerator, result.device.name, threads)});
+  table.add({"Model", fmt::format("{}, {} parameters, {}", job.model.label(),
+                                  grouped(parameter_count(job.model.config)),
+                                  job.model.weights_folder.empty() ? "seeded" : "pretrained")});
   if (job.lora) {
-    table.add({"LoRA", concat("rank ", job.lora->rank, " on ", join(job.lora->target_names()), ": ",
-                              grouped(trainable_parameter_count(job)), " trained parameters")});
+    table.add({"LoRA", fmt::format("rank {} on {}: {} trained parameters", job.lora->rank,
+                                   join(job.lora->target_names()), grouped(trainable_parameter_count(job)))});
   }
   if (job.ranks > 1) table.add({"Ranks", job.placement_label()});
-  table.add({"Step", concat(job.batch_size, " x ", job.seq_len, " tokens",
-                            job.grad_accum > 1 ? concat(" x ", job.grad_accum, " accumulated") : "",
-                            job.ranks > 1 ? concat(" x ", job.ranks, " ranks") : "", ", data: ", job.data)});
-  table.add({"Execution",
-             concat(name_of(job.execution.precision), ", ", name_of(job.execution.kernels), " kernels",
-                    has_started(result)
-                        ? concat(" (", result.engine.kernel_set, "), ", result.engine.attention, " attention")
-                        : "",
-                    job.recomputed_layers() > 0 ? ", recompute " + job.recompute_name() : "")});
+  table.add({"Step", fmt::format("{} x {} tokens{}{}, data: {}", job.batch_size, job.seq_len,
+                                 job.grad_accum > 1 ? fmt::format(" x {} accumulated", job.grad_accum) : "",
+                                 job.ranks > 1 ? fmt::format(" x {} ranks", job.ranks) : "", job.data)});
+  table.add(
+      {"Execution",
+       fmt::format("{}, {} kernels{}{}", name_of(job.execution.precision), name_of(job.execution.kernels),
+                   has_started(result)
+                       ? fmt::format(" ({}), {} attention", result.engine.kernel_set, result.engine.attention)
+                       : "",
+                   job.recomputed_layers() > 0 ? ", recompute " + job.recompute_name() : "")});
   if (job.execution.fault != Fault::none) table.add({"FAULT INJECTED", name_of(job.execution.fault)});
 }
 
 std::string rate_with_interval(double rate, const Throughput& rates) {
   const std::optional<Interval> interval = rates.interval_around(rate);
   if (!interval) return human_rate(rate) + "  (one timed step: no interval)";
-  return concat(human_rate(rate), "  (", percent(kConfidence, 0), " interval ", human_rate(interval->low),
-                " to ", human_rate(interval->high), ")");
+  return fmt::format("{}  ({} interval {} to {})", human_rate(rate), percent(kConfidence, 0),
+                     human_rate(interval->low), human_rate(interval->high));
 }
 
 void add_rank_times(Table& table, const std::vector<RankTime>& ranks) {
   const auto [least, most] = std::ranges::minmax(ranks, {}, &RankTime::working_s);
   table.add(
-      {"A rank works for", concat(human_duration(least.working_s()), " to ", human_duration(most.working_s()),
-                                  " of a step, and waits for the rest")});
+      {"A rank works for", fmt::format("{} to {} of a step, and waits for the rest",
+                                       human_duration(least.working_s()), human_duration(most.working_s()))});
   const std::optional<Straggler> slowest = find_straggler(ranks);
-  table.add({"Straggler", slowest ? concat("rank ", slowest->rank, " on ", ranks[slowest->rank].host, ", ",
-                                           percent(slowest->slower_by, 0), " slower than the others")
+  table.add({"Straggler", slowest ? fmt::format("rank {} on {}, {} slower than the others", slowest->rank,
+                                                ranks[slowest->rank].host, percent(slowest->slower_by, 0))
                                   : "none"});
 }
 
@@ -58,26 +60,26 @@ void add_throughput(Table& table, const Throughput& rates, const Job& job) {
   const auto ranks = static_cast<double>(job.ranks);
   table.add({"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates)});
   table.add({"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates)});
-  table.add({concat("In all, on ", job.ranks, job.ranks == 1 ? " accelerator" : " accelerators"),
-             concat(human_rate(rates.tokens_per_s * ranks), " tokens/s, ",
-                    human_rate(rates.samples_per_s * ranks), " samples/s")});
+  table.add({fmt::format("In all, on {}{}", job.ranks, job.ranks == 1 ? " accelerator" : " accelerators"),
+             fmt::format("{} tokens/s, {} samples/s", human_rate(rates.tokens_per_s * ranks),
+                         human_rate(rates.samples_per_s * ranks))});
   if (rates.padding_share > 0) table.add({"Padding, not counted", percent(rates.padding_share, 1)});
-  table.add({"Model TFLOP/s", concat(significant(rates.causal_tflops, 4),
-                                     "  (causal convention: ", job.lora ? 4 : 6, "N + 6LdS)")});
-  table.add({"MFU", rates.peak ? concat(percent(*rates.mfu(), 1), " of ", rates.peak->tflops,
-                                        " TFLOP/s dense ", rates.peak->format)
+  table.add({"Model TFLOP/s", fmt::format("{}  (causal convention: {}N + 6LdS)",
+                                          significant(rates.causal_tflops, 4), job.lora ? 4 : 6)});
+  table.add({"MFU", rates.peak ? fmt::format("{} of {:g} TFLOP/s dense {}", percent(*rates.mfu(), 1),
+                                             rates.peak->tflops, rates.peak->format)
                                : "none: no known peak for this device and precision"});
   const auto step_time = [&](double fraction) {
     return human_duration(percentile(rates.step_seconds, fraction));
   };
   table.add(
-      {"Step time", concat("p50 ", step_time(0.5), ", p90 ", step_time(0.9), ", p99 ", step_time(0.99))});
+      {"Step time", fmt::format("p50 {}, p90 {}, p99 {}", step_time(0.5), step_time(0.9), step_time(0.99))});
   const std::optional<PhaseSeconds> phases = rates.phase_shares();
   if (!phases) return;
   std::vector<std::string> shares;
   for (size_t phase = 0; phase < phases->size(); ++phase) {
     if (job.ranks > 1 || static_cast<Phase>(phase) != Phase::communication)
-      shares.push_back(concat(kNames<Phase>[phase], " ", percent((*phases)[phase], 1)));
+      shares.push_back(fmt::format("{} {}", kNames<Phase>[phase], percent((*phases)[phase], 1)));
   }
   table.add({"Shares of a step", join(shares)});
   if (job.ranks > 1) add_rank_times(table, rates.ranks);
@@ -85,49 +87,49 @@ void add_throughput(Table& table, const Throughput& rates, const Job& job) {
 
 void add_safeguards(Table& table, const RunRecord& record) {
   if (record.resumed_from_step) {
-    table.add({"Resumed", concat("from step ", *record.resumed_from_step, ", restored in ",
-                                 human_duration(*record.restore_seconds))});
+    table.add({"Resumed", fmt::format("from step {}, restored in {}", *record.resumed_from_step,
+                                      human_duration(*record.restore_seconds))});
   }
   if (!record.saves.empty()) {
     const CheckpointSave& last = record.saves.back();
-    table.add({"Checkpoints", concat(record.saves.size(), " saved; that of step ", last.step, " is ",
-                                     human_bytes(last.bytes), " and took ", human_duration(last.seconds))});
+    table.add({"Checkpoints", fmt::format("{} saved; that of step {} is {} and took {}", record.saves.size(),
+                                          last.step, human_bytes(last.bytes), human_duration(last.seconds))});
   }
   if (record.parity_checks > 0)
-    table.add({"Replicas", concat("disagreed in ", record.parity_failures.size(), " of ",
-                                  record.parity_checks, " checks")});
+    table.add({"Replicas", fmt::format("disagreed in {} of {} checks", record.parity_failures.size(),
+                                       record.parity_checks)});
 }
 
 void add_telemetry(Table& table, const Result& result) {
   const Telemetry& sensed = *result.telemetry;
   std::vector<std::string> parts;
   const auto add = [&](std::optional<double> value, const char* unit) {
-    if (value) parts.push_back(concat(human_rate(*value), " ", unit));
+    if (value) parts.push_back(fmt::format("{} {}", human_rate(*value), unit));
   };
   add(sensed.mean_watts, "W");
   add(result.tokens_per_joule(), "tokens/J");
   add(sensed.mean_core_mhz, "MHz");
   add(sensed.max_celsius, "C at most");
   if (sensed.power_capped_share > 0)
-    parts.push_back(concat("at its power limit ", percent(sensed.power_capped_share, 0), " of the time"));
+    parts.push_back(fmt::format("at its power limit {} of the time", percent(sensed.power_capped_share, 0)));
   if (!parts.empty()) table.add({"Sensors", join(parts)});
 }
 
 void add_losses(Table& table, const Result& result) {
   const std::vector<double> losses = result.losses();
   if (!losses.empty()) {
-    table.add({"Loss", concat(fixed(losses.front(), 4), " to ", fixed(losses.back(), 4), " over ",
-                              losses.size(), " steps")});
+    table.add({"Loss", fmt::format("{} to {} over {} steps", fixed(losses.front(), 4),
+                                   fixed(losses.back(), 4), losses.size())});
   }
   if (!losses.empty() && result.benchmark == Benchmark::convergence) {
     const size_t window = std::min<size_t>(losses.size(), 10);
-    table.add({concat("Mean of the last ", window), fixed(mean(std::span(losses).last(window)), 4)});
+    table.add({fmt::format("Mean of the last {}", window), fixed(mean(std::span(losses).last(window)), 4)});
     table.add({"Last gradient norm", significant(result.record.steps.back().grad_norm, 4)});
   }
   if (!result.record.evaluations.empty()) {
     const Evaluation& last = result.record.evaluations.back();
-    table.add({"Held-out loss", concat(fixed(last.loss, 4), " on ", result.held_out_samples,
-                                       " samples, after ", last.steps_done, " steps")});
+    table.add({"Held-out loss", fmt::format("{} on {} samples, after {} steps", fixed(last.loss, 4),
+                                            result.held_out_samples, last.steps_done)});
   }
 }
 
@@ -144,8 +146,9 @@ std::string result_table(const Result& result) {
   add_safeguards(table, result.record);
   if (has_started(result)) {
     table.add({result.job.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
-               concat(human_bytes(static_cast<double>(result.engine.peak_bytes)), ", of which model state ",
-                      human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
+               fmt::format("{}, of which model state {}",
+                           human_bytes(static_cast<double>(result.engine.peak_bytes)),
+                           human_bytes(static_cast<double>(result.engine.model_state_bytes)))});
   }
   const RunRecord& record = result.record;
   table.add({"Status", name_of(record.status) + (record.reason.empty() ? "" : ": " + record.reason)});

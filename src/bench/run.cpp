@@ -97,7 +97,7 @@ class Run {
       if (is_stop_asked_ || (context_.ranks.count() == 1 && stop_signal() != 0)) {
         record_.signal = std::ranges::max(context_.ranks.exchange(stop_signal()));
         stop(RunStatus::interrupted,
-             concat("stopped by signal ", record_.signal, " after ", submitted_, " steps"));
+             fmt::format("stopped by signal {} after {} steps", record_.signal, submitted_));
         break;
       }
       trainer_.submit_step();
@@ -116,7 +116,7 @@ class Run {
       if (record_.status == RunStatus::diverged) return;
       if (!std::isfinite(step.loss) || !std::isfinite(step.grad_norm)) {
         const char* what = std::isfinite(step.loss) ? "gradient norm" : "loss";
-        stop(RunStatus::diverged, concat("the ", what, " is not finite at step ", record_.steps.size()));
+        stop(RunStatus::diverged, fmt::format("the {} is not finite at step {}", what, record_.steps.size()));
       }
       is_stop_asked_ = is_stop_asked_ || step.is_stop_asked;
       record_.steps.push_back(step);
@@ -147,7 +147,7 @@ class Run {
     const double loss = trainer_.evaluate(held_out_);
     record_.evaluations.push_back({submitted_, loss});
     if (!std::isfinite(loss))
-      stop(RunStatus::diverged, concat("the held-out loss is not finite after ", submitted_, " steps"));
+      stop(RunStatus::diverged, fmt::format("the held-out loss is not finite after {} steps", submitted_));
   }
 
   void check_parity() {
@@ -158,16 +158,16 @@ class Run {
     ++record_.parity_checks;
     if (found.ranks.empty()) return;
 
-    const std::string finding = concat("after ", submitted_, " steps, ", found.text());
+    const std::string finding = fmt::format("after {} steps, {}", submitted_, found.text());
     ParityFailure& failure = record_.parity_failures.emplace_back(ParityFailure{submitted_, found.ranks});
     if (record_.parity_failures.size() > kMostRollbacks)
-      throw SharedFailure(concat(finding, "; ", kMostRollbacks, " restores have not cured it"));
+      throw SharedFailure(fmt::format("{}; {} restores have not cured it", finding, kMostRollbacks));
     if (context_.checkpoints == nullptr || !restore())
       throw SharedFailure(finding + "; there is no checkpoint to go back to");
     failure.restored_step = submitted_;
     if (plan_.replicates > 0 && record_.plan.replicates == 0)
       throw SharedFailure(finding + "; the last checkpoint leaves nothing to time after a warm-up");
-    context_.warnings.add(concat(finding, "; the run went back to step ", submitted_));
+    context_.warnings.add(fmt::format("{}; the run went back to step {}", finding, submitted_));
     throw RolledBack();
   }
 
@@ -179,9 +179,9 @@ class Run {
     record_.plan = plan_.continued_at(submitted_);
     record_.replicate_seconds.clear();
     if (record_.plan.replicates > 0) {
-      context_.warnings.add(concat("only steps since the restore are timed: ", record_.plan.replicates,
-                                   " of ", plan_.replicates, " replicates, of ",
-                                   record_.plan.steps_per_replicate, " steps"));
+      context_.warnings.add(
+          fmt::format("only steps since the restore are timed: {} of {} replicates, of {} steps",
+                      record_.plan.replicates, plan_.replicates, record_.plan.steps_per_replicate));
     }
     record_.restore_seconds = context_.checkpoints->restore_seconds();
     return true;

@@ -17,8 +17,8 @@ std::vector<ProbeRate> probe_storage(const std::filesystem::path& folder, Ranks&
   constexpr int64_t kParts = 16;
   const auto require = [&](bool succeeded) {
     if (succeeded) return;
-    throw RunFailed(concat("cannot measure the storage in ", in_quotes(folder.string()), ": ",
-                           std::strerror(errno != 0 ? errno : ENOSPC)));
+    throw RunFailed(fmt::format("cannot measure the storage in {}: {}", in_quotes(folder.string()),
+                                std::strerror(errno != 0 ? errno : ENOSPC)));
   };
   // Random, since a file system may compress.
   std::vector<uint64_t> part(kPartBytes / sizeof(uint64_t));

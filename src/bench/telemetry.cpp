@@ -76,9 +76,10 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   found.power_capped_share = capped / static_cast<double>(found.readings);
   found.throttled_share = throttled / static_cast<double>(found.readings);
   if (found.throttled_share > kNotableThrottling) {
-    warnings.add(concat("the device was throttled for ", percent(found.throttled_share, 0),
-                        " of the timed steps (", join({found.throttled_by.begin(), found.throttled_by.end()}),
-                        "): a node with other power or cooling will give another rate"));
+    warnings.add(fmt::format(
+        "the device was throttled for {} of the timed steps ({}): a node with other power or cooling will "
+        "give another rate",
+        percent(found.throttled_share, 0), join({found.throttled_by.begin(), found.throttled_by.end()})));
   }
   return found;
 }
@@ -87,8 +88,10 @@ void warn_of_low_power_limit(const Telemetry& telemetry, const Accelerator& data
   // A virtual function of a GPU reports a limit of zero.
   if (!(telemetry.limit_watts > 0.0) || !datasheet.watts || *telemetry.limit_watts > 0.99 * *datasheet.watts)
     return;
-  warnings.add(concat("the device's power limit is ", fixed(*telemetry.limit_watts, 0), " W, below the ",
-                      *datasheet.watts, " W of its datasheet: a node with the full limit may be faster"));
+  warnings.add(
+      fmt::format("the device's power limit is {} W, below the {:g} W of its datasheet: a node with the full "
+                  "limit may be faster",
+                  fixed(*telemetry.limit_watts, 0), *datasheet.watts));
 }
 
 void TelemetrySampler::take_reading() { spans_.back().push_back({monotonic_seconds(), sensor_->read()}); }

@@ -40,14 +40,16 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
   if (plan.warmup_steps() == 0) {
     warnings.add("there was no warm-up, so the timed steps include set-up; raise --warmup");
   } else if (std::abs(drift) > kUnsettledDrift) {
-    warnings.add(concat("warm-up had not settled: the first timed steps took ", percent(std::abs(drift), 0),
-                        drift > 0 ? " longer" : " less time", " than the rest; raise --warmup"));
+    warnings.add(
+        fmt::format("warm-up had not settled: the first timed steps took {}{} than the rest; raise --warmup",
+                    percent(std::abs(drift), 0), drift > 0 ? " longer" : " less time"));
   }
   const auto [slowest, fastest] = std::ranges::minmax(result.replicate_samples_per_s);
   const double spread = (fastest - slowest) / result.samples_per_s;
   if (spread > kReplicateSpread) {
-    warnings.add(concat("the replicates disagree by ", percent(spread, 1),
-                        ": look for other work or throttling on this machine, or raise --steps"));
+    warnings.add(fmt::format(
+        "the replicates disagree by {}: look for other work or throttling on this machine, or raise --steps",
+        percent(spread, 1)));
   }
 }
 

@@ -27,7 +27,7 @@ std::string trace_text(const std::vector<OperationSpan>& spans, const std::strin
     if (span.layer != kNoLayer) details["layer"] = span.layer;
     add(span.name, 2, span.start_s, span.seconds, details);
     if (i + 1 < spans.size() && spans[i + 1].step == span.step) continue;
-    add(concat("step ", span.step), 1, spans[first].start_s,
+    add(fmt::format("step {}", span.step), 1, spans[first].start_s,
         span.start_s + span.seconds - spans[first].start_s, Json::object());
     first = i + 1;
   }

@@ -51,7 +51,7 @@ void Arguments::merge_defaults(const Json& defaults, const std::string& source,
       if (item.is_structured()) fields.refuse(key, "it must be a single value");
       words.push_back(item.is_string() ? item.get<std::string>() : item.dump());
     }
-    set(option.name, std::move(words), concat(source, ": ", key));
+    set(option.name, std::move(words), fmt::format("{}: {}", source, key));
   }
 }
 
@@ -81,7 +81,7 @@ std::optional<int64_t> Arguments::integer(const std::string& name, int64_t least
   const double real = parse_double(word).value_or(NAN);
   if (!value && real == std::floor(real) && std::abs(real) < 1e15) value = static_cast<int64_t>(real);
   if (!value || *value < least || *value > most)
-    refuse(name, concat("it must be a whole number from ", least, " to ", most));
+    refuse(name, fmt::format("it must be a whole number from {} to {}", least, most));
   return value;
 }
 
@@ -112,7 +112,7 @@ std::optional<double> Arguments::fraction(const std::string& name) const {
 
 void Arguments::refuse(const std::string& name, std::string_view reason) const {
   const Value& value = values_.at(name);
-  throw BadInput(concat(value.origin, " is ", in_quotes(join(value.words, " ")), ": ", reason));
+  throw BadInput(fmt::format("{} is {}: {}", value.origin, in_quotes(join(value.words, " ")), reason));
 }
 
 }  // namespace accelbench

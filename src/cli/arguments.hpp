@@ -55,8 +55,8 @@ class Arguments {
     if (!has(name)) return std::nullopt;
     const std::optional<Enum> value = value_named<Enum>(lowercase(*text(name)));
     if (!value)
-      refuse(name, concat("it must be one of ", join(names_of<Enum>()), ".",
-                          suggestion(*text(name), names_of<Enum>())));
+      refuse(name, fmt::format("it must be one of {}.{}", join(names_of<Enum>()),
+                               suggestion(*text(name), names_of<Enum>())));
     return value;
   }
 

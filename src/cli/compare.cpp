@@ -129,40 +129,40 @@ Command compare_command() {
   using Takes = Option::Takes;
   const CompareSettings usual;
   const auto with_default = [](const char* help, double fraction) {
-    return concat(help, " [", fraction, "]");
+    return fmt::format("{} [{:g}]", help, fraction);
   };
-  return {
-      "compare",
-      "Judge a run against a reference: result files or training logs",
-      {
-          {"files", "FILE", "The reference, then the candidate", Takes::positional},
-          {"baseline", "FILE", "Or several runs of the reference: repeats, or one for each seed",
-           Takes::list},
-          {"candidate", "FILE", "And one or more of the candidate", Takes::list},
-          config_option(),
-          {"threshold", "FRACTION",
-           with_default("Gap at which final losses, smoothed curves and scores fail", usual.threshold)},
-          {"window", "N",
-           concat("Points in the final loss, and in each mean of the smoothed curve [", usual.window, "]")},
-          {"strict", "", "Also hold each step's loss and gradient norm to tighter margins", Takes::flag},
-          {"final-loss-only", "", "Judge only the means of the last losses", Takes::flag},
-          {"steps", "N", "Compare only the first N steps, so that a shorter run can pass"},
-          {"loss-margin", "FRACTION",
-           concat("Largest gap between losses at any one step [", CompareSettings::kStrictLossMargin,
-                  " with --strict]")},
-          {"grad-margin", "FRACTION",
-           with_default("Largest gap between gradient norms over a window", usual.grad_margin)},
-          {"fingerprint-scale", "X", "Multiplies the fingerprint's margins [1]"},
-          {"margin", "FRACTION",
-           with_default("Sets of seeds: the margin of equivalence", usual.equivalence_margin)},
-          {"max-slowdown", "FRACTION", "Throughput: fail if the candidate is shown to be slower by more"},
-          {"column", "NAME", "The loss in a table with several; once, or for each side or file",
-           Takes::repeated},
-          output_option(),
-          {"markdown", "FILE", "Write Markdown here; - is stdout"},
-          {"junit", "FILE", "Write JUnit XML here; - is stdout"},
-      },
-      run_compare};
+  return {"compare",
+          "Judge a run against a reference: result files or training logs",
+          {
+              {"files", "FILE", "The reference, then the candidate", Takes::positional},
+              {"baseline", "FILE", "Or several runs of the reference: repeats, or one for each seed",
+               Takes::list},
+              {"candidate", "FILE", "And one or more of the candidate", Takes::list},
+              config_option(),
+              {"threshold", "FRACTION",
+               with_default("Gap at which final losses, smoothed curves and scores fail", usual.threshold)},
+              {"window", "N",
+               fmt::format("Points in the final loss, and in each mean of the smoothed curve [{}]",
+                           usual.window)},
+              {"strict", "", "Also hold each step's loss and gradient norm to tighter margins", Takes::flag},
+              {"final-loss-only", "", "Judge only the means of the last losses", Takes::flag},
+              {"steps", "N", "Compare only the first N steps, so that a shorter run can pass"},
+              {"loss-margin", "FRACTION",
+               fmt::format("Largest gap between losses at any one step [{:g} with --strict]",
+                           CompareSettings::kStrictLossMargin)},
+              {"grad-margin", "FRACTION",
+               with_default("Largest gap between gradient norms over a window", usual.grad_margin)},
+              {"fingerprint-scale", "X", "Multiplies the fingerprint's margins [1]"},
+              {"margin", "FRACTION",
+               with_default("Sets of seeds: the margin of equivalence", usual.equivalence_margin)},
+              {"max-slowdown", "FRACTION", "Throughput: fail if the candidate is shown to be slower by more"},
+              {"column", "NAME", "The loss in a table with several; once, or for each side or file",
+               Takes::repeated},
+              output_option(),
+              {"markdown", "FILE", "Write Markdown here; - is stdout"},
+              {"junit", "FILE", "Write JUnit XML here; - is stdout"},
+          },
+          run_compare};
 }
 
 }  // namespace accelbench

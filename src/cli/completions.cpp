@@ -25,8 +25,12 @@ std::string backslashed(std::string_view text, std::string_view special) {
   return escaped;
 }
 
-std::string zsh_quoted(std::string_view text) { return concat('"', backslashed(text, "\\\"$`"), '"'); }
-std::string fish_quoted(std::string_view text) { return concat('\'', backslashed(text, "\\'"), '\''); }
+std::string zsh_quoted(std::string_view text) {
+  return fmt::format("{}{}{}", '"', backslashed(text, "\\\"$`"), '"');
+}
+std::string fish_quoted(std::string_view text) {
+  return fmt::format("{}{}{}", '\'', backslashed(text, "\\'"), '\'');
+}
 
 /// With the options that every command has, and CLI11 adds.
 std::vector<Command> commands_with_help() {
@@ -64,9 +68,9 @@ complete -F _accelbench accelbench
 )sh";
 
 std::string bash_case(const std::vector<std::string>& patterns, const OptionValues& values) {
-  return concat("    ", join(patterns, " | "), ") words='", join(values.words, " "), "'",
-                values.paths == Paths::files ? " paths=-f" : "",
-                values.paths == Paths::folders ? " paths=-d" : "", " ;;\n");
+  return fmt::format("    {}) words='{}'{}{} ;;\n", join(patterns, " | "), join(values.words, " "),
+                     values.paths == Paths::files ? " paths=-f" : "",
+                     values.paths == Paths::folders ? " paths=-d" : "");
 }
 
 std::string bash_script(const std::vector<Command>& commands) {
@@ -84,46 +88,47 @@ std::string bash_script(const std::vector<Command>& commands) {
       std::vector<std::string> patterns;
       for (const std::string& name : spellings(option)) {
         names.words.push_back(name);
-        patterns.push_back(concat("'", command.name, " ", name, takes_several(option) ? " '*" : " 0'"));
+        patterns.push_back(
+            fmt::format("'{} {}{}", command.name, name, takes_several(option) ? " '*" : " 0'"));
       }
       if (option.takes != Option::Takes::flag) cases += bash_case(patterns, values_of(option));
     }
-    if (positionals) cases += bash_case({concat("'", command.name, " '*")}, *positionals);
+    if (positionals) cases += bash_case({fmt::format("'{} '*", command.name)}, *positionals);
     cases += bash_case({command.name + "*"}, names);
   }
-  return concat(kBashStart, bash_case({"''"}, first_words), cases, kBashEnd);
+  return fmt::format("{}{}{}{}", kBashStart, bash_case({"''"}, first_words), cases, kBashEnd);
 }
 
 std::string zsh_action(const OptionValues& values) {
-  const std::string words = concat("(", join(values.words, " "), ")");
+  const std::string words = fmt::format("({})", join(values.words, " "));
   if (values.paths == Paths::none) return values.words.empty() ? " " : words;
   const std::string paths = values.paths == Paths::files ? "_files" : "_files -/";
   return values.words.empty() ? paths
-                              : concat("_alternative 'names:name:", words, "' 'files:file:", paths, "'");
+                              : fmt::format("_alternative 'names:name:{}' 'files:file:{}'", words, paths);
 }
 
 std::string zsh_specification(const Option& option, const std::string& name) {
   const std::string value =
-      concat(":", option.value_name, ":", backslashed(zsh_action(values_of(option)), ":"));
-  const std::string help = concat("[", backslashed(option.help, "\\[]"), "]");
+      fmt::format(":{}:{}", option.value_name, backslashed(zsh_action(values_of(option)), ":"));
+  const std::string help = fmt::format("[{}]", backslashed(option.help, "\\[]"));
   if (option.takes == Option::Takes::positional) return "*" + value;
   if (option.takes == Option::Takes::flag) return name + help;
-  return concat(option.takes == Option::Takes::one ? "" : "*", name, "=", help, value);
+  return fmt::format("{}{}={}{}", option.takes == Option::Takes::one ? "" : "*", name, help, value);
 }
 
 std::string zsh_script(const std::vector<Command>& commands) {
   std::string summaries;
   std::string cases;
   for (const Command& command : commands) {
-    summaries += concat("    ", zsh_quoted(concat(command.name, ":", command.summary)), "\n");
-    cases += concat("    ", command.name, ") _arguments");
+    summaries += fmt::format("    {}\n", zsh_quoted(fmt::format("{}:{}", command.name, command.summary)));
+    cases += fmt::format("    {}) _arguments", command.name);
     for (const Option& option : command.options) {
       for (const std::string& name : spellings(option))
         cases += " \\\n      " + zsh_quoted(zsh_specification(option, name));
     }
     cases += " ;;\n";
   }
-  return concat("#compdef accelbench\n_accelbench() {\n  local -a summaries=(\n", summaries, R"sh(  )
+  return "#compdef accelbench\n_accelbench() {\n  local -a summaries=(\n" + summaries + R"sh(  )
   if ((CURRENT == 2)); then
     if [[ $PREFIX == -* ]]; then compadd -- --help --version; else _describe command summaries; fi
     return
@@ -131,19 +136,20 @@ std::string zsh_script(const std::vector<Command>& commands) {
   shift words
   ((CURRENT--))
   case $words[1] in
-)sh",
-                cases, R"sh(  esac
+)sh" + cases +
+         R"sh(  esac
 }
 # The file may be loaded from $fpath, or sourced.
 if [[ $funcstack[1] == _accelbench ]]; then _accelbench "$@"; else compdef _accelbench accelbench; fi
-)sh");
+)sh";
 }
 
 std::string fish_rule(const Option& option) {
   std::string rule;
   if (option.takes != Option::Takes::positional) {
     for (const std::string& name : spellings(option)) rule += " -l " + name.substr(2);
-    rule += concat(option.takes == Option::Takes::flag ? "" : " -r", " -d ", fish_quoted(option.help));
+    rule +=
+        fmt::format("{} -d {}", option.takes == Option::Takes::flag ? "" : " -r", fish_quoted(option.help));
   }
   const OptionValues values = values_of(option);
   rule += values.paths == Paths::files ? " -F" : " -f";
@@ -161,11 +167,11 @@ complete -c accelbench -f
 complete -c accelbench -n __accelbench_in -l help -l version
 )sh";
   for (const Command& command : commands) {
-    script += concat("complete -c accelbench -n __accelbench_in -a ", command.name, " -d ",
-                     fish_quoted(command.summary), "\n");
+    script += fmt::format("complete -c accelbench -n __accelbench_in -a {} -d {}\n", command.name,
+                          fish_quoted(command.summary));
     for (const Option& option : command.options)
       script +=
-          concat("complete -c accelbench -n '__accelbench_in ", command.name, "'", fish_rule(option), "\n");
+          fmt::format("complete -c accelbench -n '__accelbench_in {}'{}\n", command.name, fish_rule(option));
   }
   return script;
 }

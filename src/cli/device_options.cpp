@@ -20,14 +20,14 @@ DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, W
   set_runtime_defaults();
   const GpuSurvey gpus = survey_gpus();
   if (const std::optional<Finding> obstacle = find_unusable_gpu(gpus)) {
-    throw BadInput(concat(name ? "--accelerator is " + *name + ", and " : "", obstacle->advice,
-                          ". See `accelbench doctor`, or choose the CPU with --accelerator cpu."));
+    throw BadInput(fmt::format("{}{}. See `accelbench doctor`, or choose the CPU with --accelerator cpu.",
+                               name ? "--accelerator is " + *name + ", and " : "", obstacle->advice));
   }
   // A launcher may show each rank only its own GPU.
   const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
   if (index > 0 && index >= std::ssize(gpus.devices))
-    throw BadInput(
-        concat("this node has more ranks than its ", gpus.devices.size(), " GPUs; start one rank for each"));
+    throw BadInput(fmt::format("this node has more ranks than its {} GPUs; start one rank for each",
+                               gpus.devices.size()));
   DeviceInfo device = gpus.devices.empty() ? host_cpu() : gpus.devices[index];
   if (name) table.require(*name, device);
   if (device.is_gpu) {

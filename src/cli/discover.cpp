@@ -37,15 +37,16 @@ int run_discover(const Arguments& arguments) {
     suite::Words words = suite::masked_words(run.args);
     words.insert(words.begin(),
                  run.workload.empty() ? std::filesystem::proximate(run.script).string() : run.workload);
-    table.add({run.name, join(run.tags, ","), run.devices == suite::kAllDevices ? "all" : concat(run.devices),
+    table.add({run.name, join(run.tags, ","),
+               run.devices == suite::kAllDevices ? "all" : fmt::format("{}", run.devices),
                suite::quote_words(words)});
     runs.push_back(discovered_json(run));
   }
   outputs.write(
       "output",
       dump_json({{"schema", "accelbench.discover/1"}, {"source", catalogue.source()}, {"runs", runs}}));
-  outputs.finish(concat(table.text(), "\n", cases.size(), cases.size() == 1 ? " run" : " runs", " from ",
-                        printable(catalogue.source()), "\n"));
+  outputs.finish(fmt::format("{}\n{}{} from {}\n", table.text(), cases.size(),
+                             cases.size() == 1 ? " run" : " runs", printable(catalogue.source())));
   return kExitOk;
 }
 

@@ -27,7 +27,8 @@ Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis
   try {
     verdicts = check_kernels_on(device);
   } catch (const std::runtime_error& failure) {
-    diagnosis.findings.push_back({true, label, concat("the kernels could not be checked: ", failure.what())});
+    diagnosis.findings.push_back(
+        {true, label, fmt::format("the kernels could not be checked: {}", failure.what())});
     return Json::array();
   }
   const auto is_attention = [](const KernelVerdict& verdict) {
@@ -45,13 +46,14 @@ Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis
     const bool has_stand_in = is_attention(verdict) && has_attention;
     diagnosis.findings.push_back(
         {verdict.is_wrong() || !has_stand_in, label,
-         concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(), "; ",
-                has_stand_in            ? "a run passes over a back end that fails its own check"
-                : is_attention(verdict) ? "use --attention math"
-                                        : "use --kernels reference")});
+         fmt::format("the fused kernel {} {}; {}", verdict.kernel, verdict.complaint(),
+                     has_stand_in            ? "a run passes over a back end that fails its own check"
+                     : is_attention(verdict) ? "use --attention math"
+                                             : "use --kernels reference")});
   }
-  diagnosis.table.add({"", concat(std::ranges::count_if(verdicts, &KernelVerdict::passed), " of ",
-                                  verdicts.size(), " fused kernels match the reference")});
+  diagnosis.table.add(
+      {"", fmt::format("{} of {} fused kernels match the reference",
+                       std::ranges::count_if(verdicts, &KernelVerdict::passed), verdicts.size())});
   return json;
 }
 
@@ -63,7 +65,7 @@ bool check_collectives(const DeviceInfo& device, const std::string& label, Diagn
   } catch (const std::runtime_error& failure) {
     const bool is_problem = diagnosis.gpus > 1 && dynamic_cast<const BadInput*>(&failure) == nullptr;
     diagnosis.findings.push_back(
-        {is_problem, label, concat("the collectives do not work: ", failure.what())});
+        {is_problem, label, fmt::format("the collectives do not work: {}", failure.what())});
     return false;
   }
   diagnosis.table.add({"", "the collectives work in a group of one"});
@@ -76,25 +78,27 @@ void check_nccl_versions(const GpuSurvey& gpus, Diagnosis& diagnosis) {
       versions ? Json{{"headers", versions->headers}, {"library", versions->library}} : Json();
   if (!versions) return;
   const std::string name = gpus.vendor == "AMD" ? "RCCL" : "NCCL";
-  diagnosis.table.add({"", concat(name, " ", versions->library)});
+  diagnosis.table.add({"", fmt::format("{} {}", name, versions->library)});
   if (versions->headers == versions->library) return;
   diagnosis.findings.push_back(
       {false, name,
-       concat("the library is ", versions->library, ", but this build had the headers of ", versions->headers,
-              ", whose structs may differ; rebuild with the headers that LibTorch came with")});
+       fmt::format("the library is {}, but this build had the headers of {}, whose structs may differ; "
+                   "rebuild with the headers that LibTorch came with",
+                   versions->library, versions->headers)});
 }
 
 void diagnose_device(const DeviceInfo& device, bool with_kernels, const HardwareTable& hardware,
                      Diagnosis& diagnosis) {
-  const std::string label = device.is_gpu ? concat("GPU ", device.index) : "CPU";
+  const std::string label = device.is_gpu ? fmt::format("GPU {}", device.index) : "CPU";
   const std::unique_ptr<Sensor> sensor = open_sensor(device);
-  diagnosis.table.add({label, concat(device.name, ", ", device.architecture, ", ", device.compute_units,
-                                     device.is_gpu ? " compute units, " : " cores, ",
-                                     human_bytes(static_cast<double>(device.total_memory_bytes)))});
+  diagnosis.table.add(
+      {label, fmt::format("{}, {}, {}{}{}", device.name, device.architecture, device.compute_units,
+                          device.is_gpu ? " compute units, " : " cores, ",
+                          human_bytes(static_cast<double>(device.total_memory_bytes)))});
   if (device.is_gpu) {
     diagnosis.table.add(
-        {"", concat(device.pci_address, ", driver ", device.driver_version, ", ", device.runtime_version,
-                    ", sensors: ", sensor ? sensor->source() : "none")});
+        {"", fmt::format("{}, driver {}, {}, sensors: {}", device.pci_address, device.driver_version,
+                         device.runtime_version, sensor ? sensor->source() : "none")});
     if (!hardware.identify(device))
       diagnosis.findings.push_back(
           {false, label, "it is not in the hardware table, so results have no MFU; --hardware FILE adds it"});
@@ -126,8 +130,8 @@ int run_doctor(const Arguments& arguments) {
       .json = {{"schema", "accelbench.doctor/1"}, {"backend", build.backend}, {"libtorch", libtorch}},
       .findings = examine(machine),
       .gpus = machine.gpus.devices.size()};
-  diagnosis.table.add({"Build", concat("accelbench ", build.version, ", ", build.backend, " back end, ",
-                                       libtorch.empty() ? "no LibTorch" : "LibTorch " + libtorch)});
+  diagnosis.table.add({"Build", fmt::format("accelbench {}, {} back end, {}", build.version, build.backend,
+                                            libtorch.empty() ? "no LibTorch" : "LibTorch " + libtorch)});
   check_nccl_versions(machine.gpus, diagnosis);
   diagnose_device(host_cpu(), !libtorch.empty() && machine.gpus.devices.empty(), hardware, diagnosis);
   for (const DeviceInfo& gpu : machine.gpus.devices) diagnose_device(gpu, true, hardware, diagnosis);
@@ -138,7 +142,7 @@ int run_doctor(const Arguments& arguments) {
   diagnosis.json["findings"] = Json::array();
   for (const Finding& finding : diagnosis.findings) {
     diagnosis.table.add(
-        {finding.is_problem ? "PROBLEM" : "Warning", concat(finding.subject, ": ", finding.advice)});
+        {finding.is_problem ? "PROBLEM" : "Warning", fmt::format("{}: {}", finding.subject, finding.advice)});
     diagnosis.json["findings"].push_back({{"level", finding.is_problem ? "problem" : "warning"},
                                           {"subject", finding.subject},
                                           {"advice", finding.advice}});

@@ -14,7 +14,7 @@ constexpr int64_t kLongestSequence = 1 << 24;
 
 template <typename Enum>
 Option choice_option(const char* name, const char* help, Enum default_value) {
-  return {name, "NAME", concat(help, ": ", join(names_of<Enum>()), " [", name_of(default_value), "]")};
+  return {name, "NAME", fmt::format("{}: {} [{}]", help, join(names_of<Enum>()), name_of(default_value))};
 }
 
 std::optional<std::string> named_model(const Arguments& arguments) {
@@ -34,13 +34,13 @@ void read_batch(const Arguments& arguments, Job& job) {
   const std::optional<int64_t> global = arguments.integer("global-batch", 1, kLargestCount);
   if (!global) return;
   const int64_t at_once = job.batch_size * job.ranks;
-  const std::string on_ranks = job.ranks > 1 ? concat(" on ", job.ranks, " ranks") : "";
+  const std::string on_ranks = job.ranks > 1 ? fmt::format(" on {} ranks", job.ranks) : "";
   if (*global % at_once != 0)
     arguments.refuse("global-batch",
-                     concat("it must be a multiple of --batch-size", on_ranks, ", ", at_once));
+                     fmt::format("it must be a multiple of --batch-size{}, {}", on_ranks, at_once));
   if (arguments.has("grad-accum") && *global != job.global_batch())
     arguments.refuse("global-batch",
-                     concat("--batch-size and --grad-accum", on_ranks, " make ", job.global_batch()));
+                     fmt::format("--batch-size and --grad-accum{} make {}", on_ranks, job.global_batch()));
   job.grad_accum = *global / at_once;
 }
 
@@ -59,8 +59,8 @@ std::set<LoraTarget> read_lora_targets(const Arguments& arguments) {
     }
     if (matches == 0) {
       arguments.refuse("lora-targets",
-                       concat(in_quotes(name), " is not all-linear or one of ", join(names_of<LoraTarget>()),
-                              ".", suggestion(name, names_of<LoraTarget>())));
+                       fmt::format("{} is not all-linear or one of {}.{}", in_quotes(name),
+                                   join(names_of<LoraTarget>()), suggestion(name, names_of<LoraTarget>())));
     }
   }
   if (targets.empty()) arguments.refuse("lora-targets", "it names no layer");
@@ -85,8 +85,8 @@ int64_t read_recompute(const Arguments& arguments, const ModelSource& model) {
   if (word == "full") return kAllLayers;
   const std::optional<int64_t> layers = parse_integer(word);
   if (!layers || *layers < 0 || *layers > model.full_layers)
-    arguments.refuse("recompute",
-                     concat("it must be none, auto, full, or a number of layers up to ", model.full_layers));
+    arguments.refuse("recompute", fmt::format("it must be none, auto, full, or a number of layers up to {}",
+                                              model.full_layers));
   return *layers;
 }
 
@@ -217,7 +217,7 @@ void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity) {
     const auto rank_batch = arguments.has("global-batch") ? std::optional(job.rank_batch()) : std::nullopt;
     job.batch_size = largest_batch(job, room, rank_batch);
     if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
-    log_info(concat("--batch-size max is ", job.batch_size));
+    log_info(fmt::format("--batch-size max is {}", job.batch_size));
   }
   if (lowercase(arguments.text("recompute").value_or("")) == "auto") {
     job.execution.recompute = least_recomputation(job, room).value_or(kAllLayers);

@@ -29,8 +29,8 @@ void declare(CLI::App& app, const Option& option) {
 
 [[noreturn]] void refuse_word(const std::string& word, const std::string& what,
                               const std::vector<std::string>& choices, const std::string& help) {
-  throw BadInput(concat(in_quotes(word), " is not ", what, "; see `", help, " --help`.",
-                        suggestion(word.substr(0, word.find('=')), choices)));
+  throw BadInput(fmt::format("{} is not {}; see `{} --help`.{}", in_quotes(word), what, help,
+                             suggestion(word.substr(0, word.find('=')), choices)));
 }
 
 int run_command(const Command& command, const CLI::App& parsed) {
@@ -51,8 +51,8 @@ int run(int argc, char** argv) {
   const std::vector<Command> commands = all_commands();
   const BuildInfo build = build_info();
   CLI::App app(kProgramSummary, "accelbench");
-  app.set_version_flag("--version", concat("accelbench ", build.version, " (commit ", build.commit, ", ",
-                                           build.backend, " build)"));
+  app.set_version_flag("--version", fmt::format("accelbench {} (commit {}, {} build)", build.version,
+                                                build.commit, build.backend));
   app.allow_extras()->require_subcommand(0, 1);
   std::vector<std::string> names;
   for (const Command& command : commands) {

@@ -1,13 +1,13 @@
 // `man`: the manual page, written from the commands' definitions.
 #include <algorithm>
 #include <ctime>
-#include <iomanip>
 
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/option_values.hpp"
 #include "cli/outputs.hpp"
 #include "util/embedded.hpp"
+#include "util/host.hpp"
 
 namespace accelbench {
 namespace {
@@ -75,15 +75,15 @@ std::string roff_text(std::string_view text) {
   return escaped;
 }
 
-std::string roff_bold(std::string_view text) { return concat("\\fB", roff_text(text), "\\fR"); }
+std::string roff_bold(std::string_view text) { return fmt::format("\\fB{}\\fR", roff_text(text)); }
 
 std::string man_entry(const Option& option) {
   std::vector<std::string> term;
   if (option.takes != Option::Takes::positional) term.push_back(roff_bold(join(spellings(option))));
   if (option.takes != Option::Takes::flag)
-    term.push_back(concat("\\fI", roff_text(option.value_name), "\\fR"));
+    term.push_back(fmt::format("\\fI{}\\fR", roff_text(option.value_name)));
   if (takes_several(option)) term.emplace_back("...");
-  return concat(".TP\n", join(term, " "), "\n", roff_text(option.help), "\n");
+  return fmt::format(".TP\n{}\n{}\n", join(term, " "), roff_text(option.help));
 }
 
 /// Options that `first` also has are only named, since several commands share dozens with it.
@@ -99,26 +99,24 @@ std::string man_section(const Command& command, const Command& first) {
     }
   }
   if (!shared.empty())
-    entries += concat(".PP\nAs for ", roff_bold(first.name), ":\n", join(shared, ",\n"), ".\n");
-  return concat(".SS accelbench ", command.name, "\n", roff_text(command.summary), ".\n", entries);
+    entries += fmt::format(".PP\nAs for {}:\n{}.\n", roff_bold(first.name), join(shared, ",\n"));
+  return fmt::format(".SS accelbench {}\n{}.\n{}", command.name, roff_text(command.summary), entries);
 }
 
 /// Today's, unless a reproducible build sets another.
 std::string man_date() {
   const char* epoch = std::getenv("SOURCE_DATE_EPOCH");
   const std::time_t seconds = parse_integer(epoch == nullptr ? "" : epoch).value_or(std::time(nullptr));
-  std::tm date{};
-  gmtime_r(&seconds, &date);
-  return concat(std::put_time(&date, "%F"));
+  return utc_timestamp(seconds).substr(0, 10);
 }
 
 int run_man(const Arguments& /*arguments*/) {
   const std::vector<Command> commands = all_commands();
   std::string page =
-      concat(".TH ACCELBENCH 1 ", man_date(), " \"accelbench ", build_info().version, "\"\n.nh\n.ad l\n",
-             ".SH NAME\naccelbench \\- ", roff_text(kProgramSummary), "\n", kManOpening);
+      fmt::format(".TH ACCELBENCH 1 {} \"accelbench {}\"\n.nh\n.ad l\n.SH NAME\naccelbench \\- {}\n{}",
+                  man_date(), build_info().version, roff_text(kProgramSummary), kManOpening);
   for (const Command& command : commands) page += man_section(command, commands.front());
-  Outputs().finish(concat(page, kManClosing));
+  Outputs().finish(fmt::format("{}{}", page, kManClosing));
   return kExitOk;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 void write_stdout(const std::string& text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
-  throw RunFailed(concat("cannot write to stdout: ", std::strerror(errno)));
+  throw RunFailed(fmt::format("cannot write to stdout: {}", std::strerror(errno)));
 }
 
 }  // namespace
@@ -21,15 +21,15 @@ void Outputs::expect(const std::string& option, const std::filesystem::path& pat
   if (path.empty()) return;
   if (path == "-") {
     if (!option_on_stdout_.empty())
-      throw BadInput(concat("--", option, " and --", option_on_stdout_, " cannot both go to stdout"));
+      throw BadInput(fmt::format("--{} and --{} cannot both go to stdout", option, option_on_stdout_));
     option_on_stdout_ = option;
   } else {
-    const std::string subject = concat("--", option, " would write ", in_quotes(path.string()));
+    const std::string subject = fmt::format("--{} would write {}", option, in_quotes(path.string()));
     for (const std::filesystem::path& input : inputs_) {
       if (same_file(path, input)) throw BadInput(subject + ", which is one of the inputs");
     }
     for (const auto& [other, taken] : paths_) {
-      if (same_file(path, taken)) throw BadInput(concat(subject, ", and so would --", other));
+      if (same_file(path, taken)) throw BadInput(fmt::format("{}, and so would --{}", subject, other));
     }
     check_writable(path, bytes);
   }
@@ -52,7 +52,7 @@ void Outputs::write(const std::string& option, const std::string& text) {
     }
   } catch (const RunFailed& failure) {
     std::fputs(text.c_str(), stderr);
-    failures_.push_back(concat(failure.what(), ". It is printed above instead"));
+    failures_.push_back(fmt::format("{}. It is printed above instead", failure.what()));
   }
 }
 
@@ -70,11 +70,11 @@ void Outputs::finish(const std::string& table) {
 }
 
 Option output_option(const std::string& default_path) {
-  return {
-      .name = "output",
-      .value_name = "FILE",
-      .help = concat("Write JSON here; - is stdout", default_path.empty() ? "" : " [" + default_path + "]"),
-      .alias = "output-json"};
+  return {.name = "output",
+          .value_name = "FILE",
+          .help = fmt::format("Write JSON here; - is stdout{}",
+                              default_path.empty() ? "" : " [" + default_path + "]"),
+          .alias = "output-json"};
 }
 
 }  // namespace accelbench

@@ -113,8 +113,8 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
                              : std::nullopt;
 
   Table table;
-  table.add({concat(hardware.short_name(device), " (", device.name, "), ", job.model.name, ", ",
-                    name_of(precision))});
+  table.add({fmt::format("{} ({}), {}, {}", hardware.short_name(device), device.name, job.model.name,
+                         name_of(precision))});
   Json json{{"schema", "accelbench.probe/1"},
             {"accelerator", hardware.short_name(device)},
             {"model", job.model.name},
@@ -126,7 +126,7 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
                    tflops(precision == Precision::fp8 ? Precision::bf16 : precision));
   json["memory"] = report_rates(table, "Memory", found.memory, kGigabytes, bandwidth, /*first_is_copy=*/true);
   json["ranks"] = ranks.count();
-  json["collectives"] = report_rates(table, concat("Bus bandwidth, ", ranks.count(), " ranks"),
+  json["collectives"] = report_rates(table, fmt::format("Bus bandwidth, {} ranks", ranks.count()),
                                      found.collectives, kGigabytes, std::nullopt);
   json["storage"] = report_rates(table, "Checkpoint storage", storage, kGigabytes, std::nullopt);
   json["warnings"] = warnings.all();

@@ -60,9 +60,10 @@ Command report_command() {
   std::vector<Option> options{
       {"files", "FILE", "Results, training logs, and outputs of cost and compare; references first",
        Option::Takes::positional},
-      {"output", "FILE", concat("Write the page here; - is stdout [", kDefaultPage, ", unless --markdown]")},
+      {"output", "FILE",
+       fmt::format("Write the page here; - is stdout [{}, unless --markdown]", kDefaultPage)},
       {"markdown", "FILE", "Write Markdown here; - is stdout"},
-      {"title", "TEXT", concat("The page's title [", kDefaultTitle, "]")},
+      {"title", "TEXT", fmt::format("The page's title [{}]", kDefaultTitle)},
       {"hosts", "", "Show the names of the hosts", Option::Takes::flag},
       {"column", "NAME", "The loss in a table with several"},
   };

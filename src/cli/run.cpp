@@ -26,19 +26,21 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
   std::erase_if(cases, [&](const suite::Case& run) {
     const bool is_skipped = suite::has_word(run.skipped_architectures, node.architecture());
     if (is_skipped)
-      log_warning(concat(run.label, " is skipped: its skip_gpu_arch names ", node.architecture()));
+      log_warning(fmt::format("{} is skipped: its skip_gpu_arch names {}", run.label, node.architecture()));
     return is_skipped;
   });
   if (cases.empty()) throw BadInput("every selected entry is skipped on " + node.architecture());
   for (suite::Case& run : cases) {
     run.timeout_s = arguments.integer("timeout", 0, suite::kLongestTimeoutS).value_or(run.timeout_s);
     if (!run.url.empty())
-      log_warning(concat(run.label, ": ", suite::masked(run.url), " is not cloned; the script must find it"));
+      log_warning(
+          fmt::format("{}: {} is not cloned; the script must find it", run.label, suite::masked(run.url)));
     if (run.devices != suite::kAllDevices) continue;
     if (node.gpus.empty() && gpu_driver_vendor()) {
-      throw BadInput(concat(
-          run.label, " asks for all GPUs, but this build sees none of them; give their number, as in --tags ",
-          run.entry_name, ":n_gpus=8"));
+      throw BadInput(
+          fmt::format("{} asks for all GPUs, but this build sees none of them; give their number, as in "
+                      "--tags {}:n_gpus=8",
+                      run.label, run.entry_name));
     }
     run.devices = std::max<int64_t>(1, std::ssize(node.gpus));
   }
@@ -71,7 +73,7 @@ std::vector<std::filesystem::path> suite_files(const Arguments& arguments, const
       for (size_t i = 0; i < needed; ++i) {
         if (same_file(path, files[i]))
           throw BadInput(
-              concat(run.label, " would write ", in_quotes(path.string()), ", which the suite needs"));
+              fmt::format("{} would write {}, which the suite needs", run.label, in_quotes(path.string())));
       }
       files.push_back(path);
     }
@@ -85,8 +87,8 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
     const suite::Words command = suite::masked_words(runner.command(run));
-    text += concat("# ", run.label, ": n_gpus ", run.devices, ", timeout ", run.timeout_s, " s\n",
-                   suite::quote_words(command), "\n");
+    text += fmt::format("# {}: n_gpus {}, timeout {} s\n{}\n", run.label, run.devices, run.timeout_s,
+                        suite::quote_words(command));
     runs.push_back(
         {{"name", run.name}, {"command", command}, {"n_gpus", run.devices}, {"timeout", run.timeout_s}});
   }

@@ -62,8 +62,8 @@ RunPlan run_plan_from(const Arguments& arguments, Benchmark benchmark, Warnings&
   plan.untimed_steps = arguments.integer("warmup", 0, kMostSteps).value_or(10);
   plan.replicates = arguments.integer("replicates", 1, 1000).value_or(3);
   if (arguments.flag("graph") && plan.untimed_steps <= kStepsBeforeCapture) {
-    arguments.refuse("warmup", concat("--graph needs ", kStepsBeforeCapture + 1,
-                                      " or more, so that the capture is not timed"));
+    arguments.refuse("warmup", fmt::format("--graph needs {} or more, so that the capture is not timed",
+                                           kStepsBeforeCapture + 1));
   }
   return plan;
 }

@@ -15,13 +15,13 @@ namespace {
 
 const Option& workload_option(const Command& command, const std::string& name) {
   if (name == "--output" || name == "--output-json")
-    throw BadInput(concat("the suite sets ", name, " itself; choose the folder with --output-dir"));
+    throw BadInput(fmt::format("the suite sets {} itself; choose the folder with --output-dir", name));
   suite::Words known;
   for (const Option& option : command.options) {
     if (known.emplace_back("--" + option.name) == name) return option;
   }
   throw BadInput(
-      concat(in_quotes(name), " is not an option of ", command.name, ".", suggestion(name, known)));
+      fmt::format("{} is not an option of {}.{}", in_quotes(name), command.name, suggestion(name, known)));
 }
 
 Arguments workload_arguments(const Command& command, const suite::Words& words) {
@@ -83,10 +83,11 @@ void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_
 }  // namespace
 
 std::vector<Option> selection_options(const std::string& default_tags) {
-  return {{"tags", "TAG",
-           concat("Names or tags, any of which selects; TAG:key=value adds an option [", default_tags, "]"),
-           Option::Takes::list},
-          {"models", "FILE", "The entries; builtin is the built-in set [./models.json, else builtin]"}};
+  return {
+      {"tags", "TAG",
+       fmt::format("Names or tags, any of which selects; TAG:key=value adds an option [{}]", default_tags),
+       Option::Takes::list},
+      {"models", "FILE", "The entries; builtin is the built-in set [./models.json, else builtin]"}};
 }
 
 suite::Catalogue catalogue_from(const Arguments& arguments) {
@@ -106,7 +107,7 @@ void check_cases(std::vector<suite::Case>& cases) {
         throw BadInput("there is no script " + in_quotes(run.script.string()));
       }
     } catch (const BadInput& error) {
-      throw BadInput(concat(run.label, ": ", error.what()));
+      throw BadInput(fmt::format("{}: {}", run.label, error.what()));
     }
   }
 }

@@ -39,8 +39,9 @@ class BenchmarkRun {
     result_.has_checkpoints = checkpoints_.has_value();
     ranks_.together([&] { outputs_.emplace(arguments_, result_, data_.train, ranks_); });
 
-    log_info(concat(name_of(result_.benchmark), ": ", job_.model.label(), " on ", result_.accelerator, ", ",
-                    job_.ranks > 1 ? job_.placement_label() + ", " : "", job_.total_steps, " steps"));
+    log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(result_.benchmark), job_.model.label(),
+                         result_.accelerator, job_.ranks > 1 ? job_.placement_label() + ", " : "",
+                         job_.total_steps));
     catch_stop_signals();
     diverted_.emplace(ranks_.count() > 1);
     writer_.emplace(ranks_, result_, [&](const Result& result) {
@@ -83,13 +84,14 @@ class BenchmarkRun {
     check_job_runs_on(job_, result_.device, result_.warnings);
     check_job_fits(job_, result_.device, share.capacity);
     if (record_.plan.parity_every > 0 && job_.replicas() == 1) {
-      arguments_.refuse("parity-every",
-                        concat("with ", job_.placement_label(),
-                               " there are no replicas to compare; they need ddp or hsdp on several ranks"));
+      arguments_.refuse(
+          "parity-every",
+          fmt::format("with {} there are no replicas to compare; they need ddp or hsdp on several ranks",
+                      job_.placement_label()));
     }
     if (job_.ranks > 1 &&
         arguments_.choice<Parallel>("parallel").value_or(Parallel::automatic) == Parallel::automatic)
-      log_info(concat("--parallel auto chose ", job_.parallel_name(), ", the simplest that fits"));
+      log_info(fmt::format("--parallel auto chose {}, the simplest that fits", job_.parallel_name()));
     check_shard_groups(job_, share);
   }
 

@@ -41,7 +41,7 @@ class GeneratedData : public Dataset {
       : seq_len_(job.seq_len), key_(key_for(job, held_out ? "held-out samples" : "training samples")) {}
 
   int64_t count_up_to(int64_t enough) final { return enough; }
-  std::string locate(int64_t index) const final { return concat("generated sample ", index); }
+  std::string locate(int64_t index) const final { return fmt::format("generated sample {}", index); }
 
   Sample read(int64_t index) final {
     Sample sample{std::vector<int64_t>(seq_len_), std::vector<int64_t>(seq_len_), seq_len_};

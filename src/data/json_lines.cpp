@@ -20,7 +20,7 @@ class JsonLinesFile final : public TokenFile {
   }
 
   std::string locate(int64_t index) const override {
-    return concat(file_.name(), ", line ", lines_.at(index).number);
+    return fmt::format("{}, line {}", file_.name(), lines_.at(index).number);
   }
 
  private:
@@ -52,7 +52,7 @@ class JsonLinesFile final : public TokenFile {
       has_ended = text.empty() || length < text.size();
       scanned_ += length;
       if (scanned_ - start > limits::kTokenLineBytes)
-        limits::refuse_bytes(file_.name(), concat("the length of line ", lines_scanned_),
+        limits::refuse_bytes(file_.name(), fmt::format("the length of line {}", lines_scanned_),
                              limits::kTokenLineBytes);
     }
     if (!is_blank) lines_.push_back({start, scanned_ - start, lines_scanned_});

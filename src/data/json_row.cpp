@@ -95,7 +95,8 @@ Sample parse_json_row(std::string_view line, const std::string& place) {
   const auto per_token = [&](const std::string& key) {
     std::vector<int64_t> values = integers(fields, key);
     if (fields.find(key) != nullptr && std::ssize(values) != tokens)
-      throw BadInput(concat(place, ": ", key, " has ", values.size(), " entries and input_ids has ", tokens));
+      throw BadInput(
+          fmt::format("{}: {} has {} entries and input_ids has {}", place, key, values.size(), tokens));
     return values;
   };
   row.labels = per_token("labels");

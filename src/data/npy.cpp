@@ -30,8 +30,8 @@ class NpyFile final : public TokenFile {
   }
 
   std::string locate(int64_t index) const override {
-    return shape_.size() == 2 ? concat(file_.name(), ", row ", index)
-                              : concat(file_.name(), ", the sample from token ", index * seq_len_);
+    return shape_.size() == 2 ? fmt::format("{}, row {}", file_.name(), index)
+                              : fmt::format("{}, the sample from token {}", file_.name(), index * seq_len_);
   }
 
  private:
@@ -74,14 +74,14 @@ class NpyFile final : public TokenFile {
   }
 
   [[noreturn]] void refuse_file(std::string_view reason) const {
-    throw BadInput(concat(file_.name(), ": ", reason));
+    throw BadInput(fmt::format("{}: {}", file_.name(), reason));
   }
 
   std::string read_header() {
     const std::string bytes = file_.read(0, 12);
     if (bytes.size() < 12) refuse_file("it is cut short");
     if (bytes[6] < 1 || bytes[6] > 3)
-      refuse_file(concat(".npy version ", int{bytes[6]}, " is not supported"));
+      refuse_file(fmt::format(".npy version {} is not supported", int{bytes[6]}));
     const size_t start = bytes[6] == 1 ? 10 : 12;
     size_t length = 0;
     for (size_t i = start; i > 8; --i) length = length << 8 | static_cast<unsigned char>(bytes[i - 1]);
@@ -98,8 +98,8 @@ class NpyFile final : public TokenFile {
       return choices.find(type[at]) != std::string_view::npos;
     };
     if (type.size() != 3 || !is_one_of(0, "<>|=") || !is_one_of(1, "iu") || !is_one_of(2, "1248")) {
-      refuse_file(
-          concat("its dtype is ", in_quotes(type), ", and tokens must be integers, such as uint16 or int32"));
+      refuse_file(fmt::format("its dtype is {}, and tokens must be integers, such as uint16 or int32",
+                              in_quotes(type)));
     }
     big_endian_ = type[0] == '>';
     is_signed_ = type[1] == 'i';
@@ -116,13 +116,13 @@ class NpyFile final : public TokenFile {
     for (std::string size; std::getline(sizes, size, ',') && !trimmed(size).empty();) {
       shape_.push_back(parse_integer(trimmed(size)).value_or(0));
       if (shape_.back() <= 0)
-        refuse_file(concat("its shape is ", in_quotes(shape), ", which holds no tokens"));
+        refuse_file(fmt::format("its shape is {}, which holds no tokens", in_quotes(shape)));
       room /= shape_.back();
     }
     if (shape_.empty() || shape_.size() > 2)
-      refuse_file(concat("its shape is ", in_quotes(shape), "; tokens have one or two dimensions"));
+      refuse_file(fmt::format("its shape is {}; tokens have one or two dimensions", in_quotes(shape)));
     if (room == 0)
-      refuse_file(concat("it is cut short: the shape ", shape, " needs more than its ", bytes, " bytes"));
+      refuse_file(fmt::format("it is cut short: the shape {} needs more than its {} bytes", shape, bytes));
   }
 
   size_t values_start_ = 0;

@@ -29,8 +29,9 @@ fs::path first_file(const ModelSource& model) {
   for (const std::string_view name : {kWeightsFileName, kWeightsIndexName}) {
     if (fs::exists(folder / name, ignored)) return folder / name;
   }
-  throw BadInput(concat(folder.string(), " has no ", kWeightsFileName, " or ", kWeightsIndexName,
-                        ". Save the model as safetensors, or name its config.json for seeded weights."));
+  throw BadInput(fmt::format(
+      "{} has no {} or {}. Save the model as safetensors, or name its config.json for seeded weights.",
+      folder.string(), kWeightsFileName, kWeightsIndexName));
 }
 
 /// Heads for other tasks, which read the decoder's output and have no part in the language model's loss.
@@ -59,16 +60,17 @@ std::set<fs::path> weight_files_of(const ModelSource& model) {
 PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warnings) {
   const std::string folder = model.weights_folder.string();
   if (std::error_code ignored; fs::exists(model.weights_folder / kAdapterConfigName, ignored)) {
-    throw BadInput(concat(folder, " holds an adapter, which Transformers would apply. Merge it with PEFT's ",
-                          "merge_and_unload() and save_pretrained(), or move ", kAdapterConfigName,
-                          " away to train the base."));
+    throw BadInput(
+        fmt::format("{} holds an adapter, which Transformers would apply. Merge it with PEFT's "
+                    "merge_and_unload() and save_pretrained(), or move {} away to train the base.",
+                    folder, kAdapterConfigName));
   }
   for (const fs::path& file : weight_files_of(model)) {
     for (auto& [name, tensor] : open_safetensors(file)) {
       // A model saved without its head has no "model." prefix.
       const bool has_prefix = name.starts_with("model.") || name.starts_with("lm_head.");
       if (!stored_.emplace(has_prefix ? name : "model." + name, std::move(tensor)).second) {
-        throw BadInput(concat(folder, ": ", in_quotes(name), " is in two files"));
+        throw BadInput(fmt::format("{}: {} is in two files", folder, in_quotes(name)));
       }
     }
   }
@@ -97,28 +99,31 @@ void PretrainedWeights::check_unused(const ModelSource& model, Warnings& warning
     if (known.contains(name) || name.ends_with("inv_freq") || contains(name, ".rotary_emb.")) continue;
     if (!is_other_head(name)) {
       throw BadInput(
-          concat(folder, ": config.json has no use for the tensor ", in_quotes(name),
-                 ", so it describes another model. Use the weights' own config.json; --layers takes a "
-                 "slice."));
+          fmt::format("{}: config.json has no use for the tensor {}, so it describes another model. Use the "
+                      "weights' own config.json; --layers takes a slice.",
+                      folder, in_quotes(name)));
     }
     ++of_other_heads;
   }
   if (of_other_heads > 0) {
-    warnings.add(concat(folder, ": the language model has no use for ", of_other_heads,
-                        " of the tensors, which belong to another head and are neither trained nor saved"));
+    warnings.add(
+        fmt::format("{}: the language model has no use for {} of the tensors, which belong to another head "
+                    "and are neither trained nor saved",
+                    folder, of_other_heads));
   }
 }
 
 void PretrainedWeights::check(const TensorSpec& tensor, const std::string& folder) const {
   const auto found = stored_.find(tensor.name);
-  if (found == stored_.end()) throw BadInput(concat(folder, ": the weights lack ", tensor.name));
+  if (found == stored_.end()) throw BadInput(fmt::format("{}: the weights lack {}", folder, tensor.name));
   const StoredTensor& stored = found->second;
-  const std::string subject = concat(stored.file->name(), ": ", tensor.name);
+  const std::string subject = fmt::format("{}: {}", stored.file->name(), tensor.name);
   if (!stored.is_float())
-    throw BadInput(concat(subject, " is ", in_quotes(stored.dtype), "; F32, BF16 and F16 are supported"));
-  if (stored.shape != tensor.shape) {
     throw BadInput(
-        concat(subject, " has shape ", brief(stored.shape), ", and config.json needs ", brief(tensor.shape)));
+        fmt::format("{} is {}; F32, BF16 and F16 are supported", subject, in_quotes(stored.dtype)));
+  if (stored.shape != tensor.shape) {
+    throw BadInput(fmt::format("{} has shape {}, and config.json needs {}", subject, brief(stored.shape),
+                               brief(tensor.shape)));
   }
 }
 
@@ -128,8 +133,9 @@ void PretrainedWeights::check_tied_head(const std::string& folder) const {
   head.name = kHeadName;
   check(head, folder);
   if (digest_of(head) == digest_of(needed_.front())) return;
-  throw BadInput(concat(folder, ": tie_word_embeddings is true, but ", kHeadName,
-                        " differs from the embedding; set it to false"));
+  throw BadInput(
+      fmt::format("{}: tie_word_embeddings is true, but {} differs from the embedding; set it to false",
+                  folder, kHeadName));
 }
 
 std::string PretrainedWeights::digest_of(const TensorSpec& tensor) const {

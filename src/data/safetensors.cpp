@@ -114,7 +114,7 @@ std::string safetensors_header(const std::vector<TensorSpec>& tensors, const std
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t length = text.size();
-  return concat(bytes_of(std::span(&length, 1)), text);
+  return fmt::format("{}{}", bytes_of(std::span(&length, 1)), text);
 }
 
 }  // namespace accelbench

@@ -15,10 +15,10 @@ std::string npy_header(int64_t rows, int64_t columns) {
   constexpr size_t kPreambleBytes = 10;
   constexpr size_t kHeaderBytes = 128;
   std::string dictionary =
-      concat("{'descr': '<i4', 'fortran_order': False, 'shape': (", rows, ", ", columns, "), }");
+      fmt::format("{{'descr': '<i4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, columns);
   dictionary.resize(kHeaderBytes - kPreambleBytes - 1, ' ');
-  return concat(kNpyMagic, '\1', '\0', static_cast<char>(kHeaderBytes - kPreambleBytes), '\0', dictionary,
-                '\n');
+  return fmt::format("{}{}{}{}{}{}\n", kNpyMagic, '\1', '\0',
+                     static_cast<char>(kHeaderBytes - kPreambleBytes), '\0', dictionary);
 }
 
 }  // namespace
@@ -31,8 +31,9 @@ void check_samples_savable(const SampleRange& samples, const Job& job, const std
     const bool would_be_masked = padding.leading(sample.ids, false) + padding.closing(sample.ids, false) > 0;
     if (sample.labels == sample.ids && std::ssize(sample.ids) == job.seq_len && !would_be_masked) continue;
     throw BadInput(
-        concat("--save-data ", in_quotes(path.string()),
-               ": this data has labels of its own or padding, which .npy cannot hold; name a .jsonl file"));
+        fmt::format("--save-data {}: this data has labels of its own or padding, which .npy cannot hold; "
+                    "name a .jsonl file",
+                    in_quotes(path.string())));
   }
 }
 

@@ -51,7 +51,7 @@ std::set<fs::path> earlier_files(const fs::path& folder, const Job& job) {
     const fs::path name = entry.path().filename();
     if (is_replaced_name(name, job) || named.contains(name)) earlier.insert(name);
   }
-  if (error) throw RunFailed(concat("cannot read ", in_quotes(folder.string()), ": ", error.message()));
+  if (error) throw RunFailed(fmt::format("cannot read {}: {}", in_quotes(folder.string()), error.message()));
   return earlier;
 }
 
@@ -66,7 +66,7 @@ void prepare_model_folder(const fs::path& folder, const Job& job, const std::vec
   const std::string subject = "--save-model " + in_quotes(folder.string());
   std::error_code error;
   fs::create_directories(folder, error);
-  if (error) throw BadInput(concat(subject, ": cannot make the folder: ", error.message()));
+  if (error) throw BadInput(fmt::format("{}: cannot make the folder: {}", subject, error.message()));
 
   const std::set<fs::path> earlier = earlier_files(folder, job);
   for (const fs::path& file : other_files) {
@@ -75,14 +75,15 @@ void prepare_model_folder(const fs::path& folder, const Job& job, const std::vec
     for (const fs::path& path : {fs::absolute(file), fs::weakly_canonical(file, error)}) {
       const bool is_replaced = earlier.contains(path.filename()) || is_replaced_name(path.filename(), job);
       if (!is_replaced || !same_file(path.parent_path(), folder)) continue;
-      throw BadInput(concat(subject, " would replace ", in_quotes(file.string()),
-                            ", which is one of the inputs or outputs; name another folder"));
+      throw BadInput(
+          fmt::format("{} would replace {}, which is one of the inputs or outputs; name another folder",
+                      subject, in_quotes(file.string())));
     }
   }
   if (!earlier.empty() && fs::is_symlink((folder / "").parent_path(), error)) {
-    throw BadInput(
-        concat(subject, " is a link to ", in_quotes(fs::canonical(folder, error).string()),
-               ", which holds a model. Name that folder to replace the model, or remove the link."));
+    throw BadInput(fmt::format(
+        "{} is a link to {}, which holds a model. Name that folder to replace the model, or remove the link.",
+        subject, in_quotes(fs::canonical(folder, error).string())));
   }
   check_writable(folder / ".accelbench",
                  static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision)));

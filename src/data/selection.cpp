@@ -41,10 +41,10 @@ void refuse_unnamed_padding(const TokenFile& file, const std::map<int64_t, int64
                             int64_t samples) {
   for (const auto& [token, count] : samples_by_token) {
     if (count < 2 || 4 * count < samples) continue;
-    throw BadInput(concat(file.source().name(), ": ", count, " of ", samples,
-                          " samples end in a run of token ", token,
-                          ", which looks like padding but is not the model's pad_token_id. Set that in "
-                          "config.json, or give JSON Lines with attention_mask or labels."));
+    throw BadInput(fmt::format(
+        "{}: {} of {} samples end in a run of token {}, which looks like padding but is not the model's "
+        "pad_token_id. Set that in config.json, or give JSON Lines with attention_mask or labels.",
+        file.source().name(), count, samples, token));
   }
 }
 
@@ -80,7 +80,7 @@ Selection select_samples(const std::shared_ptr<TokenFile>& file, int64_t first_r
     found.truncated += sample.truncated ? 1 : 0;
     found.trained_on_padding += std::ssize(ids) > sample.real_tokens ? 1 : 0;
     found.real_tokens += sample.real_tokens;
-    digest.add(concat(ids.size(), ":")).add(bytes_of(ids));
+    digest.add(fmt::format("{}:", ids.size())).add(bytes_of(ids));
     digest.add(bytes_of(std::span(sample.labels).subspan(1, ids.size() - 1)));
   }
   found.next_row = row;

@@ -44,7 +44,7 @@ std::string SourceFile::read(size_t offset, size_t count) const {
       done += static_cast<size_t>(got);
     } else if (errno != EINTR) {
       const std::string cause = std::strerror(errno);
-      throw RunFailed(concat("cannot read ", in_quotes(name_), ": ", cause));
+      throw RunFailed(fmt::format("cannot read {}: {}", in_quotes(name_), cause));
     }
   }
   return bytes;
@@ -72,8 +72,7 @@ void SourceFile::require_unchanged() const {
 }
 
 void SourceFile::fail_as_changed() const {
-  throw RunFailed(
-      concat(in_quotes(name_), " changed during the run; run again, on a copy that nothing writes to"));
+  throw RunFailed(in_quotes(name_) + " changed during the run; run again, on a copy that nothing writes to");
 }
 
 }  // namespace accelbench

@@ -53,7 +53,7 @@ StagedFolder::StagedFolder(const fs::path& folder) : folder_(folder) {
   std::string name = folder / ".accelbench-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
     const std::string cause = std::strerror(errno);
-    throw RunFailed(concat("cannot write in ", in_quotes(folder.string()), ": ", cause));
+    throw RunFailed(fmt::format("cannot write in {}: {}", in_quotes(folder.string()), cause));
   }
   staged_ = name;
 }
@@ -70,8 +70,9 @@ void StagedFolder::commit(const std::set<fs::path>& earlier, const fs::path& las
     keep_modes(earlier);
     if (earlier.empty() || !swap_whole(earlier)) replace_in_place(earlier, last);
   } catch (const fs::filesystem_error& error) {
-    throw RunFailed(concat("cannot replace the files in ", in_quotes(folder_.string()), ": ",
-                           error.code().message(), ". The new ones are in ", in_quotes(staged_.string())));
+    throw RunFailed(fmt::format("cannot replace the files in {}: {}. The new ones are in {}",
+                                in_quotes(folder_.string()), error.code().message(),
+                                in_quotes(staged_.string())));
   }
 }
 
@@ -105,7 +106,7 @@ bool StagedFolder::swap_whole(const std::set<fs::path>& earlier) const {
     }
     if (renameat2(AT_FDCWD, other.c_str(), AT_FDCWD, folder.c_str(), RENAME_EXCHANGE) != 0) return false;
     renames.keep();
-    log_info(concat("moved the earlier model to ", other.string()));
+    log_info("moved the earlier model to " + other.string());
     return true;
   } catch (const fs::filesystem_error&) {
     return false;
@@ -126,7 +127,7 @@ void StagedFolder::replace_in_place(const std::set<fs::path>& earlier, const fs:
   renames.move(staged_ / last, folder_ / last);
   renames.keep();
   rmdir(staged_.c_str());
-  if (!earlier.empty()) log_info(concat("moved the earlier model to ", backup.string()));
+  if (!earlier.empty()) log_info("moved the earlier model to " + backup.string());
 }
 
 }  // namespace accelbench

@@ -32,8 +32,10 @@ Sample TokenFile::read(int64_t index) {
 
   const auto check = [&](const char* what, int64_t value) {
     if (value >= 0 && value < vocab_) return;
-    refuse(index, concat(what, " ", value, " is outside the model's vocabulary, 0 to ", vocab_ - 1,
-                         ". Was the text tokenised for another model?"));
+    refuse(index,
+           fmt::format(
+               "{} {} is outside the model's vocabulary, 0 to {}. Was the text tokenised for another model?",
+               what, value, vocab_ - 1));
   };
   for (const int64_t id : sample.ids) check("token", id);
   for (const int64_t label : sample.labels) {
@@ -67,23 +69,23 @@ int64_t TokenFile::count_real_tokens(const Sample& sample) const {
 }
 
 void TokenFile::refuse(int64_t index, std::string_view reason) const {
-  throw BadInput(concat(locate(index), ": ", reason));
+  throw BadInput(fmt::format("{}: {}", locate(index), reason));
 }
 
 std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job) {
   const std::string name = path.string();
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) {
-    throw BadInput(concat("the data ", in_quotes(name), " is not synthetic, uniform or an existing file.",
-                          suggestion(name, {"synthetic", "uniform"})));
+    throw BadInput(fmt::format("the data {} is not synthetic, uniform or an existing file.{}",
+                               in_quotes(name), suggestion(name, {"synthetic", "uniform"})));
   }
   SourceFile file(path);
   const std::string magic = file.read(0, kNpyMagic.size());
   if (magic == kNpyMagic) return open_npy(std::move(file), job);
 
   const auto refuse = [&](std::string_view what) {
-    throw BadInput(concat(name, ": it is ", what,
-                          ". Tokens come as .npy, or as JSON Lines with input_ids (docs/data.md)."));
+    throw BadInput(fmt::format(
+        "{}: it is {}. Tokens come as .npy, or as JSON Lines with input_ids (docs/data.md).", name, what));
   };
   if (magic.starts_with("PK\x03\x04")) refuse("a zip archive, such as .npz or .pt");
   if (magic.starts_with("PAR1")) refuse("Parquet");

@@ -18,31 +18,31 @@ void tell_of_lost_tokens(const Selection& found, const TokenFile& file, int64_t 
   const std::string& name = file.source().name();
   const int64_t kept = found.samples.count;
   if (found.without_target > 0) {
-    warnings.add(concat(name, ": ", found.without_target, " of ",
-                        found.without_target + found.excluded + kept,
-                        " samples have no target within --seq-len ", seq_len, ", and are dropped"));
+    warnings.add(fmt::format("{}: {} of {} samples have no target within --seq-len {}, and are dropped", name,
+                             found.without_target, found.without_target + found.excluded + kept, seq_len));
   }
   if (found.truncated > 0)
     warnings.add(
-        concat(name, ": ", found.truncated, " of ", kept, " samples are cut to --seq-len ", seq_len));
+        fmt::format("{}: {} of {} samples are cut to --seq-len {}", name, found.truncated, kept, seq_len));
 }
 
 void describe_training_samples(const Selection& found, const Job& job, int64_t needed, Warnings& warnings) {
   const int64_t distinct = found.samples.count;
   if (distinct < needed) {
     warnings.add(
-        concat(job.data, " has ", distinct, " samples and the run needs ", needed, ", so they repeat"));
+        fmt::format("{} has {} samples and the run needs {}, so they repeat", job.data, distinct, needed));
   }
   if (found.trained_on_padding > 0) {
-    warnings.add(concat(found.trained_on_padding,
-                        " samples have labels or masks that make targets of their closing pad tokens. As in "
-                        "Transformers, those count in the loss; they are not throughput"));
+    warnings.add(
+        fmt::format("{} samples have labels or masks that make targets of their closing pad tokens. As in "
+                    "Transformers, those count in the loss; they are not throughput",
+                    found.trained_on_padding));
   }
   const double padding =
       1 - static_cast<double>(found.real_tokens) / static_cast<double>(distinct * job.seq_len);
   if (padding > 0.1) {
-    warnings.add(concat(percent(padding, 0),
-                        " of each batch is padding, which costs time and is not counted as throughput"));
+    warnings.add(percent(padding, 0) +
+                 " of each batch is padding, which costs time and is not counted as throughput");
   }
 }
 
@@ -65,9 +65,10 @@ TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warning
     const Selection found =
         select_samples(file, 0, std::max<int64_t>(needed, 1), {}, must_tell_trained ? &trained : nullptr);
     if (found.samples.count == 0) {
-      throw BadInput(concat(job.data, ": its ", found.without_target,
-                            " samples have no target within --seq-len ", job.seq_len,
-                            ". Raise --seq-len, or check their labels and masks."));
+      throw BadInput(
+          fmt::format("{}: its {} samples have no target within --seq-len {}. Raise --seq-len, or check "
+                      "their labels and masks.",
+                      job.data, found.without_target, job.seq_len));
     }
     tell_of_lost_tokens(found, *file, job.seq_len, warnings);
     describe_training_samples(found, job, needed, warnings);
@@ -80,8 +81,8 @@ TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warning
   const Selection found = select_samples(file, first_held_out, request.samples, trained, nullptr);
   tell_of_lost_tokens(found, *file, job.seq_len, warnings);
   if (found.excluded > 0) {
-    warnings.add(concat(file->source().name(), ": ", found.excluded,
-                        " samples are left out of the held-out loss, since the run trains on them"));
+    warnings.add(fmt::format("{}: {} samples are left out of the held-out loss, since the run trains on them",
+                             file->source().name(), found.excluded));
   }
   data.held_out = found.samples;
   return data;

@@ -18,7 +18,7 @@ namespace {
 std::string collective_failure(std::string_view whole) {
   std::string message(trimmed(whole.substr(0, whole.find("\nException raised from"))));
   std::ranges::replace(message, '\n', ' ');
-  return concat(message, contains(message, "NCCL_DEBUG") ? "" : " (NCCL_DEBUG=WARN shows more)");
+  return fmt::format("{}{}", message, contains(message, "NCCL_DEBUG") ? "" : " (NCCL_DEBUG=WARN shows more)");
 }
 
 }  // namespace
@@ -36,11 +36,11 @@ void rethrow_as_run_failure() {
   } catch (const c10::Error& error) {
     const std::string line = error.msg().substr(0, error.msg().find('\n'));
     if (dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr)
-      throw RunFailed(concat(line, " ", remedy));
-    if (contains(line, "allocate memory")) throw RunFailed(concat("out of memory. ", remedy));
+      throw RunFailed(fmt::format("{} {}", line, remedy));
+    if (contains(line, "allocate memory")) throw RunFailed(fmt::format("out of memory. {}", remedy));
     throw RunFailed("LibTorch failed: " + line);
   } catch (const std::bad_alloc&) {
-    throw RunFailed(concat("out of memory. ", remedy));
+    throw RunFailed(fmt::format("out of memory. {}", remedy));
   } catch (const std::exception& error) {
     const std::string message = error.what();
     // From LibTorch 2.16, NCCL's errors are plain exceptions.

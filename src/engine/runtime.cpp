@@ -86,7 +86,7 @@ const kernels::CpuKernelSet* choose_cpu_kernels() {
     if (names.emplace_back(set->name) == lowercase(wanted)) return set;
   }
   throw BadInput(
-      concat("ACCELBENCH_CPU_ISA is ", in_quotes(wanted), ", and this CPU runs only ", join(names)));
+      fmt::format("ACCELBENCH_CPU_ISA is {}, and this CPU runs only {}", in_quotes(wanted), join(names)));
 }
 
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {

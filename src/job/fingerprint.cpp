@@ -22,8 +22,8 @@ std::tuple<Direction, int64_t, int> rank_of(const SketchKey& key) {
 bool SketchKey::operator<(const SketchKey& other) const { return rank_of(*this) < rank_of(other); }
 
 std::string SketchKey::label() const {
-  return concat(site.layer == kNoLayer ? "" : concat("layer ", site.layer, ", "), name_of(site.operation),
-                ", ", name_of(direction));
+  return fmt::format("{}{}, {}", site.layer == kNoLayer ? "" : fmt::format("layer {}, ", site.layer),
+                     name_of(site.operation), name_of(direction));
 }
 
 }  // namespace accelbench

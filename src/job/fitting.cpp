@@ -31,8 +31,8 @@ std::string smallest_slice_advice(const Job& job, const Capacity& capacity) {
   for (const Precision precision : {job.execution.precision, Precision::bf16_pure}) {
     least.execution.precision = precision;
     if (!fits(least, capacity)) continue;
-    return concat("It would fit with --layers 1 --batch-size 1 --seq-len ", least.seq_len, " --precision ",
-                  name_of(precision), ".");
+    return fmt::format("It would fit with --layers 1 --batch-size 1 --seq-len {} --precision {}.",
+                       least.seq_len, name_of(precision));
   }
   return "Not even one layer would fit: try --lora-rank, or a narrower model such as --model smollm2-135m.";
 }
@@ -52,8 +52,10 @@ void choose_strategy(Job& job, const Capacity& capacity, std::optional<int64_t> 
   };
   const bool divides = job.ranks % group == 0;
   if (!divides && (hsdp_shards || execution.parallel == Parallel::hsdp)) {
-    throw BadInput(concat("hsdp needs shard groups of one size, and ", group, " does not divide ", job.ranks,
-                          " ranks; choose a --shard-size that does"));
+    throw BadInput(
+        fmt::format("hsdp needs shard groups of one size, and {} does not divide {} ranks; choose a "
+                    "--shard-size that does",
+                    group, job.ranks));
   }
   if (execution.parallel != Parallel::automatic) return use(execution.parallel);
   if (job.ranks == 1) return;
@@ -135,11 +137,11 @@ std::string what_would_fit(const Job& job, const Capacity& capacity) {
       set(changed, trial);
       return fits(changed, capacity);
     });
-    if (value > 0) remedies.push_back(concat(option, " ", value));
+    if (value > 0) remedies.push_back(fmt::format("{} {}", option, value));
   };
   try_change("--parallel fsdp", [](Job& j) { j.execution.shard_size = j.ranks; });
   if (const auto layers = least_recomputation(job, capacity))
-    remedies.push_back(concat("--recompute ", *layers));
+    remedies.push_back(fmt::format("--recompute {}", *layers));
   try_lowering("--layers", job.model.config.layers,
                [](Job& j, int64_t value) { j.model.keep_layers(value); });
   try_lowering("--batch-size", job.batch_size, [](Job& j, int64_t value) { j.batch_size = value; });
@@ -149,7 +151,7 @@ std::string what_would_fit(const Job& job, const Capacity& capacity) {
   try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
   try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, {LoraTarget::q, LoraTarget::v}}; });
   return remedies.empty() ? smallest_slice_advice(job, capacity)
-                          : concat("It would fit with ", join(remedies, ", or "), ".");
+                          : fmt::format("It would fit with {}.", join(remedies, ", or "));
 }
 
 }  // namespace accelbench

@@ -78,8 +78,8 @@ const Accelerator& HardwareTable::named(const std::string& name) const {
   }
   std::vector<std::string> names{"cpu"};
   for (const Accelerator& row : rows_) names.push_back(row.name);
-  throw BadInput(concat("--accelerator ", in_quotes(name), " is not one of ", join(names),
-                        "; --hardware FILE adds others.", suggestion(name, names)));
+  throw BadInput(fmt::format("--accelerator {} is not one of {}; --hardware FILE adds others.{}",
+                             in_quotes(name), join(names), suggestion(name, names)));
 }
 
 std::optional<Accelerator> HardwareTable::identify(const DeviceInfo& device) const {
@@ -93,11 +93,11 @@ void HardwareTable::require(const std::string& name, const DeviceInfo& device) c
   const std::optional<Accelerator> found = identify(device);
   if (found && (found->name == wanted.name || found->family == lowercase(name))) return;
   const std::string details =
-      concat(" (", device.architecture, ", ", device.compute_units, " compute units, ",
-             human_bytes(static_cast<double>(device.total_memory_bytes)), ")");
-  throw BadInput(concat("--accelerator is ", name, ", but the device here is ",
-                        device.is_gpu ? "" : "the CPU ", in_quotes(device.name), device.is_gpu ? details : "",
-                        ". Leave the option out to run on it."));
+      fmt::format(" ({}, {} compute units, {})", device.architecture, device.compute_units,
+                  human_bytes(static_cast<double>(device.total_memory_bytes)));
+  throw BadInput(fmt::format(
+      "--accelerator is {}, but the device here is {}{}{}. Leave the option out to run on it.", name,
+      device.is_gpu ? "" : "the CPU ", in_quotes(device.name), device.is_gpu ? details : ""));
 }
 
 std::string HardwareTable::short_name(const DeviceInfo& device) const {

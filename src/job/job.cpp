@@ -14,12 +14,13 @@ std::string Job::parallel_name() const {
 }
 
 std::string Job::strategy_label() const {
-  return concat(parallel_name(),
-                execution.parallel == Parallel::hsdp ? concat(" in groups of ", execution.shard_size) : "");
+  return fmt::format(
+      "{}{}", parallel_name(),
+      execution.parallel == Parallel::hsdp ? fmt::format(" in groups of {}", execution.shard_size) : "");
 }
 
 std::string Job::placement_label() const {
-  return ranks == 1 ? "1 rank" : concat(ranks, " ranks, ", strategy_label());
+  return ranks == 1 ? "1 rank" : fmt::format("{} ranks, {}", ranks, strategy_label());
 }
 
 std::string Job::recompute_name() const {

@@ -134,13 +134,13 @@ ModelConfig parse_model_config(const Json& json, const std::string& source) {
                         .value_or(kv_defaulted ? family.kv_heads : config.heads);
   if (config.heads % config.kv_heads != 0) {
     fields.refuse("num_key_value_heads",
-                  concat(config.kv_heads, " does not divide the ", config.heads, " attention heads"));
+                  fmt::format("{} does not divide the {} attention heads", config.kv_heads, config.heads));
   }
   config.head_dim = fields.integer("head_dim", 2, limits::kHeadSize)
                         .value_or(family.head_dim != 0 ? family.head_dim : config.width / config.heads);
   if (config.head_dim == 0 || config.head_dim % 2 != 0) {
     fields.refuse(json.contains("head_dim") ? "head_dim" : "hidden_size",
-                  concat("that gives heads of size ", config.head_dim, ", and RoPE needs an even size"));
+                  fmt::format("that gives heads of size {}, and RoPE needs an even size", config.head_dim));
   }
 
   config.norm_epsilon = fields.positive("rms_norm_eps").value_or(family.norm_epsilon);

@@ -15,14 +15,14 @@ TensorSpec& add(GroupLayout& group, std::string name, Role role, Init init, std:
 }
 
 std::string projection_name(const ModelConfig& config, int64_t layer, LoraTarget projection) {
-  return concat("model.layers.", layer, ".", projection_shape(config, projection).block, ".",
-                name_of(projection));
+  return fmt::format("model.layers.{}.{}.{}", layer, projection_shape(config, projection).block,
+                     name_of(projection));
 }
 
 GroupLayout block_layout(const ModelConfig& config, int64_t layer) {
   GroupLayout group{.layer = layer};
   const auto add_norm = [&](const char* name, Role role, int64_t width) {
-    add(group, concat("model.layers.", layer, ".", name, ".weight"), role, Init::ones, {width});
+    add(group, fmt::format("model.layers.{}.{}.weight", layer, name), role, Init::ones, {width});
   };
   const auto add_linear = [&](std::initializer_list<LoraTarget> parts, Role bias_role, bool has_bias) {
     for (const LoraTarget part : parts) {
@@ -76,7 +76,7 @@ ProjectionShape projection_shape(const ModelConfig& config, LoraTarget projectio
 GroupLayout adapter_layout(const ModelConfig& config, const Lora& lora, int64_t layer) {
   GroupLayout group{.layer = layer};
   const auto name = [&](LoraTarget target, const char* matrix) {
-    return concat("base_model.model.", projection_name(config, layer, target), ".lora_", matrix, ".weight");
+    return fmt::format("base_model.model.{}.lora_{}.weight", projection_name(config, layer, target), matrix);
   };
   for (const LoraTarget target : lora.targets) {
     const ProjectionShape shape = projection_shape(config, target);

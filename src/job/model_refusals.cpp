@@ -14,7 +14,7 @@ void refuse_other_classes(const Fields& config, const std::string& class_prefix)
       // The first Llama checkpoints spell it LLaMA.
       const std::string lower = name.is_string() ? lowercase(name.get<std::string>()) : "";
       if (lower != lowercase(class_prefix + "ForCausalLM") && lower != lowercase(class_prefix + "Model"))
-        config.refuse("architectures", concat("only ", class_prefix, "ForCausalLM is supported"));
+        config.refuse("architectures", fmt::format("only {}ForCausalLM is supported", class_prefix));
     }
   }
   if (const auto code = config.object("auto_map"); code && code->find("AutoModelForCausalLM") != nullptr) {
@@ -92,7 +92,7 @@ void refuse_misnamed_keys(const Fields& config) {
   for (const Spelling& name : spellings) {
     if (has(name.key) || (name.key == std::string_view("rope_theta") && has("rope_parameters"))) continue;
     if (const auto other = std::ranges::find_if(name.others, has); other != name.others.end())
-      config.refuse(*other, concat("Transformers does not read it; call it ", name.key));
+      config.refuse(*other, fmt::format("Transformers does not read it; call it {}", name.key));
   }
 }
 

@@ -20,12 +20,12 @@ ModelSource from_json(const Json& json, const std::string& name, const std::stri
 }  // namespace
 
 std::string ModelSource::label() const {
-  return is_slice() ? concat(name, " (slice: ", config.layers, " of ", full_layers, " layers)") : name;
+  return is_slice() ? fmt::format("{} (slice: {} of {} layers)", name, config.layers, full_layers) : name;
 }
 
 void ModelSource::keep_layers(int64_t layers) {
   if (layers > full_layers)
-    throw BadInput(concat("--layers is ", layers, ", but ", name, " has only ", full_layers));
+    throw BadInput(fmt::format("--layers is {}, but {} has only {}", layers, name, full_layers));
   config.layers = layers;
   config.windows.resize(layers);
 }
@@ -46,21 +46,22 @@ ModelSource find_model(const std::string& name_or_path) {
   const fs::path path = name_or_path;
   std::error_code error;
   if (!fs::exists(path, error)) {
-    throw BadInput(concat("--model ", in_quotes(name_or_path),
-                          " is not a file, a folder or a built-in model (", join(builtin_model_names()),
-                          "). Download a Hugging Face model to a folder first.",
-                          suggestion(name, builtin_model_names())));
+    throw BadInput(fmt::format(
+        "--model {} is not a file, a folder or a built-in model ({}). Download a Hugging Face model to a "
+        "folder first.{}",
+        in_quotes(name_or_path), join(builtin_model_names()), suggestion(name, builtin_model_names())));
   }
   if (has_extension(name_or_path, ".safetensors")) {
     throw BadInput(
-        concat("--model ", in_quotes(name_or_path), " is a weights file; name the folder that holds it"));
+        fmt::format("--model {} is a weights file; name the folder that holds it", in_quotes(name_or_path)));
   }
   const bool is_folder = fs::is_directory(path, error);
   const fs::path config_path = is_folder ? path / "config.json" : path;
   if (is_folder && !fs::exists(config_path, error) && fs::exists(path / "adapter_config.json", error)) {
-    throw BadInput(concat("--model ", in_quotes(name_or_path),
-                          " holds only an adapter. Merge it into its base with PEFT's merge_and_unload() and "
-                          "save_pretrained(), or name the base."));
+    throw BadInput(
+        fmt::format("--model {} holds only an adapter. Merge it into its base with PEFT's merge_and_unload() "
+                    "and save_pretrained(), or name the base.",
+                    in_quotes(name_or_path)));
   }
   ModelSource model = from_json(read_json(config_path), name_or_path, config_path.string());
   model.config_path = config_path;

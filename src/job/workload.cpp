@@ -64,7 +64,7 @@ std::vector<Difference> differences(const Json& first, const Json& second, const
   for (const auto& item : keys.items()) {
     const std::string& key = item.key();
     const auto within = differences(first.value(key, Json()), second.value(key, Json()),
-                                    concat(field, field.empty() ? "" : ".", key));
+                                    fmt::format("{}{}{}", field, field.empty() ? "" : ".", key));
     found.insert(found.end(), within.begin(), within.end());
   }
   return found;
@@ -74,7 +74,7 @@ std::string describe(const std::vector<Difference>& differences) {
   std::vector<std::string> parts;
   parts.reserve(differences.size());
   for (const Difference& found : differences)
-    parts.push_back(concat(found.field, " (", brief(found.first), " against ", brief(found.second), ")"));
+    parts.push_back(fmt::format("{} ({} against {})", found.field, brief(found.first), brief(found.second)));
   return join(parts);
 }
 

@@ -17,7 +17,8 @@ Json sketch_json(const Sketch& sketch) {
   if (!std::isfinite(sketch.norm)) return {};
   std::string text = significant(sketch.norm, 6);
   for (const double projection : sketch.projections) {
-    text += concat(" ", sketch.norm > 0 ? std::llround(projection / sketch.norm / kProjectionUnit) : 0);
+    text +=
+        fmt::format(" {}", sketch.norm > 0 ? std::llround(projection / sketch.norm / kProjectionUnit) : 0);
   }
   return text;
 }

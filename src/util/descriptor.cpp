@@ -17,7 +17,7 @@ Descriptor::Descriptor(const std::filesystem::path& path, int flags)
     : descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
   if (descriptor_ >= 0) return;
   const std::string cause = std::strerror(errno);
-  throw RunFailed(concat("cannot open ", in_quotes(path.string()), ": ", cause));
+  throw RunFailed(fmt::format("cannot open {}: {}", in_quotes(path.string()), cause));
 }
 
 void Descriptor::close() {

@@ -4,7 +4,6 @@
 #include <xxhash.h>
 
 #include <bit>
-#include <iomanip>
 
 #include "util/text.hpp"
 
@@ -27,8 +26,6 @@ Digest& Digest::add(std::string_view bytes) {
   return *this;
 }
 
-std::string Digest::hex() const {
-  return concat(std::hex, std::setw(16), std::setfill('0'), XXH3_64bits_digest(&state_->hash));
-}
+std::string Digest::hex() const { return fmt::format("{:016x}", XXH3_64bits_digest(&state_->hash)); }
 
 }  // namespace accelbench

@@ -11,7 +11,8 @@ namespace accelbench {
 
 Fields::Fields(const Json& object, std::string source, std::string prefix)
     : object_(&object), source_(std::move(source)), prefix_(std::move(prefix)) {
-  if (!object.is_object()) throw BadInput(concat(source_, ": expected a JSON object, found ", brief(object)));
+  if (!object.is_object())
+    throw BadInput(fmt::format("{}: expected a JSON object, found {}", source_, brief(object)));
 }
 
 const Json* Fields::find(const std::string& key) const {
@@ -22,7 +23,7 @@ const Json* Fields::find(const std::string& key) const {
 const Json* Fields::typed(const std::string& key, bool (Json::*is_type)() const noexcept,
                           const char* type) const {
   const Json* value = find(key);
-  if (value != nullptr && !(value->*is_type)()) refuse(key, concat("it must be ", type));
+  if (value != nullptr && !(value->*is_type)()) refuse(key, fmt::format("it must be {}", type));
   return value;
 }
 
@@ -31,7 +32,7 @@ std::optional<int64_t> Fields::integer(const std::string& key, int64_t least, in
   if (!value) return std::nullopt;
   if (*value != std::floor(*value) || *value < static_cast<double>(least) ||
       *value > static_cast<double>(most)) {
-    refuse(key, concat("it must be a whole number from ", least, " to ", most));
+    refuse(key, fmt::format("it must be a whole number from {} to {}", least, most));
   }
   return static_cast<int64_t>(*value);
 }
@@ -72,7 +73,7 @@ std::vector<Fields> Fields::objects(const std::string& key) const {
   if (items == nullptr) return found;
   for (const Json& item : *items) {
     if (!item.is_object()) refuse(key, "it must be a list of objects");
-    found.emplace_back(item, source_, concat(prefix_, key, "[", found.size(), "]."));
+    found.emplace_back(item, source_, fmt::format("{}{}[{}].", prefix_, key, found.size()));
   }
   return found;
 }
@@ -90,7 +91,7 @@ std::vector<double> Fields::numbers(const std::string& key) const {
   if (items == nullptr) return found;
   for (const Json& item : *items) {
     if (!item.is_number() && !item.is_null())
-      refuse(key, concat("item ", found.size(), ", ", brief(item), ", is not a number"));
+      refuse(key, fmt::format("item {}, {}, is not a number", found.size(), brief(item)));
     found.push_back(item.is_null() ? std::numeric_limits<double>::quiet_NaN() : item.get<double>());
   }
   return found;
@@ -98,7 +99,7 @@ std::vector<double> Fields::numbers(const std::string& key) const {
 
 void Fields::refuse(const std::string& key, std::string_view reason) const {
   const std::string value = object_->contains(key) ? brief(object_->at(key)) : "missing";
-  throw BadInput(concat(source_, ": ", prefix_, key, " is ", value, ": ", reason));
+  throw BadInput(fmt::format("{}: {}{} is {}: {}", source_, prefix_, key, value, reason));
 }
 
 }  // namespace accelbench

@@ -1,5 +1,6 @@
 #include "util/host.hpp"
 
+#include <fmt/chrono.h>
 #include <sched.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -110,15 +111,11 @@ std::string allowed_cores() { return value_in("/proc/self/status", "Cpus_allowed
 
 std::string operating_system() {
   const utsname names = system_names();
-  return concat(names.sysname, " ", names.release);
+  return fmt::format("{} {}", names.sysname, names.release);
 }
 
-std::string utc_timestamp() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
-  return text.data();
+std::string utc_timestamp(std::time_t time) {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(time));
 }
 
 std::optional<std::string> gpu_driver_vendor(const fs::path& root) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -19,7 +20,7 @@ std::string host_name();
 /// The cores that this process may run on, such as "0-7".
 std::string allowed_cores();
 std::string operating_system();
-std::string utc_timestamp();
+std::string utc_timestamp(std::time_t time = std::time(nullptr));
 
 /// "NVIDIA" or "AMD" if that vendor's GPU driver is present under `root`.
 std::optional<std::string> gpu_driver_vendor(const std::filesystem::path& root = "/");

@@ -20,7 +20,7 @@ namespace accelbench {
 namespace {
 
 [[noreturn]] void cannot_read(const std::string& name, std::string_view cause) {
-  throw BadInput(concat("cannot read ", in_quotes(name), ": ", cause));
+  throw BadInput(fmt::format("cannot read {}: {}", in_quotes(name), cause));
 }
 
 std::string read_stream(std::FILE* file, const std::string& name, size_t most_bytes) {

@@ -76,7 +76,8 @@ class EventRelay {
   bool end_object() { return close(true); }
   bool parse_error(size_t, const std::string&, const Json::exception& error) {
     const std::string_view message = error.what();
-    throw BadInput(concat(source_, ": not valid JSON: ", message.substr(message.find("] ") + 2, 250)));
+    throw BadInput(
+        fmt::format("{}: not valid JSON: {}", source_, message.substr(message.find("] ") + 2, 250)));
   }
 
  private:
@@ -134,7 +135,7 @@ class TreeReader {
     inner.next_place = entry->second;
     if (is_new) inner.values.emplace_back();
     if (!is_new && !rules_.allows_repeated_keys)
-      throw BadInput(concat(source_, ": the key ", brief(name), " is in one object twice"));
+      throw BadInput(fmt::format("{}: the key {} is in one object twice", source_, brief(name)));
     if (inner.places.size() > rules_.most_keys)
       limits::refuse_count(source_, "the number of keys in an object", rules_.most_keys);
   }

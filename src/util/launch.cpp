@@ -38,7 +38,7 @@ std::optional<int64_t> count_in(const Environment& environment, const char* name
   const std::optional<int64_t> value = parse_integer(*text);
   if (value && *value >= least && *value <= most) return value;
   throw BadInput(
-      concat(name, " is ", in_quotes(*text), ": it must be a whole number from ", least, " to ", most));
+      fmt::format("{} is {}: it must be a whole number from {} to {}", name, in_quotes(*text), least, most));
 }
 
 /// From a list such as "8(x3),4": three nodes of eight tasks, then one of four.
@@ -56,22 +56,23 @@ int64_t slurm_tasks_on_this_node(const Environment& environment) {
     if (node < 0) return *tasks;
   }
   throw BadInput(
-      concat("SLURM_STEP_TASKS_PER_NODE is ", in_quotes(list), ", which has no count for this node"));
+      fmt::format("SLURM_STEP_TASKS_PER_NODE is {}, which has no count for this node", in_quotes(list)));
 }
 
 /// The same for every rank of one job on this node, and different for any other job that runs there.
 std::string job_id_of(const Launch& launch, const Environment& environment) {
   const auto text = [&](const char* name) { return environment(name).value_or(""); };
   if (environment("ACCELBENCH_JOB_ID")) return text("ACCELBENCH_JOB_ID");
-  if (launch.launcher == "Slurm") return concat("slurm ", text("SLURM_JOB_ID"), " ", text("SLURM_STEP_ID"));
+  if (launch.launcher == "Slurm")
+    return fmt::format("slurm {} {}", text("SLURM_JOB_ID"), text("SLURM_STEP_ID"));
   if (environment("PMIX_NAMESPACE") && launch.launcher == "Open MPI")
-    return concat("pmix ", text("PMIX_NAMESPACE"), " ", text("PMIX_SERVER_TMPDIR"));
+    return fmt::format("pmix {} {}", text("PMIX_NAMESPACE"), text("PMIX_SERVER_TMPDIR"));
   // MPICH names no job, but gives each rank a socket to one process, whatever wrappers lie between them.
   ucred starter{.pid = getppid()};
   socklen_t size = sizeof starter;
   if (const auto socket = parse_integer(text("PMI_FD")); socket && launch.launcher == "MPICH")
     getsockopt(static_cast<int>(*socket), SOL_SOCKET, SO_PEERCRED, &starter, &size);
-  return concat("started by ", starter.pid);
+  return fmt::format("started by {}", starter.pid);
 }
 
 /// Whether a launcher's variables were set by something else, around the one that started this process.
@@ -97,13 +98,14 @@ void find_meeting_place(Launch& launch, const Environment& environment) {
   }
   const std::optional<int64_t> port = count_in(environment, "MASTER_PORT", 1, 65535);
   if (!environment("MASTER_ADDR") || !port) {
-    throw BadInput(
-        concat(environment("MASTER_ADDR") ? "MASTER_PORT is"
-               : port                     ? "MASTER_ADDR is"
-                                          : "MASTER_ADDR and MASTER_PORT are",
-               " not set, and only ", launch.local_ranks, " of the ", launch.ranks,
-               " ranks are on this node. Give every rank the address of rank 0's node and a free port",
-               launch.launcher == "Open MPI" ? ": mpirun -x MASTER_ADDR=HOST -x MASTER_PORT=29500" : ""));
+    throw BadInput(fmt::format(
+        "{} not set, and only {} of the {} ranks are on this node. Give every rank the address of rank 0's "
+        "node and a free port{}",
+        environment("MASTER_ADDR") ? "MASTER_PORT is"
+        : port                     ? "MASTER_ADDR is"
+                                   : "MASTER_ADDR and MASTER_PORT are",
+        launch.local_ranks, launch.ranks,
+        launch.launcher == "Open MPI" ? ": mpirun -x MASTER_ADDR=HOST -x MASTER_PORT=29500" : ""));
   }
   launch.address = *environment("MASTER_ADDR");
   launch.port = static_cast<uint16_t>(*port);

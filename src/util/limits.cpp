@@ -6,12 +6,13 @@
 namespace accelbench::limits {
 
 void refuse_count(const std::string& source, std::string_view what, size_t most) {
-  throw BadInput(concat(source, ": ", what, " is past the limit of ", grouped(static_cast<int64_t>(most))));
+  throw BadInput(
+      fmt::format("{}: {} is past the limit of {}", source, what, grouped(static_cast<int64_t>(most))));
 }
 
 void refuse_bytes(const std::string& source, std::string_view what, size_t most) {
   throw BadInput(
-      concat(source, ": ", what, " is past the limit of ", human_bytes(static_cast<double>(most))));
+      fmt::format("{}: {} is past the limit of {}", source, what, human_bytes(static_cast<double>(most))));
 }
 
 void require_table_lines(std::string_view text, const std::string& source) {

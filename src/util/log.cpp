@@ -47,7 +47,7 @@ bool log_is_terminal() {
 }
 
 void show_status(std::string_view line) {
-  std::fputs(concat("\r", line, "\033[K").c_str(), stderr);
+  std::fputs(fmt::format("\r{}\033[K", line).c_str(), stderr);
   status_is_shown = !line.empty();
 }
 

@@ -32,7 +32,9 @@ fs::path resolved(fs::path path) {
   return path;
 }
 
-fs::path backup_name(const fs::path& path, int number) { return concat(path.string(), ".bak", number); }
+fs::path backup_name(const fs::path& path, int number) {
+  return fmt::format("{}.bak{}", path.string(), number);
+}
 
 int count_backups(const fs::path& path) {
   int count = 0;
@@ -55,7 +57,7 @@ fs::path free_backup_name(const fs::path& path) { return backup_name(path, count
 
 void check_writable(const fs::path& path, double bytes) {
   const auto refuse = [&](std::string_view cause) {
-    throw BadInput(concat("cannot write ", in_quotes(path.string()), ": ", cause));
+    throw BadInput(fmt::format("cannot write {}: {}", in_quotes(path.string()), cause));
   };
   std::error_code error;
   if (!path.has_filename() || fs::is_directory(path, error)) refuse("it names a folder, not a file");
@@ -65,7 +67,7 @@ void check_writable(const fs::path& path, double bytes) {
     return;
   }
   const fs::path folder = fs::absolute(resolved(path)).parent_path();
-  if (!fs::is_directory(folder, error)) refuse(concat("there is no folder ", in_quotes(folder.string())));
+  if (!fs::is_directory(folder, error)) refuse("there is no folder " + in_quotes(folder.string()));
   try {
     const AtomicFile trial(path);
   } catch (const RunFailed& failure) {
@@ -73,9 +75,9 @@ void check_writable(const fs::path& path, double bytes) {
   }
   const auto available = static_cast<double>(fs::space(folder, error).available);
   if (!error && available <= bytes) {
-    throw RunFailed(concat("cannot write ", in_quotes(path.string()), ": the disk has only ",
-                           human_bytes(available), " free",
-                           bytes > 0 ? ", and it needs " + human_bytes(bytes) : ""));
+    throw RunFailed(fmt::format("cannot write {}: the disk has only {} free{}", in_quotes(path.string()),
+                                human_bytes(available),
+                                bytes > 0 ? ", and it needs " + human_bytes(bytes) : ""));
   }
 }
 
@@ -94,8 +96,8 @@ void move_aside(const fs::path& path) {
   const fs::path backup = free_backup_name(earlier);
   fs::rename(earlier, backup, error);
   if (error)
-    throw RunFailed(concat("cannot move ", in_quotes(earlier.string()), " aside: ", error.message()));
-  log_info(concat("moved the earlier ", earlier.string(), " to ", backup.string()));
+    throw RunFailed(fmt::format("cannot move {} aside: {}", in_quotes(earlier.string()), error.message()));
+  log_info(fmt::format("moved the earlier {} to {}", earlier.string(), backup.string()));
 }
 
 AtomicFile::AtomicFile(const fs::path& path) : target_(path) {
@@ -103,7 +105,7 @@ AtomicFile::AtomicFile(const fs::path& path) : target_(path) {
     file_ = std::fopen(path.c_str(), "abe");
   } else {
     target_ = resolved(path);
-    temporary_ = target_.parent_path() / concat(".accelbench-", std::random_device()(), ".part");
+    temporary_ = target_.parent_path() / fmt::format(".accelbench-{}.part", std::random_device()());
     file_ = std::fopen(temporary_.c_str(), "wbxe");
     if (file_ != nullptr) inherit_mode(fileno(file_), target_);
   }
@@ -136,7 +138,7 @@ void AtomicFile::commit(Earlier earlier) {
 
 void AtomicFile::fail() const {
   const std::string cause = std::strerror(errno);
-  throw RunFailed(concat("cannot write ", in_quotes(target_.string()), ": ", cause));
+  throw RunFailed(fmt::format("cannot write {}: {}", in_quotes(target_.string()), cause));
 }
 
 void write_file(const fs::path& path, std::string_view contents, Earlier earlier) {

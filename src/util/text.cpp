@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <iomanip>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -37,11 +36,9 @@ std::optional<Number> parse_whole(std::string_view text) {
 
 }  // namespace
 
-std::string fixed(double value, int decimals) {
-  return concat(std::fixed, std::setprecision(decimals), value);
-}
+std::string fixed(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
 
-std::string significant(double value, int digits) { return concat(std::setprecision(digits), value); }
+std::string significant(double value, int digits) { return fmt::format("{:.{}g}", value, digits); }
 
 std::string percent(double fraction, int decimals) { return fixed(100 * fraction, decimals) + "%"; }
 
@@ -60,15 +57,15 @@ std::string human_bytes(double bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
-  return concat(fixed(bytes, unit == 0 ? 0 : 1), " ", kUnits[unit]);
+  return fmt::format("{} {}", fixed(bytes, unit == 0 ? 0 : 1), kUnits[unit]);
 }
 
 std::string human_duration(double seconds) {
   if (seconds < 1) return significant(seconds * 1000, 3) + " ms";
   if (seconds < 100) return significant(seconds, 3) + " s";
   const int64_t whole = std::llround(seconds);
-  if (whole < 3600) return concat(whole / 60, " min ", whole % 60, " s");
-  return concat(whole / 3600, " h ", whole / 60 % 60, " min");
+  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 size_t find_text(std::string_view text, std::string_view part) {
@@ -130,7 +127,7 @@ std::string markup_text(std::string_view text) {
   std::string escaped;
   for (const char c : valid_utf8(printable(text))) {
     if (contains("<>&\"'", {&c, 1})) {
-      escaped += concat("&#", int{c}, ";");
+      escaped += fmt::format("&#{};", int{c});
     } else {
       escaped += c;
     }
@@ -142,7 +139,7 @@ std::string markup_text(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr size_t kLongest = 200;
-  return concat("'", text.substr(0, kLongest), text.size() > kLongest ? "...'" : "'");
+  return fmt::format("'{}{}", text.substr(0, kLongest), text.size() > kLongest ? "...'" : "'");
 }
 
 std::string suggestion(std::string_view word, const std::vector<std::string>& choices) {
@@ -153,7 +150,7 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ch
   };
   const auto nearest = std::ranges::min_element(choices, {}, distance);
   if (nearest == choices.end() || distance(*nearest) > farthest) return "";
-  return concat(" Did you mean ", in_quotes(*nearest), "?");
+  return fmt::format(" Did you mean {}?", in_quotes(*nearest));
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole<int64_t>(text); }

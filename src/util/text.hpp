@@ -1,21 +1,16 @@
-// Small text helpers. None depends on the locale.
+// Small text helpers, and fmt::format. None depends on the locale. The engine sees LibTorch's own version of
+// fmt, so no type of fmt may appear in a shared signature.
 #pragma once
+
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <optional>
-#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace accelbench {
-
-template <typename... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return std::move(text).str();
-}
 
 std::string fixed(double value, int decimals);
 std::string significant(double value, int digits);

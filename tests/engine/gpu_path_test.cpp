@@ -96,7 +96,8 @@ TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
       if (has_lora) job.lora = {4, 8, {LoraTarget::v, LoraTarget::o, LoraTarget::down}};
       const RunRecord expected = Training(job, cpu_runtime(job)).run();
       for (const auto& [recompute, keeps_inputs] : {std::pair(0, 1), {0, 3}, {2, 1}, {3, 3}}) {
-        SCOPED_TRACE(concat(name_of(precision), ", LoRA ", has_lora, ", ", recompute, ", ", keeps_inputs));
+        SCOPED_TRACE(
+            fmt::format("{}, LoRA {}, {}, {}", name_of(precision), has_lora, recompute, keeps_inputs));
         job.execution.recompute = recompute;
         job.execution.keeps_inputs = keeps_inputs;
         expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {0, 0});

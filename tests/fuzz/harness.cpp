@@ -60,7 +60,7 @@ fs::path write_scratch(const std::string& name, std::string_view contents) {
 }
 
 void require(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(concat("this does not hold: ", property));
+  if (!holds) throw std::logic_error(fmt::format("this does not hold: {}", property));
 }
 
 }  // namespace accelbench::fuzz

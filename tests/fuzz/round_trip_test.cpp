@@ -38,7 +38,7 @@ TEST(RoundTrip, JsonKeepsItsValuesAndTheirOrderBesideCommentsAndNaN) {
   std::mt19937 random(1);
   for (int i = 0; i < 500; ++i) {
     const Json json = random_json(random, 4);
-    const Json read = parse_json(concat("[/* \" */", dump_json(json), ", // \"\n NaN]"), "text");
+    const Json read = parse_json(fmt::format("[/* \" */{}, // \"\n NaN]", dump_json(json)), "text");
     ASSERT_EQ(read.at(0), json);
     ASSERT_TRUE(std::isnan(read.at(1).get<double>()));
   }
@@ -61,14 +61,15 @@ TEST(RoundTrip, SafetensorsKeepNamesShapesAndValues) {
   std::vector<TensorSpec> specs;
   std::vector<float> values;
   for (int64_t i = 0; i < 200; ++i) {
-    specs.push_back({.name = concat(awkward_text(random), "#", i),
+    specs.push_back({.name = fmt::format("{}#{}", awkward_text(random), i),
                      .shape = {i % 5, i % 7},
                      .offset = std::ssize(values)});
     while (std::ssize(values) < specs.back().offset + specs.back().elements())
       values.push_back(static_cast<float>(random()));
   }
-  const auto stored = open_safetensors(write_scratch(
-      "weights", concat(safetensors_header(specs, "F32"), bytes_of(std::span<const float>(values)))));
+  const auto stored =
+      open_safetensors(write_scratch("weights", fmt::format("{}{}", safetensors_header(specs, "F32"),
+                                                            bytes_of(std::span<const float>(values)))));
   ASSERT_EQ(stored.size(), specs.size());
   for (const TensorSpec& spec : specs) {
     std::vector<float> read;

@@ -67,7 +67,8 @@ TEST(LogScores, OfConsoles) {
 TEST(LogEnding, OfMegatronAllowsForItsInterval) {
   const auto lines = [](std::initializer_list<int> steps, int total) {
     std::string text;
-    for (const int step : steps) text += concat(" iteration    ", step, "/   ", total, " | lm loss: 2.5 |\n");
+    for (const int step : steps)
+      text += fmt::format(" iteration    {}/   {} | lm loss: 2.5 |\n", step, total);
     return text;
   };
   EXPECT_EQ(ending_of(lines({5, 6}, 50)), "it ends at step 6 of 50");
@@ -95,7 +96,9 @@ TEST(LogEnding, OfATrainerState) {
 
 TEST(LogEnding, OfMlperf) {
   const auto event = [](const std::string& key, const std::string& metadata) {
-    return concat(R"(:::MLLOG {"key": ")", key, R"(", "value": 2, "metadata": {)", metadata, "}}\n");
+    return fmt::format(R"(:::MLLOG {{"key": "{}", "value": 2, "metadata": {{{}}}}})"
+                       "\n",
+                       key, metadata);
   };
   const std::string loss = event("train_loss", R"("samples_count": 8)");
   const std::string started = event("run_start", "") + loss;

@@ -54,7 +54,7 @@ TEST(ModelConfig, OnlyAMixtureOfExpertsIsKnownByItsExperts) {
 
 TEST(Weights, ThatChangeWhileOpenFailTheRun) {
   namespace fs = std::filesystem;
-  const fs::path path = concat(testing::TempDir(), "accelbench-weights-", getpid());
+  const fs::path path = fmt::format("{}accelbench-weights-{}", testing::TempDir(), getpid());
   for (const bool is_emptied : {true, false}) {
     write_file(path, safetensors_header({{.name = "a", .shape = {2}}}, "F32") + std::string(8, '\0'),
                Earlier::replaced);

@@ -30,7 +30,7 @@ std::string repeated_file_refusal(const Runs& runs) {
   for (size_t i = 0; i < runs.size(); ++i) {
     for (size_t earlier = 0; earlier < i; ++earlier) {
       if (same_file(runs[earlier]->path, runs[i]->path) && column_of(*runs[earlier]) == column_of(*runs[i]))
-        return concat(runs[i]->log.name, " is given twice, and a run cannot be a check on itself");
+        return runs[i]->log.name + " is given twice, and a run cannot be a check on itself";
     }
   }
   return "";
@@ -39,8 +39,8 @@ std::string repeated_file_refusal(const Runs& runs) {
 std::string kind_refusal(const Runs& runs) {
   for (const RunFile* run : runs) {
     if (run->kind != runs.front()->kind)
-      return concat("kind differs: ", runs.front()->log.name, " is ", runs.front()->kind, " and ",
-                    run->log.name, " is ", run->kind);
+      return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name, runs.front()->kind,
+                         run->log.name, run->kind);
   }
   return "";
 }
@@ -51,9 +51,9 @@ std::string workload_refusal(const Runs& runs) {
     if (!is_ours(run)) continue;
     const std::vector<Difference> found = workload_differences(**first, *run, runs.size() > 2);
     if (found.empty()) continue;
-    return concat("the workloads",
-                  runs.size() > 2 ? concat(" of ", (*first)->log.name, " and ", run->log.name) : "",
-                  " differ in ", describe(found));
+    return fmt::format("the workloads{} differ in {}",
+                       runs.size() > 2 ? fmt::format(" of {} and {}", (*first)->log.name, run->log.name) : "",
+                       describe(found));
   }
   return "";
 }
@@ -61,13 +61,15 @@ std::string workload_refusal(const Runs& runs) {
 void warn_of_recipes(const Runs& runs, Comparison& comparison) {
   const auto silent = std::ranges::find_if_not(runs, is_ours);
   if (silent == runs.end()) return;
-  comparison.warn(concat("could not verify that the model, weights, data, seed and optimiser are the same: ",
-                         (*silent)->log.name, " (", (*silent)->log.format, ") does not record them all"));
+  comparison.warn(
+      fmt::format("could not verify that the model, weights, data, seed and optimiser are the same: {} ({}) "
+                  "does not record them all",
+                  (*silent)->log.name, (*silent)->log.format));
   for (const RunFile* run : runs) {
     for (const auto& [key, value] : runs.front()->log.recipe) {
       const auto other = run->log.recipe.find(key);
       if (other != run->log.recipe.end() && other->second != value)
-        comparison.warn(concat("the recipes differ in ", key, " (", value, " against ", other->second, ")"));
+        comparison.warn(fmt::format("the recipes differ in {} ({} against {})", key, value, other->second));
     }
   }
 }

@@ -21,10 +21,11 @@ void describe_runs(const Runs& references, const Runs& candidates, Comparison& c
   for (const RunFile* run : joined(references, candidates)) {
     add_platform(comparison.platforms, run->platform());
     for (const std::string& note : run->log.notes)
-      comparison.warn(note.starts_with(run->log.name) ? note : concat(run->log.name, ": ", note));
+      comparison.warn(note.starts_with(run->log.name) ? note : fmt::format("{}: {}", run->log.name, note));
     if (run->kind == "convergence" && !run->injected_fault().empty())
-      comparison.warn(concat(run->log.name, " was run with --inject-fault ", run->injected_fault(),
-                             "; the verdict comes from its numbers alone"));
+      comparison.warn(
+          fmt::format("{} was run with --inject-fault {}; the verdict comes from its numbers alone",
+                      run->log.name, run->injected_fault()));
   }
   const RunFile& reference = *references.front();
   const RunFile& candidate = *candidates.front();

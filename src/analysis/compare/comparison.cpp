@@ -23,20 +23,21 @@ Verdict Comparison::verdict() const {
 
 std::string Comparison::summary() const {
   if (const Check* failed = first_with(checks, Outcome::fail))
-    return concat(failed->name, ": ", failed->detail);
+    return fmt::format("{}: {}", failed->name, failed->detail);
   if (!refusal.empty()) return refusal;
   if (const Check* open = first_with(checks, Outcome::inconclusive)) return open->detail;
   const std::string extent = coverage.empty() ? "" : "; compared only over " + coverage;
   if (is_final_loss_only) return "the final losses agree, and nothing else was checked" + extent;
   const auto skipped = std::ranges::count(checks, Outcome::skipped, &Check::outcome);
   return skipped == 0 ? "every check passed" + extent
-                      : concat("every check that applies passed; ", skipped, " skipped", extent);
+                      : fmt::format("every check that applies passed; {} skipped{}", skipped, extent);
 }
 
 std::string Comparison::divergence_text() const {
   if (!first_divergence) return "";
   const Divergence& found = *first_divergence;
-  return concat(unit, " ", found.step, ", ", found.operation ? found.operation->label() : found.quantity);
+  return fmt::format("{} {}, {}", unit, found.step,
+                     found.operation ? found.operation->label() : found.quantity);
 }
 
 void Comparison::add(Check check) {
@@ -57,7 +58,8 @@ void Comparison::note_divergence(const Divergence& found) {
 }
 
 void Comparison::include(const Comparison& part, const std::string& label) {
-  for (const Check& check : part.checks) add({check.name, check.outcome, concat(label, ": ", check.detail)});
+  for (const Check& check : part.checks)
+    add({check.name, check.outcome, fmt::format("{}: {}", label, check.detail)});
   for (const std::string& warning : part.warnings) warn(warning);
   if (part.first_divergence) note_divergence(*part.first_divergence);
   if (refusal.empty()) refusal = part.refusal;

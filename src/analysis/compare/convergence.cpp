@@ -21,7 +21,8 @@ Check check_fingerprint_against(const Runs& references, const RunFile& candidate
   for (const RunFile* reference : references) {
     if (references.size() > 1 && !reference->has_seed_of(candidate)) continue;
     Check check = check_fingerprints(*reference, candidate, settings, comparison);
-    if (references.size() > 1) check.detail = concat("against ", reference->log.name, ", ", check.detail);
+    if (references.size() > 1)
+      check.detail = fmt::format("against {}, {}", reference->log.name, check.detail);
     if (!worst || check.outcome > worst->outcome) worst = std::move(check);
   }
   return worst.value_or(
@@ -42,9 +43,10 @@ void explain_precisions(const RunFile& reference, const RunFile& candidate, Comp
   if (first == second || first.empty() || second.empty() || failed == comparison.checks.end() ||
       failed->name == "Fingerprint")
     return;
-  failed->detail +=
-      concat(". The precisions differ (", first, " against ", second,
-             "), which alone can cause this; to judge the device, compare two ", second, " runs");
+  failed->detail += fmt::format(
+      ". The precisions differ ({} against {}), which alone can cause this; to judge the device, compare two "
+      "{} runs",
+      first, second, second);
 }
 
 }  // namespace

@@ -54,8 +54,8 @@ Check check_gaps(const std::string& name, const std::string& quantity, const std
                  const Gaps& judged, const Gaps& single, Comparison& comparison) {
   const size_t worst = judged.worst();
   const std::string detail =
-      concat("worst gap", what, " ", gap_text(judged.gaps[worst]), " at ", comparison.unit, " ",
-             judged.means.steps[worst], ", margin ", gap_text(judged.margins[worst]));
+      fmt::format("worst gap{} {} at {} {}, margin {}", what, gap_text(judged.gaps[worst]), comparison.unit,
+                  judged.means.steps[worst], gap_text(judged.margins[worst]));
   const std::optional<size_t> excess = judged.first_excess();
   if (!excess) return {name, Outcome::pass, detail};
   const std::vector<int64_t>& steps = single.means.steps;
@@ -66,7 +66,7 @@ Check check_gaps(const std::string& name, const std::string& quantity, const std
     break;
   }
   comparison.note_divergence({step, quantity});
-  return {name, Outcome::fail, concat("the runs diverge at ", comparison.unit, " ", step, "; ", detail)};
+  return {name, Outcome::fail, fmt::format("the runs diverge at {} {}; {}", comparison.unit, step, detail)};
 }
 
 Gaps single_loss_gaps(const Curves& losses, const Curves& training, const CompareSettings& settings) {
@@ -76,7 +76,7 @@ Gaps single_loss_gaps(const Curves& losses, const Curves& training, const Compar
 }
 
 std::string over(std::string_view statistic, size_t window) {
-  return window == 1 ? "" : concat(" between ", statistic, " of ", window, " points");
+  return window == 1 ? "" : fmt::format(" between {} of {} points", statistic, window);
 }
 
 }  // namespace
@@ -93,10 +93,10 @@ Check check_final_loss(const Curves& loss, const CompareSettings& settings, Comp
                              {"reference_final_loss", reference},
                              {"candidate_final_loss", candidate}});
   return {"Final loss", smoothed.gaps.back() < smoothed.margins.back() ? Outcome::pass : Outcome::fail,
-          concat(significant(reference, 6), " against ", significant(candidate, 6), " over the last ", window,
-                 ": gap ", gap_text(smoothed.gaps.back()),
-                 reference < floor ? concat(" of the floor of ", significant(floor, 3)) : "", ", threshold ",
-                 gap_text(smoothed.margins.back()))};
+          fmt::format("{} against {} over the last {}: gap {}{}, threshold {}", significant(reference, 6),
+                      significant(candidate, 6), window, gap_text(smoothed.gaps.back()),
+                      reference < floor ? " of the floor of " + significant(floor, 3) : "",
+                      gap_text(smoothed.margins.back()))};
 }
 
 Check check_trajectory(const SharedCurves& curves, const CompareSettings& settings, Comparison& comparison) {
@@ -104,7 +104,7 @@ Check check_trajectory(const SharedCurves& curves, const CompareSettings& settin
   const size_t window = smoothing_window(curves.loss, settings);
   const Gaps single = single_loss_gaps(curves.loss, curves.loss, settings);
   const Gaps smoothed = smoothed_loss_gaps(curves.loss, window, settings.threshold);
-  comparison.figures[concat("worst_", curves.loss_name(), "_gap")] = std::ranges::max(single.gaps);
+  comparison.figures[fmt::format("worst_{}_gap", curves.loss_name())] = std::ranges::max(single.gaps);
   comparison.figures["worst_smoothed_loss_gap"] = std::ranges::max(smoothed.gaps);
   if (settings.point_margin() && (single.first_excess() || !smoothed.first_excess()))
     return check_gaps(name, curves.loss_name(), "", single, single, comparison);
@@ -136,8 +136,8 @@ Check check_gradient_norms(const SharedCurves& curves, const CompareSettings& se
     mean_gaps.margins = means.references[0];
     mean_gaps.gaps = means.candidates[0];
     comparison.figures["worst_grad_norm_gap"] = std::ranges::max(mean_gaps.gaps);
-    return check_gaps(name, "grad_norm", concat(", as a mean over ", window, " points,"), mean_gaps, single,
-                      comparison);
+    return check_gaps(name, "grad_norm", fmt::format(", as a mean over {} points,", window), mean_gaps,
+                      single, comparison);
   }
   return check_gaps(name, "grad_norm", over("medians", window), smoothed, single, comparison);
 }

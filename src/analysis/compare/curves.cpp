@@ -130,12 +130,12 @@ SharedCurves share_curves(const Runs& references, const Runs& candidates, const 
   if (shared.loss_is_evaluation) shared.loss = shared.eval_loss;
   if (shared.loss.empty()) {
     comparison.refusal =
-        concat("the files share no step with a loss", notes.empty() ? "" : ": ", join(notes, "; "));
+        fmt::format("the files share no step with a loss{}{}", notes.empty() ? "" : ": ", join(notes, "; "));
     return shared;
   }
   shared.has_first_step = !shared.loss_is_evaluation && logs[anchor]->unit == "step" &&
                           shared.loss.steps.front() == logs[anchor]->first_step;
-  if (settings.steps) comparison.coverage = concat("the first ", *settings.steps, " steps");
+  if (settings.steps) comparison.coverage = fmt::format("the first {} steps", *settings.steps);
   for (const std::string& note : notes) comparison.warn(note);
   return shared;
 }

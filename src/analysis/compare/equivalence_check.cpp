@@ -57,27 +57,29 @@ Check check_equivalence(const std::string& quantity, const Curves& curves, const
                                                         {"gap_high", point.gap.high}});
   }
   const auto text_of = [&](const PointTest& point) {
-    return concat("at ", comparison.unit, " ", point.step, " the gap is ", percent(point.gap.low, 2), " to ",
-                  percent(point.gap.high, 2), " (90% interval", test.is_paired ? ", paired by seed)" : ")");
+    return fmt::format("at {} {} the gap is {} to {} (90% interval{}", comparison.unit, point.step,
+                       percent(point.gap.low, 2), percent(point.gap.high, 2),
+                       test.is_paired ? ", paired by seed)" : ")");
   };
   const auto apart = std::ranges::find_if(
       points, [&](const PointTest& point) { return point.gap.low > margin || point.gap.high < -margin; });
   if (apart != points.end()) {
     comparison.note_divergence({apart->step, quantity});
     return {name, Outcome::fail,
-            concat("they differ by more than ", gap_text(margin), ": ", text_of(*apart))};
+            fmt::format("they differ by more than {}: {}", gap_text(margin), text_of(*apart))};
   }
   const auto is_unproven = [&](const PointTest& point) { return !(point.reach() < margin); };
   const auto unproven = std::ranges::find_if(points, is_unproven);
   if (unproven == points.end()) {
     return {name, Outcome::pass,
-            concat("equivalent within ", gap_text(margin), " at all ", points.size(), " points; at worst, ",
-                   text_of(std::ranges::max(points, {}, &PointTest::reach)))};
+            fmt::format("equivalent within {} at all {} points; at worst, {}", gap_text(margin),
+                        points.size(), text_of(std::ranges::max(points, {}, &PointTest::reach)))};
   }
   return {name, Outcome::inconclusive,
-          concat("not shown equivalent within ", gap_text(margin), " at ",
-                 std::ranges::count_if(points, is_unproven), " of ", points.size(),
-                 " points: ", text_of(*unproven), "; more seeds, or the same seeds in both sets, narrow it")};
+          fmt::format("not shown equivalent within {} at {} of {} points: {}; more seeds, or the same seeds "
+                      "in both sets, narrow it",
+                      gap_text(margin), std::ranges::count_if(points, is_unproven), points.size(),
+                      text_of(*unproven))};
 }
 
 }  // namespace accelbench

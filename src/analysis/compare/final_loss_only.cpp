@@ -49,8 +49,8 @@ void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
                         {"reference_final_loss", a},
                         {"candidate_final_loss", b}};
   comparison.add({name, gap < settings.threshold ? Outcome::pass : Outcome::fail,
-                  concat(significant(a, 6), " against ", significant(b, 6), " over the last ", window,
-                         ": gap ", gap_text(gap), ", threshold ", gap_text(settings.threshold))});
+                  fmt::format("{} against {} over the last {}: gap {}, threshold {}", significant(a, 6),
+                              significant(b, 6), window, gap_text(gap), gap_text(settings.threshold))});
 }
 
 }  // namespace accelbench

@@ -118,21 +118,21 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
     }
     comparison.note_divergence({step_of(key, reference), "fingerprint", key});
     return {name, Outcome::fail,
-            concat("first differs at ", key.label(), ": norm by ", gap_text(gaps.norm), " (margin ",
-                   gap_text(margins.norm), "), values by ", gap_text(gaps.distance), " (margin ",
-                   gap_text(margins.distance), ")")};
+            fmt::format("first differs at {}: norm by {} (margin {}), values by {} (margin {})", key.label(),
+                        gap_text(gaps.norm), gap_text(margins.norm), gap_text(gaps.distance),
+                        gap_text(margins.distance))};
   }
   for (const auto& [whole, other] : {std::pair(&reference, &candidate), {&candidate, &reference}}) {
     for (const auto& [key, sketch] : whole->fingerprint) {
       if (!other->fingerprint.contains(key))
         return {name, Outcome::inconclusive,
-                concat("the fingerprint of ", other->log.name, " lacks ", key.label())};
+                fmt::format("the fingerprint of {} lacks {}", other->log.name, key.label())};
     }
   }
   comparison.figures["worst_fingerprint_share"] = worst;
   return {name, Outcome::pass,
-          concat(reference.fingerprint.size(), " tensors agree; the worst uses ", percent(worst, 0),
-                 " of its margin")};
+          fmt::format("{} tensors agree; the worst uses {} of its margin", reference.fingerprint.size(),
+                      percent(worst, 0))};
 }
 
 }  // namespace accelbench

@@ -30,8 +30,8 @@ Gaps gap_at_start(const Curves& curves, double margin, double floor) {
 }
 
 std::string gap_between(const Gaps& gap) {
-  return concat(significant(gap.means.reference[0], 5), " against ", significant(gap.means.candidate[0], 5),
-                ", gap ", gap_text(gap.gaps[0]));
+  return fmt::format("{} against {}, gap {}", significant(gap.means.reference[0], 5),
+                     significant(gap.means.candidate[0], 5), gap_text(gap.gaps[0]));
 }
 
 }  // namespace
@@ -46,14 +46,16 @@ Check check_first_step(const Runs& runs, const SharedCurves& curves, const Compa
       gap_at_start(curves.loss, std::min(margins.loss, settings.threshold), point_loss_floor(curves.loss));
   comparison.figures["first_loss_gap"] = loss.gaps[0];
   if (loss.exceeds(0)) {
-    const std::string detail = concat("the first loss differs before any update (", gap_between(loss),
-                                      "), so the weights, the data or the forward pass differ");
+    const std::string detail = fmt::format(
+        "the first loss differs before any update ({}), so the weights, the data or the forward pass differ",
+        gap_between(loss));
     if (settings.strict || loss.gaps[0] >= settings.threshold) {
       comparison.note_divergence({step, "loss"});
       return {name, Outcome::fail, detail};
     }
     comparison.warn(detail);
-    return {name, Outcome::pass, concat("the first loss is ", gap_between(loss), ", within the threshold")};
+    return {name, Outcome::pass,
+            fmt::format("the first loss is {}, within the threshold", gap_between(loss))};
   }
   if (curves.grad_norm.empty() || curves.grad_norm.steps.front() != step)
     return {name, Outcome::pass, "the first loss is " + gap_between(loss)};
@@ -61,11 +63,13 @@ Check check_first_step(const Runs& runs, const SharedCurves& curves, const Compa
   const Gaps norm = gap_at_start(curves.grad_norm, margins.grad_norm, 0);
   comparison.figures["first_grad_norm_gap"] = norm.gaps[0];
   if (!norm.exceeds(0))
-    return {name, Outcome::pass, concat("loss ", gap_between(loss), "; gradient norm ", gap_between(norm))};
+    return {name, Outcome::pass,
+            fmt::format("loss {}; gradient norm {}", gap_between(loss), gap_between(norm))};
   comparison.note_divergence({step, "grad_norm"});
   return {name, Outcome::fail,
-          concat("the first loss is the same but its gradient norm is not (", gap_between(norm), ", margin ",
-                 gap_text(norm.margins[0]), "), so the backward pass is wrong")};
+          fmt::format("the first loss is the same but its gradient norm is not ({}, margin {}), so the "
+                      "backward pass is wrong",
+                      gap_between(norm), gap_text(norm.margins[0]))};
 }
 
 }  // namespace accelbench

@@ -17,7 +17,7 @@ std::string verdict_text(const Comparison& comparison) {
 
 std::string files_text(const std::vector<std::string>& files) {
   return files.size() <= 2 ? join(files)
-                           : concat(files.size(), " runs: ", files.front(), " to ", files.back());
+                           : fmt::format("{} runs: {} to {}", files.size(), files.front(), files.back());
 }
 
 std::string value_text(const Json& value) {
@@ -47,7 +47,7 @@ std::string comparison_table(const Comparison& comparison) {
   for (const std::string& warning : comparison.warnings) ending.add({"Warning", warning});
   if (comparison.first_divergence) ending.add({"First divergence", comparison.divergence_text()});
   ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
-              concat(verdict_text(comparison), ": ", comparison.summary())});
+              fmt::format("{}: {}", verdict_text(comparison), comparison.summary())});
 
   std::vector<std::string> sections{files.text(), differing.text(), plot_curves(comparison), checks.text(),
                                     ending.text()};
@@ -56,20 +56,20 @@ std::string comparison_table(const Comparison& comparison) {
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
-  std::string text = concat("## accelbench compare", comparison.is_strict ? " --strict" : "", ": ",
-                            verdict_text(comparison), "\n\n");
-  text += concat("Reason: ", markdown_text(comparison.summary()), "\n\n");
-  text += concat("- Reference: ", markdown_text(files_text(comparison.reference)),
-                 "\n- Candidate: ", markdown_text(files_text(comparison.candidate)), "\n");
+  std::string text = fmt::format("## accelbench compare{}: {}\n\n", comparison.is_strict ? " --strict" : "",
+                                 verdict_text(comparison));
+  text += fmt::format("Reason: {}\n\n", markdown_text(comparison.summary()));
+  text += fmt::format("- Reference: {}\n- Candidate: {}\n", markdown_text(files_text(comparison.reference)),
+                      markdown_text(files_text(comparison.candidate)));
   if (comparison.first_divergence)
-    text += concat("- First divergence: ", markdown_text(comparison.divergence_text()), "\n");
+    text += fmt::format("- First divergence: {}\n", markdown_text(comparison.divergence_text()));
   for (const std::string& warning : comparison.warnings)
-    text += concat("- Warning: ", markdown_text(warning), "\n");
+    text += fmt::format("- Warning: {}\n", markdown_text(warning));
   if (!comparison.checks.empty()) text += "\n| Check | Outcome | Detail |\n|---|---|---|\n";
   for (const Check& check : comparison.checks)
     text += markdown_row({check.name, name_of(check.outcome), check.detail});
   if (const std::string plot = plot_curves(comparison); !plot.empty())
-    text += concat("\n```text\n", plot, "```\n");
+    text += fmt::format("\n```text\n{}```\n", plot);
   if (!comparison.differences.empty()) text += "\n| Difference | Reference | Candidate |\n|---|---|---|\n";
   for (const Difference& found : comparison.differences)
     text += markdown_row({found.field, value_text(found.first), value_text(found.second)});

@@ -60,21 +60,20 @@ std::string comparison_junit(const Comparison& comparison) {
   std::vector<Check> cases = comparison.checks;
   if (!comparison.refusal.empty()) cases.push_back({"Comparable", Outcome::inconclusive, comparison.refusal});
   const auto count = [&](Outcome outcome) { return std::ranges::count(cases, outcome, &Check::outcome); };
-  std::string text = concat(
+  std::string text = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"accelbench compare\" "
-      "tests=\"",
-      cases.size(), "\" failures=\"", count(Outcome::fail), "\" errors=\"", count(Outcome::inconclusive),
-      "\" skipped=\"", count(Outcome::skipped), "\">\n");
+      "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
+      cases.size(), count(Outcome::fail), count(Outcome::inconclusive), count(Outcome::skipped));
   for (const Check& check : cases) {
     text +=
-        concat("    <testcase classname=\"accelbench.", comparison.kind, "\" name=\"", check.name, "\">\n");
+        fmt::format("    <testcase classname=\"accelbench.{}\" name=\"{}\">\n", comparison.kind, check.name);
     if (const char* element = junit_element(check.outcome))
-      text += concat("      <", element, " message=\"", markup_text(check.detail), "\"/>\n");
-    text += concat("      <system-out>", name_of(check.outcome), ": ", markup_text(check.detail),
-                   "</system-out>\n    </testcase>\n");
+      text += fmt::format("      <{} message=\"{}\"/>\n", element, markup_text(check.detail));
+    text += fmt::format("      <system-out>{}: {}</system-out>\n    </testcase>\n", name_of(check.outcome),
+                        markup_text(check.detail));
   }
-  return concat(text, "    <system-out>", markup_text(comparison_table(comparison)),
-                "</system-out>\n  </testsuite>\n</testsuites>\n");
+  return fmt::format("{}    <system-out>{}</system-out>\n  </testsuite>\n</testsuites>\n", text,
+                     markup_text(comparison_table(comparison)));
 }
 
 }  // namespace accelbench

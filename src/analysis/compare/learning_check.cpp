@@ -28,13 +28,12 @@ Check check_reference_learned(const RunFile& reference, const SharedCurves& curv
   const double last = end.means.reference[0];
   const double fall = floored_gap(first, last, floor);
   const std::string change =
-      concat("the reference's loss ", last > first ? "rose" : "fell", " by ", gap_text(fall));
+      fmt::format("the reference's loss {} by {}", last > first ? "rose" : "fell", gap_text(fall));
   if (last < first && fall >= end.margins[0]) return {"Learning", Outcome::pass, change};
-  return {
-      "Learning", Outcome::inconclusive,
-      concat(change, end.margins[0] > margin ? ", less than the references' spread" : "",
-             ", so a frozen model would pass too. Train longer, faster or on learnable data, or judge the "
-             "final loss alone with --final-loss-only")};
+  return {"Learning", Outcome::inconclusive,
+          fmt::format("{}{}, so a frozen model would pass too. Train longer, faster or on learnable data, or "
+                      "judge the final loss alone with --final-loss-only",
+                      change, end.margins[0] > margin ? ", less than the references' spread" : "")};
 }
 
 }  // namespace accelbench

@@ -34,8 +34,8 @@ bool ends_on_the_same_row(const TrainingLog& table, const TrainingLog& other) {
 
 std::string own_early_end(const RunFile& run) {
   if (run.status != "complete")
-    return concat("its status is ", in_quotes(run.status),
-                  run.status_reason.empty() ? "" : " (" + run.status_reason + ")");
+    return fmt::format("its status is {}{}", in_quotes(run.status),
+                       run.status_reason.empty() ? "" : " (" + run.status_reason + ")");
   return run.log.is_finished == false ? run.log.early_end : "";
 }
 
@@ -53,18 +53,19 @@ Check check_lengths(const Runs& runs, const CompareSettings& settings) {
     const bool is_whole =
         run->log.has_reached_target || (!settings.steps && ends_on_the_same_row(run->log, longest.log));
     if (cause.empty() && extent.next <= wanted && !is_whole) {
-      cause =
-          concat("its losses cover ", extent.last, " steps, and ",
-                 settings.steps ? "--steps asks for " : "those of " + longest.log.name + " cover ", wanted);
+      cause = fmt::format("its losses cover {} steps, and {}{}", extent.last,
+                          settings.steps ? "--steps asks for " : "those of " + longest.log.name + " cover ",
+                          wanted);
     }
     if (cause.empty()) continue;
     const int64_t shortest = last_of(std::ranges::min(runs, {}, last_of));
-    return {"Length", Outcome::inconclusive,
-            concat(run->log.name, " stops early: ", cause, ". Run it to the end",
-                   shortest > 0 ? concat(", or judge only the start with --steps ", shortest) : "")};
+    return {
+        "Length", Outcome::inconclusive,
+        fmt::format("{} stops early: {}. Run it to the end{}", run->log.name, cause,
+                    shortest > 0 ? fmt::format(", or judge only the start with --steps {}", shortest) : "")};
   }
   return {"Length", Outcome::pass,
-          settings.steps ? concat("every run reaches step ", wanted) : "no run stops early"};
+          settings.steps ? fmt::format("every run reaches step {}", wanted) : "no run stops early"};
 }
 
 TrainingLog first_steps_of(TrainingLog log, int64_t steps) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 
 #include "analysis/compare/forms.hpp"
 #include "util/text.hpp"
@@ -31,14 +30,14 @@ std::string plot_curves(const Comparison& comparison) {
   }
 
   std::string text =
-      concat(comparison.curve_name, " by ", comparison.unit, " (r reference, c candidate, * both)\n");
+      fmt::format("{} by {} (r reference, c candidate, * both)\n", comparison.curve_name, comparison.unit);
   for (int row = 0; row < kRows; ++row) {
     const std::string label = row == 0 ? significant(top, 4) : row == kRows - 1 ? significant(bottom, 4) : "";
-    text += concat(std::setw(kLabelWidth), label, " |",
-                   grid[row].substr(0, grid[row].find_last_not_of(' ') + 1), "\n");
+    text += fmt::format("{:>{}} |{}\n", label, kLabelWidth,
+                        grid[row].substr(0, grid[row].find_last_not_of(' ') + 1));
   }
-  return concat(text, std::string(kLabelWidth + 2, ' '), std::left, std::setw(kColumns / 2),
-                curves.steps.front(), std::right, std::setw(kColumns / 2), curves.steps.back(), "\n");
+  return text + fmt::format("{:{}}{:<{}}{:>{}}\n", "", kLabelWidth + 2, curves.steps.front(), kColumns / 2,
+                            curves.steps.back(), kColumns / 2);
 }
 
 }  // namespace accelbench

@@ -52,7 +52,7 @@ MeasuredRates read_rates(const Fields& fields) {
 
 void read_our_fields(const Fields& fields, RunFile& run) {
   if (fields.text("schema") != kResultSchema)
-    fields.refuse("schema", concat("this version compares ", kResultSchema));
+    fields.refuse("schema", fmt::format("this version compares {}", kResultSchema));
   run.origin = Origin::ours;
   run.kind = fields.required("kind", fields.text("kind"));
   if (run.kind != "throughput" && run.kind != "convergence")
@@ -96,7 +96,7 @@ void read_result(const Fields& fields, RunFile& run) {
 }  // namespace
 
 std::string RunFile::label() const {
-  return accelerator.empty() ? log.name : concat(log.name, " (", accelerator, ")");
+  return accelerator.empty() ? log.name : fmt::format("{} ({})", log.name, accelerator);
 }
 
 Platform RunFile::platform() const {
@@ -110,8 +110,8 @@ std::string RunFile::injected_fault() const {
 }
 
 std::string RunFile::incompleteness() const {
-  return concat(log.name, ": status is ", in_quotes(status),
-                status_reason.empty() ? "" : " (" + status_reason + ")", ", not complete");
+  return fmt::format("{}: status is {}{}, not complete", log.name, in_quotes(status),
+                     status_reason.empty() ? "" : " (" + status_reason + ")");
 }
 
 bool RunFile::has_seed_of(const RunFile& other) const {

@@ -48,7 +48,7 @@ void check_scores(const Runs& runs, const SharedCurves& curves, const CompareSet
     const bool is_worse =
         !std::isfinite(candidate) || (gap.exceeds(0) && direction * (candidate - reference) < 0);
     std::string text =
-        concat(name, " is ", significant(reference, 4), " against ", significant(candidate, 4));
+        fmt::format("{} is {} against {}", name, significant(reference, 4), significant(candidate, 4));
     if (is_worse) {
       comparison.note_divergence({score.steps[0], name});
       text += ", worse by more than " + gap_text(gap.margins[0]);

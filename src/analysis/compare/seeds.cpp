@@ -21,9 +21,8 @@ std::string repeated_seed_refusal(const Runs& runs) {
       const bool has_same_seed = earlier->has_seed_of(*runs[i]);
       if (has_same_seed || (earlier->log.train_loss.values == log.train_loss.values &&
                             earlier->log.eval_loss.values == log.eval_loss.values)) {
-        return concat(earlier->log.name, " and ", log.name, " have the same ",
-                      has_same_seed ? "workload.seed" : "losses",
-                      "; each run of a set needs a seed of its own");
+        return fmt::format("{} and {} have the same {}; each run of a set needs a seed of its own",
+                           earlier->log.name, log.name, has_same_seed ? "workload.seed" : "losses");
       }
     }
   }

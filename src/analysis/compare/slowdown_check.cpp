@@ -19,8 +19,9 @@ std::string what_would_settle(double ratio, double high, double least_ratio, siz
                                   std::pow(std::log(high / ratio) / std::log(ratio / least_ratio), 2));
   const std::string sets = " runs on each side, as --baseline FILE... --candidate FILE...";
   return needed <= kMostRuns
-             ? concat("time more --steps, or give about ", std::max(needed, 3.0), sets)
-             : concat("time far more --steps on a quieter machine, or give over ", kMostRuns, sets);
+             ? fmt::format("time more --steps, or give about {:g}{}", std::max(needed, 3.0), sets)
+             : fmt::format("time far more --steps on a quieter machine, or give over {:g}{}", kMostRuns,
+                           sets);
 }
 
 }  // namespace
@@ -28,22 +29,22 @@ std::string what_would_settle(double ratio, double high, double least_ratio, siz
 Check check_slowdown(const MeasuredRate& ratio, size_t runs, std::optional<double> limit) {
   const std::string name = "Slowdown";
   if (!limit) return {name, Outcome::skipped, "no --max-slowdown was given"};
-  const std::string found = concat("the candidate is ", change_text(ratio.rate));
-  const std::string allowed = concat("; the limit is ", gap_text(*limit), " slower");
+  const std::string found = "the candidate is " + change_text(ratio.rate);
+  const std::string allowed = fmt::format("; the limit is {} slower", gap_text(*limit));
   if (!ratio.noise)
-    return {
-        name, Outcome::inconclusive,
-        concat(found, ", but one timed step shows no noise", allowed, ". To settle it, time more --steps")};
+    return {name, Outcome::inconclusive,
+            fmt::format("{}, but one timed step shows no noise{}. To settle it, time more --steps", found,
+                        allowed)};
   const auto [low, high] = ratio.noise->interval_around(ratio.rate);
   const std::string detail =
-      concat(found, " (from ", change_text(low), " to ", change_text(high), ")", allowed);
+      fmt::format("{} (from {} to {}){}", found, change_text(low), change_text(high), allowed);
   // The allowance keeps a slowdown of exactly the limit from failing by rounding.
   const double least_ratio = 1 - *limit - 1e-12;
   if (low >= least_ratio) return {name, Outcome::pass, detail};
   if (high < least_ratio) return {name, Outcome::fail, detail};
   return {name, Outcome::inconclusive,
-          concat(detail, ", which is within the noise. To settle it, ",
-                 what_would_settle(ratio.rate, high, least_ratio, runs))};
+          fmt::format("{}, which is within the noise. To settle it, {}", detail,
+                      what_would_settle(ratio.rate, high, least_ratio, runs))};
 }
 
 }  // namespace accelbench

@@ -64,7 +64,7 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
                         std::string_view remark = "") {
     if (at < series.steps.size())
       flaws.push_back(
-          {series.steps[at], quantity, concat(what, " ", log.unit, " ", series.steps[at], remark)});
+          {series.steps[at], quantity, fmt::format("{} {} {}{}", what, log.unit, series.steps[at], remark)});
   };
   const auto note_losses = [&](const Series& series, const char* quantity, const std::string& label) {
     note(series, first_non_finite(series.values), quantity, label + " is not finite at");
@@ -76,8 +76,9 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
   const Series& norms = log.grad_norm;
   if (const size_t at = first_non_finite(norms.values); at < norms.steps.size()) {
     if (run.origin != Origin::ours && are_skipped_steps(norms.values, norms.steps[at])) {
-      comparison.warn(concat(log.name, ": the gradient norm overflows at ", log.unit, " ", norms.steps[at],
-                             " and recovers, as when fp16 training skips a step"));
+      comparison.warn(fmt::format(
+          "{}: the gradient norm overflows at {} {} and recovers, as when fp16 training skips a step",
+          log.name, log.unit, norms.steps[at]));
     } else {
       note(norms, at, "grad_norm", "the gradient norm is not finite at",
            std::ranges::binary_search(log.train_loss.steps, norms.steps[at]) ? ", beside a finite loss" : "");
@@ -103,7 +104,7 @@ bool check_soundness(const Runs& runs, Comparison& comparison) {
   std::vector<std::string> faults;
   for (const RunFile* run : runs) {
     if (const std::string flaw = first_flaw(*run, comparison); !flaw.empty())
-      faults.push_back(concat("in ", run->log.name, " ", flaw));
+      faults.push_back(fmt::format("in {} {}", run->log.name, flaw));
   }
   comparison.add({"Finite values", faults.empty() ? Outcome::pass : Outcome::fail,
                   faults.empty() ? "no NaN or infinite loss" : join(faults, "; ")});

@@ -29,7 +29,7 @@ std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) 
   const std::string remedy = "; run compare again";
   for (const Fields& check : comparison.objects("checks")) {
     if (check.text("outcome") == "warning")
-      return concat("its check ", in_quotes(check.text("name").value_or("")), " did not pass", remedy);
+      return fmt::format("its check {} did not pass{}", in_quotes(check.text("name").value_or("")), remedy);
   }
   // Files without this key are from before a run that stops early, or a set of seeds, got every check.
   const bool is_lenient = comparison.find("final_loss_only") == nullptr;
@@ -51,7 +51,7 @@ bool is_of_a_part(std::string_view reason) { return contains(reason, "; compared
 
 StoredVerdict read_verdict(const Fields& comparison) {
   if (comparison.text("schema") != kCompareSchema)
-    comparison.refuse("schema", concat("this version reads ", kCompareSchema));
+    comparison.refuse("schema", fmt::format("this version reads {}", kCompareSchema));
   if (comparison.text("kind") == "throughput") comparison.refuse("kind", "speeds say nothing of convergence");
   const std::optional<Verdict> verdict = value_named<Verdict>(comparison.text("verdict").value_or(""));
   if (!verdict) comparison.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));

@@ -29,8 +29,8 @@ std::string speed_refusal(const Runs& references, const Runs& candidates) {
     for (const RunFile* run : *side) {
       if (run->status != "complete") return run->incompleteness();
       if (!run->injected_fault().empty())
-        return concat(run->log.name, " was run with --inject-fault ", run->injected_fault(),
-                      ", and a faulty run has no speed");
+        return fmt::format("{} was run with --inject-fault {}, and a faulty run has no speed", run->log.name,
+                           run->injected_fault());
       if (!run->rates) return run->log.name + ": throughput is null";
       if (const auto found = differences(speed_workload(references.front()->workload),
                                          speed_workload(run->workload), "workload");
@@ -38,8 +38,8 @@ std::string speed_refusal(const Runs& references, const Runs& candidates) {
         return "speeds compare only for one model, length and kind of fine-tuning, and these differ in " +
                describe(found);
       if (const auto found = setup_differences(*side->front(), *run); !found.empty())
-        return concat("the runs of one side must be repeats, but ", side->front()->log.name, " and ",
-                      run->log.name, " differ in ", describe(found));
+        return fmt::format("the runs of one side must be repeats, but {} and {} differ in {}",
+                           side->front()->log.name, run->log.name, describe(found));
     }
   }
   return "";
@@ -75,10 +75,10 @@ void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison&
   for (const auto& [name, gap] : gaps) {
     comparison.figures["gap_by_operation"].push_back({{"name", name}, {"share_of_reference_time", gap}});
     if (named.size() < kMostNamed)
-      named.push_back(concat(name, gap < 0 ? " saves " : " adds ", percent(std::abs(gap), 1)));
+      named.push_back(fmt::format("{}{}{}", name, gap < 0 ? " saves " : " adds ", percent(std::abs(gap), 1)));
   }
   comparison.checks.push_back(
-      {"Operations", Outcome::pass, concat("of the reference's time, the candidate's ", join(named))});
+      {"Operations", Outcome::pass, "of the reference's time, the candidate's " + join(named)});
 }
 
 }  // namespace
@@ -90,8 +90,9 @@ void judge_speed(const Runs& references, const Runs& candidates, const CompareSe
   const RunFile& reference = *references.front();
   const RunFile& candidate = *candidates.front();
   if (is_tuned(reference) != is_tuned(candidate)) {
-    comparison.warn(concat("only ", (is_tuned(reference) ? reference : candidate).log.name,
-                           " had its GEMMs tuned (--tune), so the ratio is not that of the devices alone"));
+    comparison.warn(
+        fmt::format("only {} had its GEMMs tuned (--tune), so the ratio is not that of the devices alone",
+                    (is_tuned(reference) ? reference : candidate).log.name));
   }
   const std::vector<MeasuredRate> first = rates_of(references, &MeasuredRates::tokens_per_s);
   const std::vector<MeasuredRate> second = rates_of(candidates, &MeasuredRates::tokens_per_s);
@@ -111,14 +112,15 @@ void judge_speed(const Runs& references, const Runs& candidates, const CompareSe
   if (ratio.noise) {
     const auto [low, high] = ratio.noise->interval_around(ratio.rate);
     comparison.figures["speed_ratio_interval"] = {{"low", low}, {"high", high}, {"confidence", kConfidence}};
-    spread = concat(percent(kConfidence, 0), " interval ", fixed(low, 3), " to ", fixed(high, 3),
-                    has_repeats ? ", with the noise between runs" : ", from the noise within each run");
+    spread = fmt::format("{} interval {} to {}{}", percent(kConfidence, 0), fixed(low, 3), fixed(high, 3),
+                         has_repeats ? ", with the noise between runs" : ", from the noise within each run");
   }
   const std::vector<Difference> setups = setup_differences(reference, candidate);
-  comparison.add({"Speed ratio", Outcome::pass,
-                  concat(fixed(ratio.rate, 3), "x (", spread, "): ", human_rate(pooled_rate(first).rate),
-                         " against ", human_rate(pooled_rate(second).rate), " tokens/s per accelerator",
-                         setups.empty() ? "" : "; they differ in ", describe(setups))});
+  comparison.add(
+      {"Speed ratio", Outcome::pass,
+       fmt::format("{}x ({}): {} against {} tokens/s per accelerator{}{}", fixed(ratio.rate, 3), spread,
+                   human_rate(pooled_rate(first).rate), human_rate(pooled_rate(second).rate),
+                   setups.empty() ? "" : "; they differ in ", describe(setups))});
   if (!has_repeats) explain_gap(reference, candidate, comparison);
   comparison.add(check_slowdown(ratio, std::min(first.size(), second.size()), settings.max_slowdown));
 }

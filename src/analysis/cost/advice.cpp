@@ -20,16 +20,15 @@ std::optional<Objection> objection(const Study& study) {
     return Objection{"convergence failed (" + gate.reason + ")", kExitCheckFailed};
   for (const Offer& offer : study.offers) {
     if (!offer.rate.is_above_ceiling()) continue;
-    return Objection{
-        concat("the ", name_of(offer.rate.source), " rate of ", offer.name, " is above what its peak allows"),
-        kExitCheckFailed};
+    return Objection{fmt::format("the {} rate of {} is above what its peak allows",
+                                 name_of(offer.rate.source), offer.name),
+                     kExitCheckFailed};
   }
   if (gate.verdict == Verdict::inconclusive)
     return Objection{"convergence was inconclusive (" + gate.reason + ")", kExitInconclusive};
   if (study.missing_rates.empty()) return std::nullopt;
   // No check has failed, and jobs that call the script with its defaults expect 0.
-  return Objection{concat("these totals rest on example rates; give ", join(study.missing_rates, " and ")),
-                   kExitOk};
+  return Objection{"these totals rest on example rates; give " + join(study.missing_rates, " and "), kExitOk};
 }
 
 std::vector<std::string> qualifications(const Study& study) {
@@ -39,11 +38,11 @@ std::vector<std::string> qualifications(const Study& study) {
       sources.push_back(name_of(source));
   }
   std::vector<std::string> found;
-  if (!sources.empty()) found.push_back(concat("at ", join(sources, " and "), " rates"));
+  if (!sources.empty()) found.push_back(fmt::format("at {} rates", join(sources, " and ")));
   for (const Offer& offer : study.offers) {
     if (offer.rate.devices.value_or(offer.devices) == offer.devices) continue;
-    const std::string scaled = concat("scaled from ", *offer.rate.devices, " to ", offer.devices,
-                                      offer.devices == 1 ? " device" : " devices");
+    const std::string scaled = fmt::format("scaled from {} to {}{}", *offer.rate.devices, offer.devices,
+                                           offer.devices == 1 ? " device" : " devices");
     if (std::ranges::find(found, scaled) == found.end()) found.push_back(scaled);
   }
   if (study.uses_examples) found.emplace_back("with example figures for the keys that were not given");
@@ -57,7 +56,7 @@ std::string sentence_ending(const ConvergenceGate& gate, const Decision& decisio
   for (const std::string& qualification : decision.qualifications) text += ", " + qualification;
   if (!gate.verdict) return text + "; convergence was not checked.";
   return decision.unchecked.empty() ? text + "."
-                                    : concat(text, "; ", unchecked_text(decision.unchecked), ".");
+                                    : fmt::format("{}; {}.", text, unchecked_text(decision.unchecked));
 }
 
 /// Nothing if `best` is shown to cost less than `rival`. Otherwise a phrase for why not, empty for a tie.
@@ -68,7 +67,7 @@ std::optional<std::string> doubt_of_lead(const PricedOffer& best, const PricedOf
   if (share_a_rate(best.offer, rival.offer)) return std::nullopt;
   for (const Offer* offer : {&best.offer, &rival.offer}) {
     if (offer->rate.source != RateSource::stated && !offer->rate.spread)
-      return concat(", and the noise of ", offer->name, "'s rate is unknown until more --steps are timed");
+      return fmt::format(", and the noise of {}'s rate is unknown until more --steps are timed", offer->name);
   }
   return std::nullopt;
 }
@@ -78,7 +77,7 @@ std::optional<std::string> doubt_of_lead(const PricedOffer& best, const PricedOf
 void advise(const Study& study, const std::vector<const PricedOffer*>& ranked, Decision& decision) {
   decision.qualifications = qualifications(study);
   if (const std::optional<Objection> found = objection(study)) {
-    decision.reason = concat("No offer is recommended: ", found->why, ".");
+    decision.reason = fmt::format("No offer is recommended: {}.", found->why);
     decision.exit_code = found->exit_code;
     return;
   }
@@ -96,19 +95,20 @@ void advise(const Study& study, const std::vector<const PricedOffer*>& ranked, D
   };
   const PricedOffer& best = *ranked.front();
   check(best.offer);
-  const std::string opening = concat(best.offer.name, " costs ", dollar_text(best.bill.total()));
+  const std::string opening = fmt::format("{} costs {}", best.offer.name, dollar_text(best.bill.total()));
   if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
 
   for (const PricedOffer* rival : std::span(ranked).subspan(1)) {
     const std::optional<std::string> doubt = doubt_of_lead(best, *rival);
     if (!doubt) continue;
     check(rival->offer);
-    return conclude(Advice::too_close, concat("Too close to call: ", opening, " and ", rival->offer.name, " ",
-                                              dollar_text(rival->bill.total()), *doubt));
+    return conclude(Advice::too_close,
+                    fmt::format("Too close to call: {} and {} {}{}", opening, rival->offer.name,
+                                dollar_text(rival->bill.total()), *doubt));
   }
   const Saving lead = saving_over(*ranked[1], best);
-  conclude(Advice::recommended, concat(opening, ", ", dollar_text(lead.dollars), " (", percent(lead.share, 2),
-                                       ") less than ", ranked[1]->offer.name));
+  conclude(Advice::recommended, fmt::format("{}, {} ({}) less than {}", opening, dollar_text(lead.dollars),
+                                            percent(lead.share, 2), ranked[1]->offer.name));
 }
 
 }  // namespace accelbench::cost

@@ -35,8 +35,8 @@ void ConfigObject::allow_only(const std::vector<std::string>& keys, std::string_
     if (key == "description") continue;
     if (std::ranges::find(keys, key) == keys.end()) {
       const std::string nearest = suggestion(key, keys);
-      refuse(key, concat("it is not a key of ", owner, ".",
-                         nearest.empty() ? " The keys are " + join(keys) : nearest));
+      refuse(key, fmt::format("it is not a key of {}.{}", owner,
+                              nearest.empty() ? " The keys are " + join(keys) : nearest));
     }
     if (value.is_null()) refuse(key, "give it a value, or leave it out");
   }
@@ -45,13 +45,14 @@ void ConfigObject::allow_only(const std::vector<std::string>& keys, std::string_
 ConfigObject ConfigObject::child(const std::string& key) const {
   static const Json kEmpty = Json::object();
   const std::optional<Fields> found = object(key);
-  return {found ? found->json() : kEmpty, path_, *assumed_, concat(key_prefix_, key, ".")};
+  return {found ? found->json() : kEmpty, path_, *assumed_, fmt::format("{}{}.", key_prefix_, key)};
 }
 
 std::vector<ConfigObject> ConfigObject::children(const std::string& key) const {
   std::vector<ConfigObject> found;
   for (const Fields& item : objects(key))
-    found.emplace_back(item.json(), path_, *assumed_, concat(key_prefix_, key, "[", found.size(), "]."));
+    found.emplace_back(item.json(), path_, *assumed_,
+                       fmt::format("{}{}[{}].", key_prefix_, key, found.size()));
   return found;
 }
 
@@ -100,7 +101,7 @@ size_t ConfigObject::index_among(const std::string& key, const std::vector<std::
   }
   const auto found = std::ranges::find(names, *word);
   if (found == names.end())
-    refuse(key, concat("it must be one of ", join(names), ".", suggestion(*word, names)));
+    refuse(key, fmt::format("it must be one of {}.{}", join(names), suggestion(*word, names)));
   return found - names.begin();
 }
 

@@ -15,7 +15,7 @@ namespace {
 std::optional<Json> read_comparison(const std::filesystem::path& path) {
   InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
-  if (!contains(text, concat('"', kCompareSchema, '"'))) return std::nullopt;
+  if (!contains(text, fmt::format("{}{}{}", '"', kCompareSchema, '"'))) return std::nullopt;
   return parse_json(text, path.string());
 }
 
@@ -28,14 +28,15 @@ int severity(std::optional<Verdict> verdict) {
 
 void add_comparison(const Json& comparison, const std::string& source, ConvergenceGate& gate) {
   const StoredVerdict stored = read_verdict(Fields(comparison, source));
-  const std::string reason = concat(source, ": ", stored.reason);
+  const std::string reason = fmt::format("{}: {}", source, stored.reason);
   if (stored.verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
   if (severity(stored.verdict) > severity(gate.verdict)) {
     gate.verdict = stored.verdict;
     gate.reason = reason;
   }
   for (const Platform& platform : stored.platforms) add_platform(gate.platforms, platform);
-  for (const std::string& warning : stored.warnings) gate.warnings.push_back(concat(source, ": ", warning));
+  for (const std::string& warning : stored.warnings)
+    gate.warnings.push_back(fmt::format("{}: {}", source, warning));
 }
 
 }  // namespace
@@ -56,12 +57,12 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
     if (same_file(runs.front().path, path))
       throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");
     add_comparison(comparison_json(compare_convergence(runs.front(), run, {})),
-                   concat(path.string(), " against ", runs.front().path.string()), gate);
+                   fmt::format("{} against {}", path.string(), runs.front().path.string()), gate);
   }
   if (runs.size() == 1) {
-    throw BadInput(concat(runs.front().path.string(),
-                          " is one convergence run; give a reference and a candidate, ",
-                          "or the output of `compare`"));
+    throw BadInput(
+        fmt::format("{} is one convergence run; give a reference and a candidate, or the output of `compare`",
+                    runs.front().path.string()));
   }
   return gate;
 }

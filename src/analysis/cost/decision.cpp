@@ -25,19 +25,19 @@ PricedOffer price_offer(const Offer& offer, const Volume& volume) {
   const Bill& bill = priced.bill;
   if (bill.accelerators > 0 && bill.total() < kLargestFigure && bill.wall_hours < kLargestFigure)
     return priced;
-  throw BadInput(concat("the cost or time of ", in_quotes(offer.name),
-                        " is out of range; check the job's size, ",
-                        bill.spot ? "and whether a save or a restart can finish between preemptions"
-                                  : "the rate and the prices"));
+  throw BadInput(fmt::format("the cost or time of {} is out of range; check the job's size, {}",
+                             in_quotes(offer.name),
+                             bill.spot ? "and whether a save or a restart can finish between preemptions"
+                                       : "the rate and the prices"));
 }
 
 void warn_of_commitments(Decision& decision) {
   for (const PricedOffer& priced : decision.offers) {
     const std::optional<Reservation>& reservation = priced.bill.reservation;
     if (!reservation || reservation->commitment <= priced.bill.accelerators) continue;
-    decision.warnings.push_back(concat(
-        priced.offer.name, ": the job bears ", dollar_text(priced.bill.accelerators), " of a commitment of ",
-        dollar_text(reservation->commitment), "; other work must bear the rest"));
+    decision.warnings.push_back(fmt::format(
+        "{}: the job bears {} of a commitment of {}; other work must bear the rest", priced.offer.name,
+        dollar_text(priced.bill.accelerators), dollar_text(reservation->commitment)));
   }
 }
 

@@ -23,10 +23,11 @@ std::optional<double> common_real_share(const std::vector<OfferEntry>& entries, 
     if (file.data == first->data || std::abs(file.real_share - first->real_share) <= kNotablePadding)
       continue;
     if (unit == Unit::samples) return std::nullopt;
-    throw BadInput(concat("not comparable: ", first->rate.file.string(), " and ", file.rate.file.string(),
-                          " ran on different data, with ", percent(1 - first->real_share, 1), " and ",
-                          percent(1 - file.real_share, 1),
-                          " of padding. Measure both on the job's data, or give training_samples"));
+    throw BadInput(
+        fmt::format("not comparable: {} and {} ran on different data, with {} and {} of padding. Measure "
+                    "both on the job's data, or give training_samples",
+                    first->rate.file.string(), file.rate.file.string(), percent(1 - first->real_share, 1),
+                    percent(1 - file.real_share, 1)));
   }
   return shares.empty() ? 1 : mean(shares);
 }
@@ -58,8 +59,8 @@ void fit_rates_to_job(std::vector<OfferEntry>& entries, const Study& study) {
       convert_rate(entry, static_cast<double>(*subject.seq_len),
                    common.value_or(entry.file ? entry.file->real_share : 1));
     if (!rate.per_s(study.volume.unit)) {
-      throw BadInput(concat("the job is in ", name_of(study.volume.unit), " and the rate of ",
-                            in_quotes(entry.offer.name), " is not; give seq_len to convert it"));
+      throw BadInput(fmt::format("the job is in {} and the rate of {} is not; give seq_len to convert it",
+                                 name_of(study.volume.unit), in_quotes(entry.offer.name)));
     }
     if (!subject.shape || !subject.seq_len || !entry.peak) continue;
     rate.ceiling_samples_per_s = ceiling_samples_per_s(
@@ -79,10 +80,11 @@ void require_room(const OfferEntry& entry, const Subject& subject) {
   const double working = entry.file && offer.devices < entry.file->devices ? entry.file->working_bytes : 0;
   const double needed = state / static_cast<double>(offer.devices) + working;
   if (needed <= *entry.memory_bytes) return;
-  throw BadInput(concat(*subject.label, " does not fit the offer ", in_quotes(offer.name), ": on ",
-                        offer.devices, " x ", offer.accelerator, " it needs at least ", human_bytes(needed),
-                        " of each device, which has ", human_bytes(*entry.memory_bytes),
-                        ". Give the offer more devices; `plan` says how many"));
+  throw BadInput(
+      fmt::format("{} does not fit the offer {}: on {} x {} it needs at least {} of each device, which has "
+                  "{}. Give the offer more devices; `plan` says how many",
+                  *subject.label, in_quotes(offer.name), offer.devices, offer.accelerator,
+                  human_bytes(needed), human_bytes(*entry.memory_bytes)));
 }
 
 }  // namespace accelbench::cost

@@ -21,7 +21,7 @@ void read_file_rate(const ConfigObject& config, Unit unit, OfferEntry& entry) {
   const RateFile& file = entry.file.emplace(read_rate_file(config.file_named(*config.text("result")), unit));
   const std::string path = file.rate.file.string();
   if (lowercase(config.text("accelerator").value_or(file.accelerator)) != lowercase(file.accelerator))
-    config.refuse("accelerator", concat(path, " is of ", in_quotes(file.accelerator)));
+    config.refuse("accelerator", fmt::format("{} is of {}", path, in_quotes(file.accelerator)));
   if (config.find("precision") != nullptr)
     config.refuse("precision", "it is for a stated rate, not for " + path);
   entry.offer.rate = file.rate;

@@ -95,7 +95,7 @@ RateFile read_rate_file(const std::filesystem::path& path, Unit unit) {
   RateFile file{.rate = {.file = path}};
   const std::optional<std::string> schema = fields.text("schema");
   if (schema != kResultSchema && schema != kPlanSchema)
-    fields.refuse("schema", concat("an offer's result must be ", kResultSchema, " or ", kPlanSchema));
+    fields.refuse("schema", fmt::format("an offer's result must be {} or {}", kResultSchema, kPlanSchema));
   file.accelerator = fields.required("accelerator", fields.text("accelerator"));
   read_workload(fields.required("workload", fields.object("workload")), file);
   (schema == kResultSchema ? read_measurement : read_projection)(fields, unit, file);

@@ -50,26 +50,26 @@ std::vector<std::string> doubts_about(const OfferEntry& entry, const Subject& su
   const Rate& rate = entry.offer.rate;
   std::vector<std::string> doubts = entry.file ? entry.file->doubts : std::vector<std::string>();
   if (rate.is_above_ceiling()) {
-    doubts.push_back(concat("its ", name_of(rate.source), " ", human_rate(*rate.samples_per_s),
-                            " samples/s is above the ceiling of ", human_rate(*rate.ceiling_samples_per_s),
-                            " for ", *subject.label, " at ", *subject.seq_len, " tokens and the ",
-                            entry.peak->format, " peak"));
+    doubts.push_back(fmt::format(
+        "its {} {} samples/s is above the ceiling of {} for {} at {} tokens and the {} peak",
+        name_of(rate.source), human_rate(*rate.samples_per_s), human_rate(*rate.ceiling_samples_per_s),
+        *subject.label, *subject.seq_len, entry.peak->format));
   }
   if (!entry.file) {
-    doubts.push_back(concat("its rate is stated, not measured",
-                            rate.ceiling_samples_per_s ? ""
-                            : subject.shape            ? ", and has no known peak to be held against"
-                                                       : "; name the model to hold it against the ceiling"));
+    doubts.push_back(fmt::format("its rate is stated, not measured{}",
+                                 rate.ceiling_samples_per_s ? ""
+                                 : subject.shape            ? ", and has no known peak to be held against"
+                                                 : "; name the model to hold it against the ceiling"));
     return doubts;
   }
   if (entry.offer.devices != entry.file->devices) {
-    doubts.push_back(concat("its rate was ", name_of(rate.source), " on ", entry.file->devices,
-                            " and is priced on ", entry.offer.devices, " devices, each at ",
-                            percent(entry.offer.scaling_efficiency, 1), " of it"));
+    doubts.push_back(fmt::format("its rate was {} on {} and is priced on {} devices, each at {} of it",
+                                 name_of(rate.source), entry.file->devices, entry.offer.devices,
+                                 percent(entry.offer.scaling_efficiency, 1)));
   }
   const double padding = 1 - entry.file->real_share;
   if (padding > kNotablePadding)
-    doubts.push_back(concat(percent(padding, 1), " of its samples was padding, which its tokens leave out"));
+    doubts.push_back(percent(padding, 1) + " of its samples was padding, which its tokens leave out");
   return doubts;
 }
 
@@ -77,8 +77,9 @@ void warn_of_mixed_precision(const std::vector<const RateFile*>& files, Study& s
   for (const RateFile* file : files) {
     const RateFile& first = *files.front();
     if (!first.precision || !file->precision || first.precision == file->precision) continue;
-    study.warnings.push_back(concat(file->rate.file.string(), " is in ", name_of(*file->precision), " and ",
-                                    first.rate.file.string(), " in ", name_of(*first.precision)));
+    study.warnings.push_back(fmt::format("{} is in {} and {} in {}", file->rate.file.string(),
+                                         name_of(*file->precision), first.rate.file.string(),
+                                         name_of(*first.precision)));
   }
 }
 
@@ -128,14 +129,14 @@ Study read_study(const Json& json, const StudyOptions& options) {
   study.subject = settle_subject(config, options.subject, files);
   if (study.subject.is_slice)
     study.warnings.push_back(
-        concat("these are the costs of ", *study.subject.label, ", not of the whole model"));
+        fmt::format("these are the costs of {}, not of the whole model", *study.subject.label));
   warn_of_mixed_precision(files, study);
 
   fit_rates_to_job(entries, study);
   for (const OfferEntry& entry : entries) {
     require_room(entry, study.subject);
     for (const std::string& doubt : doubts_about(entry, study.subject))
-      study.warnings.push_back(concat(entry.offer.name, ": ", doubt));
+      study.warnings.push_back(fmt::format("{}: {}", entry.offer.name, doubt));
     study.offers.push_back(entry.offer);
   }
   study.convergence =

@@ -24,8 +24,8 @@ std::optional<ModelSource> named_model(const ConfigObject& config, const Subject
   if (std::ranges::find(builtins, lowercase(*name)) != builtins.end()) return find_model(*name);
   std::error_code error;
   if (name->empty() || !std::filesystem::exists(config.file_named(*name), error)) {
-    config.refuse("model", concat("it is not a file, a folder or a built-in model (", join(builtins), ").",
-                                  suggestion(*name, builtins)));
+    config.refuse("model", fmt::format("it is not a file, a folder or a built-in model ({}).{}",
+                                       join(builtins), suggestion(*name, builtins)));
   }
   return find_model(config.file_named(*name).string());
 }
@@ -68,11 +68,12 @@ std::optional<Lora> recorded_lora(const RateFile& file) {
 void require_layers(const RateFile& file, std::optional<int64_t> layers) {
   const ModelSource model = recorded_model(file);
   if (model.config.layers == layers.value_or(model.full_layers)) return;
-  const std::string subject = concat(file.rate.file.string(), " is of ", model.label());
-  if (layers) throw BadInput(concat(subject, ", but the config's layers is ", *layers));
-  throw BadInput(concat(subject,
-                        ", which is faster than the whole model. Name a projection by `plan` instead, ",
-                        "or price the slice itself with \"layers\": ", model.config.layers));
+  const std::string subject = fmt::format("{} is of {}", file.rate.file.string(), model.label());
+  if (layers) throw BadInput(fmt::format("{}, but the config's layers is {}", subject, *layers));
+  throw BadInput(
+      fmt::format("{}, which is faster than the whole model. Name a projection by `plan` instead, or price "
+                  "the slice itself with \"layers\": {}",
+                  subject, model.config.layers));
 }
 
 Json speed_defining_fields(const RateFile& file) {
@@ -89,8 +90,9 @@ void require_same(const Json& expected, const std::string& origin, const RateFil
   }
   if (found.empty()) return;
   throw BadInput(
-      concat("not comparable: offers are ranked only for one model, length and kind of fine-tuning, and ",
-             origin, " and ", file.rate.file.string(), " differ in ", describe(found)));
+      fmt::format("not comparable: offers are ranked only for one model, length and kind of fine-tuning, and "
+                  "{} and {} differ in {}",
+                  origin, file.rate.file.string(), describe(found)));
 }
 
 }  // namespace
@@ -106,7 +108,7 @@ Subject settle_subject(const ConfigObject& config, const SubjectOptions& options
   if (layers && !model && files.empty()) config.refuse("layers", "it needs a model");
   if (layers && model) {
     if (*layers > model->full_layers)
-      config.refuse("layers", concat("the model has only ", model->full_layers));
+      config.refuse("layers", fmt::format("the model has only {}", model->full_layers));
     model->keep_layers(*layers);
   }
 
@@ -121,7 +123,8 @@ Subject settle_subject(const ConfigObject& config, const SubjectOptions& options
     subject.lora = recorded_lora(*file);
     subject.seq_len = file->seq_len;
     if (lora && *lora != subject.lora.has_value())
-      config.refuse("lora", concat(file->rate.file.string(), " is of ", *lora ? "full fine-tuning" : "LoRA"));
+      config.refuse(
+          "lora", fmt::format("{} is of {}", file->rate.file.string(), *lora ? "full fine-tuning" : "LoRA"));
   }
   if (!model && !files.empty()) model = recorded_model(*files.front());
   if (!model) return subject;

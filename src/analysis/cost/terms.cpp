@@ -74,7 +74,7 @@ void read_pricing(const ConfigObject& config, const KnownTerms& known, Offer& of
   const std::vector<TermKey> keys = pricing_keys(offer.pricing, known);
   std::vector<std::string> names{"kind"};
   for (const TermKey& term : keys) names.emplace_back(term.key);
-  config.allow_only(names, concat("the kind ", in_quotes(name_of(offer.pricing))));
+  config.allow_only(names, "the kind " + in_quotes(name_of(offer.pricing)));
 
   const bool is_reserved = offer.pricing == PricingKind::reserved;
   offer.shares_term = is_reserved && config.find("idle_share") != nullptr;
@@ -103,7 +103,7 @@ void read_extras(const ConfigObject& config, Terms& terms) {
     if (config.find(amount.key) != nullptr) {
       read_term(config, *unit_price, terms);
     } else if (config.find(unit_price->key) != nullptr) {
-      config.refuse(unit_price->key, concat("it would charge nothing without ", amount.key));
+      config.refuse(unit_price->key, fmt::format("it would charge nothing without {}", amount.key));
     }
   }
 }

@@ -108,9 +108,10 @@ PairedSeries pair_training_losses(const TrainingLog& reference, const TrainingLo
     notes.insert(notes.end(), averaging_notes.begin(), averaging_notes.end());
     return means;
   }
-  notes.push_back(concat((reference.averages_between_logs ? reference : candidate).name,
-                         " logs the mean of several steps and the other file may log single steps, which "
-                         "would differ by noise alone"));
+  notes.push_back(
+      fmt::format("{} logs the mean of several steps and the other file may log single steps, which would "
+                  "differ by noise alone",
+                  (reference.averages_between_logs ? reference : candidate).name));
   return points;
 }
 
@@ -136,9 +137,9 @@ TrainingLog recounted(TrainingLog log, int64_t samples_per_step) {
 }
 
 std::string extent(const TrainingLog& log, const Series& series, std::string_view what) {
-  if (series.empty()) return concat(log.name, " has no ", what, " losses");
-  return concat(log.name, " has ", series.steps.size(), " ", what, " losses, at ", log.unit, "s ",
-                series.steps.front(), " to ", series.steps.back());
+  if (series.empty()) return fmt::format("{} has no {} losses", log.name, what);
+  return fmt::format("{} has {} {} losses, at {}s {} to {}", log.name, series.steps.size(), what, log.unit,
+                     series.steps.front(), series.steps.back());
 }
 
 /// One vendor's MLPerf stack stamps each evaluation a global batch earlier than another's.
@@ -151,8 +152,8 @@ PairedSeries pair_evaluations(const TrainingLog& reference, const TrainingLog& c
     paired = pair_points(reference.eval_loss, candidate.eval_loss, shift);
     if (paired.steps.empty()) continue;
     notes.push_back(
-        concat((shift > 0 ? candidate : reference).name,
-               " stamps each evaluation one global batch earlier, and that offset is allowed for"));
+        fmt::format("{} stamps each evaluation one global batch earlier, and that offset is allowed for",
+                    (shift > 0 ? candidate : reference).name));
     break;
   }
   return paired;
@@ -171,10 +172,10 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
   aligned.loss = pair_training_losses(reference, candidate, shift, aligned.notes);
   aligned.grad_norm = pair_points(reference.grad_norm, candidate.grad_norm, shift);
   aligned.eval_loss = pair_evaluations(reference, candidate, aligned.notes);
-  const std::string training = concat(extent(reference, reference.train_loss, "training"), "; ",
-                                      extent(candidate, candidate.train_loss, "training"));
-  const std::string evaluation = concat(extent(reference, reference.eval_loss, "evaluation"), "; ",
-                                        extent(candidate, candidate.eval_loss, "evaluation"));
+  const std::string training = fmt::format("{}; {}", extent(reference, reference.train_loss, "training"),
+                                           extent(candidate, candidate.train_loss, "training"));
+  const std::string evaluation = fmt::format("{}; {}", extent(reference, reference.eval_loss, "evaluation"),
+                                             extent(candidate, candidate.eval_loss, "evaluation"));
   if (aligned.loss.steps.empty() && aligned.eval_loss.steps.empty()) return {.notes = {training, evaluation}};
 
   aligned.loss_is_evaluation = aligned.loss.steps.empty();
@@ -182,14 +183,15 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
     aligned.loss = aligned.eval_loss;
     aligned.notes.emplace_back("the files share no training losses, so evaluation losses are compared");
   } else if (shift != 0) {
-    aligned.notes.push_back(concat((shift < 0 ? reference : candidate).name,
-                                   " is taken to count its steps from 0, and the other file from 1"));
+    aligned.notes.push_back(fmt::format("{} is taken to count its steps from 0, and the other file from 1",
+                                        (shift < 0 ? reference : candidate).name));
   }
   const auto series = aligned.loss_is_evaluation ? &TrainingLog::eval_loss : &TrainingLog::train_loss;
   if (aligned.loss.steps.size() <
       std::max((reference.*series).steps.size(), (candidate.*series).steps.size())) {
-    aligned.notes.push_back(concat("only the ", aligned.loss.steps.size(), " shared points are compared: ",
-                                   aligned.loss_is_evaluation ? evaluation : training));
+    aligned.notes.push_back(fmt::format("only the {} shared points are compared: {}",
+                                        aligned.loss.steps.size(),
+                                        aligned.loss_is_evaluation ? evaluation : training));
   }
   const int64_t end = std::max((reference.*series).steps.back(),
                                (candidate.*series).steps.back() + (aligned.loss_is_evaluation ? 0 : shift));
@@ -198,8 +200,8 @@ AlignedLogs align_in_one_unit(const TrainingLog& reference, const TrainingLog& c
   const bool are_all_paired =
       aligned.loss.steps.back() == own_end && aligned.loss.steps.size() == (candidate.*series).steps.size();
   if (aligned.loss.steps.back() < end && !are_all_paired)
-    aligned.coverage = concat(reference.unit, "s ", aligned.loss.steps.front(), " to ",
-                              aligned.loss.steps.back(), " of ", end);
+    aligned.coverage = fmt::format("{}s {} to {} of {}", reference.unit, aligned.loss.steps.front(),
+                                   aligned.loss.steps.back(), end);
   return aligned;
 }
 
@@ -218,7 +220,7 @@ AlignedLogs align_logs(const TrainingLog& reference, const TrainingLog& candidat
     return {
         .notes = {in_samples.name + " counts samples, and has no global_batch_size to make steps of them"}};
   AlignedLogs aligned = align_in_one_unit(reference, recounted(candidate, *in_samples.samples_per_step));
-  aligned.notes.push_back(concat("a step is taken to be ", *in_samples.samples_per_step, " samples"));
+  aligned.notes.push_back(fmt::format("a step is taken to be {} samples", *in_samples.samples_per_step));
   return aligned;
 }
 

@@ -18,12 +18,12 @@ Metric metric_of_unnamed(const Column& column, std::string_view label, bool is_c
   const Metric metric = metric_named(name);
   if (metric == Metric::train_loss || metric == Metric::eval_loss) return metric;
   if (!name.empty() && !is_chosen) {
-    throw BadInput(
-        concat(log.name, ": ", label.empty() ? "the tag in its name" : "its metric " + in_quotes(label),
-               " is not a loss. Export the loss alone, or if this is one, give --column ", column.name));
+    throw BadInput(fmt::format(
+        "{}: {} is not a loss. Export the loss alone, or if this is one, give --column {}", log.name,
+        label.empty() ? "the tag in its name" : "its metric " + in_quotes(label), column.name));
   }
   if (!is_chosen)
-    log.notes.push_back(concat("the column ", in_quotes(column.name), " is taken as the training loss"));
+    log.notes.push_back(fmt::format("the column {} is taken as the training loss", in_quotes(column.name)));
   return Metric::train_loss;
 }
 
@@ -76,7 +76,7 @@ ColumnRoles assign_columns(std::span<const std::string_view> header, const RowRe
   }
   const Metric metric =
       loss.metric == Metric::unnamed ? metric_of_unnamed(loss, label, !wanted.empty(), log) : loss.metric;
-  if (!wanted.empty()) log.name += concat(" [", loss.name, "]");
+  if (!wanted.empty()) log.name += fmt::format(" [{}]", loss.name);
   if (header[roles.step] == "Step" && roles.is_wandb_export)
     log.notes.emplace_back(
         "W&B's Step may count calls of the logger; export with the global step as the x axis");

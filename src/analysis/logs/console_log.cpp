@@ -38,9 +38,10 @@ void drop_stages_without_loss(StepLines& lines, const std::string& name) {
     return line.loss ? line.loss == stand_in : is_negative_whole(line.eval_loss);
   });
   if (std::ranges::any_of(lines, [](const StepLine& line) { return line.loss.has_value(); })) return;
-  throw BadInput(concat(name, ": every loss is ", *stand_in,
-                        ", as a pipeline stage that computes none prints; log the last stage's rank "
-                        "(torchtitan's LOG_RANK)"));
+  throw BadInput(
+      fmt::format("{}: every loss is {:g}, as a pipeline stage that computes none prints; log the last "
+                  "stage's rank (torchtitan's LOG_RANK)",
+                  name, *stand_in));
 }
 
 /// Whether training lines give the last evaluation again, rather than a new one each.

@@ -34,8 +34,9 @@ class Cadence {
 };
 
 [[noreturn]] void refuse_empty(const LossTable& table, const RowReader& row, std::string_view what) {
-  table.refuse(row, concat("the steps go on but the ", what,
-                           " is empty, which is how pandas saves NaN. Write NaN there, or remove the row"));
+  table.refuse(row, fmt::format("the steps go on but the {} is empty, which is how pandas saves NaN. Write "
+                                "NaN there, or remove the row",
+                                what));
 }
 
 /// The columns that have a value in some row in which `column` has one, less the evaluation's.

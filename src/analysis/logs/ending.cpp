@@ -23,7 +23,7 @@ void LastStep::note_ending(TrainingLog& log) const {
   if (!planned_ || done_ > *planned_) return;
   log.is_finished = true;
   if (done_ + interval_ <= *planned_)
-    note_early_end(log, concat("it ends at step ", done_, " of ", *planned_));
+    note_early_end(log, fmt::format("it ends at step {} of {}", done_, *planned_));
 }
 
 }  // namespace accelbench

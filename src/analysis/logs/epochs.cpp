@@ -36,8 +36,10 @@ void EpochNumbering::settle(TrainingLog& log) {
   double due = std::min(epochs_.begin()->first, 1.0);
   for (const auto& [epoch, steps] : epochs_) {
     if (epoch != due) {
-      throw BadInput(concat(log.name, ": its steps start again with each epoch, and epoch ", due,
-                            " is missing, so they cannot be numbered; give the whole log, or a global step"));
+      throw BadInput(
+          fmt::format("{}: its steps start again with each epoch, and epoch {:g} is missing, so they cannot "
+                      "be numbered; give the whole log, or a global step",
+                      log.name, due));
     }
     due += 1;
     log.epoch_offsets.push_back(steps.before);

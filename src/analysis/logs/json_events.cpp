@@ -50,9 +50,9 @@ void for_each_mllog_event(std::string_view text, const std::string& name,
       const bool is_cut_short = !line.ends_with('\n') && !line.ends_with('\r');
       if (is_cut_short || !(contains(json, "train_loss\"") || contains(json, "\"eval_accuracy\""))) return;
       const std::string_view earlier = text.substr(0, line.data() - text.data());
-      throw BadInput(concat(name, ", line ",
-                            1 + std::ranges::count(earlier, line.ends_with('\n') ? '\n' : '\r'),
-                            ": this MLLOG line holds a loss, but is not whole JSON; mend or remove it"));
+      throw BadInput(
+          fmt::format("{}, line {}: this MLLOG line holds a loss, but is not whole JSON; mend or remove it",
+                      name, 1 + std::ranges::count(earlier, line.ends_with('\n') ? '\n' : '\r')));
     }
     take(visitor.event);
   });

@@ -23,7 +23,7 @@ std::string listed(const Columns& columns) {
   std::string text;
   for (const Column& column : std::span(columns).first(std::min(columns.size(), kMostListed)))
     text += "\n  " + in_quotes(column.name);
-  return columns.size() > kMostListed ? concat(text, "\n  and ", columns.size() - kMostListed, " more")
+  return columns.size() > kMostListed ? fmt::format("{}\n  and {} more", text, columns.size() - kMostListed)
                                       : text;
 }
 
@@ -64,9 +64,11 @@ Column choose_loss(const Columns& columns, const std::string& wanted, const std:
   }
   if (found.size() == 1) return found.front();
   if (!found.empty())
-    throw BadInput(concat(file, ": several columns hold a loss; choose one with --column:", listed(found)));
-  throw BadInput(concat(file, ": no column is named ", wanted.empty() ? "as a loss" : in_quotes(wanted),
-                        "; choose one with --column, once for each file if they differ:", listed(choices)));
+    throw BadInput(
+        fmt::format("{}: several columns hold a loss; choose one with --column:{}", file, listed(found)));
+  throw BadInput(
+      fmt::format("{}: no column is named {}; choose one with --column, once for each file if they differ:{}",
+                  file, wanted.empty() ? "as a loss" : in_quotes(wanted), listed(choices)));
 }
 
 bool is_trainer_history(std::span<const std::string_view> header, bool has_fractional_epochs) {

@@ -63,12 +63,14 @@ void LossTable::require_shape(const RowReader& row) const {
   if (row.has_open_quote()) refuse(row, "a quote is never closed");
   const bool is_too_long = row.cells().size() > layout_.header.size();
   if (!is_too_long && !has_split_number(row)) return;
-  refuse(row, concat("it has ", is_too_long ? row.cells().size() : row.width(), " cells and the table has ",
-                     layout_.header.size(), " columns; decimal commas need semicolons between the cells"));
+  refuse(row,
+         fmt::format(
+             "it has {} cells and the table has {} columns; decimal commas need semicolons between the cells",
+             is_too_long ? row.cells().size() : row.width(), layout_.header.size()));
 }
 
 void LossTable::refuse(const RowReader& row, const std::string& reason) const {
-  throw BadInput(concat(name_, ", line ", row.line(), ": ", reason));
+  throw BadInput(fmt::format("{}, line {}: {}", name_, row.line(), reason));
 }
 
 }  // namespace accelbench

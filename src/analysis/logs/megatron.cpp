@@ -15,7 +15,7 @@ namespace {
 void read_megatron_arguments(std::string_view text, TrainingLog& log) {
   for (const char* name : {"clip_grad", "global_batch_size", "hidden_size", "lr", "num_layers", "seq_length",
                            "train_iters", "weight_decay"}) {
-    for_each_line_with(text, concat(" ", name, " ..."),
+    for_each_line_with(text, fmt::format(" {} ...", name),
                        [&](std::string_view line, size_t) { log.recipe[name] = word_after(line, ".. "); });
   }
 }
@@ -65,13 +65,14 @@ class MegatronProgress {
   void finish() {
     last_.note_ending(log_);
     if (!errors_.empty() && log_.early_end.empty())
-      note_early_end(log_, concat("it stops with an error after step ", last_.done()));
+      note_early_end(log_, fmt::format("it stops with an error after step {}", last_.done()));
     while (!errors_.empty()) take_error();
     // A loss scale that overflows now and then is normal. One that never recovers is a divergence.
     if (skipped_at_end_.size() > 1) log_.train_loss.add(skipped_at_end_.front(), kNan);
     if (lines_with_skips_ == 0) return;
-    log_.notes.push_back(concat("lines with steps skipped for gradients that overflowed: ", lines_with_skips_,
-                                ", from step ", first_skip_));
+    log_.notes.push_back(
+        fmt::format("lines with steps skipped for gradients that overflowed: {}, from step {}",
+                    lines_with_skips_, first_skip_));
   }
 
  private:

@@ -53,8 +53,8 @@ class MllogReader {
       score_series(log_, "eval_accuracy") = log_.eval_loss;
     log_.eval_loss = {};
     if (log_.train_loss.empty()) {
-      throw BadInput(concat(log_.name, ": it has no train_loss, and the eval_accuracy of ",
-                            log_.recipe[kBenchmark], " is not a loss"));
+      throw BadInput(fmt::format("{}: it has no train_loss, and the eval_accuracy of {} is not a loss",
+                                 log_.name, log_.recipe[kBenchmark]));
     }
   }
 
@@ -67,7 +67,7 @@ class MllogReader {
 
   double number(const MllogEvent& event, const Json& value) const {
     const std::optional<double> found = logged_number(value);
-    if (!found) throw BadInput(concat(log_.name, ": ", event.key, " is ", brief(value), ", not a number"));
+    if (!found) throw BadInput(fmt::format("{}: {} is {}, not a number", log_.name, event.key, brief(value)));
     return *found;
   }
 
@@ -75,7 +75,7 @@ class MllogReader {
     if (log_.train_loss.empty() && log_.eval_loss.empty()) log_.unit = event.samples ? "sample" : "step";
     const std::optional<int64_t> place = whole_step(log_.unit == "sample" ? event.samples : event.step);
     if (!place)
-      throw BadInput(concat(log_.name, ": a ", event.key, " line has no whole ", log_.unit, " count"));
+      throw BadInput(fmt::format("{}: a {} line has no whole {} count", log_.name, event.key, log_.unit));
     series.add(*place, number(event, event.value));
   }
 

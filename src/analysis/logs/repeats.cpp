@@ -52,13 +52,13 @@ void settle_repeats(TrainingLog& log) {
   for (Series* series : {&log.train_loss, &log.eval_loss, &log.grad_norm}) {
     const std::optional<int64_t> replaced = put_in_order(*series);
     if (!replaced || std::exchange(is_resumed, true)) continue;
-    const std::string place = concat(log.unit, " ", *replaced);
+    const std::string place = fmt::format("{} {}", log.unit, *replaced);
     // A resumed run carries on from some step. Here nothing of the first would be left.
     if (*replaced == series->steps.front() && (series == leading || log.has_columns)) {
-      throw BadInput(concat(log.name, ": ", place,
-                            " appears again with another value, so the file holds several runs, ranks or "
-                            "metrics; give each a ",
-                            log.has_columns ? "column or a " : "", "file of its own"));
+      throw BadInput(
+          fmt::format("{}: {} appears again with another value, so the file holds several runs, ranks or "
+                      "metrics; give each a {}file of its own",
+                      log.name, place, log.has_columns ? "column or a " : ""));
     }
     log.notes.push_back("the run was resumed at " + place +
                         "; the later values are used, but any NaN stands");

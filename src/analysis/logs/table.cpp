@@ -47,7 +47,7 @@ class TableReader {
     const std::string_view earlier = std::exchange(first_cell_, row.cell(0));
     if (earlier.empty() || earlier == first_cell_) return;
     if (std::ranges::count(kLabels, lowercase(first_cell_)) > 0)
-      table_.refuse(row, concat(in_quotes(first_cell_), " is not a step; remove that row"));
+      table_.refuse(row, in_quotes(first_cell_) + " is not a step; remove that row");
   }
 
   void require_same_labels(const RowReader& row) {
@@ -61,9 +61,10 @@ class TableReader {
     const auto [first, other] = std::ranges::mismatch(*labels_, labels);
     if (first == labels_->end() && other == labels.end()) return;
     table_.refuse(
-        row, concat("it holds several runs or metrics, ", in_quotes(first == labels_->end() ? "" : *first),
-                    " and ", in_quotes(other == labels.end() ? "" : *other),
-                    "; give each a column or a file of its own"));
+        row,
+        fmt::format("it holds several runs or metrics, {} and {}; give each a column or a file of its own",
+                    in_quotes(first == labels_->end() ? "" : *first),
+                    in_quotes(other == labels.end() ? "" : *other)));
   }
 
   bool add(const RowReader& row, Figure& figure) const {
@@ -78,9 +79,10 @@ class TableReader {
     if (const std::optional<char> mark = decimal_mark_of(cell)) {
       if (figure.first_with_mark.empty()) figure.first_with_mark = cell;
       if (mark != decimal_mark_of(figure.first_with_mark)) {
-        refuse_cell(row, figure.column,
-                    concat(" here and ", in_quotes(figure.first_with_mark),
-                           " above; save it with one decimal mark and no separator of thousands"));
+        refuse_cell(
+            row, figure.column,
+            fmt::format(" here and {} above; save it with one decimal mark and no separator of thousands",
+                        in_quotes(figure.first_with_mark)));
       }
     }
     figure.series->add(*step, *value);
@@ -88,8 +90,8 @@ class TableReader {
   }
 
   [[noreturn]] void refuse_cell(const RowReader& row, size_t column, std::string_view fault) const {
-    table_.refuse(
-        row, concat(in_quotes(table_.layout().header[column]), " is ", in_quotes(row.cell(column)), fault));
+    table_.refuse(row, fmt::format("{} is {}{}", in_quotes(table_.layout().header[column]),
+                                   in_quotes(row.cell(column)), fault));
   }
 
   const LossTable& table_;

@@ -55,7 +55,7 @@ void refuse_table_without_steps(std::string_view text, const std::string& name) 
   };
   if (const std::optional<RowReader> row = find_row(text, names_loss))
     throw BadInput(
-        concat(name, ", line ", row->line(), ": no column is named step, global_step or iteration"));
+        fmt::format("{}, line {}: no column is named step, global_step or iteration", name, row->line()));
 }
 
 /// Nor are two columns under two other names, such as epoch and accuracy.
@@ -65,8 +65,9 @@ void refuse_other_names(std::string_view text, const RowReader& first_row, const
   const bool is_comment = above.cell(0).starts_with('#');
   const std::vector<std::string_view> names = header_of(above);
   if (names.size() != 2 || (is_comment && metric_named(names[1]) != Metric::score)) return;
-  throw BadInput(concat(name, ", line ", above.line(), ": its columns are ", in_quotes(names[0]), " and ",
-                        in_quotes(names[1]), ". If they hold steps and losses, name them step and loss"));
+  throw BadInput(fmt::format(
+      "{}, line {}: its columns are {} and {}. If they hold steps and losses, name them step and loss", name,
+      above.line(), in_quotes(names[0]), in_quotes(names[1])));
 }
 
 std::optional<TableLayout> find_layout(std::string_view text) {

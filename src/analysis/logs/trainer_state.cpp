@@ -56,7 +56,7 @@ class HistoryReader final : public JsonVisitor {
     if (done_ >= planned_) {
       log_.is_finished = true;
     } else if (!(patience_ > 0 && patience_used_ >= patience_)) {  // else the recipe itself stopped the run
-      note_early_end(log_, concat("it ends at step ", *done_, " of ", *planned_));
+      note_early_end(log_, fmt::format("it ends at step {} of {}", *done_, *planned_));
     }
   }
 
@@ -86,12 +86,12 @@ class HistoryReader final : public JsonVisitor {
 
   double number(std::string_view key, const Json& value) const {
     const std::optional<double> found = logged_number(value);
-    if (!found) refuse(key, concat("is ", brief(value), ", not a number"));
+    if (!found) refuse(key, fmt::format("is {}, not a number", brief(value)));
     return *found;
   }
 
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const {
-    throw BadInput(concat(log_.name, ": log_history[", entries_, "].", key, " ", reason));
+    throw BadInput(fmt::format("{}: log_history[{}].{} {}", log_.name, entries_, key, reason));
   }
 
   struct Entry {

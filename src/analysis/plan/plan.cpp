@@ -32,17 +32,18 @@ Plan::Plan(PlannedDevice device, Job job) : device_(std::move(device)), job_(std
 
 bool Plan::audit(double samples_per_s) {
   if (!ceiling_) {
-    throw BadInput(concat("--claim needs a peak to hold it against, and ", device_.name, " has none for ",
-                          name_of(job_.execution.precision),
-                          "; name an --accelerator, or add it with --hardware"));
+    throw BadInput(
+        fmt::format("--claim needs a peak to hold it against, and {} has none for {}; name an --accelerator, "
+                    "or add it with --hardware",
+                    device_.name, name_of(job_.execution.precision)));
   }
   const double share = samples_per_s / *ceiling_;
   json_["claim"] = {
       {"samples_per_sec_per_accelerator", samples_per_s}, {"share_of_peak", share}, {"possible", share <= 1}};
-  table_.add(
-      {"Claim", concat(samples_per_s, " samples/s is ",
-                       share > 1 ? concat("IMPOSSIBLE: it needs ", significant(share, 3), " times the peak")
-                                 : concat("within the ceiling, at an MFU of ", percent(share, 1)))});
+  table_.add({"Claim", fmt::format("{:g} samples/s is {}", samples_per_s,
+                                   share > 1 ? fmt::format("IMPOSSIBLE: it needs {} times the peak",
+                                                           significant(share, 3))
+                                             : "within the ceiling, at an MFU of " + percent(share, 1))});
   return share <= 1;
 }
 
@@ -59,8 +60,8 @@ void Plan::add_projection(const ProjectedStep& step) {
                          {"assumptions", step.assumptions},
                          {"warnings", step.warnings}};
   table_.add();
-  table_.add({"PROJECTED, not measured", concat(human_rate(tokens_per_s), " tokens/s and ",
-                                                human_rate(samples_per_s), " samples/s per accelerator")});
+  table_.add({"PROJECTED, not measured", fmt::format("{} tokens/s and {} samples/s per accelerator",
+                                                     human_rate(tokens_per_s), human_rate(samples_per_s))});
   if (const std::optional<Interval>& seconds = step.seconds_interval) {
     const Interval spread{step.seconds / seconds->high, step.seconds / seconds->low};
     const auto ends = [&](double rate) {
@@ -68,14 +69,15 @@ void Plan::add_projection(const ProjectedStep& step) {
     };
     json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", ends(samples_per_s)},
                                        {"tokens_per_sec_per_accelerator", ends(tokens_per_s)}};
-    table_.add({"  With the slices' noise", concat(human_rate(tokens_per_s * spread.low), " to ",
-                                                   human_rate(tokens_per_s * spread.high), " tokens/s")});
+    table_.add(
+        {"  With the slices' noise", fmt::format("{} to {} tokens/s", human_rate(tokens_per_s * spread.low),
+                                                 human_rate(tokens_per_s * spread.high))});
   }
-  table_.add({"  Step time",
-              concat(human_duration(step.seconds),
-                     job_.ranks > 1
-                         ? concat("; ", human_duration(step.seconds_without_overlap), " if nothing overlaps")
-                         : "")});
+  table_.add(
+      {"  Step time", fmt::format("{}{}", human_duration(step.seconds),
+                                  job_.ranks > 1 ? fmt::format("; {} if nothing overlaps",
+                                                               human_duration(step.seconds_without_overlap))
+                                                 : "")});
   for (const std::string& assumption : step.assumptions) table_.add({"  Assumes that", assumption});
   for (const std::string& warning : step.warnings) table_.add({"  Warning", warning});
 }
@@ -101,12 +103,13 @@ void Plan::add_job() {
   if (job_.lora) json_["workload"]["lora"] = workload["lora"];
   table_.add({"Model", job_.model.label()});
   table_.add({"Parameters",
-              concat(grouped(parameters), active < parameters ? concat("; ", grouped(active), " active") : "",
-                     job_.lora ? concat("; LoRA trains ", grouped(trainable_parameter_count(job_))) : "")});
+              fmt::format("{}{}{}", grouped(parameters),
+                          active < parameters ? fmt::format("; {} active", grouped(active)) : "",
+                          job_.lora ? "; LoRA trains " + grouped(trainable_parameter_count(job_)) : "")});
   table_.add({"FLOPs a token",
-              concat(significant(flops_.causal, 5), " causal, ", significant(flops_.full, 5), " full")});
-  table_.add({"Set-up", concat(setup_text(job_), ", ", job_.batch_size, " x ", job_.seq_len, " tokens in ",
-                               name_of(job_.execution.precision))});
+              fmt::format("{} causal, {} full", significant(flops_.causal, 5), significant(flops_.full, 5))});
+  table_.add({"Set-up", fmt::format("{}, {} x {} tokens in {}", setup_text(job_), job_.batch_size,
+                                    job_.seq_len, name_of(job_.execution.precision))});
   table_.add({"Checkpoint", human_bytes(checkpoint_bytes(job_))});
 }
 
@@ -115,7 +118,7 @@ void Plan::add_memory() {
   const MemoryPlan memory = plan_memory(job_, capacity.is_gpu);
   json_["memory"] = {{"peak_bytes", memory.total()}, {"available_bytes", capacity.bytes}};
   table_.add({"Memory of a device",
-              concat("about ", human_bytes(memory.total()), " of ", human_bytes(capacity.bytes))});
+              fmt::format("about {} of {}", human_bytes(memory.total()), human_bytes(capacity.bytes))});
   for (const auto& [part, bytes] : {std::pair("weights", memory.weights),
                                     {"gradients", memory.gradients},
                                     {"optimiser", memory.optimiser},
@@ -123,8 +126,8 @@ void Plan::add_memory() {
                                     {"activations", memory.activations},
                                     {"workspace", memory.workspace},
                                     {"runtime", memory.runtime}}) {
-    json_["memory"][concat(part, "_bytes")] = bytes;
-    if (bytes > 0) table_.add({concat("  ", part), human_bytes(bytes)});
+    json_["memory"][fmt::format("{}_bytes", part)] = bytes;
+    if (bytes > 0) table_.add({fmt::format("  {}", part), human_bytes(bytes)});
   }
   json_["fits"] = fits(job_, capacity);
   table_.add({"Fits", fits(job_, capacity) ? "yes" : "no. " + what_would_fit(job_, capacity)});
@@ -140,8 +143,8 @@ void Plan::add_ceiling() {
   const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
   if (peak) ceiling_ = ceiling_samples_per_s(*peak, flops_, job_.seq_len);
   json_["ceiling"] = {{"samples_per_sec_per_accelerator", or_null(ceiling_)}};
-  table_.add({"Ceiling", ceiling_ ? concat(human_rate(*ceiling_), " samples/s per accelerator, at the ",
-                                           peak->format, " peak")
+  table_.add({"Ceiling", ceiling_ ? fmt::format("{} samples/s per accelerator, at the {} peak",
+                                                human_rate(*ceiling_), peak->format)
                                   : "none: no known peak"});
 }
 
@@ -153,14 +156,13 @@ void Plan::add_bandwidth() {
   const double gb_per_s =
       bandwidth_to_hide_collectives(job_, kMfu * peak->tflops * 1e12, device_.capacity.ranks_per_node);
   json_["bandwidth_needed"] = {{"gb_per_s", gb_per_s}, {"mfu", kMfu}};
-  table_.add(
-      {"Bus bandwidth needed",
-       concat(human_rate(gb_per_s), " GB/s, to hide the collectives at an MFU of ", percent(kMfu, 0))});
+  table_.add({"Bus bandwidth needed", fmt::format("{} GB/s, to hide the collectives at an MFU of {}",
+                                                  human_rate(gb_per_s), percent(kMfu, 0))});
 }
 
 std::string Plan::setup_text(const Job& job) const {
-  return concat(job.ranks, " x ", device_.name, job.ranks > 1 ? ", " + job.strategy_label() : "",
-                ", recompute ", job.recompute_name());
+  return fmt::format("{} x {}{}, recompute {}", job.ranks, device_.name,
+                     job.ranks > 1 ? ", " + job.strategy_label() : "", job.recompute_name());
 }
 
 }  // namespace accelbench

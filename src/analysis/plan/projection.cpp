@@ -88,9 +88,9 @@ Transfers transfer_seconds(const Job& job, const Bandwidths& bandwidths) {
 
 std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& first,
                                         const MeasuredSlice& second, const Bandwidths& bandwidths) {
-  std::vector<std::string> assumptions{concat("each layer takes as long as those between the slices of ",
-                                              first.layers, " and ", second.layers,
-                                              " layers, and every token is real")};
+  std::vector<std::string> assumptions{fmt::format(
+      "each layer takes as long as those between the slices of {} and {} layers, and every token is real",
+      first.layers, second.layers)};
   if (job.recomputed_layers() > 1)
     assumptions.emplace_back("a recomputed layer costs its forward pass, less the last product");
   if (job.layers_keeping_inputs() < job.model.config.layers)
@@ -98,10 +98,9 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
         "computing norms and SwiGLU again, to save memory, costs what it did in the slices");
   if (job.ranks == 1) return assumptions;
   const bool has_two = bandwidths.shard_group && job.replicas() > 1 && job.execution.shard_size > 1;
-  assumptions.push_back(
-      concat("collectives reach ", *bandwidths.all_ranks, " GB/s of bus bandwidth on ", job.ranks, " devices",
-             has_two ? concat(", and ", *bandwidths.shard_group, " within a shard group") : "",
-             ", with no latency"));
+  assumptions.push_back(fmt::format(
+      "collectives reach {:g} GB/s of bus bandwidth on {} devices{}, with no latency", *bandwidths.all_ranks,
+      job.ranks, has_two ? fmt::format(", and {:g} within a shard group", *bandwidths.shard_group) : ""));
   assumptions.emplace_back(
       "they run behind the computation without slowing it, but for one block at each end");
   assumptions.emplace_back(
@@ -168,7 +167,7 @@ ProjectedStep project_step(const Job& job, const std::string& accelerator, const
   step.assumptions = assumptions_of(job, first, second, bandwidths);
   for (const MeasuredSlice* slice : {&first, &second}) {
     for (const std::string& warning : slice->warnings)
-      step.warnings.push_back(concat(slice->file, ": ", warning));
+      step.warnings.push_back(fmt::format("{}: {}", slice->file, warning));
     if (!slice->spread)
       step.warnings.push_back(slice->file +
                               " has no interval, so the projection has none; time more --steps");

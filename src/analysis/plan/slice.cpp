@@ -54,7 +54,7 @@ Json options_of(const MeasuredSlice& slice) {
   for (const char* key : {"precision", "kernels"}) options[key] = slice.execution.value(key, Json());
   if (const Json lora = slice.workload.value("lora", Json()); lora.is_object()) {
     for (const char* key : {"rank", "alpha", "targets"})
-      options[concat("lora-", key)] = lora.value(key, Json());
+      options[fmt::format("lora-{}", key)] = lora.value(key, Json());
   }
   return options;
 }

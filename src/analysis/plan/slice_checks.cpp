@@ -32,7 +32,8 @@ void require_same_timing(const Job& job, const std::string& accelerator, const M
   const auto found = differences(timing_fields(slice.workload, slice.execution, slice.accelerator),
                                  timing_fields(workload_json(job, {}), execution, accelerator), "");
   if (!found.empty())
-    throw BadInput(concat(slice.file, " is not a slice of this job. They differ in ", describe(found)));
+    throw BadInput(
+        fmt::format("{} is not a slice of this job. They differ in {}", slice.file, describe(found)));
 }
 
 /// One slice's time is taken from the other's, so any other difference would pass for that of the layers.
@@ -48,8 +49,9 @@ void require_ran_alike(const MeasuredSlice& first, const MeasuredSlice& second) 
   const auto found = differences(settings(first), settings(second), "");
   if (!found.empty())
     throw BadInput(
-        concat("the slices differ in ", describe(found),
-               "; run both on as many ranks with the same options, and name --attention and --kv-heads"));
+        fmt::format("the slices differ in {}; run both on as many ranks with the same options, and name "
+                    "--attention and --kv-heads",
+                    describe(found)));
 }
 
 }  // namespace
@@ -58,24 +60,25 @@ void require_slices_of(const Job& job, const std::string& accelerator, const Mea
                        const MeasuredSlice& second) {
   for (const MeasuredSlice* slice : {&first, &second}) require_same_timing(job, accelerator, *slice);
   if (first.layers == second.layers)
-    throw BadInput(concat("--slices needs two depths, and both have ", first.layers, " layers"));
+    throw BadInput(fmt::format("--slices needs two depths, and both have {} layers", first.layers));
   require_ran_alike(first, second);
 }
 
 void require_a_line(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
                     double deep_s) {
   const double slower = deep_s / shallow_s;
-  const std::string finding =
-      concat(deep.layers, " layers take ", significant(slower, 3), " times as long as ", shallow.layers);
+  const std::string finding = fmt::format("{} layers take {} times as long as {}", deep.layers,
+                                          significant(slower, 3), shallow.layers);
   if (slower > kMostPastProportion * static_cast<double>(deep.layers) / static_cast<double>(shallow.layers)) {
-    throw BadInput(concat(finding,
-                          ", which no time for each layer explains; look for other work, throttling or ",
-                          "a shortage of memory, and time both slices again"));
+    throw BadInput(
+        fmt::format("{}, which no time for each layer explains; look for other work, throttling or a "
+                    "shortage of memory, and time both slices again",
+                    finding));
   }
   if (!shallow.spread || !deep.spread) return;
   if (std::log(slower) <= std::hypot(std::log(shallow.spread->low), std::log(deep.spread->high))) {
-    throw BadInput(
-        concat(finding, ", which is within their noise; choose depths further apart, or time more --steps"));
+    throw BadInput(finding +
+                   ", which is within their noise; choose depths further apart, or time more --steps");
   }
 }
 

@@ -92,7 +92,7 @@ Json line_json(const Line& line, size_t colour, bool has_dots, const Scale& acro
     const bool continues = std::exchange(is_pen_down, is_drawable(point.y));
     if (!is_pen_down) continue;
     const std::string x = place(across.share(point.x));
-    path += concat(continues ? "L" : "M", x, " ", height(point.y));
+    path += fmt::format("{}{} {}", continues ? "L" : "M", x, height(point.y));
     if (!shows_dots) continue;
     dots.push_back(
         {{"x", x},

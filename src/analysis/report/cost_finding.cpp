@@ -11,24 +11,24 @@ namespace {
 Finding price_finding(const Quote& quote, const QuotedOffer& offer) {
   const std::string total = round_dollar_text(offer.total_cost);
   const std::string job = job_text(quote);
-  std::string detail = concat("On ", offer.name, job.empty() ? "" : ", for ", job, ".");
-  if (offer.interval) detail += concat(" Range ", range_text(offer.interval, round_dollar_text), ".");
+  std::string detail = fmt::format("On {}{}{}.", offer.name, job.empty() ? "" : ", for ", job);
+  if (offer.interval) detail += fmt::format(" Range {}.", range_text(offer.interval, round_dollar_text));
   if (offer.saving)
-    detail += concat(" Saves ", round_dollar_text(offer.saving->usd), " against ", quote.baseline, ".");
+    detail += fmt::format(" Saves {} against {}.", round_dollar_text(offer.saving->usd), quote.baseline);
   const bool is_alone = quote.offers.size() == 1;
   return {.figure = total,
           .detail = detail,
           .subject = is_alone ? "the job" : "the cheapest offer",
-          .claim = is_alone ? concat("costs ", total, " on ", offer.name)
-                            : concat("is ", offer.name, ", at ", total)};
+          .claim = is_alone ? fmt::format("costs {} on {}", total, offer.name)
+                            : fmt::format("is {}, at {}", offer.name, total)};
 }
 
 Finding first_quote_finding(const Quote& quote, const Evidence& evidence) {
   if (evidence.withholds_advice()) {
     return {.tone = evidence.learning,
             .figure = "No recommendation",
-            .detail = concat("Runs that ", evidence.learning_fails() ? "do not" : "were not shown to",
-                             " learn the same cannot be ranked by price."),
+            .detail = fmt::format("Runs that {} learn the same cannot be ranked by price.",
+                                  evidence.learning_fails() ? "do not" : "were not shown to"),
             .subject = "no offer",
             .claim = "is recommended"};
   }
@@ -57,13 +57,13 @@ std::optional<Finding> cost_finding(const Evidence& evidence) {
     }
     if (names.empty()) continue;
     sources.emplace_back(source);
-    finding.caveats.push_back(concat("the speed of ", join(names), " is ", source, ", not measured"));
+    finding.caveats.push_back(fmt::format("the speed of {} is {}, not measured", join(names), source));
   }
   if (!evidence.withholds_advice() && quote.verdict != "withheld") {
     if (!quote.qualifications.empty()) {
       finding.claim += ", " + join(quote.qualifications);
     } else if (!sources.empty()) {
-      finding.claim += concat(", on ", join(sources, " and "), " speeds");
+      finding.claim += fmt::format(", on {} speeds", join(sources, " and "));
     }
   }
   if (!quote.warnings.empty())
@@ -72,7 +72,7 @@ std::optional<Finding> cost_finding(const Evidence& evidence) {
     finding.caveats.emplace_back("an hourly price is a default, not one that was entered");
   if (evidence.quotes.size() > 1)
     finding.caveats.push_back(
-        concat("the figure is from ", quote.file, ", the first of ", evidence.quotes.size(), " estimates"));
+        fmt::format("the figure is from {}, the first of {} estimates", quote.file, evidence.quotes.size()));
   return finding;
 }
 

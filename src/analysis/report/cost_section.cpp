@@ -85,7 +85,7 @@ Grid break_even_grid(const Quote& quote) {
                            : Cell();
     grid.rows.push_back({{offer.name},
                          {round_dollar_text(saving.usd), range_text(saving.interval, round_dollar_text)},
-                         {size.empty() ? "" : concat(saving.cheaper, " ", size)},
+                         {size.empty() ? "" : fmt::format("{} {}", saving.cheaper, size)},
                          price,
                          {if_known(saving.payback_hours, hours_text)}});
   }
@@ -135,8 +135,8 @@ void add_quote(Section& section, const Quote& quote, const Evidence& evidence) {
   section.table(break_even_grid(quote), "Break-even against " + quote.baseline);
   for (const QuotedOffer& offer : quote.offers) {
     if (offer.break_even_use)
-      section.remark(concat("For ", offer.name, ", reserving pays if the devices are in use for over ",
-                            share_text(*offer.break_even_use), " of the term."));
+      section.remark(fmt::format("For {}, reserving pays if the devices are in use for over {} of the term.",
+                                 offer.name, share_text(*offer.break_even_use)));
   }
   section.table(levers_grid(quote), "What the answer hangs on");
   section.table(defaults_grid(quote), "What was left to defaults");
@@ -150,9 +150,9 @@ Section cost_section(const Evidence& evidence) {
     if (evidence.quotes.size() > 1) section.heading(quote.file);
     const std::string job = job_text(quote);
     section.remark(
-        concat(job.empty() ? "" : "The job is " + job + ". ",
-               "Prices are inputs, not measurements. Ranges carry the throughput's 95% interval and no "
-               "other doubt."));
+        fmt::format("{}Prices are inputs, not measurements. Ranges carry the throughput's 95% interval and "
+                    "no other doubt.",
+                    job.empty() ? "" : "The job is " + job + ". "));
     add_quote(section, quote, evidence);
   }
   return section;

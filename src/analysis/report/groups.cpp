@@ -40,7 +40,7 @@ std::vector<std::string> names_from(const Runs& runs, const std::vector<Words>& 
     const std::string& accelerator = runs[i]->setup.text(Facet::accelerator);
     const std::string rest = join(words[i]);
     names[i] =
-        accelerator.empty() || rest.empty() ? accelerator + rest : concat(accelerator, " (", rest, ")");
+        accelerator.empty() || rest.empty() ? accelerator + rest : fmt::format("{} ({})", accelerator, rest);
   }
   return names;
 }

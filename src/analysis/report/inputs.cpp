@@ -49,8 +49,8 @@ void read_into(Evidence& evidence, const std::string& path, const std::string& n
     evidence.verdicts.push_back({name, read_verdict(fields)});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
     evidence.left_out.push_back(name);
-    log_warning(concat("left out ", path, ": it is ", in_quotes(schema),
-                       ", not a run, a cost or a verdict on learning"));
+    log_warning(fmt::format("left out {}: it is {}, not a run, a cost or a verdict on learning", path,
+                            in_quotes(schema)));
   } else {
     add_run(evidence, read_run(fields, path), name);
   }

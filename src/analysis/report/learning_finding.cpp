@@ -16,7 +16,7 @@ std::string learning_claim(const Judgement& judged) {
   if (comparison.verdict() == Verdict::not_comparable) return "cannot be compared with " + reference;
   if (comparison.verdict() == Verdict::inconclusive) return "was not shown to learn the same as " + reference;
   if (comparison.is_final_loss_only)
-    return concat("ends near the loss of ", reference, ", and nothing else was checked");
+    return fmt::format("ends near the loss of {}, and nothing else was checked", reference);
   // Only a fingerprint shows that more than the curves agree.
   return (comparison.figures.contains("worst_fingerprint_share") ? "learns the same as "
                                                                  : "matches the losses of ") +
@@ -27,12 +27,12 @@ Finding pair_finding(const Judgement& judged) {
   const Comparison& comparison = judged.comparison;
   std::vector<std::string> facts;
   if (comparison.final_loss_gap)
-    facts.push_back(concat("Final losses ", gap_text(*comparison.final_loss_gap), " apart"));
+    facts.push_back(fmt::format("Final losses {} apart", gap_text(*comparison.final_loss_gap)));
   if (comparison.first_divergence) facts.push_back("First divergence: " + comparison.divergence_text());
   if (facts.empty()) facts.push_back(comparison.summary());
   if (const std::string workload = judged.candidate->setup.workload_text(); !workload.empty())
-    facts.push_back(concat("On ", workload, ", over ",
-                           counted(judged.candidate->file.log.train_loss.steps.size(), "step")));
+    facts.push_back(fmt::format("On {}, over {}", workload,
+                                counted(judged.candidate->file.log.train_loss.steps.size(), "step")));
   Finding finding{.tone = tone_of(comparison),
                   .figure = verdict_word(comparison),
                   .detail = join(facts, ". ") + ".",
@@ -53,18 +53,19 @@ Finding tally_finding(const std::vector<Judgement>& judgements) {
   const std::string all = counted(judgements.size(), "comparison");
   Finding finding{
       .tone = worst,
-      .figure = concat(grouped(count(Tone::good)), " of ", grouped(std::ssize(judgements)), " pass"),
+      .figure = fmt::format("{} of {} pass", grouped(count(Tone::good)), grouped(std::ssize(judgements))),
       .detail = worst == Tone::good
                     ? "Each run was held against the first of its workload or name."
-                    : concat(count(Tone::bad), " failed, and ", count(Tone::caution), " left doubt."),
-      .subject = worst == Tone::good ? concat("All ", all, " of learning")
-                                     : concat(grouped(count(worst)), " of ", all, " of learning"),
+                    : fmt::format("{} failed, and {} left doubt.", count(Tone::bad), count(Tone::caution)),
+      .subject = worst == Tone::good ? fmt::format("All {} of learning", all)
+                                     : fmt::format("{} of {} of learning", grouped(count(worst)), all),
       .claim = worst == Tone::good  ? "pass"
                : worst == Tone::bad ? (is_one ? "fails" : "fail")
                                     : (is_one ? "leaves doubt" : "leave doubt")};
   const auto warned = std::ranges::count_if(
       judgements, [](const Judgement& judged) { return !judged.comparison.warnings.empty(); });
-  if (warned > 0) finding.caveats.push_back(concat("compare gave warnings for ", warned, " of the ", all));
+  if (warned > 0)
+    finding.caveats.push_back(fmt::format("compare gave warnings for {} of the {}", warned, all));
   return finding;
 }
 

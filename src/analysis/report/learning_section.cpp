@@ -84,7 +84,7 @@ void add_pair(Section& section, const Judgement& judged, const CompareSettings& 
   std::vector<Difference> executions = comparison.differences;
   std::erase_if(executions, [](const Difference& found) { return !found.field.starts_with("execution."); });
   if (!executions.empty())
-    section.remark(concat("What changed from the reference: ", changes_text(executions), "."));
+    section.remark(fmt::format("What changed from the reference: {}.", changes_text(executions)));
 }
 
 Grid verdicts_grid(const std::vector<Judgement>& judgements) {
@@ -120,12 +120,12 @@ Section learning_section(const Evidence& evidence) {
     const CompareSettings& settings = evidence.settings;
     section.remark(settings.final_loss_only
                        ? "Judged as accelbench compare --final-loss-only does."
-                       : concat("Judged as accelbench compare", settings.strict ? " --strict" : "",
-                                " does: every check counts."));
+                       : fmt::format("Judged as accelbench compare{} does: every check counts.",
+                                     settings.strict ? " --strict" : ""));
   }
   if (judgements.size() > 1) section.table(verdicts_grid(judgements));
   if (judgements.size() > kMostPairsInDetail)
-    section.remark(concat("The first ", kMostPairsInDetail, " follow in detail."));
+    section.remark(fmt::format("The first {} follow in detail.", kMostPairsInDetail));
   for (size_t i = 0; i < std::min(judgements.size(), kMostPairsInDetail); ++i)
     add_pair(section, judgements[i], evidence.settings);
   section.table(given_grid(evidence.verdicts), "Outputs of compare");

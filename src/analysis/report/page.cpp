@@ -39,7 +39,7 @@ std::string provenance(const Evidence& evidence) {
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
-  return concat(files, " · measured ", first, first == last ? "" : " to " + last);
+  return fmt::format("{} · measured {}{}", files, first, first == last ? "" : " to " + last);
 }
 
 /// Names that may have a slash, and are already as short as they can be or are the user's own words.

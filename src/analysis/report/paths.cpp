@@ -29,7 +29,7 @@ std::map<std::string, std::vector<PathName>> split_by_folder(std::vector<PathNam
   for (PathName& each : alike) {
     const std::string folder = folder_of(each);
     if (!folder.empty()) {
-      each.name = concat(folder, separator, each.name);
+      each.name = fmt::format("{}{}{}", folder, separator, each.name);
       each.folders.pop_back();
     }
     by_folder[folder].push_back(std::move(each));

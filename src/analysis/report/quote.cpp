@@ -59,7 +59,7 @@ QuotedOffer read_quoted_offer(const Fields& fields) {
 Lever read_lever(const Fields& fields) {
   const std::string input = fields.required("input", fields.text("input"));
   const std::optional<std::string> offer = fields.text("offer");
-  return {offer ? concat(*offer, ": ", input) : input,
+  return {offer ? fmt::format("{}: {}", *offer, input) : input,
           fields.required("swing_usd", amount(fields, "swing_usd")),
           fields.boolean("changes_cheapest").value_or(false)};
 }
@@ -78,7 +78,7 @@ void read_default(const Fields& fields, Quote& quote) {
   if (value == 0) {
     owner->zeros.push_back(key);
   } else {
-    owner->others.push_back(concat(key, " = ", plain_text(value)));
+    owner->others.push_back(fmt::format("{} = {}", key, plain_text(value)));
     quote.has_default_price |= key.ends_with("hourly_cost");
   }
 }
@@ -121,7 +121,8 @@ void shorten_files(Quote& quote) {
 
 Quote read_quote(const Fields& fields, const std::string& file) {
   constexpr std::string_view kSchema = "accelbench.cost/1";
-  if (fields.text("schema") != kSchema) fields.refuse("schema", concat("this version shows ", kSchema));
+  if (fields.text("schema") != kSchema)
+    fields.refuse("schema", fmt::format("this version shows {}", kSchema));
   const Fields job = part_of(fields, "job");
   const Fields convergence = part_of(fields, "convergence");
   Quote quote{.file = file,

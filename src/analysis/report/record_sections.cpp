@@ -15,7 +15,7 @@ constexpr size_t kMostEnvironments = 5;
 void flatten(const Json& object, const std::string& prefix, Json& flat) {
   for (const auto& [key, value] : object.items()) {
     if (value.is_object()) {
-      flatten(value, concat(prefix, key, "."), flat);
+      flatten(value, fmt::format("{}{}.", prefix, key), flat);
     } else if (!value.is_null()) {
       flat[prefix + key] =
           key.ends_with("_bytes") && value.is_number() ? Json(human_bytes(value.get<double>())) : value;
@@ -44,8 +44,9 @@ Section environments_section(const Evidence& evidence) {
   for (const Runs& group : groups) {
     fields.update(environments.emplace_back(flat_environment(*group.front())));
     if (environments.size() > kMostEnvironments) continue;
-    differing.columns.push_back(text_column(
-        group.front()->file.log.name + (group.size() > 1 ? concat(" and ", group.size() - 1, " more") : "")));
+    differing.columns.push_back(
+        text_column(group.front()->file.log.name +
+                    (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
   }
   Grid shared{{text_column("Field"), text_column("Value")}};
   for (const auto& item : fields.items()) {
@@ -64,8 +65,8 @@ Section environments_section(const Evidence& evidence) {
     section.remark("Of the throughput runs, only the newest of each set-up counts here.");
   section.table(differing, "What differs");
   if (groups.size() > kMostEnvironments)
-    section.remark(concat("These are the first ", kMostEnvironments, " of ",
-                          counted(groups.size(), "environment"), "."));
+    section.remark(fmt::format("These are the first {} of {}.", kMostEnvironments,
+                               counted(groups.size(), "environment")));
   section.table(shared, runs.size() > 1 ? "What the runs share" : "");
   return section;
 }

@@ -56,7 +56,7 @@ std::string render(std::string_view name, const Json& page, std::string (*escape
   mustache::mustache layout(source);
   layout.set_custom_escape(escape);
   const std::string text = layout.render(data);
-  if (!layout.is_valid()) throw std::logic_error(concat(name, ": ", layout.error_message()));
+  if (!layout.is_valid()) throw std::logic_error(fmt::format("{}: {}", name, layout.error_message()));
   return without_runs_of_empty_lines(text);
 }
 

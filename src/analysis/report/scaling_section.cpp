@@ -62,7 +62,7 @@ Section scaling_section(const Evidence& evidence) {
       section.remark("Efficiency is each rank's speed as a share of its speed in the smallest run.");
     const Setup& setup = runs.front()->setup;
     const std::string& threads = setup.text(Facet::threads);
-    section.heading(setup.whole_text() + (threads.empty() ? "" : concat(", ", threads, " a rank")));
+    section.heading(setup.whole_text() + (threads.empty() ? "" : fmt::format(", {} a rank", threads)));
     section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }
   return section;

@@ -35,16 +35,16 @@ Trait model_trait(const RunFile& file, const Json& speed) {
   const Json model = member(file.workload, "model");
   std::string text = plain_text(member(model, "name"));
   if (member(model, "slice") == true)
-    text += concat(" sliced to ", plain_text(member(model, "layers")), " of ",
-                   plain_text(member(model, "full_layers")), " layers");
+    text += fmt::format(" sliced to {} of {} layers", plain_text(member(model, "layers")),
+                        plain_text(member(model, "full_layers")));
   return {text, identity_of(member(speed, "model")) + (file.kind == "throughput" ? "" : text)};
 }
 
 Trait lora_trait(const Json& lora) {
   std::vector<std::string> targets;
   for (const Json& target : member(lora, "targets")) targets.push_back(plain_text(target));
-  return {concat(worded(member(lora, "rank"), "LoRA rank ").text, targets.empty() ? "" : " on ",
-                 join(targets, "+")),
+  return {fmt::format("{}{}{}", worded(member(lora, "rank"), "LoRA rank ").text,
+                      targets.empty() ? "" : " on ", join(targets, "+")),
           identity_of(lora)};
 }
 

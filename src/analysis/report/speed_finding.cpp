@@ -11,17 +11,18 @@ namespace {
 
 Finding ratio_finding(const SpeedRatio& ratio, const std::string& reference, const std::string& candidate,
                       const std::string& per) {
-  const std::string pace = concat("trains ", times_text(ratio.value), " as fast", per);
+  const std::string pace = fmt::format("trains {} as fast{}", times_text(ratio.value), per);
   const bool is_noise = ratio.could_be_noise();
   const std::string spread = ratio.interval ? "95% interval " + range_text(ratio.interval, times_text)
                                             : "A run has too few steps to tell its noise";
   return {.tone = ratio.interval ? Tone::neutral : Tone::caution,
           .figure = is_noise ? "Too close" : times_text(ratio.value),
-          .detail = concat(is_noise ? concat("The ratio is ", times_text(ratio.value), ". ") : "", spread,
-                           ratio.runs_overlap ? "; the runs' own intervals overlap." : "."),
+          .detail =
+              fmt::format("{}{}{}", is_noise ? fmt::format("The ratio is {}. ", times_text(ratio.value)) : "",
+                          spread, ratio.runs_overlap ? "; the runs' own intervals overlap." : "."),
           .subject = candidate,
-          .claim = is_noise ? concat("is not measurably faster or slower", per, " than ", reference)
-                            : concat(pace, " as ", reference),
+          .claim = is_noise ? fmt::format("is not measurably faster or slower{} than {}", per, reference)
+                            : fmt::format("{} as {}", pace, reference),
           .reference = reference,
           .short_claim = is_noise ? "is not measurably faster or slower" + per : pace};
 }
@@ -50,7 +51,7 @@ Finding qualified(Finding finding, const Runs& runs, const Evidence& evidence) {
   const std::vector<std::string> unchecked = unchecked_precisions(runs, evidence);
   if (unchecked.empty()) return finding;
   const std::string ending =
-      concat(", using ", join(unchecked, " and "), ", in which learning was not checked");
+      fmt::format(", using {}, in which learning was not checked", join(unchecked, " and "));
   finding.claim += ending;
   finding.short_claim += ending;
   return finding;
@@ -96,18 +97,18 @@ std::optional<Finding> race_finding(const Runs& runs, const Evidence& evidence) 
   const std::vector<std::string> names = unique_names({first, best});
   Finding finding =
       ratio_finding(*ratio, names[0], names[1], first->ranks == best->ranks ? "" : " per accelerator");
-  finding.detail =
-      concat(names[1], " against ", names[0], ", on ", first->setup.workload_text(), ". ", finding.detail);
+  finding.detail = fmt::format("{} against {}, on {}. {}", names[1], names[0], first->setup.workload_text(),
+                               finding.detail);
   if (repeats[0].size() + repeats[1].size() > 2)
     finding.detail +=
-        concat(" From ", counted(repeats[1].size(), "run"), " against ", repeats[0].size(), ".");
+        fmt::format(" From {} against {}.", counted(repeats[1].size(), "run"), repeats[0].size());
   if (references.size() + candidates.size() > 2)
-    finding.caveats.push_back(concat("this is the best of ", counted(candidates.size(), "candidate set-up"),
-                                     " against the best of ",
-                                     counted(references.size(), "reference set-up")));
+    finding.caveats.push_back(fmt::format("this is the best of {} against the best of {}",
+                                          counted(candidates.size(), "candidate set-up"),
+                                          counted(references.size(), "reference set-up")));
   if (!left_out.empty())
-    finding.caveats.push_back(
-        concat("this leaves out runs in ", join(left_out, " and "), ", in which learning was not checked"));
+    finding.caveats.push_back(fmt::format("this leaves out runs in {}, in which learning was not checked",
+                                          join(left_out, " and ")));
   return qualified(finding, {first, best}, evidence);
 }
 
@@ -117,8 +118,8 @@ std::optional<Finding> history_finding(const Runs& history, const Evidence& evid
   const Setup& setup = history.back()->setup;
   Finding finding = ratio_finding(*ratio, "on " + time_text(history.front()->started_s, "%Y-%m-%d"),
                                   setup.text(Facet::accelerator) + ", in its newest run,", "");
-  finding.detail = concat("The newest of ", counted(history.size(), "run"), " against the first, on ",
-                          setup.workload_text(), ". ", finding.detail);
+  finding.detail = fmt::format("The newest of {} against the first, on {}. {}",
+                               counted(history.size(), "run"), setup.workload_text(), finding.detail);
   return qualified(finding, {history.back()}, evidence);
 }
 
@@ -126,10 +127,10 @@ Finding rate_finding(const Run& run) {
   const std::string rate = human_rate(run.tokens_per_s());
   const std::optional<Interval>& interval = run.tokens_interval();
   return {.figure = rate,
-          .detail = concat("Tokens/s per accelerator", interval ? "; 95% interval " : "",
-                           range_text(interval, human_rate), ". On ", run.setup.workload_text(), "."),
+          .detail = fmt::format("Tokens/s per accelerator{}{}. On {}.", interval ? "; 95% interval " : "",
+                                range_text(interval, human_rate), run.setup.workload_text()),
           .subject = run.name,
-          .claim = concat("trains at ", rate, " tokens/s per accelerator")};
+          .claim = fmt::format("trains at {} tokens/s per accelerator", rate)};
 }
 
 /// Of the first workload that has two runs.
@@ -154,8 +155,8 @@ std::optional<Finding> speed_finding(const Evidence& evidence) {
   const Run* first = evidence.current.front();
   Finding finding = compared_speed(evidence).value_or(qualified(rate_finding(*first), {first}, evidence));
   if (const size_t workloads = by_workload(evidence.current).size(); workloads > 1)
-    finding.caveats.push_back(
-        concat("the figure is for one of ", workloads, " workloads, which do not compare with each other"));
+    finding.caveats.push_back(fmt::format(
+        "the figure is for one of {} workloads, which do not compare with each other", workloads));
   const auto is_slice = [](const Run* run) { return run->setup.is_slice(); };
   if (std::ranges::any_of(evidence.current, is_slice))
     finding.caveats.emplace_back("a slice of a model's layers was timed, not the whole model");

@@ -70,7 +70,7 @@ Grid ranks_grid(const Run& run) {
     if (rank.step_time_s) time.bar = {*rank.step_time_s};
     const Cell straggler =
         rank.straggles_by ? Cell{share_text(*rank.straggles_by) + " slower", "", Tone::caution} : Cell();
-    grid.rows.push_back({{concat("Rank ", rank.rank)},
+    grid.rows.push_back({{fmt::format("Rank {}", rank.rank)},
                          {rank.host},
                          time,
                          {if_known(rank.communication_share, share_text)},
@@ -84,12 +84,12 @@ Grid ranks_grid(const Run& run) {
 Section throughput_section(const Evidence& evidence) {
   Section section("throughput", "Throughput");
   if (!evidence.current.empty()) {
-    section.remark(concat(
+    section.remark(fmt::format(
         "Medians for one accelerator, with 95% intervals in small print. The intervals cover the noise "
-        "within a "
-        "run, not that between days or machines. Speeds compare only within a table.",
+        "within a run, not that between days or machines. Speeds compare only within a table.{}",
         evidence.current.size() < evidence.timed.size()
-            ? concat(" Of ", counted(evidence.timed.size(), "run"), ", these are the newest of each set-up.")
+            ? fmt::format(" Of {}, these are the newest of each set-up.",
+                          counted(evidence.timed.size(), "run"))
             : ""));
   }
   for (const Runs& runs : by_workload(evidence.current))

@@ -72,7 +72,7 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
       chart.lines[i].points.push_back({position, run.tokens_per_s(), run.tokens_interval()});
     }
   }
-  section.heading(concat(sweep.title, ", on ", leaders.front()->setup.text(Facet::model)));
+  section.heading(fmt::format("{}, on {}", sweep.title, leaders.front()->setup.text(Facet::model)));
   section.chart_and_table(chart, grid);
 }
 

@@ -23,7 +23,7 @@ Axis time_axis(int64_t first_s, int64_t last_s) {
     if (at_s % kDayS == 0) return step_s >= 60 * kDayS ? "%d %b %y" : "%d %b";
     return step_s >= 60 ? "%H:%M" : "%H:%M:%S";
   };
-  Axis axis{concat(time_text(first_s), " to ", time_text(last_s), " UTC")};
+  Axis axis{fmt::format("{} to {} UTC", time_text(first_s), time_text(last_s))};
   for (int64_t at_s = (first_s + step_s - 1) / step_s * step_s; at_s <= last_s; at_s += step_s) {
     if (at_s >= first_s) axis.ticks.push_back({static_cast<double>(at_s), time_text(at_s, format_at(at_s))});
   }
@@ -70,7 +70,7 @@ void add_changes(Section& section, std::vector<Change> changes) {
   section.table(grid, "Changes of environment");
   if (changes.size() > kMostChanges)
     section.remark(
-        concat("These are the newest ", kMostChanges, " of ", counted(changes.size(), "change"), "."));
+        fmt::format("These are the newest {} of {}.", kMostChanges, counted(changes.size(), "change")));
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ Section trends_section(const Evidence& evidence) {
                          ratio_cell(*history.front(), *latest[i])});
   }
   if (all.size() > kMostTrendCharts)
-    section.remark(concat("The charts are of the first ", kMostTrendCharts, " set-ups."));
+    section.remark(fmt::format("The charts are of the first {} set-ups.", kMostTrendCharts));
   section.table(grid);
   add_changes(section, std::move(changes));
   return section;

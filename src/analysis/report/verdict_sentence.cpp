@@ -8,7 +8,7 @@
 namespace accelbench::report {
 namespace {
 
-std::string clause_of(const Finding& finding) { return concat(finding.subject, " ", finding.claim); }
+std::string clause_of(const Finding& finding) { return fmt::format("{} {}", finding.subject, finding.claim); }
 
 /// The worst verdict on learning, where that came in an output of `compare` or `cost`.
 std::string given_clause(const Evidence& evidence) {
@@ -17,9 +17,9 @@ std::string given_clause(const Evidence& evidence) {
                                                          : "was inconclusive";
   for (const GivenVerdict& given : evidence.verdicts) {
     if (tone_of(given.stored.verdict) == evidence.learning)
-      return concat("the convergence check in ", given.file, " ", outcome);
+      return fmt::format("the convergence check in {} {}", given.file, outcome);
   }
-  return concat("the convergence check behind the cost ", outcome);
+  return fmt::format("the convergence check behind the cost {}", outcome);
 }
 
 /// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.

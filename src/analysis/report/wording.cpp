@@ -18,7 +18,7 @@ std::string capitalised(std::string text) {
 }
 
 std::string counted(size_t count, const std::string& noun) {
-  return concat(grouped(static_cast<int64_t>(count)), " ", noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", grouped(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
 }
 
 std::string plain_text(const Json& value) {
@@ -32,8 +32,8 @@ std::string changes_text(const std::vector<Difference>& changes) {
   std::vector<std::string> parts;
   parts.reserve(changes.size());
   for (const auto& [field, before, after] : changes)
-    parts.push_back(concat(field.substr(field.find('.') + 1), " from ", setting_text(before), " to ",
-                           setting_text(after)));
+    parts.push_back(fmt::format("{} from {} to {}", field.substr(field.find('.') + 1), setting_text(before),
+                                setting_text(after)));
   return join(parts, "; ");
 }
 
@@ -94,7 +94,8 @@ std::string job_size_text(std::optional<double> tokens, std::optional<double> sa
 
 std::string job_text(const Quote& quote) {
   const std::string size = job_size_text(quote.tokens, quote.samples);
-  return size.empty() || quote.model.empty() ? size + quote.model : concat(size, " on ", quote.model);
+  return size.empty() || quote.model.empty() ? size + quote.model
+                                             : fmt::format("{} on {}", size, quote.model);
 }
 
 Tone tone_of(Verdict verdict) {

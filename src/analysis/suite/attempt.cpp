@@ -27,7 +27,7 @@ namespace {
 
 std::vector<Variables> rank_variables(const Case& run, const Node& node) {
   Variables common = run.variables;
-  const std::string devices = concat(run.devices);
+  const std::string devices = fmt::format("{}", run.devices);
   if (run.workload.empty()) {
     common.insert({{"MAD_MODEL_NAME", run.name},
                    {"MAD_RUNTIME_NGPUS", devices},
@@ -37,10 +37,10 @@ std::vector<Variables> rank_variables(const Case& run, const Node& node) {
     return {common};
   }
   common["WORLD_SIZE"] = common["LOCAL_WORLD_SIZE"] = devices;
-  common["ACCELBENCH_JOB_ID"] = concat("suite-", getpid(), "-", std::random_device()());
+  common["ACCELBENCH_JOB_ID"] = fmt::format("suite-{}-{}", getpid(), std::random_device()());
   std::vector<Variables> ranks(run.devices, common);
   for (size_t rank = 0; rank < ranks.size(); ++rank)
-    ranks[rank]["RANK"] = ranks[rank]["LOCAL_RANK"] = concat(rank);
+    ranks[rank]["RANK"] = ranks[rank]["LOCAL_RANK"] = fmt::format("{}", rank);
   return ranks;
 }
 
@@ -49,14 +49,14 @@ Row common_cells(const Case& run, const Node& node) {
     return std::getenv(name) == nullptr ? "" : std::getenv(name);
   };
   return {{"model", run.name},
-          {"n_gpus", concat(run.devices)},
+          {"n_gpus", fmt::format("{}", run.devices)},
           {"nnodes", "1"},
-          {"gpus_per_node", concat(run.devices)},
+          {"gpus_per_node", fmt::format("{}", run.devices)},
           {"training_precision", run.precision},
           {"pipeline", variable("pipeline")},
           {"args", quote_words(masked_words(run.args))},
           {"tags", join(run.tags, ",")},
-          {"git_commit", run.workload.empty() ? "" : concat(build_info().commit)},
+          {"git_commit", run.workload.empty() ? "" : fmt::format("{}", build_info().commit)},
           {"machine_name", host_name()},
           {"deployment_type", "local"},
           {"launcher", "accelbench"},
@@ -67,30 +67,31 @@ Row common_cells(const Case& run, const Node& node) {
 
 /// Empty if the processes ended well.
 std::string ending_text(const Ending& ending, const Case& run, std::string_view log) {
-  if (ending.cause == Ending::Cause::timed_out) return concat("timed out after ", run.timeout_s, " s");
+  if (ending.cause == Ending::Cause::timed_out) return fmt::format("timed out after {} s", run.timeout_s);
   if (ending.cause == Ending::Cause::stopped) return "interrupted";
   if (ending.wait_status == 0) return "";
-  const std::string who = !run.workload.empty() && run.devices > 1 ? concat("rank ", ending.rank, " ") : "";
+  const std::string who =
+      !run.workload.empty() && run.devices > 1 ? fmt::format("rank {} ", ending.rank) : "";
   if (WIFSIGNALED(ending.wait_status)) {
     const int number = WTERMSIG(ending.wait_status);
-    return concat(who, "was ended by signal ", number, " (", strsignal(number), ")",
-                  number == SIGKILL ? ", as happens when memory runs out" : "");
+    return fmt::format("{}was ended by signal {} ({}){}", who, number, strsignal(number),
+                       number == SIGKILL ? ", as happens when memory runs out" : "");
   }
   std::string_view line = run.workload.empty() ? "" : find_error_line(log, {{" error: "}});
   if (line.empty()) line = trimmed(log).substr(trimmed(log).find_last_of("\r\n") + 1);
-  return concat(who, "exited with ", WEXITSTATUS(ending.wait_status),
-                line.empty() ? "" : ": " + in_quotes(line));
+  return fmt::format("{}exited with {}{}", who, WEXITSTATUS(ending.wait_status),
+                     line.empty() ? "" : ": " + in_quotes(line));
 }
 
 Sheet workload_figures(const fs::path& path, Attempt& made) {
   const Json result = read_json(path);
   Row row = result_sheet(result).rows.front();
-  if (cell(row, "n_gpus") != concat(made.run->devices))
-    throw BadInput(concat("it ran on ", cell(row, "n_gpus"), " ranks and not on ", made.run->devices));
+  if (cell(row, "n_gpus") != fmt::format("{}", made.run->devices))
+    throw BadInput(fmt::format("it ran on {} ranks and not on {}", cell(row, "n_gpus"), made.run->devices));
   row["gpu_architecture"] = result.value(Json::json_pointer("/environment/architecture"), "");
   row.erase("model");
   if (const std::string fault = planted_fault(result); !fault.empty()) {
-    made.failure = concat("it ran with the planted fault ", fault, ", so it has no figure");
+    made.failure = fmt::format("it ran with the planted fault {}, so it has no figure", fault);
     made.is_wrong = made.has_planted_fault = true;
   }
   return {.rows = {row}};

@@ -59,7 +59,7 @@ Judgement with_rows(Judgement judgement, const Row& earlier, const Row& row) {
     judgement.note = "the baseline's row is this very run; leave out --resume";
   }
   const std::string moved = move_note(earlier, row);
-  judgement.note += concat(judgement.note.empty() || moved.empty() ? "" : "; ", moved);
+  judgement.note += fmt::format("{}{}", judgement.note.empty() || moved.empty() ? "" : "; ", moved);
   return judgement;
 }
 
@@ -80,9 +80,9 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   if (sheet_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
   for (const Row& row : sheet_.rows) {
     if (parse_performance(cell(row, "performance"))) continue;
-    throw BadInput(concat(path.string(), ": the performance of ", in_quotes(cell(row, "model")), " is ",
-                          in_quotes(cell(row, "performance")),
-                          "; write it as a plain number, such as 1234.5"));
+    throw BadInput(fmt::format("{}: the performance of {} is {}; write it as a plain number, such as 1234.5",
+                               path.string(), in_quotes(cell(row, "model")),
+                               in_quotes(cell(row, "performance"))));
   }
 }
 
@@ -133,7 +133,7 @@ Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
                                 !cell(row, "test_duration").empty() &&
                                 meaning_of(row, "test_duration") == meaning_of(newest, "test_duration");
     if (is_of_that_run && !matched.contains(&row))
-      lost.push_back(concat(cell(row, "model"), " (", cell(row, "metric"), ")"));
+      lost.push_back(fmt::format("{} ({})", cell(row, "model"), cell(row, "metric")));
   }
   return lost;
 }

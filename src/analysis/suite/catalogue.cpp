@@ -30,7 +30,7 @@ void check_keys(const Fields& fields, const std::string& where) {
     if (fields.find("workload") != nullptr)
       fields.refuse(
           key, "a workload's entry has no such key; put an option in `args`, or start a remark's key with _");
-    log_warning(concat(where, ": the key ", in_quotes(key), " is ignored"));
+    log_warning(fmt::format("{}: the key {} is ignored", where, in_quotes(key)));
   }
 }
 
@@ -141,18 +141,18 @@ Entry read_entry(const Json& json, const std::string& where, const fs::path& fol
 
 void add_entries(const Json& json, const fs::path& file, const std::string& prefix, Catalogue& catalogue) {
   if (!json.is_array())
-    throw BadInput(concat(file.string(), ": expected a list of entries, found ", brief(json)));
+    throw BadInput(fmt::format("{}: expected a list of entries, found {}", file.string(), brief(json)));
   int number = 0;
   std::set<std::string> names;
   for (const Entry& earlier : catalogue.entries) {
     if (earlier.name.starts_with(prefix)) names.insert(earlier.name);
   }
   for (const Json& item : json) {
-    const std::string where = concat(file.string(), ", entry ", ++number);
+    const std::string where = fmt::format("{}, entry {}", file.string(), ++number);
     Entry entry = read_entry(item, where, file.parent_path());
     entry.name.insert(0, prefix);
     if (!names.insert(entry.name).second)
-      throw BadInput(concat(where, ": an earlier entry is also named ", in_quotes(entry.name)));
+      throw BadInput(fmt::format("{}: an earlier entry is also named {}", where, in_quotes(entry.name)));
     catalogue.entries.push_back(std::move(entry));
   }
 }
@@ -172,7 +172,7 @@ Catalogue read_catalogue(const fs::path& path) {
   for (const auto& folder : fs::directory_iterator(path.parent_path() / "scripts", absent)) {
     if (fs::exists(folder.path() / "models.json", absent)) nested.insert(folder.path());
     if (fs::exists(folder.path() / "get_models_json.py", absent))
-      log_warning(concat(folder.path().string(), ": entries made by get_models_json.py are left out"));
+      log_warning(folder.path().string() + ": entries made by get_models_json.py are left out");
   }
   for (const fs::path& folder : nested) {
     const fs::path& file = catalogue.files.emplace_back(folder / "models.json");

@@ -35,8 +35,8 @@ const Row* Counterparts::of(const Row& row, std::string& why_not) {
   why_not = "the baseline has no such model and metric";
   const auto narrow_by = [&](const std::string& column) {
     if (earlier->rows.empty() || !known_columns_.contains(column)) return;
-    why_not = concat("the baseline's ", column, " is ", in_quotes(cell(*earlier->rows.back(), column)),
-                     ", not ", in_quotes(cell(row, column)));
+    why_not = fmt::format("the baseline's {} is {}, not {}", column,
+                          in_quotes(cell(*earlier->rows.back(), column)), in_quotes(cell(row, column)));
     earlier = earlier->alike(row, column);
     siblings = siblings->alike(row, column);
   };

@@ -39,10 +39,10 @@ Judgement judge_figure(const Case& run, const Row& earlier, const Row& row, doub
                                                   : -change;
   // The allowance keeps a change of exactly the limit from failing by rounding.
   if (worsening <= max_regression + 1e-12) return {Judgement::Gate::pass};
-  return {
-      .gate = Judgement::Gate::regression,
-      .note = concat("it was ", human_rate(before), ", and may move by ",
-                     significant(100 * max_regression, 4), way == Better::neither ? "% either way" : "%")};
+  return {.gate = Judgement::Gate::regression,
+          .note = fmt::format("it was {}, and may move by {}{}", human_rate(before),
+                              significant(100 * max_regression, 4),
+                              way == Better::neither ? "% either way" : "%")};
 }
 
 }  // namespace accelbench::suite

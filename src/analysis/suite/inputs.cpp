@@ -28,8 +28,8 @@ bool holds_path(const fs::path& folder, const fs::path& path) {
 std::string size_and_times(const fs::path& path) {
   struct stat facts{};
   if (stat(path.c_str(), &facts) != 0) return "absent";
-  return concat(facts.st_size, " ", facts.st_mtim.tv_sec, " ", facts.st_ctim.tv_sec, ".",
-                facts.st_ctim.tv_nsec);
+  return fmt::format("{} {} {}.{}", facts.st_size, facts.st_mtim.tv_sec, facts.st_ctim.tv_sec,
+                     facts.st_ctim.tv_nsec);
 }
 
 std::optional<std::string> small_file(const fs::path& path) {

@@ -16,7 +16,7 @@ void wait_for_lock(const Descriptor& file, StopSignal stop) {
     return stop == nullptr || stop() == 0;
   };
   if (file.lock(keeps_waiting) == Locking::unsupported)
-    log_warning(concat("no lock can be taken here (", std::strerror(errno), "); run one suite at a time"));
+    log_warning(fmt::format("no lock can be taken here ({}); run one suite at a time", std::strerror(errno)));
 }
 
 }  // namespace accelbench::suite

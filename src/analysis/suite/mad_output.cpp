@@ -67,9 +67,9 @@ void require_agreement(const Row& first, const Row& later) {
   if (later.at("metric") != first.at("metric") ||
       std::abs(parse_double(later.at("performance")).value() - figure) <= kLargestGap * std::abs(figure))
     return;
-  throw BadInput(concat("its log gives ", first.at("metric"), " as both ", first.at("performance"), " and ",
-                        later.at("performance"),
-                        "; print one `performance:` line, or use `multiple_results`"));
+  throw BadInput(fmt::format(
+      "its log gives {} as both {} and {}; print one `performance:` line, or use `multiple_results`",
+      first.at("metric"), first.at("performance"), later.at("performance")));
 }
 
 std::optional<Row> transformers_figure(std::string_view log) {
@@ -97,7 +97,7 @@ Sheet result_sheet(const Json& result) {
              {"training_precision", text_at(result, "/execution/precision")},
              {"n_gpus", text_at(result, "/execution/ranks")}};
   if (value_at(result, "/workload/model/slice") == true)
-    common["model"] += concat("_", text_at(result, "/workload/model/layers"), "-layer-slice");
+    common["model"] += fmt::format("_{}-layer-slice", text_at(result, "/workload/model/layers"));
 
   const Words pointers =
       text_at(result, "/kind") == "throughput"
@@ -121,7 +121,7 @@ Sheet result_sheet(const Json& result) {
 std::string mad_performance_line(const Json& result) {
   const Row headline = result_sheet(result).rows.front();
   const std::string& figure = cell(headline, "performance");
-  return figure.empty() ? "" : concat("performance: ", figure, " ", cell(headline, "metric"), "\n");
+  return figure.empty() ? "" : fmt::format("performance: {} {}\n", figure, cell(headline, "metric"));
 }
 
 std::string mad_results_csv(const Json& result) {
@@ -148,8 +148,8 @@ Row read_performance(std::string_view log) {
   }
   if (!first && malformed.empty()) first = transformers_figure(log);
   if (first) return *first;
-  throw BadInput(concat("its log has no line `performance: NUMBER METRIC`",
-                        malformed.empty() ? "" : ", only " + in_quotes(malformed)));
+  throw BadInput(fmt::format("its log has no line `performance: NUMBER METRIC`{}",
+                             malformed.empty() ? "" : ", only " + in_quotes(malformed)));
 }
 
 Sheet read_multiple_results(const std::filesystem::path& path) {
@@ -159,8 +159,8 @@ Sheet read_multiple_results(const std::filesystem::path& path) {
     const std::string& written = cell(row, "performance");
     const std::optional<double> value = parse_performance(written);
     if (!value && !written.empty()) {
-      log_warning(concat(path.string(), ": the performance of ", in_quotes(cell(row, "model")), ", ",
-                         in_quotes(written), ", is not a plain finite number"));
+      log_warning(fmt::format("{}: the performance of {}, {}, is not a plain finite number", path.string(),
+                              in_quotes(cell(row, "model")), in_quotes(written)));
     }
     const bool is_marked_failed = lowercase(cell(row, "status")).starts_with("fail");
     row["performance"] = value && !is_marked_failed ? number_text(*value) : "";

@@ -24,24 +24,24 @@ std::string Node::environment_csv(const Case& run) const {
       {"cpu_information"},
       {"Model name", cpu.name},
       {"Architecture", cpu.architecture},
-      {"Usable cores", concat(cpu.compute_units)},
+      {"Usable cores", fmt::format("{}", cpu.compute_units)},
       {"memory_information"},
-      {"Total bytes", concat(cpu.total_memory_bytes)},
-      {"Free bytes", concat(cpu.free_memory_bytes)},
+      {"Total bytes", fmt::format("{}", cpu.total_memory_bytes)},
+      {"Free bytes", fmt::format("{}", cpu.free_memory_bytes)},
       {"accelbench_information"},
-      {"Version", concat(build.version)},
-      {"Commit", concat(build.commit)},
-      {"Back end", concat(build.backend)},
+      {"Version", fmt::format("{}", build.version)},
+      {"Commit", fmt::format("{}", build.commit)},
+      {"Back end", fmt::format("{}", build.backend)},
       {"LibTorch", libtorch_version},
       {"gpu_information"},
-      {"GPUs that this build sees", concat(gpus.size())},
+      {"GPUs that this build sees", fmt::format("{}", gpus.size())},
   };
   for (const DeviceInfo& gpu : gpus) {
-    const std::string which = concat("GPU ", gpu.index, " ");
+    const std::string which = fmt::format("GPU {} ", gpu.index);
     lines.insert(lines.end(), {{which + "name", gpu.name},
                                {which + "architecture", gpu.architecture},
                                {which + "address", gpu.pci_address},
-                               {which + "memory bytes", concat(gpu.total_memory_bytes)},
+                               {which + "memory bytes", fmt::format("{}", gpu.total_memory_bytes)},
                                {which + "driver", gpu.driver_version},
                                {which + "runtime", gpu.runtime_version}});
   }
@@ -60,7 +60,7 @@ std::string Node::setup_digest(const Case& run) const {
   Words facts{run.name,
               run.workload,
               run.multiple_results,
-              concat(run.devices),
+              fmt::format("{}", run.devices),
               quote_words(run.args),
               quote_words(run.log_scan.errors),
               quote_words(run.log_scan.benign),
@@ -69,7 +69,7 @@ std::string Node::setup_digest(const Case& run) const {
               run.script.string(),
               libtorch_version,
               host_cpu().name,
-              concat(build_info().commit)};
+              fmt::format("{}", build_info().commit)};
   for (const DeviceInfo& gpu : gpus)
     facts.insert(facts.end(), {gpu.name, gpu.driver_version, gpu.runtime_version});
   for (const auto& variables : {tuning_variables(), run.variables}) {

@@ -28,7 +28,7 @@ struct Pipe {
 Pipe open_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw RunFailed(concat("cannot make a pipe: ", std::strerror(errno)));
+    throw RunFailed(fmt::format("cannot make a pipe: {}", std::strerror(errno)));
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
@@ -56,7 +56,7 @@ pid_t start_keeper(const Program& program, Pipe& output, Pipe& report) {
   }
   const int cause = errno;
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-  if (keeper < 0) throw RunFailed(concat("cannot start a process: ", std::strerror(cause)));
+  if (keeper < 0) throw RunFailed(fmt::format("cannot start a process: {}", std::strerror(cause)));
   report.writer.close();
   return keeper;
 }

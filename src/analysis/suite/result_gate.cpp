@@ -80,10 +80,10 @@ Judgement compare_results(const Case& run, const EarlierRun& earlier, const fs::
   const fs::path reference = find_result(run, earlier, result);
   if (reference.empty()) {
     return {.gate = Gate::inconclusive,
-            .note = concat(cell(earlier.row, "metric"), " alone cannot decide, and ",
-                           in_quotes(earlier.folder.string()),
-                           " holds no result of a healthy run with the baseline's figure; keep ",
-                           result.filename().string(), " beside the baseline, or make a new one")};
+            .note = fmt::format("{} alone cannot decide, and {} holds no result of a healthy run with the "
+                                "baseline's figure; keep {} beside the baseline, or make a new one",
+                                cell(earlier.row, "metric"), in_quotes(earlier.folder.string()),
+                                result.filename().string())};
   }
   try {
     const Comparison comparison = compare_files(run, reference, result, max_regression);
@@ -95,7 +95,8 @@ Judgement compare_results(const Case& run, const EarlierRun& earlier, const fs::
                     : verdict == Verdict::fail         ? Gate::regression
                     : verdict == Verdict::inconclusive ? Gate::inconclusive
                                                        : Gate::not_comparable,
-            .note = concat(speaker, comparison.summary(), place.empty() ? "" : "; first divergence: ", place),
+            .note = fmt::format("{}{}{}{}", speaker, comparison.summary(),
+                                place.empty() ? "" : "; first divergence: ", place),
             .baseline_result = reference};
   } catch (const BadInput& error) {
     return {.note = error.what(), .baseline_result = reference};

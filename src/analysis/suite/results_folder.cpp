@@ -37,7 +37,7 @@ void append_whole(const fs::path& path, const std::string& text) {
   const std::string cause = std::strerror(errno);
   std::error_code ignored;
   fs::resize_file(path, size, ignored);
-  throw RunFailed(concat("cannot write ", in_quotes(path.string()), ": ", cause));
+  throw RunFailed(fmt::format("cannot write {}: {}", in_quotes(path.string()), cause));
 }
 
 }  // namespace
@@ -60,12 +60,13 @@ void ResultsFolder::prepare() const {
   std::error_code error;
   fs::create_directories(state_file("").parent_path(), error);
   if (error)
-    throw BadInput(concat("cannot write in the folder ", in_quotes(path_.string()), ": ", error.message()));
+    throw BadInput(
+        fmt::format("cannot write in the folder {}: {}", in_quotes(path_.string()), error.message()));
   check_writable(perf_csv());
   check_writable(perf_html());
   const Descriptor held = lock_file("perf-lock", nullptr);
   if (!read_perf().columns.empty() && access(perf_csv().c_str(), W_OK) != 0)
-    throw BadInput(concat("cannot write ", in_quotes(perf_csv().string()), ": it is read-only"));
+    throw BadInput(fmt::format("cannot write {}: it is read-only", in_quotes(perf_csv().string())));
 }
 
 void ResultsFolder::append(const Sheet& measured) const {
@@ -75,8 +76,8 @@ void ResultsFolder::append(const Sheet& measured) const {
     whole = read_perf();
     const bool held_secrets = mask_rows(whole);
     if (held_secrets)
-      log_warning(concat(perf_csv().string(),
-                         " held secrets. They are masked now, but not in the copy that is moved aside"));
+      log_warning(perf_csv().string() +
+                  " held secrets. They are masked now, but not in the copy that is moved aside");
     whole.add_columns(measured.columns);
     whole.rows.insert(whole.rows.end(), measured.rows.begin(), measured.rows.end());
     const std::string header = csv_line(whole.columns);
@@ -87,7 +88,7 @@ void ResultsFolder::append(const Sheet& measured) const {
     }
   } catch (const std::runtime_error& failure) {
     std::fputs((csv_line(measured.columns) + csv_rows(measured.columns, measured.rows)).c_str(), stderr);
-    throw RunFailed(concat(failure.what(), ". The new rows are printed above instead"));
+    throw RunFailed(fmt::format("{}. The new rows are printed above instead", failure.what()));
   }
   write_file(perf_html(), sheet_html(shareable(std::move(whole), shows_hosts_)), Earlier::replaced);
 }
@@ -115,9 +116,9 @@ std::optional<Sheet> ResultsFolder::recall(const Case& run, const Setup& setup) 
     }
     if (change.empty())
       return Sheet{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
-    log_info(concat(run.label, " runs again: ", masked(change)));
+    log_info(fmt::format("{} runs again: {}", run.label, masked(change)));
   } catch (const std::exception& damage) {
-    log_warning(concat(run.label, " runs again: its record is damaged: ", damage.what()));
+    log_warning(fmt::format("{} runs again: its record is damaged: {}", run.label, damage.what()));
   }
   return std::nullopt;
 }

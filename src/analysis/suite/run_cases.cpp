@@ -46,15 +46,15 @@ Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const In
     if (runner.stop() != 0) break;
     Setup setup{runner.node.setup_digest(run), inputs.stamps(run)};
     const std::optional<Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
-    log_info(concat("[", summary.attempts.size() + 1, "/", cases.size(), "] ", run.label,
-                    earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
+    log_info(fmt::format("[{}/{}] {}{}", summary.attempts.size() + 1, cases.size(), run.label,
+                         earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
     if (!earlier) folder.forget(run);
     Attempt& attempt = summary.attempts.emplace_back(
         earlier ? Attempt{.run = &run, .measured = *earlier, .is_resumed = true} : runner.attempt(run));
     attempt.judgements.resize(attempt.measured.rows.size());
     if (baseline) judge_attempt(*baseline, folder, attempt);
     if (!attempt.failure.empty()) {
-      log_error(concat(run.label, ": ", attempt.failure));
+      log_error(fmt::format("{}: {}", run.label, attempt.failure));
       folder.forget(run);
     }
     if (earlier) continue;

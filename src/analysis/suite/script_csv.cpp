@@ -49,7 +49,7 @@ void ScriptCsv::collect(const fs::path& kept, const Secrets& secrets) {
   } catch (const BadInput&) {
     return;  // figures() says what is wrong with it
   } catch (const RunFailed& failure) {
-    return log_warning(concat(failure.what(), "; it stays in ", found_.string()));
+    return log_warning(fmt::format("{}; it stays in {}", failure.what(), found_.string()));
   }
   if (!is_in_place) fs::remove(std::exchange(found_, kept));
 }
@@ -59,7 +59,7 @@ Sheet ScriptCsv::figures() const {
   Sheet sheet = read_multiple_results(found_);
   std::erase(sheet.columns, "");
   for (Row& row : sheet.rows) {
-    row["model"] = concat(run_.name, "_", cell(row, "model"));
+    row["model"] = fmt::format("{}_{}", run_.name, cell(row, "model"));
     for (const char* ours : {"", "relative_change", "test_duration"}) row.erase(ours);
   }
   return sheet;

@@ -22,7 +22,7 @@ std::string masked_cell(const std::string& column, const std::string& text) {
 Secrets::Secrets(const Entry& entry) {
   masked_words(entry.args, &values_);
   Words settings{entry.url, entry.data};
-  for (const auto& [name, value] : entry.variables) settings.push_back(concat(name, "=", value));
+  for (const auto& [name, value] : entry.variables) settings.push_back(fmt::format("{}={}", name, value));
   for (char** variable = environ; *variable != nullptr; ++variable) settings.emplace_back(*variable);
   masked_words(settings, &values_);
   for (const std::string& value : Words(values_)) {

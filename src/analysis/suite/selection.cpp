@@ -35,12 +35,12 @@ void set_option(Case& run, const std::string& key, const std::string& value) {
   if (key == (run.workload.empty() ? "n_gpus" : "ranks")) {
     const std::optional<int64_t> devices = parse_devices(value);
     if (!devices) {
-      throw BadInput(concat(run.entry_name, ": ", key, " is ", in_quotes(value),
-                            ": it must be a whole number from 1 to 1024, or -1 for all"));
+      throw BadInput(fmt::format("{}: {} is {}: it must be a whole number from 1 to 1024, or -1 for all",
+                                 run.entry_name, key, in_quotes(value)));
     }
     run.devices = *devices;
   } else if (!run.workload.empty() && (value == "true" || value == "false")) {
-    run.args.push_back(concat("--", key, "=", value));
+    run.args.push_back(fmt::format("--{}={}", key, value));
   } else {
     run.args.push_back("--" + key);
     if (!value.empty()) run.args.push_back(value);
@@ -52,9 +52,9 @@ void set_option(Case& run, const std::string& key, const std::string& value) {
 std::string name_suffix(const Axis& axis, const std::string& value) {
   const std::string& key = axis.key;
   if (masked_words({"--" + key, value}).back() != value)
-    return concat("_", key, "-", std::ranges::find(axis.values, value) - axis.values.begin() + 1);
+    return fmt::format("_{}-{}", key, std::ranges::find(axis.values, value) - axis.values.begin() + 1);
   const bool needs_key = parse_double(value) || has_word({"true", "false", "none", "full", "auto"}, value);
-  return needs_key ? concat("_", key, "-", value) : "_" + value;
+  return needs_key ? fmt::format("_{}-{}", key, value) : "_" + value;
 }
 
 std::vector<Case> expand(const Entry& entry, const Words& overrides) {
@@ -67,7 +67,7 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
     const std::string value = change.substr(std::min(equals + 1, change.size()));
     const auto axis = std::ranges::find(first.sweep, key, &Axis::key);
     if (value.empty() && (equals < change.size() || axis != first.sweep.end()))
-      throw BadInput(concat(entry.name, ": the override ", in_quotes(change), " needs a value"));
+      throw BadInput(fmt::format("{}: the override {} needs a value", entry.name, in_quotes(change)));
     if (axis != first.sweep.end()) {
       axis->values = {value};
     } else {
@@ -99,7 +99,7 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
 std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& selector) {
   const Words parts = split_list(selector, ':');
   if (selector.starts_with(':'))
-    throw BadInput(concat("--tags: ", in_quotes(selector), " lacks a name or tag"));
+    throw BadInput(fmt::format("--tags: {} lacks a name or tag", in_quotes(selector)));
   const Words overrides(parts.begin() + 1, parts.end());
   std::vector<Case> cases;
   Words known{"all"};
@@ -115,14 +115,14 @@ std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& select
       limits::refuse_count("--tags " + in_quotes(selector), "the number of runs", limits::kSuiteRuns);
   }
   if (cases.empty()) {
-    throw BadInput(concat("--tags: nothing in ", catalogue.source(), " has the name or tag ",
-                          in_quotes(parts[0]), ".", suggestion(parts[0], known)));
+    throw BadInput(fmt::format("--tags: nothing in {} has the name or tag {}.{}", catalogue.source(),
+                               in_quotes(parts[0]), suggestion(parts[0], known)));
   }
   return cases;
 }
 
 std::string identity(const Case& run) {
-  return concat(run.entry_name, "\n", run.name, "\n", run.devices, "\n", quote_words(run.args));
+  return fmt::format("{}\n{}\n{}\n{}", run.entry_name, run.name, run.devices, quote_words(run.args));
 }
 
 void assign_stems(std::vector<Case>& cases) {

@@ -25,7 +25,7 @@ std::string base_name(std::string_view path) {
   path = path.substr(0, path.find_last_not_of('/') + 1);
   const size_t slash = path.rfind('/');
   const bool is_host = scheme != std::string_view::npos && slash <= scheme + 2;
-  return is_host ? concat(path.substr(0, scheme), "://...") : std::string(path.substr(slash + 1));
+  return is_host ? fmt::format("{}://...", path.substr(0, scheme)) : std::string(path.substr(slash + 1));
 }
 
 std::string with_base_names(std::string_view text, std::string_view separators, bool takes_relative) {
@@ -67,7 +67,7 @@ Sheet shareable(Sheet sheet, bool shows_hosts) {
       hosts.push_back(&text);
     }
   }
-  for (std::string* host : hosts) *host = numbers.size() > 1 ? concat("host ", numbers.at(*host)) : "";
+  for (std::string* host : hosts) *host = numbers.size() > 1 ? fmt::format("host {}", numbers.at(*host)) : "";
   return sheet;
 }
 

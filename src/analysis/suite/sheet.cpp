@@ -57,8 +57,9 @@ void refuse_points_among_commas(const Sheet& sheet, const std::string& source) {
   if (std::ranges::none_of(sheet.rows, has_decimal_comma, figure)) return;
   for (const Row& row : sheet.rows) {
     if (!may_group_thousands(figure(row), '.')) continue;
-    throw BadInput(concat(source, ": ", in_quotes(figure(row)),
-                          " is ambiguous beside decimal commas; save it with no separator of thousands"));
+    throw BadInput(
+        fmt::format("{}: {} is ambiguous beside decimal commas; save it with no separator of thousands",
+                    source, in_quotes(figure(row))));
   }
 }
 
@@ -69,10 +70,10 @@ char find_delimiter(std::string_view text, const std::string& source) {
     RowReader reader(text, delimiter);
     if (!find_header(reader).empty()) return delimiter;
   }
-  throw BadInput(concat(source, ": it needs a header with the columns model, performance and metric, and ",
-                        trimmed(text).empty()
-                            ? "is empty"
-                            : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
+  throw BadInput(
+      fmt::format("{}: it needs a header with the columns model, performance and metric, and {}", source,
+                  trimmed(text).empty() ? "is empty"
+                                        : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
 }
 
 void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
@@ -82,14 +83,14 @@ void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
     if (name.size() > limits::kNameBytes)
       limits::refuse_bytes(source, "the length of a column's name", limits::kNameBytes);
     if (!name.empty() && std::ranges::count(sheet.columns, name) > 1)
-      throw BadInput(concat(source, ": two columns are named ", in_quotes(name)));
+      throw BadInput(fmt::format("{}: two columns are named {}", source, in_quotes(name)));
   }
   while (reader.next()) {
     if (reader.has_open_quote())
-      throw BadInput(concat(source, ", line ", reader.line(), ": a quote is never closed"));
+      throw BadInput(fmt::format("{}, line {}: a quote is never closed", source, reader.line()));
     if (reader.cells().size() > sheet.columns.size()) {
-      throw BadInput(concat(source, ", line ", reader.line(), ": ", reader.cells().size(), " cells under ",
-                            sheet.columns.size(), " columns; a cell with a comma needs quotes"));
+      throw BadInput(fmt::format("{}, line {}: {} cells under {} columns; a cell with a comma needs quotes",
+                                 source, reader.line(), reader.cells().size(), sheet.columns.size()));
     }
     Row row;
     for (size_t i = 0; i < reader.cells().size(); ++i) row[sheet.columns[i]] = plain_cell(reader.cell(i));
@@ -168,7 +169,7 @@ std::string csv_line(const Words& cells, char delimiter) {
     for (const char c : text) inner.append(c == '"' ? 2 : 1, c);
     // Any of these may be a spreadsheet's delimiter.
     const bool needs_quotes = text.find_first_of(",;|\t\"\r\n") != std::string::npos;
-    written.push_back(needs_quotes ? concat('"', inner, '"') : inner);
+    written.push_back(needs_quotes ? fmt::format("{}{}{}", '"', inner, '"') : inner);
   }
   return join(written, {&delimiter, 1}) + "\n";
 }

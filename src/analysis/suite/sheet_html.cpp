@@ -26,7 +26,7 @@ tr.failure { background: #e333; }
 )";
 
 std::string element(std::string_view tag, const std::string& text) {
-  return concat("<", tag, ">", markup_text(text), "</", tag, ">");
+  return fmt::format("<{}>{}</{}>", tag, markup_text(text), tag);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ std::string sheet_html(const Sheet& sheet) {
   std::erase_if(shown.columns, [&](const std::string& column) {
     return std::ranges::all_of(sheet.rows, [&](const Row& row) { return cell(row, column).empty(); });
   });
-  std::string html = concat(kPageStart, "<thead><tr>");
+  std::string html = fmt::format("{}<thead><tr>", kPageStart);
   for (const std::string& column : shown.columns) html += element("th", column);
   html += "</tr></thead>\n<tbody>\n";
   for (const Row& row : sheet.rows) {

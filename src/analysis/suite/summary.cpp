@@ -51,8 +51,8 @@ Words table_row(const Attempt& attempt, size_t index) {
           shows_gate ? kGateLabels.at(static_cast<size_t>(judgement.gate)) : "FAILURE",
           figure ? human_rate(*figure) : "",
           cell(row, "metric"),
-          change ? concat(*change > 0 ? "+" : "", percent(*change, 2)) : "",
-          concat(attempt.is_resumed ? "(measured earlier) " : "", join(notes, "; "))};
+          change ? fmt::format("{}{}", *change > 0 ? "+" : "", percent(*change, 2)) : "",
+          fmt::format("{}{}", attempt.is_resumed ? "(measured earlier) " : "", join(notes, "; "))};
 }
 
 Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
@@ -86,13 +86,14 @@ std::string Summary::table() const {
       rows.add({lost, "REGRESSION", "", "", "", "the baseline has it, and this run does not"});
   }
   const Tally counts = tally(attempts);
-  Words parts{concat(counts.succeeded, " of ", selected, " runs succeeded")};
-  if (counts.regressed > 0) parts.push_back(concat("figures that regressed: ", counts.regressed));
-  if (counts.not_comparable > 0) parts.push_back(concat("figures with no baseline: ", counts.not_comparable));
+  Words parts{fmt::format("{} of {} runs succeeded", counts.succeeded, selected)};
+  if (counts.regressed > 0) parts.push_back(fmt::format("figures that regressed: {}", counts.regressed));
+  if (counts.not_comparable > 0)
+    parts.push_back(fmt::format("figures with no baseline: {}", counts.not_comparable));
   if (counts.inconclusive > 0)
-    parts.push_back(concat("figures that are inconclusive: ", counts.inconclusive));
+    parts.push_back(fmt::format("figures that are inconclusive: {}", counts.inconclusive));
   if (static_cast<size_t>(counts.succeeded) < selected) parts.emplace_back("--resume runs the rest");
-  return concat(rows.text(), "\n", join(parts, "; "), "\n");
+  return fmt::format("{}\n{}\n", rows.text(), join(parts, "; "));
 }
 
 Json Summary::json(const ResultsFolder& folder) const {

@@ -42,7 +42,8 @@ std::string quote_words(const Words& words) {
   for (const std::string& word : words) {
     std::string inner;
     for (const char c : word) inner += c == '\'' ? R"('\'')" : std::string(1, c);
-    quoted.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word : concat("'", inner, "'"));
+    quoted.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word
+                                                                          : fmt::format("'{}'", inner));
   }
   return join(quoted, " ");
 }

@@ -1,7 +1,6 @@
 #include "bench/checkpoints/checkpoints.hpp"
 
 #include <algorithm>
-#include <iomanip>
 #include <random>
 
 #include "bench/checkpoints/resumption.hpp"
@@ -23,8 +22,9 @@ Checkpoints::Checkpoints(CheckpointSettings settings, Ranks& ranks, Warnings& wa
 void Checkpoints::open_folder() {
   const std::vector<int64_t> steps = folder_.emplace(settings_.folder, settings_.bytes).steps();
   if (!steps.empty() && !settings_.resume) {
-    throw BadInput(concat("--checkpoint-dir already holds ", in_quotes(path_of(steps.front()).string()),
-                          "; add --resume to continue it, or choose another folder"));
+    throw BadInput(fmt::format(
+        "--checkpoint-dir already holds {}; add --resume to continue it, or choose another folder",
+        in_quotes(path_of(steps.front()).string())));
   }
   for (const int64_t step : steps) {
     try {
@@ -38,7 +38,7 @@ void Checkpoints::open_folder() {
 
 void Checkpoints::require_shared_folder() {
   const std::string name = ranks_.on_first([&] {
-    const std::string unique = concat(".seen-", std::random_device()());
+    const std::string unique = fmt::format(".seen-{}", std::random_device()());
     write_file(settings_.folder / unique, "");
     return unique;
   });
@@ -47,8 +47,9 @@ void Checkpoints::require_shared_folder() {
   if (ranks_.is_first()) fs::remove(settings_.folder / name, ignored);
   const auto blind = std::ranges::find(seen, Json(false));
   if (blind == seen.end()) return;
-  throw SharedBadInput(concat("--checkpoint-dir must be one folder that all nodes share, and rank ",
-                              blind - seen.begin(), " does not see rank 0's"));
+  throw SharedBadInput(fmt::format(
+      "--checkpoint-dir must be one folder that all nodes share, and rank {} does not see rank 0's",
+      blind - seen.begin()));
 }
 
 CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
@@ -56,8 +57,7 @@ CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
   const int64_t step = std::ssize(history.steps);
   const fs::path unfinished = settings_.folder / unfinished_checkpoint_name(step);
   const auto file_of = [&](int64_t rank) {
-    return concat("shard-", std::setfill('0'), std::setw(5), rank, "-of-", std::setw(5), ranks_.count(),
-                  ".safetensors");
+    return fmt::format("shard-{:05}-of-{:05}.safetensors", rank, ranks_.count());
   };
   try {
     ranks_.together([&] {
@@ -78,8 +78,8 @@ CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
     throw;
   }
   const CheckpointSave saved{step, monotonic_seconds() - started_s, settings_.bytes};
-  log_info(concat("saved ", path_of(step).string(), ", ", human_bytes(saved.bytes), " in ",
-                  human_duration(saved.seconds)));
+  log_info(fmt::format("saved {}, {} in {}", path_of(step).string(), human_bytes(saved.bytes),
+                       human_duration(saved.seconds)));
   return saved;
 }
 
@@ -101,8 +101,8 @@ std::optional<Manifest> Checkpoints::verified(int64_t step) {
   const auto found = std::ranges::find_if(all, &Json::is_string);
   if (found == all.end()) return manifest;
   const std::string name = ranks_.on_first([&] { return folder_->set_aside(step); });
-  warnings_.add(concat("the checkpoint of step ", step, " is damaged, and is now ", name, ": ",
-                       found->get<std::string>()));
+  warnings_.add(fmt::format("the checkpoint of step {} is damaged, and is now {}: {}", step, name,
+                            found->get<std::string>()));
   return std::nullopt;
 }
 
@@ -136,7 +136,7 @@ std::optional<History> Checkpoints::restore(Trainer& trainer) {
   for (const ShardFile& file : manifest->files) files.push_back(path_of(step) / file.name);
   ranks_.together([&] { trainer.load_state(files, step); });
   restore_seconds_ += monotonic_seconds() - started_s;
-  log_info(concat("continuing from ", path_of(step).string()));
+  log_info("continuing from " + path_of(step).string());
   const std::vector<Difference> changed =
       changes_since(*manifest, settings_.identity, setup_as_run(settings_.setup, trainer.facts()));
   // The manifest holds rank 0's set-up, and other nodes may have another processor or driver.

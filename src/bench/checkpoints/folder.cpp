@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <iomanip>
 
 #include "accelbench/error.hpp"
 #include "util/text.hpp"
@@ -18,8 +17,8 @@ int open_lock_file(const fs::path& folder) {
   fs::create_directories(folder, error);
   const int lock = open((folder / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (lock >= 0) return lock;
-  throw BadInput(concat("--checkpoint-dir: cannot write in ", in_quotes(folder.string()), ": ",
-                        error ? error.message() : std::strerror(errno)));
+  throw BadInput(fmt::format("--checkpoint-dir: cannot write in {}: {}", in_quotes(folder.string()),
+                             error ? error.message() : std::strerror(errno)));
 }
 
 /// The steps of the entries that `name_for` would have named, newest first.
@@ -41,14 +40,14 @@ void sync_folder(const fs::path& folder) {
 
 }  // namespace
 
-std::string checkpoint_name(int64_t step) { return concat("step-", std::setw(9), std::setfill('0'), step); }
+std::string checkpoint_name(int64_t step) { return fmt::format("step-{:09}", step); }
 std::string unfinished_checkpoint_name(int64_t step) { return checkpoint_name(step) + ".partial"; }
 
 CheckpointFolder::CheckpointFolder(const fs::path& path, double checkpoint_bytes)
     : path_(path), checkpoint_bytes_(checkpoint_bytes), lock_(open_lock_file(path)) {
   // The run before may take a moment to end. Some network file systems have no locks.
   if (lock_.lock([](double waited_s) { return waited_s < 5; }) == Locking::given_up)
-    throw BadInput(concat("--checkpoint-dir ", in_quotes(path.string()), " is in use by another run"));
+    throw BadInput(fmt::format("--checkpoint-dir {} is in use by another run", in_quotes(path.string())));
   clear_unfinished();
 }
 
@@ -62,9 +61,9 @@ double CheckpointFolder::free_bytes() const {
 void CheckpointFolder::require_room() const {
   const double needed = checkpoint_bytes_ * static_cast<double>(2 - std::min<size_t>(steps().size(), 2));
   if (needed <= free_bytes()) return;
-  throw RunFailed(concat("--checkpoint-dir ", in_quotes(path_.string()), " has only ",
-                         human_bytes(free_bytes()), " free. A checkpoint takes ",
-                         human_bytes(checkpoint_bytes_), ", and one is kept until the next is whole"));
+  throw RunFailed(fmt::format(
+      "--checkpoint-dir {} has only {} free. A checkpoint takes {}, and one is kept until the next is whole",
+      in_quotes(path_.string()), human_bytes(free_bytes()), human_bytes(checkpoint_bytes_)));
 }
 
 void CheckpointFolder::begin(int64_t step) const {
@@ -74,8 +73,8 @@ void CheckpointFolder::begin(int64_t step) const {
   if (free_bytes() < checkpoint_bytes_) error = std::make_error_code(std::errc::no_space_on_device);
   if (!error) fs::create_directory(path_ / unfinished_checkpoint_name(step), error);
   if (error) {
-    throw RunFailed(concat("cannot write a checkpoint of ", human_bytes(checkpoint_bytes_), " in ",
-                           in_quotes(path_.string()), ": ", error.message()));
+    throw RunFailed(fmt::format("cannot write a checkpoint of {} in {}: {}", human_bytes(checkpoint_bytes_),
+                                in_quotes(path_.string()), error.message()));
   }
 }
 
@@ -103,7 +102,7 @@ std::string CheckpointFolder::set_aside(int64_t step) const {
   std::string name = checkpoint_name(step) + ".damaged";
   std::error_code ignored;
   for (int number = 2; fs::exists(path_ / name, ignored); ++number)
-    name = concat(checkpoint_name(step), ".damaged", number);
+    name = fmt::format("{}.damaged{}", checkpoint_name(step), number);
   rename(checkpoint_name(step), name);
   return name;
 }
@@ -112,7 +111,7 @@ void CheckpointFolder::rename(const std::string& from, const std::string& to) co
   std::error_code error;
   fs::rename(path_ / from, path_ / to, error);
   if (error)
-    throw RunFailed(concat("cannot rename ", in_quotes((path_ / from).string()), ": ", error.message()));
+    throw RunFailed(fmt::format("cannot rename {}: {}", in_quotes((path_ / from).string()), error.message()));
 }
 
 }  // namespace accelbench

@@ -88,8 +88,8 @@ Manifest read_manifest(const std::filesystem::path& checkpoint) {
   } catch (const BadInput& error) {
     throw DamagedCheckpoint(error.what());
   }
-  throw BadInput(
-      concat(path.string(), " is ", in_quotes(schema), ", and this version reads ", kCheckpointSchema));
+  throw BadInput(fmt::format("{} is {}, and this version reads {}", path.string(), in_quotes(schema),
+                             kCheckpointSchema));
 }
 
 void verify_shard(const std::filesystem::path& checkpoint, const ShardFile& file) {

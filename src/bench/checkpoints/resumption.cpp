@@ -21,18 +21,20 @@ void require_same_identity(const std::filesystem::path& checkpoint, const Manife
                            const Json& identity) {
   const std::vector<Difference> found = differences_in_shared_keys(manifest.identity, identity);
   if (found.empty()) return;
-  throw BadInput(concat(checkpoint.string(), " is a checkpoint of another run. It differs from this one in ",
-                        describe(found),
-                        ". Continue it as it was started, or choose another --checkpoint-dir"));
+  throw BadInput(
+      fmt::format("{} is a checkpoint of another run. It differs from this one in {}. Continue it as it was "
+                  "started, or choose another --checkpoint-dir",
+                  checkpoint.string(), describe(found)));
 }
 
 void require_steps_left(const std::filesystem::path& checkpoint, const Manifest& manifest, const Json& setup,
                         const RunPlan& plan) {
   const int64_t done = std::ssize(manifest.history.steps);
   const auto refuse = [&](const std::string& reason) {
-    throw BadInput(concat(checkpoint.string(), " has ", done, " of the run's ", plan.total_steps(),
-                          " steps, ", reason,
-                          ". To measure again, choose another --checkpoint-dir or delete this one"));
+    throw BadInput(
+        fmt::format("{} has {} of the run's {} steps, {}. To measure again, choose another --checkpoint-dir "
+                    "or delete this one",
+                    checkpoint.string(), done, plan.total_steps(), reason));
   };
   if (plan.replicates > 0 && plan.continued_at(done).replicates == 0)
     refuse("which leaves nothing to time after a warm-up");

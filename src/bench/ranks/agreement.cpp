@@ -17,12 +17,13 @@ Share share_devices(Ranks& ranks, const DeviceInfo& device) {
   const int64_t on_machine = std::ranges::count(ranks.exchange(machine), Json(machine));
   // Scripts that set RANK themselves often leave out how many ranks a node has.
   const int64_t local_ranks = ranks.launch().local_ranks > 1 ? ranks.launch().local_ranks : on_machine;
-  const Json own{{"host", host},
-                 {"boot", boot},
-                 {"cores", machine + allowed_cores()},
-                 {"gpu", device.is_gpu ? concat(machine, device.pci_address, device.index) : ""},
-                 {"local_ranks", local_ranks},
-                 {"bytes", device.free_memory_bytes / (device.is_gpu ? 1 : on_machine)}};
+  const Json own{
+      {"host", host},
+      {"boot", boot},
+      {"cores", machine + allowed_cores()},
+      {"gpu", device.is_gpu ? fmt::format("{}{}{}", machine, device.pci_address, device.index) : ""},
+      {"local_ranks", local_ranks},
+      {"bytes", device.free_memory_bytes / (device.is_gpu ? 1 : on_machine)}};
   Share share{{device.is_gpu, own["bytes"], local_ranks}, 0};
   std::map<std::string, size_t> owners;
   for (const Json& other : ranks.exchange(own)) {
@@ -34,8 +35,8 @@ Share share_devices(Ranks& ranks, const DeviceInfo& device) {
     share.ranks_on_these_cores += other["cores"] == own["cores"] ? 1 : 0;
     const auto [owner, is_new] = owners.emplace(other["gpu"], rank);
     if (is_new || owner->first.empty()) continue;
-    throw SharedBadInput(concat("ranks ", owner->second, " and ", rank, " would share one GPU on ",
-                                other["host"].get<std::string>(), "; start one rank for each GPU"));
+    throw SharedBadInput(fmt::format("ranks {} and {} would share one GPU on {}; start one rank for each GPU",
+                                     owner->second, rank, other["host"].get<std::string>()));
   }
   return share;
 }
@@ -46,10 +47,10 @@ void check_shard_groups(const Job& job, const Share& share) {
   for (int64_t rank = 0; rank < job.ranks; ++rank) {
     const int64_t first = rank - rank % group;
     if (share.machines[rank] == share.machines[first]) continue;
-    throw BadInput(concat(
-        "ranks ", first, " and ", rank,
-        " are in one shard group but on two nodes, which is slow. "
-        "Have the launcher number the ranks node by node, with a --shard-size that divides a node's ranks"));
+    throw BadInput(
+        fmt::format("ranks {} and {} are in one shard group but on two nodes, which is slow. Have the "
+                    "launcher number the ranks node by node, with a --shard-size that divides a node's ranks",
+                    first, rank));
   }
 }
 
@@ -60,7 +61,7 @@ void require_agreement(Ranks& ranks, const std::function<Json()>& settings) {
   for (size_t rank = 1; rank < all.size(); ++rank) {
     const std::vector<Difference> found = differences(all.front(), all[rank], "");
     if (!found.empty())
-      throw SharedBadInput(concat("ranks 0 and ", rank, " have different jobs: ", describe(found)));
+      throw SharedBadInput(fmt::format("ranks 0 and {} have different jobs: {}", rank, describe(found)));
   }
 }
 

@@ -7,7 +7,7 @@
 
 namespace accelbench {
 
-std::string heartbeat_key(int64_t rank) { return concat("heartbeat/", rank); }
+std::string heartbeat_key(int64_t rank) { return fmt::format("heartbeat/{}", rank); }
 
 std::vector<Heartbeat> read_heartbeats(SharedStore& store, int64_t ranks) {
   std::vector<Heartbeat> heartbeats(ranks);
@@ -28,13 +28,13 @@ std::string diagnosis(const std::vector<Heartbeat>& before, const std::vector<He
   std::vector<std::string> behind;
   for (size_t rank = 0; rank < after.size(); ++rank) {
     const Heartbeat& last = after[rank];
-    const std::string name = concat("rank ", rank, last.host.empty() ? "" : " on ", last.host);
+    const std::string name = fmt::format("rank {}{}{}", rank, last.host.empty() ? "" : " on ", last.host);
     if (last.count == before[rank].count && silent.size() < kMostNamed) silent.push_back(name);
     if (last.meetings == least.meetings && last.meetings < most.meetings && behind.size() < kMostNamed)
       behind.push_back(name);
   }
-  if (!silent.empty()) return concat("lost ", join(silent), ", which died or was stopped: ", symptom);
-  if (!behind.empty()) return concat(join(behind), " hangs, or is far behind the others: ", symptom);
+  if (!silent.empty()) return fmt::format("lost {}, which died or was stopped: {}", join(silent), symptom);
+  if (!behind.empty()) return fmt::format("{} hangs, or is far behind the others: {}", join(behind), symptom);
   return symptom + ", though every rank is alive: look at the devices and the network, or raise --timeout";
 }
 

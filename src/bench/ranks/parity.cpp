@@ -10,9 +10,10 @@ namespace accelbench {
 std::string Disagreement::text() const {
   std::vector<std::string> numbers(ranks.size());
   std::ranges::transform(ranks, numbers.begin(), [](int64_t rank) { return std::to_string(rank); });
-  if (!is_outvoted) return concat("ranks ", join(numbers), " disagree, and no majority says which is right");
-  return ranks.size() == 1 ? concat("rank ", ranks.front(), " disagrees with its replicas")
-                           : concat("ranks ", join(numbers), " disagree with their replicas");
+  if (!is_outvoted)
+    return fmt::format("ranks {} disagree, and no majority says which is right", join(numbers));
+  return ranks.size() == 1 ? fmt::format("rank {} disagrees with its replicas", ranks.front())
+                           : fmt::format("ranks {} disagree with their replicas", join(numbers));
 }
 
 Disagreement find_disagreement(const std::vector<std::string>& digests, int64_t shard_size) {

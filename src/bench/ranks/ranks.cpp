@@ -30,7 +30,7 @@ Ranks::Ranks(Launch launch, std::unique_ptr<SharedStore> store, double timeout_s
 
 std::vector<std::string> Ranks::keys_of_all(const std::string& prefix) const {
   std::vector<std::string> keys(count());
-  for (int64_t other = 0; other < count(); ++other) keys[other] = concat(prefix, "/", other);
+  for (int64_t other = 0; other < count(); ++other) keys[other] = fmt::format("{}/{}", prefix, other);
   return keys;
 }
 
@@ -62,18 +62,18 @@ std::vector<Json> Ranks::exchange(const Json& value) {
   if (!store_) return {value};
   const auto guard = waiting();
   count_meeting();
-  const std::string round = concat("round/", ++round_);
+  const std::string round = fmt::format("round/{}", ++round_);
   try {
-    store_->set(concat(round, "/", rank()), packed(value));
+    store_->set(fmt::format("{}/{}", round, rank()), packed(value));
     if (is_first()) {
       const std::vector<std::string> keys = keys_of_all(round);
       await(keys);
-      store_->set(round, concat("[", join(store_->get_all(keys), ","), "]"));
-      store_->erase(concat("round/", round_ - 1));
+      store_->set(round, fmt::format("[{}]", join(store_->get_all(keys), ",")));
+      store_->erase(fmt::format("round/{}", round_ - 1));
     }
     await({round});
     const Json values = Json::parse(store_->get_all({round}).front());
-    store_->erase(concat(round, "/", rank()));
+    store_->erase(fmt::format("{}/{}", round, rank()));
     return {values.begin(), values.end()};
   } catch (const std::exception& error) {
     lose_contact(error);
@@ -97,7 +97,7 @@ void Ranks::together(const std::function<void()>& work) {
     return other.is_object() && other["message"] == (*first)["message"];
   });
   const std::string place =
-      is_everywhere ? "" : concat("rank ", first - outcomes.begin(), " on ", first->value("host", ""), ": ");
+      is_everywhere ? "" : fmt::format("rank {} on {}: ", first - outcomes.begin(), first->value("host", ""));
   if ((*first)["is_bad_input"] == true) throw SharedBadInput(place + first->value("message", ""));
   throw SharedFailure(place + first->value("message", ""));
 }
@@ -149,7 +149,7 @@ void Ranks::leave(int exit_code) {
       watchdog_->expect_departures();
       exchange({});
       // Rank 0 serves the store, so it goes last.
-      store_->set(concat("gone/", rank()), "yes");
+      store_->set(fmt::format("gone/{}", rank()), "yes");
       if (is_first()) await(keys_of_all("gone"));
       watchdog_->dismiss();
     }

@@ -23,7 +23,7 @@ sockaddr* generic(sockaddr_un& address) { return reinterpret_cast<sockaddr*>(&ad
 sockaddr_un job_socket_name(const Launch& launch) {
   sockaddr_un address{.sun_family = AF_UNIX};
   // A leading zero byte makes the name abstract.
-  const std::string name = concat("accelbench-", getuid(), "-", Digest().add(launch.job_id).hex());
+  const std::string name = fmt::format("accelbench-{}-{}", getuid(), Digest().add(launch.job_id).hex());
   name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
   return address;
 }
@@ -44,12 +44,12 @@ void hand_out_port(const Launch& launch, uint16_t port, double timeout_s) {
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (bind(listener.get(), generic(name), sizeof name) != 0 || listen(listener.get(), SOMAXCONN) != 0) {
     if (errno != EADDRINUSE)
-      throw RunFailed(concat("cannot listen for the other ranks: ", std::strerror(errno)));
+      throw RunFailed(fmt::format("cannot listen for the other ranks: {}", std::strerror(errno)));
     throw BadInput("another job is starting here under the same name; give each its own ACCELBENCH_JOB_ID");
   }
   for (int64_t joined = 1; joined < launch.ranks;) {
     if (!is_readable_by(listener, deadline_s))
-      throw RunFailed(concat("only ", joined, " of ", launch.ranks, " ranks started within --timeout"));
+      throw RunFailed(fmt::format("only {} of {} ranks started within --timeout", joined, launch.ranks));
     const Descriptor peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (send(peer.get(), &port, sizeof port, MSG_NOSIGNAL) == sizeof port) ++joined;
   }
@@ -73,21 +73,21 @@ std::string agree_on_prefix(SharedStore& store, const Launch& launch, double tim
   const double deadline_s = monotonic_seconds() + timeout_s;
   const auto wait_for = [&](int64_t rank) {
     if (monotonic_seconds() > deadline_s)
-      throw RunFailed(concat("rank ", rank, " did not start within --timeout"));
+      throw RunFailed(fmt::format("rank {} did not start within --timeout", rank));
     sleep_seconds(0.01);
   };
-  const auto name_key = [](int64_t rank) { return concat("accelbench/name/", rank); };
+  const auto name_key = [](int64_t rank) { return fmt::format("accelbench/name/{}", rank); };
   std::random_device random;
-  std::string own = concat("accelbench/", random(), "-", random());
+  std::string own = fmt::format("accelbench/{}-{}", random(), random());
   if (launch.rank > 0) {
     store.set(name_key(launch.rank), own);
     while (!store.has_all({own})) wait_for(0);
     std::string prefix = store.get_all({own}).front();
-    store.set(concat(prefix, "/joined/", launch.rank), "yes");
+    store.set(fmt::format("{}/joined/{}", prefix, launch.rank), "yes");
     return prefix;
   }
   for (int64_t rank = 1; rank < launch.ranks; ++rank) {
-    for (; !store.has_all({concat(own, "/joined/", rank)}); wait_for(rank)) {
+    for (; !store.has_all({fmt::format("{}/joined/{}", own, rank)}); wait_for(rank)) {
       if (store.has_all({name_key(rank)})) store.set(store.get_all({name_key(rank)}).front(), own);
     }
   }

@@ -64,7 +64,7 @@ Listener listen_for_ranks(const Launch& launch, uint16_t port) {
   const std::string host = meeting_host(launch);
   std::vector<SocketAddress> addresses = look_up(host, port);
   if (addresses.empty())
-    throw BadInput(concat("MASTER_ADDR is ", in_quotes(host), ", which is no known host"));
+    throw BadInput(fmt::format("MASTER_ADDR is {}, which is no known host", in_quotes(host)));
   if (launch.local_ranks < launch.ranks) {
     if (may_lead_others_elsewhere(host, addresses)) addresses.clear();
     // These also serve an address that is not this node's own, but is forwarded to it.
@@ -85,8 +85,8 @@ Listener listen_for_ranks(const Launch& launch, uint16_t port) {
     close(listener);
     if (error == EADDRINUSE) break;
   }
-  throw RunFailed(concat("cannot listen for the other ranks at ", host,
-                         port == 0 ? "" : concat(", MASTER_PORT ", port), ": ", std::strerror(error)));
+  throw RunFailed(fmt::format("cannot listen for the other ranks at {}{}: {}", host,
+                              port == 0 ? "" : fmt::format(", MASTER_PORT {}", port), std::strerror(error)));
 }
 
 Descriptor connect_to_first_rank(const Launch& launch, uint16_t port) {
@@ -107,8 +107,8 @@ std::string address_towards(const std::string& host) {
         getsockname(probe.get(), own.get(), &own.size) == 0)
       return own.text().first;
   }
-  throw BadInput(concat("cannot reach the ranks at ", in_quotes(host), ": ",
-                        addresses.empty() ? "it is no known host" : "this node has no route to it"));
+  throw BadInput(fmt::format("cannot reach the ranks at {}: {}", in_quotes(host),
+                             addresses.empty() ? "it is no known host" : "this node has no route to it"));
 }
 
 bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "::1"; }

@@ -55,7 +55,7 @@ std::string Watchdog::announce(const std::string& cause) {
   {
     const std::lock_guard lock(mutex_);
     if (!findings_.own_cause)
-      findings_.own_cause = concat("rank ", launch_.rank, " on ", host_name(), ": ", cause);
+      findings_.own_cause = fmt::format("rank {} on {}: {}", launch_.rank, host_name(), cause);
   }
   return await_failure();
 }
@@ -68,7 +68,7 @@ std::string Watchdog::investigate(const std::string& symptom) {
 
 void Watchdog::report_death(int64_t rank, const std::string& host) {
   if (expects_departures_) return;
-  const std::string cause = concat("lost rank ", rank, " on ", host, ", which died");
+  const std::string cause = fmt::format("lost rank {} on {}, which died", rank, host);
   std::unique_lock lock(mutex_);
   if (findings_.own_cause) return;
   findings_.own_cause = cause;
@@ -88,7 +88,7 @@ void Watchdog::handle_failure(const std::string& failure) {
 
 void Watchdog::suspect_timeout() {
   if (waits_ > 0 && monotonic_seconds() - waiting_since_s_ >= timeout_s_)
-    suspect(concat("no progress within --timeout, ", timeout_s_, " s"));
+    suspect(fmt::format("no progress within --timeout, {:g} s", timeout_s_));
 }
 
 void Watchdog::suspect(const std::string& symptom) {
@@ -118,7 +118,7 @@ std::string Watchdog::await_failure() const {
 
 std::string Watchdog::lost_store_message(const char* what) const {
   return findings().own_cause.value_or(
-      concat("lost ", launch_.launcher_serves ? "torchrun" : "rank 0", ", which ", what));
+      fmt::format("lost {}, which {}", launch_.launcher_serves ? "torchrun" : "rank 0", what));
 }
 
 // NCCL may abort the process over a lost rank before the timeout, so that rank is named early.
@@ -128,7 +128,7 @@ void Watchdog::look_at_neighbour() {
   const std::string beat = store_->get_all({heartbeat_key(neighbour)}).front();
   const bool was_silent = std::exchange(is_neighbour_silent_, std::exchange(neighbours_beat_, beat) == beat);
   if (is_neighbour_silent_ && !was_silent)
-    log_error(concat("rank ", neighbour, " on ", beat.substr(beat.rfind(' ') + 1), " has fallen silent"));
+    log_error(fmt::format("rank {} on {} has fallen silent", neighbour, beat.substr(beat.rfind(' ') + 1)));
 }
 
 void Watchdog::beat() {
@@ -137,7 +137,7 @@ void Watchdog::beat() {
   int beats_since_suspected = 0;
   try {
     for (int64_t count = 1; !is_dismissed_; ++count, sleep_seconds(beat_interval_s_)) {
-      store_->set(heartbeat_key(launch_.rank), concat(count, " ", meetings_.load(), " ", host));
+      store_->set(heartbeat_key(launch_.rank), fmt::format("{} {} {}", count, meetings_.load(), host));
       const Findings known = findings();
       if (store_->has_all({kFailureKey})) {
         declare(store_->get_all({kFailureKey}).front());

@@ -36,7 +36,8 @@ void check_shape(const Runtime& runtime, const CaseShape& shape, bool with_fp8,
   const SharedOps unused{Products(runtime.products), nullptr};
   const auto fused = fused_ops(unused, *runtime.kernels, runtime.device, {shape.width, shape.head_dim});
   const auto reference = reference_ops(unused);
-  const std::string label = concat(shape.type, ", ", shape.tokens, " tokens of width ", shape.width);
+  const std::string label =
+      fmt::format("{}, {} tokens of width {}", c10::toString(shape.type), shape.tokens, shape.width);
   for (const KernelCase& kernel : kernel_cases(shape, runtime.device)) {
     if (kernel.name == "quantise" && !with_fp8) continue;
     judge(verdicts, kernel.name, label, [&] {
@@ -54,8 +55,8 @@ void check_shape(const Runtime& runtime, const CaseShape& shape, bool with_fp8,
 }
 
 std::string label_of(const AttentionShape& shape, const std::string& how) {
-  return concat(how, ", ", shape.seq_len, " tokens, heads of ", shape.head_dim,
-                shape.window < shape.seq_len ? concat(", a window of ", shape.window) : "");
+  return fmt::format("{}, {} tokens, heads of {}{}", how, shape.seq_len, shape.head_dim,
+                     shape.window < shape.seq_len ? fmt::format(", a window of {}", shape.window) : "");
 }
 
 /// Each back end, in each layout that it accepts.
@@ -67,7 +68,7 @@ void check_gpu_attention(at::Device device, const AttentionShape& shape,
       const AttentionVariant variant{back_end, repeats};
       std::string refusals;
       if (Sdpa::of(variant, check.operands()).back_end(check.operands(), refusals) != back_end) continue;
-      judge(verdicts, concat("attention (", name_of(back_end), ")"),
+      judge(verdicts, fmt::format("attention ({})", name_of(back_end)),
             label_of(shape, name_of(variant.layout()) + " K/V heads"),
             [&] { return check.error_ratio(variant); });
     }
@@ -138,8 +139,9 @@ void require_sound_kernels(const Runtime& runtime, const Job& job) {
   check_shape(runtime, case_shape(job, runtime, 19), job.execution.precision == Precision::fp8, verdicts);
   for (const KernelVerdict& verdict : verdicts) {
     if (verdict.passed()) continue;
-    throw RunFailed(concat("the fused kernel ", verdict.kernel, " ", verdict.complaint(),
-                           ". Run with --kernels reference, and report what `accelbench doctor` prints."));
+    throw RunFailed(fmt::format(
+        "the fused kernel {} {}. Run with --kernels reference, and report what `accelbench doctor` prints.",
+        verdict.kernel, verdict.complaint()));
   }
 }
 

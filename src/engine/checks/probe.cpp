@@ -35,7 +35,7 @@ void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device
                                   random(tokens, inputs),
                                   at::zeros({outputs, inputs}, at::device(device).dtype(shape.state_type))};
     const double flops = 2 * static_cast<double>(tokens) * static_cast<double>(inputs * outputs);
-    const std::string sizes = concat(tokens, " x ", inputs, " x ", outputs);
+    const std::string sizes = fmt::format("{} x {} x {}", tokens, inputs, outputs);
     result.products.push_back({name_of(site.operation) + " forward", sizes, flops,
                                median_seconds(device, [&] { ops.linear(forward); })});
     result.products.push_back({name_of(site.operation) + " backward", sizes, 2 * flops,
@@ -63,8 +63,8 @@ void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Devic
                                random(model.kv_heads), random(model.kv_heads)};
   const double flops =
       attention_flops_per_token(model, op.window, job.seq_len) * static_cast<double>(shape.tokens);
-  const std::string sizes = concat(job.batch_size, " x ", job.seq_len, " x ", model.heads, "/",
-                                   model.kv_heads, " x ", model.head_dim);
+  const std::string sizes = fmt::format("{} x {} x {}/{} x {}", job.batch_size, job.seq_len, model.heads,
+                                        model.kv_heads, model.head_dim);
   result.attention.push_back(
       {"forward", sizes, flops / 3, median_seconds(device, [&] { ops.attention(op); })});
   result.attention.push_back({"forward and backward", sizes, flops, median_seconds(device, [&] {
@@ -94,7 +94,8 @@ ProbeRate probe_large_product(const Job& job, const Runtime& runtime) {
     return at::randn({size, size}, at::device(runtime.device).dtype(compute_type(job.execution.precision)));
   };
   const Linear op{{Operation::qkv, 0}, random(), random(), {}, random()};
-  ProbeRate best{"large square", concat(size, " x ", size, " x ", size), 2 * std::pow(size, 3), INFINITY};
+  ProbeRate best{"large square", fmt::format("{} x {} x {}", size, size, size), 2 * std::pow(size, 3),
+                 INFINITY};
   for (const Kernels kernels : {Kernels::fused, Kernels::reference}) {
     Job plain{
         .model = find_model("tiny"),

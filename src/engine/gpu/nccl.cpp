@@ -58,7 +58,9 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::D
 }
 
 std::optional<NcclVersions> nccl_versions() {
-  const auto text = [](int code) { return concat(code / 10000, ".", code / 100 % 100, ".", code % 100); };
+  const auto text = [](int code) {
+    return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+  };
   return NcclVersions{text(NCCL_VERSION_CODE), text(c10d::getNcclVersionNumber())};
 }
 

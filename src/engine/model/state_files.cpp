@@ -94,7 +94,7 @@ std::string save_shard(const std::vector<ParameterGroup>& groups, const Collecti
          pieces_of(group.layout.tensors, first, bound(replicas.rank() + 1) - first, group.first)) {
       for (const auto& [kind, buffer] : kSavedBuffers) {
         tensors.push_back(
-            {.name = concat(kind, "/", piece.first, "/", piece.tensor->name), .shape = {piece.count}});
+            {.name = fmt::format("{}/{}/{}", kind, piece.first, piece.tensor->name), .shape = {piece.count}});
         values.push_back(piece.in(group.*buffer));
       }
     }
@@ -119,15 +119,14 @@ void load_shards(const std::vector<ParameterGroup>& groups, const std::vector<st
     if (group.layout.is_frozen) continue;
     for (const Piece& piece : group.pieces()) {
       for (const auto& [kind, buffer] : kSavedBuffers)
-        wanted[concat(kind, "/", piece.tensor->name)] = {piece.first, piece.in(group.*buffer)};
+        wanted[fmt::format("{}/{}", kind, piece.tensor->name)] = {piece.first, piece.in(group.*buffer)};
     }
   }
   for (const std::filesystem::path& file : files) {
     for (const auto& [name, stored] : open_safetensors(file)) load_overlap(name, stored, wanted);
   }
   for (const auto& [name, piece] : wanted) {
-    if (piece.loaded != piece.values.numel())
-      throw RunFailed(concat("the checkpoint does not hold all of ", name));
+    if (piece.loaded != piece.values.numel()) throw RunFailed("the checkpoint does not hold all of " + name);
   }
 }
 

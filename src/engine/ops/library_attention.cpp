@@ -41,15 +41,15 @@ class Search {
     }
     const bool is_forced = job_.execution.attention != AttentionKernel::automatic;
     if (!chooser.failures().empty()) {
-      throw SharedFailure(concat(join(chooser.failures(), "; "),
-                                 is_forced
-                                     ? ". Leave out --attention"
-                                     : ". No other back end is left but --attention math, which is slow"));
+      throw SharedFailure(
+          fmt::format("{}{}", join(chooser.failures(), "; "),
+                      is_forced ? ". Leave out --attention"
+                                : ". No other back end is left but --attention math, which is slow"));
     }
-    throw SharedBadInput(concat(
+    throw SharedBadInput(fmt::format(
+        "{} serve this model and precision on this device; {}{}",
         is_forced ? "--attention " + name_of(job_.execution.attention) + " cannot"
                   : "no fused attention back end can",
-        " serve this model and precision on this device; ",
         is_forced ? "leave the option out." : "--attention math can, but is slow and quadratic in memory.",
         refusals_));
   }
@@ -88,7 +88,7 @@ class Search {
     if (op_.q.is_cpu()) return 1;
     if (!check_) check_.emplace(checked_shape(job_, op_.window), op_.q.options());
     if (const double error = check_->error_ratio(variant); error > 1) {
-      throw WrongResults(concat("they are off by ", significant(error, 3), " times what rounding allows"));
+      throw WrongResults(fmt::format("they are off by {} times what rounding allows", significant(error, 3)));
     }
     const Sdpa sdpa = Sdpa::of(variant, op_);
     const AttentionGradients buffers{op_.q.contiguous(), op_.q.clone(), op_.k.clone(), op_.v.clone()};
@@ -149,8 +149,8 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
   // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
   release_cached_memory(activations.device());
   for (const std::string& failure : chooser.failures())
-    warnings.add(concat(failure, ". This run uses ", attention->kernel_name(), " with ",
-                        attention->kv_heads_name(), " K/V heads instead"));
+    warnings.add(fmt::format("{}. This run uses {} with {} K/V heads instead", failure,
+                             attention->kernel_name(), attention->kv_heads_name()));
   if (job.execution.attention == AttentionKernel::math)
     warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
   const bool has_equal_heads = job.model.config.heads == job.model.config.kv_heads ||

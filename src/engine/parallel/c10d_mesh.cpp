@@ -116,7 +116,7 @@ Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCol
                            std::chrono::duration<double>(ranks.timeout_s()))};
     for (int64_t member = 0; member < size; ++member)
       group.members.push_back(ranks.rank() + (member - own) * stride);
-    group.name = concat(name, "-", group.members.front());
+    group.name = fmt::format("{}-{}", name, group.members.front());
     group.store = store.for_next_group(group.name);
     const auto guard = ranks.waiting();
     ranks.count_meeting();

@@ -28,8 +28,8 @@ c10::intrusive_ptr<c10d::Store> meet_at_address(const Launch& launch, const c10d
   try {
     return c10::make_intrusive<c10d::TCPStore>(launch.address, options);
   } catch (const c10::Error& error) {
-    throw RunFailed(concat("cannot reach rank 0 at MASTER_ADDR ", launch.address, ", MASTER_PORT ",
-                           launch.port, ": ", error.msg().substr(0, error.msg().find('\n'))));
+    throw RunFailed(fmt::format("cannot reach rank 0 at MASTER_ADDR {}, MASTER_PORT {}: {}", launch.address,
+                                launch.port, error.msg().substr(0, error.msg().find('\n'))));
   }
 }
 
@@ -47,7 +47,7 @@ void C10dStore::close_collectives() {
 }
 
 c10::intrusive_ptr<c10d::Store> C10dStore::for_next_group(const std::string& name) {
-  return c10::make_intrusive<c10d::PrefixStore>(concat("group/", backends_.size(), "/", name),
+  return c10::make_intrusive<c10d::PrefixStore>(fmt::format("group/{}/{}", backends_.size(), name),
                                                 store_->clone());
 }
 

@@ -52,7 +52,8 @@ void fuzz_npy(std::string_view input) {
   std::string data(256, '\0');
   for (size_t i = 0; i < data.size(); i += 8) data[i] = static_cast<char>(1 + i / 8);
   const std::string length{static_cast<char>(input.size()), static_cast<char>(input.size() >> 8)};
-  train_on(write_scratch("tokens.npy", concat(kNpyMagic, '\1', '\0', length, input, data)), kPadToken);
+  train_on(write_scratch("tokens.npy", fmt::format("{}\1{}{}{}{}", kNpyMagic, '\0', length, input, data)),
+           kPadToken);
 }
 
 void fuzz_json_lines(std::string_view input) { train_on(write_scratch("tokens.jsonl", input), 0); }

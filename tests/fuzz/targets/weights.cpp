@@ -13,7 +13,7 @@ std::string shard_from(std::string_view text) {
   const uint64_t length = text.size();
   std::string data(512, '\0');
   for (size_t i = 0; i < data.size(); ++i) data[i] = static_cast<char>(i * 37 + i / 7);
-  return concat(bytes_of(std::span(&length, 1)), text, data);
+  return fmt::format("{}{}{}", bytes_of(std::span(&length, 1)), text, data);
 }
 
 void read_every_tensor(const std::filesystem::path& path) {
