@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "result/statistics.hpp"
 #include "util/json.hpp"
 
 namespace accelbench {
