@@ -1,0 +1,74 @@
+#include "result/comparable.hpp"
+
+namespace accelbench::recorded {
+namespace {
+
+using Names = std::initializer_list<const char*>;
+
+void erase_keys(Json& object, Names keys) {
+  for (const char* key : keys) {
+    if (object.is_object()) object.erase(key);
+  }
+}
+
+void copy_keys(const Settings& from, Names keys, Json& into) {
+  for (const char* key : keys) into[key] = from.at(key);
+}
+
+/// A missing key counts as null, and the order of keys does not count.
+nlohmann::json normalised(const Json& value) {
+  if (!value.is_object()) return value;
+  nlohmann::json sorted = nlohmann::json::object();
+  for (const auto& [key, item] : value.items()) {
+    if (!item.is_null()) sorted[key] = normalised(item);
+  }
+  return sorted;
+}
+
+}  // namespace
+
+std::string ComparableKey::text() const { return normalised(fields).dump(); }
+
+ComparableKey comparable_key(const Result& result, Purpose purpose) {
+  const Settings defining{defining_fields(result.workload.json)};
+  Json key = defining.json;
+  if (purpose == Purpose::learning) {
+    key["digest"] = result.workload.at("digest");
+    return {key};
+  }
+  // These change what is learned, but not the work for each token.
+  erase_keys(key, {"weights", "data", "seed", "global_batch", "steps", "optimiser"});
+  erase_keys(key["lora"], {"alpha"});
+  if (purpose == Purpose::speed) return {key};
+  if (purpose == Purpose::repeat) {
+    copy_keys(defining, {"global_batch", "data"}, key);
+    key = {{"workload", key}};
+    copy_keys(result.execution, {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"},
+              key);
+    return {key};
+  }
+  erase_keys(key["model"], {"layers", "sliding_windows"});
+  key["accelerator"] = result.accelerator;
+  copy_keys(result.execution, {"batch_size", "precision", "kernels"}, key);
+  if (purpose == Purpose::slice) return {key};
+  // Any other difference between two slices would pass for the time of their layers.
+  copy_keys(result.environment, {"device"}, key);
+  copy_keys(result.execution,
+            {"ranks", "parallel", "shard_size", "kernel_set", "attention", "kv_heads", "graph", "tune",
+             "deterministic"},
+            key);
+  if (result.accelerator == "cpu") copy_keys(result.execution, {"threads"}, key);
+  return {key};
+}
+
+std::vector<Difference> differences(const Result& first, const Result& second, Purpose purpose,
+                                    const std::string& prefix) {
+  std::vector<Difference> found = accelbench::differences(comparable_key(first, purpose).fields,
+                                                          comparable_key(second, purpose).fields, prefix);
+  // The digest changes with every other field, so it is worth naming only when it is alone.
+  const std::string digest = prefix.empty() ? "digest" : prefix + ".digest";
+  if (found.size() > 1) std::erase_if(found, [&](const Difference& one) { return one.field == digest; });
+  return found;
+}
+
+}  // namespace accelbench::recorded

@@ -1,0 +1,88 @@
+#include "result/fingerprint.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <sstream>
+
+#include "util/text.hpp"
+
+namespace accelbench::recorded {
+namespace {
+
+constexpr int64_t kFingerprintVersion = 1;
+/// Projections are stored as whole numbers of this share of the norm.
+constexpr double kProjectionUnit = 1e-4;
+
+Json sketch_json(const Sketch& sketch) {
+  if (!std::isfinite(sketch.norm)) return {};
+  std::string text = significant(sketch.norm, 6);
+  for (const double projection : sketch.projections) {
+    text +=
+        fmt::format(" {}", sketch.norm > 0 ? std::llround(projection / sketch.norm / kProjectionUnit) : 0);
+  }
+  return text;
+}
+
+Sketch parse_sketch(const Fields& fields, const std::string& key) {
+  const std::optional<std::string> text = fields.text(key);
+  if (!text) return {.norm = std::numeric_limits<double>::quiet_NaN()};
+  Sketch sketch;
+  std::istringstream numbers(*text);
+  numbers >> sketch.norm;
+  for (double& projection : sketch.projections) {
+    numbers >> projection;
+    projection *= sketch.norm * kProjectionUnit;
+  }
+  if (numbers.fail() || !numbers.eof() || sketch.norm < 0)
+    fields.refuse(key, "it must be a norm and six projections");
+  return sketch;
+}
+
+}  // namespace
+
+std::string TensorName::label() const {
+  return fmt::format("{}{}, {}", layer == kNoLayer ? "" : fmt::format("layer {}, ", layer), operation,
+                     name_of(direction));
+}
+
+void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketches) {
+  const std::map<TensorName, Sketch> known(fingerprint.begin(), fingerprint.end());
+  for (const auto& [key, sketch] : sketches) {
+    TensorName name{key.direction, key.site.layer, name_of(key.site.operation)};
+    if (!known.contains(name)) fingerprint.emplace_back(std::move(name), sketch);
+  }
+}
+
+Json fingerprint_json(const Fingerprint& fingerprint) {
+  if (fingerprint.empty()) return {};
+  Json json{{"version", kFingerprintVersion}};
+  for (const auto& [name, sketch] : fingerprint) {
+    Json& stages = json[name_of(name.direction)];
+    const Json layer = name.layer == kNoLayer ? Json() : Json(name.layer);
+    if (stages.empty() || stages.back()["layer"] != layer) stages.push_back(Json{{"layer", layer}});
+    stages.back()[name.operation] = sketch_json(sketch);
+  }
+  return json;
+}
+
+Fingerprint read_fingerprint(const Fields& fields) {
+  Fingerprint fingerprint;
+  if (fields.required("version", fields.number("version")) != kFingerprintVersion) return fingerprint;
+  std::set<TensorName> seen;
+  for (const std::string& direction : names_of<Direction>()) {
+    for (const Fields& stage : fields.objects(direction)) {
+      const int64_t layer = stage.integer("layer", 0, 1 << 20).value_or(kNoLayer);
+      for (const auto& item : stage.json().items()) {
+        if (item.key() == "layer") continue;
+        const TensorName name{*value_named<Direction>(direction), layer, item.key()};
+        if (!seen.insert(name).second) stage.refuse(item.key(), "the fingerprint has that tensor twice");
+        fingerprint.emplace_back(name, parse_sketch(stage, item.key()));
+      }
+    }
+  }
+  return fingerprint;
+}
+
+}  // namespace accelbench::recorded

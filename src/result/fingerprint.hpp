@@ -1,0 +1,30 @@
+// The `fingerprint` of a result or a checkpoint. docs/results.md describes its form.
+#pragma once
+
+#include "job/fingerprint.hpp"
+#include "util/fields.hpp"
+
+namespace accelbench::recorded {
+
+/// Any name may be an operation's, so that a file can come from another engine or model family.
+struct TensorName {
+  Direction direction;
+  int64_t layer;  ///< or kNoLayer
+  std::string operation;
+
+  auto operator<=>(const TensorName&) const = default;
+  /// Such as "layer 3, rope, forward".
+  std::string label() const;
+};
+
+/// In the file's order, in which a tensor comes after all that it was computed from.
+using Fingerprint = std::vector<std::pair<TensorName, Sketch>>;
+
+/// Appends those of the engine's sketches that it lacks.
+void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketches);
+
+Json fingerprint_json(const Fingerprint& fingerprint);
+/// Throws BadInput if it is damaged. Empty if it is of a later version, whose sketches mean something else.
+Fingerprint read_fingerprint(const Fields& fields);
+
+}  // namespace accelbench::recorded

@@ -1,0 +1,130 @@
+// The measured sections of a result. schemas/result.schema.json says what each field means, and
+// result_file.cpp gives its key. What a file may leave out is optional or empty.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "result/rate_noise.hpp"
+
+namespace accelbench::recorded {
+
+/// What a rate counts.
+enum class Counted { samples, tokens };
+
+struct Intervals {
+  double confidence = kConfidence;
+  std::optional<Interval> samples, tokens;
+};
+
+struct Replicates {
+  std::vector<double> samples_per_s, tokens_per_s;
+};
+
+struct Peak {
+  std::string format;
+  double tflops = 0;
+};
+
+struct RankTime {
+  int64_t rank = 0;
+  std::string host;
+  std::optional<double> step_time_s, working_time_s, communication_share;
+};
+
+struct Straggler {
+  int64_t rank = 0;
+  std::string host;
+  std::optional<double> slower_by;
+};
+
+struct StepTimes {
+  std::optional<double> min, p50, p90, p99, max;
+};
+
+/// Rates are those of one accelerator, except for the totals.
+struct Throughput {
+  double samples_per_s = 0;
+  double tokens_per_s = 0;
+  std::optional<double> total_samples_per_s, total_tokens_per_s;
+  Intervals intervals;  ///< as stored; `spread` gives the one to use
+  std::optional<double> tflops;
+  std::string flops_convention;
+  std::optional<double> full_tflops, mfu;
+  std::optional<Peak> peak;
+  std::optional<double> padding_share, cpu_wait_share;
+  nlohmann::ordered_map<std::string, double> phase_shares;
+  std::vector<RankTime> ranks;
+  std::optional<Straggler> straggler;
+  std::optional<int64_t> warmup_steps, steps_per_replicate;
+  Replicates replicates;
+  StepTimes step_time_s;
+  std::vector<double> step_times_s;
+
+  double rate(Counted what) const { return what == Counted::tokens ? tokens_per_s : samples_per_s; }
+  /// From the step times, or else from the replicates. Nothing unless there are two of either.
+  std::optional<RateNoise> noise() const;
+  /// The confidence interval of a rate, and the same as factors of that rate.
+  std::optional<Interval> interval(Counted what) const;
+  std::optional<Interval> spread(Counted what) const;
+};
+
+struct Memory {
+  std::optional<double> peak_bytes, model_state_bytes;
+};
+
+struct Telemetry {
+  std::string source;
+  int64_t readings = 0;
+  std::optional<double> joules, tokens_per_joule;
+  std::optional<double> mean_watts, max_watts, limit_watts, max_celsius;
+  std::optional<double> mean_core_mhz, min_core_mhz, mean_memory_mhz;
+  std::optional<double> power_capped_share;
+  std::optional<double> throttled_share;  ///< for any other reason
+  std::vector<std::string> throttled_by;
+};
+
+struct ProfiledOperation {
+  std::string name;
+  int64_t calls = 0;
+  double seconds = 0, floor_seconds = 0, flops = 0, bytes = 0;
+};
+
+struct Profile {
+  int64_t steps = 0;
+  double step_time_s = 0, matrix_tflops = 0, memory_gb_per_s = 0;
+  std::vector<ProfiledOperation> operations;
+};
+
+struct CheckpointSave {
+  int64_t step = 0;
+  double seconds = 0;
+  std::optional<double> bytes;
+};
+
+struct Checkpoints {
+  std::vector<CheckpointSave> saves;
+  std::optional<double> restore_seconds;
+
+  std::vector<double> save_seconds() const;
+};
+
+struct ParityFailure {
+  int64_t step = 0;
+  std::vector<int64_t> ranks;
+  std::optional<int64_t> restored_step;
+};
+
+struct Parity {
+  int64_t checks = 0;
+  std::vector<ParityFailure> failures;
+};
+
+struct HeldOut {
+  std::optional<int64_t> samples;
+  std::string digest;
+  std::vector<int64_t> steps;  ///< ascending, one for each loss
+  std::vector<double> losses;
+};
+
+}  // namespace accelbench::recorded
