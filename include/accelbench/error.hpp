@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace accelbench {
 
@@ -16,6 +17,18 @@ inline constexpr int kExitSignalBase = 128;
 class BadInput : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// An option that cannot be as it is. The command line adds its value, and the file that it came from.
+class BadOption : public BadInput {
+ public:
+  BadOption(const char* option, const std::string& reason) : BadInput(reason), option_(option) {}
+
+  /// Without its dashes.
+  const char* option() const { return option_; }
+
+ private:
+  const char* option_;
 };
 
 /// The machine let the run down: memory, a disk, a device.

@@ -21,12 +21,13 @@ void check_precision(const Job& job, const DeviceInfo& device) {
   if (precision != Precision::fp8) return;
   if (capability < 89 || architecture.starts_with("gfx90"))
     throw BadInput(device.name + " has no fp8; use --precision bf16");
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
+  const auto& [attention, mlp] = model.typical_layer();
   for (const auto& [what, size] : {std::pair("--batch-size x --seq-len", job.micro_batch_tokens()),
-                                   {"hidden_size", model.width},
-                                   {"intermediate_size", model.mlp_width},
-                                   {"the width of the queries", model.query_width()},
-                                   {"the width of Q, K and V together", model.qkv_width()}}) {
+                                   {"hidden_size", model.hidden_size},
+                                   {"intermediate_size", mlp.intermediate_size},
+                                   {"the size of the queries", attention.q_size()},
+                                   {"the size of Q, K and V together", attention.qkv_size()}}) {
     if (size % kFp8Multiple != 0)
       throw BadInput(fmt::format("--precision fp8 needs sizes divisible by {}, as GPUs do, and {} is {}",
                                  kFp8Multiple, what, size));
@@ -47,18 +48,18 @@ void check_gpu_options(const Execution& execution, const DeviceInfo& device) {
 }  // namespace
 
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
-  if (job.model.config.experts > 0) {
+  if (job.model.spec.typical_layer().mlp.has_router) {
     throw BadInput(fmt::format(
         "{}: model_type {} is a mixture of experts, which `plan` takes but which cannot be trained",
-        job.model.name, job.model.config.model_type));
+        job.model.name, job.model.spec.model_type));
   }
   const Execution& execution = job.execution;
   check_precision(job, device);
   check_gpu_options(execution, device);
-  if (execution.reduces_in_bf16 && (execution.shard_size == 1 || execution.precision == Precision::fp32))
+  if (execution.reduces_in_bf16 && (job.topology.shard_size == 1 || execution.precision == Precision::fp32))
     throw BadInput("--reduce-in bf16 needs fsdp or hsdp on several ranks, and a precision that uses bf16");
-  if (execution.graph && job.ranks > 1) throw BadInput("--graph needs a single rank");
-  if (execution.fault == Fault::replica_drift && job.replicas() == 1)
+  if (execution.graph && job.topology.ranks > 1) throw BadInput("--graph needs a single rank");
+  if (execution.fault == Fault::replica_drift && job.topology.replicas() == 1)
     throw BadInput("--inject-fault replica-drift needs replicas: several ranks under ddp or hsdp");
   if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32) {
     throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
@@ -92,9 +93,9 @@ void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& ca
   if (fits(job, capacity)) return;
   throw BadInput(fmt::format("{} does not fit: it needs about {} of memory{}, and {} has {} free{}{}",
                              job.model.label(), human_bytes(plan_memory(job, device.is_gpu).total()),
-                             job.ranks > 1 ? " on each of " + job.placement_label() : "",
+                             job.topology.ranks > 1 ? " on each of " + job.placement_label() : "",
                              device.is_gpu ? device.name : "this machine", human_bytes(capacity.bytes),
-                             job.ranks > 1 ? " for each. " : ". ", what_would_fit(job, capacity)));
+                             job.topology.ranks > 1 ? " for each. " : ". ", what_would_fit(job, capacity)));
 }
 
 }  // namespace accelbench

@@ -24,12 +24,12 @@ Json execution_json(const Result& result) {
       {"injected_fault", job.execution.fault == Fault::none ? Json() : Json(name_of(job.execution.fault))},
       {"batch_size", job.batch_size},
       {"grad_accum", job.grad_accum},
-      {"ranks", job.ranks},
+      {"ranks", job.topology.ranks},
       {"parallel", job.parallel_name()},
-      {"shard_size", job.execution.shard_size},
+      {"shard_size", job.topology.shard_size},
       {"reduce_in", job.execution.scattered_bytes() == 4 ? "fp32" : "bf16"},
       {"recompute", job.recompute_name()},
-      {"selective_recompute", job.model.config.layers - job.layers_keeping_inputs()},
+      {"selective_recompute", job.model.spec.depth() - job.layers_keeping_inputs()},
       {"threads", result.engine.threads},
       {"resumed_from_step", or_null(result.record.resumed_from_step)},
   };
@@ -190,7 +190,7 @@ Json result_json(const Result& result) {
       {"memory",
        {{"peak_bytes", result.engine.peak_bytes}, {"model_state_bytes", result.engine.model_state_bytes}}},
       {"throughput", result.throughput ? throughput_json(*result.throughput, record.plan,
-                                                         static_cast<double>(result.job.ranks))
+                                                         static_cast<double>(result.job.topology.ranks))
                                        : Json()},
       {"telemetry", telemetry_json(result)},
       {"profile", result.profile ? profile_json(*result.profile) : Json()},

@@ -17,17 +17,18 @@ void add_setup(Table& table, const Result& result) {
           ? ""
           : fmt::format(", {}{}", result.engine.threads, result.engine.threads == 1 ? " thread" : " threads");
   table.add({"Device", fmt::format("{} ({}{})", result.accelerator, result.device.name, threads)});
-  table.add({"Model", fmt::format("{}, {} parameters, {}", job.model.label(),
-                                  grouped(parameter_count(job.model.config)),
-                                  job.model.weights_folder.empty() ? "seeded" : "pretrained")});
+  table.add({"Model",
+             fmt::format("{}, {} parameters, {}", job.model.label(), grouped(parameter_count(job.model.spec)),
+                         job.model.weights_folder.empty() ? "seeded" : "pretrained")});
   if (job.lora) {
     table.add({"LoRA", fmt::format("rank {} on {}: {} trained parameters", job.lora->rank,
                                    join(job.lora->target_names()), grouped(trainable_parameter_count(job)))});
   }
-  if (job.ranks > 1) table.add({"Ranks", job.placement_label()});
+  if (job.topology.ranks > 1) table.add({"Ranks", job.placement_label()});
   table.add({"Step", fmt::format("{} x {} tokens{}{}, data: {}", job.batch_size, job.seq_len,
                                  job.grad_accum > 1 ? fmt::format(" x {} accumulated", job.grad_accum) : "",
-                                 job.ranks > 1 ? fmt::format(" x {} ranks", job.ranks) : "", job.data)});
+                                 job.topology.ranks > 1 ? fmt::format(" x {} ranks", job.topology.ranks) : "",
+                                 job.data)});
   table.add(
       {"Execution",
        fmt::format("{}, {} kernels{}{}", name_of(job.execution.precision), name_of(job.execution.kernels),
@@ -57,10 +58,11 @@ void add_rank_times(Table& table, const std::vector<RankTime>& ranks) {
 }
 
 void add_throughput(Table& table, const Throughput& rates, const Job& job) {
-  const auto ranks = static_cast<double>(job.ranks);
+  const auto ranks = static_cast<double>(job.topology.ranks);
   table.add({"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates)});
   table.add({"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates)});
-  table.add({fmt::format("In all, on {}{}", job.ranks, job.ranks == 1 ? " accelerator" : " accelerators"),
+  table.add({fmt::format("In all, on {}{}", job.topology.ranks,
+                         job.topology.ranks == 1 ? " accelerator" : " accelerators"),
              fmt::format("{} tokens/s, {} samples/s", human_rate(rates.tokens_per_s * ranks),
                          human_rate(rates.samples_per_s * ranks))});
   if (rates.padding_share > 0) table.add({"Padding, not counted", percent(rates.padding_share, 1)});
@@ -78,11 +80,11 @@ void add_throughput(Table& table, const Throughput& rates, const Job& job) {
   if (!phases) return;
   std::vector<std::string> shares;
   for (size_t phase = 0; phase < phases->size(); ++phase) {
-    if (job.ranks > 1 || static_cast<Phase>(phase) != Phase::communication)
+    if (job.topology.ranks > 1 || static_cast<Phase>(phase) != Phase::communication)
       shares.push_back(fmt::format("{} {}", kNames<Phase>[phase], percent((*phases)[phase], 1)));
   }
   table.add({"Shares of a step", join(shares)});
-  if (job.ranks > 1) add_rank_times(table, rates.ranks);
+  if (job.topology.ranks > 1) add_rank_times(table, rates.ranks);
 }
 
 void add_safeguards(Table& table, const RunRecord& record) {
@@ -145,7 +147,7 @@ std::string result_table(const Result& result) {
   add_losses(table, result);
   add_safeguards(table, result.record);
   if (has_started(result)) {
-    table.add({result.job.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
+    table.add({result.job.topology.ranks > 1 ? "Peak memory of a rank" : "Peak memory",
                fmt::format("{}, of which model state {}",
                            human_bytes(static_cast<double>(result.engine.peak_bytes)),
                            human_bytes(static_cast<double>(result.engine.model_state_bytes)))});

@@ -154,7 +154,7 @@ class Run {
     constexpr size_t kMostRollbacks = 3;
     if (std::exchange(compared_, submitted_) == submitted_) return;
     const std::vector<Json> digests = context_.ranks.exchange(trainer_.state_digest());
-    const Disagreement found = find_disagreement({digests.begin(), digests.end()}, context_.shard_size);
+    const Disagreement found = find_disagreement({digests.begin(), digests.end()}, context_.topology);
     ++record_.parity_checks;
     if (found.ranks.empty()) return;
 

@@ -11,7 +11,7 @@ namespace accelbench {
 struct RunContext {
   Ranks& ranks;
   Warnings& warnings;
-  int64_t shard_size = 1;
+  Topology topology;
   Checkpoints* checkpoints = nullptr;
   /// Told when the device starts and stops doing timed work.
   std::function<void(bool entering)> on_timed_region;

@@ -74,7 +74,7 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
   const bool is_sound = record.status == RunStatus::complete || record.status == RunStatus::interrupted;
   if (!is_sound || record.replicate_seconds.empty()) return std::nullopt;
   const RunPlan& plan = record.plan;
-  const auto ranks = static_cast<double>(job.ranks);
+  const auto ranks = static_cast<double>(job.topology.ranks);
   const auto timed =
       std::span(record.steps)
           .subspan(plan.untimed_steps, record.replicate_seconds.size() * plan.steps_per_replicate);

@@ -33,8 +33,8 @@ void read_batch(const Arguments& arguments, Job& job) {
   job.grad_accum = arguments.integer("grad-accum", 1, kLargestCount).value_or(job.grad_accum);
   const std::optional<int64_t> global = arguments.integer("global-batch", 1, kLargestCount);
   if (!global) return;
-  const int64_t at_once = job.batch_size * job.ranks;
-  const std::string on_ranks = job.ranks > 1 ? fmt::format(" on {} ranks", job.ranks) : "";
+  const int64_t at_once = job.batch_size * job.topology.ranks;
+  const std::string on_ranks = job.topology.ranks > 1 ? fmt::format(" on {} ranks", job.topology.ranks) : "";
   if (*global % at_once != 0)
     arguments.refuse("global-batch",
                      fmt::format("it must be a multiple of --batch-size{}, {}", on_ranks, at_once));
@@ -186,7 +186,7 @@ Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ran
   const bool is_gpu_slice = !model && default_model == DefaultModel::gpu_slice;
   Job job{.model = find_model(model.value_or(is_gpu_slice ? "llama2-70b" : "tiny")),
           .lora = read_lora(arguments),
-          .ranks = ranks};
+          .topology = {ranks}};
   if (is_gpu_slice) {
     job.model.keep_layers(4);
     job.grad_accum = 8;
@@ -198,7 +198,8 @@ Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ran
   read_optimiser(arguments, job);
   read_execution(arguments, job.execution);
   job.execution.recompute = read_recompute(arguments, job.model);
-  if (job.lora && job.model.config.experts > 0 && *job.lora->targets.rbegin() >= LoraTarget::gate)
+  if (job.lora && job.model.spec.typical_layer().mlp.has_router &&
+      *job.lora->targets.rbegin() >= LoraTarget::gate)
     arguments.refuse("lora-targets", "adapters on the experts of a mixture are not supported");
   return job;
 }

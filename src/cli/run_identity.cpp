@@ -26,8 +26,8 @@ Json rounding_variables() {
 
 /// What only changes the order of sums.
 Json layout_json(const Job& job) {
-  return {{"ranks", job.ranks},
-          {"shard_size", job.execution.shard_size},
+  return {{"ranks", job.topology.ranks},
+          {"shard_size", job.topology.shard_size},
           {"batch_size", job.batch_size},
           {"deterministic", job.execution.deterministic},
           {"commit", build_info().commit}};

@@ -40,7 +40,7 @@ class BenchmarkRun {
     ranks_.together([&] { outputs_.emplace(arguments_, result_, data_.train, ranks_); });
 
     log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(result_.benchmark), job_.model.label(),
-                         result_.accelerator, job_.ranks > 1 ? job_.placement_label() + ", " : "",
+                         result_.accelerator, job_.topology.ranks > 1 ? job_.placement_label() + ", " : "",
                          job_.total_steps));
     catch_stop_signals();
     diverted_.emplace(ranks_.count() > 1);
@@ -83,13 +83,13 @@ class BenchmarkRun {
     fit_job(arguments_, job_, share.capacity);
     check_job_runs_on(job_, result_.device, result_.warnings);
     check_job_fits(job_, result_.device, share.capacity);
-    if (record_.plan.parity_every > 0 && job_.replicas() == 1) {
+    if (record_.plan.parity_every > 0 && job_.topology.replicas() == 1) {
       arguments_.refuse(
           "parity-every",
           fmt::format("with {} there are no replicas to compare; they need ddp or hsdp on several ranks",
                       job_.placement_label()));
     }
-    if (job_.ranks > 1 &&
+    if (job_.topology.ranks > 1 &&
         arguments_.choice<Parallel>("parallel").value_or(Parallel::automatic) == Parallel::automatic)
       log_info(fmt::format("--parallel auto chose {}, the simplest that fits", job_.parallel_name()));
     check_shard_groups(job_, share);
@@ -122,14 +122,14 @@ class BenchmarkRun {
     writer_->note_engine(trainer->facts());
     TelemetrySampler sampler(open_sensor(result_.device));
     CpuWaitMeter cpu_wait;
-    record_ = run_training(
-        *trainer, record_.plan, data_.held_out,
-        {ranks_, result_.warnings, job_.execution.shard_size, checkpoints_ ? &*checkpoints_ : nullptr,
-         [&](bool is_timed) {
-           sampler.set_running(is_timed);
-           cpu_wait.set_running(is_timed);
-         },
-         [&](const RunRecord& record) { writer_->note_progress(record, result_.warnings); }});
+    record_ =
+        run_training(*trainer, record_.plan, data_.held_out,
+                     {ranks_, result_.warnings, job_.topology, checkpoints_ ? &*checkpoints_ : nullptr,
+                      [&](bool is_timed) {
+                        sampler.set_running(is_timed);
+                        cpu_wait.set_running(is_timed);
+                      },
+                      [&](const RunRecord& record) { writer_->note_progress(record, result_.warnings); }});
     result_.engine = trainer->facts();
     if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
     result_.telemetry = sampler.finish(result_.warnings);

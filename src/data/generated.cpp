@@ -59,7 +59,8 @@ class GeneratedData : public Dataset {
 
 class UniformData final : public GeneratedData {
  public:
-  UniformData(const Job& job, bool held_out) : GeneratedData(job, held_out), vocab_(job.model.config.vocab) {}
+  UniformData(const Job& job, bool held_out)
+      : GeneratedData(job, held_out), vocab_(job.model.spec.vocab_size) {}
 
  private:
   void fill(Sample& sample, RandomStream& random) const override {
@@ -77,8 +78,8 @@ class SyntheticData final : public GeneratedData {
  public:
   SyntheticData(const Job& job, bool held_out) : GeneratedData(job, held_out) {
     RandomStream random(key_for(job, "synthetic language"));
-    const int64_t active = std::min(kActiveTokens, job.model.config.vocab);
-    ids_ = draw_distinct(random, active, job.model.config.vocab);
+    const int64_t active = std::min(kActiveTokens, job.model.spec.vocab_size);
+    ids_ = draw_distinct(random, active, job.model.spec.vocab_size);
     after_last_ = draw_distinct(random, active, active);
     after_earlier_ = draw_distinct(random, active, active);
   }

@@ -35,7 +35,7 @@ PaddingRule::PaddingRule(const ModelSource& model) {
   std::error_code ignored;
   if (!model.weights_folder.empty() && std::filesystem::exists(generation, ignored))
     read(read_json(generation), generation.string());
-  if (model.config.pad_token) fillers_.insert(*model.config.pad_token);
+  if (model.spec.pad_token) fillers_.insert(*model.spec.pad_token);
 }
 
 bool PaddingRule::is_padding(int64_t token, int64_t run, bool is_stream) const {

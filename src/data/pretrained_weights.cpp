@@ -74,21 +74,20 @@ PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warning
       }
     }
   }
-  for (const GroupLayout& group : model_layout(model.config))
+  for (const GroupLayout& group : model_layout(model.spec))
     needed_.insert(needed_.end(), group.tensors.begin(), group.tensors.end());
-  if (model.config.tied_embeddings && !stored_.contains(needed_.front().name) &&
-      stored_.contains(kHeadName)) {
+  if (model.spec.tied_embeddings && !stored_.contains(needed_.front().name) && stored_.contains(kHeadName)) {
     stored_.emplace(needed_.front().name, stored_.at(kHeadName));
   }
   for (const TensorSpec& tensor : needed_) check(tensor, folder);
-  if (model.config.tied_embeddings) check_tied_head(folder);
+  if (model.spec.tied_embeddings) check_tied_head(folder);
   check_unused(model, warnings);
 }
 
 void PretrainedWeights::check_unused(const ModelSource& model, Warnings& warnings) const {
   const std::string folder = model.weights_folder.string();
-  ModelConfig whole = model.config;
-  whole.layers = model.full_layers;
+  ModelSpec whole = model.spec;
+  whole.layers.resize(model.full_layers, whole.layers.back());
   std::set<std::string> known{kHeadName};
   for (const GroupLayout& group : model_layout(whole)) {
     for (const TensorSpec& tensor : group.tensors) known.insert(tensor.name);

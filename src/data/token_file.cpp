@@ -15,8 +15,8 @@ int64_t Sample::target_count() const {
 TokenFile::TokenFile(SourceFile file, const Job& job)
     : file_(std::move(file)),
       seq_len_(job.seq_len),
-      vocab_(job.model.config.vocab),
-      pad_token_(job.model.config.pad_token),
+      vocab_(job.model.spec.vocab_size),
+      pad_token_(job.model.spec.pad_token),
       padding_(job.model) {}
 
 Sample TokenFile::read(int64_t index) {

@@ -31,7 +31,7 @@ std::span<int64_t> span_of(const Tensor& tokens) {
 /// Running ahead hides the host's work, but delays a stop. A step of a second or more has no need of it.
 int64_t steps_ahead(const Job& job, at::Device device) {
   constexpr double kLongStepFlops = 1e15;
-  const double flops = flops_per_token(job.model.config, job.seq_len, job.lora).causal *
+  const double flops = flops_per_token(job.model.spec, job.seq_len, job.lora).causal *
                        static_cast<double>(job.rank_batch() * job.seq_len);
   return device.is_cpu() || flops > kLongStepFlops ? 0 : kStepsInFlight - 1;
 }
@@ -75,7 +75,7 @@ class DeviceTrainer final : public Trainer {
 
   void synchronize() override {
     within_timeout([&] {
-      if (job_.ranks > 1) world_.all_reduce(at::zeros({1}, at::device(runtime_.device)))();
+      if (job_.topology.ranks > 1) world_.all_reduce(at::zeros({1}, at::device(runtime_.device)))();
       accelbench::synchronize(runtime_.device);
       retire_until(submitted_);
     });
@@ -88,7 +88,7 @@ class DeviceTrainer final : public Trainer {
       const Tensor host = at::empty({2, job_.micro_batch_tokens()}, at::kLong);
       const Tensor sums = at::zeros({2}, at::device(runtime_.device).dtype(at::kDouble));
       // Sharded weights need every rank in every round, with a batch or without.
-      for (int64_t round = 0; round < samples.count; round += job_.batch_size * job_.ranks) {
+      for (int64_t round = 0; round < samples.count; round += job_.batch_size * job_.topology.ranks) {
         const auto guard = inputs_.ranks.waiting();
         const int64_t first = round + world_.rank() * job_.batch_size;
         sums[1].add_(fill_batch(job_, samples, first, span_of(host[0]), span_of(host[1])).targets);

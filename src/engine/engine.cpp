@@ -16,7 +16,7 @@ Mesh mesh_for(const Job& job, const Runtime& runtime, Ranks& ranks) {
   if (ranks.count() > 1) report_uncaught_failures(ranks);
   // The variable lets a CPU run the calls that GPUs make.
   const bool is_native = !runtime.device.is_cpu() || environment_variable("ACCELBENCH_NATIVE_COLLECTIVES");
-  return connect_mesh(ranks, job.execution.shard_size, runtime.device,
+  return connect_mesh(ranks, job.topology, runtime.device,
                       is_native ? TensorCollectives::native : TensorCollectives::composed);
 }
 

@@ -110,7 +110,7 @@ std::map<std::string, std::string> library_settings(const Runtime& runtime, cons
     settings["fp8_products"] =
         name_of(can_accumulate_fp8_products(runtime.device) ? ProductMode::accumulated : ProductMode::added);
   }
-  if (job.ranks > 1) settings["collective_stream_priority"] = "high";
+  if (job.topology.ranks > 1) settings["collective_stream_priority"] = "high";
   if (at::Context::hasROCM())
     settings["rocm_flash_attention"] =
         last_word(at::ROCmFABackendToString(context.getROCmFAPreferredBackend()));

@@ -31,7 +31,7 @@ TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const M
 }
 
 void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const {
-  if (job.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
+  if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
 }
 
 void TrainingStep::queue(int64_t step, PhaseClock& clock) {
@@ -66,8 +66,8 @@ void TrainingStep::update(int64_t step, PhaseClock& clock) {
   at::sum_out(loss, losses, at::IntArrayRef{0, 1}, /*keepdim=*/false, at::kDouble);
   const Tensor squares = totals[StepBuffers::kGradSquares];
   sum_gradient_squares(stack.ops(), groups, squares_of_groups_, squares);
-  if (job.replicas() > 1) squares.div_(static_cast<double>(job.replicas()));
-  if (job.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(stop_signal() != 0 ? 1 : 0);
+  if (job.topology.replicas() > 1) squares.div_(static_cast<double>(job.topology.replicas()));
+  if (job.topology.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(stop_signal() != 0 ? 1 : 0);
   sum_over_ranks(StepBuffers::kLoss, StepBuffers::kTotals, clock);
 
   // With a warm-up, the first update has rate 0.

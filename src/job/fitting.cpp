@@ -45,22 +45,24 @@ bool fits(const Job& job, const Capacity& capacity) {
 
 void choose_strategy(Job& job, const Capacity& capacity, std::optional<int64_t> hsdp_shards) {
   Execution& execution = job.execution;
-  const int64_t group = hsdp_shards.value_or(std::min(capacity.ranks_per_node, job.ranks));
+  const int64_t group = hsdp_shards.value_or(std::min(capacity.ranks_per_node, job.topology.ranks));
   const auto use = [&](Parallel strategy) {
     execution.parallel = strategy;
-    execution.shard_size = strategy == Parallel::ddp ? 1 : strategy == Parallel::hsdp ? group : job.ranks;
+    job.topology.shard_size = strategy == Parallel::ddp    ? 1
+                              : strategy == Parallel::hsdp ? group
+                                                           : job.topology.ranks;
   };
-  const bool divides = job.ranks % group == 0;
+  const bool divides = job.topology.ranks % group == 0;
   if (!divides && (hsdp_shards || execution.parallel == Parallel::hsdp)) {
     throw BadInput(
         fmt::format("hsdp needs shard groups of one size, and {} does not divide {} ranks; choose a "
                     "--shard-size that does",
-                    group, job.ranks));
+                    group, job.topology.ranks));
   }
   if (execution.parallel != Parallel::automatic) return use(execution.parallel);
-  if (job.ranks == 1) return;
+  if (job.topology.ranks == 1) return;
   for (const Parallel strategy : {Parallel::ddp, Parallel::hsdp, Parallel::fsdp}) {
-    if (strategy == Parallel::hsdp && (!divides || group == job.ranks)) continue;
+    if (strategy == Parallel::hsdp && (!divides || group == job.topology.ranks)) continue;
     use(strategy);
     if (fits(job, capacity)) return;
   }
@@ -80,7 +82,7 @@ int64_t largest_batch(const Job& job, const Capacity& capacity, std::optional<in
 }
 
 std::optional<int64_t> least_recomputation(Job job, const Capacity& capacity) {
-  const int64_t layers = job.model.config.layers;
+  const int64_t layers = job.model.spec.depth();
   const int64_t choices = largest_that(layers + 1, [&](int64_t count) {
     job.execution.recompute = layers + 1 - count;
     return fits(job, capacity);
@@ -92,7 +94,7 @@ void use_spare_memory(Job& job, const Capacity& capacity) {
   Execution& execution = job.execution;
   execution.has_room_for_dense_heads = true;
   execution.has_room_for_dense_heads = capacity.is_gpu && fits(job, capacity);
-  execution.keeps_inputs = largest_that(job.model.config.layers, [&](int64_t layers) {
+  execution.keeps_inputs = largest_that(job.model.spec.depth(), [&](int64_t layers) {
     execution.keeps_inputs = layers;
     return fits(job, capacity);
   });
@@ -105,8 +107,8 @@ std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
   const int64_t choices = capacity.is_gpu ? per_node + kMostNodes - 1 : 1;
   const auto setup = [&](int64_t choice) {
     Job trial = job;
-    trial.ranks = choice <= per_node ? choice : (choice - per_node + 1) * per_node;
-    trial.execution.shard_size = trial.ranks;
+    trial.topology.ranks = choice <= per_node ? choice : (choice - per_node + 1) * per_node;
+    trial.topology.shard_size = trial.topology.ranks;
     trial.execution.recompute = kAllLayers;
     trial.execution.keeps_inputs = 0;
     trial.execution.has_room_for_dense_heads = false;
@@ -139,15 +141,14 @@ std::string what_would_fit(const Job& job, const Capacity& capacity) {
     });
     if (value > 0) remedies.push_back(fmt::format("{} {}", option, value));
   };
-  try_change("--parallel fsdp", [](Job& j) { j.execution.shard_size = j.ranks; });
+  try_change("--parallel fsdp", [](Job& j) { j.topology.shard_size = j.topology.ranks; });
   if (const auto layers = least_recomputation(job, capacity))
     remedies.push_back(fmt::format("--recompute {}", *layers));
-  try_lowering("--layers", job.model.config.layers,
-               [](Job& j, int64_t value) { j.model.keep_layers(value); });
+  try_lowering("--layers", job.model.spec.depth(), [](Job& j, int64_t value) { j.model.keep_layers(value); });
   try_lowering("--batch-size", job.batch_size, [](Job& j, int64_t value) { j.batch_size = value; });
   try_lowering("--seq-len", job.seq_len, [](Job& j, int64_t value) { j.seq_len = value; });
   if (job.execution.precision != Precision::fp32)
-    try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = j.execution.shard_size > 1; });
+    try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = j.topology.shard_size > 1; });
   try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
   try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, {LoraTarget::q, LoraTarget::v}}; });
   return remedies.empty() ? smallest_slice_advice(job, capacity)

@@ -16,16 +16,16 @@ std::string Job::parallel_name() const {
 std::string Job::strategy_label() const {
   return fmt::format(
       "{}{}", parallel_name(),
-      execution.parallel == Parallel::hsdp ? fmt::format(" in groups of {}", execution.shard_size) : "");
+      execution.parallel == Parallel::hsdp ? fmt::format(" in groups of {}", topology.shard_size) : "");
 }
 
 std::string Job::placement_label() const {
-  return ranks == 1 ? "1 rank" : fmt::format("{} ranks, {}", ranks, strategy_label());
+  return topology.ranks == 1 ? "1 rank" : fmt::format("{} ranks, {}", topology.ranks, strategy_label());
 }
 
 std::string Job::recompute_name() const {
   const int64_t layers = recomputed_layers();
-  return layers == 0 ? "none" : layers == model.config.layers ? "full" : std::to_string(layers);
+  return layers == 0 ? "none" : layers == model.spec.depth() ? "full" : std::to_string(layers);
 }
 
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps) {
@@ -40,9 +40,10 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
 
 double default_learning_rate(const Job& job) {
   constexpr double kTinyRate = 7e-4;
-  constexpr double kTinyWidth = 64;
+  constexpr double kTinyHiddenSize = 64;
   constexpr double kLoraRate = 4e-4;
-  const double rate = kTinyRate * std::min(1.0, kTinyWidth / static_cast<double>(job.model.config.width));
+  const double rate =
+      kTinyRate * std::min(1.0, kTinyHiddenSize / static_cast<double>(job.model.spec.hidden_size));
   return job.lora ? std::max(rate, kLoraRate) : rate;
 }
 
@@ -51,7 +52,7 @@ int64_t logit_chunk_tokens(const Job& job, bool on_gpu) {
   // outlasts a GPU's GEMM below about 1,200 tokens.
   constexpr uint64_t kChunkLogits = uint64_t{1} << 26;
   const uint64_t fewest = on_gpu ? 2048 : 128;
-  const uint64_t tokens = std::bit_floor(std::max(kChunkLogits / job.model.config.vocab, fewest));
+  const uint64_t tokens = std::bit_floor(std::max(kChunkLogits / job.model.spec.vocab_size, fewest));
   return std::min(static_cast<int64_t>(tokens), job.micro_batch_tokens());
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "accelbench/topology.hpp"
 #include "job/lora.hpp"
 #include "job/model_source.hpp"
 #include "util/names.hpp"
@@ -89,7 +90,6 @@ struct Execution {
   KvHeads kv_heads = KvHeads::automatic;
   Fault fault = Fault::none;
   Parallel parallel = Parallel::automatic;
-  int64_t shard_size = 1;        ///< the ranks that divide one copy of the weights between them
   bool reduces_in_bf16 = false;  ///< sharded gradients, on their way to the rank that owns them
   int64_t recompute = 0;         ///< how many layers, from the first, keep only their input
   /// How many layers, from the first, keep the outputs of their norms and SwiGLU, which the others compute
@@ -129,21 +129,21 @@ struct Job {
   OptimiserSettings optimiser;
   Execution execution;
   std::optional<Lora> lora;
-  int64_t ranks = 1;
+  Topology topology;
 
   int64_t rank_batch() const { return batch_size * grad_accum; }
-  int64_t global_batch() const { return rank_batch() * ranks; }
-  int64_t replicas() const { return ranks / execution.shard_size; }
-  int64_t recomputed_layers() const { return std::min(execution.recompute, model.config.layers); }
+  int64_t global_batch() const { return rank_batch() * topology.ranks; }
+  int64_t recomputed_layers() const { return std::min(execution.recompute, model.spec.depth()); }
   /// Recomputed layers share their activations, so all of them keep their inputs or none does.
   int64_t layers_keeping_inputs() const {
-    const int64_t layers = std::min(execution.keeps_inputs, model.config.layers);
+    const int64_t layers = std::min(execution.keeps_inputs, model.spec.depth());
     return layers == 0 ? 0 : std::max(layers, recomputed_layers());
   }
   /// Whether attention may get dense copies of Q and of the repeated K and V.
   bool may_repeat_kv_heads() const {
     if (execution.kv_heads != KvHeads::automatic) return execution.kv_heads == KvHeads::repeated;
-    return model.config.heads > model.config.kv_heads || execution.has_room_for_dense_heads;
+    const AttentionSpec& attention = model.spec.typical_layer().attention;
+    return attention.heads > attention.kv_heads || execution.has_room_for_dense_heads;
   }
   /// "none" where one rank was left to `auto`.
   std::string parallel_name() const;
@@ -155,7 +155,7 @@ struct Job {
   int64_t micro_batch_tokens() const { return batch_size * seq_len; }
   /// How many tokens a query of this layer sees at most.
   int64_t window(int64_t layer) const {
-    const int64_t limit = model.config.windows.at(layer);
+    const int64_t limit = model.spec.layers.at(layer).attention.window;
     return limit == 0 ? seq_len : std::min(limit, seq_len);
   }
 };
@@ -163,7 +163,8 @@ struct Job {
 /// The rate of update `step`, counted from 0, as Transformers' schedules give it.
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps);
 
-/// Calibrated on `tiny`, and inversely proportional to the width beyond it. LoRA gets at least MLPerf's.
+/// Calibrated on `tiny`, and inversely proportional to the hidden size beyond it. LoRA gets at least
+/// MLPerf's.
 double default_learning_rate(const Job& job);
 
 /// How many tokens' logits exist at a time.

@@ -4,17 +4,14 @@
 
 namespace accelbench {
 
-JobLayout::JobLayout(const Job& job)
-    : shards(job.execution.shard_size), groups(model_layout(job.model.config)) {
-  const ModelConfig& model = job.model.config;
+JobLayout::JobLayout(const Job& job) : shards(job.topology.shard_size), groups(model_layout(job.model.spec)) {
+  const ModelSpec& model = job.model.spec;
   for (size_t group = 0; group < groups.size(); ++group) {
     groups[group].is_frozen = job.lora.has_value();
     stages.push_back({group});
   }
   if (model.tied_embeddings) stages.back().push_back(0);
-  for (int64_t layer = 0; layer < model.layers; ++layer) {
-    groups[layer + 1].elements += further_expert_parameters(model);
-    if (!job.lora) continue;
+  for (int64_t layer = 0; job.lora && layer < model.depth(); ++layer) {
     stages[layer + 1].push_back(groups.size());
     groups.push_back(adapter_layout(model, *job.lora, layer));
   }
@@ -40,8 +37,7 @@ std::array<JobLayout::SlotElements, JobLayout::kSlots> JobLayout::slot_elements(
 }
 
 int64_t trainable_parameter_count(const Job& job) {
-  const ModelConfig& model = job.model.config;
-  return job.lora ? model.layers * job.lora->parameters_per_layer(model) : parameter_count(model);
+  return job.lora ? adapter_parameter_count(job.model.spec, *job.lora) : parameter_count(job.model.spec);
 }
 
 double checkpoint_bytes(const Job& job) {

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <set>
 
-#include "accelbench/model_config.hpp"
 #include "util/names.hpp"
 
 namespace accelbench {
@@ -22,7 +21,9 @@ struct Lora {
 
   double scale() const { return alpha / static_cast<double>(rank); }
   std::vector<std::string> target_names() const;
-  int64_t parameters_per_layer(const ModelConfig& config) const;
 };
+
+/// Takes names such as "q_proj", "q" or "all-linear", which commas may separate. Throws BadOption.
+std::set<LoraTarget> parse_lora_targets(const std::vector<std::string>& words);
 
 }  // namespace accelbench

@@ -1,6 +1,7 @@
 #include "job/memory_plan.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "job/job_layout.hpp"
 
@@ -14,15 +15,15 @@ constexpr double kGpuCollectivesBytes = 0x1p31;
 
 double real(int64_t value) { return static_cast<double>(value); }
 
-double product_temporaries(const Job& job, bool on_gpu) {
+double gemm_temporaries(const Job& job, const LayerSpec& layer, bool on_gpu) {
   constexpr double kPackedOperandBytes = 30e6;
   const Execution& execution = job.execution;
   const bool is_fp8 = execution.precision == Precision::fp8;
-  const ModelConfig& model = job.model.config;
-  const int64_t widest = std::max(2 * model.mlp_width, model.qkv_width());
-  const double largest_weight = real(model.width * std::max(model.vocab, widest));
+  const ModelSpec& model = job.model.spec;
+  const int64_t widest = std::max(2 * layer.mlp.intermediate_size, layer.attention.qkv_size());
+  const double largest_weight = real(model.hidden_size * std::max(model.vocab_size, widest));
   const double largest_output =
-      real(std::max(logit_chunk_tokens(job, on_gpu) * model.vocab, job.micro_batch_tokens() * widest));
+      real(std::max(logit_chunk_tokens(job, on_gpu) * model.vocab_size, job.micro_batch_tokens() * widest));
   if (on_gpu) {
     const double compute = real(compute_bytes(execution.precision));
     // TunableOp runs each candidate on copies of the operands.
@@ -39,51 +40,50 @@ double product_temporaries(const Job& job, bool on_gpu) {
 }
 
 /// Whether LibTorch's attention gets a window as a dense mask.
-bool needs_mask(const Job& job, bool on_gpu) {
+bool needs_mask(const Job& job, const AttentionSpec& attention, bool on_gpu) {
   const Execution& execution = job.execution;
-  const auto hides_keys = [&](int64_t window) { return window != 0 && window < job.seq_len; };
-  if (std::ranges::none_of(job.model.config.windows, hides_keys)) return false;
+  if (attention.window == 0 || attention.window >= job.seq_len) return false;
   if (!on_gpu) return execution.kernels == Kernels::reference;
   const bool may_flash =
       execution.attention == AttentionKernel::automatic || execution.attention == AttentionKernel::flash;
-  return !may_flash || execution.precision == Precision::fp32 ||
-         !flash_takes_window(job.model.config.head_dim);
+  return !may_flash || execution.precision == Precision::fp32 || !flash_takes_window(attention.head_dim);
 }
 
-double temporary_bytes(const Job& job, bool on_gpu) {
-  const ModelConfig& model = job.model.config;
+double temporary_bytes(const Job& job, const LayerSpec& layer, bool on_gpu) {
+  const ModelSpec& model = job.model.spec;
   const double tokens = real(job.micro_batch_tokens());
-  double bytes = product_temporaries(job, on_gpu);
+  double bytes = gemm_temporaries(job, layer, on_gpu);
   if (job.execution.kernels == Kernels::reference) {
     // Plain operators work on fp32 copies.
-    bytes += 4 * std::max(2 * real(logit_chunk_tokens(job, on_gpu) * model.vocab),
-                          6 * tokens * real(std::max(model.mlp_width, model.width)));
+    bytes += 4 * std::max(2 * real(logit_chunk_tokens(job, on_gpu) * model.vocab_size),
+                          6 * tokens * real(std::max(layer.mlp.intermediate_size, model.hidden_size)));
   }
   const double scores = real(job.seq_len) * real(job.seq_len);
-  if (needs_mask(job, on_gpu)) bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
+  if (needs_mask(job, layer.attention, on_gpu))
+    bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
   if (job.execution.attention == AttentionKernel::math) {
     // Each layer keeps its probabilities and its operands in fp32, and a backward pass makes three more sets.
-    bytes += 4 * (scores * real(job.batch_size * model.heads) + 3 * tokens * real(model.query_width())) *
-             real(model.layers + 3);
+    bytes += 4 *
+             (scores * real(job.batch_size * layer.attention.heads) +
+              3 * tokens * real(layer.attention.q_size())) *
+             real(model.depth() + 3);
   }
-  return bytes + 4 * 2 * tokens * real(model.qkv_width());  // attention's own sums
+  return bytes + 4 * 2 * tokens * real(layer.attention.qkv_size());  // attention's own sums
 }
 
-/// For each token, of the inputs that a block's weight gradients need. In fp8 they are kept as fp8.
-double kept_input_bytes(const Job& job) {
-  const ModelConfig& model = job.model.config;
-  const int64_t mlp_width = model.mlp_width * std::max<int64_t>(model.active_experts, 1);
-  if (!job.lora && job.execution.precision == Precision::fp8)
-    return real(2 * model.width + model.query_width() + mlp_width);
-  const auto is_trained = [&](Role role) {
-    return !job.lora || std::ranges::any_of(job.lora->targets, [&](LoraTarget target) {
-      return projection_shape(model, target).role == role;
-    });
-  };
-  const int64_t width = (is_trained(Role::qkv) ? model.width : 0) +
-                        (is_trained(Role::gate_up) ? model.width : 0) +
-                        (is_trained(Role::down) ? mlp_width : 0);
-  return real(width * compute_bytes(job.execution.precision));
+/// For each token, the inputs of a layer's GEMMs that its weight gradients need. In fp8 they are kept as fp8.
+double kept_input_bytes(const Job& job, const LayerSpec& layer) {
+  const bool is_fp8 = !job.lora && job.execution.precision == Precision::fp8;
+  std::map<Role, int64_t> inputs;
+  for (const Parameter& p : layer_parameters(job.model.spec, layer)) {
+    // Attention keeps its own output, so only an fp8 copy of that takes room.
+    const bool is_kept = job.lora ? p.is_adapted_by(*job.lora) : p.target.has_value();
+    if (is_kept && (is_fp8 || p.role != Role::attention_out))
+      inputs[p.role] = p.role == Role::down ? p.inputs * p.active_copies : p.inputs;
+  }
+  int64_t elements = 0;
+  for (const auto& [role, size] : inputs) elements += size;
+  return real(elements * (is_fp8 ? 1 : compute_bytes(job.execution.precision)));
 }
 
 void plan_weights(const Job& job, MemoryPlan& plan) {
@@ -106,32 +106,33 @@ void plan_weights(const Job& job, MemoryPlan& plan) {
 }
 
 void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   const double tokens = real(job.micro_batch_tokens());
   const double compute = real(compute_bytes(job.execution.precision));
-  const int64_t mlp_width = model.mlp_width * std::max<int64_t>(model.active_experts, 1);
-  const int64_t qkv_width = model.qkv_width() * (model.qk_norm ? 2 : 1);
   const int64_t low_rank = job.lora ? job.lora->rank * std::ssize(job.lora->targets) : 0;
-
   // Only a GPU's attention may turn out faster with copies.
   const bool may_repeat =
       job.may_repeat_kv_heads() && (on_gpu || job.execution.kv_heads == KvHeads::repeated);
-  const int64_t attention_width = model.query_width() * (may_repeat ? 4 : 1);
 
-  // Every block keeps its input. Those that are recomputed share one set of the rest.
-  const auto sets_of = [&](int64_t layers) {
-    return real(std::max<int64_t>(layers - std::max<int64_t>(job.recomputed_layers() - 1, 0), 0));
-  };
-  const double set = real(model.width + qkv_width + attention_width + 2 * mlp_width + low_rank) * compute +
-                     4 * real(model.heads + 1);
-  plan.activations =
-      tokens * (real(model.layers) * (real(model.width) * compute + 4) + sets_of(model.layers) * set +
-                sets_of(job.layers_keeping_inputs()) * kept_input_bytes(job));
+  for (int64_t index = 0; index < model.depth(); ++index) {
+    const LayerSpec& layer = model.layers[index];
+    const auto& [attention, mlp] = layer;
+    // The outputs of the first GEMM of each sublayer, which are saved, and whose gradients need a workspace.
+    const int64_t projections = attention.qkv_size() * (attention.qk_norm ? 2 : 1) +
+                                2 * mlp.intermediate_size * mlp.active_experts + low_rank;
+    const double workspace =
+        tokens * compute * real(5 * model.hidden_size + projections + attention.q_size());
+    plan.workspace = std::max(plan.workspace, workspace + temporary_bytes(job, layer, on_gpu));
 
-  const double shared = real(5 * model.width + qkv_width + model.query_width() + 2 * mlp_width + low_rank);
-  const double logits = real(logit_chunk_tokens(job, on_gpu) * model.vocab);
-  plan.workspace = (tokens * shared + logits) * compute +
-                   7 * sizeof(int64_t) * tokens * real(job.grad_accum) + temporary_bytes(job, on_gpu);
+    // Every layer keeps its input. Those that are recomputed share one set of the rest.
+    plan.activations += tokens * (real(model.hidden_size) * compute + 4);
+    if (index + 1 < job.recomputed_layers()) continue;
+    const int64_t saved = model.hidden_size + projections + attention.q_size() * (may_repeat ? 4 : 1);
+    plan.activations += tokens * (real(saved) * compute + 4 * real(attention.heads + 1));
+    if (index < job.layers_keeping_inputs()) plan.activations += tokens * kept_input_bytes(job, layer);
+  }
+  plan.workspace += real(logit_chunk_tokens(job, on_gpu) * model.vocab_size) * compute +
+                    7 * sizeof(int64_t) * tokens * real(job.grad_accum);
 }
 
 }  // namespace
@@ -140,8 +141,9 @@ MemoryPlan plan_memory(const Job& job, bool on_gpu) {
   MemoryPlan plan{};
   plan_weights(job, plan);
   plan_activations(job, on_gpu, plan);
-  plan.runtime = on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (job.ranks > 1 ? kGpuCollectivesBytes : 0)
-                        : kCpuRuntimeBytes;
+  plan.runtime =
+      on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (job.topology.ranks > 1 ? kGpuCollectivesBytes : 0)
+             : kCpuRuntimeBytes;
   return plan;
 }
 

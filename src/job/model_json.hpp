@@ -3,18 +3,18 @@
 
 #include <string>
 
-#include "accelbench/model_config.hpp"
-#include "util/json.hpp"
+#include "accelbench/model_spec.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 
 /// Throws BadInput, naming the field, for anything that changes the mathematics and is not supported.
-ModelConfig parse_model_config(const Json& json, const std::string& source);
-
-/// Throws BadInput if dimensions that are each within their limit make too many parameters together.
-void require_countable(const ModelConfig& config, const std::string& source);
+ModelSpec parse_model_config(const Json& json, const std::string& source);
 
 /// The config in one spelling, whichever it was read from. Workload digests depend on it.
-Json canonical_json(const ModelConfig& config);
+Json canonical_json(const ModelSpec& model);
+
+/// From that spelling, as much of the model as its FLOPs depend on.
+ModelSpec recorded_model(const Fields& fields, const std::string& source);
 
 }  // namespace accelbench

@@ -12,22 +12,20 @@ namespace fs = std::filesystem;
 namespace {
 
 ModelSource from_json(const Json& json, const std::string& name, const std::string& source) {
-  ModelConfig config = parse_model_config(json, source);
-  const int64_t layers = config.layers;
-  return {.name = name, .config = std::move(config), .full_layers = layers, .config_json = dump_json(json)};
+  const ModelSpec spec = parse_model_config(json, source);
+  return {.name = name, .spec = spec, .full_layers = spec.depth(), .config_json = dump_json(json)};
 }
 
 }  // namespace
 
 std::string ModelSource::label() const {
-  return is_slice() ? fmt::format("{} (slice: {} of {} layers)", name, config.layers, full_layers) : name;
+  return is_slice() ? fmt::format("{} (slice: {} of {} layers)", name, spec.depth(), full_layers) : name;
 }
 
 void ModelSource::keep_layers(int64_t layers) {
   if (layers > full_layers)
     throw BadInput(fmt::format("--layers is {}, but {} has only {}", layers, name, full_layers));
-  config.layers = layers;
-  config.windows.resize(layers);
+  spec.layers.resize(layers, spec.layers.back());
 }
 
 std::vector<std::string> builtin_model_names() {
@@ -71,10 +69,10 @@ ModelSource find_model(const std::string& name_or_path) {
 
 std::string saved_config_json(const ModelSource& model, const std::string& dtype) {
   Json json = Json::parse(model.config_json);
-  json["num_hidden_layers"] = model.config.layers;
+  json["num_hidden_layers"] = model.spec.depth();
   if (json.contains("layer_types") && json["layer_types"].is_array()) {
     Json& types = json["layer_types"];
-    types.erase(types.begin() + model.config.layers, types.end());
+    types.erase(types.begin() + model.spec.depth(), types.end());
   }
   if (json.contains("dtype")) json["dtype"] = dtype;
   json["torch_dtype"] = dtype;
@@ -91,7 +89,7 @@ std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
             {"lora_dropout", 0.0},
             {"bias", "none"},
             {"target_modules", lora.target_names()}};
-  for (int64_t layer = 0; model.is_slice() && layer < model.config.layers; ++layer)
+  for (int64_t layer = 0; model.is_slice() && layer < model.spec.depth(); ++layer)
     json["layers_to_transform"].push_back(layer);
   return dump_json(json);
 }

@@ -5,19 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "accelbench/model_spec.hpp"
 #include "job/lora.hpp"
 
 namespace accelbench {
 
 struct ModelSource {
   std::string name;
-  ModelConfig config;                    ///< after any slicing
+  ModelSpec spec;                        ///< after any slicing
   int64_t full_layers = 0;               ///< before it
   std::string config_json;               ///< the config.json that it was read from
   std::filesystem::path config_path;     ///< empty for a built-in
   std::filesystem::path weights_folder;  ///< empty for seeded weights
 
-  bool is_slice() const { return config.layers != full_layers; }
+  bool is_slice() const { return spec.depth() != full_layers; }
   /// The name, and what slice of it this is.
   std::string label() const;
   void keep_layers(int64_t layers);

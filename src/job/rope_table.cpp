@@ -6,7 +6,7 @@
 namespace accelbench {
 namespace {
 
-double scaled(const RopeConfig& rope, double frequency) {
+double scaled(const RopeSpec& rope, double frequency) {
   if (rope.scaling != RopeScaling::llama3) return frequency / rope.factor;
   // Slow rotations are stretched, fast ones kept, and those between blended.
   const double turns = static_cast<double>(rope.original_context) * frequency / (2 * std::numbers::pi);
@@ -18,7 +18,7 @@ double scaled(const RopeConfig& rope, double frequency) {
 
 }  // namespace
 
-RopeTable rope_table(const RopeConfig& rope, int64_t head_dim, int64_t seq_len) {
+RopeTable rope_table(const RopeSpec& rope, int64_t head_dim, int64_t seq_len) {
   const int64_t half = head_dim / 2;
   RopeTable table{std::vector<float>(seq_len * half), std::vector<float>(seq_len * half)};
   for (int64_t i = 0; i < half; ++i) {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "accelbench/model_config.hpp"
+#include "accelbench/model_spec.hpp"
 
 namespace accelbench {
 
@@ -14,6 +14,6 @@ struct RopeTable {
   std::vector<float> sin;
 };
 
-RopeTable rope_table(const RopeConfig& rope, int64_t head_dim, int64_t seq_len);
+RopeTable rope_table(const RopeSpec& rope, int64_t head_dim, int64_t seq_len);
 
 }  // namespace accelbench

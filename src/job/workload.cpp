@@ -9,14 +9,14 @@ namespace accelbench {
 
 Json workload_json(const Job& job, const InputDigests& digests) {
   Json model{{"name", job.model.name},
-             {"parameters", parameter_count(job.model.config)},
+             {"parameters", parameter_count(job.model.spec)},
              {"slice", job.model.is_slice()},
              {"full_layers", job.model.full_layers}};
-  model.update(canonical_json(job.model.config));
+  model.update(canonical_json(job.model.spec));
   const OptimiserSettings& optimiser = job.optimiser;
   Json workload{
       {"model", model},
-      {"weights", digests.weights.empty() ? Json{{"kind", "seeded"}, {"stddev", job.model.config.init_stddev}}
+      {"weights", digests.weights.empty() ? Json{{"kind", "seeded"}, {"stddev", job.model.spec.init_stddev}}
                                           : Json{{"kind", "file"}, {"digest", digests.weights}}},
       {"data", digests.data.empty() ? Json{{"kind", job.data}}
                                     : Json{{"kind", "file"}, {"name", job.data}, {"digest", digests.data}}},

@@ -64,7 +64,7 @@ TEST(AttentionCheck, LeavesAGpusRoundingAWideMargin) {
                                          {64, 1024},
                                          {256, 512},
                                          {128, 4096}}) {
-    job.model.config.head_dim = head_dim;
+    for (LayerSpec& layer : job.model.spec.layers) layer.attention.head_dim = head_dim;
     const AttentionCheck check(checked_shape(job, window), at::dtype(at::kBFloat16));
     EXPECT_LT(check.error_ratio(round_as_flash_does), 0.5) << head_dim << " " << window;
   }

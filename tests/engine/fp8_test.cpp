@@ -32,13 +32,13 @@ TEST(Fp8, RunsWithoutOneDnnOnACpu) {
 TEST(Fp8, QuantisingWeightsOnceGivesTheSameLosses) {
   for (const bool has_lora : {false, true}) {
     Job job = small_job(Precision::fp8);
-    job.ranks = 2;
+    job.topology.ranks = 2;
     job.grad_accum = 1;
     job.optimiser.clip_grad = 0;
-    job.model.config.tied_embeddings = false;
+    job.model.spec.tied_embeddings = false;
     if (has_lora) job.lora = {4, 8, {LoraTarget::q, LoraTarget::down}};
     const RunRecord once = train_on_threads(job);
-    job.execution.shard_size = 2;
+    job.topology.shard_size = 2;
     expect_same_training(once, train_on_threads(job), {0, 1e-6});
   }
 }

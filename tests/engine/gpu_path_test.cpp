@@ -90,8 +90,7 @@ TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
   for (const Precision precision : {Precision::bf16, Precision::fp8}) {
     for (const bool has_lora : {false, true}) {
       Job job = small_job(precision);
-      job.model.config.layers = 3;
-      job.model.config.windows.resize(3);
+      job.model.spec.layers.resize(3, job.model.spec.layers.back());
       job.total_steps = 4;
       if (has_lora) job.lora = {4, 8, {LoraTarget::v, LoraTarget::o, LoraTarget::down}};
       const RunRecord expected = Training(job, cpu_runtime(job)).run();
@@ -108,8 +107,8 @@ TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
 
 TEST(Logits, AGpusLongChunksGiveTheSameLosses) {
   Job job = small_job(Precision::fp32, Kernels::reference);
-  job.model.config.vocab = 131'073;
-  job.model.config.width = 8;
+  job.model.spec.vocab_size = 131'073;
+  job.model.spec.hidden_size = 8;
   job.seq_len = 144;
   job.grad_accum = 1;
   job.total_steps = 2;

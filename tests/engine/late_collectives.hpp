@@ -67,18 +67,18 @@ class LateCollectives final : public Collectives {
 
 /// Rank 0's record.
 inline RunRecord train_on_threads(const Job& job) {
-  const int64_t shards = job.execution.shard_size;
-  Meeting world(job.ranks);
+  const int64_t shards = job.topology.shard_size;
+  Meeting world(job.topology.ranks);
   std::deque<Meeting> shard_groups;
   std::deque<Meeting> replica_groups;
-  for (int64_t i = 0; i < job.replicas(); ++i) shard_groups.emplace_back(shards);
-  for (int64_t i = 0; i < shards; ++i) replica_groups.emplace_back(job.replicas());
+  for (int64_t i = 0; i < job.topology.replicas(); ++i) shard_groups.emplace_back(shards);
+  for (int64_t i = 0; i < shards; ++i) replica_groups.emplace_back(job.topology.replicas());
 
   const Runtime runtime = cpu_runtime(job);
-  std::vector<RunRecord> records(job.ranks);
+  std::vector<RunRecord> records(job.topology.ranks);
   std::vector<std::jthread> threads;
-  threads.reserve(job.ranks);
-  for (int64_t rank = 0; rank < job.ranks; ++rank) {
+  threads.reserve(job.topology.ranks);
+  for (int64_t rank = 0; rank < job.topology.ranks; ++rank) {
     const Mesh mesh{std::make_shared<LateCollectives>(world, rank),
                     std::make_shared<LateCollectives>(shard_groups[rank / shards], rank % shards),
                     std::make_shared<LateCollectives>(replica_groups[rank % shards], rank / shards)};

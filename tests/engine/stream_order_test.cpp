@@ -13,9 +13,8 @@ TEST(StreamOrder, CollectivesThatRunLateGiveOneRanksResult) {
   for (const int64_t layers : {1, 2, 3}) {
     for (const bool has_lora : {false, true}) {
       Job alone = small_job(Precision::fp32);
-      alone.model.config.layers = layers;
-      alone.model.config.windows.resize(layers);
-      alone.model.config.tied_embeddings = layers != 2;
+      alone.model.spec.layers.resize(layers, alone.model.spec.layers.back());
+      alone.model.spec.tied_embeddings = layers != 2;
       alone.total_steps = 4;
       alone.grad_accum = 8;
       if (has_lora) alone.lora = {4, 8, {LoraTarget::q, LoraTarget::v, LoraTarget::down}};
@@ -24,9 +23,9 @@ TEST(StreamOrder, CollectivesThatRunLateGiveOneRanksResult) {
         SCOPED_TRACE(testing::Message()
                      << layers << " layers, LoRA " << has_lora << ", " << shards << " shards");
         Job job = alone;
-        job.ranks = 4;
+        job.topology.ranks = 4;
         job.grad_accum = 2;
-        job.execution.shard_size = shards;
+        job.topology.shard_size = shards;
         job.execution.recompute = kAllLayers;
         expect_same_training(train_on_threads(job), expected, {1e-5, 1e-4});
       }

@@ -19,9 +19,10 @@ inline Job small_job(Precision precision, Kernels kernels = Kernels::fused) {
           .total_steps = 8,
           .optimiser = {.lr = 3e-3, .lr_warmup = 2, .weight_decay = 0.3},
           .execution = {.precision = precision, .kernels = kernels, .threads = 1}};
-  ModelConfig& model = job.model.config;
-  model.vocab = 31;
-  model.qkv_bias = model.qk_norm = model.tied_embeddings = true;
+  ModelSpec& model = job.model.spec;
+  model.vocab_size = 31;
+  model.tied_embeddings = true;
+  for (LayerSpec& layer : model.layers) layer.attention.qkv_bias = layer.attention.qk_norm = true;
   model.pad_token = 3;
   return job;
 }

@@ -10,7 +10,7 @@
 namespace accelbench {
 namespace {
 
-ModelConfig llama_with(const Json& keys) {
+ModelSpec llama_with(const Json& keys) {
   Json config{{"model_type", "llama"}, {"hidden_size", 64}, {"num_attention_heads", 2}};
   config.update(keys);
   return parse_model_config(config, "config.json");
@@ -20,12 +20,12 @@ auto throws_naming(const std::string& text) {
   return testing::ThrowsMessage<BadInput>(testing::HasSubstr(text));
 }
 
-TEST(ModelConfig, NeedsASize) {
+TEST(ModelSpec, NeedsASize) {
   const Json renamed{{"model_type", "llama"}, {"dim", 64}, {"n_layers", 2}, {"n_heads", 2}};
   EXPECT_THAT([&] { parse_model_config(renamed, "config.json"); }, throws_naming("no size is given"));
 }
 
-TEST(ModelConfig, RefusesByNameWhatItWouldIgnore) {
+TEST(ModelSpec, RefusesByNameWhatItWouldIgnore) {
   const Json keys = Json::parse(R"({
     "n_layers": 2, "n_kv_heads": 1, "norm_eps": 1e-5, "hidden_activation": "gelu", "quantization": {"bits": 4},
     "resid_pdrop": 0.1, "hidden_dropout": 0.1, "embedding_multiplier": 12, "attention_multiplier": 0.1,
@@ -34,13 +34,13 @@ TEST(ModelConfig, RefusesByNameWhatItWouldIgnore) {
     EXPECT_THAT([&] { llama_with({{item.key(), item.value()}}); }, throws_naming(item.key() + " is "));
 }
 
-TEST(ModelConfig, TakesKeysThatChangeNothing) {
+TEST(ModelSpec, TakesKeysThatChangeNothing) {
   const Json keys = Json::parse(R"({
     "dim": 64, "hidden_dropout": 0.0, "classifier_dropout": 0.1, "logits_scaling": 1.0, "clip_qkv": null})");
   EXPECT_EQ(canonical_json(llama_with(keys)), canonical_json(llama_with(Json::object())));
 }
 
-TEST(ModelConfig, OnlyAMixtureOfExpertsIsKnownByItsExperts) {
+TEST(ModelSpec, OnlyAMixtureOfExpertsIsKnownByItsExperts) {
   const auto mixtral = [](int experts, int active) {
     return canonical_json(llama_with({{"model_type", "mixtral"},
                                       {"num_key_value_heads", 2},

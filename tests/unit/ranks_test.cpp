@@ -91,21 +91,21 @@ TEST(Launch, NamesWhatIsMissingOrWrong) {
 }
 
 TEST(ShardGroups, ThatWouldFitInANodeMayNotSpanTwo) {
-  Job job{.execution = {.parallel = Parallel::hsdp, .shard_size = 2}, .ranks = 4};
+  Job job{.execution = {.parallel = Parallel::hsdp}, .topology = {4, 2}};
   const Share in_turns{{true, 0, 2}, 1, {"a", "b", "a", "b"}};
   EXPECT_NO_THROW(check_shard_groups(job, {{true, 0, 2}, 1, {"a", "a", "b", "b"}}));
   EXPECT_THAT([&] { check_shard_groups(job, in_turns); },
               testing::ThrowsMessage<BadInput>(testing::HasSubstr("ranks 0 and 1")));
-  job.execution.shard_size = 4;
+  job.topology.shard_size = 4;
   EXPECT_NO_THROW(check_shard_groups(job, in_turns));
 }
 
 TEST(Parity, ComparesOnlyReplicasAndNamesTheMinority) {
-  EXPECT_THAT(find_disagreement({"a", "b", "a", "b"}, 2).ranks, testing::IsEmpty());
-  EXPECT_EQ(find_disagreement({"a", "b", "a", "x", "a", "b"}, 2).text(),
+  EXPECT_THAT(find_disagreement({"a", "b", "a", "b"}, {4, 2}).ranks, testing::IsEmpty());
+  EXPECT_EQ(find_disagreement({"a", "b", "a", "x", "a", "b"}, {6, 2}).text(),
             "rank 3 disagrees with its replicas");
-  EXPECT_EQ(find_disagreement({"x", "a", "a"}, 1).text(), "rank 0 disagrees with its replicas");
-  EXPECT_THAT(find_disagreement({"a", "b", "a", "x"}, 2).text(),
+  EXPECT_EQ(find_disagreement({"x", "a", "a"}, {3}).text(), "rank 0 disagrees with its replicas");
+  EXPECT_THAT(find_disagreement({"a", "b", "a", "x"}, {4, 2}).text(),
               testing::HasSubstr("ranks 1, 3 disagree, and no majority"));
 }
 

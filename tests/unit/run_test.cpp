@@ -57,7 +57,7 @@ struct LazyTrainer final : Trainer {
   std::string state_digest() override { return ""; }
 
   RunRecord run(const RunPlan& plan, const SampleRange& held_out = {}, Checkpoints* checkpoints = nullptr) {
-    return run_training(*this, plan, held_out, {ranks, warnings, 1, checkpoints, [&](bool entering) {
+    return run_training(*this, plan, held_out, {ranks, warnings, {}, checkpoints, [&](bool entering) {
                                                   calls += entering ? '[' : ']';
                                                 }});
   }

@@ -33,23 +33,11 @@ std::optional<ModelSource> named_model(const ConfigObject& config, const Subject
 /// A result's model, with as much of its shape as FLOPs depend on.
 ModelSource recorded_model(const RateFile& file) {
   const Fields fields(file.model, file.rate.file.string(), "workload.model.");
-  const auto size = [&](const char* key, int64_t most = limits::kWidth) {
-    return fields.required(key, fields.integer(key, 1, most));
-  };
   ModelSource model{.name = fields.required("name", fields.text("name")),
-                    .config = {.vocab = size("vocab_size", limits::kVocab),
-                               .width = size("hidden_size"),
-                               .mlp_width = size("intermediate_size"),
-                               .layers = size("layers", limits::kLayers),
-                               .heads = size("heads", limits::kHeads),
-                               .kv_heads = size("kv_heads", limits::kHeads),
-                               .head_dim = size("head_dim"),
-                               .tied_embeddings = fields.boolean("tied_embeddings") == true}};
-  require_countable(model.config, file.rate.file.string());
-  model.full_layers = fields.boolean("slice") == true ? size("full_layers") : model.config.layers;
-  for (const double window : fields.numbers("sliding_windows"))
-    model.config.windows.push_back(window > 0 && window < 1e15 ? static_cast<int64_t>(window) : 0);
-  model.config.windows.resize(model.config.layers);
+                    .spec = accelbench::recorded_model(fields, file.rate.file.string())};
+  model.full_layers = fields.boolean("slice") == true
+                          ? fields.required("full_layers", fields.integer("full_layers", 1, limits::kWidth))
+                          : model.spec.depth();
   return model;
 }
 
@@ -67,13 +55,13 @@ std::optional<Lora> recorded_lora(const RateFile& file) {
 
 void require_layers(const RateFile& file, std::optional<int64_t> layers) {
   const ModelSource model = recorded_model(file);
-  if (model.config.layers == layers.value_or(model.full_layers)) return;
+  if (model.spec.depth() == layers.value_or(model.full_layers)) return;
   const std::string subject = fmt::format("{} is of {}", file.rate.file.string(), model.label());
   if (layers) throw BadInput(fmt::format("{}, but the config's layers is {}", subject, *layers));
   throw BadInput(
       fmt::format("{}, which is faster than the whole model. Name a projection by `plan` instead, or price "
                   "the slice itself with \"layers\": {}",
-                  subject, model.config.layers));
+                  subject, model.spec.depth()));
 }
 
 Json speed_defining_fields(const RateFile& file) {
@@ -113,7 +101,7 @@ Subject settle_subject(const ConfigObject& config, const SubjectOptions& options
   }
 
   Json named = Json::object();
-  if (model) named["model"] = canonical_json(model->config);
+  if (model) named["model"] = canonical_json(model->spec);
   if (subject.seq_len) named["seq_len"] = *subject.seq_len;
   for (const RateFile* file : files) {
     const RateFile& first = *files.front();
@@ -130,7 +118,7 @@ Subject settle_subject(const ConfigObject& config, const SubjectOptions& options
   if (!model) return subject;
 
   subject.label = model->label();
-  subject.shape = model->config;
+  subject.shape = model->spec;
   subject.is_slice = model->is_slice();
   if (files.empty() && !lora) config.assume("lora", false);
   if (!subject.seq_len) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "accelbench/model_config.hpp"
+#include "accelbench/model_spec.hpp"
 #include "analysis/cost/config_object.hpp"
 #include "analysis/cost/rate_file.hpp"
 
@@ -19,7 +19,7 @@ struct SubjectOptions {
 
 struct Subject {
   std::optional<std::string> label;  ///< the model's name, and what slice of it
-  std::optional<ModelConfig> shape;
+  std::optional<ModelSpec> shape;
   std::optional<int64_t> seq_len;
   bool is_slice = false;
   std::optional<Lora> lora;  ///< without adapters, which is the least work, unless a result names them

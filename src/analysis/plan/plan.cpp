@@ -11,9 +11,9 @@ namespace accelbench {
 namespace {
 
 Json setup_json(const Job& job) {
-  return {{"devices", job.ranks},
+  return {{"devices", job.topology.ranks},
           {"parallel", job.parallel_name()},
-          {"shard_size", job.execution.shard_size},
+          {"shard_size", job.topology.shard_size},
           {"recompute", job.recompute_name()},
           {"precision", name_of(job.execution.precision)},
           {"batch_size", job.batch_size},
@@ -52,7 +52,7 @@ void Plan::add_projection(const ProjectedStep& step) {
   const double tokens_per_s = samples_per_s * static_cast<double>(job_.seq_len);
   json_["projection"] = {{"samples_per_sec_per_accelerator", samples_per_s},
                          {"tokens_per_sec_per_accelerator", tokens_per_s},
-                         {"tokens_per_sec", tokens_per_s * static_cast<double>(job_.ranks)},
+                         {"tokens_per_sec", tokens_per_s * static_cast<double>(job_.topology.ranks)},
                          {"interval", Json()},
                          {"step_time_s", step.seconds},
                          {"step_time_without_overlap_s", step.seconds_without_overlap},
@@ -73,25 +73,24 @@ void Plan::add_projection(const ProjectedStep& step) {
         {"  With the slices' noise", fmt::format("{} to {} tokens/s", human_rate(tokens_per_s * spread.low),
                                                  human_rate(tokens_per_s * spread.high))});
   }
-  table_.add(
-      {"  Step time", fmt::format("{}{}", human_duration(step.seconds),
-                                  job_.ranks > 1 ? fmt::format("; {} if nothing overlaps",
-                                                               human_duration(step.seconds_without_overlap))
-                                                 : "")});
+  table_.add({"  Step time",
+              fmt::format("{}{}", human_duration(step.seconds),
+                          job_.topology.ranks > 1 ? fmt::format("; {} if nothing overlaps",
+                                                                human_duration(step.seconds_without_overlap))
+                                                  : "")});
   for (const std::string& assumption : step.assumptions) table_.add({"  Assumes that", assumption});
   for (const std::string& warning : step.warnings) table_.add({"  Warning", warning});
 }
 
 void Plan::add_job() {
-  const ModelConfig& model = job_.model.config;
+  const ModelSpec& model = job_.model.spec;
   const int64_t parameters = parameter_count(model);
-  const int64_t idle_experts = model.layers * (model.experts - model.active_experts);
-  const int64_t active = parameters - idle_experts * 3 * model.width * model.mlp_width;
+  const int64_t active = active_parameter_count(model);
   const Json workload = workload_json(job_, {});
   json_ = {{"schema", kPlanSchema},
            {"model", job_.model.label()},
            {"accelerator", device_.name},
-           {"devices", job_.ranks},
+           {"devices", job_.topology.ranks},
            {"workload",
             {{"model", workload["model"]}, {"seq_len", job_.seq_len}, {"global_batch", job_.global_batch()}}},
            {"execution", setup_json(job_)},
@@ -152,7 +151,7 @@ void Plan::add_bandwidth() {
   constexpr double kMfu = 0.65;
   const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
   json_["bandwidth_needed"] = Json();
-  if (!peak || job_.ranks == 1) return;
+  if (!peak || job_.topology.ranks == 1) return;
   const double gb_per_s =
       bandwidth_to_hide_collectives(job_, kMfu * peak->tflops * 1e12, device_.capacity.ranks_per_node);
   json_["bandwidth_needed"] = {{"gb_per_s", gb_per_s}, {"mfu", kMfu}};
@@ -161,8 +160,8 @@ void Plan::add_bandwidth() {
 }
 
 std::string Plan::setup_text(const Job& job) const {
-  return fmt::format("{} x {}{}, recompute {}", job.ranks, device_.name,
-                     job.ranks > 1 ? ", " + job.strategy_label() : "", job.recompute_name());
+  return fmt::format("{} x {}{}, recompute {}", job.topology.ranks, device_.name,
+                     job.topology.ranks > 1 ? ", " + job.strategy_label() : "", job.recompute_name());
 }
 
 }  // namespace accelbench

@@ -36,7 +36,7 @@ class Plan {
 
   PlannedDevice device_;
   Job job_;
-  FlopsPerToken flops_ = flops_per_token(job_.model.config, job_.seq_len, job_.lora);
+  FlopsPerToken flops_ = flops_per_token(job_.model.spec, job_.seq_len, job_.lora);
   std::optional<double> ceiling_;
   Json json_;
   Table table_;

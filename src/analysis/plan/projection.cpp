@@ -14,12 +14,12 @@ namespace {
 
 /// Recomputing a block leaves out its last product, and the last recomputed block is still there.
 double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
-  const ModelConfig& model = job.model.config;
-  const auto products = [&](int64_t outputs) { return 2 * static_cast<double>(model.width * outputs); };
-  const double block = products(model.qkv_width() + model.query_width() + 3 * model.mlp_width) +
-                       attention_flops_per_token(model, 0, job.seq_len) / 3;
-  return static_cast<double>(std::max<int64_t>(recomputed_layers - 1, 0)) *
-         (1 - products(model.mlp_width) / block);
+  const ModelSpec& model = job.model.spec;
+  const LayerSpec& layer = model.typical_layer();
+  const double block = 2 * static_cast<double>(gemm_weights(model, layer)) +
+                       attention_flops_per_token(layer.attention.q_size(), 0, job.seq_len) / 3;
+  const double last_gemm = 2 * static_cast<double>(gemm_weights(model, layer, Role::down));
+  return static_cast<double>(std::max<int64_t>(recomputed_layers - 1, 0)) * (1 - last_gemm / block);
 }
 
 struct WholeModel {
@@ -34,7 +34,7 @@ WholeModel extend_to_depth(const Job& job, const MeasuredSlice& shallow, const M
     return (b - a) / static_cast<double>(deep.layers - shallow.layers);
   };
   const auto at_depth = [&](double start, double layer) {
-    return std::max(start + layer * static_cast<double>(job.model.config.layers - shallow.layers), 0.0);
+    return std::max(start + layer * static_cast<double>(job.model.spec.depth() - shallow.layers), 0.0);
   };
   const WorkSeconds& a = shallow.seconds;
   const WorkSeconds& b = deep.seconds;
@@ -65,9 +65,9 @@ struct Transfers {
 };
 
 Transfers transfer_seconds(const Job& job, const Bandwidths& bandwidths) {
-  if (job.ranks == 1) return {};
+  if (job.topology.ranks == 1) return {};
   const std::optional<double> in_group =
-      job.replicas() > 1 && bandwidths.shard_group ? bandwidths.shard_group : bandwidths.all_ranks;
+      job.topology.replicas() > 1 && bandwidths.shard_group ? bandwidths.shard_group : bandwidths.all_ranks;
   if (!bandwidths.all_ranks)
     throw BadInput("a projection onto several devices needs --bandwidth; `probe` measures it");
   const auto seconds = [](int64_t elements, int64_t bytes_each, int64_t ranks, double gb_per_s) {
@@ -76,14 +76,15 @@ Transfers transfer_seconds(const Job& job, const Bandwidths& bandwidths) {
   };
   const Execution& execution = job.execution;
   const int64_t trained = trainable_parameter_count(job);
-  const int64_t all = parameter_count(job.model.config) + (job.lora ? trained : 0);
+  const int64_t all = parameter_count(job.model.spec) + (job.lora ? trained : 0);
   // A node's replica groups send at the same time, over the links that the bandwidth has already summed.
-  const int64_t sharing =
-      job.ranks > bandwidths.ranks_per_node ? std::min(execution.shard_size, bandwidths.ranks_per_node) : 1;
-  return {seconds(all, compute_bytes(execution.precision), execution.shard_size, *in_group),
-          seconds(trained, execution.scattered_bytes(), execution.shard_size, *in_group),
-          2 * seconds(trained * sharing / execution.shard_size, state_bytes(execution.precision),
-                      job.replicas(), *bandwidths.all_ranks)};
+  const int64_t sharing = job.topology.ranks > bandwidths.ranks_per_node
+                              ? std::min(job.topology.shard_size, bandwidths.ranks_per_node)
+                              : 1;
+  return {seconds(all, compute_bytes(execution.precision), job.topology.shard_size, *in_group),
+          seconds(trained, execution.scattered_bytes(), job.topology.shard_size, *in_group),
+          2 * seconds(trained * sharing / job.topology.shard_size, state_bytes(execution.precision),
+                      job.topology.replicas(), *bandwidths.all_ranks)};
 }
 
 std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& first,
@@ -93,14 +94,15 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
       first.layers, second.layers)};
   if (job.recomputed_layers() > 1)
     assumptions.emplace_back("a recomputed layer costs its forward pass, less the last product");
-  if (job.layers_keeping_inputs() < job.model.config.layers)
+  if (job.layers_keeping_inputs() < job.model.spec.depth())
     assumptions.emplace_back(
         "computing norms and SwiGLU again, to save memory, costs what it did in the slices");
-  if (job.ranks == 1) return assumptions;
-  const bool has_two = bandwidths.shard_group && job.replicas() > 1 && job.execution.shard_size > 1;
-  assumptions.push_back(fmt::format(
-      "collectives reach {:g} GB/s of bus bandwidth on {} devices{}, with no latency", *bandwidths.all_ranks,
-      job.ranks, has_two ? fmt::format(", and {:g} within a shard group", *bandwidths.shard_group) : ""));
+  if (job.topology.ranks == 1) return assumptions;
+  const bool has_two = bandwidths.shard_group && job.topology.replicas() > 1 && job.topology.shard_size > 1;
+  assumptions.push_back(
+      fmt::format("collectives reach {:g} GB/s of bus bandwidth on {} devices{}, with no latency",
+                  *bandwidths.all_ranks, job.topology.ranks,
+                  has_two ? fmt::format(", and {:g} within a shard group", *bandwidths.shard_group) : ""));
   assumptions.emplace_back(
       "they run behind the computation without slowing it, but for one block at each end");
   assumptions.emplace_back(
@@ -110,13 +112,12 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
 
 ProjectedStep time_step(const Job& job, const WorkSeconds& work, const Transfers& transfers) {
   const auto batches = static_cast<double>(job.grad_accum);
-  const double unshared =
-      batches * work.data + work.optimiser / static_cast<double>(job.execution.shard_size);
+  const double unshared = batches * work.data + work.optimiser / static_cast<double>(job.topology.shard_size);
   const double working = unshared + batches * (work.forward + work.backward);
 
   const double backward = std::max(work.backward, transfers.gather + transfers.scatter);
   const double ends = (transfers.gather + transfers.scatter + transfers.replica_sum) /
-                      static_cast<double>(job.model.config.layers);
+                      static_cast<double>(job.model.spec.depth());
   const double serial =
       working + batches * (2 * transfers.gather + transfers.scatter) + transfers.replica_sum;
   const double overlapped =
@@ -142,11 +143,11 @@ void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSl
 }  // namespace
 
 double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t ranks_per_node) {
-  const double causal = flops_per_token(job.model.config, job.seq_len, job.lora).causal;
+  const double causal = flops_per_token(job.model.spec, job.seq_len, job.lora).causal;
   const double pass_s = causal * static_cast<double>(job.micro_batch_tokens()) / flops_per_s;
   const double forward_s = pass_s / (job.lora ? 2 : 3);
   const double recomputing_s = forward_s * recomputed_forwards(job, job.recomputed_layers()) /
-                               static_cast<double>(job.model.config.layers);
+                               static_cast<double>(job.model.spec.depth());
   const Transfers at_one = transfer_seconds(job, {1.0, std::nullopt, ranks_per_node});
   return std::max(at_one.gather / forward_s, (at_one.gather + at_one.scatter + at_one.replica_sum) /
                                                  (pass_s - forward_s + recomputing_s));

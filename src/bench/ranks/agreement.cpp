@@ -42,10 +42,10 @@ Share share_devices(Ranks& ranks, const DeviceInfo& device) {
 }
 
 void check_shard_groups(const Job& job, const Share& share) {
-  const int64_t group = job.execution.shard_size;
-  if (job.execution.parallel != Parallel::hsdp || group > share.capacity.ranks_per_node) return;
-  for (int64_t rank = 0; rank < job.ranks; ++rank) {
-    const int64_t first = rank - rank % group;
+  if (job.execution.parallel != Parallel::hsdp || job.topology.shard_size > share.capacity.ranks_per_node)
+    return;
+  for (int64_t rank = 0; rank < job.topology.ranks; ++rank) {
+    const int64_t first = rank - job.topology.index(Axis::dp_shard, rank);
     if (share.machines[rank] == share.machines[first]) continue;
     throw BadInput(
         fmt::format("ranks {} and {} are in one shard group but on two nodes, which is slow. Have the "

@@ -16,15 +16,15 @@ std::string Disagreement::text() const {
                            : fmt::format("ranks {} disagree with their replicas", join(numbers));
 }
 
-Disagreement find_disagreement(const std::vector<std::string>& digests, int64_t shard_size) {
-  const int64_t replicas = std::ssize(digests) / shard_size;
+Disagreement find_disagreement(const std::vector<std::string>& digests, const Topology& topology) {
   Disagreement found;
-  for (int64_t shard = 0; shard < shard_size; ++shard) {
+  for (const int64_t shard : topology.group(Axis::dp_shard, 0)) {
+    const std::vector<int64_t> replicas = topology.group(Axis::dp_replicate, shard);
     std::map<std::string, int64_t> votes;
-    for (int64_t rank = shard; rank < std::ssize(digests); rank += shard_size) ++votes[digests[rank]];
-    const auto is_majority = [&](const auto& entry) { return 2 * entry.second > replicas; };
+    for (const int64_t rank : replicas) ++votes[digests[rank]];
+    const auto is_majority = [&](const auto& entry) { return 2 * entry.second > topology.replicas(); };
     if (std::ranges::none_of(votes, is_majority)) found.is_outvoted = false;
-    for (int64_t rank = shard; rank < std::ssize(digests); rank += shard_size) {
+    for (const int64_t rank : replicas) {
       if (!is_majority(*votes.find(digests[rank]))) found.ranks.push_back(rank);
     }
   }

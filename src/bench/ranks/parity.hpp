@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "accelbench/topology.hpp"
+
 namespace accelbench {
 
 struct Disagreement {
@@ -15,7 +17,7 @@ struct Disagreement {
   std::string text() const;
 };
 
-/// `digests` has one entry a rank. Ranks whose numbers differ by a multiple of `shard_size` are replicas.
-Disagreement find_disagreement(const std::vector<std::string>& digests, int64_t shard_size);
+/// `digests` has one entry a rank.
+Disagreement find_disagreement(const std::vector<std::string>& digests, const Topology& topology);
 
 }  // namespace accelbench

@@ -82,11 +82,8 @@ double attention_error(const Runtime& runtime, const Execution& execution, const
           .seq_len = shape.seq_len,
           .batch_size = shape.batch,
           .execution = execution};
-  ModelConfig& model = job.model.config;
-  model.heads = shape.heads;
-  model.kv_heads = shape.kv_heads;
-  model.head_dim = shape.head_dim;
-  std::ranges::fill(model.windows, shape.window);
+  for (LayerSpec& layer : job.model.spec.layers)
+    layer.attention = {shape.heads, shape.kv_heads, shape.head_dim, shape.window};
   Ranks alone;
   Warnings unseen;
   const OpsStack stack(job, runtime, choose_attention(job, runtime, alone, unseen));
@@ -98,14 +95,14 @@ double attention_error(const Runtime& runtime, const Execution& execution, const
 }
 
 CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   const Precision precision = job.execution.precision;
   return {tokens,
-          model.width,
-          model.mlp_width,
-          model.vocab,
-          model.heads + model.kv_heads,
-          model.head_dim,
+          model.hidden_size,
+          model.typical_layer().mlp.intermediate_size,
+          model.vocab_size,
+          model.typical_layer().attention.heads + model.typical_layer().attention.kv_heads,
+          model.typical_layer().attention.head_dim,
           compute_type(precision),
           state_type(precision),
           fp8_value_type(runtime.has_fnuz_fp8)};

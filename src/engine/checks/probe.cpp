@@ -21,7 +21,7 @@ double bytes_past_caches(at::Device device) { return device.is_cpu() ? 0x1p28 : 
 
 void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
                     ProbeResult& result) {
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   const auto time_linear = [&](Site site, int64_t tokens, int64_t inputs, int64_t outputs) {
     // Random values: a GPU multiplies zeros faster, since they draw less power.
     const auto random = [&](int64_t rows, int64_t columns) {
@@ -41,30 +41,42 @@ void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device
     result.products.push_back({name_of(site.operation) + " backward", sizes, 2 * flops,
                                median_seconds(device, [&] { ops.linear_backward(backward); })});
   };
-  time_linear({Operation::qkv, 0}, shape.tokens, model.width, model.qkv_width());
-  time_linear({Operation::attention_out, 0}, shape.tokens, model.query_width(), model.width);
-  time_linear({Operation::gate_up, 0}, shape.tokens, model.width, 2 * model.mlp_width);
-  time_linear({Operation::down, 0}, shape.tokens, model.mlp_width, model.width);
-  time_linear({Operation::head}, logit_chunk_tokens(job, !device.is_cpu()), model.width, model.vocab);
+  time_linear({Operation::qkv, 0}, shape.tokens, model.hidden_size,
+              model.typical_layer().attention.qkv_size());
+  time_linear({Operation::attention_out, 0}, shape.tokens, model.typical_layer().attention.q_size(),
+              model.hidden_size);
+  time_linear({Operation::gate_up, 0}, shape.tokens, model.hidden_size,
+              2 * model.typical_layer().mlp.intermediate_size);
+  time_linear({Operation::down, 0}, shape.tokens, model.typical_layer().mlp.intermediate_size,
+              model.hidden_size);
+  time_linear({Operation::head}, logit_chunk_tokens(job, !device.is_cpu()), model.hidden_size,
+              model.vocab_size);
 }
 
 void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
                      ProbeResult& result) {
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   const auto random = [&](int64_t heads) {
-    return at::randn({job.batch_size, job.seq_len, heads, model.head_dim},
+    return at::randn({job.batch_size, job.seq_len, heads, model.typical_layer().attention.head_dim},
                      at::device(device).dtype(shape.type));
   };
   // Parts of one product's result, as in training: strides decide which kernel runs.
-  const std::vector<Tensor> qkv = random(model.heads + 2 * model.kv_heads)
-                                      .split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
+  const std::vector<Tensor> qkv =
+      random(model.typical_layer().attention.heads + 2 * model.typical_layer().attention.kv_heads)
+          .split_with_sizes({model.typical_layer().attention.heads, model.typical_layer().attention.kv_heads,
+                             model.typical_layer().attention.kv_heads},
+                            2);
   Attention op{.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = job.window(0)};
-  AttentionGradients gradients{random(model.heads).view({shape.tokens, -1}), random(model.heads),
-                               random(model.kv_heads), random(model.kv_heads)};
+  AttentionGradients gradients{random(model.typical_layer().attention.heads).view({shape.tokens, -1}),
+                               random(model.typical_layer().attention.heads),
+                               random(model.typical_layer().attention.kv_heads),
+                               random(model.typical_layer().attention.kv_heads)};
   const double flops =
-      attention_flops_per_token(model, op.window, job.seq_len) * static_cast<double>(shape.tokens);
-  const std::string sizes = fmt::format("{} x {} x {}/{} x {}", job.batch_size, job.seq_len, model.heads,
-                                        model.kv_heads, model.head_dim);
+      attention_flops_per_token(model.typical_layer().attention.q_size(), op.window, job.seq_len) *
+      static_cast<double>(shape.tokens);
+  const std::string sizes =
+      fmt::format("{} x {} x {}/{} x {}", job.batch_size, job.seq_len, model.typical_layer().attention.heads,
+                  model.typical_layer().attention.kv_heads, model.typical_layer().attention.head_dim);
   result.attention.push_back(
       {"forward", sizes, flops / 3, median_seconds(device, [&] { ops.attention(op); })});
   result.attention.push_back({"forward and backward", sizes, flops, median_seconds(device, [&] {
@@ -123,9 +135,10 @@ std::array<ProbeRate, 2> probe_bandwidth(at::Device device) {
 void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device device, ProbeResult& result) {
   std::ranges::copy(probe_bandwidth(device), std::back_inserter(result.memory));
   for (const KernelCase& kernel : kernel_cases(shape, device)) {
-    const bool is_unused = kernel.name == "fill_weights" ||
-                           (kernel.name == "head_norm" && !job.model.config.qk_norm) ||
-                           (kernel.name == "quantise" && job.execution.precision != Precision::fp8);
+    const bool is_unused =
+        kernel.name == "fill_weights" ||
+        (kernel.name == "head_norm" && !job.model.spec.typical_layer().attention.qk_norm) ||
+        (kernel.name == "quantise" && job.execution.precision != Precision::fp8);
     if (!is_unused) result.memory.push_back(probe_kernel(kernel, ops, device));
   }
 }

@@ -6,34 +6,35 @@ Block::Block(const Job& job, int64_t layer, const Stages& stages, const at::Tens
              at::ScalarType fp8_type, const Block* shares_with)
     : job_(job),
       layer_(layer),
+      attention_(job.model.spec.layers[layer].attention),
       attention_norm_{{Operation::attention_norm, layer},
                       stages.weight(layer + 1, Role::attention_norm),
-                      job.model.config.norm_epsilon},
+                      job.model.spec.norm_epsilon},
       mlp_norm_{{Operation::mlp_norm, layer},
                 stages.weight(layer + 1, Role::mlp_norm),
-                job.model.config.norm_epsilon},
+                job.model.spec.norm_epsilon},
       to_qkv_(job, stages, {Operation::qkv, layer}, Role::qkv, Role::qkv_bias),
       attention_out_(job, stages, {Operation::attention_out, layer}, Role::attention_out,
                      Role::attention_out_bias),
       to_gate_up_(job, stages, {Operation::gate_up, layer}, Role::gate_up, Role::gate_up_bias),
       down_(job, stages, {Operation::down, layer}, Role::down, Role::down_bias),
       input_(job, options) {
-  const ModelConfig& model = job.model.config;
-  if (model.qk_norm) {
-    head_norms_ = {
-        {{Operation::q_norm, layer}, stages.weight(layer + 1, Role::q_norm), 0, model.heads},
-        {{Operation::k_norm, layer}, stages.weight(layer + 1, Role::k_norm), model.heads, model.kv_heads}};
+  if (attention_.qk_norm) {
+    head_norms_ = {{{Operation::q_norm, layer}, stages.weight(layer + 1, Role::q_norm), 0, attention_.heads},
+                   {{Operation::k_norm, layer},
+                    stages.weight(layer + 1, Role::k_norm),
+                    attention_.heads,
+                    attention_.kv_heads}};
   }
   kept_ = shares_with != nullptr ? shares_with->kept_ : allocate(options, fp8_type);
 }
 
 std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& options,
                                                     at::ScalarType fp8_type) const {
-  const ModelConfig& model = job_.model.config;
   const auto matrix = [&](int64_t width) { return token_matrix(job_, width, options); };
   Activations kept{.mlp_input = NormInput(job_, options),
-                   .qkv = matrix(model.qkv_width()),
-                   .gate_up = matrix(2 * model.mlp_width),
+                   .qkv = matrix(attention_.qkv_size()),
+                   .gate_up = matrix(2 * job_.model.spec.layers[layer_].mlp.intermediate_size),
                    .for_qkv = to_qkv_.allocate(options),
                    .for_out = attention_out_.allocate(options),
                    .for_gate_up = to_gate_up_.allocate(options),
@@ -44,7 +45,8 @@ std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& opt
     to_gate_up_.keep_input(kept.for_gate_up, fp8_type, /*outlives_forward=*/false);
     down_.keep_input(kept.for_down, fp8_type, /*outlives_forward=*/false);
   }
-  kept.rotated = model.qk_norm ? matrix((model.heads + model.kv_heads) * model.head_dim) : kept.qkv;
+  kept.rotated =
+      attention_.qk_norm ? matrix((attention_.heads + attention_.kv_heads) * attention_.head_dim) : kept.qkv;
   for (const HeadNorm& norm : head_norms_)
     kept.head_rstd.push_back(token_matrix(job_, norm.heads, options.dtype(at::kFloat)).unsqueeze(2));
   const auto [q, k, v] = split_heads(kept.rotated, kept.qkv);
@@ -53,23 +55,21 @@ std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& opt
 }
 
 Tensor Block::heads_of(const Tensor& matrix, int64_t first, int64_t count) const {
-  return matrix.view({matrix.size(0), -1, job_.model.config.head_dim}).narrow(1, first, count);
+  return matrix.view({matrix.size(0), -1, attention_.head_dim}).narrow(1, first, count);
 }
 
 std::array<Tensor, 3> Block::split_heads(const Tensor& queries_and_keys, const Tensor& qkv) const {
-  const ModelConfig& model = job_.model.config;
   const auto by_sample = [&](const Tensor& heads) {
     return heads.unflatten(0, {job_.batch_size, job_.seq_len});
   };
-  return {by_sample(heads_of(queries_and_keys, 0, model.heads)),
-          by_sample(heads_of(queries_and_keys, model.heads, model.kv_heads)),
-          by_sample(heads_of(qkv, model.heads + model.kv_heads, model.kv_heads))};
+  return {by_sample(heads_of(queries_and_keys, 0, attention_.heads)),
+          by_sample(heads_of(queries_and_keys, attention_.heads, attention_.kv_heads)),
+          by_sample(heads_of(qkv, attention_.heads + attention_.kv_heads, attention_.kv_heads))};
 }
 
 Rope Block::rotation(const Tensor& queries_and_keys, const BlockWorkspace& work, bool inverse) const {
-  const ModelConfig& model = job_.model.config;
   return {{Operation::rope, layer_},
-          heads_of(queries_and_keys, 0, model.heads + model.kv_heads),
+          heads_of(queries_and_keys, 0, attention_.heads + attention_.kv_heads),
           work.cos,
           work.sin,
           inverse};
@@ -92,7 +92,7 @@ void Block::run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace&
     ops.watched.norm({.site = norm.site,
                       .x = part(kept.qkv),
                       .weight = norm.weight.value,
-                      .epsilon = job_.model.config.norm_epsilon,
+                      .epsilon = job_.model.spec.norm_epsilon,
                       .y = part(kept.rotated),
                       .rstd = kept.head_rstd[i]});
   }

@@ -61,6 +61,7 @@ class Block {
 
   const Job& job_;
   int64_t layer_;
+  const AttentionSpec& attention_;
   StreamNorm attention_norm_;
   StreamNorm mlp_norm_;
   Projection to_qkv_;

@@ -11,18 +11,17 @@ Decoder::Decoder(const Job& job, Stages& stages, PassOps ops, const Runtime& run
       ops_(ops),
       head_stage_(stages.count() - 1),
       options_(at::device(runtime.device).dtype(compute_type(job.execution.precision))),
-      padding_id_(job.model.config.pad_token.value_or(-1)),
+      padding_id_(job.model.spec.pad_token.value_or(-1)),
       embedding_(stages.weight(0, Role::embedding)),
-      head_(stages.weight(head_stage_, job.model.config.tied_embeddings ? Role::embedding : Role::head)),
+      head_(stages.weight(head_stage_, job.model.spec.tied_embeddings ? Role::embedding : Role::head)),
       work_(job, options_),
-      final_norm_{{Operation::final_norm},
-                  stages.weight(head_stage_, Role::final_norm),
-                  job.model.config.norm_epsilon},
+      final_norm_{
+          {Operation::final_norm}, stages.weight(head_stage_, Role::final_norm), job.model.spec.norm_epsilon},
       final_input_(job, options_),
-      logits_(
-          at::empty({logit_chunk_tokens(job, runtime.has_gpu_kernels()), job.model.config.vocab}, options_)) {
-  blocks_.reserve(job.model.config.layers);
-  for (int64_t layer = 0; layer < job.model.config.layers; ++layer) {
+      logits_(at::empty({logit_chunk_tokens(job, runtime.has_gpu_kernels()), job.model.spec.vocab_size},
+                        options_)) {
+  blocks_.reserve(job.model.spec.depth());
+  for (int64_t layer = 0; layer < job.model.spec.depth(); ++layer) {
     const bool shares = layer > 0 && layer < job.recomputed_layers();
     blocks_.emplace_back(job, layer, stages, options_, fp8_value_type(runtime.has_fnuz_fp8),
                          shares ? &blocks_.front() : nullptr);

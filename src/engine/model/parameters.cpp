@@ -14,7 +14,7 @@ namespace accelbench {
 namespace {
 
 void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Ops& ops) {
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   const TensorSpec& tensor = *piece.tensor;
   if (tensor.init != Init::random) {
     values.fill_(tensor.init == Init::ones ? 1 : 0);

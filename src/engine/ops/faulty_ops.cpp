@@ -186,7 +186,7 @@ std::unique_ptr<Ops> faulty_ops(Ops& inner, const Job& job, int64_t rank) {
       return std::make_unique<NanGradient>(inner, job.total_steps * 9 / 10);
     case Fault::replica_drift:
       // The last replica's first shard, since a last shard may be all padding.
-      if (rank != job.ranks - job.execution.shard_size) break;
+      if (rank != job.topology.ranks - job.topology.shard_size) break;
       return std::make_unique<FlippedBit>(inner, job.total_steps / 2);
     case Fault::none:
       break;

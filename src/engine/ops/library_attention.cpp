@@ -23,11 +23,12 @@ namespace {
 class Search {
  public:
   Search(const Job& job, int64_t window, const at::TensorOptions& options) : job_(job) {
-    const ModelConfig& model = job.model.config;
+    const AttentionSpec& attention = job.model.spec.typical_layer().attention;
     // Laid out as the model's are, since strides decide which kernel runs.
     const std::vector<Tensor> qkv =
-        at::randn({job.batch_size, job.seq_len, model.heads + 2 * model.kv_heads, model.head_dim}, options)
-            .split_with_sizes({model.heads, model.kv_heads, model.kv_heads}, 2);
+        at::randn({job.batch_size, job.seq_len, attention.heads + 2 * attention.kv_heads, attention.head_dim},
+                  options)
+            .split_with_sizes({attention.heads, attention.kv_heads, attention.kv_heads}, 2);
     op_ = {.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = window};
   }
 
@@ -109,7 +110,7 @@ class Search {
 class LibraryAttention final : public AttentionRunner {
  public:
   LibraryAttention(const Job& job, const at::TensorOptions& options, AttentionChooser& chooser) {
-    for (int64_t layer = 0; layer < job.model.config.layers; ++layer) {
+    for (int64_t layer = 0; layer < job.model.spec.depth(); ++layer) {
       const int64_t window = job.window(layer);
       if (by_window_.contains(window)) continue;
       by_window_[window] = Search(job, window, options).run(chooser);
@@ -153,8 +154,9 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
                              attention->kernel_name(), attention->kv_heads_name()));
   if (job.execution.attention == AttentionKernel::math)
     warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
-  const bool has_equal_heads = job.model.config.heads == job.model.config.kv_heads ||
-                               contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
+  const bool has_equal_heads =
+      job.model.spec.typical_layer().attention.heads == job.model.spec.typical_layer().attention.kv_heads ||
+      contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
   if (job.execution.deterministic && has_equal_heads && job.execution.attention != AttentionKernel::math &&
       !activations.device().is_cpu() && at::Context::hasROCM() &&
       std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {

@@ -25,13 +25,13 @@ OpsStack::OpsStack(const Job& job, const Runtime& runtime, std::shared_ptr<Atten
                    int64_t rank)
     : attention_(std::move(attention)) {
   const Execution& wanted = job.execution;
-  const ModelConfig& model = job.model.config;
+  const ModelSpec& model = job.model.spec;
   if (wanted.kernels == Kernels::reference) {
     layers_.push_back(reference_ops({Products(runtime.products), attention_}));
   } else {
     const Products products(runtime.products, runtime.cpu_kernels);
-    layers_.push_back(
-        fused_ops({products, attention_}, *runtime.kernels, runtime.device, {model.width, model.head_dim}));
+    layers_.push_back(fused_ops({products, attention_}, *runtime.kernels, runtime.device,
+                                {model.hidden_size, model.typical_layer().attention.head_dim}));
   }
   if (wanted.precision == Precision::fp8) layers_.push_back(fp8_ops(ops(), runtime.has_fnuz_fp8));
   if (wanted.fault != Fault::none) layers_.push_back(faulty_ops(ops(), job, rank));

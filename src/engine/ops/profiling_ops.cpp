@@ -57,7 +57,8 @@ void ProfilingOps::measure(const char* name, int64_t layer, double flops,
 }
 
 double ProfilingOps::attention_flops(const Attention& op) const {
-  return attention_flops_per_token(job_.model.config, op.window, job_.seq_len) *
+  return attention_flops_per_token(job_.model.spec.typical_layer().attention.q_size(), op.window,
+                                   job_.seq_len) *
          static_cast<double>(job_.micro_batch_tokens()) / 3;
 }
 

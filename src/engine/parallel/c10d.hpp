@@ -1,6 +1,7 @@
 // Ranks and collectives from LibTorch's c10d: NCCL or RCCL on GPUs, and Gloo on CPUs.
 #pragma once
 
+#include "accelbench/topology.hpp"
 #include "bench/ranks/ranks.hpp"
 #include "engine/parallel/collectives.hpp"
 
@@ -14,7 +15,7 @@ enum class TensorCollectives { native, composed };
 
 /// Connects the groups, which last as long as the store. `ranks` must have one from open_c10d_store(), or be
 /// alone.
-Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCollectives kind);
+Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device, TensorCollectives kind);
 
 /// Runs each collective in a group of one, which must leave its tensor as it is. Throws if it does not.
 void run_collectives_alone(at::Device device);

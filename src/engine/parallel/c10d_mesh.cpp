@@ -104,18 +104,17 @@ c10::intrusive_ptr<c10d::Backend> gloo_backend(const GroupRequest& group, const 
 
 }  // namespace
 
-Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCollectives kind) {
+Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device, TensorCollectives kind) {
   Mesh mesh;
   if (ranks.count() == 1) return mesh;
   auto& store = dynamic_cast<C10dStore&>(ranks.store());
   const std::string address = device.is_cpu() ? own_address(ranks) : "";
-  const auto connect = [&](const char* name, int64_t size, int64_t stride) -> std::shared_ptr<Collectives> {
-    const int64_t own = ranks.rank() / stride % size;
-    GroupRequest group{.rank = static_cast<int>(own),
+  const auto connect = [&](const char* name, const Topology& of, Axis axis) -> std::shared_ptr<Collectives> {
+    const std::vector<int64_t> members = of.group(axis, ranks.rank());
+    GroupRequest group{.rank = static_cast<int>(of.index(axis, ranks.rank())),
+                       .members = {members.begin(), members.end()},
                        .timeout = std::chrono::ceil<std::chrono::milliseconds>(
                            std::chrono::duration<double>(ranks.timeout_s()))};
-    for (int64_t member = 0; member < size; ++member)
-      group.members.push_back(ranks.rank() + (member - own) * stride);
     group.name = fmt::format("{}-{}", name, group.members.front());
     group.store = store.for_next_group(group.name);
     const auto guard = ranks.waiting();
@@ -124,14 +123,14 @@ Mesh connect_mesh(Ranks& ranks, int64_t shard_size, at::Device device, TensorCol
     store.keep(backend);
     return std::make_shared<C10dCollectives>(*backend, ranks, kind);
   };
-  mesh.world = connect("world", ranks.count(), 1);
-  if (shard_size == 1) {
+  mesh.world = connect("world", {topology.ranks}, Axis::dp_replicate);
+  if (topology.shard_size == 1) {
     mesh.replicas = mesh.world;
-  } else if (shard_size == ranks.count()) {
+  } else if (topology.replicas() == 1) {
     mesh.shards = mesh.world;
   } else {
-    mesh.shards = connect("shards", shard_size, 1);
-    mesh.replicas = connect("replicas", ranks.count() / shard_size, shard_size);
+    mesh.shards = connect("shards", topology, Axis::dp_shard);
+    mesh.replicas = connect("replicas", topology, Axis::dp_replicate);
   }
   return mesh;
 }

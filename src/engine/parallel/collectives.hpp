@@ -41,7 +41,7 @@ class Collectives {
 /// For a group of one. It has nothing to do.
 std::shared_ptr<Collectives> alone();
 
-/// Rank r holds shard r % shard_size of copy r / shard_size of the model.
+/// This rank's groups along the axes of the job's Topology.
 struct Mesh {
   std::shared_ptr<Collectives> world = alone();
   std::shared_ptr<Collectives> shards = alone();    ///< the ranks of this rank's copy

@@ -27,11 +27,11 @@ void require_as_the_library_reads(std::string_view text) {
 
 /// A model's config, then a hardware table.
 void plan_model(const Paths& paths) {
-  Job job{.model = find_model(paths[0]), .ranks = 16};
-  const ModelConfig& model = job.model.config;
+  Job job{.model = find_model(paths[0]), .topology = {16}};
+  const ModelSpec& model = job.model.spec;
   require(parameter_count(model) > 0, "a model has parameters");
   require_passes("a saved config can be read", [&] {
-    const ModelConfig saved = parse_model_config(parse_json(saved_config_json(job.model, "float32"), ""), "");
+    const ModelSpec saved = parse_model_config(parse_json(saved_config_json(job.model, "float32"), ""), "");
     require(canonical_json(saved) == canonical_json(model), "a saved config is of the same model");
   });
 
@@ -49,7 +49,7 @@ void plan_model(const Paths& paths) {
       human_rate(ceiling_samples_per_s(*peak, flops, job.seq_len));
   }
   // These search over many plans, which is slow for a deep model.
-  if (model.layers > 8) return;
+  if (model.depth() > 8) return;
   what_would_fit(job, capacity);
   smallest_setup(job, capacity);
 }
@@ -58,8 +58,7 @@ void project_slices(const Paths& paths) {
   const MeasuredSlice first = read_slice(paths[0]);
   options_of(first);
   static const ModelSource kModel = find_model("tiny");
-  Job job{.model = kModel, .seq_len = 32, .ranks = 4};
-  job.execution.shard_size = 2;
+  Job job{.model = kModel, .seq_len = 32, .topology = {4, 2}};
   const ProjectedStep step = project_step(job, "cpu", first, read_slice(paths[1]), {100, 200, 2});
   human_duration(step.seconds);
 }

@@ -12,14 +12,14 @@ namespace {
 void train_on(const std::filesystem::path& path, int64_t pad_token) {
   static const ModelSource kModel = find_model("tiny");
   Job job{.model = kModel, .data = path, .seq_len = 4, .batch_size = 2, .total_steps = 3};
-  job.model.config.pad_token = pad_token;
+  job.model.spec.pad_token = pad_token;
   Warnings warnings;
   const TrainingData data = prepare_data(job, {.samples = 2}, warnings);
 
   for (const SampleRange* samples : {&data.train, &data.held_out}) {
     std::vector<int64_t> ids(job.micro_batch_tokens());
     std::vector<int64_t> targets(ids.size());
-    const auto is_token = [&](int64_t id) { return id >= 0 && id < job.model.config.vocab; };
+    const auto is_token = [&](int64_t id) { return id >= 0 && id < job.model.spec.vocab_size; };
     for (int64_t first = 0; first < samples->count; first += job.batch_size) {
       const BatchCounts counts = fill_batch(job, *samples, first, ids, targets);
       require(std::ranges::all_of(ids, is_token), "a batch holds only tokens of the vocabulary");

@@ -1,0 +1,85 @@
+#include "job/resolve.hpp"
+
+#include "accelbench/error.hpp"
+#include "util/log.hpp"
+#include "util/text.hpp"
+
+namespace accelbench {
+namespace {
+
+std::optional<Lora> resolve_lora(const JobRequest& request, const ModelSpec& model) {
+  if (!request.lora_rank && (request.lora_alpha || request.lora_targets))
+    throw BadOption(request.lora_alpha ? "lora-alpha" : "lora-targets", "it needs --lora-rank");
+  const int64_t rank = request.lora_rank.value_or(0);
+  if (rank == 0) return std::nullopt;
+  Lora lora{rank, request.lora_alpha.value_or(2 * static_cast<double>(rank)),
+            request.lora_targets.value_or(std::set{LoraTarget::q, LoraTarget::v})};
+  if (model.typical_layer().mlp.has_router && *lora.targets.rbegin() >= LoraTarget::gate)
+    throw BadOption("lora-targets", "adapters on the experts of a mixture are not supported");
+  return lora;
+}
+
+int64_t accumulation_for(int64_t global_batch, const JobRequest& request, const Job& job) {
+  const int64_t at_once = job.batch_size * job.topology.ranks;
+  const std::string on_ranks = job.topology.ranks > 1 ? fmt::format(" on {} ranks", job.topology.ranks) : "";
+  if (global_batch % at_once != 0)
+    throw BadOption("global-batch",
+                    fmt::format("it must be a multiple of --batch-size{}, {}", on_ranks, at_once));
+  if (request.grad_accum && global_batch != job.global_batch())
+    throw BadOption("global-batch",
+                    fmt::format("--batch-size and --grad-accum{} make {}", on_ranks, job.global_batch()));
+  return global_batch / at_once;
+}
+
+}  // namespace
+
+Job resolve(const JobRequest& request, int64_t ranks) {
+  const bool is_gpu_slice = !request.model && request.defaults_to_gpu_slice;
+  Job job{.model = find_model(request.model.value_or(is_gpu_slice ? "llama2-70b" : "tiny")),
+          .data = request.data,
+          .seq_len = request.seq_len,
+          .batch_size = request.batch_size == kFitToMemory ? 1 : request.batch_size,
+          .grad_accum = request.grad_accum.value_or(is_gpu_slice ? 8 : 1),
+          .seed = request.seed,
+          .total_steps = request.total_steps,
+          .optimiser = request.optimiser,
+          .execution = request.execution,
+          .topology = {ranks}};
+  job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
+  job.lora = resolve_lora(request, job.model.spec);
+  job.optimiser.lr = request.lr.value_or(default_learning_rate(job));
+  if (request.global_batch) job.grad_accum = accumulation_for(*request.global_batch, request, job);
+
+  int64_t& recompute = job.execution.recompute;
+  if (recompute == kFitToMemory) recompute = 0;
+  if (recompute != kAllLayers && recompute > job.model.full_layers) {
+    throw BadOption("recompute", fmt::format("it must be none, auto, full, or a number of layers up to {}",
+                                             job.model.full_layers));
+  }
+  return job;
+}
+
+Job resolve(const JobRequest& request, int64_t ranks, const Capacity& capacity) {
+  Job job = resolve(request, ranks);
+  const Parallel asked = request.execution.parallel;
+  if (request.shard_size && (asked == Parallel::ddp || asked == Parallel::fsdp))
+    throw BadOption("shard-size", "it goes only with --parallel hsdp or auto");
+  choose_strategy(job, capacity, request.shard_size);
+
+  const bool wants_largest_batch = request.batch_size == kFitToMemory;
+  const Capacity room = capacity.leaving(wants_largest_batch ? kSpareOfLargestBatch : kUsualSpare);
+  if (wants_largest_batch) {
+    const auto rank_batch = request.global_batch ? std::optional(job.rank_batch()) : std::nullopt;
+    job.batch_size = largest_batch(job, room, rank_batch);
+    if (rank_batch) job.grad_accum = *rank_batch / job.batch_size;
+    log_info(fmt::format("--batch-size max is {}", job.batch_size));
+  }
+  if (request.execution.recompute == kFitToMemory) {
+    job.execution.recompute = least_recomputation(job, room).value_or(kAllLayers);
+    log_info("--recompute auto is " + job.recompute_name());
+  }
+  use_spare_memory(job, room);
+  return job;
+}
+
+}  // namespace accelbench
