@@ -25,6 +25,8 @@ if(NOT ACCELBENCH_BACKEND STREQUAL analysis)
   accelbench_emulated_test(engine engine_tests)
   add_executable(accelbench_gpu_rounding gpu_rounding/operators.cpp)
   target_link_libraries(accelbench_gpu_rounding PRIVATE accelbench_cli accelbench_engine dep::torch)
+  add_library(torch_spy MODULE cli/libtorch_spy.cpp)
+  target_link_libraries(torch_spy PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 if(ACCELBENCH_BACKEND STREQUAL cuda)
@@ -33,10 +35,11 @@ endif()
 
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch, so they get a program without it, which starts far sooner.
-  set(analysis_files "compare.*|cost.*|failed_writes|gpu_check|layers|logs.*|plan.*|report.*|saved_forms|setup|shell_help|suite|suite_base.*")
+  set(analysis_files "compare.*|cost.*|failed_writes|formats|gpu_check|layers|logs.*|plan.*|report.*|saved_forms|setup|shell_help|suite|suite_base.*")
   add_executable(accelbench_without_engine "${PROJECT_SOURCE_DIR}/src/engine/absent.cpp")
   set_target_properties(accelbench_without_engine PROPERTIES OUTPUT_NAME accelbench)
   target_link_libraries(accelbench_without_engine PRIVATE accelbench_cli)
+  set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
   file(GLOB python_tests CONFIGURE_DEPENDS cli/test_*.py)
   foreach(path IN LISTS python_tests)
     string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${path}")
@@ -48,7 +51,8 @@ if(ACCELBENCH_PYTHON)
     endif()
     add_test(NAME cli.${name} COMMAND "${ACCELBENCH_PYTHON}" -m pytest -q "${path}")
     # Tests run side by side, so an idle thread must not spin.
-    set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "ACCELBENCH=$<TARGET_FILE:${program}>;OMP_WAIT_POLICY=passive")
+    set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT
+      "ACCELBENCH=$<TARGET_FILE:${program}>;ACCELBENCH_COMPILER=${compiler};OMP_WAIT_POLICY=passive")
     # The longest start first, so that none runs alone at the end.
     if(name MATCHES "^(checkpoints|docs|faults|launchers|parallel|real_checkpoint|transformers)$")
       set_tests_properties(cli.${name} PROPERTIES COST 100)

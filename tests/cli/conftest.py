@@ -1,8 +1,23 @@
 """Fixtures for running the built executable as a user would."""
 
+import os
+
 import pytest
 from executable import ROOT
 from harness import Command
+
+# What no set-up can mend: the CPU, the user's rights, and files from outside the repository.
+EXPECTED_SKIPS = ("this CPU ", "this user may not ", "../shared/data")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """With ACCELBENCH_STRICT_SKIPS, as in CI, a test that is skipped for any other reason fails."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("ACCELBENCH_STRICT_SKIPS"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not reason.startswith(EXPECTED_SKIPS):
+            report.outcome, report.longrepr = "failed", f"This test must not be skipped here: {reason}"
 
 
 @pytest.fixture

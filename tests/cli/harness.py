@@ -3,11 +3,15 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 from executable import EXECUTABLE
 
 # The tests expect a CPU's results, on a GPU node too.
 QUICK = ["--accelerator", "cpu", "--seq-len", "64"]
+# An environment in which a run reports some of its calls into LibTorch. See libtorch_spy.cpp.
+SPYING = {"LD_PRELOAD": str(Path(EXECUTABLE).resolve().parent / "tests" / "libtorch_spy.so")}
+SPYING |= {"ASAN_OPTIONS": "verify_asan_link_order=0"}
 
 
 def strict_json(text):

@@ -48,7 +48,10 @@ def test_the_fingerprint_of_80_layers_is_small(cli):
     config = {"model_type": "qwen3", "num_attention_heads": 2, "num_key_value_heads": 1, **shape}
     cli("convergence", *QUICK, "--steps", 2, "--model", cli.write("config.json", config))
     text = (cli.folder / "convergence_results.json").read_text()
-    assert json.loads(text)["fingerprint"]["update"][-1]["layer"] in (79, None) and len(text) < 200_000
+    fingerprint = json.loads(text)["fingerprint"]
+    for direction in ["forward", "backward", "weight_gradient", "update"]:
+        assert {entry["layer"] for entry in fingerprint[direction]} == {None, *range(80)}
+    assert len(text) < 200_000
 
 
 @pytest.mark.parametrize("kernels", ["fused", "reference"])

@@ -1,10 +1,11 @@
 """Several ranks, recomputation and LoRA give one rank's mathematics."""
 
+import re
 import signal
 import time
 
 import pytest
-from harness import QUICK, Command
+from harness import QUICK, SPYING, Command
 from launchers import await_line, finish, mpirun, run_ranks, start_ranks, write_uneven_tokens
 
 # No size divides by 3 ranks or by the alignment, so shards start and end within rows.
@@ -57,11 +58,14 @@ def test_ranks_match_one(case, ranks, strategy, name, recompute):
     assert_same_training(cli, name, result)
 
 
-def test_the_calls_that_gpus_make(case):
+@pytest.mark.parametrize("variables", [{}, {"ACCELBENCH_NATIVE_COLLECTIVES": "1"}])
+def test_the_calls_that_gpus_make(case, variables):
     cli, job = case
     options = ["--parallel", "fsdp", "--kernels", "reference", "--recompute", 2]
-    result = cli.json(*job, *options, launcher=mpirun(3), env={"ACCELBENCH_NATIVE_COLLECTIVES": "1"})
-    assert_same_training(cli, "full", result)
+    done = cli(*job, *options, "--output", "ranks.json", launcher=mpirun(3), env=SPYING | variables)
+    calls = set(re.findall(r"LibTorch: (all-gather|reduce-scatter)", done.stderr))
+    assert calls == ({"all-gather", "reduce-scatter"} if variables else set())
+    assert_same_training(cli, "full", cli.read("ranks.json"))
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp8"])

@@ -3,6 +3,7 @@
 import copy
 
 import pytest
+from formats import lost_keys
 from harness import QUICK, Command
 
 JOB = ["throughput", *QUICK, "--steps", 3, "--warmup", 3, "--replicates", 1, "--grad-accum", 2]
@@ -19,6 +20,7 @@ def test_a_profile_accounts_for_the_step_and_its_flops(profiled):
     cli, result, table = profiled
     profile = result["profile"]
     operations = {entry["name"]: entry for entry in profile["operations"]}
+    assert lost_keys("profile.json", result) == []
     assert profile["steps"] == 2 and operations["qkv"]["calls"] == 2 * 2
     assert min(entry["seconds"] for entry in operations.values()) > 0
     # Model FLOPs leave out the product that attention's backward pass repeats.

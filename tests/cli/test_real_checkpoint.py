@@ -2,6 +2,7 @@
 
 import pytest
 import transformers_peer
+from huggingface_hub.errors import LocalEntryNotFoundError
 from real_checkpoint import MODEL, download_checkpoint, write_tokens
 
 
@@ -9,8 +10,8 @@ from real_checkpoint import MODEL, download_checkpoint, write_tokens
 def checkpoint():
     try:
         return download_checkpoint()
-    except Exception as error:
-        pytest.skip(f"{MODEL} cannot be downloaded: {error}")
+    except LocalEntryNotFoundError as error:
+        pytest.skip(f"{MODEL} is not cached, and the Hub cannot be reached: {error}")
 
 
 def test_losses_match(cli, checkpoint):

@@ -9,7 +9,8 @@ import statistics
 
 import pytest
 from executable import ROOT
-from harness import QUICK
+from formats import lost_keys
+from harness import QUICK, SPYING
 from launchers import finish
 
 SHORT = ["convergence", *QUICK, "--steps", 5]
@@ -20,6 +21,7 @@ def test_throughput_figures_agree_with_each_other(cli):
     result = cli.read("throughput_results.json")
     rates = result["throughput"]
     assert (result["schema"], result["kind"], result["status"]) == ("accelbench.result/1", "throughput", "complete")
+    assert lost_keys("throughput.json", result) == []
     assert len(result["loss_trajectory"]) == 160 and len(rates["step_times_s"]) == 150
     replicates = rates["replicates"]["tokens_per_sec_per_accelerator"]
     assert rates["tokens_per_sec"] == statistics.median(replicates) == pytest.approx(64 * rates["samples_per_sec"])
@@ -84,6 +86,14 @@ def test_each_instruction_set_trains_as_the_portable_one(cli, isa, precision):
 def test_deterministic_reruns_are_bit_identical(cli):
     first, second = (cli.json(*SHORT, "--deterministic") for _ in range(2))
     assert all(first[key] == second[key] for key in ["loss_trajectory", "grad_norm_trajectory", "fingerprint"])
+    assert first["execution"]["deterministic"]
+
+
+@pytest.mark.parametrize("options", [[], ["--deterministic"]])
+def test_deterministic_reaches_libtorch(cli, options):
+    """A CPU's reruns are identical with or without it."""
+    settings = re.findall(r"LibTorch: (\w+) algorithms", cli(*SHORT, *options, env=SPYING).stderr)
+    assert set(settings) == {"deterministic" if options else "any"}
 
 
 def test_the_old_scripts_flags_and_recipe(cli):
@@ -159,11 +169,13 @@ def test_a_result_that_cannot_be_written_is_printed(cli):
 
 
 def test_doctor_checks_every_kernel(cli):
-    assert "14 of 14 fused kernels match" in cli("doctor").stdout
+    assert "14 of 14 fused kernels match" in cli("doctor", "--output", "doctor.json").stdout
+    assert lost_keys("doctor.json", cli.read("doctor.json")) == []
 
 
 def test_probe_measures_products_attention_and_memory(cli):
     found = cli.json("probe", *QUICK)
+    assert lost_keys("probe.json", found) == []
     qkv = found["products"][0]
     assert qkv["size"] == "64 x 64 x 128" and qkv["share_of_datasheet"] is None
     assert qkv["tflops"] * 1e12 * qkv["seconds"] == pytest.approx(2 * 64 * 64 * 128)

@@ -1,0 +1,1 @@
+echo performance: 1250.5 tokens_per_second
