@@ -1,15 +1,14 @@
 # Writes OUTPUT, the source behind util/embedded.hpp. Run on every build, since the commit may have changed;
 # the file is touched only when its text does.
 
-file(GLOB model_files "${SOURCE_DIR}/configs/models/*.json")
-set(models "")
-foreach(model_file IN LISTS model_files)
-  get_filename_component(name "${model_file}" NAME_WLE)
-  file(READ "${model_file}" contents)
-  string(APPEND models "{\"${name}\", R\"json(${contents})json\"},\n")
+file(GLOB paths RELATIVE "${SOURCE_DIR}" "${SOURCE_DIR}/configs/models/*.json")
+file(GLOB_RECURSE templates RELATIVE "${SOURCE_DIR}" "${SOURCE_DIR}/src/*")
+list(FILTER templates INCLUDE REGEX "/templates/[^.]")
+set(files "")
+foreach(path IN LISTS paths templates ITEMS configs/hardware.json configs/suites/builtin.json)
+  file(READ "${SOURCE_DIR}/${path}" contents)
+  string(APPEND files "{\"${path}\", R\"embedded(${contents})embedded\"},\n")
 endforeach()
-file(READ "${SOURCE_DIR}/configs/hardware.json" hardware)
-file(READ "${SOURCE_DIR}/configs/suites/builtin.json" suite)
 
 execute_process(COMMAND git "--git-dir=${SOURCE_DIR}/.git" describe --always --dirty --abbrev=12 --exclude=*
                 WORKING_DIRECTORY "${SOURCE_DIR}" OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
@@ -28,14 +27,10 @@ file(CONFIGURE OUTPUT "${OUTPUT}" @ONLY CONTENT [[
 
 namespace accelbench {
 
-std::span<const EmbeddedFile> embedded_models() {
-  static constexpr EmbeddedFile kModels[] = {@models@};
-  return kModels;
+std::span<const EmbeddedFile> embedded_files() {
+  static constexpr EmbeddedFile kFiles[] = {@files@};
+  return kFiles;
 }
-
-std::string_view embedded_hardware_table() { return R"json(@hardware@)json"; }
-
-std::string_view embedded_suite() { return R"json(@suite@)json"; }
 
 BuildInfo build_info() { return {"@VERSION@", "@commit@", "@BACKEND@"}; }
 

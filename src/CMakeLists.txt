@@ -17,10 +17,10 @@ set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp")
 add_custom_target(accelbench_embed
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE_DIR=${PROJECT_SOURCE_DIR}" "-DOUTPUT=${embedded}" "-DVERSION=${PROJECT_VERSION}"
           "-DBACKEND=${ACCELBENCH_BACKEND}" -P "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake"
-  BYPRODUCTS "${embedded}" COMMENT "Embedding configs and the commit" VERBATIM)
+  BYPRODUCTS "${embedded}" COMMENT "Embedding configs, templates and the commit" VERBATIM)
 set_source_files_properties("${embedded}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::fmt dep::json PRIVATE dep::spdlog dep::xxhash)
+accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::fmt dep::json PRIVATE dep::mustache dep::spdlog dep::xxhash)
 target_compile_definitions(accelbench_util PRIVATE FMT_HEADER_ONLY)
 target_include_directories(accelbench_util PUBLIC . "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 add_dependencies(accelbench_util accelbench_embed)
@@ -34,8 +34,7 @@ accelbench_layer(compare GLOBS analysis/compare/*.cpp PUBLIC accelbench_analysis
 accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_compare)
-include(analysis/report/Templates.cmake)
-accelbench_layer(report GLOBS analysis/report/*.cpp SOURCES "${report_templates}" PUBLIC accelbench_compare PRIVATE dep::mustache)
+accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_compare)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_util PRIVATE dep::gpu_runtime)

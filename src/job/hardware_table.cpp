@@ -69,7 +69,7 @@ bool matches(const Accelerator& row, const DeviceInfo& device) {
 HardwareTable::HardwareTable(const std::filesystem::path& user_file) {
   if (!user_file.empty()) add_rows(rows_, read_json(user_file), user_file.string());
   const std::string builtin = "the built-in hardware table";
-  add_rows(rows_, parse_json(embedded_hardware_table(), builtin), builtin);
+  add_rows(rows_, parse_json(embedded_file("configs/hardware.json"), builtin), builtin);
 }
 
 const Accelerator& HardwareTable::named(const std::string& name) const {

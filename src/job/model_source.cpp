@@ -30,15 +30,16 @@ void ModelSource::keep_layers(int64_t layers) {
 
 std::vector<std::string> builtin_model_names() {
   std::vector<std::string> names;
-  for (const EmbeddedFile& file : embedded_models()) names.emplace_back(file.name);
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.path.starts_with("configs/models/")) names.push_back(fs::path(file.path).stem());
+  }
   return names;
 }
 
 ModelSource find_model(const std::string& name_or_path) {
   const std::string name = lowercase(name_or_path);
-  const auto models = embedded_models();
-  if (const auto found = std::ranges::find(models, name, &EmbeddedFile::name); found != models.end()) {
-    return from_json(parse_json(found->contents, name), name, name);
+  if (std::ranges::count(builtin_model_names(), name) > 0) {
+    return from_json(parse_json(embedded_file("configs/models/" + name + ".json"), name), name, name);
   }
 
   const fs::path path = name_or_path;

@@ -1,4 +1,5 @@
-// What the build compiles in: the files of configs/ that the program needs, and its own version.
+// What the build compiles in: the files of configs/ that the program needs, every file in a folder named
+// templates under src/, and the program's own version.
 #pragma once
 
 #include <span>
@@ -7,13 +8,13 @@
 namespace accelbench {
 
 struct EmbeddedFile {
-  std::string_view name;  ///< without folder or extension
+  std::string_view path;  ///< from the root of the repository
   std::string_view contents;
 };
 
-std::span<const EmbeddedFile> embedded_models();
-std::string_view embedded_hardware_table();
-std::string_view embedded_suite();
+std::span<const EmbeddedFile> embedded_files();
+/// The contents of one, such as "configs/hardware.json". Throws std::logic_error if there is none.
+std::string_view embedded_file(std::string_view path);
 
 struct BuildInfo {
   std::string_view version;

@@ -118,9 +118,10 @@ std::string printable(std::string_view text) {
 }
 
 std::string valid_utf8(std::string text) {
-  using Json = nlohmann::json;
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text;
-  return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
+  const std::string mended =
+      nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return nlohmann::json::parse(mended).get<std::string>();
 }
 
 std::string markup_text(std::string_view text) {

@@ -184,7 +184,8 @@ Catalogue read_catalogue(const fs::path& path) {
 
 Catalogue builtin_catalogue() {
   Catalogue catalogue;
-  add_entries(parse_json(embedded_suite(), catalogue.source()), catalogue.source(), "", catalogue);
+  add_entries(parse_json(embedded_file("configs/suites/builtin.json"), catalogue.source()),
+              catalogue.source(), "", catalogue);
   return catalogue;
 }
 
