@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 #include "data/safetensors.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "util/digest.hpp"
@@ -44,16 +44,16 @@ TEST(RoundTrip, JsonKeepsItsValuesAndTheirOrderBesideCommentsAndNaN) {
   }
 }
 
-TEST(RoundTrip, SheetsKeepAnyCellButItsOuterSpaces) {
+TEST(RoundTrip, CsvTablesKeepAnyCellButItsOuterSpaces) {
   std::mt19937 random(1);
-  suite::Sheet sheet{{"model", "performance", "metric"}};
+  suite::CsvTable table{{"model", "performance", "metric"}};
   for (int i = 0; i < 2000; ++i) {
-    sheet.rows.push_back({{"model", std::string(trimmed(awkward_text(random)))},
+    table.rows.push_back({{"model", std::string(trimmed(awkward_text(random)))},
                           {"performance", std::string(trimmed(awkward_text(random)))},
                           {"metric", "m"}});
   }
-  const std::string text = suite::csv_line(sheet.columns) + suite::csv_rows(sheet.columns, sheet.rows);
-  EXPECT_EQ(suite::read_sheet(write_scratch("perf.csv", text)).rows, sheet.rows);
+  const std::string text = suite::csv_line(table.columns) + suite::csv_rows(table.columns, table.rows);
+  EXPECT_EQ(suite::read_csv_table(write_scratch("perf.csv", text)).rows, table.rows);
 }
 
 TEST(RoundTrip, SafetensorsKeepNamesShapesAndValues) {

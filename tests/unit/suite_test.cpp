@@ -37,7 +37,7 @@ TEST(MadOutput, GivesTheLossOfAConvergenceRun) {
   result["kind"] = "convergence";
   result["throughput"] = nullptr;
   EXPECT_EQ(mad_performance_line(result), "performance: 2.5 final_loss\n");
-  EXPECT_EQ(result_sheet(result).rows.size(), 1);
+  EXPECT_EQ(result_table(result).rows.size(), 1);
 }
 
 TEST(MadOutput, GivesNoFigureForARunThatDidNotCompleteOrHadAPlantedFault) {

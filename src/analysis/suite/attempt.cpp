@@ -83,9 +83,9 @@ std::string ending_text(const Ending& ending, const Case& run, std::string_view 
                      line.empty() ? "" : ": " + in_quotes(line));
 }
 
-Sheet workload_figures(const fs::path& path, Attempt& made) {
+CsvTable workload_figures(const fs::path& path, Attempt& made) {
   const Json result = read_json(path);
-  Row row = result_sheet(result).rows.front();
+  Row row = result_table(result).rows.front();
   if (cell(row, "n_gpus") != fmt::format("{}", made.run->devices))
     throw BadInput(fmt::format("it ran on {} ranks and not on {}", cell(row, "n_gpus"), made.run->devices));
   row["gpu_architecture"] = result.value(Json::json_pointer("/environment/architecture"), "");
@@ -98,7 +98,7 @@ Sheet workload_figures(const fs::path& path, Attempt& made) {
 }
 
 /// The figures of a run that ended well; otherwise it throws why not.
-Sheet measure(const Runner& runner, const Secrets& secrets, Attempt& made, Ending& ending) {
+CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, Ending& ending) {
   const Case& run = *made.run;
   const ResultsFolder& folder = runner.folder;
   move_aside(folder.log(run));
@@ -117,7 +117,7 @@ Sheet measure(const Runner& runner, const Secrets& secrets, Attempt& made, Endin
   if (!run.workload.empty()) return workload_figures(folder.result(run), made);
   if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
     throw RunFailed("its log holds an error: " + in_quotes(line));
-  return csv ? csv->figures() : Sheet{.rows = {read_performance(log.bytes())}};
+  return csv ? csv->figures() : CsvTable{.rows = {read_performance(log.bytes())}};
 }
 
 }  // namespace
@@ -136,7 +136,7 @@ Attempt Runner::attempt(const Case& run) const {
   Attempt made{&run, {perf_columns()}};
   const Secrets secrets(run);
   Ending ending;
-  Sheet figures{.rows = {Row()}};
+  CsvTable figures{.rows = {Row()}};
   try {
     figures = measure(*this, secrets, made, ending);
   } catch (const std::exception& failure) {

@@ -13,7 +13,7 @@ namespace accelbench::suite {
 
 struct Attempt {
   const Case* run;
-  Sheet measured;         ///< never without a row
+  CsvTable measured;      ///< never without a row
   std::string failure;    ///< empty if every row succeeded
   bool is_wrong = false;  ///< it failed by what it computed, and not for want of a working machine
   bool has_planted_fault = false;

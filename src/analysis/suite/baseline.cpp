@@ -66,19 +66,19 @@ Judgement with_rows(Judgement judgement, const Row& earlier, const Row& row) {
 }  // namespace
 
 Baseline::Baseline(const std::filesystem::path& path, double max_regression)
-    : sheet_(read_sheet(path)),
+    : table_(read_csv_table(path)),
       folder_(std::filesystem::weakly_canonical(path).parent_path()),
       max_regression_(max_regression) {
-  mask_rows(sheet_);  // as the new rows are, so that the two match
+  mask_rows(table_);  // as the new rows are, so that the two match
   std::vector<Row> sound;
-  for (Row& row : sheet_.rows) {
+  for (Row& row : table_.rows) {
     const bool has_succeeded =
-        has_word(sheet_.columns, "status") ? is_success(row) : !cell(row, "performance").empty();
+        has_word(table_.columns, "status") ? is_success(row) : !cell(row, "performance").empty();
     if (has_succeeded && !remove_fault(row)) sound.push_back(std::move(row));
   }
-  sheet_.rows = std::move(sound);
-  if (sheet_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
-  for (const Row& row : sheet_.rows) {
+  table_.rows = std::move(sound);
+  if (table_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
+  for (const Row& row : table_.rows) {
     if (parse_performance(cell(row, "performance"))) continue;
     throw BadInput(fmt::format("{}: the performance of {} is {}; write it as a plain number, such as 1234.5",
                                path.string(), in_quotes(cell(row, "model")),
@@ -86,9 +86,9 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   }
 }
 
-std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const Sheet& measured) const {
+std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const CsvTable& measured) const {
   std::vector<std::optional<Judgement>> judgements(measured.rows.size());
-  Counterparts counterparts(sheet_, measured);
+  Counterparts counterparts(table_, measured);
   for (size_t i = 0; i < measured.rows.size(); ++i) {
     const Row& row = measured.rows[i];
     if (!is_success(row)) continue;
@@ -102,15 +102,15 @@ std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const She
 
 Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesystem::path& result) const {
   remove_fault(row);
-  const Sheet measured{perf_columns(), {row}};
+  const CsvTable measured{perf_columns(), {row}};
   std::string why_not;
-  const Row* earlier = Counterparts(sheet_, measured).of(row, why_not);
+  const Row* earlier = Counterparts(table_, measured).of(row, why_not);
   if (earlier == nullptr) return {.note = why_not};
   // With its GPU lost, a workload may run a smaller model on the CPU, and faster.
   if (const std::string moved = move_note(*earlier, row);
       !moved.empty() && cell(row, "gpu_architecture") == host_cpu().architecture)
     return {.note = moved + ", and this run on the CPU"};
-  const size_t repeats = std::count_if(sheet_.rows.data(), earlier, [&](const Row& other) {
+  const size_t repeats = std::count_if(table_.rows.data(), earlier, [&](const Row& other) {
     return cell(other, "model") == cell(*earlier, "model") &&
            cell(other, "performance") == cell(*earlier, "performance");
   });
@@ -118,8 +118,8 @@ Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesyst
                    row);
 }
 
-Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
-  Counterparts counterparts(sheet_, measured);
+Words Baseline::lost_figures(const Case& run, const CsvTable& measured) const {
+  Counterparts counterparts(table_, measured);
   std::set<const Row*> matched;
   for (const Row& row : measured.rows) {
     std::string unused;
@@ -128,7 +128,7 @@ Words Baseline::lost_figures(const Case& run, const Sheet& measured) const {
   if (matched.empty() || run.multiple_results.empty()) return {};
   const Row& newest = **matched.rbegin();
   Words lost;
-  for (const Row& row : sheet_.rows) {
+  for (const Row& row : table_.rows) {
     const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
                                 !cell(row, "test_duration").empty() &&
                                 meaning_of(row, "test_duration") == meaning_of(newest, "test_duration");

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/suite/csv_table.hpp"
 #include "analysis/suite/selection.hpp"
-#include "analysis/suite/sheet.hpp"
 
 namespace accelbench::suite {
 
@@ -27,15 +27,15 @@ class Baseline {
   Baseline(const std::filesystem::path& path, double max_regression);
 
   /// One for each of a script's rows that succeeded, against the newest like it.
-  std::vector<std::optional<Judgement>> judge(const Case& run, const Sheet& measured) const;
+  std::vector<std::optional<Judgement>> judge(const Case& run, const CsvTable& measured) const;
   /// The verdict of `compare` on `result` and the result of the newest row like this one, planted fault
   /// aside.
   Judgement judge_workload(const Case& run, Row row, const std::filesystem::path& result) const;
   /// "MODEL (METRIC)" for each figure that the run gave in the baseline and has no row for now.
-  Words lost_figures(const Case& run, const Sheet& measured) const;
+  Words lost_figures(const Case& run, const CsvTable& measured) const;
 
  private:
-  Sheet sheet_;
+  CsvTable table_;
   std::filesystem::path folder_;
   double max_regression_;
 };

@@ -22,7 +22,7 @@ Counterparts::RowGroup* Counterparts::RowGroup::alike(const Row& model, const st
   return &split->second[meaning_of(model, column)];
 }
 
-Counterparts::Counterparts(const Sheet& baseline, const Sheet& measured)
+Counterparts::Counterparts(const CsvTable& baseline, const CsvTable& measured)
     : known_columns_(baseline.columns.begin(), baseline.columns.end()), own_columns_(measured.columns) {
   for (const Row& row : baseline.rows) baseline_.rows.push_back(&row);
   for (const Row& row : measured.rows) measured_.rows.push_back(&row);

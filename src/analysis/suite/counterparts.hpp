@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 
 namespace accelbench::suite {
 
@@ -16,13 +16,13 @@ std::string meaning_of(const Row& row, const std::string& column);
 
 class Counterparts {
  public:
-  Counterparts(const Sheet& baseline, const Sheet& measured);
+  Counterparts(const CsvTable& baseline, const CsvTable& measured);
 
   /// `row` is one of those measured. Null if the baseline has none like it.
   const Row* of(const Row& row, std::string& why_not);
 
  private:
-  /// Some rows of a sheet. They are split by a column only once, however many rows look for their like.
+  /// Some rows of a table. They are split by a column only once, however many rows look for their like.
   struct RowGroup {
     std::vector<const Row*> rows;
     std::map<std::string, std::map<std::string, RowGroup>> parts;  ///< by column, then by meaning

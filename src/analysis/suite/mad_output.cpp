@@ -91,7 +91,7 @@ std::optional<Row> transformers_figure(std::string_view log) {
 
 std::string planted_fault(const Json& result) { return text_at(result, "/execution/injected_fault"); }
 
-Sheet result_sheet(const Json& result) {
+CsvTable result_table(const Json& result) {
   // A slice's speed is not the whole model's, so its name says so.
   Row common{{"model", text_at(result, "/workload/model/name")},
              {"training_precision", text_at(result, "/execution/precision")},
@@ -105,28 +105,28 @@ Sheet result_sheet(const Json& result) {
                   "/throughput/model_tflops_per_accelerator", "/throughput/mfu", "/memory/peak_bytes"}
           : Words{"/final_loss", "/eval_loss"};
   const bool is_sound = text_at(result, "/status") == "complete" && planted_fault(result).empty();
-  Sheet sheet{{"model", "performance", "metric", "training_precision", "n_gpus"}};
+  CsvTable table{{"model", "performance", "metric", "training_precision", "n_gpus"}};
   for (const std::string& pointer : pointers) {
     const Json value = value_at(result, pointer);
     const bool has_figure = is_sound && value.is_number() && std::isfinite(value.get<double>());
-    if (!has_figure && !sheet.rows.empty()) continue;
-    Row& row = sheet.rows.emplace_back(common);
+    if (!has_figure && !table.rows.empty()) continue;
+    Row& row = table.rows.emplace_back(common);
     row["metric"] = pointer.substr(pointer.rfind('/') + 1);
     if (!has_figure) break;
     row["performance"] = value.dump();
   }
-  return sheet;
+  return table;
 }
 
 std::string mad_performance_line(const Json& result) {
-  const Row headline = result_sheet(result).rows.front();
+  const Row headline = result_table(result).rows.front();
   const std::string& figure = cell(headline, "performance");
   return figure.empty() ? "" : fmt::format("performance: {} {}\n", figure, cell(headline, "metric"));
 }
 
 std::string mad_results_csv(const Json& result) {
-  const Sheet sheet = result_sheet(result);
-  return csv_line(sheet.columns) + csv_rows(sheet.columns, sheet.rows);
+  const CsvTable table = result_table(result);
+  return csv_line(table.columns) + csv_rows(table.columns, table.rows);
 }
 
 Row read_performance(std::string_view log) {
@@ -152,10 +152,10 @@ Row read_performance(std::string_view log) {
                              malformed.empty() ? "" : ", only " + in_quotes(malformed)));
 }
 
-Sheet read_multiple_results(const std::filesystem::path& path) {
-  Sheet sheet = read_sheet(path);
-  if (sheet.rows.empty()) throw BadInput(path.string() + " has no rows");
-  for (Row& row : sheet.rows) {
+CsvTable read_multiple_results(const std::filesystem::path& path) {
+  CsvTable table = read_csv_table(path);
+  if (table.rows.empty()) throw BadInput(path.string() + " has no rows");
+  for (Row& row : table.rows) {
     const std::string& written = cell(row, "performance");
     const std::optional<double> value = parse_performance(written);
     if (!value && !written.empty()) {
@@ -165,7 +165,7 @@ Sheet read_multiple_results(const std::filesystem::path& path) {
     const bool is_marked_failed = lowercase(cell(row, "status")).starts_with("fail");
     row["performance"] = value && !is_marked_failed ? number_text(*value) : "";
   }
-  return sheet;
+  return table;
 }
 
 std::string_view find_error_line(std::string_view log, const LogScan& scan) {

@@ -1,6 +1,6 @@
 #include "analysis/suite/node.hpp"
 
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 #include "util/digest.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"

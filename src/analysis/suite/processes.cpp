@@ -1,5 +1,5 @@
-// A keeper process stands between the suite and the benchmark, so that it can clean up even after the suite
-// is killed.
+// A supervisor process stands between the suite and the benchmark, so that it can clean up even after the
+// suite is killed.
 #include "analysis/suite/processes.hpp"
 
 #include <fcntl.h>
@@ -33,21 +33,21 @@ Pipe open_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-pid_t start_keeper(const Program& program, Pipe& output, Pipe& report) {
+pid_t start_supervisor(const Program& program, Pipe& output, Pipe& report) {
   sigset_t blocked;
   sigset_t usual;
   sigfillset(&blocked);
   std::signal(SIGCHLD, SIG_DFL);
   pthread_sigmask(SIG_BLOCK, &blocked, &usual);
   const pid_t suite = getpid();
-  const pid_t keeper = fork();
-  if (keeper == 0) {
+  const pid_t supervisor = fork();
+  if (supervisor == 0) {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != suite) _exit(kExitRunFailed);
     output.reader.close();
     try {
-      const Ending ending = keep_processes(program, output.writer.get());
+      const Ending ending = supervise(program, output.writer.get());
       report.writer.write({reinterpret_cast<const char*>(&ending), sizeof ending});
     } catch (...) {
       _exit(kExitRunFailed);
@@ -56,9 +56,9 @@ pid_t start_keeper(const Program& program, Pipe& output, Pipe& report) {
   }
   const int cause = errno;
   pthread_sigmask(SIG_SETMASK, &usual, nullptr);
-  if (keeper < 0) throw RunFailed(fmt::format("cannot start a process: {}", std::strerror(cause)));
+  if (supervisor < 0) throw RunFailed(fmt::format("cannot start a process: {}", std::strerror(cause)));
   report.writer.close();
-  return keeper;
+  return supervisor;
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ Ending run_processes(const Program& program, const Descriptor& log, bool is_live
   // A pipe and not the log itself, which `echo > /dev/stderr` would truncate.
   Pipe output = open_pipe();
   Pipe report = open_pipe();
-  const pid_t keeper = start_keeper(program, output, report);
+  const pid_t supervisor = start_supervisor(program, output, report);
 
   std::string log_error;
   std::string unwritten;
@@ -83,13 +83,13 @@ Ending run_processes(const Program& program, const Descriptor& log, bool is_live
     unwritten.erase(0, text.size());
     if (log_error.empty() && !log.write(text)) log_error = std::strerror(errno);
     if (is_live) std::fwrite(text.data(), 1, text.size(), stderr);
-    if (stop() != 0 || !log_error.empty()) kill(keeper, SIGTERM);
+    if (stop() != 0 || !log_error.empty()) kill(supervisor, SIGTERM);
   }
   Ending ending;
   const bool has_report = read(report.reader.get(), &ending, sizeof ending) == sizeof ending;
-  waitpid(keeper, nullptr, 0);
+  waitpid(supervisor, nullptr, 0);
   if (!log_error.empty()) throw RunFailed("cannot write the log: " + log_error);
-  if (!has_report) throw RunFailed("the process that watched over it was killed, or could not start it");
+  if (!has_report) throw RunFailed("its supervisor process was killed, or could not start it");
   return ending;
 }
 

@@ -35,7 +35,7 @@ struct Ending {
 /// All output goes to `log`, and to stderr too if `is_live`. If one rank fails, the others are ended.
 Ending run_processes(const Program& program, const Descriptor& log, bool is_live, StopSignal stop);
 
-/// The keeper's side of that, in a process of its own with SIGTERM and SIGCHLD blocked. SIGTERM stops it.
-Ending keep_processes(const Program& program, int output);
+/// The supervisor's side of that, in a process of its own with SIGTERM and SIGCHLD blocked. SIGTERM stops it.
+Ending supervise(const Program& program, int output);
 
 }  // namespace accelbench::suite

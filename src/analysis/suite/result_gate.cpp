@@ -38,7 +38,7 @@ std::vector<fs::path> stored_results(const Case& run, const fs::path& folder) {
 bool gave_row(const fs::path& file, const Row& row) {
   constexpr double kSpreadsheetRounding = 1e-9;
   try {
-    const Row own = result_sheet(read_json(file)).rows.front();
+    const Row own = result_table(read_json(file)).rows.front();
     const double figure = parse_performance(cell(row, "performance")).value();
     const double gap = parse_performance(cell(own, "performance")).value_or(NAN) - figure;
     return cell(own, "metric") == cell(row, "metric") &&

@@ -42,8 +42,8 @@ void append_whole(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-Sheet ResultsFolder::read_perf() const {
-  return fs::exists(perf_csv()) && !fs::is_empty(perf_csv()) ? read_sheet(perf_csv()) : Sheet();
+CsvTable ResultsFolder::read_perf() const {
+  return fs::exists(perf_csv()) && !fs::is_empty(perf_csv()) ? read_csv_table(perf_csv()) : CsvTable();
 }
 
 Descriptor ResultsFolder::lock_file(const std::string& name, StopSignal stop) const {
@@ -69,9 +69,9 @@ void ResultsFolder::prepare() const {
     throw BadInput(fmt::format("cannot write {}: it is read-only", in_quotes(perf_csv().string())));
 }
 
-void ResultsFolder::append(const Sheet& measured) const {
+void ResultsFolder::append(const CsvTable& measured) const {
   const Descriptor held = lock_file("perf-lock", nullptr);
-  Sheet whole;
+  CsvTable whole;
   try {
     whole = read_perf();
     const bool held_secrets = mask_rows(whole);
@@ -93,7 +93,7 @@ void ResultsFolder::append(const Sheet& measured) const {
   write_file(perf_html(), sheet_html(shareable(std::move(whole), shows_hosts_)), Earlier::replaced);
 }
 
-void ResultsFolder::remember(const Case& run, const Setup& setup, const Sheet& measured) const {
+void ResultsFolder::remember(const Case& run, const Setup& setup, const CsvTable& measured) const {
   // A list, since an object that is read may have only so many keys.
   const StampList inputs(setup.inputs.begin(), setup.inputs.end());
   write_file(state_file(run.stem + ".json"),
@@ -104,7 +104,7 @@ void ResultsFolder::remember(const Case& run, const Setup& setup, const Sheet& m
              Earlier::replaced);
 }
 
-std::optional<Sheet> ResultsFolder::recall(const Case& run, const Setup& setup) const {
+std::optional<CsvTable> ResultsFolder::recall(const Case& run, const Setup& setup) const {
   const fs::path path = state_file(run.stem + ".json");
   if (!fs::exists(path) || (!run.workload.empty() && !fs::exists(result(run)))) return std::nullopt;
   try {
@@ -115,7 +115,7 @@ std::optional<Sheet> ResultsFolder::recall(const Case& run, const Setup& setup) 
       change = changed_input({inputs.begin(), inputs.end()}, setup.inputs);
     }
     if (change.empty())
-      return Sheet{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
+      return CsvTable{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
     log_info(fmt::format("{} runs again: {}", run.label, masked(change)));
   } catch (const std::exception& damage) {
     log_warning(fmt::format("{} runs again: its record is damaged: {}", run.label, damage.what()));

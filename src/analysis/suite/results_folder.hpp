@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "analysis/suite/csv_table.hpp"
 #include "analysis/suite/inputs.hpp"
 #include "analysis/suite/locking.hpp"
 #include "analysis/suite/selection.hpp"
-#include "analysis/suite/sheet.hpp"
 
 namespace accelbench::suite {
 
@@ -35,14 +35,14 @@ class ResultsFolder {
   /// Makes the folder, and throws BadInput unless rows can be added to its perf.csv.
   void prepare() const;
   /// Adds the rows to perf.csv, and writes perf.html from the whole of it.
-  void append(const Sheet& measured) const;
+  void append(const CsvTable& measured) const;
 
   /// Held while a case's files are being written.
   Descriptor lock(const Case& run, StopSignal stop) const;
 
   /// The rows of a case that succeeded are kept for a resumed suite.
-  void remember(const Case& run, const Setup& setup, const Sheet& measured) const;
-  std::optional<Sheet> recall(const Case& run, const Setup& setup) const;
+  void remember(const Case& run, const Setup& setup, const CsvTable& measured) const;
+  std::optional<CsvTable> recall(const Case& run, const Setup& setup) const;
   void forget(const Case& run) const;
 
  private:
@@ -51,7 +51,7 @@ class ResultsFolder {
     return path_ / ".accelbench-suite" / name;
   }
   Descriptor lock_file(const std::string& name, StopSignal stop) const;
-  Sheet read_perf() const;
+  CsvTable read_perf() const;
 
   std::filesystem::path path_;
   bool shows_hosts_;  ///< in perf.html

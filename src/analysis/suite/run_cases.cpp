@@ -45,7 +45,7 @@ Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const In
     const Descriptor held = folder.lock(run, runner.stop);
     if (runner.stop() != 0) break;
     Setup setup{runner.node.setup_digest(run), inputs.stamps(run)};
-    const std::optional<Sheet> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
+    const std::optional<CsvTable> earlier = resumes ? folder.recall(run, setup) : std::nullopt;
     log_info(fmt::format("[{}/{}] {}{}", summary.attempts.size() + 1, cases.size(), run.label,
                          earlier ? ": done earlier" : ", log in " + folder.log(run).string()));
     if (!earlier) folder.forget(run);

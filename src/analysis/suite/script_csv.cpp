@@ -45,7 +45,7 @@ void ScriptCsv::collect(const fs::path& kept, const Secrets& secrets) {
   const bool is_in_place = same_file(found_, kept);
   try {
     const auto hide = [&](const std::string& text) { return masked(secrets.hide(text)); };
-    write_file(kept, rewritten_sheet(found_, hide), is_in_place ? Earlier::replaced : Earlier::kept);
+    write_file(kept, rewritten_csv(found_, hide), is_in_place ? Earlier::replaced : Earlier::kept);
   } catch (const BadInput&) {
     return;  // figures() says what is wrong with it
   } catch (const RunFailed& failure) {
@@ -54,15 +54,15 @@ void ScriptCsv::collect(const fs::path& kept, const Secrets& secrets) {
   if (!is_in_place) fs::remove(std::exchange(found_, kept));
 }
 
-Sheet ScriptCsv::figures() const {
+CsvTable ScriptCsv::figures() const {
   if (found_.empty()) throw BadInput("it did not write " + written_at_.front().first.string());
-  Sheet sheet = read_multiple_results(found_);
-  std::erase(sheet.columns, "");
-  for (Row& row : sheet.rows) {
+  CsvTable table = read_multiple_results(found_);
+  std::erase(table.columns, "");
+  for (Row& row : table.rows) {
     row["model"] = fmt::format("{}_{}", run_.name, cell(row, "model"));
     for (const char* ours : {"", "relative_change", "test_duration"}) row.erase(ours);
   }
-  return sheet;
+  return table;
 }
 
 }  // namespace accelbench::suite

@@ -23,7 +23,7 @@ class ScriptCsv {
   /// the disk is full.
   void collect(const std::filesystem::path& kept, const Secrets& secrets);
   /// Throws BadInput.
-  Sheet figures() const;
+  CsvTable figures() const;
 
  private:
   const Case& run_;

@@ -58,9 +58,9 @@ size_t Secrets::unfinished(std::string_view text) const {
   return longest;
 }
 
-bool mask_rows(Sheet& sheet) {
+bool mask_rows(CsvTable& table) {
   bool has_changed = false;
-  for (Row& row : sheet.rows) {
+  for (Row& row : table.rows) {
     for (auto& [column, text] : row) {
       if (text.empty()) continue;
       std::string shown = masked_cell(column, text);

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "analysis/suite/catalogue.hpp"
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 
 namespace accelbench::suite {
 
@@ -24,6 +24,6 @@ class Secrets {
 };
 
 /// Masks what looks like a secret in each cell. Returns whether that changed any.
-bool mask_rows(Sheet& sheet);
+bool mask_rows(CsvTable& table);
 
 }  // namespace accelbench::suite

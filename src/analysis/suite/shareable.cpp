@@ -54,11 +54,11 @@ std::string shareable_cell(const std::string& column, const std::string& text) {
 
 }  // namespace
 
-Sheet shareable(Sheet sheet, bool shows_hosts) {
+CsvTable shareable(CsvTable table, bool shows_hosts) {
   const Words host_columns{"machine_name", "host", "hostname"};
   std::map<std::string, size_t> numbers;
   std::vector<std::string*> hosts;
-  for (Row& row : sheet.rows) {
+  for (Row& row : table.rows) {
     for (auto& [column, text] : row) {
       if (text.empty()) continue;
       text = shareable_cell(column, text);
@@ -68,7 +68,7 @@ Sheet shareable(Sheet sheet, bool shows_hosts) {
     }
   }
   for (std::string* host : hosts) *host = numbers.size() > 1 ? fmt::format("host {}", numbers.at(*host)) : "";
-  return sheet;
+  return table;
 }
 
 }  // namespace accelbench::suite

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {
@@ -31,16 +31,16 @@ std::string element(std::string_view tag, const std::string& text) {
 
 }  // namespace
 
-std::string sheet_html(const Sheet& sheet) {
-  Sheet shown{{"model", "status", "performance", "metric", "relative_change"}};
-  shown.add_columns(sheet.columns);
+std::string sheet_html(const CsvTable& table) {
+  CsvTable shown{{"model", "status", "performance", "metric", "relative_change"}};
+  shown.add_columns(table.columns);
   std::erase_if(shown.columns, [&](const std::string& column) {
-    return std::ranges::all_of(sheet.rows, [&](const Row& row) { return cell(row, column).empty(); });
+    return std::ranges::all_of(table.rows, [&](const Row& row) { return cell(row, column).empty(); });
   });
   std::string html = fmt::format("{}<thead><tr>", kPageStart);
   for (const std::string& column : shown.columns) html += element("th", column);
   html += "</tr></thead>\n<tbody>\n";
-  for (const Row& row : sheet.rows) {
+  for (const Row& row : table.rows) {
     html += cell(row, "status") == "FAILURE" ? "<tr class=\"failure\">" : "<tr>";
     for (const std::string& column : shown.columns) html += element("td", cell(row, column));
     html += "</tr>\n";

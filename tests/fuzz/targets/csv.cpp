@@ -7,12 +7,12 @@
 namespace accelbench::fuzz {
 namespace {
 
-void rewrite_sheet(const suite::Sheet& sheet) {
-  suite::sheet_html(sheet);
-  const std::string text = suite::csv_line(sheet.columns) + suite::csv_rows(sheet.columns, sheet.rows);
-  require_passes("a sheet that we wrote can be read", [&] {
-    const suite::Sheet again = suite::read_sheet(write_scratch("again.csv", text));
-    const auto figures = [](const suite::Sheet& of) {
+void rewrite_table(const suite::CsvTable& table) {
+  suite::sheet_html(table);
+  const std::string text = suite::csv_line(table.columns) + suite::csv_rows(table.columns, table.rows);
+  require_passes("a table that we wrote can be read", [&] {
+    const suite::CsvTable again = suite::read_csv_table(write_scratch("again.csv", text));
+    const auto figures = [](const suite::CsvTable& of) {
       std::vector<double> found;
       for (const suite::Row& row : of.rows) {
         if (const auto figure = suite::parse_performance(suite::cell(row, "performance")))
@@ -20,7 +20,7 @@ void rewrite_sheet(const suite::Sheet& sheet) {
       }
       return found;
     };
-    require(figures(again) == figures(sheet), "a sheet's figures read back the same");
+    require(figures(again) == figures(table), "a table's figures read back the same");
   });
 }
 
@@ -35,9 +35,9 @@ void fuzz_csv(std::string_view input) {
   });
 
   const std::filesystem::path earlier = write_scratch("perf.csv", files[0]);
-  rewrite_sheet(suite::read_sheet(earlier));
+  rewrite_table(suite::read_csv_table(earlier));
   const suite::Baseline baseline(earlier, 0.05);
-  suite::Sheet measured = suite::read_multiple_results(write_scratch("results.csv", files[1]));
+  suite::CsvTable measured = suite::read_multiple_results(write_scratch("results.csv", files[1]));
   for (suite::Row& row : measured.rows) row["status"] = row["performance"].empty() ? "FAILURE" : "SUCCESS";
   const suite::Case run{{.name = "run", .multiple_results = "results.csv"}};
   require(baseline.judge(run, measured).size() == measured.rows.size(),

@@ -1,4 +1,4 @@
-#include "analysis/suite/sheet.hpp"
+#include "analysis/suite/csv_table.hpp"
 
 #include <algorithm>
 #include <array>
@@ -49,13 +49,13 @@ bool may_group_thousands(std::string_view number, char mark) {
   return position >= 1 && position <= 3 && number.size() == position + 4 && number[0] != '0';
 }
 
-void refuse_points_among_commas(const Sheet& sheet, const std::string& source) {
+void refuse_points_among_commas(const CsvTable& table, const std::string& source) {
   const auto figure = [](const Row& row) { return cell(row, "performance"); };
   const auto has_decimal_comma = [](const std::string& text) {
     return contains(text, ",") && text[text.find_last_of(".,")] == ',';
   };
-  if (std::ranges::none_of(sheet.rows, has_decimal_comma, figure)) return;
-  for (const Row& row : sheet.rows) {
+  if (std::ranges::none_of(table.rows, has_decimal_comma, figure)) return;
+  for (const Row& row : table.rows) {
     if (!may_group_thousands(figure(row), '.')) continue;
     throw BadInput(
         fmt::format("{}: {} is ambiguous beside decimal commas; save it with no separator of thousands",
@@ -76,26 +76,26 @@ char find_delimiter(std::string_view text, const std::string& source) {
                                         : "starts " + in_quotes(text.substr(0, text.find_first_of("\r\n")))));
 }
 
-void read_rows(RowReader& reader, const std::string& source, Sheet& sheet) {
-  if (sheet.columns.size() > limits::kSheetColumns)
+void read_rows(RowReader& reader, const std::string& source, CsvTable& table) {
+  if (table.columns.size() > limits::kSheetColumns)
     limits::refuse_count(source, "the number of columns", limits::kSheetColumns);
-  for (const std::string& name : sheet.columns) {
+  for (const std::string& name : table.columns) {
     if (name.size() > limits::kNameBytes)
       limits::refuse_bytes(source, "the length of a column's name", limits::kNameBytes);
-    if (!name.empty() && std::ranges::count(sheet.columns, name) > 1)
+    if (!name.empty() && std::ranges::count(table.columns, name) > 1)
       throw BadInput(fmt::format("{}: two columns are named {}", source, in_quotes(name)));
   }
   while (reader.next()) {
     if (reader.has_open_quote())
       throw BadInput(fmt::format("{}, line {}: a quote is never closed", source, reader.line()));
-    if (reader.cells().size() > sheet.columns.size()) {
+    if (reader.cells().size() > table.columns.size()) {
       throw BadInput(fmt::format("{}, line {}: {} cells under {} columns; a cell with a comma needs quotes",
-                                 source, reader.line(), reader.cells().size(), sheet.columns.size()));
+                                 source, reader.line(), reader.cells().size(), table.columns.size()));
     }
     Row row;
-    for (size_t i = 0; i < reader.cells().size(); ++i) row[sheet.columns[i]] = plain_cell(reader.cell(i));
+    for (size_t i = 0; i < reader.cells().size(); ++i) row[table.columns[i]] = plain_cell(reader.cell(i));
     const bool repeats_header = cell(row, "model") == "model" && cell(row, "metric") == "metric";
-    if (!repeats_header) sheet.rows.push_back(std::move(row));
+    if (!repeats_header) table.rows.push_back(std::move(row));
   }
 }
 
@@ -119,27 +119,28 @@ const std::string& cell(const Row& row, std::string_view column) {
 
 bool is_success(const Row& row) { return lowercase(cell(row, "status")) == "success"; }
 
-void Sheet::add_columns(const Words& more) {
+void CsvTable::add_columns(const Words& more) {
   for (const std::string& name : more) {
     if (!has_word(columns, name)) columns.push_back(name);
   }
 }
 
-Sheet read_sheet(const std::filesystem::path& path) {
+CsvTable read_csv_table(const std::filesystem::path& path) {
   InputFile file(path, limits::kSheetBytes);
   const std::string_view text = file.decode_text().bytes();
   const char delimiter = find_delimiter(text, path.string());
   RowReader reader(text, delimiter);
-  Sheet sheet{find_header(reader)};
-  read_rows(reader, path.string(), sheet);
-  if (delimiter != ',') refuse_points_among_commas(sheet, path.string());
-  return sheet;
+  CsvTable table{find_header(reader)};
+  read_rows(reader, path.string(), table);
+  if (delimiter != ',') refuse_points_among_commas(table, path.string());
+  return table;
 }
 
-std::string rewritten_sheet(const std::filesystem::path& path,
-                            const std::function<std::string(const std::string&)>& change) {
+std::string rewritten_csv(const std::filesystem::path& path,
+                          const std::function<std::string(const std::string&)>& change) {
   const size_t width =
-      read_sheet(path).columns.size();  // first, since rewriting would close an open quote, and so hide it
+      read_csv_table(path)
+          .columns.size();  // first, since rewriting would close an open quote, and so hide it
   InputFile file(path, limits::kSheetBytes);
   const std::string_view text = file.decode_text().bytes();
   const char delimiter = find_delimiter(text, path.string());

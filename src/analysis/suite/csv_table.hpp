@@ -21,7 +21,7 @@ bool is_success(const Row& row);
 /// MAD's columns, in its order.
 const Words& perf_columns();
 
-struct Sheet {
+struct CsvTable {
   Words columns;
   std::vector<Row> rows;
 
@@ -31,23 +31,23 @@ struct Sheet {
 
 /// Reads a table with the columns model, performance and metric, however a spreadsheet saved it. Throws
 /// BadInput.
-Sheet read_sheet(const std::filesystem::path& path);
+CsvTable read_csv_table(const std::filesystem::path& path);
 
 /// The same table, title lines and all, with each cell passed through `change` and written as csv_line does.
-/// Throws BadInput if read_sheet would.
-std::string rewritten_sheet(const std::filesystem::path& path,
-                            const std::function<std::string(const std::string&)>& change);
+/// Throws BadInput if read_csv_table would.
+std::string rewritten_csv(const std::filesystem::path& path,
+                          const std::function<std::string(const std::string&)>& change);
 
 /// A finite number, or nothing. "1,234" is nothing, since it is two different numbers in two locales.
 std::optional<double> parse_performance(const std::string& text);
 /// The shortest text that reads back as `value`.
 std::string number_text(double value);
 
-/// A cell that a spreadsheet would run as a formula gets a leading apostrophe, which read_sheet removes.
+/// A cell that a spreadsheet would run as a formula gets a leading apostrophe, which read_csv_table removes.
 std::string csv_line(const Words& cells, char delimiter = ',');
 std::string csv_rows(const Words& columns, const std::vector<Row>& rows);
 
 /// A self-contained page, without the columns that are empty throughout.
-std::string sheet_html(const Sheet& sheet);
+std::string sheet_html(const CsvTable& table);
 
 }  // namespace accelbench::suite

@@ -105,7 +105,7 @@ Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, double
 
 }  // namespace
 
-Ending keep_processes(const Program& program, int output) {
+Ending supervise(const Program& program, int output) {
   // Orphans, daemons too, become this process's children and so stay in reach.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const double start_s = monotonic_seconds();
