@@ -52,7 +52,7 @@ TEST(RoundTrip, CsvTablesKeepAnyCellButItsOuterSpaces) {
                           {"performance", std::string(trimmed(awkward_text(random)))},
                           {"metric", "m"}});
   }
-  const std::string text = suite::csv_line(table.columns) + suite::csv_rows(table.columns, table.rows);
+  const std::string text = table.text();
   EXPECT_EQ(suite::read_csv_table(write_scratch("perf.csv", text)).rows, table.rows);
 }
 

@@ -46,8 +46,8 @@ std::string move_note(const Row& earlier, const Row& row) {
 
 /// Adds what the two rows themselves say.
 Judgement with_rows(Judgement judgement, const Row& earlier, const Row& row) {
-  const double before = parse_performance(cell(earlier, "performance")).value();
-  const double now = parse_performance(cell(row, "performance")).value_or(NAN);
+  const double before = number_in(earlier).value();
+  const double now = number_in(row).value_or(NAN);
   const double change = now == before ? 0 : (now - before) / std::abs(before);
   judgement.baseline = before;
   if (std::isfinite(change)) judgement.change = change;
@@ -79,7 +79,7 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   table_.rows = std::move(sound);
   if (table_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
   for (const Row& row : table_.rows) {
-    if (parse_performance(cell(row, "performance"))) continue;
+    if (number_in(row)) continue;
     throw BadInput(fmt::format("{}: the performance of {} is {}; write it as a plain number, such as 1234.5",
                                path.string(), in_quotes(cell(row, "model")),
                                in_quotes(cell(row, "performance"))));

@@ -8,8 +8,8 @@ std::string meaning_of(const Row& row, const std::string& column) {
   const std::string& text = cell(row, column);
   if (column == "args") {
     if (const std::optional<Words> words = split_words(text)) return "=" + quote_words(*words);
-  } else if (const std::optional<double> number = parse_performance(text); number && column != "model") {
-    return "=" + number_text(*number == 0 ? 0 : *number);
+  } else if (const std::optional<double> number = number_in(row, column); number && column != "model") {
+    return fmt::format("={}", *number == 0 ? 0 : *number);
   }
   return "'" + text;
 }

@@ -28,8 +28,8 @@ Better better_way(const std::string& metric) {
 }
 
 Judgement judge_figure(const Case& run, const Row& earlier, const Row& row, double max_regression) {
-  const double before = parse_performance(cell(earlier, "performance")).value();
-  const double now = parse_performance(cell(row, "performance")).value();
+  const double before = number_in(earlier).value();
+  const double now = number_in(row).value();
   const double change = now == before ? 0 : (now - before) / std::abs(before);
   Better way = better_way(cell(row, "metric"));
   if (const auto stated = run.better.find(cell(row, "metric")); stated != run.better.end())

@@ -57,7 +57,7 @@ std::optional<Row> parse_figure(std::string_view rest) {
   const std::string metric(rest.begin(),
                            std::ranges::find_if(rest, [](unsigned char c) { return c <= ' ' || c == ','; }));
   if (metric.empty() || parse_double(metric)) return std::nullopt;
-  return Row{{"performance", number_text(*value)}, {"metric", metric}};
+  return Row{{"performance", fmt::format("{}", *value)}, {"metric", metric}};
 }
 
 /// Each rank may print the figure, and Transformers prints it twice, so only a real difference is refused.
@@ -80,7 +80,7 @@ std::optional<Row> transformers_figure(std::string_view log) {
     skip_any(log, "'\":= ");
     const std::optional<double> value = take_number(log);
     if (!value) continue;
-    const Row found{{"performance", number_text(*value)}, {"metric", "samples_per_second"}};
+    const Row found{{"performance", fmt::format("{}", *value)}, {"metric", "samples_per_second"}};
     if (!first) first = found;
     require_agreement(*first, found);
   }
@@ -126,7 +126,7 @@ std::string mad_performance_line(const Json& result) {
 
 std::string mad_results_csv(const Json& result) {
   const CsvTable table = result_table(result);
-  return csv_line(table.columns) + csv_rows(table.columns, table.rows);
+  return table.text();
 }
 
 Row read_performance(std::string_view log) {
@@ -157,13 +157,13 @@ CsvTable read_multiple_results(const std::filesystem::path& path) {
   if (table.rows.empty()) throw BadInput(path.string() + " has no rows");
   for (Row& row : table.rows) {
     const std::string& written = cell(row, "performance");
-    const std::optional<double> value = parse_performance(written);
+    const std::optional<double> value = number_in(row);
     if (!value && !written.empty()) {
       log_warning(fmt::format("{}: the performance of {}, {}, is not a plain finite number", path.string(),
                               in_quotes(cell(row, "model")), in_quotes(written)));
     }
     const bool is_marked_failed = lowercase(cell(row, "status")).starts_with("fail");
-    row["performance"] = value && !is_marked_failed ? number_text(*value) : "";
+    row["performance"] = value && !is_marked_failed ? fmt::format("{}", *value) : "";
   }
   return table;
 }

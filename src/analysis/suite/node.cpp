@@ -52,7 +52,7 @@ std::string Node::environment_csv(const Case& run) const {
   for (const auto& [name, value] : variables) lines.push_back({name, value});
 
   std::string text = "sep=|\n";
-  for (const Words& line : lines) text += csv_line(line, '|');
+  for (const Words& line : lines) text += csv::line(line, '|');
   return text;
 }
 

@@ -39,8 +39,8 @@ bool gave_row(const fs::path& file, const Row& row) {
   constexpr double kSpreadsheetRounding = 1e-9;
   try {
     const Row own = result_table(read_json(file)).rows.front();
-    const double figure = parse_performance(cell(row, "performance")).value();
-    const double gap = parse_performance(cell(own, "performance")).value_or(NAN) - figure;
+    const double figure = number_in(row).value();
+    const double gap = number_in(own).value_or(NAN) - figure;
     return cell(own, "metric") == cell(row, "metric") &&
            std::abs(gap) <= kSpreadsheetRounding * std::abs(figure);
   } catch (const std::exception&) {

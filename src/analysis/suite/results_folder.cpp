@@ -80,14 +80,14 @@ void ResultsFolder::append(const CsvTable& measured) const {
                   " held secrets. They are masked now, but not in the copy that is moved aside");
     whole.add_columns(measured.columns);
     whole.rows.insert(whole.rows.end(), measured.rows.begin(), measured.rows.end());
-    const std::string header = csv_line(whole.columns);
+    const std::string header = csv::line(whole.columns);
     if (!held_secrets && takes_rows(perf_csv(), header)) {
-      append_whole(perf_csv(), csv_rows(whole.columns, measured.rows));
+      append_whole(perf_csv(), whole.lines(whole.rows.size() - measured.rows.size()));
     } else {
-      write_file(perf_csv(), header + csv_rows(whole.columns, whole.rows));
+      write_file(perf_csv(), whole.text());
     }
   } catch (const std::runtime_error& failure) {
-    std::fputs((csv_line(measured.columns) + csv_rows(measured.columns, measured.rows)).c_str(), stderr);
+    std::fputs(measured.text().c_str(), stderr);
     throw RunFailed(fmt::format("{}. The new rows are printed above instead", failure.what()));
   }
   write_file(perf_html(), sheet_html(shareable(std::move(whole), shows_hosts_)), Earlier::replaced);

@@ -43,7 +43,7 @@ Words table_row(const Attempt& attempt, size_t index) {
   const std::string name = cell(row, "model") + attempt.run->label.substr(attempt.run->name.size());
   const Judgement judgement = attempt.judgements[index].value_or(Judgement{Judgement::Gate::pass});
   const bool shows_gate = is_success(row) || judgement.gate == Judgement::Gate::regression;
-  const std::optional<double> figure = parse_performance(cell(row, "performance"));
+  const std::optional<double> figure = number_in(row);
   const std::optional<double> change = judgement.change;
   Words notes{is_success(row) ? "" : attempt.failure, judgement.note};
   std::erase(notes, "");
@@ -58,7 +58,7 @@ Words table_row(const Attempt& attempt, size_t index) {
 Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
   return {{"model", cell(row, "model")},
           {"metric", cell(row, "metric")},
-          {"performance", or_null(parse_performance(cell(row, "performance")))},
+          {"performance", or_null(number_in(row))},
           {"baseline", judgement ? or_null(judgement->baseline) : Json()},
           {"baseline_result", judgement ? text_or_null(judgement->baseline_result.string()) : Json()},
           {"relative_change", judgement ? or_null(judgement->change) : Json()},

@@ -9,14 +9,13 @@ namespace {
 
 void rewrite_table(const suite::CsvTable& table) {
   suite::sheet_html(table);
-  const std::string text = suite::csv_line(table.columns) + suite::csv_rows(table.columns, table.rows);
+  const std::string text = table.text();
   require_passes("a table that we wrote can be read", [&] {
     const suite::CsvTable again = suite::read_csv_table(write_scratch("again.csv", text));
     const auto figures = [](const suite::CsvTable& of) {
       std::vector<double> found;
       for (const suite::Row& row : of.rows) {
-        if (const auto figure = suite::parse_performance(suite::cell(row, "performance")))
-          found.push_back(*figure);
+        if (const auto figure = suite::number_in(row)) found.push_back(*figure);
       }
       return found;
     };
@@ -30,8 +29,7 @@ void fuzz_csv(std::string_view input) {
   const auto files = split_files(input, 3);
   suite::find_error_line(files[2], {{"Error:", "FAILED"}, {"benign"}});
   passes([&] {
-    require(suite::parse_performance(suite::read_performance(files[2]).at("performance")).has_value(),
-            "a log's figure is a number");
+    require(suite::number_in(suite::read_performance(files[2])).has_value(), "a log's figure is a number");
   });
 
   const std::filesystem::path earlier = write_scratch("perf.csv", files[0]);
