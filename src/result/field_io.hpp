@@ -42,6 +42,8 @@ class FieldReader {
   void read(const char* key, int64_t& value, Range) const {
     value = *fields_.integer(key, 0, int64_t{1} << 53);
   }
+  void read(const char* key, bool& value, Range) const { value = *fields_.boolean(key); }
+  void read(const char* key, Json& value, Range) const { value = *fields_.find(key); }
   void read(const char* key, std::string& value, Range) const { value = *fields_.text(key); }
   void read(const char* key, std::vector<std::string>& values, Range) const { values = fields_.texts(key); }
   void read(const char* key, std::vector<double>& values, Range range) const {
@@ -112,6 +114,7 @@ class FieldWriter {
   static Json written(nlohmann::ordered_map<std::string, double>& values) {
     return values.empty() ? Json() : Json(values);
   }
+  static Json written(Json& value) { return value; }
   static Json written(Settings& value) { return value.json; }
   static Json written(Fingerprint& value) { return fingerprint_json(value); }
   template <typename Value>

@@ -8,20 +8,9 @@
 namespace accelbench {
 namespace {
 
-bool is_ours(const RunFile* run) { return run->origin == Origin::ours; }
-
 /// A log's name is its file's, followed by the column if one was chosen.
 std::string column_of(const RunFile& run) {
   return run.log.name.substr(std::min(run.path.string().size(), run.log.name.size()));
-}
-
-std::vector<Difference> workload_differences(const RunFile& first, const RunFile& second, bool allows_seeds) {
-  std::vector<Difference> found =
-      differences(defining_fields(first.workload), defining_fields(second.workload), "workload");
-  if (found.empty())
-    return differences(first.workload["digest"], second.workload["digest"], "workload.digest");
-  if (allows_seeds) std::erase_if(found, [](const Difference& one) { return one.field == "workload.seed"; });
-  return found;
 }
 
 }  // namespace
@@ -38,18 +27,21 @@ std::string repeated_file_refusal(const Runs& runs) {
 
 std::string kind_refusal(const Runs& runs) {
   for (const RunFile* run : runs) {
-    if (run->kind != runs.front()->kind)
-      return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name, runs.front()->kind,
-                         run->log.name, run->kind);
+    if (run->result.kind != runs.front()->result.kind)
+      return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name,
+                         name_of(runs.front()->result.kind), run->log.name, name_of(run->result.kind));
   }
   return "";
 }
 
 std::string workload_refusal(const Runs& runs) {
-  const auto first = std::ranges::find_if(runs, is_ours);
+  const auto first = std::ranges::find_if(runs, &RunFile::is_ours);
   for (const RunFile* run : runs) {
-    if (!is_ours(run)) continue;
-    const std::vector<Difference> found = workload_differences(**first, *run, runs.size() > 2);
+    if (!run->is_ours()) continue;
+    std::vector<Difference> found =
+        differences((*first)->result, run->result, recorded::Purpose::learning, "workload");
+    if (runs.size() > 2)
+      std::erase_if(found, [](const Difference& one) { return one.field == "workload.seed"; });
     if (found.empty()) continue;
     return fmt::format("the workloads{} differ in {}",
                        runs.size() > 2 ? fmt::format(" of {} and {}", (*first)->log.name, run->log.name) : "",
@@ -59,7 +51,7 @@ std::string workload_refusal(const Runs& runs) {
 }
 
 void warn_of_recipes(const Runs& runs, Comparison& comparison) {
-  const auto silent = std::ranges::find_if_not(runs, is_ours);
+  const auto silent = std::ranges::find_if_not(runs, &RunFile::is_ours);
   if (silent == runs.end()) return;
   comparison.warn(
       fmt::format("could not verify that the model, weights, data, seed and optimiser are the same: {} ({}) "

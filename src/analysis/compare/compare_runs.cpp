@@ -22,17 +22,19 @@ void describe_runs(const Runs& references, const Runs& candidates, Comparison& c
     add_platform(comparison.platforms, run->platform());
     for (const std::string& note : run->log.notes)
       comparison.warn(note.starts_with(run->log.name) ? note : fmt::format("{}: {}", run->log.name, note));
-    if (run->kind == "convergence" && !run->injected_fault().empty())
+    if (run->result.kind == recorded::Benchmark::convergence && !run->result.injected_fault().empty())
       comparison.warn(
           fmt::format("{} was run with --inject-fault {}; the verdict comes from its numbers alone",
-                      run->log.name, run->injected_fault()));
+                      run->log.name, run->result.injected_fault()));
   }
   const RunFile& reference = *references.front();
   const RunFile& candidate = *candidates.front();
   comparison.unit = reference.log.unit;
-  if (reference.origin != Origin::ours || candidate.origin != Origin::ours) return;
-  comparison.differences = differences(reference.execution, candidate.execution, "execution");
-  for (Difference& found : differences(reference.environment, candidate.environment, "environment"))
+  if (!reference.is_ours() || !candidate.is_ours()) return;
+  comparison.differences =
+      differences(reference.result.execution.json, candidate.result.execution.json, "execution");
+  for (Difference& found :
+       differences(reference.result.environment.json, candidate.result.environment.json, "environment"))
     comparison.differences.push_back(std::move(found));
 }
 
@@ -51,6 +53,7 @@ void judge_each_candidate(const Runs& references, const Runs& candidates, const 
     worst = outcome;
     comparison.coverage = part.coverage;
     comparison.final_loss_gap = part.final_loss_gap;
+    comparison.fingerprints_agree = part.fingerprints_agree;
     comparison.figures = part.figures;
     comparison.curves = part.curves;
     comparison.curve_name = part.curve_name;
@@ -60,9 +63,9 @@ void judge_each_candidate(const Runs& references, const Runs& candidates, const 
 }  // namespace
 
 Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings) {
-  const bool is_speed = references.front()->kind == "throughput";
+  const bool is_speed = references.front()->result.kind == recorded::Benchmark::throughput;
   const bool is_seeds = !is_speed && are_sets_of_seeds(references, candidates);
-  Comparison comparison{.kind = is_seeds ? "seeds" : references.front()->kind,
+  Comparison comparison{.kind = is_seeds ? "seeds" : name_of(references.front()->result.kind),
                         .is_strict = settings.strict && !is_speed,
                         .is_final_loss_only = settings.final_loss_only && !is_speed};
   const Runs runs = joined(references, candidates);

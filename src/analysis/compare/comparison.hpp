@@ -8,7 +8,6 @@
 
 #include "analysis/compare/run_file.hpp"
 #include "analysis/logs/alignment.hpp"
-#include "job/workload.hpp"
 
 namespace accelbench {
 
@@ -31,7 +30,13 @@ struct Check {
 struct Divergence {
   int64_t step;
   std::string quantity;  ///< loss, grad_norm, eval_loss, fingerprint, or a score's name
-  std::optional<SketchKey> operation;
+  std::optional<recorded::TensorName> operation;
+};
+
+/// The candidates' tokens/s over the references'.
+struct RatioOfSpeeds {
+  double value;
+  std::optional<Interval> interval;
 };
 
 /// docs/margins.md sets the margins beside the measured gaps between healthy runs.
@@ -68,7 +73,9 @@ struct Comparison {
   std::vector<Difference> differences;  ///< of execution and environment
   std::optional<double> final_loss_gap;
   std::optional<Divergence> first_divergence;
-  Json figures = Json::object();
+  bool fingerprints_agree = false;
+  std::optional<RatioOfSpeeds> speed_ratio;
+  Json figures = Json::object();  ///< more keys for the JSON output, which nothing reads back
   PairedSeries curves;
   std::string curve_name;
   std::string unit = "step";

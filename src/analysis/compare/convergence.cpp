@@ -1,14 +1,9 @@
 // Whether a run learned the same thing as its references.
 #include <algorithm>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/comparability.hpp"
-#include "analysis/compare/curve_checks.hpp"
-#include "analysis/compare/fingerprint_check.hpp"
-#include "analysis/compare/first_step_check.hpp"
-#include "analysis/compare/learning_check.hpp"
-#include "analysis/compare/length_check.hpp"
 #include "analysis/compare/methods.hpp"
-#include "analysis/compare/score_check.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -30,15 +25,15 @@ Check check_fingerprint_against(const Runs& references, const RunFile& candidate
 }
 
 bool changed_its_weights(const RunFile& run) {
-  return std::ranges::any_of(run.fingerprint, [](const auto& entry) {
+  return std::ranges::any_of(run.result.fingerprint, [](const auto& entry) {
     return entry.first.direction == Direction::update && entry.second.norm > 0;
   });
 }
 
 /// Two precisions can truly learn differently, which is then no fault of a device.
 void explain_precisions(const RunFile& reference, const RunFile& candidate, Comparison& comparison) {
-  const std::string first = reference.platform().precision;
-  const std::string second = candidate.platform().precision;
+  const std::string first = reference.result.precision();
+  const std::string second = candidate.result.precision();
   const auto failed = std::ranges::find(comparison.checks, Outcome::fail, &Check::outcome);
   if (first == second || first.empty() || second.empty() || failed == comparison.checks.end() ||
       failed->name == "Fingerprint")

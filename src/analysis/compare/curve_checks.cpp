@@ -1,8 +1,7 @@
-#include "analysis/compare/curve_checks.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
 #include "analysis/compare/smoothing.hpp"
 #include "util/text.hpp"

@@ -5,7 +5,7 @@
 #include <deque>
 #include <iterator>
 
-#include "analysis/compare/length_check.hpp"
+#include "analysis/compare/checks.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -80,10 +80,13 @@ std::map<std::string, Curves> last_scores(const Logs& logs, size_t references) {
 }
 
 bool held_out_the_same(const Runs& runs) {
-  const auto first = std::ranges::find(runs, Origin::ours, &RunFile::origin);
-  return std::ranges::all_of(runs, [&](const RunFile* run) {
-    return run->origin != Origin::ours || run->held_out_samples == (*first)->held_out_samples;
-  });
+  const auto samples_of = [](const RunFile* run) {
+    const std::optional<recorded::HeldOut>& held_out = run->result.held_out;
+    return held_out ? std::optional(std::pair(held_out->samples, held_out->digest)) : std::nullopt;
+  };
+  const auto first = std::ranges::find_if(runs, &RunFile::is_ours);
+  return std::ranges::all_of(
+      runs, [&](const RunFile* run) { return !run->is_ours() || samples_of(run) == samples_of(*first); });
 }
 
 std::vector<double> mean_of_runs(const std::vector<std::vector<double>>& runs) {

@@ -1,8 +1,7 @@
-#include "analysis/compare/equivalence_check.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/compare/checks.hpp"
 #include "result/statistics.hpp"
 #include "util/text.hpp"
 

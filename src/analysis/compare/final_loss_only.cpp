@@ -1,4 +1,5 @@
-// The old script's rule: with a and b the means of each file's last losses, pass if |a - b| / a < threshold.
+// The convergence script's rule: with a and b the means of each file's last losses, pass if |a - b| / a <
+// threshold.
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -16,8 +17,10 @@ void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
   const std::string name = "Final loss";
   // Our runs stop at a NaN, where the script's went on to end in NaNs.
   for (const RunFile* run : {&reference, &candidate}) {
-    if (run->status == "diverged") return comparison.add({name, Outcome::fail, run->log.name + " diverged"});
-    if (run->status != "complete") comparison.refusal = run->incompleteness();
+    if (run->result.status == recorded::Status::diverged)
+      return comparison.add({name, Outcome::fail, run->log.name + " diverged"});
+    if (run->result.status != recorded::Status::complete)
+      comparison.refusal = fmt::format("{}: {}, not complete", run->log.name, run->result.status_text());
   }
   if (comparison.refusal.empty()) comparison.refusal = workload_refusal({&reference, &candidate});
   if (!comparison.refusal.empty()) return;

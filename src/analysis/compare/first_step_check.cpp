@@ -1,8 +1,7 @@
-#include "analysis/compare/first_step_check.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
 #include "util/text.hpp"
 
@@ -16,7 +15,7 @@ struct FirstStepMargins {
 };
 
 FirstStepMargins first_step_margins(const Runs& runs, double first_loss) {
-  const auto is_fp8 = [](const RunFile* run) { return run->platform().precision == "fp8"; };
+  const auto is_fp8 = [](const RunFile* run) { return run->result.precision() == "fp8"; };
   if (std::ranges::any_of(runs, is_fp8)) return {0.04, 0.3};
   // bf16 moves a trained model's loss by an amount, more than by a share. This is three standard deviations.
   constexpr double kLossAmount = 0.04;

@@ -9,12 +9,12 @@ namespace {
 
 Json divergence_json(const std::optional<Divergence>& found) {
   if (!found) return {};
-  const std::optional<SketchKey>& key = found->operation;
+  const std::optional<recorded::TensorName>& key = found->operation;
   return {
       {"step", found->step},
       {"quantity", found->quantity},
-      {"layer", key && key->site.layer != kNoLayer ? Json(key->site.layer) : Json()},
-      {"operation", key ? Json(name_of(key->site.operation)) : Json()},
+      {"layer", key && key->layer != kNoLayer ? Json(key->layer) : Json()},
+      {"operation", key ? Json(key->operation) : Json()},
       {"direction", key ? Json(name_of(key->direction)) : Json()},
   };
 }

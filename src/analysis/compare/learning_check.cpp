@@ -1,9 +1,8 @@
-#include "analysis/compare/learning_check.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
 #include "result/statistics.hpp"
 #include "util/text.hpp"

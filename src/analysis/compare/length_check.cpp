@@ -1,7 +1,6 @@
-#include "analysis/compare/length_check.hpp"
-
 #include <algorithm>
 
+#include "analysis/compare/checks.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -33,9 +32,7 @@ bool ends_on_the_same_row(const TrainingLog& table, const TrainingLog& other) {
 }
 
 std::string own_early_end(const RunFile& run) {
-  if (run.status != "complete")
-    return fmt::format("its status is {}{}", in_quotes(run.status),
-                       run.status_reason.empty() ? "" : " (" + run.status_reason + ")");
+  if (run.result.status != recorded::Status::complete) return "its " + run.result.status_text();
   return run.log.is_finished == false ? run.log.early_end : "";
 }
 

@@ -10,7 +10,7 @@ namespace accelbench {
 void judge_convergence_run(const Runs& references, const RunFile& candidate, const CompareSettings& settings,
                            Comparison& comparison);
 
-/// The old script's rule.
+/// The convergence script's rule.
 void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
                            const CompareSettings& settings, Comparison& comparison);
 

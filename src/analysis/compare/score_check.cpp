@@ -1,11 +1,10 @@
-#include "analysis/compare/score_check.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <set>
 #include <sstream>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
 #include "util/text.hpp"
 

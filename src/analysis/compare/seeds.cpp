@@ -1,13 +1,10 @@
 // Two sets of seeds: every check on the runs that share a seed, and the equivalence of the sets' means.
 #include <algorithm>
 
+#include "analysis/compare/checks.hpp"
 #include "analysis/compare/comparability.hpp"
-#include "analysis/compare/equivalence_check.hpp"
 #include "analysis/compare/gaps.hpp"
-#include "analysis/compare/learning_check.hpp"
-#include "analysis/compare/length_check.hpp"
 #include "analysis/compare/methods.hpp"
-#include "analysis/compare/score_check.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -39,7 +36,7 @@ Runs judge_pairs(const Runs& references, const Runs& candidates, const CompareSe
     if (partner == candidates.end()) continue;
     Comparison pair;
     judge_convergence_run({reference}, *partners.emplace_back(*partner), settings, pair);
-    comparison.include(pair, "seed " + brief(reference->workload["seed"]));
+    comparison.include(pair, "seed " + brief(reference->result.workload.at("seed")));
   }
   return partners;
 }

@@ -1,8 +1,7 @@
-#include "analysis/compare/slowdown_check.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/compare/checks.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

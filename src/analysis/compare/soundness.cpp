@@ -75,7 +75,7 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
   note_losses(log.train_loss, "loss", "the loss");
   const Series& norms = log.grad_norm;
   if (const size_t at = first_non_finite(norms.values); at < norms.steps.size()) {
-    if (run.origin != Origin::ours && are_skipped_steps(norms.values, norms.steps[at])) {
+    if (!run.is_ours() && are_skipped_steps(norms.values, norms.steps[at])) {
       comparison.warn(fmt::format(
           "{}: the gradient norm overflows at {} {} and recovers, as when fp16 training skips a step",
           log.name, log.unit, norms.steps[at]));
@@ -94,8 +94,11 @@ std::string first_flaw(const RunFile& run, Comparison& comparison) {
     comparison.note_divergence({first.step, first.quantity});
     return first.text;
   }
-  if (!run.non_finite_field.empty()) return run.non_finite_field + " is not finite";
-  return run.status == "diverged" ? "its status is diverged" : "";
+  for (const auto& [key, loss] :
+       {std::pair("mean_loss", run.result.mean_loss), {"final_loss", run.result.final_loss}}) {
+    if (loss && !std::isfinite(*loss)) return fmt::format("{} is not finite", key);
+  }
+  return run.result.status == recorded::Status::diverged ? "its status is diverged" : "";
 }
 
 }  // namespace

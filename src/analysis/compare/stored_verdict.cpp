@@ -3,29 +3,18 @@
 #include <algorithm>
 
 #include "analysis/compare/forms.hpp"
+#include "util/input_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
 
-/// Without `platforms`, only the runs' labels, "FILE (ACCELERATOR)", tell where they ran.
-std::vector<Platform> compared_platforms(const Fields& comparison) {
-  std::vector<Platform> platforms = read_platforms(comparison, "platforms");
-  if (!platforms.empty()) return platforms;
-  for (const char* side : {"reference", "candidate"}) {
-    for (const std::string& label : comparison.texts(side)) {
-      const size_t open = label.rfind(" (");
-      if (open != std::string::npos && label.ends_with(')'))
-        platforms.push_back({lowercase(label.substr(open + 2, label.size() - open - 3))});
-    }
-  }
-  return platforms;
-}
+constexpr const char* kFinalLossOnly =
+    "only the final losses were compared; run compare without --final-loss-only";
 
 /// Why a stored pass vouches for nothing, or nothing.
 std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) {
-  if (comparison.boolean("final_loss_only") == true)
-    return "only the final losses were compared; run compare without --final-loss-only";
+  if (comparison.boolean("final_loss_only") == true) return kFinalLossOnly;
   const std::string remedy = "; run compare again";
   for (const Fields& check : comparison.objects("checks")) {
     if (check.text("outcome") == "warning")
@@ -56,13 +45,26 @@ StoredVerdict read_verdict(const Fields& comparison) {
   const std::optional<Verdict> verdict = value_named<Verdict>(comparison.text("verdict").value_or(""));
   if (!verdict) comparison.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));
   StoredVerdict stored{*verdict, comparison.required("reason", comparison.text("reason")),
-                       compared_platforms(comparison), comparison.texts("warnings")};
+                       read_platforms(comparison, "platforms"), comparison.texts("warnings")};
   if (stored.verdict != Verdict::pass) return stored;
   if (const std::string flaw = flaw_of_pass(comparison, stored); !flaw.empty()) {
     stored.verdict = Verdict::inconclusive;
     stored.reason = flaw;
   }
   return stored;
+}
+
+std::optional<StoredVerdict> read_verdict_file(const std::filesystem::path& path) {
+  InputFile file(path, limits::kLogBytes);
+  const std::string_view text = file.decode_text().bytes();
+  if (!contains(text, fmt::format(R"("{}")", kCompareSchema))) return std::nullopt;
+  return read_verdict(Fields(parse_json(text, path.string()), path.string()));
+}
+
+StoredVerdict verdict_of(const Comparison& comparison) {
+  const bool is_unearned = comparison.verdict() == Verdict::pass && comparison.is_final_loss_only;
+  return {is_unearned ? Verdict::inconclusive : comparison.verdict(),
+          is_unearned ? kFinalLossOnly : comparison.summary(), comparison.platforms, comparison.warnings};
 }
 
 }  // namespace accelbench

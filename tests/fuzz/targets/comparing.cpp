@@ -17,7 +17,7 @@ void write_reports(const Comparison& comparison) {
 
 RunFile with_another_seed(RunFile run) {
   run.path += ".another";
-  run.workload["seed"] = "another";
+  run.result.workload.json["seed"] = "another";
   for (Series* series : {&run.log.train_loss, &run.log.eval_loss}) {
     for (double& loss : series->values) loss *= 0.999;
   }

@@ -14,7 +14,7 @@ RunFile read_log(const std::string& name, std::string_view text, const std::stri
   for (const auto& [score, series] : run.log.scores) curves.push_back(&series);
   for (const Series* series : curves) {
     require(series->steps.size() == series->values.size(), "each step has a value");
-    require(run.origin != Origin::log ||
+    require(run.result.origin != recorded::Origin::log ||
                 std::ranges::adjacent_find(series->steps, std::greater_equal()) == series->steps.end(),
             "a log's steps ascend");
   }
