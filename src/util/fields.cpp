@@ -50,6 +50,12 @@ std::optional<double> Fields::positive(const std::string& key) const {
   return value;
 }
 
+std::optional<double> Fields::not_negative(const std::string& key) const {
+  const std::optional<double> value = number(key);
+  if (value && *value < 0) refuse(key, "it must be 0 or more");
+  return value;
+}
+
 std::optional<bool> Fields::boolean(const std::string& key) const {
   const Json* value = typed(key, &Json::is_boolean, "true or false");
   return value == nullptr ? std::nullopt : std::optional(value->get<bool>());
@@ -61,8 +67,13 @@ std::optional<std::string> Fields::text(const std::string& key) const {
 }
 
 std::optional<Fields> Fields::object(const std::string& key) const {
+  return find(key) == nullptr ? std::nullopt : std::optional(part(key));
+}
+
+Fields Fields::part(const std::string& key) const {
+  static const Json kEmpty = Json::object();
   const Json* value = typed(key, &Json::is_object, "an object");
-  return value == nullptr ? std::nullopt : std::optional(Fields(*value, source_, prefix_ + key + "."));
+  return {value == nullptr ? kEmpty : *value, source_, prefix_ + key + "."};
 }
 
 const Json* Fields::array(const std::string& key) const { return typed(key, &Json::is_array, "a list"); }
@@ -95,6 +106,28 @@ std::vector<double> Fields::numbers(const std::string& key) const {
     found.push_back(item.is_null() ? std::numeric_limits<double>::quiet_NaN() : item.get<double>());
   }
   return found;
+}
+
+std::optional<size_t> Fields::index_among(const std::string& key,
+                                          const std::vector<std::string>& names) const {
+  const std::optional<std::string> word = text(key);
+  if (!word) return std::nullopt;
+  const auto found = std::ranges::find(names, *word);
+  if (found == names.end())
+    refuse(key, fmt::format("it must be one of {}.{}", join(names), suggestion(*word, names)));
+  return found - names.begin();
+}
+
+void Fields::allow_only(const std::vector<std::string>& keys, std::string_view owner) const {
+  for (const auto& [key, value] : object_->items()) {
+    if (key == "description") continue;
+    if (std::ranges::find(keys, key) == keys.end()) {
+      const std::string nearest = suggestion(key, keys);
+      refuse(key, fmt::format("it is not a key of {}.{}", owner,
+                              nearest.empty() ? " The keys are " + join(keys) : nearest));
+    }
+    if (value.is_null()) refuse(key, "give it a value, or leave it out");
+  }
 }
 
 void Fields::refuse(const std::string& key, std::string_view reason) const {

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,19 +36,19 @@ std::string read_stream(std::FILE* file, const std::string& name, size_t most_by
   return contents;
 }
 
-/// The UTF-16 variant, by the byte-order mark or by the zero beside a leading ASCII character. Else null.
-const char* utf16_encoding(std::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
+/// The name that iconv gives the encoding, or null for UTF-8.
+const char* wide_encoding(std::string_view bytes) {
+  constexpr std::array<const char*, 5> kByType{nullptr, "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+  rapidjson::MemoryStream stream(bytes.data(), bytes.size());
+  return kByType.at(rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(stream).GetType());
 }
 
 std::string to_utf8(std::string_view bytes, const char* encoding, const std::string& name) {
   if (bytes.size() > limits::kUtf16Bytes)
     limits::refuse_bytes(name, "the size of a file in UTF-16", limits::kUtf16Bytes);
   iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) cannot_read(name, "it is UTF-16; save it as UTF-8");
+  if (reinterpret_cast<intptr_t>(converter) == -1)
+    cannot_read(name, fmt::format("it is {}; save it as UTF-8", encoding));
   std::string text(bytes.size() / 2 * 3, '\0');
   char* in = const_cast<char*>(bytes.data());
   char* out = text.data();
@@ -85,7 +87,7 @@ void InputFile::release_pages() const {
 
 InputFile& InputFile::decode_text() {
   if (bytes_.starts_with("\x1f\x8b")) cannot_read(name_, "it is compressed with gzip; unpack it first");
-  if (const char* encoding = utf16_encoding(bytes_)) hold(to_utf8(bytes_, encoding, name_));
+  if (const char* encoding = wide_encoding(bytes_)) hold(to_utf8(bytes_, encoding, name_));
   if (bytes_.starts_with("\xef\xbb\xbf")) bytes_.remove_prefix(3);
   return *this;
 }

@@ -1,5 +1,9 @@
 #include "util/json.hpp"
 
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -13,74 +17,66 @@
 namespace accelbench {
 namespace {
 
-/// Stands for a bare NaN or Infinity while the text is parsed.
-constexpr std::string_view kNotFinite = R"("\u0000NaN")";
-
-/// The text with Python's non-finite words replaced, or nothing if it has none.
-std::optional<std::string> replace_python_words(std::string_view text) {
-  std::string replaced;
-  size_t copied = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
-    } else if (c == '/') {
-      // A quote in a comment opens no string.
-      const bool is_block = text.substr(i).starts_with("/*");
-      i = std::min(is_block ? text.find("*/", i + 2) : text.find_first_of("\r\n", i), text.size());
-      i += is_block ? 1 : 0;
-    } else if (c == 'N' || c == 'I' || c == '-') {
-      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-        if (!text.substr(i).starts_with(word)) continue;
-        replaced.append(text.substr(copied, i - copied)).append(kNotFinite);
-        copied = i + word.size();
-        i = copied - 1;
-        break;
-      }
-    }
-  }
-  if (copied == 0) return std::nullopt;
-  return replaced.append(text.substr(copied));
+/// Not a number if `text` is malformed or past the range of a double.
+Json number_in(std::string_view text) {
+  if (const auto whole = parse_integer(text))
+    return text[0] == '-' ? Json(*whole) : Json(static_cast<uint64_t>(*whole));
+  const std::optional<double> real = parse_double(text);
+  if (real && !std::isfinite(*real)) return std::numeric_limits<double>::quiet_NaN();
+  // The rare ones: a number that rounds to 0, and an integer that only an unsigned type holds.
+  return real && *real < 0x1p63 ? Json(*real) : Json::parse(text, nullptr, false);
 }
 
 /// Gives the parser's events to a reader, as add(value), open(), key(name) and close(is_object). It bounds
-/// the nesting, since copying and printing a value recurse.
+/// the nesting, since parsing, copying and printing a value recurse.
 template <typename Reader>
-class EventRelay {
+class EventRelay : public rapidjson::BaseReaderHandler<> {
  public:
-  EventRelay(const std::string& source, Reader& reader) : source_(source), reader_(reader) {}
+  EventRelay(std::string_view text, const std::string& source, Reader& reader)
+      : text_(text), source_(source), reader_(reader) {}
 
-  void parse(std::string_view text) {
-    const std::optional<std::string> replaced = replace_python_words(text);
-    Json::sax_parse(replaced ? std::string_view(*replaced) : text, this, Json::input_format_t::json, true,
-                    /*ignore_comments=*/true);
+  void parse() {
+    // Numbers come as strings because RapidJSON's own conversion is not always the nearest double.
+    constexpr unsigned kFlags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag |
+                                rapidjson::kParseNumbersAsStringsFlag;
+    rapidjson::MemoryStream bytes(text_.data(), text_.size());
+    rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);  // skips a BOM
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, *this);
+    if (!result.IsError()) return;
+    const std::string_view before = text_.substr(0, result.Offset());
+    const char* cause = before.size() == text_.size() ? "The text ends too early."
+                                                      : rapidjson::GetParseError_En(result.Code());
+    throw BadInput(fmt::format("{}: not valid JSON at line {}, column {}. {}", source_,
+                               1 + std::ranges::count(before, '\n'), before.size() - before.rfind('\n'),
+                               fault_ == nullptr ? cause : fault_));
   }
 
-  bool null() { return add(nullptr); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(int64_t value) { return add(value); }
-  bool number_unsigned(uint64_t value) { return add(value); }
-  bool number_float(double value, const std::string&) { return add(value); }
-  bool string(const std::string& value) {
-    static const std::string kMarker = Json::parse(kNotFinite);
-    return value == kMarker ? add(std::numeric_limits<double>::quiet_NaN()) : add(value);
+  bool Null() { return add(nullptr); }
+  bool Bool(bool value) { return add(value); }
+  bool RawNumber(const char* start, unsigned size, bool) {
+    Json value = number_in({start, size});
+    return value.is_number() ? add(std::move(value)) : stop("The number is malformed or too large.");
   }
-  static bool binary(const Json::binary_t&) { return true; }
-  bool key(const std::string& name) {
-    reader_.key(name);
-    return true;
+  bool String(const char* start, unsigned size, bool) {
+    return is_text(start, size) && add(std::string_view(start, size));
   }
-  bool start_array(size_t) { return open(); }
-  bool end_array() { return close(false); }
-  bool start_object(size_t) { return open(); }
-  bool end_object() { return close(true); }
-  bool parse_error(size_t, const std::string&, const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw BadInput(
-        fmt::format("{}: not valid JSON: {}", source_, message.substr(message.find("] ") + 2, 250)));
+  bool Key(const char* start, unsigned size, bool) {
+    reader_.key({start, size});
+    return is_text(start, size);
   }
+  bool StartArray() { return open(); }
+  bool EndArray(unsigned) { return close(false); }
+  bool StartObject() { return open(); }
+  bool EndObject(unsigned) { return close(true); }
 
  private:
+  bool stop(const char* fault) {
+    fault_ = fault;
+    return false;
+  }
+  bool is_text(const char* start, unsigned size) {
+    return utf8::is_valid(start, start + size) || stop("The string is not valid UTF-8.");
+  }
   bool add(Json&& value) {
     reader_.add(std::move(value));
     return true;
@@ -96,9 +92,11 @@ class EventRelay {
     return true;
   }
 
+  std::string_view text_;
   const std::string& source_;
   Reader& reader_;
   size_t depth_ = 0;
+  const char* fault_ = nullptr;
 };
 
 struct VisitingReader {
@@ -107,7 +105,7 @@ struct VisitingReader {
 
   void add(const Json& value) { visitor.scalar(keys, value); }
   void open() { keys.emplace_back(); }
-  void key(const std::string& name) { keys.back() = name; }
+  void key(std::string_view name) { keys.back() = name; }
   void close(bool is_object) {
     keys.pop_back();
     if (is_object) visitor.object_end(keys);
@@ -127,7 +125,7 @@ class TreeReader {
     inner.values[inner.next_place] = std::move(value);
   }
   void open() { open_.emplace_back(); }
-  void key(const std::string& name) {
+  void key(std::string_view name) {
     if (name.size() > limits::kNameBytes)
       limits::refuse_bytes(source_, "the length of a key", limits::kNameBytes);
     Container& inner = open_.back();
@@ -170,14 +168,14 @@ class TreeReader {
 
 void visit_json(std::string_view text, const std::string& source, JsonVisitor& visitor) {
   VisitingReader reader{visitor};
-  EventRelay(source, reader).parse(text);
+  EventRelay(text, source, reader).parse();
 }
 
 Json parse_json(std::string_view text, const std::string& source, const JsonRules& rules) {
   if (text.size() > limits::kJsonBytes) limits::refuse_bytes(source, "its size", limits::kJsonBytes);
   if (trimmed(text).empty()) throw BadInput(source + ": it is empty");
   TreeReader reader(source, rules);
-  EventRelay(source, reader).parse(text);
+  EventRelay(text, source, reader).parse();
   return reader.take_tree();
 }
 

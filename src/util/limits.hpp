@@ -8,7 +8,7 @@
 
 namespace accelbench::limits {
 
-/// In bytes. Weights and token files are read in parts and read in parts, so only these bound them.
+/// In bytes. Weights and token files are read in parts, so only these bound them.
 inline constexpr size_t kPipeBytes = size_t{1} << 30;
 inline constexpr size_t kTensorHeaderBytes = 100'000'000;
 inline constexpr size_t kNpyHeaderBytes = size_t{1} << 20;

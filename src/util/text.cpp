@@ -1,11 +1,16 @@
 #include "util/text.hpp"
 
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/join.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 namespace accelbench {
@@ -43,10 +48,9 @@ std::string significant(double value, int digits) { return fmt::format("{:.{}g}"
 std::string percent(double fraction, int decimals) { return fixed(100 * fraction, decimals) + "%"; }
 
 std::string grouped(int64_t value) {
-  std::string text = std::to_string(value);
-  const size_t first_digit = value < 0 ? 1 : 0;
-  for (size_t end = text.size(); end > first_digit + 3; end -= 3) text.insert(end - 3, 1, ',');
-  return text;
+  // Before version 10, fmt groups a negative number as if it were unsigned.
+  const auto bits = static_cast<uint64_t>(value);
+  return fmt::format("{}{}", value < 0 ? "-" : "", fmt::group_digits(value < 0 ? -bits : bits));
 }
 
 std::string human_rate(double value) {
@@ -79,9 +83,10 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool has_extension(std::string_view name, std::string_view extension) {
-  return lowercase(name).ends_with(extension);
+  return boost::iends_with(name, extension);
 }
 
+// Boost's to_lower_copy consults the locale for each character, which is too slow for a whole log.
 std::string lowercase(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -89,26 +94,15 @@ std::string lowercase(std::string_view text) {
 }
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+  return boost::trim_copy_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
 }
 
 std::string replaced(std::string_view text, std::string_view part, std::string_view substitute) {
-  if (part.empty()) return std::string(text);
-  std::string whole;
-  for (size_t at = find_text(text, part); at != std::string_view::npos; at = find_text(text, part)) {
-    whole.append(text.substr(0, at)).append(substitute);
-    text.remove_prefix(at + part.size());
-  }
-  return whole.append(text);
+  return boost::replace_all_copy(std::string(text), part, substitute);
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);
-  return text;
+  return boost::join(parts, separator);
 }
 
 std::string printable(std::string_view text) {
@@ -117,12 +111,7 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string valid_utf8(std::string text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text;
-  const std::string mended =
-      nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  return nlohmann::json::parse(mended).get<std::string>();
-}
+std::string valid_utf8(std::string_view text) { return utf8::replace_invalid(text); }
 
 std::string markup_text(std::string_view text) {
   std::string escaped;

@@ -26,7 +26,7 @@ std::string human_duration(double seconds);
 size_t find_text(std::string_view text, std::string_view part);
 bool contains(std::string_view text, std::string_view part);
 
-/// `extension` is in lower case, with its dot; that of `name` may be in any.
+/// `extension` has its dot. Letter case does not matter.
 bool has_extension(std::string_view name, std::string_view extension);
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
@@ -35,7 +35,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 /// Replaces control characters other than line feeds, so that a user's text cannot drive a terminal.
 std::string printable(std::string_view text);
 /// With U+FFFD for what is not UTF-8, which a file's name need not be.
-std::string valid_utf8(std::string text);
+std::string valid_utf8(std::string_view text);
 /// Valid, printable, and safe in HTML or XML, in an attribute too.
 std::string markup_text(std::string_view text);
 /// In quotes, and cut short if long.
