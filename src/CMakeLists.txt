@@ -74,7 +74,7 @@ endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(accelbench_cli OBJECT ${cli_sources})
-set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(accelbench_cli PUBLIC accelbench_bench accelbench_cost accelbench_report accelbench_suite PRIVATE dep::cli11)
 
 add_executable(accelbench $<TARGET_OBJECTS:accelbench_cli>)

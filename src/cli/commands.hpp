@@ -1,22 +1,32 @@
-// The subcommands, each in a file of its own.
+// The commands, each in a file of its own.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <memory>
 
-#include "cli/arguments.hpp"
+#include "cli/options.hpp"
 
 namespace accelbench {
 
-inline constexpr const char* kProgramSummary =
-    "How fast an accelerator fine-tunes an LLM, and whether it learns the same thing as another";
-
-struct Command {
+struct CommandInfo {
   std::string name;
   std::string summary;
-  std::vector<Option> options;
-  /// Returns the exit code, or throws BadInput or RunFailed.
-  int (*run)(const Arguments&);
+  std::vector<std::string> examples;  ///< each follows "accelbench NAME"
+  /// Whether it goes through run_on_ranks, which then reports a bad value.
+  bool runs_on_ranks = false;
+};
+
+struct Command : CommandInfo {
+  /// `action` gets a Settings that is made of `arguments`. It returns the exit code, or throws BadInput or
+  /// RunFailed.
+  template <typename Settings, typename... Arguments>
+  Command(CommandInfo info, int (*action)(Settings&), Arguments... arguments) : CommandInfo(std::move(info)) {
+    const auto settings = std::make_shared<std::remove_const_t<Settings>>(arguments...);
+    options = settings;
+    run = [settings, action] { return action(*settings); };
+  }
+
+  std::shared_ptr<Options> options;
+  std::function<int()> run;
 };
 
 Command throughput_command();
@@ -33,9 +43,13 @@ Command completions_command();
 Command man_command();
 
 /// In the order of --help.
-std::vector<Command> all_commands();
+inline std::vector<Command> all_commands() {
+  return {throughput_command(), convergence_command(), compare_command(),     plan_command(),
+          cost_command(),       report_command(),      doctor_command(),      probe_command(),
+          run_suite_command(),  discover_command(),    completions_command(), man_command()};
+}
 
-/// As they are typed: the name, then any alias. A positional's name has no dashes.
-std::vector<std::string> spellings(const Option& option);
+std::string program_help();
+std::string command_help(const Command& command);
 
 }  // namespace accelbench

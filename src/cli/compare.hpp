@@ -1,11 +1,20 @@
-// What `report` shares with `compare`.
+// The options that `report` shares with `compare`.
 #pragma once
 
 #include "analysis/compare/comparison.hpp"
-#include "cli/arguments.hpp"
+#include "cli/options.hpp"
 
 namespace accelbench {
 
-CompareSettings compare_settings_from(const Arguments& arguments);
+struct ConvergenceOptions : Options {
+  CompareSettings rules;
+
+  /// Throws BadInput if one of these options is set. One that did nothing would be a gate that cannot fail.
+  void refuse_any(std::initializer_list<const char*> names, std::string_view reason) const;
+  void refuse_checks_beyond_final_loss() const;
+
+ protected:
+  void add_convergence_options();
+};
 
 }  // namespace accelbench

@@ -1,36 +1,50 @@
 // `cost`: what a job costs on each offer, and which to take.
 #include "analysis/cost/cost_reports.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
+#include "cli/job_options.hpp"
 #include "cli/outputs.hpp"
 #include "util/log.hpp"
 
 namespace accelbench {
 namespace {
 
-constexpr const char* kDefaultCostOutput = "cost_comparison.json";
+struct CostOptions : HardwareOptions {
+  std::string offers;
+  std::vector<std::filesystem::path> convergence;
+  std::optional<std::string> model;
+  std::optional<int64_t> seq_len;
+  std::string output = "cost_comparison.json";
 
-cost::StudyOptions study_options_from(const Arguments& arguments) {
-  const std::vector<std::string> convergence = arguments.list("convergence");
-  return {.config_path = arguments.text("offers").value_or(""),
-          .subject = {arguments.text("model"), arguments.integer("seq-len", 2, 1 << 24)},
-          .convergence = {convergence.begin(), convergence.end()},
-          .hardware = hardware_table_from(arguments)};
-}
+  CostOptions() {
+    // An option named "config" would have its file's keys read as options.
+    add("offers", offers, input_file(),
+        "A JSON file that describes the job, and each offer's price and speed",
+        {.by_default = "the example figures of the Python cost script", .alias = "config"});
+    add("convergence", convergence, input_file(),
+        "JSON outputs of compare, or convergence runs with the reference first. An offer is recommended only "
+        "if all pass",
+        {.takes = Takes::list});
+    add("model", model, text({"MODEL", ValueSyntax::Path::input_file, builtin_model_names()}),
+        "The model, by which stated speeds are checked against each device's peak",
+        {.by_default = "that of the offers' results"});
+    add("seq-len", seq_len, whole_number(2, kLongestSequence), "Sequence length, in tokens",
+        {.by_default = "that of the offers' results"});
+    add_hardware();
+    add_output(output);
+  }
+};
 
-int run_cost(const Arguments& arguments) {
-  const cost::StudyOptions options = study_options_from(arguments);
-  const Json config = options.config_path.empty() ? Json::object() : cost::read_config(options.config_path);
-
-  std::vector<std::filesystem::path> inputs = cost::files_named_by(config, options.config_path);
-  inputs.insert(inputs.end(), options.convergence.begin(), options.convergence.end());
-  for (const char* option : {"offers", "model", "hardware"})
-    inputs.emplace_back(arguments.text(option).value_or(""));
-  Outputs outputs(inputs);
-  outputs.expect("output", arguments.text("output").value_or(kDefaultCostOutput));
+int run_cost(const CostOptions& options) {
+  const cost::StudyOptions study_options{.config_path = options.offers,
+                                         .subject = {options.model, options.seq_len},
+                                         .convergence = options.convergence,
+                                         .hardware = HardwareTable(options.hardware)};
+  const Json config = options.offers.empty() ? Json::object() : cost::read_config(options.offers);
+  Outputs outputs(options.input_files(cost::files_named_by(config, options.offers)));
+  outputs.expect("output", options.output);
   outputs.move_earlier_aside();
 
-  const cost::Study study = cost::read_study(config, options);
+  const cost::Study study = cost::read_study(config, study_options);
   const cost::Decision decision = cost::decide(study);
   for (const std::string& warning : decision.warnings) log_warning(warning);
   outputs.write("output", dump_json(cost::decision_json(study, decision)));
@@ -41,22 +55,9 @@ int run_cost(const Arguments& arguments) {
 }  // namespace
 
 Command cost_command() {
-  return {"cost",
-          "Price a job on each offer, and say which is cheapest",
-          {
-              // An option named "config" would have its file's keys read as options.
-              {.name = "offers",
-               .value_name = "FILE",
-               .help = "JSON with the job and the offers, or the cost script's keys [its example figures]",
-               .alias = "config"},
-              {"convergence", "FILE",
-               "Outputs of compare, or runs with the reference first; all must pass for any advice",
-               Option::Takes::list},
-              {"model", "NAME", "The model that stated rates are held against [the results']"},
-              {"seq-len", "N", "Tokens in a sample [the results']"},
-              hardware_option(),
-              output_option(kDefaultCostOutput),
-          },
+  return {{"cost",
+           "Price a fine-tuning job on each offer, and say which is cheapest",
+           {"--offers offers.json --convergence comparison.json"}},
           run_cost};
 }
 

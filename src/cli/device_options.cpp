@@ -7,15 +7,8 @@
 
 namespace accelbench {
 
-Option hardware_option() { return {"hardware", "FILE", "More rows for the hardware table"}; }
-
-HardwareTable hardware_table_from(const Arguments& arguments) {
-  return HardwareTable(arguments.text("hardware").value_or(""));
-}
-
-DeviceInfo device_from(const Arguments& arguments, const HardwareTable& table, Warnings& warnings,
-                       const Launch& launch) {
-  const std::optional<std::string> name = arguments.text("accelerator");
+DeviceInfo choose_device(const std::optional<std::string>& name, const HardwareTable& table,
+                         Warnings& warnings, const Launch& launch) {
   if (name && lowercase(*name) == "cpu") return host_cpu();
   set_runtime_defaults();
   const GpuSurvey gpus = survey_gpus();

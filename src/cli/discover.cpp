@@ -23,12 +23,12 @@ Json discovered_json(const suite::Case& run) {
           {"timeout", run.timeout_s}};
 }
 
-int run_discover(const Arguments& arguments) {
-  const suite::Catalogue catalogue = catalogue_from(arguments);
+int run_discover(const SelectionOptions& options) {
+  const suite::Catalogue catalogue = options.catalogue();
   const std::vector<suite::Case> cases =
-      suite::select_cases(catalogue, arguments.has("tags") ? arguments.list("tags") : suite::Words{"all"});
+      suite::select_cases(catalogue, options.tags.empty() ? suite::Words{"all"} : options.tags);
   Outputs outputs(catalogue.files);
-  outputs.expect_from(arguments, "output");
+  outputs.expect("output", options.output);
 
   Table table;
   table.add({"Name", "Tags", "Devices", "Command"});
@@ -53,9 +53,9 @@ int run_discover(const Arguments& arguments) {
 }  // namespace
 
 Command discover_command() {
-  std::vector<Option> options = selection_options("all");
-  options.push_back(output_option());
-  return {"discover", "List the runs of a suite", options, with_masked_errors<run_discover>};
+  return {{"discover", "List the runs that a suite holds, without running them", {"--tags smoke"}},
+          with_masked_errors<SelectionOptions, run_discover>,
+          "all"};
 }
 
 }  // namespace accelbench

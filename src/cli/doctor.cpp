@@ -15,6 +15,15 @@
 namespace accelbench {
 namespace {
 
+struct DoctorOptions : HardwareOptions {
+  std::string output;
+
+  DoctorOptions() {
+    add_output(output);
+    add_hardware();
+  }
+};
+
 struct Diagnosis {
   Table table;
   Json json;
@@ -117,11 +126,11 @@ void diagnose_device(const DeviceInfo& device, bool with_kernels, const Hardware
   });
 }
 
-int run_doctor(const Arguments& arguments) {
-  Outputs outputs({arguments.text("hardware").value_or("")});
-  outputs.expect_from(arguments, "output");
+int run_doctor(const DoctorOptions& options) {
+  Outputs outputs(options.input_files());
+  outputs.expect("output", options.output);
   outputs.move_earlier_aside();
-  const HardwareTable hardware = hardware_table_from(arguments);
+  const HardwareTable hardware(options.hardware);
   const BuildInfo build = build_info();
   const std::string libtorch = libtorch_version();
   Machine machine = this_machine();
@@ -158,10 +167,9 @@ int run_doctor(const Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-  return {"doctor",
-          "Check this build, this machine and the fused kernels",
-          {hardware_option(), output_option()},
-          run_doctor};
+  return {
+      {"doctor", "Check that this build, this machine and the fused kernels work", {"--output doctor.json"}},
+      run_doctor};
 }
 
 }  // namespace accelbench

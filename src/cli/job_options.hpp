@@ -1,28 +1,35 @@
-// The options that describe a job, shared by the commands that run or plan one.
+// The options that describe a job, shared by the commands that run, probe or plan one.
 #pragma once
 
-#include <vector>
-
-#include "cli/arguments.hpp"
-#include "job/fitting.hpp"
+#include "cli/device_options.hpp"
+#include "job/resolve.hpp"
 
 namespace accelbench {
 
 inline constexpr int64_t kMostSteps = 10'000'000;  ///< so that the result can still be read
+inline constexpr int64_t kLargestCount = 1 << 20;
+inline constexpr int64_t kLongestSequence = 1 << 24;
 
-/// The device, the model, the shape of a step, and how it is computed.
-std::vector<Option> step_options();
-/// Those, and the data, the optimiser, and how the work is divided.
-std::vector<Option> job_options();
+struct JobOptions : HardwareOptions {
+  static constexpr const char* kCommonGroup = "Common options";
+  static constexpr const char* kOptimiserGroup = "Optimiser (AdamW)";
+  static constexpr const char* kParallelGroup = "Several devices";
 
-enum class DefaultModel { tiny, gpu_slice };
+  std::optional<std::string> accelerator;
+  JobRequest job;
+  double timeout_s = 600;
+  std::string output;
 
-/// Leaves total_steps at 0, and to fit_job() what depends on memory.
-Job job_from(const Arguments& arguments, DefaultModel default_model, int64_t ranks = 1);
+  /// As ::resolve, for `job` or a request made from it. An error names the value and its config file.
+  Job resolve(const JobRequest& request, int64_t ranks, const std::optional<Capacity>& capacity = {}) const;
 
-bool wants_largest_batch(const Arguments& arguments);
-/// Settles `--parallel auto`, the shard size, `--batch-size max`, `--recompute auto`, and what spare memory
-/// is spent on, in that order.
-void fit_job(const Arguments& arguments, Job& job, const Capacity& capacity);
+ protected:
+  /// Declares the device, the model and the shape of a micro-batch.
+  JobOptions();
+  /// Accumulation, the optimiser, LoRA, and how ranks divide the work.
+  void add_training_options();
+  void add_kernel_options();
+  void add_timeout();
+};
 
 }  // namespace accelbench

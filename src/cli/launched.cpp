@@ -9,25 +9,20 @@
 
 namespace accelbench {
 
-Option timeout_option() {
-  return {"timeout", "SECONDS",
-          "With several ranks: the longest that a step, or a wait for a rank, may take [600]"};
-}
-
-int run_on_ranks(const Arguments& arguments, const std::function<int(Ranks&)>& command) {
+int run_on_ranks(const JobOptions& options, const std::function<int(Ranks&)>& command) {
   require_engine();
-  const double timeout_s = arguments.number("timeout").value_or(600);
-  if (timeout_s < 1 || timeout_s > 1e6) arguments.refuse("timeout", "it must be from 1 to 1000000");
   const Launch launch = read_launch();
   if (launch.ranks == 1) {
+    options.require_valid();
     Ranks alone;
     return command(alone);
   }
   if (launch.rank > 0) log_errors_only();
-  Ranks ranks(launch, open_store(launch, timeout_s), timeout_s);
+  Ranks ranks(launch, open_store(launch, options.timeout_s), options.timeout_s);
   int exit_code = kExitRunFailed;
   try {
     ranks.tie_lifelines();
+    ranks.together([&] { options.require_valid(); });
     exit_code = command(ranks);
   } catch (const std::exception& error) {
     const bool is_bad_input = dynamic_cast<const BadInput*>(&error) != nullptr;

@@ -2,13 +2,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <csignal>
-#include <iostream>
+#include <cstdio>
 
-#include "accelbench/error.hpp"
 #include "cli/commands.hpp"
-#include "cli/option_values.hpp"
 #include "cli/outputs.hpp"
 #include "util/embedded.hpp"
 #include "util/log.hpp"
@@ -16,65 +13,36 @@
 namespace accelbench {
 namespace {
 
-void declare(CLI::App& app, const Option& option) {
-  const std::string names = join(spellings(option), ",");
-  if (option.takes == Option::Takes::flag) {
-    app.add_flag(names)->description(option.help);
-    return;
-  }
-  CLI::Option* declared = app.add_option(names)->description(option.help)->type_name(option.value_name);
-  declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  if (takes_several(option)) declared->expected(1, -1)->allow_extra_args();
+int run_command(const Command& command, const std::vector<std::string>& arguments) {
+  Options& options = *command.options;
+  options.read_command_line(command.name, arguments);
+  if (options.has("help")) return print_text(command_help(command));
+  options.read_config();
+  options.store();
+  if (options.quiet) log_warnings_only();
+  if (!command.runs_on_ranks) options.require_valid();
+  return command.run();
 }
 
-[[noreturn]] void refuse_word(const std::string& word, const std::string& what,
-                              const std::vector<std::string>& choices, const std::string& help) {
-  throw BadInput(fmt::format("{} is not {}; see `{} --help`.{}", in_quotes(word), what, help,
-                             suggestion(word.substr(0, word.find('=')), choices)));
-}
-
-int run_command(const Command& command, const CLI::App& parsed) {
-  Arguments arguments;
-  std::vector<std::string> known;
-  for (const Option& option : command.options) {
-    const CLI::Option* found = parsed.get_option(known.emplace_back(spellings(option).front()));
-    if (!found->empty()) arguments.set(option.name, found->results(), known.back());
+int run_program(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) {
+    std::fputs(program_help().c_str(), stderr);
+    return kExitBadInput;
   }
-  for (const std::string& word : parsed.remaining()) {
-    if (word != "--") refuse_word(word, "an option of " + command.name, known, "accelbench " + command.name);
+  const std::string& first = arguments.front();
+  if (first == "--help" || first == "-h") return print_text(program_help());
+  if (first == "--version") {
+    const BuildInfo build = build_info();
+    return print_text(
+        fmt::format("accelbench {} (commit {}, {} build)\n", build.version, build.commit, build.backend));
   }
-  arguments.merge_config(command.options);
-  return command.run(arguments);
-}
-
-int run(int argc, char** argv) {
-  const std::vector<Command> commands = all_commands();
-  const BuildInfo build = build_info();
-  CLI::App app(kProgramSummary, "accelbench");
-  app.set_version_flag("--version", fmt::format("accelbench {} (commit {}, {} build)", build.version,
-                                                build.commit, build.backend));
-  app.allow_extras()->require_subcommand(0, 1);
-  std::vector<std::string> names;
-  for (const Command& command : commands) {
-    CLI::App* subcommand = app.add_subcommand(names.emplace_back(command.name), command.summary);
-    for (const Option& option : command.options) declare(*subcommand, option);
+  std::vector<std::string> names{"--help", "--version"};
+  for (const Command& command : all_commands()) {
+    if (command.name == first) return run_command(command, {arguments.begin() + 1, arguments.end()});
+    names.push_back(command.name);
   }
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& help_or_version) {
-    std::ostringstream text;
-    app.exit(help_or_version, text);
-    Outputs().finish(text.str());
-    return kExitOk;
-  } catch (const CLI::ParseError& error) {
-    throw BadInput(error.what());
-  }
-  for (const std::string& word : app.remaining()) refuse_word(word, "a command", names, "accelbench");
-  for (const Command& command : commands) {
-    if (app.got_subcommand(command.name)) return run_command(command, *app.get_subcommand(command.name));
-  }
-  std::cerr << app.help();
-  return kExitBadInput;
+  throw BadInput(fmt::format("{} is not a command; see `accelbench --help`.{}", in_quotes(first),
+                             suggestion(first, names)));
 }
 
 /// Otherwise the next file to be opened would take its place, and get the messages. Writes still fail.
@@ -94,7 +62,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   occupy_closed_streams();
   try {
-    return run(argc, argv);
+    return run_program({argv + std::min(argc, 1), argv + argc});
   } catch (const BadInput& error) {
     log_error(error.what());
     return kExitBadInput;

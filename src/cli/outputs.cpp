@@ -6,6 +6,7 @@
 
 #include "accelbench/error.hpp"
 #include "util/output_file.hpp"
+#include "util/text.hpp"
 
 namespace accelbench {
 namespace {
@@ -69,12 +70,9 @@ void Outputs::finish(const std::string& table) {
   if (!failures_.empty()) throw RunFailed(join(failures_, "; "));
 }
 
-Option output_option(const std::string& default_path) {
-  return {.name = "output",
-          .value_name = "FILE",
-          .help = fmt::format("Write JSON here; - is stdout{}",
-                              default_path.empty() ? "" : " [" + default_path + "]"),
-          .alias = "output-json"};
+int print_text(const std::string& text) {
+  write_stdout(text);
+  return kExitOk;
 }
 
 }  // namespace accelbench

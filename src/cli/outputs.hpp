@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "cli/arguments.hpp"
-
 namespace accelbench {
 
 class Outputs {
@@ -17,9 +15,6 @@ class Outputs {
 
   /// Checks now that `path` can be written later. "-" is stdout, and an empty path is no output.
   void expect(const std::string& option, const std::filesystem::path& path, double bytes = 0);
-  void expect_from(const Arguments& arguments, const std::string& option) {
-    expect(option, arguments.text(option).value_or(""));
-  }
   bool has(const std::string& option) const { return paths_.contains(option); }
 
   /// So that nothing earlier can pass for this run's, whatever becomes of it.
@@ -38,6 +33,7 @@ class Outputs {
   std::vector<std::string> failures_;
 };
 
-Option output_option(const std::string& default_path = "");
+/// For a command whose only output is text on stdout. Returns its exit code.
+int print_text(const std::string& text);
 
 }  // namespace accelbench

@@ -2,78 +2,113 @@
 #include "analysis/plan/plan.hpp"
 #include "accelbench/error.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
-#include "cli/job_options.hpp"
 #include "cli/outputs.hpp"
-#include "cli/run_options.hpp"
+#include "cli/training_options.hpp"
+#include "util/fields.hpp"
 
 namespace accelbench {
 namespace {
 
+struct PlanOptions : TrainingOptions {
+  int64_t devices = 1;
+  int64_t devices_per_node = 8;
+  std::optional<double> claim;
+  std::vector<std::string> slices;
+  std::optional<double> bandwidth;
+  std::optional<double> shard_bandwidth;
+
+  PlanOptions() : TrainingOptions(Benchmark::throughput, "") {
+    hide_run_options();
+    group(kCommonGroup);
+    add("devices", devices, whole_number(1, kLargestCount), "The number of accelerators in the job");
+    add("devices-per-node", devices_per_node, whole_number(1, 1024),
+        "The number of accelerators in one node");
+    add("claim", claim, positive_number(),
+        "Check a claimed speed, in samples per second per accelerator, and exit with 1 if it is beyond the "
+        "peak");
+
+    group("Projection from measurements");
+    add("slices", slices, input_file(),
+        "Project the whole model's speed from two throughput results that differ in --layers",
+        {.takes = Takes::list});
+    add("bandwidth", bandwidth, positive_number(),
+        "For a projection, the bus bandwidth across all devices, as probe measures it",
+        {.placeholder = "GB_PER_S"});
+    add("shard-bandwidth", shard_bandwidth, positive_number(),
+        "For a projection, the bus bandwidth within a shard group of hsdp",
+        {.placeholder = "GB_PER_S", .by_default = "--bandwidth"});
+  }
+};
+
 /// A named accelerator need not be in this machine.
-PlannedDevice planned_device(const Arguments& arguments, int64_t devices) {
-  const HardwareTable table = hardware_table_from(arguments);
-  const std::string name = lowercase(arguments.text("accelerator").value_or("cpu"));
-  const int64_t per_node = arguments.integer("devices-per-node", 1, 1024).value_or(8);
+PlannedDevice planned_device(const PlanOptions& options) {
+  const HardwareTable table(options.hardware);
+  const std::string name = lowercase(options.accelerator.value_or("cpu"));
+  const int64_t per_node = options.devices_per_node;
   if (name != "cpu") {
     const Accelerator& row = table.named(name);
     return {row.name, {true, row.memory_gib * 0x1p30, per_node}, row};
   }
   Warnings warnings;
-  const DeviceInfo device = device_from(arguments, table, warnings);
-  const int64_t bytes = device.free_memory_bytes / (device.is_gpu ? 1 : std::min(devices, per_node));
+  const DeviceInfo device = choose_device(options.accelerator, table, warnings);
+  const int64_t bytes = device.free_memory_bytes / (device.is_gpu ? 1 : std::min(options.devices, per_node));
   return {table.short_name(device),
           {device.is_gpu, static_cast<double>(bytes), per_node},
           table.identify(device)};
 }
 
-std::vector<Option> plan_options() {
-  std::vector<Option> options = training_options();
-  options.insert(
-      options.end(),
-      {{"devices", "N", "Accelerators in all [1]"},
-       {"devices-per-node", "N", "Of those, in one node [8]"},
-       {"claim", "SAMPLES_PER_SEC", "Exit with 1 if this rate per accelerator is impossible"},
-       {"slices", "FILE", "Project the whole model from two throughput results of different --layers",
-        Option::Takes::list},
-       {"bandwidth", "GB_PER_S", "For that: the bus bandwidth across all devices, as `probe` gives it"},
-       {"shard-bandwidth", "GB_PER_S", "And that within an hsdp shard group [--bandwidth]"},
-       output_option()});
-  return options;
+/// The whole model of a slice, as far as its file records it.
+JobRequest request_of(const MeasuredSlice& slice) {
+  const Fields workload(slice.workload, slice.file, "workload.");
+  const Fields execution(slice.execution, slice.file, "execution.");
+  JobRequest request{.model = workload.object("model")->text("name")};
+  request.seq_len = workload.integer("seq_len", 2, kLongestSequence).value_or(request.seq_len);
+  request.batch_size = *execution.integer("batch_size", 1, kLargestCount);
+  request.grad_accum = execution.integer("grad_accum", 1, kLargestCount);
+  request.execution.precision =
+      value_named<Precision>(execution.text("precision").value_or("")).value_or(Precision::bf16);
+  request.execution.kernels =
+      value_named<Kernels>(execution.text("kernels").value_or("")).value_or(Kernels::fused);
+  if (const std::optional<Fields> lora = workload.object("lora")) {
+    request.lora_rank = lora->integer("rank", 0, 4096);
+    request.lora_alpha = lora->positive("alpha");
+    if (lora->find("targets") != nullptr) request.lora_targets = parse_lora_targets(lora->texts("targets"));
+  }
+  return request;
 }
 
-int run_plan(const Arguments& given) {
-  Arguments arguments = given;
-  std::vector<MeasuredSlice> slices;
-  std::vector<std::filesystem::path> inputs{arguments.text("config").value_or(""),
-                                            arguments.text("hardware").value_or("")};
-  for (const std::string& path : arguments.list("slices"))
-    slices.push_back(read_slice(inputs.emplace_back(path)));
-  if (arguments.has("slices") && slices.size() != 2) arguments.refuse("slices", "it needs two files");
-  if (!slices.empty())
-    arguments.merge_defaults(options_of(slices.front()), slices.front().file, plan_options());
-  for (const char* option : {"bandwidth", "shard-bandwidth"}) {
-    if (slices.empty() && arguments.has(option))
-      arguments.refuse(option, "it serves only a projection, from --slices");
-  }
-  if (arguments.has("claim") && !arguments.has("model") && !arguments.has("model-size"))
-    arguments.refuse("claim", "name the model that it is made of, with --model");
+/// Makes the job and the accelerator of a slice the defaults, which the given options override.
+void start_from(const MeasuredSlice& slice, PlanOptions& options) {
+  options.accelerator = slice.accelerator;
+  options.job = request_of(slice);
+  if (options.has("global-batch")) options.job.grad_accum.reset();
+  options.store();
+}
 
-  const int64_t devices = arguments.integer("devices", 1, 1 << 20).value_or(1);
-  const PlannedDevice device = planned_device(arguments, devices);
-  Job job =
-      job_from(arguments, device.capacity.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny, devices);
-  fit_job(arguments, job, device.capacity);
-  inputs.push_back(job.model.config_path);
-  Outputs outputs(inputs);
-  outputs.expect_from(arguments, "output");
+int run_plan(PlanOptions& options) {
+  if (!options.slices.empty() && options.slices.size() != 2) options.refuse("slices", "it needs two files");
+  std::vector<MeasuredSlice> slices;
+  std::ranges::transform(options.slices, std::back_inserter(slices), read_slice);
+  if (!slices.empty()) start_from(slices.front(), options);
+  for (const char* option : {"bandwidth", "shard-bandwidth"}) {
+    if (slices.empty() && options.has(option))
+      options.refuse(option, "it serves only a projection, from --slices");
+  }
+  if (options.claim && !options.job.model)
+    options.refuse("claim", "name the model that it is made of, with --model");
+
+  const PlannedDevice device = planned_device(options);
+  options.job.defaults_to_gpu_slice = device.capacity.is_gpu;
+  const Job job = options.resolve(options.job, options.devices, device.capacity);
+  Outputs outputs(options.input_files({job.model.config_path}));
+  outputs.expect("output", options.output);
 
   Plan plan(device, job);
-  const bool is_possible = !arguments.has("claim") || plan.audit(*arguments.positive("claim"));
+  const bool is_possible = !options.claim || plan.audit(*options.claim);
   if (!slices.empty()) {
-    plan.add_projection(project_step(job, device.name, slices[0], slices[1],
-                                     {arguments.positive("bandwidth"), arguments.positive("shard-bandwidth"),
-                                      device.capacity.ranks_per_node}));
+    plan.add_projection(
+        project_step(job, device.name, slices[0], slices[1],
+                     {options.bandwidth, options.shard_bandwidth, device.capacity.ranks_per_node}));
   }
   outputs.write("output", dump_json(plan.json()));
   outputs.finish(plan.text());
@@ -83,7 +118,10 @@ int run_plan(const Arguments& given) {
 }  // namespace
 
 Command plan_command() {
-  return {"plan", "Say what a job needs and how fast it could go, without running it", plan_options(),
+  return {{"plan",
+           "Estimate a job's memory and best possible speed, without running it",
+           {"--accelerator h100 --model llama2-70b --devices 16 --recompute auto",
+            "--slices 2-layers.json 4-layers.json --devices 64 --bandwidth 300"}},
           run_plan};
 }
 

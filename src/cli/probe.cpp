@@ -4,8 +4,6 @@
 #include "bench/ranks/agreement.hpp"
 #include "bench/storage_probe.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
-#include "cli/job_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run_identity.hpp"
@@ -15,6 +13,20 @@
 
 namespace accelbench {
 namespace {
+
+struct ProbeOptions : JobOptions {
+  std::string checkpoint_dir = ".";
+
+  ProbeOptions() {
+    hide({"layers"});
+    group(kCommonGroup);
+    add("checkpoint-dir", checkpoint_dir, directory(), "The folder whose write and read speeds are measured",
+        {.by_default = "the current folder"});
+    add_output(output);
+    add_kernel_options();
+    add_timeout();
+  }
+};
 
 struct RateUnit {
   const char* label;
@@ -50,53 +62,55 @@ Json report_rates(Table& table, const std::string& title, const std::vector<Prob
 }
 
 /// One that the user did not name may be read-only, and is then passed over.
-std::vector<ProbeRate> storage_rates(const Arguments& arguments, Ranks& ranks, Warnings& warnings) {
-  const std::filesystem::path folder = arguments.text("checkpoint-dir").value_or(".");
+std::vector<ProbeRate> storage_rates(const ProbeOptions& options, Ranks& ranks, Warnings& warnings) {
+  const std::filesystem::path folder = options.checkpoint_dir;
   try {
     std::error_code shows_below;
     std::filesystem::create_directories(folder, shows_below);
     return probe_storage(folder, ranks);
   } catch (const RunFailed& failure) {
-    if (arguments.has("checkpoint-dir") || ranks.has_failed()) throw;
+    if (options.has("checkpoint-dir") || ranks.has_failed()) throw;
     warnings.add(failure.what());
     return {};
   }
 }
 
-int run_probe(const Arguments& arguments, Ranks& ranks) {
+/// One layer holds every operation of the model.
+Job job_to_probe(const ProbeOptions& options, const DeviceInfo& device, const Share& share,
+                 Warnings& warnings) {
+  if (options.job.batch_size == kFitToMemory)
+    options.refuse("batch-size", "`plan` says how large that is; give the number");
+  JobRequest request = options.job;
+  request.layers = 1;
+  request.defaults_to_gpu_slice = device.is_gpu;
+  request.execution.ranks_on_these_cores = share.ranks_on_these_cores;
+  settle_tuning(request.execution, device, libtorch_version(), warnings);
+  Job job = options.resolve(request, 1, share.capacity);
+  check_job_runs_on(job, device, warnings);
+  check_job_fits(job, device, share.capacity);
+  return job;
+}
+
+int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
   Warnings warnings;
-  const HardwareTable hardware = hardware_table_from(arguments);
-  DeviceInfo device;
-  Job job;
-  ranks.together([&] {
-    device = device_from(arguments, hardware, warnings, ranks.launch());
-    job = job_from(arguments, device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny);
-    if (wants_largest_batch(arguments))
-      arguments.refuse("batch-size", "`plan` says how large that is; give the number");
-    settle_tuning(job.execution, device, libtorch_version(), warnings);
-    check_job_runs_on(job, device, warnings);
-  });
+  const HardwareTable hardware(options.hardware);
+  const DeviceInfo device = made_together(
+      ranks, [&] { return choose_device(options.accelerator, hardware, warnings, ranks.launch()); });
+  const Share share = share_devices(ranks, device);
+  const Job job = made_together(ranks, [&] { return job_to_probe(options, device, share, warnings); });
   require_agreement(ranks, [&] {
     Json settings = defining_fields(workload_json(job, {}));
     settings.update(arithmetic_json(job.execution, device, hardware.short_name(device)));
     return settings;
   });
-  const Share share = share_devices(ranks, device);
-  job.execution.ranks_on_these_cores = share.ranks_on_these_cores;
-  Outputs outputs({job.model.config_path, arguments.text("config").value_or(""),
-                   arguments.text("hardware").value_or("")});
+  Outputs outputs(options.input_files({job.model.config_path}));
   ranks.together([&] {
-    Job one_layer = job;
-    one_layer.model.keep_layers(1);
-    check_job_fits(one_layer, device, share.capacity);
-    use_spare_memory(one_layer, share.capacity.leaving(kUsualSpare));
-    job.execution = one_layer.execution;
     if (!ranks.is_first()) return;
-    outputs.expect_from(arguments, "output");
+    outputs.expect("output", options.output);
     outputs.move_earlier_aside();
   });
 
-  const std::vector<ProbeRate> storage = storage_rates(arguments, ranks, warnings);
+  const std::vector<ProbeRate> storage = storage_rates(options, ranks, warnings);
   const ProbeResult found = [&] {
     const DivertedStdout diverted(ranks.count() > 1);
     return probe_device(job, device, ranks, warnings);
@@ -135,17 +149,18 @@ int run_probe(const Arguments& arguments, Ranks& ranks) {
   return kExitOk;
 }
 
+int run_probe(const ProbeOptions& options) {
+  return run_on_ranks(options, [&](Ranks& ranks) { return probe_on_rank(options, ranks); });
+}
+
 }  // namespace
 
 Command probe_command() {
-  std::vector<Option> options = step_options();
-  options.insert(options.end(), {{"checkpoint-dir", "DIR", "The folder whose storage is measured [this one]"},
-                                 timeout_option(),
-                                 output_option()});
-  return {"probe", "Measure the rates of the device, the links between ranks, and the storage", options,
-          [](const Arguments& arguments) {
-            return run_on_ranks(arguments, [&](Ranks& ranks) { return run_probe(arguments, ranks); });
-          }};
+  return {{"probe",
+           "Measure the GEMM, attention, memory, network and storage rates that a model would get",
+           {"--model llama2-70b --precision fp8"},
+           /*runs_on_ranks=*/true},
+          run_probe};
 }
 
 }  // namespace accelbench

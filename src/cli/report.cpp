@@ -13,39 +13,53 @@ namespace accelbench {
 namespace {
 
 constexpr const char* kDefaultPage = "report.html";
-constexpr const char* kDefaultTitle = "Accelerator report";
 
-int run_report(const Arguments& arguments) {
-  const CompareSettings rules = compare_settings_from(arguments);
-  for (const std::string name : {"strict", "loss-margin", "grad-margin", "fingerprint-scale"}) {
-    if (rules.final_loss_only && (name == "strict" ? rules.strict : arguments.has(name)))
-      arguments.refuse(name, "--final-loss-only leaves out the checks that it sets");
+struct ReportOptions : ConvergenceOptions {
+  std::vector<std::string> files;
+  std::string output;
+  std::string markdown;
+  std::string title = "Accelerator report";
+  bool hosts = false;
+  std::string column;
+
+  ReportOptions() {
+    add("files", files, input_file(),
+        "Results, training logs, and the JSON outputs of cost and compare. Put reference runs first",
+        {.takes = Takes::positional, .placeholder = "FILE..."});
+    add("output", output, output_file(), "Write the HTML page to this file, or to stdout with -",
+        {.by_default = fmt::format("{}, unless --markdown is given", kDefaultPage)});
+    add("markdown", markdown, output_file(), "Write Markdown to this file, or to stdout with -");
+    add("title", title, text({"TEXT"}), "The title of the page");
+    add_flag("hosts", hosts, "Show host names, which are otherwise left out");
+    add("column", column, text({"NAME"}), "The column that holds the loss, in a table with several");
+    add_config();
+    add_convergence_options();
   }
-  const std::string title = arguments.text("title").value_or(kDefaultTitle);
-  const std::vector<std::string> files = arguments.list("files");
-  if (files.empty())
+};
+
+int run_report(const ReportOptions& options) {
+  if (options.rules.final_loss_only) options.refuse_checks_beyond_final_loss();
+  if (options.files.empty())
     throw BadInput("report takes one or more files: results, training logs, or outputs of cost or compare");
 
-  std::vector<std::filesystem::path> inputs(files.begin(), files.end());
-  inputs.emplace_back(arguments.text("config").value_or(""));
-  Outputs outputs(inputs);
+  Outputs outputs(options.input_files());
   const std::string page_path =
-      arguments.text("output").value_or(arguments.has("markdown") ? "" : kDefaultPage);
+      options.output.empty() && options.markdown.empty() ? kDefaultPage : options.output;
   // `--output *.json` would put the page in place of the first result.
   std::error_code ignored;
   if (has_extension(page_path, ".json") && std::filesystem::exists(page_path, ignored))
-    arguments.refuse("output", "that file exists, and the page is HTML, not JSON");
+    options.refuse("output", "that file exists, and the page is HTML, not JSON");
   outputs.expect("output", page_path);
-  outputs.expect_from(arguments, "markdown");
+  outputs.expect("markdown", options.markdown);
   outputs.move_earlier_aside();
 
-  const report::Evidence evidence(files, arguments.text("column").value_or(""), rules,
-                                  arguments.flag("hosts") ? report::Hosts::shown : report::Hosts::hidden);
+  const report::Evidence evidence(options.files, options.column, options.rules,
+                                  options.hosts ? report::Hosts::shown : report::Hosts::hidden);
   const auto has_columns = [](const report::Run& run) { return run.file.log.has_columns; };
-  if (arguments.has("column") && std::ranges::none_of(evidence.runs, has_columns))
-    arguments.refuse("column", "none of the files is a table with a header");
+  if (!options.column.empty() && std::ranges::none_of(evidence.runs, has_columns))
+    options.refuse("column", "none of the files is a table with a header");
 
-  const Json page = report::page_content(evidence, title);
+  const Json page = report::page_content(evidence, options.title);
   const auto render_page = has_extension(page_path, ".md") ? report::render_markdown : report::render_html;
   if (outputs.has("output")) outputs.write("output", render_page(page));
   if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));
@@ -57,23 +71,10 @@ int run_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  std::vector<Option> options{
-      {"files", "FILE", "Results, training logs, and outputs of cost and compare; references first",
-       Option::Takes::positional},
-      {"output", "FILE",
-       fmt::format("Write the page here; - is stdout [{}, unless --markdown]", kDefaultPage)},
-      {"markdown", "FILE", "Write Markdown here; - is stdout"},
-      {"title", "TEXT", fmt::format("The page's title [{}]", kDefaultTitle)},
-      {"hosts", "", "Show the names of the hosts", Option::Takes::flag},
-      {"column", "NAME", "The loss in a table with several"},
-  };
-  constexpr std::array<std::string_view, 9> kAsInCompare{
-      "config", "threshold",   "window",      "strict",           "final-loss-only",
-      "steps",  "loss-margin", "grad-margin", "fingerprint-scale"};
-  for (const Option& option : compare_command().options) {
-    if (std::ranges::count(kAsInCompare, option.name) > 0) options.push_back(option);
-  }
-  return {"report", "Put results on one page, with the verdict first", options, run_report};
+  return {{"report",
+           "Put results on one page, with the verdict first",
+           {"h100/*.json mi300x/*.json cost.json --output report.html"}},
+          run_report};
 }
 
 }  // namespace accelbench

@@ -18,11 +18,42 @@
 namespace accelbench {
 namespace {
 
-std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::Catalogue& catalogue,
+struct SuiteOptions : SelectionOptions {
+  std::string output_dir = ".";
+  std::optional<int64_t> timeout_s;
+  bool resume = false;
+  bool dry_run = false;
+  bool live_output = false;
+  bool hosts = false;
+  std::string baseline;
+  double max_regression = 0.05;
+
+  SuiteOptions() : SelectionOptions("all, but smoke for the built-in suite") {
+    add("output-dir", output_dir, directory(),
+        "The folder for perf.csv, perf.html, and each run's log and result",
+        {.by_default = "the current folder"});
+    add_flag("dry-run", dry_run, "Check the entries and print their commands, but run nothing");
+    add_flag("resume", resume, "Skip the runs that succeeded earlier and whose inputs have not changed");
+    add("timeout", timeout_s, whole_number(0, suite::kLongestTimeoutS),
+        "The time limit of each run, or 0 for none",
+        {.placeholder = "SECONDS", .by_default = "the entry's timeout, or else 7200"});
+    add_flag("live-output", live_output, "Show each run's log on stderr as it is written");
+    add_flag("hosts", hosts, "Show host names in perf.html");
+    add_config();
+
+    group("Regression check");
+    add("baseline", baseline, input_file(),
+        "Fail if a run is worse than in this earlier perf.csv. Keep that suite's result files beside it");
+    add("max-regression", max_regression, fraction(),
+        "How much worse than --baseline a run may be and still pass");
+  }
+};
+
+std::vector<suite::Case> cases_to_run(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                       const suite::Node& node) {
   const suite::Words usual{catalogue.files.empty() ? "smoke" : "all"};
   std::vector<suite::Case> cases =
-      suite::select_cases(catalogue, arguments.has("tags") ? arguments.list("tags") : usual);
+      suite::select_cases(catalogue, options.tags.empty() ? usual : options.tags);
   std::erase_if(cases, [&](const suite::Case& run) {
     const bool is_skipped = suite::has_word(run.skipped_architectures, node.architecture());
     if (is_skipped)
@@ -31,7 +62,7 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
   });
   if (cases.empty()) throw BadInput("every selected entry is skipped on " + node.architecture());
   for (suite::Case& run : cases) {
-    run.timeout_s = arguments.integer("timeout", 0, suite::kLongestTimeoutS).value_or(run.timeout_s);
+    run.timeout_s = options.timeout_s.value_or(run.timeout_s);
     if (!run.url.empty())
       log_warning(
           fmt::format("{}: {} is not cloned; the script must find it", run.label, suite::masked(run.url)));
@@ -48,23 +79,20 @@ std::vector<suite::Case> cases_to_run(const Arguments& arguments, const suite::C
   return cases;
 }
 
-std::optional<suite::Baseline> baseline_from(const Arguments& arguments) {
-  if (arguments.has("baseline"))
-    return suite::Baseline(*arguments.text("baseline"), arguments.fraction("max-regression").value_or(0.05));
-  if (arguments.has("max-regression")) arguments.refuse("max-regression", "it needs a --baseline");
+std::optional<suite::Baseline> baseline_from(const SuiteOptions& options) {
+  if (!options.baseline.empty()) return suite::Baseline(options.baseline, options.max_regression);
+  if (options.has("max-regression")) options.refuse("max-regression", "it needs a --baseline");
   return std::nullopt;
 }
 
 /// Returns the files that the suite reads or writes, once sure that it writes over none that it needs.
-std::vector<std::filesystem::path> suite_files(const Arguments& arguments, const suite::Catalogue& catalogue,
+std::vector<std::filesystem::path> suite_files(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                                const std::vector<suite::Case>& cases,
                                                const suite::ResultsFolder& folder) {
-  std::vector<std::filesystem::path> files = catalogue.files;
-  files.emplace_back(arguments.text("baseline").value_or(""));
-  if (same_file(files.back(), folder.perf_csv()))
-    arguments.refuse("baseline",
-                     "this run adds to it, so a regression would become the baseline; use a copy");
-  files.insert(files.end(), {arguments.text("config").value_or(""), folder.perf_csv(), folder.perf_html()});
+  if (same_file(options.baseline, folder.perf_csv()))
+    options.refuse("baseline", "this run adds to it, so a regression would become the baseline; use a copy");
+  std::vector<std::filesystem::path> files = options.input_files(catalogue.files);
+  files.insert(files.end(), {folder.perf_csv(), folder.perf_html()});
   const size_t needed = files.size();
   for (const suite::Case& run : cases) {
     std::vector<std::filesystem::path> written = suite::csv_places(run);
@@ -97,43 +125,43 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
   return kExitOk;
 }
 
-suite::InputFinder input_finder(const Arguments& arguments, const suite::Catalogue& catalogue,
+suite::InputFinder input_finder(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                 std::vector<std::filesystem::path> files) {
   for (const suite::Entry& entry : catalogue.entries) files.push_back(entry.script);
-  files.emplace_back(arguments.text("output").value_or(""));
-  suite::InputFinder finder{arguments.text("output-dir").value_or(".")};
+  files.emplace_back(options.output);
+  suite::InputFinder finder{options.output_dir};
   for (const std::filesystem::path& file : files) {
     if (!file.empty()) finder.suite_files.insert(std::filesystem::absolute(file).lexically_normal());
   }
   return finder;
 }
 
-int run_suite(const Arguments& arguments) {
-  const suite::Catalogue catalogue = catalogue_from(arguments);
+int run_suite(const SuiteOptions& options) {
+  const suite::Catalogue catalogue = options.catalogue();
   const suite::Runner runner{
       {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
-      suite::ResultsFolder(arguments.text("output-dir").value_or("."), arguments.flag("hosts")),
-      arguments.flag("live-output"),
+      suite::ResultsFolder(options.output_dir, options.hosts),
+      options.live_output,
       stop_signal};
-  const std::vector<suite::Case> cases = cases_to_run(arguments, catalogue, runner.node);
-  const std::optional<suite::Baseline> baseline = baseline_from(arguments);
-  if (has_extension(arguments.text("output").value_or(""), ".csv"))
-    arguments.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
-  const std::vector<std::filesystem::path> files = suite_files(arguments, catalogue, cases, runner.folder);
+  const std::vector<suite::Case> cases = cases_to_run(options, catalogue, runner.node);
+  const std::optional<suite::Baseline> baseline = baseline_from(options);
+  if (has_extension(options.output, ".csv"))
+    options.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
+  const std::vector<std::filesystem::path> files = suite_files(options, catalogue, cases, runner.folder);
   Outputs outputs(files);
-  if (arguments.flag("dry-run")) {
-    outputs.expect_from(arguments, "output");
+  if (options.dry_run) {
+    outputs.expect("output", options.output);
     return show_commands(cases, runner, outputs);
   }
   if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.workload.empty(); }))
     require_engine();
   runner.folder.prepare();
-  outputs.expect_from(arguments, "output");
+  outputs.expect("output", options.output);
   outputs.move_earlier_aside();
 
   catch_stop_signals();
-  const suite::Summary summary = suite::run_cases(cases, runner, input_finder(arguments, catalogue, files),
-                                                  baseline, arguments.flag("resume"));
+  const suite::Summary summary =
+      suite::run_cases(cases, runner, input_finder(options, catalogue, files), baseline, options.resume);
   outputs.write("output", dump_json(summary.json(runner.folder)));
   outputs.finish(summary.table());
   return summary.exit_code();
@@ -142,22 +170,11 @@ int run_suite(const Arguments& arguments) {
 }  // namespace
 
 Command run_suite_command() {
-  constexpr Option::Takes kFlag = Option::Takes::flag;
-  std::vector<Option> options = selection_options("all; of the built-in set, smoke");
-  options.insert(
-      options.end(),
-      {config_option(),
-       {"output-dir", "DIR", "For perf.csv, perf.html, logs and results [.]"},
-       {"timeout", "SECONDS", "For each run; 0 is no limit [the entry's, else 7200]"},
-       {"baseline", "FILE", "An earlier perf.csv, with its results beside it: fail on a regression"},
-       {"max-regression", "FRACTION", "How much worse than the baseline passes [0.05]"},
-       {"resume", "", "Keep the runs that succeeded and have not changed, and do the rest", kFlag},
-       {"live-output", "", "Show each log on stderr as it is written", kFlag},
-       {"hosts", "", "Name the hosts in perf.html", kFlag},
-       {"dry-run", "", "Print the commands, and run nothing", kFlag},
-       output_option()});
-  return {"run", "Run a suite of workloads and scripts into one table", options,
-          with_masked_errors<run_suite>};
+  return {
+      {"run",
+       "Run a suite of workloads and scripts, and collect their figures in perf.csv",
+       {"--tags smoke --output-dir results", "--models models.json --tags nightly --baseline good/perf.csv"}},
+      with_masked_errors<SuiteOptions, run_suite>};
 }
 
 }  // namespace accelbench

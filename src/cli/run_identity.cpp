@@ -49,30 +49,28 @@ Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const
           {"variables", rounding_variables()}};
 }
 
-Json settings_of_ranks(const Arguments& arguments, const Result& result) {
+Json settings_of_ranks(const TrainingOptions& options, const Result& result) {
   const Job& job = result.job;
   const RunPlan& plan = result.record.plan;
   Json settings = defining_fields(workload_json(job, result.digests));
-  settings.update(
-      {{"command", name_of(result.benchmark)},
-       {"parallel", job.placement_label()},
-       {"recompute", job.recompute_name()},
-       {"warmup", plan.untimed_steps},
-       {"replicates", plan.replicates},
-       {"eval", {plan.eval_every, result.held_out_samples, result.held_out_digest}},
-       {"checkpoints", {arguments.has("checkpoint-dir"), plan.checkpoint_every, arguments.flag("resume")}},
-       {"parity_every", plan.parity_every},
-       {"save_model", arguments.has("save-model")}});
+  settings.update({{"command", name_of(result.benchmark)},
+                   {"parallel", job.placement_label()},
+                   {"recompute", job.recompute_name()},
+                   {"warmup", plan.untimed_steps},
+                   {"replicates", plan.replicates},
+                   {"eval", {plan.eval_every, result.held_out_samples, result.held_out_digest}},
+                   {"checkpoints", {!options.checkpoint_dir.empty(), plan.checkpoint_every, options.resume}},
+                   {"parity_every", plan.parity_every},
+                   {"save_model", !options.save_model.empty()}});
   settings.update(arithmetic_json(job.execution, result.device, result.accelerator));
   settings.update(layout_json(job));
   return settings;
 }
 
-std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result) {
-  if (!arguments.has("checkpoint-dir")) return std::nullopt;
+CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const Result& result) {
   const Job& job = result.job;
-  CheckpointSettings settings{.folder = *arguments.text("checkpoint-dir"),
-                              .resume = arguments.flag("resume"),
+  CheckpointSettings settings{.folder = options.checkpoint_dir,
+                              .resume = options.resume,
                               .bytes = checkpoint_bytes(job),
                               .identity = {{"kind", name_of(result.benchmark)},
                                            {"workload", defining_fields(workload_json(job, result.digests))},

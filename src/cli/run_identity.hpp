@@ -2,8 +2,7 @@
 #pragma once
 
 #include "bench/checkpoints/checkpoints.hpp"
-#include "bench/result.hpp"
-#include "cli/arguments.hpp"
+#include "cli/training_options.hpp"
 
 namespace accelbench {
 
@@ -12,9 +11,8 @@ namespace accelbench {
 Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const std::string& accelerator);
 
 /// All that decides what a rank computes, and which collectives it calls.
-Json settings_of_ranks(const Arguments& arguments, const Result& result);
+Json settings_of_ranks(const TrainingOptions& options, const Result& result);
 
-/// Nothing without --checkpoint-dir.
-std::optional<CheckpointSettings> checkpoint_settings_from(const Arguments& arguments, const Result& result);
+CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const Result& result);
 
 }  // namespace accelbench

@@ -6,23 +6,28 @@
 #include "accelbench/error.hpp"
 #include "analysis/suite/masking.hpp"
 #include "analysis/suite/selection.hpp"
-#include "cli/arguments.hpp"
+#include "cli/options.hpp"
 
 namespace accelbench {
 
-std::vector<Option> selection_options(const std::string& default_tags);
+struct SelectionOptions : Options {
+  std::vector<std::string> tags;
+  std::string models;
+  std::string output;
 
-suite::Catalogue catalogue_from(const Arguments& arguments);
+  explicit SelectionOptions(std::string default_tags);
+  suite::Catalogue catalogue() const;
+};
 
 /// Throws BadInput if a case's script is missing, or its workload would refuse its options on any device.
 /// Each case's number of devices must be settled. Fills in each workload's `input_paths`.
 void check_cases(std::vector<suite::Case>& cases);
 
 /// An error may quote an entry or a tag, secrets and all.
-template <int (*command)(const Arguments&)>
-int with_masked_errors(const Arguments& arguments) {
+template <typename Settings, int (*command)(const Settings&)>
+int with_masked_errors(const Settings& options) {
   try {
-    return command(arguments);
+    return command(options);
   } catch (const BadInput& error) {
     throw BadInput(suite::masked(error.what()));
   }

@@ -5,39 +5,91 @@
 #include "bench/run.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
-#include "cli/job_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/result_writer.hpp"
 #include "cli/run_identity.hpp"
-#include "cli/run_options.hpp"
 #include "cli/training_outputs.hpp"
+#include "data/training_data.hpp"
 #include "engine/engine.hpp"
 #include "util/host.hpp"
 
 namespace accelbench {
 namespace {
 
+struct RankDevice {
+  DeviceInfo info;
+  std::string accelerator;
+  std::optional<Accelerator> datasheet;
+};
+
+RankDevice device_of_rank(const TrainingOptions& options, const Ranks& ranks, Warnings& warnings) {
+  const HardwareTable table(options.hardware);
+  const DeviceInfo device = choose_device(options.accelerator, table, warnings, ranks.launch());
+  return {device, table.short_name(device), table.identify(device)};
+}
+
+Job job_to_train(const TrainingOptions& options, const DeviceInfo& device, const Share& share, int64_t ranks,
+                 Warnings& warnings) {
+  if (!options.is_timed() && (options.has("warmup") || options.has("replicates")))
+    warnings.add(
+        "convergence ignores --warmup and --replicates; --lr-warmup sets the learning rate's warm-up");
+  JobRequest request = options.request(device.is_gpu);
+  request.execution.ranks_on_these_cores = share.ranks_on_these_cores;
+  settle_tuning(request.execution, device, libtorch_version(), warnings);
+  Job job = options.resolve(request, ranks, share.capacity);
+  check_job_runs_on(job, device, warnings);
+  check_job_fits(job, device, share.capacity);
+  if (options.parity_every > 0 && job.topology.replicas() == 1) {
+    options.refuse(
+        "parity-every",
+        fmt::format("with {} there are no replicas to compare; they need ddp or hsdp on several ranks",
+                    job.placement_label()));
+  }
+  if (ranks > 1 && request.execution.parallel == Parallel::automatic)
+    log_info(fmt::format("--parallel auto chose {}, the simplest that fits", job.parallel_name()));
+  check_shard_groups(job, share);
+  return job;
+}
+
+TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warnings& warnings) {
+  const bool is_asked_for =
+      options.eval_every > 0 || !options.eval_data.empty() || options.has("eval-samples");
+  const bool is_usual = !options.is_timed() && job.data == "synthetic";
+  const int64_t samples = is_asked_for || is_usual ? options.eval_samples : 0;
+  TrainingData data = prepare_data(job, {samples, options.eval_data}, warnings);
+  if (samples > 0 && data.held_out.count == 0) {
+    throw BadInput(
+        options.eval_data.empty()
+            ? job.data + " has no unseen samples left over for a held-out loss; name some with --eval-data"
+            : options.eval_data + " has no sample with a target that the run does not train on");
+  }
+  return data;
+}
+
 /// One rank's part in it. All ranks take the same steps, and rank 0 writes what they found.
 class BenchmarkRun {
  public:
-  BenchmarkRun(const Arguments& arguments, Benchmark benchmark, Ranks& ranks)
-      : arguments_(arguments),
+  BenchmarkRun(const TrainingOptions& options, const Job& job, const RankDevice& device, Ranks& ranks,
+               Warnings warnings)
+      : options_(options),
+        job_(job),
+        datasheet_(device.datasheet),
         ranks_(ranks),
-        result_{
-            .benchmark = benchmark, .libtorch_version = libtorch_version(), .started_at = utc_timestamp()} {}
+        result_{.benchmark = options.benchmark,
+                .job = job,
+                .accelerator = device.accelerator,
+                .device = device.info,
+                .libtorch_version = libtorch_version(),
+                .started_at = utc_timestamp(),
+                .record = {.plan = options.run_plan()},
+                .has_checkpoints = !options.checkpoint_dir.empty(),
+                .warnings = std::move(warnings)} {}
 
   int run() {
-    ranks_.together([&] { read_job(); });
-    const Share share = share_devices(ranks_, result_.device);
-    ranks_.together([&] { place_job(share); });
     read_inputs();
-    require_agreement(ranks_, [&] { return settings_of_ranks(arguments_, result_); });
-    if (auto settings = checkpoint_settings_from(arguments_, result_)) open_checkpoints(std::move(*settings));
-    if (arguments_.flag("resume") && result_.device.is_gpu && !job_.execution.deterministic)
-      log_info("on a GPU, a run continues bit for bit only with --deterministic");
-    result_.has_checkpoints = checkpoints_.has_value();
-    ranks_.together([&] { outputs_.emplace(arguments_, result_, data_.train, ranks_); });
+    require_agreement(ranks_, [&] { return settings_of_ranks(options_, result_); });
+    const int64_t first_step = open_checkpoints();
+    ranks_.together([&] { outputs_.emplace(options_, result_, data_.train, ranks_); });
 
     log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(result_.benchmark), job_.model.label(),
                          result_.accelerator, job_.topology.ranks > 1 ? job_.placement_label() + ", " : "",
@@ -49,8 +101,8 @@ class BenchmarkRun {
       outputs_->report(result);
     });
     try {
-      train();
-      if (arguments_.flag("profile") && ranks_.is_first() && result_.throughput) add_profile();
+      train(first_step);
+      if (options_.profile && ranks_.is_first() && result_.throughput) add_profile();
     } catch (const RunFailed& failure) {
       if (record_.status != RunStatus::failed) record_.reason = ranks_.announce(failure);
       record_.status = RunStatus::failed;
@@ -60,45 +112,13 @@ class BenchmarkRun {
   }
 
  private:
-  void read_job() {
-    const HardwareTable table = hardware_table_from(arguments_);
-    result_.device = device_from(arguments_, table, result_.warnings, ranks_.launch());
-    result_.accelerator = table.short_name(result_.device);
-    record_.plan = run_plan_from(arguments_, result_.benchmark, result_.warnings);
-    const bool is_timed = result_.benchmark == Benchmark::throughput;
-    if (!is_timed && wants_largest_batch(arguments_) && !arguments_.has("global-batch"))
-      arguments_.refuse("batch-size", "the workload would depend on the device's memory; add --global-batch");
-    job_ =
-        job_from(arguments_, is_timed && result_.device.is_gpu ? DefaultModel::gpu_slice : DefaultModel::tiny,
-                 ranks_.count());
-    job_.total_steps = record_.plan.total_steps();
-    job_.execution.fingerprint = !is_timed;
-    read_profiling(arguments_, record_.plan, job_.execution);
-    settle_tuning(job_.execution, result_.device, result_.libtorch_version, result_.warnings);
-    datasheet_ = table.identify(result_.device);
-  }
-
-  void place_job(const Share& share) {
-    job_.execution.ranks_on_these_cores = share.ranks_on_these_cores;
-    fit_job(arguments_, job_, share.capacity);
-    check_job_runs_on(job_, result_.device, result_.warnings);
-    check_job_fits(job_, result_.device, share.capacity);
-    if (record_.plan.parity_every > 0 && job_.topology.replicas() == 1) {
-      arguments_.refuse(
-          "parity-every",
-          fmt::format("with {} there are no replicas to compare; they need ddp or hsdp on several ranks",
-                      job_.placement_label()));
-    }
-    if (job_.topology.ranks > 1 &&
-        arguments_.choice<Parallel>("parallel").value_or(Parallel::automatic) == Parallel::automatic)
-      log_info(fmt::format("--parallel auto chose {}, the simplest that fits", job_.parallel_name()));
-    check_shard_groups(job_, share);
-  }
-
   void read_inputs() {
     std::vector<std::string> digests;
     ranks_.together([&] {
-      data_ = data_from(arguments_, result_);
+      data_ = data_to_train(options_, job_, result_.warnings);
+      result_.digests.data = data_.train.digest;
+      result_.held_out_samples = data_.held_out.count;
+      result_.held_out_digest = data_.held_out.digest;
       if (job_.model.weights_folder.empty()) return;
       digests =
           pretrained_.emplace(job_.model, result_.warnings).tensor_digests(ranks_.rank(), ranks_.count());
@@ -107,18 +127,27 @@ class BenchmarkRun {
     if (pretrained_) result_.digests.weights = PretrainedWeights::digest(by_rank);
   }
 
-  void open_checkpoints(CheckpointSettings settings) {
-    if (!checkpoints_.emplace(std::move(settings), ranks_, result_.warnings).resumes()) return;
-    const int64_t first_step = checkpoints_->find_first_step(record_.plan);
-    if (job_.execution.profiled_until == 0) return;
-    // The warm-up starts again there, and the profile is of its last steps.
-    job_.execution.first_profiled_step += first_step;
-    job_.execution.profiled_until += first_step;
+  /// Returns the step at which training starts.
+  int64_t open_checkpoints() {
+    if (options_.checkpoint_dir.empty()) return 0;
+    checkpoints_.emplace(checkpoint_settings_from(options_, result_), ranks_, result_.warnings);
+    if (!options_.resume) return 0;
+    if (result_.device.is_gpu && !job_.execution.deterministic)
+      log_info("on a GPU, a run continues bit for bit only with --deterministic");
+    return checkpoints_->find_first_step(record_.plan);
   }
 
-  void train() {
+  void train(int64_t first_step) {
+    constexpr int64_t kMostProfiledSteps = 3;
+    Job job = job_;
+    if (options_.is_profiled()) {
+      // A resumed run warms up again, and the profile is of the last steps of that.
+      job.execution.first_profiled_step =
+          first_step + std::max<int64_t>(options_.warmup - kMostProfiledSteps, 1);
+      job.execution.profiled_until = first_step + options_.warmup;
+    }
     const std::unique_ptr<Trainer> trainer = make_trainer(
-        {job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
+        {job, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
     writer_->note_engine(trainer->facts());
     TelemetrySampler sampler(open_sensor(result_.device));
     CpuWaitMeter cpu_wait;
@@ -162,12 +191,12 @@ class BenchmarkRun {
     return record_.status == RunStatus::diverged ? kExitCheckFailed : kExitRunFailed;
   }
 
-  const Arguments& arguments_;
+  const TrainingOptions& options_;
+  const Job& job_;
+  const std::optional<Accelerator> datasheet_;
   Ranks& ranks_;
   Result result_;
-  Job& job_ = result_.job;
   RunRecord& record_ = result_.record;
-  std::optional<Accelerator> datasheet_;
   TrainingData data_;
   std::optional<PretrainedWeights> pretrained_;
   std::optional<Checkpoints> checkpoints_;
@@ -176,23 +205,37 @@ class BenchmarkRun {
   std::optional<ResultWriter> writer_;
 };
 
-template <Benchmark kBenchmark>
-Command benchmark_command(const char* summary) {
-  std::vector<Option> options = training_options();
-  options.push_back(output_option(default_result_path(kBenchmark)));
-  return {name_of(kBenchmark), summary, options, [](const Arguments& arguments) {
-            return run_on_ranks(
-                arguments, [&](Ranks& ranks) { return BenchmarkRun(arguments, kBenchmark, ranks).run(); });
-          }};
+int run_benchmark(const TrainingOptions& options) {
+  return run_on_ranks(options, [&](Ranks& ranks) {
+    Warnings warnings;
+    const RankDevice device = made_together(ranks, [&] { return device_of_rank(options, ranks, warnings); });
+    const Share share = share_devices(ranks, device.info);
+    const Job job = made_together(
+        ranks, [&] { return job_to_train(options, device.info, share, ranks.count(), warnings); });
+    return BenchmarkRun(options, job, device, ranks, std::move(warnings)).run();
+  });
 }
 
 }  // namespace
 
-Command throughput_command() { return benchmark_command<Benchmark::throughput>("Time whole training steps"); }
+Command throughput_command() {
+  return {{"throughput",
+           "Measure training speed: tokens per second, MFU and peak memory",
+           {"--model llama3.1-8b --layers 8 --batch-size 4 --output speed.json",
+            "--model llama3.1-8b --lora-rank 16 --seq-len 8192 --recompute auto"},
+           /*runs_on_ranks=*/true},
+          run_benchmark,
+          Benchmark::throughput};
+}
 
 Command convergence_command() {
-  return benchmark_command<Benchmark::convergence>(
-      "Train, and record the loss and gradient norm of each step");
+  return {{"convergence",
+           "Train a model, and record the loss and gradient norm of each step for compare",
+           {"--output candidate.json",
+            "--model ./my-model --data tokens.jsonl --steps 100 --lr 2e-5 --save-model tuned"},
+           /*runs_on_ranks=*/true},
+          run_benchmark,
+          Benchmark::convergence};
 }
 
 }  // namespace accelbench

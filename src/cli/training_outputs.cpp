@@ -8,10 +8,8 @@
 namespace accelbench {
 namespace {
 
-std::vector<std::filesystem::path> input_files(const Arguments& arguments, const Job& job) {
-  std::vector<std::filesystem::path> files{job.model.config_path};
-  for (const char* option : {"config", "hardware", "eval-data"})
-    files.emplace_back(arguments.text(option).value_or(""));
+std::vector<std::filesystem::path> input_files(const TrainingOptions& options, const Job& job) {
+  std::vector<std::filesystem::path> files = options.input_files({job.model.config_path});
   if (!is_generated_data(job.data)) files.emplace_back(job.data);
   std::error_code no_folder;
   for (const auto& entry : std::filesystem::directory_iterator(job.model.weights_folder, no_folder)) {
@@ -20,31 +18,30 @@ std::vector<std::filesystem::path> input_files(const Arguments& arguments, const
   return files;
 }
 
-std::vector<std::filesystem::path> files_besides_model(const Arguments& arguments, const Job& job) {
-  std::vector<std::filesystem::path> files = input_files(arguments, job);
-  for (const char* option : {"output", "trace", "mad-csv", "save-data"})
-    files.emplace_back(arguments.text(option).value_or(""));
+std::vector<std::filesystem::path> files_besides_model(const TrainingOptions& options, const Job& job) {
+  std::vector<std::filesystem::path> files = input_files(options, job);
+  files.insert(files.end(), {options.has("output") ? options.output : "", options.trace, options.mad_csv,
+                             options.save_data});
   return files;
 }
 
 }  // namespace
 
-std::string default_result_path(Benchmark benchmark) { return name_of(benchmark) + "_results.json"; }
-
-TrainingOutputs::TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples,
-                                 const Ranks& ranks)
+TrainingOutputs::TrainingOutputs(const TrainingOptions& options, const Result& result,
+                                 const SampleRange& samples, const Ranks& ranks)
     : ranks_(ranks),
-      outputs_(input_files(arguments, result.job)),
-      model_folder_(arguments.text("save-model").value_or("")),
-      data_file_(arguments.text("save-data").value_or("")) {
+      outputs_(input_files(options, result.job)),
+      model_folder_(options.save_model),
+      data_file_(options.save_data) {
   if (model_folder_ == "-" || data_file_ == "-")
     throw BadInput("--save-model and --save-data cannot go to stdout");
   if (!ranks.is_first()) return;
   // First, since the others may be in its folder.
   if (!model_folder_.empty())
-    prepare_model_folder(model_folder_, result.job, files_besides_model(arguments, result.job));
-  outputs_.expect("output", arguments.text("output").value_or(default_result_path(result.benchmark)));
-  for (const char* option : {"trace", "mad-csv"}) outputs_.expect_from(arguments, option);
+    prepare_model_folder(model_folder_, result.job, files_besides_model(options, result.job));
+  outputs_.expect("output", options.output);
+  outputs_.expect("trace", options.trace);
+  outputs_.expect("mad-csv", options.mad_csv);
   if (!data_file_.empty()) {
     outputs_.expect("save-data", data_file_,
                     4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));

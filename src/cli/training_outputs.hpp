@@ -3,8 +3,8 @@
 #pragma once
 
 #include "bench/ranks/ranks.hpp"
-#include "bench/result.hpp"
 #include "cli/outputs.hpp"
+#include "cli/training_options.hpp"
 
 namespace accelbench {
 
@@ -12,7 +12,7 @@ class TrainingOutputs {
  public:
   /// Checks that all of them can be written, and moves earlier ones aside. An earlier model stays until the
   /// new one is saved.
-  TrainingOutputs(const Arguments& arguments, const Result& result, const SampleRange& samples,
+  TrainingOutputs(const TrainingOptions& options, const Result& result, const SampleRange& samples,
                   const Ranks& ranks);
 
   /// Saves what a run that has ended made. A failure is logged and recorded in `result`, not thrown.
@@ -25,7 +25,5 @@ class TrainingOutputs {
   std::filesystem::path model_folder_;
   std::filesystem::path data_file_;
 };
-
-std::string default_result_path(Benchmark benchmark);
 
 }  // namespace accelbench

@@ -16,10 +16,10 @@ namespace accelbench {
 namespace {
 
 std::atomic<bool> status_is_shown = false;
-bool shows_errors_only = false;
+spdlog::level::level_enum least_level = spdlog::level::info;
 
 void write(spdlog::level::level_enum level, std::string_view message) {
-  if (shows_errors_only && level != spdlog::level::err) return;
+  if (level < least_level) return;
   static spdlog::logger logger = [] {
     const auto colour =
         std::getenv("NO_COLOR") == nullptr ? spdlog::color_mode::automatic : spdlog::color_mode::never;
@@ -38,11 +38,12 @@ void log_info(std::string_view message) { write(spdlog::level::info, message); }
 void log_warning(std::string_view message) { write(spdlog::level::warn, message); }
 void log_error(std::string_view message) { write(spdlog::level::err, message); }
 
-void log_errors_only() { shows_errors_only = true; }
+void log_errors_only() { least_level = spdlog::level::err; }
+void log_warnings_only() { least_level = std::max(least_level, spdlog::level::warn); }
 
 bool log_is_terminal() {
   const char* terminal = std::getenv("TERM");
-  return !shows_errors_only && isatty(STDERR_FILENO) != 0 &&
+  return least_level == spdlog::level::info && isatty(STDERR_FILENO) != 0 &&
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 

@@ -13,6 +13,8 @@ void log_error(std::string_view message);
 
 /// For every rank but the first: only errors are shown from now on.
 void log_errors_only();
+/// For --quiet: neither progress nor info lines are shown from now on.
+void log_warnings_only();
 
 bool log_is_terminal();
 /// Shows a line on the terminal until the next call or message replaces it.

@@ -6,12 +6,16 @@ import math
 import re
 import shlex
 import subprocess
+import sys
+from pathlib import Path
 
 from executable import EXECUTABLE, ROOT
 
 LAUNCHERS = {"mpirun", "torchrun", "srun"}
 RANK_COUNTS = {"-np", "--nproc-per-node", "--nodes", "--ntasks-per-node"}
-BUILT_FOR = ["cpu", "gpu"]
+BUILD = Path(EXECUTABLE).resolve().parent
+# They answer --help with their usage before they set anything up. No other shell script has a long option.
+SCRIPTS_WITH_USAGE = {"scripts/fuzz", "scripts/gpu-check", "scripts/install"}
 # They pass the options that they do not know to `accelbench throughput`.
 FORWARDING_SCRIPTS = {"scripts/benchmark.py", "scripts/benchmark_scaling.py"}
 # Other people's programs, for a GPU node, the network or the system. Only the shell's syntax is checked.
@@ -22,7 +26,8 @@ FOREIGN = {"amd-smi", "cd", "df", "export", "git", "hf", "ls", "lsblk", "nvidia-
 def accelbench_options(command):
     done = subprocess.run([EXECUTABLE, command, "--help"], capture_output=True, text=True)
     assert f"Usage: accelbench {command} " in done.stdout, f"accelbench has no command {command}"
-    return set(options_in(re.split(r"[ ,]", " ".join(re.findall(r"^  (-\S+)", done.stdout, re.MULTILINE)))))
+    terms = re.findall(r"^  (--\S+(?: --\S+)?)", done.stdout, re.MULTILINE)
+    return set(re.findall(r"--[\w-]+", " ".join(terms)))
 
 
 def options_in(words):
@@ -51,11 +56,22 @@ def check_accelbench(cli, words):
         assert cli.json("plan", "--accelerator", device, "--devices", ranks, *arguments)["fits"], "it does not fit"
 
 
+@functools.cache
+def script_options(path):
+    """Those of the usage that the script prints. One that a comment or another program's call has is not among them."""
+    (ROOT / path).stat()
+    if not path.endswith(".py") and path not in SCRIPTS_WITH_USAGE:
+        return set()
+    interpreter = sys.executable if path.endswith(".py") else "bash"
+    done = subprocess.run([interpreter, ROOT / path, "--help"], capture_output=True, text=True)
+    usage = re.search(r"usage: .*(\n +.*)*", done.stdout + done.stderr, re.IGNORECASE)
+    assert usage, f"{path} printed no usage: {done.stderr}"
+    return set(re.findall(r"--[\w-]+", usage[0]))
+
+
 def check_script(words):
-    known = set(re.findall(r"--[\w-]+", (ROOT / words[0]).read_text()))
-    if words[0] in FORWARDING_SCRIPTS:
-        known |= accelbench_options("throughput")
-    require_known(options_in(words), known)
+    forwarded = accelbench_options("throughput") if words[0] in FORWARDING_SCRIPTS else set()
+    require_known(options_in(words), script_options(words[0]) | forwarded)
 
 
 def check_cmake(words):
@@ -71,16 +87,27 @@ def check_docker_build(words):
 
 
 def check_built_program(path):
-    definitions = ROOT.joinpath(*path.split("/")[2:-1], "CMakeLists.txt").read_text()
-    names = [name.replace("${prefix}", prefix) for name in re.findall(r"[\w${}]+", definitions) for prefix in BUILT_FOR]
-    require_known([path.split("/")[-1]], names)
+    """The build under test has made it. A GPU's program is looked for under the name of the CPU's."""
+    built = BUILD.joinpath(*path.replace("/gpu_", "/cpu_").split("/")[2:])
+    assert built.is_file(), f"there is no {built}"
+
+
+@functools.cache
+def variables_read():
+    """By the executable, or by the set-up scripts as bash parses them, which leaves their comments out."""
+    names = re.findall(rb"(?<=\0)ACCELBENCH_\w+(?=\0)", Path(EXECUTABLE).read_bytes())
+    for path in (ROOT / "scripts/lib").iterdir():
+        parsed = subprocess.run(["bash", "--pretty-print", path], capture_output=True, check=True).stdout
+        # They run under `set -u`, so this is how they read a variable that may be absent.
+        names += re.findall(rb"\$\{(ACCELBENCH_\w+):-", parsed)
+    return {name.decode() for name in names}
 
 
 def check_variables(command):
-    sources = [ROOT / "CMakeLists.txt", *(ROOT / "cmake").iterdir(), *(ROOT / "scripts/lib").iterdir()]
-    sources += [*(ROOT / "src").rglob("*.cpp"), *(ROOT / "kernels").rglob("*.txt")]
-    for name in re.findall(r"(ACCELBENCH_\w+)=", command):
-        assert any(re.search(rf"{name}\b", path.read_text()) for path in sources), f"there is no {name}"
+    require_known(re.findall(r"\b(ACCELBENCH_\w+)=", command), variables_read())
+    if settings := re.findall(r"-D(ACCELBENCH_\w+)=", command):
+        cached = re.findall(r"^(\w+):(?!UNINITIALIZED)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+        require_known(settings, {*cached, *variables_read()})
 
 
 def check(cli, command):

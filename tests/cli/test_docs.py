@@ -58,7 +58,7 @@ def stock(tmp_path_factory):
         rates = result["throughput"]
         rates["samples_per_sec_per_accelerator"] = 100 / (1 + layers)
         rates["phase_shares"] = {"data": 0.1, "forward": 0.3, "backward": 0.5, "optimiser": 0.1, "communication": 0}
-        rates["interval"] = rates["step_times_s"] = None
+        rates["interval"] = rates["replicates"] = rates["step_times_s"] = None
         cli.write(f"slice-{layers}.json", result)
     cli("cost", "--config", ROOT / "configs/cost/offers.json")
     rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))
@@ -135,6 +135,12 @@ def test_the_commands_of_a_page(cli, stock, page):
         ("sh\nmpirun -np 8 accelbench throughput --config configs/llama2-70b-16xh100.json", "does not fit"),
         ("sh\nsrun accelbench train", "no command train"),
         ("sh\nscripts/gpu-check --quick", "there is no --quick"),
+        # Each of these words is in the file that it would belong to, but as something else.
+        ("sh\nscripts/fuzz --parallel 4", "there is no --parallel"),
+        ("sh\nscripts/references --strict", "there is no --strict"),
+        ("sh\nACCELBENCH_SANITIZE=ON scripts/test", "there is no ACCELBENCH_SANITIZE"),
+        ("sh\nbuild/cpu/tests/add_executable", "there is no .*/add_executable"),
+        ("sh\ncmake --preset cpu -DACCELBENCH_HAS_GPU=ON", "there is no ACCELBENCH_HAS_GPU"),
         ("sh\nscripts/absent", "No such file"),
         ("sh\ncmake --preset tpu", "there is no tpu"),
         ("sh\nACCELBENCH_PRESETS=cpu scripts/test", "there is no ACCELBENCH_PRESETS"),

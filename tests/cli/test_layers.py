@@ -14,7 +14,7 @@ CONFINED = {
         "kernels/gpu/vendor.cuh",
     ),
     ("torch/csrc/distributed/",): ("src/engine/parallel/", "src/engine/gpu/nccl"),
-    ("CLI/",): ("src/cli/main.cpp",),
+    ("CLI/",): ("src/cli/command_line.cpp",),
     ("spdlog/",): ("src/util/log.cpp",),
     ("rapidjson/", "utf8cpp/"): ("src/util/",),
 }

@@ -1,4 +1,4 @@
-"""The completions, driven in their shells, and the man page."""
+"""The help, the reference, the completions, driven in their shells, and the man page."""
 
 import re
 import shlex
@@ -6,6 +6,9 @@ import shutil
 import subprocess
 
 import pytest
+from command_checks import accelbench_options
+from executable import ROOT
+from reference import help_sections, reference
 
 
 def needs(program):
@@ -41,15 +44,34 @@ def commands(cli):
     return re.findall(r"^  (\w+)  ", cli("--help").stdout, re.M)
 
 
-def options(cli, command):
-    return set(re.findall(r"(?:^  |,)(--[\w-]+)", cli(command, "--help").stdout, re.M))
+def test_the_reference_is_current():
+    remedy = "run: scripts/python scripts/reference.py >docs/reference.md"
+    assert (ROOT / "docs/reference.md").read_text() == reference(), remedy
+
+
+def test_each_command_has_examples_of_its_own_options_and_narrow_help(cli):
+    for command in commands(cli):
+        text = cli(command, "--help").stdout
+        assert cli(command, "--no-such-option", "-h").stdout == text
+        assert "--quiet" in accelbench_options(command)
+        for example, _ in help_sections(text)["Examples"]:
+            assert example.startswith(f"accelbench {command} ")
+            assert set(re.findall(r"--[\w-]+", example)) <= accelbench_options(command)
+        assert max(len(line) for line in text.splitlines() if not line.startswith("  accelbench")) <= 100
+
+
+def test_help_leaves_out_what_a_command_only_tolerates(cli):
+    assert not {"--lr", "--steps", "--checkpoint-dir"} & accelbench_options("plan")
+    assert not {"--warmup", "--profile"} & accelbench_options("convergence")
+    config = cli.write("job.json", {"lr": 1e-4, "steps": 5, "warmup": 2, "checkpoint-dir": "saved", "resume": True})
+    assert cli.json("plan", "--accelerator", "h100", "--config", config)["fits"]
 
 
 def test_commands_and_their_options_complete(cli, complete):
     assert complete("conv") == {"convergence"}
     assert complete("") >= set(commands(cli)) >= {"throughput", "man"}
     for command in ["throughput", "compare", "run"]:
-        assert complete(f"{command} --") == options(cli, command)
+        assert complete(f"{command} --") == accelbench_options(command)
 
 
 def test_values_complete(cli, complete):
@@ -59,9 +81,9 @@ def test_values_complete(cli, complete):
     assert complete("plan --precision ") == {"bf16", "fp32", "bf16-pure", "fp8"}
     assert complete("plan --tune --precision=fp") == {"fp32", "fp8"}
     assert complete("plan --model ") >= {"tiny", "llama3.1-8b"} | paths
-    assert complete("plan --steps ") == complete("run --tags ") == set()
+    assert complete("throughput --steps ") == complete("run --tags ") == set()
     assert complete("plan --model-size ") == {"7B", "13B", "70B"}
-    assert complete("plan --checkpoint-dir my") == {"my folder"}
+    assert complete("throughput --checkpoint-dir my") == {"my folder"}
     assert complete("compare --strict my") == complete("compare --window 3 a my") == paths
     assert complete("completions ") == {"bash", "zsh", "fish"}
 
@@ -70,7 +92,7 @@ def test_values_complete(cli, complete):
 def test_the_choices_offered_are_those_taken(cli, option):
     cli.write(".script", cli("completions", "bash").stdout)
     taken = re.search(r"one of (.*?)\.", cli.refusal("plan", "--accelerator", "h100", option, "?"))[1]
-    assert bash(cli, f"plan {option} ") == set(taken.split(", "))
+    assert bash(cli, f"throughput {option} ") == set(taken.split(", "))
 
 
 @needs("zsh")
@@ -104,7 +126,7 @@ def test_the_man_page_has_every_option_under_its_command(cli):
     sections = dict(re.findall(r"^\.SS accelbench (\w+)\n(.*?)(?=^\.S[SH])", page, re.M | re.S))
     assert list(sections) == commands(cli)
     for command, text in sections.items():
-        assert options(cli, command) - set(re.findall(r"--[\w-]+", text)) <= {"--help", "--output-json"}
+        assert accelbench_options(command) - set(re.findall(r"--[\w-]+", text)) == set()
 
 
 @needs("mandoc")

@@ -1,0 +1,111 @@
+#include "cli/training_options.hpp"
+
+#include <limits>
+
+namespace accelbench {
+namespace {
+
+constexpr const char* kTimingGroup = "Timing";
+constexpr const char* kEvaluationGroup = "Evaluation";
+constexpr const char* kSavingGroup = "Saving and resuming";
+
+}  // namespace
+
+TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
+    : benchmark(kind), steps(is_timed() ? 50 : 500) {
+  const OptionType<int64_t> step_count = whole_number(0, kMostSteps);
+  output = std::move(default_output);
+  group(kCommonGroup);
+  add("steps", steps, step_count,
+      is_timed() ? "Optimiser steps in each timed replicate" : "Optimiser steps to train for");
+  add("data", job.data, text({"DATA", ValueSyntax::Path::file, {"synthetic", "uniform"}}),
+      "Training data: a .npy or JSON Lines file of token IDs, synthetic for a generated language that can be "
+      "learned, or uniform for random tokens");
+  add("seed", job.seed, whole_number(0, std::numeric_limits<int64_t>::max()),
+      "Seed of the initial weights and the generated data");
+  add_output(output);
+
+  group(kTimingGroup);
+  add("warmup", warmup, step_count,
+      "Untimed steps before the first replicate. For the learning rate's warm-up, see --lr-warmup");
+  add("replicates", replicates, whole_number(1, 1000),
+      "Times to repeat the timed steps. The speed is their median, and their spread gives its interval");
+  add_flag("profile", profile, "Time each operation during the last warm-up steps");
+  add("trace", trace, output_file(), "Write the last warm-up steps as a trace for Perfetto");
+  if (!is_timed()) hide({kTimingGroup});
+
+  add_training_options();
+  add_timeout();
+  add("parity-every", parity_every, step_count,
+      "Check every N steps that data-parallel replicas still hold the same weights", {.by_default = "never"});
+
+  group(kEvaluationGroup);
+  add("eval-every", eval_every, step_count, "Compute the held-out loss every N steps",
+      {.by_default = "only at the end"});
+  add("eval-samples", eval_samples, whole_number(0, kLargestCount),
+      "Samples in the held-out loss, or 0 for none. Without an --eval option, only convergence on "
+      "synthetic data computes that loss");
+  add("eval-data", eval_data, input_file(), "A file of token IDs for the held-out loss",
+      {.by_default = "samples of --data that the run does not train on"});
+
+  group(kSavingGroup);
+  add("save-model", save_model, directory(), "Save the final weights, in the layout of Transformers or PEFT");
+  add("save-data", save_data, output_file(),
+      "Save the token IDs that were trained on, as JSON Lines or .npy");
+  add("mad-csv", mad_csv, output_file(),
+      "Write the results as a CSV for AMD's MAD, and print the performance line that it reads");
+  add("checkpoint-dir", checkpoint_dir, directory(),
+      "Save checkpoints in this folder, which all nodes must share");
+  add("checkpoint-every", checkpoint_every, step_count,
+      "Steps between checkpoints. One is also saved at the end, and on a signal");
+  add_flag("resume", resume,
+           "Continue from the newest complete checkpoint in --checkpoint-dir, if there is one");
+
+  add_kernel_options();
+  add_flag("graph", job.execution.graph, "Capture a step as a CUDA or HIP graph, and replay it");
+  add("inject-fault", job.execution.fault, choice<Fault>(),
+      "Make a deliberate mistake in training, to test that compare catches it");
+}
+
+void TrainingOptions::hide_run_options() {
+  hide({kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps", "data", "seed", "timeout",
+        "parity-every", "threads", "deterministic", "graph", "inject-fault"});
+}
+
+RunPlan TrainingOptions::run_plan() const {
+  for (const char* option : {"resume", "checkpoint-every"}) {
+    if (checkpoint_dir.empty() && has(option)) refuse(option, "it needs --checkpoint-dir");
+  }
+  RunPlan plan{.untimed_steps = steps,
+               .eval_every = eval_every,
+               .checkpoint_every = checkpoint_dir.empty() ? 0 : checkpoint_every,
+               .parity_every = parity_every};
+  if (is_timed() && steps == 0 && save_model.empty()) refuse("steps", "there would be nothing to time");
+  if (is_timed() && steps > 0) {
+    plan.untimed_steps = warmup;
+    plan.replicates = replicates;
+    plan.steps_per_replicate = steps;
+    if (job.execution.graph && warmup <= kStepsBeforeCapture)
+      refuse("warmup", fmt::format("--graph needs {} or more, so that the capture is not timed",
+                                   kStepsBeforeCapture + 1));
+  }
+  if (!is_profiled()) return plan;
+  const char* option = trace.empty() ? "profile" : "trace";
+  if (plan.replicates == 0 || warmup < 2)
+    refuse(option,
+           "it needs `throughput` with a --warmup of 2 or more, since it takes the last of those steps");
+  if (job.execution.graph) refuse(option, "a replayed graph shows no single operation; leave out --graph");
+  return plan;
+}
+
+JobRequest TrainingOptions::request(bool on_gpu) const {
+  if (!is_timed() && job.batch_size == kFitToMemory && !job.global_batch)
+    refuse("batch-size", "the workload would depend on the device's memory; add --global-batch");
+  JobRequest request = job;
+  request.defaults_to_gpu_slice = is_timed() && on_gpu;
+  request.total_steps = run_plan().total_steps();
+  request.execution.fingerprint = !is_timed();
+  return request;
+}
+
+}  // namespace accelbench
