@@ -13,7 +13,8 @@ endfunction()
 accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_compare accelbench_bench accelbench_suite)
 add_library(mock_nvml MODULE unit/mocks/nvml.cpp)
 add_dependencies(unit_tests mock_nvml)
-target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>")
+target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>"
+                                             ACCELBENCH_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}/formats")
 add_test(NAME unit COMMAND unit_tests)
 add_subdirectory(fuzz)
 

@@ -9,13 +9,11 @@
 #include "bench/run_record.hpp"
 #include "bench/telemetry.hpp"
 #include "bench/throughput.hpp"
-#include "job/workload.hpp"
+#include "result/result_file.hpp"
 
 namespace accelbench {
 
-enum class Benchmark { throughput, convergence };
-template <>
-inline constexpr auto kNames<Benchmark> = std::array{"throughput", "convergence"};
+using recorded::Benchmark;
 
 struct Result {
   Benchmark benchmark;
@@ -44,7 +42,8 @@ class Ranks;
 /// Adds the other ranks' times and warnings, and takes the largest peak of memory. All ranks call it.
 void pool_findings(Result& result, Ranks& ranks);
 
-Json result_json(const Result& result);
+recorded::Result result_of(const Result& run);
+inline Json result_json(const Result& run) { return recorded::result_json(result_of(run)); }
 std::string result_table(const Result& result);
 
 }  // namespace accelbench

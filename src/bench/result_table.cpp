@@ -94,8 +94,9 @@ void add_safeguards(Table& table, const RunRecord& record) {
   }
   if (!record.saves.empty()) {
     const CheckpointSave& last = record.saves.back();
-    table.add({"Checkpoints", fmt::format("{} saved; that of step {} is {} and took {}", record.saves.size(),
-                                          last.step, human_bytes(last.bytes), human_duration(last.seconds))});
+    table.add(
+        {"Checkpoints", fmt::format("{} saved; that of step {} is {} and took {}", record.saves.size(),
+                                    last.step, human_bytes(*last.bytes), human_duration(last.seconds))});
   }
   if (record.parity_checks > 0)
     table.add({"Replicas", fmt::format("disagreed in {} of {} checks", record.parity_failures.size(),
@@ -112,8 +113,8 @@ void add_telemetry(Table& table, const Result& result) {
   add(result.tokens_per_joule(), "tokens/J");
   add(sensed.mean_core_mhz, "MHz");
   add(sensed.max_celsius, "C at most");
-  if (sensed.power_capped_share > 0)
-    parts.push_back(fmt::format("at its power limit {} of the time", percent(sensed.power_capped_share, 0)));
+  if (sensed.power_capped_share > 0.0)
+    parts.push_back(fmt::format("at its power limit {} of the time", percent(*sensed.power_capped_share, 0)));
   if (!parts.empty()) table.add({"Sensors", join(parts)});
 }
 

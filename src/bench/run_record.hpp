@@ -1,11 +1,11 @@
 // The steps that a run is to take, and the record that it leaves.
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
 #include "bench/trainer.hpp"
+#include "result/result.hpp"
 
 namespace accelbench {
 
@@ -26,9 +26,9 @@ struct RunPlan {
   RunPlan continued_at(int64_t step) const;
 };
 
-enum class RunStatus { complete, diverged, interrupted, failed };
-template <>
-inline constexpr auto kNames<RunStatus> = std::array{"complete", "diverged", "interrupted", "failed"};
+using recorded::CheckpointSave;
+using recorded::ParityFailure;
+using RunStatus = recorded::Status;
 
 struct Evaluation {
   int64_t steps_done;
@@ -42,18 +42,6 @@ struct History {
   Fingerprint fingerprint;
 
   std::vector<double> each_step(double StepRecord::* field) const;
-};
-
-struct CheckpointSave {
-  int64_t step;
-  double seconds;
-  double bytes;
-};
-
-struct ParityFailure {
-  int64_t step;
-  std::vector<int64_t> ranks;
-  std::optional<int64_t> restored_step;
 };
 
 struct RunRecord : History {

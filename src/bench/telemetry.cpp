@@ -59,6 +59,7 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   double seconds = 0;
   double throttled = 0;
   double capped = 0;
+  std::set<std::string> reasons;
   for (const ReadingSpan& span : spans) {
     const std::optional<double> joules = joules_in(span);
     found.joules = joules && found.joules ? std::optional(*found.joules + *joules) : std::nullopt;
@@ -67,7 +68,7 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
     for (const TimedReading& timed : span) {
       capped += timed.reading.is_power_capped ? 1 : 0;
       throttled += timed.reading.throttled_by.empty() ? 0 : 1;
-      found.throttled_by.insert(timed.reading.throttled_by.begin(), timed.reading.throttled_by.end());
+      reasons.insert(timed.reading.throttled_by.begin(), timed.reading.throttled_by.end());
     }
   }
   // A virtual function of a GPU reports zero power.
@@ -75,11 +76,12 @@ Telemetry summarise_telemetry(const std::string& source, const std::vector<Readi
   if (found.joules) found.mean_watts = *found.joules / seconds;
   found.power_capped_share = capped / static_cast<double>(found.readings);
   found.throttled_share = throttled / static_cast<double>(found.readings);
+  found.throttled_by = {reasons.begin(), reasons.end()};
   if (found.throttled_share > kNotableThrottling) {
     warnings.add(fmt::format(
         "the device was throttled for {} of the timed steps ({}): a node with other power or cooling will "
         "give another rate",
-        percent(found.throttled_share, 0), join({found.throttled_by.begin(), found.throttled_by.end()})));
+        percent(*found.throttled_share, 0), join(found.throttled_by)));
   }
   return found;
 }

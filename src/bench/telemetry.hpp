@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "result/sections.hpp"
 #include "util/log.hpp"
 #include "vendor/telemetry/sensor.hpp"
 
@@ -19,21 +20,7 @@ struct TimedReading {
 /// The readings of one timed region, with one at each of its edges.
 using ReadingSpan = std::vector<TimedReading>;
 
-struct Telemetry {
-  std::string source;
-  int64_t readings = 0;
-  std::optional<double> joules;
-  std::optional<double> mean_watts;
-  std::optional<double> max_watts;
-  std::optional<double> limit_watts;
-  std::optional<double> max_celsius;
-  std::optional<double> mean_core_mhz;
-  std::optional<double> min_core_mhz;
-  std::optional<double> mean_memory_mhz;
-  double power_capped_share = 0;
-  double throttled_share = 0;  ///< for any other reason
-  std::set<std::string> throttled_by;
-};
+using recorded::Telemetry;
 
 /// Energy comes from the device's counter where it has one, else from integrating power. Warns of throttling.
 Telemetry summarise_telemetry(const std::string& source, const std::vector<ReadingSpan>& spans,

@@ -35,8 +35,8 @@ UNUSUAL_MODEL = {
         "original_max_position_embeddings": 16,
     },
 }
-# The files that name a result's keys, and how they do. Only these show the keys that need a GPU.
-WRITERS = {"src/bench/result_json.cpp": r'\{"(\w+)",', "src/engine/runtime.cpp": r'settings\["(\w+)"\]'}
+# A made-up result with the keys that only a GPU gives. A unit test holds it to what the writer writes.
+EVERY_KEY = json.loads((ROOT / "tests/formats/every-key.json").read_text())
 REMOVED = object()
 
 
@@ -129,15 +129,14 @@ def test_the_shipped_references_are_valid():
 
 
 def test_the_declared_keys_are_those_that_are_written(results):
-    written = {key for path, form in WRITERS.items() for key in re.findall(form, (ROOT / path).read_text())}
-    seen = keys_in([changed(result, "environment/variables", {}) for result in results.values()])
-    assert {key for part in objects_in(SCHEMA) for key in part["properties"]} == written | seen
+    assert complaints(EVERY_KEY, closed=True) == []
+    seen = keys_in([changed(result, "environment/variables", {}) for result in [*results.values(), EVERY_KEY]])
+    assert {key for part in objects_in(SCHEMA) for key in part["properties"]} == seen
 
 
-def test_the_page_names_each_top_level_key_and_no_other():
-    table = (ROOT / "docs/results.md").read_text().split("## `throughput` and `convergence`")[1].split("\n## ")[0]
-    first_cells = "".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", first_cells)) == set(SCHEMA["properties"])
+def test_the_reference_names_each_top_level_key_and_no_other():
+    table = (ROOT / "docs/reference.md").read_text().split("| Key |")[-1]
+    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == set(SCHEMA["properties"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 """Each way of training on one GPU, and the commands that only measure it."""
 
+import json
+
 import pytest
+from executable import ROOT
 from null_runtime import BRIEF
 from real_checkpoint import download_checkpoint, write_tokens
 
@@ -8,6 +11,7 @@ SHAPE = {"vocab_size": 152064, "hidden_size": 4096, "intermediate_size": 14336, 
 SHAPE |= {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
 FAULTS = ["no-update", "half-lr", "half-wave-norm", "no-rope", "lost-attention-grad", "no-causal-mask"]
 FAULTS += ["zero-attention", "grad-scale", "truncate-bf16", "late-nan"]
+EXECUTION = json.loads((ROOT / "schemas/result.schema.json").read_text())["properties"]["execution"]["properties"]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +52,7 @@ def test_convergence(gpu, options):
     run = gpu("convergence", "--steps", 6, *options.split())
     run.trace.require_steady_steps()
     assert run.result["fingerprint"] and run.result["eval_loss"] is not None
+    assert set(run.result["execution"]["library_settings"]) <= set(EXECUTION["library_settings"]["properties"])
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -78,7 +78,7 @@ CheckpointSave Checkpoints::save(Trainer& trainer, const History& history) {
     throw;
   }
   const CheckpointSave saved{step, monotonic_seconds() - started_s, settings_.bytes};
-  log_info(fmt::format("saved {}, {} in {}", path_of(step).string(), human_bytes(saved.bytes),
+  log_info(fmt::format("saved {}, {} in {}", path_of(step).string(), human_bytes(settings_.bytes),
                        human_duration(saved.seconds)));
   return saved;
 }
