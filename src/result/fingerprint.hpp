@@ -1,4 +1,4 @@
-// The `fingerprint` of a result or a checkpoint. docs/results.md describes its form.
+// The `fingerprint` of a result or a checkpoint. The schema describes its form.
 #pragma once
 
 #include "job/fingerprint.hpp"
