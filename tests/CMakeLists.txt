@@ -10,7 +10,7 @@ function(accelbench_test_program name)
   target_link_libraries(${name}_tests PRIVATE ${program_LIBRARIES} GTest::gmock_main)
 endfunction()
 
-accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_compare accelbench_bench accelbench_suite)
+accelbench_test_program(unit GLOBS unit/*.cpp LIBRARIES accelbench_cost accelbench_bench accelbench_suite)
 add_library(mock_nvml MODULE unit/mocks/nvml.cpp)
 add_dependencies(unit_tests mock_nvml)
 target_compile_definitions(unit_tests PRIVATE ACCELBENCH_MOCK_NVML="$<TARGET_FILE:mock_nvml>"
