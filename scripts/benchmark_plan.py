@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from contestants import RunFailed, time_ours
+from contestants import time_ours
 from executable import accelbench
 
 # The ranks, and the options.
@@ -65,7 +65,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except RunFailed as error:
-        sys.exit(str(error))
+    main()

@@ -6,9 +6,8 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from executable import EXECUTABLE, ROOT
 
@@ -28,15 +27,14 @@ PEER_MODES = {
 }
 
 
-@dataclass
-class Timing:
+class Timing(NamedTuple):
     tokens_per_sec: float
     peak_bytes: float
     first_step_s: float
 
 
-class RunFailed(Exception):
-    pass
+class RunFailed(SystemExit):
+    """Unless it is caught, it ends the script with its message."""
 
 
 def has_liger() -> bool:
@@ -45,14 +43,7 @@ def has_liger() -> bool:
 
 def run_to_end(command: list[Any], ranks: int, variables: dict[str, str]) -> float:
     """Returns the seconds from the start of the process to the end of its first step."""
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        f"--nproc-per-node={ranks}",
-        "--no-python",
-    ]
+    launcher = [sys.executable, *f"-m torch.distributed.run --standalone --nproc-per-node={ranks} --no-python".split()]
     words = [*(launcher if ranks > 1 else []), *map(str, command)]
     started, first_step_s, lines = time.perf_counter(), float("nan"), []
     with subprocess.Popen(

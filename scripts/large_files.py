@@ -1,4 +1,4 @@
-"""Valid files of any size, for benchmark_files.py and the tests of limits."""
+"""Valid files of any size, for reading_times.py and the tests of limits."""
 
 import json
 import math

@@ -16,8 +16,8 @@ RANK_COUNTS = {"-np", "--nproc-per-node", "--nodes", "--ntasks-per-node"}
 BUILD = Path(EXECUTABLE).resolve().parent
 # They answer --help with their usage before they set anything up. No other shell script has a long option.
 SCRIPTS_WITH_USAGE = {"scripts/fuzz", "scripts/gpu-check", "scripts/install"}
-# They pass the options that they do not know to `accelbench throughput`.
-FORWARDING_SCRIPTS = {"scripts/benchmark.py", "scripts/benchmark_scaling.py"}
+# It passes the options that it does not know to `accelbench throughput`.
+FORWARDING_SCRIPTS = {"scripts/benchmark.py"}
 # Other people's programs, for a GPU node, the network or the system. Only the shell's syntax is checked.
 FOREIGN = {"amd-smi", "cd", "df", "export", "git", "hf", "ls", "lsblk", "nvidia-smi", "rsync"}
 

@@ -3,22 +3,25 @@
 The time to start is taken off. It is steadier in the analysis build, which reads all but weights and tokens.
 """
 
-import argparse
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from executable import EXECUTABLE
+from executable import EXECUTABLE, ROOT
 from large_files import LLAMA, LOG_FORMATS, Format, offers, safetensors, write_log
 
 PROGRAM = os.path.abspath(EXECUTABLE)
 TRAIN = "convergence --accelerator cpu --threads 1"
+THROUGHPUT = "tests/formats/271cee9/throughput.json"
+CONVERGENCE = "configs/reference/convergence.json"
 
 
 class Kind(NamedTuple):
@@ -26,6 +29,7 @@ class Kind(NamedTuple):
     unit: str
     usual: int
     prepare: Callable[[int], str]  # writes files of that size here, and gives the command that reads them
+    limit_s: float = math.inf  # at ten times the usual size
 
 
 def write(name: str, content: object) -> None:
@@ -51,6 +55,19 @@ def results(command: str, steps: int) -> str:
     for name in "ab":
         write(name, {**fields, "loss_trajectory": losses, "grad_norm_trajectory": losses})
     return f"{command} a b"
+
+
+def many_results(source: str, setups: int, count: int) -> str:
+    """Copies of a real result from successive days, which take turns among that many set-ups."""
+    result = json.loads((ROOT / source).read_text())
+    for index in range(count):
+        result["started_at"] = f"{date(2024, 1, 1) + timedelta(days=index)}T00:00:00Z"
+        result["loss_trajectory"] = [loss * (1 + 1e-7) for loss in result["loss_trajectory"]]
+        result["environment"]["driver"] = str(index // 100)
+        result["execution"]["batch_size"] = 1 + index % setups % 40
+        result["workload"]["seq_len"] = 64 * (1 + index % setups // 40)
+        write(f"{index}.json", result)
+    return "report --strict " + " ".join(f"{index}.json" for index in range(count))
 
 
 def model(layers: int) -> str:
@@ -104,6 +121,9 @@ KINDS = [
     Kind("Wide CSV", "columns", 1000, wide_table),
     Kind("Results in compare", "steps", 100_000, partial(results, "compare")),
     Kind("Results in report", "steps", 100_000, partial(results, "report")),
+    Kind("Report on nightly speeds", "files", 100, partial(many_results, THROUGHPUT, 4), limit_s=5),
+    Kind("Report on a sweep", "files", 100, partial(many_results, THROUGHPUT, 1000), limit_s=5),
+    Kind("Report on convergence", "files", 100, partial(many_results, CONVERGENCE, 1), limit_s=5),
     Kind("config.json in plan", "layers", 80, model),
     Kind("Cost config", "offers", 20, cost),
     Kind("models.json", "entries", 1000, entries),
@@ -141,23 +161,16 @@ def measure(kind: Kind, size: int, repeats: int) -> tuple[float, float]:
     return min(found)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="*", default=[""], help="the kinds whose names hold any of these texts")
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-
+def time_reading(names: list[str], repeats: int) -> None:
     has_engine = "analysis" not in subprocess.check_output([PROGRAM, "--version"], text=True)
     start_up, _ = measure(Kind("Starting", "", 0, lambda _: "--version"), 0, 5)
     print("| File | Usual size | CPU time | At ten times | Ratio | Peak memory then |\n|---|---|---|---|---|---|")
     for kind in KINDS + ENGINE_KINDS * has_engine:
-        if not any(text in kind.name for text in options.only):
+        if not any(text in kind.name for text in names):
             continue
-        (usual, _), (large, megabytes) = (measure(kind, kind.usual * factor, options.repeats) for factor in (1, 10))
+        (usual, _), (large, megabytes) = (measure(kind, kind.usual * factor, repeats) for factor in (1, 10))
         usual, large = usual - start_up, large - start_up
         figures = f"{usual:.3f} s | {large:.2f} s | {large / usual:.1f} | {megabytes:.0f} MB"
         print(f"| {kind.name} | {kind.usual:,} {kind.unit} | {figures} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        if large >= kind.limit_s:
+            sys.exit(f"{kind.name} must take under {kind.limit_s} s.")
