@@ -7,7 +7,7 @@
 #include <string>
 
 #include "accelbench/hardware.hpp"
-#include "engine/ops/products.hpp"
+#include "engine/ops/gemms.hpp"
 #include "job/job.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 

@@ -1,7 +1,7 @@
 // A linear layer of a block, with its LoRA adapters if it has any.
 #pragma once
 
-#include "engine/model/stages.hpp"
+#include "engine/model/fsdp_units.hpp"
 
 namespace accelbench {
 

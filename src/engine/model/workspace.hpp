@@ -1,7 +1,7 @@
 // The buffers that every block uses in turn, and the norm of the residual stream that works in them.
 #pragma once
 
-#include "engine/model/stages.hpp"
+#include "engine/model/fsdp_units.hpp"
 
 namespace accelbench {
 

@@ -9,7 +9,7 @@
 #endif
 
 #include "engine/ops/forwarding_ops.hpp"
-#include "engine/ops/products.hpp"
+#include "engine/ops/gemms.hpp"
 #include "job/job.hpp"
 
 namespace accelbench {

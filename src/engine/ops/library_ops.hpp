@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "engine/ops/attention_runner.hpp"
-#include "engine/ops/products.hpp"
+#include "engine/ops/gemms.hpp"
 
 namespace accelbench {
 

@@ -1,4 +1,4 @@
-#include "engine/model/stages.hpp"
+#include "engine/model/fsdp_units.hpp"
 
 #include <ATen/ops/zeros.h>
 

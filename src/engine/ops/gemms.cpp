@@ -1,4 +1,4 @@
-#include "engine/ops/products.hpp"
+#include "engine/ops/gemms.hpp"
 
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
