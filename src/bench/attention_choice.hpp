@@ -10,7 +10,6 @@
 
 #include "bench/ranks/ranks.hpp"
 #include "job/job.hpp"
-#include "util/log.hpp"
 
 namespace accelbench {
 

@@ -32,7 +32,7 @@ struct NcclVersions {
   std::string library;
 };
 
-/// The best rates that a device shows: on a large square product, and on a plain pass over memory.
+/// The best rates that a device shows: on a large square GEMM, and on a plain pass over memory.
 struct Ceilings {
   double flops_per_s;
   double bytes_per_s;

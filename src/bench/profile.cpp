@@ -70,10 +70,10 @@ std::string profile_table(const Profile& profile) {
     std::vector<std::string> row{operation.name, floor > 0 ? grouped(std::llround(operation.calls)) : "",
                                  human_duration(operation.seconds),
                                  percent(operation.seconds / profile.step_seconds(), 1)};
-    const bool is_bound_by_products = floor > operation.bytes / profile.ceilings.bytes_per_s;
+    const bool is_compute_bound = floor > operation.bytes / profile.ceilings.bytes_per_s;
     if (floor > 0)
       row.insert(row.end(), {human_duration(floor), percent(floor / operation.seconds, 0),
-                             is_bound_by_products ? "products" : "memory"});
+                             is_compute_bound ? "compute" : "memory"});
     table.add(row);
   }
   table.add({"A step", "", human_duration(profile.step_seconds()), "", human_duration(floors),

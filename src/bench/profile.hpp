@@ -24,7 +24,7 @@ struct Profile {
   std::vector<OperationTime> operations;  ///< longest first; they add up to a step
 
   double step_seconds() const;
-  /// At the measured matrix rate or the measured memory bandwidth, whichever takes longer.
+  /// At the measured GEMM rate or the measured memory bandwidth, whichever takes longer.
   double floor_seconds(const OperationTime& operation) const;
 };
 

@@ -100,7 +100,7 @@ class Run {
              fmt::format("stopped by signal {} after {} steps", record_.signal, submitted_));
         break;
       }
-      trainer_.submit_step();
+      trainer_.submit_step([] { return stop_signal() != 0; });
       ++submitted_;
       collect();
     }

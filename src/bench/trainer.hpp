@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -54,13 +55,17 @@ struct EngineFacts {
   int64_t model_state_bytes = 0;  ///< this rank's weights, gradients and moments
 };
 
+/// Whether this rank has been asked to stop.
+using StopRequest = std::function<bool()>;
+
 /// One rank's part in training. All ranks make the same calls. Every method may throw RunFailed.
 class Trainer {
  public:
   virtual ~Trainer() = default;
 
-  /// Queues the next whole step. On a GPU it returns before that step has run.
-  virtual void submit_step() = 0;
+  /// Queues the next whole step. On a GPU it returns before that step has run. `is_stop_asked` is called as
+  /// late in the step as it can be, and the step's record carries the answer to every rank.
+  virtual void submit_step(const StopRequest& is_stop_asked) = 0;
   /// Waits until every rank's device is idle.
   virtual void synchronize() = 0;
   /// The steps that have ended since the last call, in order. They are the same on every rank.

@@ -45,26 +45,26 @@ class DeviceTrainer final : public Trainer {
         world_(*mesh.world),
         step_(job_, runtime, mesh, inputs.ranks, inputs.warnings) {
     for (const ParameterGroup& group : step_.groups)
-      initialise(group, job_, inputs.pretrained, step_.stack.ops());
+      initialise(group, job_, inputs.pretrained, step_.stack.outermost());
     const at::TensorOptions host = at::device(at::kCPU).pinned_memory(!runtime.device.is_cpu());
     for (int64_t i = 0; i < kStepsInFlight; ++i)
       slots_.push_back({StepBuffers(job_, host), Timeline(runtime.device)});
   }
 
-  void submit_step() override {
+  void submit_step(const StopRequest& is_stop_asked) override {
     within_timeout([&] {
       StepSlot& slot = slots_[submitted_ % kStepsInFlight];
       slot.timeline.restart();
       PhaseClock clock(&slot.timeline);
       upload(slot.host);
-      step_.stack.ops().begin_step(submitted_);
+      step_.stack.set_step(submitted_);
       slot.has_phases = !job_.execution.graph || submitted_ - first_step_ < kStepsBeforeCapture;
       if (slot.has_phases) {
-        step_.queue(submitted_, clock);
+        step_.queue(submitted_, clock, is_stop_asked);
       } else {
-        replay_step();
+        replay_step(is_stop_asked);
       }
-      step_.stack.ops().end_step();
+      step_.stack.set_step(std::nullopt);
       slot.host.totals.copy_(step_.buffers.totals, /*non_blocking=*/true);
       slot.timeline.mark(Phase::optimiser);
       ++submitted_;
@@ -108,8 +108,8 @@ class DeviceTrainer final : public Trainer {
 
   Fingerprint fingerprint() override {
     const auto guard = inputs_.ranks.waiting();
-    const Sketcher* sketcher = step_.stack.sketcher();
-    return sketcher == nullptr ? Fingerprint() : translating_failures([&] { return sketcher->read(world_); });
+    const std::optional<Sketcher>& sketcher = step_.stack.sketcher;
+    return sketcher ? translating_failures([&] { return sketcher->read(world_); }) : Fingerprint();
   }
 
   EngineFacts facts() const override {
@@ -120,8 +120,8 @@ class DeviceTrainer final : public Trainer {
     return translating_failures([&] {
       return EngineFacts{
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
-          .attention = step_.stack.attention().kernel_name(),
-          .kv_heads = step_.stack.attention().kv_heads_name(),
+          .attention = step_.stack.attention->kernel_name(),
+          .kv_heads = step_.stack.attention->kv_heads_name(),
           .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,
           .peak_bytes = peak_memory_bytes(runtime_.device),
@@ -130,7 +130,8 @@ class DeviceTrainer final : public Trainer {
   }
 
   std::vector<OperationSpan> profiled_spans() override {
-    return translating_failures([&] { return step_.stack.spans(); });
+    if (step_.stack.profiler == nullptr) return {};
+    return translating_failures([&] { return step_.stack.profiler->read(); });
   }
 
   std::string save_state(const std::filesystem::path& path) override {
@@ -142,14 +143,14 @@ class DeviceTrainer final : public Trainer {
       // Frozen weights are in no checkpoint, and may be what went wrong.
       for (const ParameterGroup& group : step_.groups) {
         if (group.layout.is_frozen && submitted_ > 0)
-          initialise(group, job_, inputs_.pretrained, step_.stack.ops());
+          initialise(group, job_, inputs_.pretrained, step_.stack.outermost());
       }
       load_shards(step_.groups, files);
       for (const ParameterGroup& group : step_.groups) {
-        if (!group.layout.is_frozen) refresh_copies(group, step_.stack.ops());
+        if (!group.layout.is_frozen) refresh_copies(group, step_.stack.outermost());
       }
     });
-    step_.stages.forget_fetched();
+    step_.units.forget_fetched();
     first_step_ = submitted_ = retired_ = step;
   }
 
@@ -177,13 +178,13 @@ class DeviceTrainer final : public Trainer {
       (step_.buffers.*buffer).copy_(host.*buffer, /*non_blocking=*/true);
   }
 
-  void replay_step() {
+  void replay_step(const StopRequest& is_stop_asked) {
     if (!replay_) {
       // A graph takes its temporaries from a pool of its own.
       accelbench::synchronize(runtime_.device);
       release_cached_memory(runtime_.device);
       PhaseClock untimed;
-      replay_ = capture_graph([&] { step_.queue(submitted_, untimed); });
+      replay_ = capture_graph([&] { step_.queue(submitted_, untimed, is_stop_asked); });
     }
     replay_();
   }

@@ -22,7 +22,7 @@ Mesh mesh_for(const Job& job, const Runtime& runtime, Ranks& ranks) {
 
 void warn_of_rounded_gradients(const Job& job, const Runtime& runtime, Warnings& warnings) {
   const bool has_fp32_totals = job.execution.scattered_bytes() > compute_bytes(job.execution.precision);
-  if (runtime.products == ProductMode::accumulated || !has_fp32_totals || is_tunable_op_on()) return;
+  if (runtime.gemm_mode == GemmMode::accumulated || !has_fp32_totals || is_tunable_op_on()) return;
   warnings.add(
       "this LibTorch and device cannot add a bf16 GEMM to an fp32 total, so weight gradients are rounded to "
       "bf16 and added in a pass of their own, which is slower");

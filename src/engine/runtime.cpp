@@ -12,7 +12,6 @@
 #include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
 #include "engine/gpu/gpu.hpp"
-#include "engine/ops/fp8_ops.hpp"
 #include "util/host.hpp"
 #include "util/text.hpp"
 
@@ -29,25 +28,24 @@ int start_threads(const Execution& execution) {
   return threads;
 }
 
+/// On a CPU with AMX, LibTorch hands fp8 GEMMs to oneDNN, which lacks the fnuz types and is hundreds of times
+/// slower than LibTorch's own emulation.
+bool uses_onednn(Precision precision) { return precision != Precision::fp8; }
+
 Runtime start_cpu(const Execution& execution, int threads) {
-  // LibTorch then asks for huge pages, which spare the products most misses in the address cache.
+  // LibTorch then asks for huge pages, which spare the GEMMs most misses in the address cache.
   setenv("THP_MEM_ALLOC_ENABLE", "1", /*replace=*/0);
   // Freed temporaries stay in the heap, so that a steady step takes no page faults.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
-  // On a CPU with AMX, LibTorch hands fp8 GEMMs to oneDNN, which lacks the fnuz types and is hundreds of
-  // times slower than LibTorch's own emulation.
-  const bool uses_onednn = execution.precision != Precision::fp8;
-  at::globalContext().setUserEnabledMkldnn(uses_onednn);
+  at::globalContext().setUserEnabledMkldnn(uses_onednn(execution.precision));
   const kernels::CpuKernelSet* kernels = choose_cpu_kernels();
-  const bool has_own = execution.kernels == Kernels::fused && kernels->prefers_own_products;
-  const ProductMode library =
-      uses_onednn && kernels->has_bf16_instructions ? ProductMode::added : ProductMode::widened;
-  return {at::kCPU, threads, kernels, kernels, has_own ? ProductMode::own : library, false};
+  return {at::kCPU, threads, kernels, kernels,
+          cpu_gemm_mode(*kernels, execution.kernels, execution.precision)};
 }
 
 Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int threads) {
-  // The libraries read these once, on their first product.
+  // The libraries read these once, on their first GEMM.
   if (execution.tune) {
     setenv("PYTORCH_TUNABLEOP_ENABLED", "1", /*replace=*/1);
     // Otherwise it leaves a file in the working folder, and a later run takes its choices from that.
@@ -65,14 +63,14 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
     at::accelerator::setCurrentStream(
         c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device));
 
-  // TunableOp passes over products with an fp32 result, which would leave a third of them untuned.
-  const bool accumulates = !is_tunable_op_on() && can_accumulate_products(device);
+  // TunableOp passes over GEMMs with an fp32 result, which would leave a third of them untuned.
+  const bool accumulates = !is_tunable_op_on() && can_accumulate_gemms(device);
   return {device,
           threads,
           &gpu_kernel_set(),
           nullptr,
-          accumulates ? ProductMode::accumulated : ProductMode::added,
-          info.architecture.starts_with("gfx94")};
+          accumulates ? GemmMode::accumulated : GemmMode::added,
+          info.architecture.starts_with("gfx94") ? kFnuzFp8 : Fp8Types()};
 }
 
 }  // namespace
@@ -89,6 +87,11 @@ const kernels::CpuKernelSet* choose_cpu_kernels() {
       fmt::format("ACCELBENCH_CPU_ISA is {}, and this CPU runs only {}", in_quotes(wanted), join(names)));
 }
 
+GemmMode cpu_gemm_mode(const kernels::CpuKernelSet& set, Kernels wanted, Precision precision) {
+  if (wanted == Kernels::fused && set.prefers_own_products) return GemmMode::own;
+  return uses_onednn(precision) && set.has_bf16_instructions ? GemmMode::added : GemmMode::widened;
+}
+
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
   const int threads = start_threads(execution);
   at::globalContext().setDeterministicAlgorithms(execution.deterministic, /*warn_only=*/false);
@@ -97,7 +100,7 @@ Runtime start_runtime(const Execution& execution, const DeviceInfo& device) {
 }
 
 std::map<std::string, std::string> library_settings(const Runtime& runtime, const Job& job) {
-  std::map<std::string, std::string> settings{{"bf16_products", name_of(runtime.products)}};
+  std::map<std::string, std::string> settings{{"bf16_products", name_of(runtime.gemm_mode)}};
   if (runtime.device.is_cpu()) return settings;
   at::Context& context = at::globalContext();
   const auto on_or_off = [](bool is_on) { return is_on ? "on" : "off"; };
@@ -108,7 +111,7 @@ std::map<std::string, std::string> library_settings(const Runtime& runtime, cons
   settings["blas"] = last_word(at::BlasBackendToString(context.blasPreferredBackend()));
   if (job.execution.precision == Precision::fp8) {
     settings["fp8_products"] =
-        name_of(can_accumulate_fp8_products(runtime.device) ? ProductMode::accumulated : ProductMode::added);
+        name_of(can_accumulate_fp8_gemms(runtime.device) ? GemmMode::accumulated : GemmMode::added);
   }
   if (job.topology.ranks > 1) settings["collective_stream_priority"] = "high";
   if (at::Context::hasROCM())

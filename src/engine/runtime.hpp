@@ -18,8 +18,8 @@ struct Runtime {
   int64_t threads;
   const kernels::KernelSet* kernels;
   const kernels::CpuKernelSet* cpu_kernels;  ///< the same as `kernels`, or null where those are a GPU's
-  ProductMode products;
-  bool has_fnuz_fp8;  ///< MI300's encoding of 8-bit floats
+  GemmMode gemm_mode;
+  Fp8Types fp8;
 
   /// Real or emulated ones.
   bool has_gpu_kernels() const { return cpu_kernels == nullptr; }
@@ -27,6 +27,9 @@ struct Runtime {
 
 /// Throws BadInput if ACCELBENCH_CPU_ISA names none that this CPU runs.
 const kernels::CpuKernelSet* choose_cpu_kernels();
+
+/// How a CPU with these kernels multiplies.
+GemmMode cpu_gemm_mode(const kernels::CpuKernelSet& set, Kernels wanted, Precision precision);
 
 /// Throws BadInput if the device or LibTorch cannot do what `execution` asks.
 Runtime start_runtime(const Execution& execution, const DeviceInfo& device);

@@ -4,7 +4,6 @@
 #include <ATen/ops/sum.h>
 #include <ATen/ops/zeros.h>
 
-#include "bench/stop_signal.hpp"
 #include "engine/model/optimiser.hpp"
 
 namespace accelbench {
@@ -18,23 +17,23 @@ TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const M
                            Warnings& warnings)
     : job(given_job),
       mesh(given_mesh),
-      stack(job, runtime, choose_attention(job, runtime, ranks, warnings), mesh.world->rank()),
+      stack(job, runtime, mesh.world->rank(), ranks, warnings),
       layout(job),
       groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime)),
-      stages(layout, groups, job.execution, mesh),
-      decoder(job, stages, {stack.ops(), stack.unwatched()}, runtime),
+      units(layout, groups, job.execution, mesh),
+      decoder(job, units, stack.outermost(), runtime),
       buffers(job, at::device(runtime.device)),
       losses(at::empty({job.grad_accum, job.micro_batch_tokens()},
                        at::device(runtime.device).dtype(at::kFloat))),
       squares_of_groups_(at::zeros({std::ssize(groups)}, losses.options())) {
-  if (stack.sketcher() != nullptr) sketches_.emplace(*stack.sketcher(), mesh.replicas->rank() == 0);
+  if (stack.sketcher) sketches_.emplace(*stack.sketcher, mesh.replicas->rank() == 0);
 }
 
 void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const {
   if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
 }
 
-void TrainingStep::queue(int64_t step, PhaseClock& clock) {
+void TrainingStep::queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
   const Tensor ids = buffers.tokens[0];
@@ -51,13 +50,13 @@ void TrainingStep::queue(int64_t step, PhaseClock& clock) {
                    row(positions)},
                   per_target, clock);
   }
-  stages.finish_gradients(clock);
+  units.finish_gradients(clock);
   clock.enter(Phase::optimiser);
-  update(step, clock);
-  stages.forget_fetched();
+  update(step, clock, is_stop_asked);
+  units.forget_fetched();
 }
 
-void TrainingStep::update(int64_t step, PhaseClock& clock) {
+void TrainingStep::update(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
   for (const ParameterGroup& group : groups) {
     if (sketches_ && step == 0 && !group.layout.is_frozen) sketches_->add_gradient(group);
   }
@@ -65,15 +64,15 @@ void TrainingStep::update(int64_t step, PhaseClock& clock) {
   Tensor loss = totals[StepBuffers::kLoss];
   at::sum_out(loss, losses, at::IntArrayRef{0, 1}, /*keepdim=*/false, at::kDouble);
   const Tensor squares = totals[StepBuffers::kGradSquares];
-  sum_gradient_squares(stack.ops(), groups, squares_of_groups_, squares);
+  sum_gradient_squares(stack.outermost(), groups, squares_of_groups_, squares);
   if (job.topology.replicas() > 1) squares.div_(static_cast<double>(job.topology.replicas()));
-  if (job.topology.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(stop_signal() != 0 ? 1 : 0);
+  if (job.topology.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(is_stop_asked() ? 1 : 0);
   sum_over_ranks(StepBuffers::kLoss, StepBuffers::kTotals, clock);
 
   // With a warm-up, the first update has rate 0.
   const bool is_sketched = sketches_ && step == (job.optimiser.lr_warmup > 0 ? 1 : 0);
-  apply_update(stack.ops(), groups, buffers.factors, clip_factor(squares.sqrt(), job.optimiser.clip_grad),
-               is_sketched ? &*sketches_ : nullptr);
+  apply_update(stack.outermost(), groups, buffers.factors,
+               clip_factor(squares.sqrt(), job.optimiser.clip_grad), is_sketched ? &*sketches_ : nullptr);
   if (is_sketched) sketches_.reset();
 }
 

@@ -3,7 +3,7 @@
 
 #include "engine/model/decoder.hpp"
 #include "engine/model/weight_sketches.hpp"
-#include "engine/ops/ops_stack.hpp"
+#include "engine/ops/backend_stack.hpp"
 
 namespace accelbench {
 
@@ -24,20 +24,20 @@ struct TrainingStep {
   TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, Ranks& ranks, Warnings& warnings);
 
   /// Takes its inputs from `buffers`, and leaves its results there.
-  void queue(int64_t step, PhaseClock& clock);
+  void queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
 
   const Job& job;
   Mesh mesh;
-  OpsStack stack;
+  BackendStack stack;
   JobLayout layout;
   std::vector<ParameterGroup> groups;
-  Stages stages;
+  FsdpUnits units;
   Decoder decoder;
   StepBuffers buffers;
   Tensor losses;
 
  private:
-  void update(int64_t step, PhaseClock& clock);
+  void update(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
   void sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const;
 
   Tensor squares_of_groups_;

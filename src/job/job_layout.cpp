@@ -8,11 +8,11 @@ JobLayout::JobLayout(const Job& job) : shards(job.topology.shard_size), groups(m
   const ModelSpec& model = job.model.spec;
   for (size_t group = 0; group < groups.size(); ++group) {
     groups[group].is_frozen = job.lora.has_value();
-    stages.push_back({group});
+    units.push_back({group});
   }
-  if (model.tied_embeddings) stages.back().push_back(0);
+  if (model.tied_embeddings) units.back().push_back(0);
   for (int64_t layer = 0; job.lora && layer < model.depth(); ++layer) {
-    stages[layer + 1].push_back(groups.size());
+    units[layer + 1].push_back(groups.size());
     groups.push_back(adapter_layout(model, *job.lora, layer));
   }
 }
@@ -24,13 +24,13 @@ int64_t JobLayout::shard_elements(size_t group) const {
 
 std::array<JobLayout::SlotElements, JobLayout::kSlots> JobLayout::slot_elements() const {
   std::array<SlotElements, kSlots> slots{};
-  for (size_t stage = 0; shards > 1 && stage < stages.size(); ++stage) {
+  for (size_t unit = 0; shards > 1 && unit < units.size(); ++unit) {
     SlotElements needed;
-    for (const size_t group : stages[stage]) {
+    for (const size_t group : units[unit]) {
       needed.values += padded_elements(group);
       needed.gradients += groups[group].is_frozen ? 0 : padded_elements(group);
     }
-    SlotElements& slot = slots[stage % kSlots];
+    SlotElements& slot = slots[unit % kSlots];
     slot = {std::max(slot.values, needed.values), std::max(slot.gradients, needed.gradients)};
   }
   return slots;

@@ -10,7 +10,7 @@
 namespace accelbench {
 
 /// What must be on the device at once: the embedding, one block with its adapters, or the head.
-using Stage = std::vector<size_t>;
+using FsdpUnit = std::vector<size_t>;
 
 struct JobLayout {
   explicit JobLayout(const Job& job);
@@ -19,7 +19,7 @@ struct JobLayout {
   int64_t shard_elements(size_t group) const;
   int64_t padded_elements(size_t group) const { return shard_elements(group) * shards; }
 
-  /// Sharded stages take turns in two slots, so that one is fetched while the other is used.
+  /// Sharded units take turns in two slots, so that one is fetched while the other is used.
   static constexpr size_t kSlots = 2;
   struct SlotElements {
     int64_t values = 0;
@@ -29,7 +29,7 @@ struct JobLayout {
 
   int64_t shards;
   std::vector<GroupLayout> groups;  ///< those of model_layout(), then each layer's adapters
-  std::vector<Stage> stages;        ///< in the order of the forward pass; a tied embedding is in two
+  std::vector<FsdpUnit> units;      ///< in the order of the forward pass; a tied embedding is in two
 };
 
 int64_t trainable_parameter_count(const Job& job);

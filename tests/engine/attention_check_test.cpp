@@ -1,12 +1,29 @@
 // That the check of attention passes what is right, and catches what a back end may get wrong.
 #include <gmock/gmock.h>
 
-#include "engine/checks/kernel_check.hpp"
-#include "engine/ops/attention_runner.hpp"
+#include "engine/checks/attention_check.hpp"
+#include "engine/ops/backend_stack.hpp"
 #include "tests/engine/training.hpp"
 
 namespace accelbench {
 namespace {
+
+/// Of the attention that a job with this `execution` gets.
+double attention_error(const Runtime& runtime, const Execution& execution, const AttentionShape& shape) {
+  Job job{.model = find_model("tiny"),
+          .seq_len = shape.seq_len,
+          .batch_size = shape.batch,
+          .execution = execution};
+  for (LayerSpec& layer : job.model.spec.layers)
+    layer.attention = {shape.heads, shape.kv_heads, shape.head_dim, shape.window};
+  Ranks ranks;
+  Warnings warnings;
+  const BackendStack stack(job, runtime, 0, ranks, warnings);
+  return AttentionCheck(shape, at::dtype(at::kBFloat16)).error_ratio([&](AttentionBackward& op) {
+    static_cast<Attention&>(op) = stack.outermost().call<Attention>(op);
+    op = stack.outermost().call(op);
+  });
+}
 
 TEST(AttentionCheck, PassesEachLayoutAndCatchesWrongValuesOrGradients) {
   const Runtime runtime = emulated_runtime(small_job(Precision::bf16), 32);
@@ -29,7 +46,7 @@ TEST(AttentionCheck, TakesTheJobsHeadSizeAndWindow) {
 
 /// Attention that rounds to bf16 wherever a GPU's kernels may: the scaled queries, the probabilities, the
 /// scores' gradient, and each repeated head's results.
-void round_as_flash_does(Attention& op, AttentionGradients& gradients) {
+void round_as_flash_does(AttentionBackward& op) {
   const int64_t length = op.q.size(1);
   const int64_t group = op.q.size(2) / op.k.size(2);
   const double scale = 1 / std::sqrt(static_cast<double>(op.q.size(3)));
@@ -43,15 +60,15 @@ void round_as_flash_does(Attention& op, AttentionGradients& gradients) {
   const Tensor q = by_head(op.q, 1);
   const Tensor k = by_head(op.k, group);
   const Tensor v = by_head(op.v, group);
-  const Tensor d_out = by_head(gradients.d_out.view(op.q.sizes()), 1);
+  const Tensor d_out = by_head(op.d_out.view(op.q.sizes()), 1);
   const Tensor is_seen = q.new_ones({length, length}, at::kBool).tril().triu(1 - op.window);
   const Tensor p = rounded(q * scale).matmul(k.mT()).where(is_seen, -INFINITY).softmax(-1);
   const Tensor out = rounded(rounded(p).matmul(v));
   const Tensor d_scores = rounded(p * (d_out.matmul(v.mT()) - (d_out * out).sum(-1, true)));
   op.out = out.transpose(1, 2).to(at::kBFloat16);
-  gradients.dq.copy_((d_scores.matmul(k) * scale).transpose(1, 2));
-  gradients.dk.copy_(over_group(d_scores.mT().matmul(q) * scale));
-  gradients.dv.copy_(over_group(rounded(p).mT().matmul(d_out)));
+  op.dq.copy_((d_scores.matmul(k) * scale).transpose(1, 2));
+  op.dk.copy_(over_group(d_scores.mT().matmul(q) * scale));
+  op.dv.copy_(over_group(rounded(p).mT().matmul(d_out)));
 }
 
 TEST(AttentionCheck, LeavesAGpusRoundingAWideMargin) {
@@ -76,10 +93,10 @@ TEST(AttentionCheck, CatchesAWindowThatIsOneTokenOff) {
   for (const int64_t window : {2, 100, 1024}) {
     const AttentionCheck check({1, window + 256, 4, 2, 128, window}, at::dtype(at::kBFloat16));
     const auto error_with = [&](int64_t used) {
-      return check.error_ratio([&](Attention& op, AttentionGradients& gradients) {
+      return check.error_ratio([&](AttentionBackward& op) {
         op.window = used;
         tiled->forward(op);
-        tiled->backward(op, gradients);
+        tiled->backward(op);
       });
     };
     EXPECT_LT(error_with(window), 0.5) << window;

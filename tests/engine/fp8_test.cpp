@@ -2,7 +2,7 @@
 #include <ATen/ops/empty.h>
 #include <gmock/gmock.h>
 
-#include "engine/ops/fp8_ops.hpp"
+#include "engine/ops/gemms.hpp"
 #include "tests/engine/late_collectives.hpp"
 
 namespace accelbench {

@@ -64,7 +64,7 @@ TEST_P(GpuPath, AStepReadsNoScalarBack) {
     job.execution.keeps_inputs = 1;
     Training training(job, emulated_runtime(job, GetParam()));
     const auto in_steps = operators_in([&] {
-      for (int step = 0; step < 4; ++step) training.trainer->submit_step();
+      for (int step = 0; step < 4; ++step) training.trainer->submit_step([] { return false; });
       training.trainer->take_finished();
     });
     EXPECT_THAT(in_steps, Contains("aten::mm"));
@@ -84,6 +84,40 @@ TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
   EXPECT_THAT(
       [&] { require_sound_kernels(runtime, job); },
       testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
+}
+
+TEST(KernelCheck, HoldsSeededWeightsToKnownValues) {
+  const Job job = small_job(Precision::fp32);
+  Runtime runtime = cpu_runtime(job);
+  EXPECT_NO_THROW(require_sound_kernels(runtime, job));
+
+  static const kernels::KernelSet* sound = runtime.kernels;
+  kernels::KernelSet broken = *sound;
+  broken.fill_weights = [](const kernels::FillWeights& args, kernels::Launch launch) {
+    sound->fill_weights(args, launch);
+    // One bit, which is far less than the comparison with the reference allows for rounding.
+    static_cast<uint32_t*>(args.out)[args.count / 2] ^= 1;
+  };
+  runtime.kernels = &broken;
+  EXPECT_THAT([&] { require_sound_kernels(runtime, job); },
+              testing::ThrowsMessage<RunFailed>(
+                  testing::AllOf(HasSubstr("fill_weights"), HasSubstr("known values"))));
+}
+
+TEST(Layers, EachHasItsOwnRope) {
+  Job job = small_job(Precision::fp32);
+  job.total_steps = 1;
+  job.execution.fingerprint = true;
+  const auto rotated = [&](int64_t layer) {
+    Training training(job, cpu_runtime(job));
+    training.run();
+    return training.trainer->fingerprint().at({Direction::forward, {Operation::rope, layer}}).projections;
+  };
+  const auto first = rotated(0);
+  const auto second = rotated(1);
+  job.model.spec.layers[1].attention.rope.theta = 100;
+  EXPECT_EQ(rotated(0), first);
+  EXPECT_NE(rotated(1), second);
 }
 
 TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
@@ -119,12 +153,12 @@ TEST(Logits, AGpusLongChunksGiveTheSameLosses) {
                        {1e-6, 1e-5});
 }
 
-TEST(Products, RoundingAWeightGradientBeforeAddingItChangesLittle) {
+TEST(Gemms, RoundingAWeightGradientBeforeAddingItChangesLittle) {
   const Job job = small_job(Precision::bf16);
   Runtime added = cpu_runtime(job);
   Runtime widened = added;
-  added.products = ProductMode::added;
-  widened.products = ProductMode::widened;
+  added.gemm_mode = GemmMode::added;
+  widened.gemm_mode = GemmMode::widened;
   const RunRecord expected = Training(job, widened).run();
   expect_same_training(Training(job, added).run(), expected, {1e-3, 2e-2});
   expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {1e-3, 2e-2});

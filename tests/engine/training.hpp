@@ -29,13 +29,13 @@ inline Job small_job(Precision precision, Kernels kernels = Kernels::fused) {
 
 inline Runtime cpu_runtime(const Job& job) { return start_runtime(job.execution, host_cpu()); }
 
-/// A GPU's kernels, attention and products, as far as a CPU has them.
+/// A GPU's kernels, attention and GEMMs, as far as a CPU has them.
 inline Runtime emulated_runtime(const Job& job, int wave_width) {
   Runtime runtime = cpu_runtime(job);
   runtime.kernels = &kernels::emulated_gpu_kernels(wave_width);
   runtime.cpu_kernels = nullptr;
-  runtime.products = ProductMode::added;
-  runtime.has_fnuz_fp8 = wave_width == 64;
+  runtime.gemm_mode = GemmMode::added;
+  if (wave_width == 64) runtime.fp8 = kFnuzFp8;
   return runtime;
 }
 

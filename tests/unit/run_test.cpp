@@ -25,7 +25,7 @@ using testing::IsEmpty;
 struct LazyTrainer final : Trainer {
   static constexpr double kStepSeconds = 0.002;
 
-  void submit_step() override {
+  void submit_step(const StopRequest& /*is_stop_asked*/) override {
     if (submitted == failing_step) throw RunFailed("out of memory");
     ++submitted;
     calls += 's';

@@ -15,12 +15,12 @@
 namespace accelbench {
 namespace {
 
-std::vector<Tensor> results_of(Attention op, const Tensor& d_out,
-                               const std::function<void(Attention&, AttentionGradients&)>& run) {
-  AttentionGradients gradients{d_out, at::full_like(op.q, NAN), at::full_like(op.k, NAN),
-                               at::full_like(op.v, NAN)};
-  run(op, gradients);
-  return {op.out.cpu(), gradients.dq.cpu(), gradients.dk.cpu(), gradients.dv.cpu()};
+std::vector<Tensor> results_of(const Attention& forward, const Tensor& d_out,
+                               const std::function<void(AttentionBackward&)>& run) {
+  const auto unwritten = [](const Tensor& x) { return at::full_like(x, NAN); };
+  AttentionBackward op{forward, d_out, unwritten(forward.q), unwritten(forward.k), unwritten(forward.v)};
+  run(op);
+  return {op.out.cpu(), op.dq.cpu(), op.dk.cpu(), op.dv.cpu()};
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOpti
       results_of(exact, wide(d_out_), std::bind_front(&Sdpa::forward_and_backward, Sdpa::of({}, exact)));
 }
 
-double AttentionCheck::error_ratio(const std::function<void(Attention&, AttentionGradients&)>& run) const {
+double AttentionCheck::error_ratio(const std::function<void(AttentionBackward&)>& run) const {
   // In bf16 the probabilities are rounded before they are summed. A GPU's fp32 may be TF32, with 3 more bits.
   double share = d_out_.scalar_type() != at::kFloat ? 0x1p-3 : d_out_.is_cpu() ? 1e-4 : 0x1p-6;
   // Where one key takes nearly all the weight, the scores' gradient is a small difference of rounded terms.

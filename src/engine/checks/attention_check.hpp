@@ -27,7 +27,7 @@ class AttentionCheck {
   AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options);
 
   /// The largest error, as a share of what rounding allows, of `run`, which makes both passes.
-  double error_ratio(const std::function<void(Attention&, AttentionGradients&)>& run) const;
+  double error_ratio(const std::function<void(AttentionBackward&)>& run) const;
   double error_ratio(const AttentionVariant& variant) const;
 
   const Attention& operands() const { return operands_; }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/ops/ops.hpp"
+#include "engine/ops/operand.hpp"
 
 namespace accelbench {
 

@@ -3,182 +3,90 @@
 #include <ATen/Context.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_strided.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
-#include <cmath>
-
-#include "kernels/kernel_set.hpp"
+#include "engine/model/parameters.hpp"
 
 namespace accelbench {
-namespace {
 
-double bytes_in(std::initializer_list<Tensor> tensors) {
-  double bytes = 0;
-  for (const Tensor& tensor : tensors) bytes += tensor.defined() ? static_cast<double>(tensor.nbytes()) : 0;
-  return bytes;
+CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
+  const ModelSpec& model = job.model.spec;
+  const auto& [attention, mlp] = model.typical_layer();
+  const Precision precision = job.execution.precision;
+  return {.tokens = tokens,
+          .hidden_size = model.hidden_size,
+          .intermediate_size = mlp.intermediate_size,
+          .vocab_size = model.vocab_size,
+          .heads = attention.heads + attention.kv_heads,
+          .head_dim = attention.head_dim,
+          .type = compute_type(precision),
+          .state_type = state_type(precision),
+          .fp8_type = precision == Precision::fp8 ? std::optional(runtime.fp8.values) : std::nullopt};
 }
 
-class CaseMaker {
- public:
-  CaseMaker(const CaseShape& shape, at::Device device) : shape_(shape), device_(device) {
-    at::manual_seed(1);
-  }
-
-  PreparedCall norm() const {
-    const Norm op{{},
-                  rows(shape_.width),
-                  rows(shape_.width),
-                  random({shape_.width}),
-                  1e-5,
-                  poison({shape_.tokens, shape_.width}),
-                  poison({shape_.tokens, shape_.width}),
-                  poison({shape_.tokens, 1}, at::kFloat)};
-    return {
-        [=](Ops& ops) { ops.norm(op); }, {op.sum, op.y, op.rstd}, bytes_in({op.x, op.branch, op.sum, op.y})};
-  }
-
-  PreparedCall norm_backward() const {
-    const NormBackward op{{},
-                          rows(shape_.width),
-                          rows(shape_.width),
-                          random({shape_.width}),
-                          random({shape_.tokens, 1}, at::kFloat).sigmoid(),
-                          rows(shape_.width),
-                          true,
-                          random({shape_.width}, shape_.state_type)};
-    return {[=](Ops& ops) { ops.norm_backward(op); },
-            {op.dx, op.weight_grad},
-            bytes_in({op.dy, op.x, op.dx, op.dx})};
-  }
-
-  PreparedCall head_norm() const {
-    const Tensor rstd = poison({shape_.tokens, shape_.heads, 1}, at::kFloat);
-    const Norm op{{}, strided_heads(), {}, random({shape_.head_dim}), 1e-5, {}, strided_heads(), rstd};
-    const NormBackward back{{},   strided_heads(), op.x,  op.weight,
-                            rstd, strided_heads(), false, random({shape_.head_dim}, shape_.state_type)};
-    const auto run = [=](Ops& ops) {
-      ops.norm(op);
-      ops.norm_backward(back);
-    };
-    return {run, {op.y, back.dx, back.weight_grad}, bytes_in({op.x, op.y, back.dy, back.x, back.dx})};
-  }
-
-  PreparedCall rope(bool inverse) const {
-    const Tensor angles = random({shape_.tokens, shape_.head_dim / 2}, at::kFloat);
-    Rope op{{}, strided_heads(), angles.cos(), angles.sin(), inverse};
-    if (inverse) op.sources = {random(op.x.sizes())};
-    return {[=](Ops& ops) { ops.rope(op); }, {op.x}, bytes_in({op.x, op.x})};
-  }
-  PreparedCall rope_forward() const { return rope(false); }
-  PreparedCall rope_backward() const { return rope(true); }
-
-  PreparedCall swiglu() const {
-    const Swiglu op{{}, rows(2 * shape_.mlp_width), poison({shape_.tokens, shape_.mlp_width})};
-    return {[=](Ops& ops) { ops.swiglu(op); }, {op.y}, bytes_in({op.gate_up, op.y})};
-  }
-
-  PreparedCall swiglu_backward() const {
-    const SwigluBackward op{{}, rows(shape_.mlp_width), rows(2 * shape_.mlp_width)};
-    return {
-        [=](Ops& ops) { ops.swiglu_backward(op); }, {op.gate_up}, bytes_in({op.dy, op.gate_up, op.gate_up})};
-  }
-
-  PreparedCall cross_entropy() const {
-    const CrossEntropy op{rows(shape_.vocab), ids(shape_.vocab), scalar(0.5),
-                          poison({shape_.tokens}, at::kFloat)};
-    op.targets[shape_.tokens - 1].fill_(kernels::kNoTarget);
-    return {
-        [=](Ops& ops) { ops.cross_entropy(op); }, {op.logits, op.losses}, bytes_in({op.logits, op.logits})};
-  }
-
-  PreparedCall embedding_backward() const {
-    // As many rows as tokens, so that some are looked up often and some never.
-    const auto [sorted_ids, positions] = ids(shape_.tokens).sort(/*stable=*/true, 0, /*descending=*/false);
-    const EmbeddingBackward op{sorted_ids, positions, rows(shape_.width), 1,
-                               random({shape_.tokens, shape_.width}, shape_.state_type)};
-    const double touched_share = 1 - std::exp(-1.0);
-    return {[=](Ops& ops) { ops.embedding_backward(op); },
-            {op.table_grad},
-            bytes_in({op.dy}) + 2 * touched_share * bytes_in({op.table_grad})};
-  }
-
-  PreparedCall sum_squares() const {
-    const Tensor x = state();
-    const Tensor total = poison({}, at::kFloat);
-    return {[=](Ops& ops) { ops.sum_squares(x, total); }, {total}, bytes_in({x})};
-  }
-
-  PreparedCall adamw() const {
-    const Tensor weight = state();
-    const Tensor copy = shape_.type == shape_.state_type ? Tensor() : poison(weight.sizes());
-    const Tensor factors = at::arange(3, at::device(device_).dtype(at::kFloat)) * 0.125 + 0.75;
-    const AdamW op{weight, state(), state(), state().square() + 0.25, copy, factors, scalar(0.5)};
-    std::vector<Tensor> outputs{op.weight, op.first_moment, op.second_moment};
-    if (copy.defined()) outputs.push_back(copy);
-    return {[=](Ops& ops) { ops.adamw(op); }, outputs, 7 * bytes_in({weight}) + bytes_in({copy})};
-  }
-
-  PreparedCall quantise() const {
-    const auto bytes = [&](at::IntArrayRef sizes) {
-      return at::full(sizes, 1, at::device(device_).dtype(at::kByte)).view(shape_.fp8_type);
-    };
-    const Quantise op{rows(shape_.mlp_width), bytes({shape_.tokens, shape_.mlp_width}),
-                      bytes({shape_.mlp_width, shape_.tokens}), poison({}, at::kFloat)};
-    return {[=](Ops& ops) { ops.quantise(op); },
-            {op.plain, op.transposed, op.scale},
-            bytes_in({op.x, op.x, op.plain, op.transposed})};
-  }
-
-  PreparedCall fill_weights() const {
-    const FillWeights op{poison({shape_.tokens, shape_.width}, shape_.state_type), 7, int64_t{1} << 33, 0.02};
-    return {[=](Ops& ops) { ops.fill_weights(op); }, {op.out}, bytes_in({op.out})};
-  }
-
- private:
-  at::TensorOptions options(std::optional<at::ScalarType> type) const {
-    return at::device(device_).dtype(type.value_or(shape_.type));
-  }
-  Tensor random(at::IntArrayRef sizes, std::optional<at::ScalarType> type = {}) const {
-    return at::randn(sizes, options(type));
-  }
-  Tensor poison(at::IntArrayRef sizes, std::optional<at::ScalarType> type = {}) const {
-    return at::full(sizes, NAN, options(type));
-  }
-  Tensor scalar(double value) const { return at::full({}, value, options(at::kFloat)); }
-  Tensor rows(int64_t width) const { return random({shape_.tokens, width}); }
-  Tensor strided_heads() const {
-    return random({shape_.tokens, shape_.heads + 1, shape_.head_dim}).narrow(1, 0, shape_.heads);
-  }
-  Tensor ids(int64_t bound) const { return at::randint(bound, {shape_.tokens}, options(at::kLong)); }
-  Tensor state() const { return random({shape_.tokens * shape_.mlp_width}, shape_.state_type); }
-
-  CaseShape shape_;
-  at::Device device_;
-};
-
-}  // namespace
-
-std::vector<KernelCase> kernel_cases(const CaseShape& shape, at::Device device) {
-  const auto entry = [&](const char* name, PreparedCall (CaseMaker::*make)() const) {
-    return KernelCase{name, [=] { return (CaseMaker(shape, device).*make)(); }};
+void for_each_kernel_case(const CaseShape& shape, at::Device device,
+                          const std::function<void(const std::string&, const Op&)>& visit) {
+  at::manual_seed(1);
+  const int64_t tokens = shape.tokens;
+  const int64_t hidden = shape.hidden_size;
+  const int64_t intermediate = shape.intermediate_size;
+  const at::TensorOptions options = at::device(device).dtype(at::kFloat);
+  const auto floats = [&](at::IntArrayRef sizes) { return at::randn(sizes, options); };
+  const auto values = [&](at::IntArrayRef sizes) { return at::randn(sizes, options.dtype(shape.type)); };
+  const auto state = [&](at::IntArrayRef sizes) { return at::randn(sizes, options.dtype(shape.state_type)); };
+  const auto fp8 = [&](at::IntArrayRef sizes) { return at::empty(sizes, options.dtype(*shape.fp8_type)); };
+  const auto ids = [&](int64_t bound) { return at::randint(bound, {tokens}, options.dtype(at::kLong)); };
+  const auto rows = [&](int64_t columns) { return values({tokens, columns}); };
+  const auto flat = [&] { return state({tokens * intermediate}); };
+  // With gaps between tokens, as Q and K have within one GEMM's result.
+  const auto heads = [&] {
+    return values({tokens, shape.heads + 1, shape.head_dim}).narrow(1, 0, shape.heads);
   };
-  return {
-      entry("rms_norm", &CaseMaker::norm),
-      entry("rms_norm_backward", &CaseMaker::norm_backward),
-      entry("head_norm", &CaseMaker::head_norm),
-      entry("rope", &CaseMaker::rope_forward),
-      entry("rope_backward", &CaseMaker::rope_backward),
-      entry("swiglu", &CaseMaker::swiglu),
-      entry("swiglu_backward", &CaseMaker::swiglu_backward),
-      entry("cross_entropy", &CaseMaker::cross_entropy),
-      entry("embedding_backward", &CaseMaker::embedding_backward),
-      entry("sum_squares", &CaseMaker::sum_squares),
-      entry("adamw", &CaseMaker::adamw),
-      entry("quantise", &CaseMaker::quantise),
-      entry("fill_weights", &CaseMaker::fill_weights),
-  };
+
+  const OpSite site{};
+  const Tensor half = at::full({}, 0.5, options);
+  const Tensor angles = floats({tokens, shape.head_dim / 2});
+  const Tensor targets = ids(shape.vocab_size);
+  targets[tokens - 1].fill_(kernels::kNoTarget);
+  // The table has as many rows as there are tokens, so that some are looked up often and some never.
+  const auto [sorted_ids, positions] = ids(tokens).sort(/*stable=*/true, 0, /*descending=*/false);
+  const Tensor factors = at::arange(3, options) * 0.125 + 0.75;
+  const Tensor bf16_copy = shape.type == shape.state_type ? Tensor() : values({tokens * intermediate});
+
+  visit("rms_norm", RmsNorm{site, rows(hidden), rows(hidden), values({hidden}), 1e-5, rows(hidden),
+                            rows(hidden), floats({tokens, 1})});
+  visit("rms_norm_backward",
+        RmsNormBackward{site, rows(hidden), rows(hidden), values({hidden}), floats({tokens, 1}).sigmoid(),
+                        rows(hidden), true, state({hidden})});
+  visit(
+      "head_norm",
+      RmsNorm{
+          site, heads(), {}, values({shape.head_dim}), 1e-5, {}, heads(), floats({tokens, shape.heads, 1})});
+  visit("head_norm",
+        RmsNormBackward{site, heads(), heads(), values({shape.head_dim}),
+                        floats({tokens, shape.heads, 1}).sigmoid(), heads(), false, state({shape.head_dim})});
+  visit("rope", Rope{site, heads(), angles.cos(), angles.sin(), false});
+  visit("rope_backward", Rope{site, heads(), angles.cos(), angles.sin(), true, {heads().contiguous()}});
+  visit("swiglu", Swiglu{site, rows(2 * intermediate), rows(intermediate)});
+  visit("swiglu_backward", SwigluBackward{site, rows(intermediate), rows(2 * intermediate)});
+  visit("cross_entropy", CrossEntropy{site, rows(shape.vocab_size), targets, half, floats({tokens})});
+  visit("embedding_backward",
+        EmbeddingBackward{site, sorted_ids, positions, rows(hidden), 1, state({tokens, hidden})});
+  visit("sum_squares", SumSquares{site, flat(), floats({})});
+  visit("adamw", AdamW{site, flat(), flat(), flat(), flat().square() + 0.25, bf16_copy, factors, half});
+  if (shape.fp8_type)
+    visit("quantise", Quantise{site, rows(intermediate), fp8({tokens, intermediate}),
+                               fp8({intermediate, tokens}), floats({})});
+  visit("fill_weights", FillWeights{site, state({tokens, hidden}), 7, int64_t{1} << 33, 0.02});
+}
+
+Op copy_of(const Op& op) {
+  return with_operands(op, [](const Tensor& x) -> Tensor {
+    return at::empty_strided(x.sizes(), x.strides(), x.options()).copy_(x);
+  });
 }
 
 }  // namespace accelbench

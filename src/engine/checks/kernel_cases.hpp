@@ -1,38 +1,31 @@
-// One call of each fused kernel on seeded operands, for checking it and for timing it.
+// One call of each fused kernel on seeded operands, which `doctor` checks and `probe` times.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "engine/ops/ops.hpp"
+#include "engine/ops/backend.hpp"
+#include "engine/runtime.hpp"
 
 namespace accelbench {
 
 struct CaseShape {
   int64_t tokens;
-  int64_t width;
-  int64_t mlp_width;
-  int64_t vocab;
+  int64_t hidden_size;
+  int64_t intermediate_size;
+  int64_t vocab_size;
   int64_t heads;
   int64_t head_dim;
-  at::ScalarType type;        ///< of activations
-  at::ScalarType state_type;  ///< of gradients and moments
-  at::ScalarType fp8_type;
+  at::ScalarType type;                     ///< of activations
+  at::ScalarType state_type;               ///< of gradients and moments
+  std::optional<at::ScalarType> fp8_type;  ///< without one, nothing is quantised
 };
 
-struct PreparedCall {
-  std::function<void(Ops&)> run;
-  std::vector<Tensor> outputs;
-  double bytes;  ///< the least that the call must read and write
-};
+/// The job's own sizes and types, with this many tokens.
+CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens);
 
-struct KernelCase {
-  std::string name;
-  /// Makes the same operands each time.
-  std::function<PreparedCall()> prepare;
-};
+/// Calls visit(name, op) for one case at a time. Cases of one name follow each other, and count as one.
+void for_each_kernel_case(const CaseShape& shape, at::Device device,
+                          const std::function<void(const std::string&, const Op&)>& visit);
 
-std::vector<KernelCase> kernel_cases(const CaseShape& shape, at::Device device);
+/// The same operation on operands of its own, with the same values and strides.
+Op copy_of(const Op& op);
 
 }  // namespace accelbench

@@ -1,12 +1,14 @@
 #include "engine/checks/kernel_check.hpp"
 
+#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
+
 #include "accelbench/error.hpp"
+#include "engine/checks/attention_check.hpp"
 #include "engine/checks/error_ratio.hpp"
+#include "engine/checks/kernel_cases.hpp"
 #include "engine/failures.hpp"
-#include "engine/model/parameters.hpp"
-#include "engine/ops/fp8_ops.hpp"
-#include "engine/ops/library_ops.hpp"
-#include "engine/ops/ops_stack.hpp"
+#include "engine/ops/library_backend.hpp"
 #include "engine/ops/sdpa.hpp"
 #include "util/text.hpp"
 
@@ -31,27 +33,52 @@ void judge(std::vector<KernelVerdict>& verdicts, const std::string& kernel, cons
   }
 }
 
-void check_shape(const Runtime& runtime, const CaseShape& shape, bool with_fp8,
-                 std::vector<KernelVerdict>& verdicts) {
-  const SharedOps unused{Products(runtime.products), nullptr};
-  const auto fused = fused_ops(unused, *runtime.kernels, runtime.device, {shape.width, shape.head_dim});
-  const auto reference = reference_ops(unused);
-  const std::string label =
-      fmt::format("{}, {} tokens of width {}", c10::toString(shape.type), shape.tokens, shape.width);
-  for (const KernelCase& kernel : kernel_cases(shape, runtime.device)) {
-    if (kernel.name == "quantise" && !with_fp8) continue;
-    judge(verdicts, kernel.name, label, [&] {
-      const PreparedCall found = kernel.prepare();
-      const PreparedCall expected = kernel.prepare();
-      found.run(*fused);
-      expected.run(*reference);
-      double worst = 0;
-      for (size_t i = 0; i < found.outputs.size(); ++i)
-        worst = std::max(worst, error_ratio(found.outputs[i], expected.outputs[i],
-                                            root_mean_square(expected.outputs[i]) * 5e-5));
-      return worst;
-    });
+/// The worst of all that the operation writes.
+double error_against_reference(Backend& fused, Op found) {
+  for (const Operand& operand : operands_of(found)) {
+    if (operand.access != Access::write) continue;
+    // An element that a kernel leaves unwritten then shows. The 8-bit types get a byte that is rarely right.
+    const Tensor& out = *operand.tensor;
+    out.element_size() == 1 ? out.view(at::kByte).fill_(1) : out.fill_(NAN);
   }
+  Op expected = copy_of(found);
+  fused.run(found);
+  reference_backend()->run(expected);
+  const Operands results = operands_of(found);
+  const Operands wanted = operands_of(expected);
+  double worst = 0;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].access == Access::read) continue;
+    const Tensor& right = *wanted[i].tensor;
+    worst = std::max(worst, error_ratio(*results[i].tensor, right, root_mean_square(right) * 5e-5));
+  }
+  return worst;
+}
+
+/// The reference takes its seeded weights from the CPU's kernel, so on a CPU only known values can fault
+/// that.
+double error_against_known_weights(Backend& fused, const at::TensorOptions& options) {
+  // The sum of each weight times its position from 1, worked out in exact arithmetic. float64 does not round
+  // it.
+  constexpr double kKnownSum = -0x1.7b531b7a03bp+17;
+  constexpr double kAllowed = 0x1p-28;  // less than the last bit of any weight
+  constexpr int64_t kCount = 100'003;
+  const Tensor weights =
+      fused.call(FillWeights{{}, at::empty({kCount}, options), 7, int64_t{1} << 33, 0.02}).out;
+  const Tensor sum = (at::arange(1, kCount + 1, options.dtype(at::kDouble)) * weights).sum();
+  return ((sum - kKnownSum).abs() / kAllowed).nan_to_num(INFINITY).item<double>();
+}
+
+void check_shape(const Runtime& runtime, const CaseShape& shape, std::vector<KernelVerdict>& verdicts) {
+  const auto fused = fused_backend({}, *runtime.kernels, runtime.device, {shape.hidden_size, shape.head_dim});
+  const std::string label = fmt::format("{}, {} tokens, hidden size {}", c10::toString(shape.type),
+                                        shape.tokens, shape.hidden_size);
+  for_each_kernel_case(shape, runtime.device, [&](const std::string& kernel, const Op& op) {
+    judge(verdicts, kernel, label, [&] { return error_against_reference(*fused, op); });
+  });
+  judge(verdicts, "fill_weights", fmt::format("{}, known values", c10::toString(shape.state_type)), [&] {
+    return error_against_known_weights(*fused, at::device(runtime.device).dtype(shape.state_type));
+  });
 }
 
 std::string label_of(const AttentionShape& shape, const std::string& how) {
@@ -75,57 +102,32 @@ void check_gpu_attention(at::Device device, const AttentionShape& shape,
   }
 }
 
+void check_cpu_attention(AttentionRunner& tiled, const AttentionShape& shape,
+                         std::vector<KernelVerdict>& verdicts) {
+  const auto both_passes = [&](AttentionBackward& op) { tiled.forward_and_backward(op); };
+  for (const at::ScalarType type : {at::kBFloat16, at::kFloat}) {
+    judge(verdicts, "attention", label_of(shape, c10::toString(type)),
+          [&] { return AttentionCheck(shape, at::dtype(type)).error_ratio(both_passes); });
+  }
+}
+
 }  // namespace
-
-double attention_error(const Runtime& runtime, const Execution& execution, const AttentionShape& shape) {
-  Job job{.model = find_model("tiny"),
-          .seq_len = shape.seq_len,
-          .batch_size = shape.batch,
-          .execution = execution};
-  for (LayerSpec& layer : job.model.spec.layers)
-    layer.attention = {shape.heads, shape.kv_heads, shape.head_dim, shape.window};
-  Ranks alone;
-  Warnings unseen;
-  const OpsStack stack(job, runtime, choose_attention(job, runtime, alone, unseen));
-  return AttentionCheck(shape, at::device(runtime.device).dtype(compute_type(execution.precision)))
-      .error_ratio([&](Attention& op, AttentionGradients& gradients) {
-        stack.ops().attention(op);
-        stack.ops().attention_backward(op, gradients);
-      });
-}
-
-CaseShape case_shape(const Job& job, const Runtime& runtime, int64_t tokens) {
-  const ModelSpec& model = job.model.spec;
-  const Precision precision = job.execution.precision;
-  return {tokens,
-          model.hidden_size,
-          model.typical_layer().mlp.intermediate_size,
-          model.vocab_size,
-          model.typical_layer().attention.heads + model.typical_layer().attention.kv_heads,
-          model.typical_layer().attention.head_dim,
-          compute_type(precision),
-          state_type(precision),
-          fp8_value_type(runtime.has_fnuz_fp8)};
-}
 
 std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime) {
   std::vector<KernelVerdict> verdicts;
-  const at::ScalarType e4m3 = fp8_value_type(runtime.has_fnuz_fp8);
-  const at::ScalarType e5m2 = fp8_gradient_type(runtime.has_fnuz_fp8);
+  const at::ScalarType e4m3 = runtime.fp8.values;
+  const at::ScalarType e5m2 = runtime.fp8.gradients;
   for (const auto& [type, state_type] :
        {std::pair(at::kFloat, at::kFloat), {at::kBFloat16, at::kFloat}, {at::kBFloat16, at::kBFloat16}}) {
-    check_shape(runtime, {37, 33, 65, 131, 3, 10, type, state_type, e4m3}, true, verdicts);
-    check_shape(runtime, {130, 576, 1536, 4099, 12, 64, type, state_type, e5m2}, true, verdicts);
-    check_shape(runtime, {16, 8192, 28672, 128256, 72, 128, type, state_type, e4m3}, true, verdicts);
+    check_shape(runtime, {37, 33, 65, 131, 3, 10, type, state_type, e4m3}, verdicts);
+    check_shape(runtime, {130, 576, 1536, 4099, 12, 64, type, state_type, e5m2}, verdicts);
+    check_shape(runtime, {16, 8192, 28672, 128256, 72, 128, type, state_type, e4m3}, verdicts);
   }
   for (const AttentionShape& shape : kAttentionShapes) {
-    if (!runtime.device.is_cpu()) {
+    if (runtime.device.is_cpu()) {
+      check_cpu_attention(*tiled_attention(*runtime.cpu_kernels), shape, verdicts);
+    } else {
       check_gpu_attention(runtime.device, shape, verdicts);
-      continue;
-    }
-    for (const Precision precision : {Precision::bf16, Precision::fp32}) {
-      judge(verdicts, "attention", label_of(shape, name_of(precision)),
-            [&] { return attention_error(runtime, {.precision = precision}, shape); });
     }
   }
   return verdicts;
@@ -133,7 +135,7 @@ std::vector<KernelVerdict> check_all_kernels(const Runtime& runtime) {
 
 void require_sound_kernels(const Runtime& runtime, const Job& job) {
   std::vector<KernelVerdict> verdicts;
-  check_shape(runtime, case_shape(job, runtime, 19), job.execution.precision == Precision::fp8, verdicts);
+  check_shape(runtime, case_shape(job, runtime, 19), verdicts);
   for (const KernelVerdict& verdict : verdicts) {
     if (verdict.passed()) continue;
     throw RunFailed(fmt::format(

@@ -4,13 +4,11 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
-#include "engine/checks/kernel_check.hpp"
+#include "engine/checks/kernel_cases.hpp"
 #include "engine/model/parameters.hpp"
-#include "engine/ops/ops_stack.hpp"
-#include "engine/timing.hpp"
-#include "job/flops.hpp"
+#include "engine/ops/backend_stack.hpp"
+#include "engine/ops/sdpa.hpp"
 #include "util/clock.hpp"
-#include "util/host.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -19,146 +17,133 @@ namespace {
 /// Several times a cache, so that what is measured is memory.
 double bytes_past_caches(at::Device device) { return device.is_cpu() ? 0x1p28 : 0x1p31; }
 
-void probe_products(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
-                    ProbeResult& result) {
-  const ModelSpec& model = job.model.spec;
-  const auto time_linear = [&](Site site, int64_t tokens, int64_t inputs, int64_t outputs) {
-    // Random values: a GPU multiplies zeros faster, since they draw less power.
-    const auto random = [&](int64_t rows, int64_t columns) {
-      return at::randn({rows, columns}, at::device(device).dtype(shape.type));
-    };
-    const Linear forward{site, random(tokens, inputs), random(outputs, inputs), {}, random(tokens, outputs)};
-    const LinearBackward backward{site,
-                                  random(tokens, outputs),
-                                  forward.x,
-                                  forward.weight,
-                                  random(tokens, inputs),
-                                  at::zeros({outputs, inputs}, at::device(device).dtype(shape.state_type))};
-    const double flops = 2 * static_cast<double>(tokens) * static_cast<double>(inputs * outputs);
-    const std::string sizes = fmt::format("{} x {} x {}", tokens, inputs, outputs);
-    result.products.push_back({name_of(site.operation) + " forward", sizes, flops,
-                               median_seconds(device, [&] { ops.linear(forward); })});
-    result.products.push_back({name_of(site.operation) + " backward", sizes, 2 * flops,
-                               median_seconds(device, [&] { ops.linear_backward(backward); })});
-  };
-  time_linear({Operation::qkv, 0}, shape.tokens, model.hidden_size,
-              model.typical_layer().attention.qkv_size());
-  time_linear({Operation::attention_out, 0}, shape.tokens, model.typical_layer().attention.q_size(),
-              model.hidden_size);
-  time_linear({Operation::gate_up, 0}, shape.tokens, model.hidden_size,
-              2 * model.typical_layer().mlp.intermediate_size);
-  time_linear({Operation::down, 0}, shape.tokens, model.typical_layer().mlp.intermediate_size,
-              model.hidden_size);
-  time_linear({Operation::head}, logit_chunk_tokens(job, !device.is_cpu()), model.hidden_size,
-              model.vocab_size);
+/// On random values, since a GPU multiplies zeros faster: they draw less power.
+Linear random_linear(OpSite site, int64_t tokens, int64_t inputs, int64_t outputs,
+                     const at::TensorOptions& options) {
+  const auto random = [&](int64_t rows, int64_t columns) { return at::randn({rows, columns}, options); };
+  return {site, random(tokens, inputs), random(outputs, inputs), {}, random(tokens, outputs)};
 }
 
-void probe_attention(const Job& job, const CaseShape& shape, Ops& ops, at::Device device,
-                     ProbeResult& result) {
-  const ModelSpec& model = job.model.spec;
-  const auto random = [&](int64_t heads) {
-    return at::randn({job.batch_size, job.seq_len, heads, model.typical_layer().attention.head_dim},
-                     at::device(device).dtype(shape.type));
+ProbeRate time_gemms(Backend& backend, const std::string& name, const Linear& sizes, Op op) {
+  return {name, fmt::format("{} x {} x {}", sizes.x.size(0), sizes.x.size(1), sizes.y.size(1)), flops_of(op),
+          median_seconds(sizes.x.device(), [&] { backend.run(op); })};
+}
+
+std::vector<ProbeRate> probe_gemms(const Job& job, Backend& backend, const at::TensorOptions& options) {
+  std::vector<ProbeRate> rates;
+  const auto time_linear = [&](OpSite site, int64_t tokens, int64_t inputs, int64_t outputs) {
+    const Linear op = random_linear(site, tokens, inputs, outputs, options);
+    const Tensor grad = at::zeros({outputs, inputs}, options.dtype(state_type(job.execution.precision)));
+    const LinearBackward backward{site, op.y.clone(), op.x, op.weight, op.x.clone(), grad};
+    rates.push_back(time_gemms(backend, op.name() + " forward", op, op));
+    rates.push_back(time_gemms(backend, backward.name(), op, backward));
   };
-  // Parts of one product's result, as in training: strides decide which kernel runs.
-  const std::vector<Tensor> qkv =
-      random(model.typical_layer().attention.heads + 2 * model.typical_layer().attention.kv_heads)
-          .split_with_sizes({model.typical_layer().attention.heads, model.typical_layer().attention.kv_heads,
-                             model.typical_layer().attention.kv_heads},
-                            2);
-  Attention op{.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = job.window(0)};
-  AttentionGradients gradients{random(model.typical_layer().attention.heads).view({shape.tokens, -1}),
-                               random(model.typical_layer().attention.heads),
-                               random(model.typical_layer().attention.kv_heads),
-                               random(model.typical_layer().attention.kv_heads)};
-  const double flops =
-      attention_flops_per_token(model.typical_layer().attention.q_size(), op.window, job.seq_len) *
-      static_cast<double>(shape.tokens);
-  const std::string sizes =
-      fmt::format("{} x {} x {}/{} x {}", job.batch_size, job.seq_len, model.typical_layer().attention.heads,
-                  model.typical_layer().attention.kv_heads, model.typical_layer().attention.head_dim);
-  result.attention.push_back(
-      {"forward", sizes, flops / 3, median_seconds(device, [&] { ops.attention(op); })});
-  result.attention.push_back({"forward and backward", sizes, flops, median_seconds(device, [&] {
-                                ops.attention(op);
-                                ops.attention_backward(op, gradients);
-                              })});
+  const ModelSpec& model = job.model.spec;
+  const auto& [attention, mlp] = model.typical_layer();
+  const int64_t tokens = job.micro_batch_tokens();
+  time_linear({Operation::qkv, 0}, tokens, model.hidden_size, attention.qkv_size());
+  time_linear({Operation::attention_out, 0}, tokens, attention.q_size(), model.hidden_size);
+  time_linear({Operation::gate_up, 0}, tokens, model.hidden_size, 2 * mlp.intermediate_size);
+  time_linear({Operation::down, 0}, tokens, mlp.intermediate_size, model.hidden_size);
+  time_linear({Operation::head}, logit_chunk_tokens(job, !options.device().is_cpu()), model.hidden_size,
+              model.vocab_size);
+  return rates;
+}
+
+std::vector<ProbeRate> probe_attention(const Job& job, AttentionRunner& attention,
+                                       const at::TensorOptions& options) {
+  AttentionBackward op = with_gradients(random_attention(job, 0, options));
+  const std::string sizes = fmt::format("{} x {} x {}/{} x {}", job.batch_size, job.seq_len, op.q.size(2),
+                                        op.k.size(2), op.q.size(3));
+  const auto forward = [&] { attention.forward(op); };
+  const auto both_passes = [&] { attention.forward_and_backward(op); };
+  // These are model FLOPs, which leave out the GEMM that the backward pass repeats.
+  const double flops = op.Attention::flops();
+  return {{"forward", sizes, flops, median_seconds(options.device(), forward)},
+          {"forward and backward", sizes, 3 * flops, median_seconds(options.device(), both_passes)}};
 }
 
 /// Goes round several sets of operands, so that none is still in a cache when its turn comes.
-ProbeRate probe_kernel(const KernelCase& kernel, Ops& ops, at::Device device) {
+void probe_kernel(Backend& backend, at::Device device, const Op& op, ProbeRate& total) {
   constexpr size_t kMostSets = 256;
-  std::vector<PreparedCall> sets{kernel.prepare()};
-  const double bytes = sets.front().bytes;
+  std::vector<Op> sets{op};
+  double bytes = bytes_of(sets.front());
+  // Random ids reach this share of the table's rows.
+  if (const auto* lookup = std::get_if<EmbeddingBackward>(&op))
+    bytes += 2 * (1 - std::exp(-1.0)) * bytes_in(lookup->table_grad);
   while (static_cast<double>(sets.size()) * bytes < bytes_past_caches(device) && sets.size() < kMostSets)
-    sets.push_back(kernel.prepare());
+    sets.push_back(copy_of(op));
   const double seconds = median_seconds(device, [&] {
-    for (const PreparedCall& call : sets) call.run(ops);
+    for (Op& set : sets) backend.run(set);
   });
-  return {kernel.name, human_bytes(bytes), bytes, seconds / static_cast<double>(sets.size())};
+  total.work += bytes;
+  total.seconds += seconds / static_cast<double>(sets.size());
+  total.shape = human_bytes(total.work);
 }
 
-/// Whichever of our product and LibTorch's is faster counts, at its best of several rounds.
-ProbeRate probe_large_product(const Job& job, const Runtime& runtime) {
+/// On a CPU, whichever of our GEMM and LibTorch's is faster counts. Each gets several rounds.
+ProbeRate probe_large_gemm(const Job& job, const Runtime& runtime) {
   constexpr int kRounds = 3;
-  const int64_t size = runtime.device.is_cpu() ? 2048 : 8192;
-  const auto random = [&] {
-    return at::randn({size, size}, at::device(runtime.device).dtype(compute_type(job.execution.precision)));
-  };
-  const Linear op{{Operation::qkv, 0}, random(), random(), {}, random()};
-  ProbeRate best{"large square", fmt::format("{} x {} x {}", size, size, size), 2 * std::pow(size, 3),
-                 INFINITY};
+  const Precision precision = job.execution.precision;
+  const bool is_cpu = runtime.device.is_cpu();
+  const int64_t size = is_cpu ? 2048 : 8192;
+  const Linear op = random_linear({Operation::qkv, 0}, size, size, size,
+                                  at::device(runtime.device).dtype(compute_type(precision)));
+  std::vector<ProbeRate> rounds;
   for (const Kernels kernels : {Kernels::fused, Kernels::reference}) {
-    Job plain{
-        .model = find_model("tiny"),
-        .seq_len = 16,
-        .execution = {.precision = job.execution.precision, .kernels = kernels, .threads = runtime.threads}};
-    if (kernels != job.execution.kernels && !runtime.device.is_cpu()) continue;
-    const OpsStack stack(
-        plain, runtime.device.is_cpu() ? start_runtime(plain.execution, host_cpu()) : runtime, nullptr);
+    if (kernels != job.execution.kernels && !is_cpu) continue;
+    const GemmMode mode =
+        is_cpu ? cpu_gemm_mode(*runtime.cpu_kernels, kernels, precision) : runtime.gemm_mode;
+    const Libraries libraries{Gemms(mode, runtime.cpu_kernels)};
+    const auto plain = kernels == Kernels::fused
+                           ? fused_backend(libraries, *runtime.kernels, runtime.device, {})
+                           : reference_backend(libraries);
+    const auto in_fp8 = fp8_backend(*plain, runtime.fp8);
     for (int round = 0; round < kRounds; ++round)
-      best.seconds = std::min(best.seconds, median_seconds(runtime.device, [&] { stack.ops().linear(op); }));
+      rounds.push_back(time_gemms(precision == Precision::fp8 ? *in_fp8 : *plain, "large square", op, op));
   }
-  return best;
+  return std::ranges::min(rounds, {}, &ProbeRate::seconds);
 }
 
 /// A copy, and an update in place. On a CPU that is faster, since a copy first reads what it overwrites.
-std::array<ProbeRate, 2> probe_bandwidth(at::Device device) {
+std::vector<ProbeRate> probe_bandwidth(at::Device device) {
   const Tensor from =
       at::ones({static_cast<int64_t>(bytes_past_caches(device)) / 4}, at::device(device).dtype(at::kFloat));
   const Tensor to = from.clone();
   const double bytes = 2 * static_cast<double>(from.nbytes());
-  return {{{"copy", human_bytes(bytes), bytes, median_seconds(device, [&] { to.copy_(from); })},
-           {"in place", human_bytes(bytes), bytes, median_seconds(device, [&] { to.neg_(); })}}};
+  return {{"copy", human_bytes(bytes), bytes, median_seconds(device, [&] { to.copy_(from); })},
+          {"in place", human_bytes(bytes), bytes, median_seconds(device, [&] { to.neg_(); })}};
 }
 
-void probe_memory(const Job& job, const CaseShape& shape, Ops& ops, at::Device device, ProbeResult& result) {
-  std::ranges::copy(probe_bandwidth(device), std::back_inserter(result.memory));
-  for (const KernelCase& kernel : kernel_cases(shape, device)) {
-    const bool is_unused =
-        kernel.name == "fill_weights" ||
-        (kernel.name == "head_norm" && !job.model.spec.typical_layer().attention.qk_norm) ||
-        (kernel.name == "quantise" && job.execution.precision != Precision::fp8);
-    if (!is_unused) result.memory.push_back(probe_kernel(kernel, ops, device));
-  }
+std::vector<ProbeRate> probe_memory(const Job& job, Backend& backend, const Runtime& runtime) {
+  std::vector<ProbeRate> rates = probe_bandwidth(runtime.device);
+  const CaseShape shape = case_shape(job, runtime, job.micro_batch_tokens());
+  for_each_kernel_case(shape, runtime.device, [&](const std::string& name, const Op& op) {
+    // A step of this job would run neither.
+    if (name == "fill_weights" || (name == "head_norm" && !job.model.spec.typical_layer().attention.qk_norm))
+      return;
+    if (rates.back().name != name) rates.push_back({name});
+    probe_kernel(backend, runtime.device, op, rates.back());
+  });
+  return rates;
 }
 
 }  // namespace
 
 ProbeResult probe(const Job& job, const Runtime& runtime, Ranks& ranks, Warnings& warnings) {
-  const OpsStack stack(job, runtime, choose_attention(job, runtime, ranks, warnings));
-  const CaseShape shape = case_shape(job, runtime, job.micro_batch_tokens());
-  ProbeResult result{.attention_kernel = stack.attention().kernel_name()};
-  for (const auto part : {probe_products, probe_attention, probe_memory})
-    part(job, shape, stack.ops(), runtime.device, result);
-  result.products.push_back(probe_large_product(job, runtime));
+  const BackendStack stack(job, runtime, 0, ranks, warnings);
+  const at::TensorOptions options = at::device(runtime.device).dtype(compute_type(job.execution.precision));
+  ProbeResult result{probe_gemms(job, stack.outermost(), options),
+                     probe_attention(job, *stack.attention, options), stack.attention->kernel_name(),
+                     probe_memory(job, stack.outermost(), runtime)};
+  result.products.push_back(probe_large_gemm(job, runtime));
   return result;
 }
 
 Ceilings probe_ceilings(const Job& job, const Runtime& runtime) {
-  const ProbeRate product = probe_large_product(job, runtime);
+  const ProbeRate gemm = probe_large_gemm(job, runtime);
   const ProbeRate pass = std::ranges::min(probe_bandwidth(runtime.device), {}, &ProbeRate::seconds);
-  return {product.work / product.seconds, pass.work / pass.seconds};
+  return {gemm.work / gemm.seconds, pass.work / pass.seconds};
 }
 
 std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) {

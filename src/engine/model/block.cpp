@@ -2,158 +2,158 @@
 
 namespace accelbench {
 
-Block::Block(const Job& job, int64_t layer, const Stages& stages, const at::TensorOptions& options,
-             at::ScalarType fp8_type, const Block* shares_with)
-    : job_(job),
+Block::Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const Block* shares_with)
+    : work_(work),
+      backend_(work.backend),
       layer_(layer),
-      attention_(job.model.spec.layers[layer].attention),
-      attention_norm_{{Operation::attention_norm, layer},
-                      stages.weight(layer + 1, Role::attention_norm),
-                      job.model.spec.norm_epsilon},
-      mlp_norm_{{Operation::mlp_norm, layer},
-                stages.weight(layer + 1, Role::mlp_norm),
-                job.model.spec.norm_epsilon},
-      to_qkv_(job, stages, {Operation::qkv, layer}, Role::qkv, Role::qkv_bias),
-      attention_out_(job, stages, {Operation::attention_out, layer}, Role::attention_out,
+      spec_(work.job.model.spec.layers[layer]),
+      attention_norm_{
+          work, {Operation::attention_norm, layer}, units.weight(layer + 1, Role::attention_norm)},
+      mlp_norm_{work, {Operation::mlp_norm, layer}, units.weight(layer + 1, Role::mlp_norm)},
+      to_qkv_(work, units, {Operation::qkv, layer}, Role::qkv, Role::qkv_bias),
+      attention_out_(work, units, {Operation::attention_out, layer}, Role::attention_out,
                      Role::attention_out_bias),
-      to_gate_up_(job, stages, {Operation::gate_up, layer}, Role::gate_up, Role::gate_up_bias),
-      down_(job, stages, {Operation::down, layer}, Role::down, Role::down_bias),
-      input_(job, options) {
-  if (attention_.qk_norm) {
-    head_norms_ = {{{Operation::q_norm, layer}, stages.weight(layer + 1, Role::q_norm), 0, attention_.heads},
+      to_gate_up_(work, units, {Operation::gate_up, layer}, Role::gate_up, Role::gate_up_bias),
+      down_(work, units, {Operation::down, layer}, Role::down, Role::down_bias),
+      input_(work) {
+  if (const AttentionSpec& attention = spec_.attention; attention.qk_norm) {
+    head_norms_ = {{{Operation::q_norm, layer}, units.weight(layer + 1, Role::q_norm), 0, attention.heads},
                    {{Operation::k_norm, layer},
-                    stages.weight(layer + 1, Role::k_norm),
-                    attention_.heads,
-                    attention_.kv_heads}};
+                    units.weight(layer + 1, Role::k_norm),
+                    attention.heads,
+                    attention.kv_heads}};
   }
-  kept_ = shares_with != nullptr ? shares_with->kept_ : allocate(options, fp8_type);
+  kept_ = shares_with != nullptr ? shares_with->kept_ : allocate();
 }
 
-std::shared_ptr<Block::Activations> Block::allocate(const at::TensorOptions& options,
-                                                    at::ScalarType fp8_type) const {
-  const auto matrix = [&](int64_t width) { return token_matrix(job_, width, options); };
-  Activations kept{.mlp_input = NormInput(job_, options),
-                   .qkv = matrix(attention_.qkv_size()),
-                   .gate_up = matrix(2 * job_.model.spec.layers[layer_].mlp.intermediate_size),
-                   .for_qkv = to_qkv_.allocate(options),
-                   .for_out = attention_out_.allocate(options),
-                   .for_gate_up = to_gate_up_.allocate(options),
-                   .for_down = down_.allocate(options)};
-  if (layer_ < job_.layers_keeping_inputs()) {
-    to_qkv_.keep_input(kept.for_qkv, fp8_type, /*outlives_forward=*/false);
-    attention_out_.keep_input(kept.for_out, fp8_type, /*outlives_forward=*/true);
-    to_gate_up_.keep_input(kept.for_gate_up, fp8_type, /*outlives_forward=*/false);
-    down_.keep_input(kept.for_down, fp8_type, /*outlives_forward=*/false);
+std::shared_ptr<Block::Activations> Block::allocate() const {
+  const AttentionSpec& attention = spec_.attention;
+  Activations kept{.mlp_input = NormInput(work_),
+                   .qkv = work_.matrix(attention.qkv_size()),
+                   .gate_up = work_.matrix(2 * spec_.mlp.intermediate_size),
+                   .for_qkv = to_qkv_.allocate(),
+                   .for_out = attention_out_.allocate(),
+                   .for_gate_up = to_gate_up_.allocate(),
+                   .for_down = down_.allocate()};
+  if (layer_ < work_.job.layers_keeping_inputs()) {
+    to_qkv_.keep_input(kept.for_qkv, /*outlives_forward=*/false);
+    attention_out_.keep_input(kept.for_out, /*outlives_forward=*/true);
+    to_gate_up_.keep_input(kept.for_gate_up, /*outlives_forward=*/false);
+    down_.keep_input(kept.for_down, /*outlives_forward=*/false);
   }
-  kept.rotated =
-      attention_.qk_norm ? matrix((attention_.heads + attention_.kv_heads) * attention_.head_dim) : kept.qkv;
+  kept.rotated = attention.qk_norm ? work_.matrix(attention.q_size() + attention.kv_size()) : kept.qkv;
   for (const HeadNorm& norm : head_norms_)
-    kept.head_rstd.push_back(token_matrix(job_, norm.heads, options.dtype(at::kFloat)).unsqueeze(2));
+    kept.head_rstd.push_back(work_.matrix(norm.heads, at::kFloat).unsqueeze(2));
   const auto [q, k, v] = split_heads(kept.rotated, kept.qkv);
   kept.attention = {.q = q, .k = k, .v = v};
   return std::make_shared<Activations>(std::move(kept));
 }
 
 Tensor Block::heads_of(const Tensor& matrix, int64_t first, int64_t count) const {
-  return matrix.view({matrix.size(0), -1, attention_.head_dim}).narrow(1, first, count);
+  return matrix.view({matrix.size(0), -1, spec_.attention.head_dim}).narrow(1, first, count);
 }
 
 std::array<Tensor, 3> Block::split_heads(const Tensor& queries_and_keys, const Tensor& qkv) const {
-  const auto by_sample = [&](const Tensor& heads) {
-    return heads.unflatten(0, {job_.batch_size, job_.seq_len});
-  };
-  return {by_sample(heads_of(queries_and_keys, 0, attention_.heads)),
-          by_sample(heads_of(queries_and_keys, attention_.heads, attention_.kv_heads)),
-          by_sample(heads_of(qkv, attention_.heads + attention_.kv_heads, attention_.kv_heads))};
+  const AttentionSpec& attention = spec_.attention;
+  const auto by_sample = [&](const Tensor& heads) { return heads.unflatten(0, {-1, work_.job.seq_len}); };
+  return {by_sample(heads_of(queries_and_keys, 0, attention.heads)),
+          by_sample(heads_of(queries_and_keys, attention.heads, attention.kv_heads)),
+          by_sample(heads_of(qkv, attention.heads + attention.kv_heads, attention.kv_heads))};
 }
 
-Rope Block::rotation(const Tensor& queries_and_keys, const BlockWorkspace& work, bool inverse) const {
-  return {{Operation::rope, layer_},
-          heads_of(queries_and_keys, 0, attention_.heads + attention_.kv_heads),
-          work.cos,
-          work.sin,
-          inverse};
+Rope Block::rotation(SiteKind kind, const Tensor& queries_and_keys, bool inverse) const {
+  const Tensor heads = heads_of(queries_and_keys, 0, spec_.attention.heads + spec_.attention.kv_heads);
+  return {{Operation::rope, layer_, kind}, heads, work_.rope[layer_].cos, work_.rope[layer_].sin, inverse};
 }
 
-const Tensor& Block::forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work) {
-  run_forward(ops, stream, work, work.branch);
+const Tensor& Block::forward(const Tensor& residual) {
+  attention_forward(SiteKind::primary, residual);
+  mlp_forward(SiteKind::primary, work_.sublayer_output);
   return kept_->mlp_input.values;
 }
 
-void Block::run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work, const Tensor& output) {
+void Block::backward(bool overwrite_weight_grads) {
+  if (kept_->layer != layer_) {
+    attention_forward(SiteKind::recomputed, {});
+    mlp_forward(SiteKind::recomputed, {});
+  }
+  mlp_backward(overwrite_weight_grads);
+  attention_backward(overwrite_weight_grads);
+}
+
+void Block::attention_forward(SiteKind kind, const Tensor& residual) {
   Activations& kept = *kept_;
   kept.layer = layer_;
-  const Tensor& attention_input = kept.for_qkv.input_or(work.normed);
-  attention_norm_.forward(ops.watched, stream, input_, work, attention_input);
-  to_qkv_.forward(ops, attention_input, kept.for_qkv, kept.qkv);
+  const Tensor& normed = kept.for_qkv.input_or(work_.normed);
+  attention_norm_.forward(kind, residual, input_, normed);
+  to_qkv_.forward(kind, normed, kept.for_qkv, kept.qkv);
   for (size_t i = 0; i < head_norms_.size(); ++i) {
     const HeadNorm& norm = head_norms_[i];
-    const auto part = [&](const Tensor& matrix) { return heads_of(matrix, norm.first_head, norm.heads); };
-    ops.watched.norm({.site = norm.site,
-                      .x = part(kept.qkv),
-                      .weight = norm.weight.value,
-                      .epsilon = job_.model.spec.norm_epsilon,
-                      .y = part(kept.rotated),
-                      .rstd = kept.head_rstd[i]});
+    backend_.call(RmsNorm{.site = norm.site.as(kind),
+                          .x = heads_of(kept.qkv, norm),
+                          .weight = norm.weight.value,
+                          .epsilon = work_.job.model.spec.norm_epsilon,
+                          .y = heads_of(kept.rotated, norm),
+                          .rstd = kept.head_rstd[i]});
   }
-  ops.watched.rope(rotation(kept.rotated, work, /*inverse=*/false));
-  kept.attention.site = {Operation::attention, layer_};
-  kept.attention.window = job_.window(layer_);
-  ops.watched.attention(kept.attention);
-  attention_out_.forward(ops, kept.attention.out, kept.for_out, work.branch);
-
-  const Tensor& mlp_input = kept.for_gate_up.input_or(work.normed);
-  mlp_norm_.forward(ops.watched, input_.values, kept.mlp_input, work, mlp_input);
-  to_gate_up_.forward(ops, mlp_input, kept.for_gate_up, kept.gate_up);
-  if (!output.defined() && !down_.has_adapters() && !kept.for_down.has_input()) return;
-  const Tensor& activated = kept.for_down.input_or(work.activated);
-  ops.watched.swiglu({{Operation::swiglu, layer_}, kept.gate_up, activated});
-  down_.forward(ops, activated, kept.for_down, output);
+  backend_.call(rotation(kind, kept.rotated, /*inverse=*/false));
+  kept.attention.site = {Operation::attention, layer_, kind};
+  kept.attention.window = work_.job.window(layer_);
+  // It is moved, so that the backend can free the last result before it makes the next.
+  kept.attention = backend_.call(std::move(kept.attention));
+  attention_out_.forward(kind, kept.attention.out, kept.for_out, work_.sublayer_output);
 }
 
-void Block::backward(PassOps ops, const BlockWorkspace& work, bool overwrite_weight_grads) {
-  if (kept_->layer != layer_) run_forward({ops.unwatched, ops.unwatched}, {}, work, {});
-  mlp_backward(ops, work, overwrite_weight_grads);
-  attention_backward(ops, work, overwrite_weight_grads);
-}
-
-void Block::mlp_backward(PassOps ops, const BlockWorkspace& work, bool overwrites) {
+void Block::mlp_forward(SiteKind kind, const Tensor& output) {
   const Activations& kept = *kept_;
-  const Site swiglu{Operation::swiglu, layer_};
-  if (down_.lacks_input(kept.for_down)) ops.unwatched.swiglu({swiglu, kept.gate_up, work.activated});
-  down_.backward(ops, kept.for_down.input_or(work.activated), kept.for_down,
-                 {work.d_stream, work.d_activated, work.d_low_rank, overwrites});
-  ops.watched.swiglu_backward({swiglu, work.d_activated, kept.gate_up});
-  if (to_gate_up_.lacks_input(kept.for_gate_up))
-    mlp_norm_.forward(ops.unwatched, {}, kept.mlp_input, work, work.normed);
-  to_gate_up_.backward(ops, kept.for_gate_up.input_or(work.normed), kept.for_gate_up,
-                       {kept.gate_up, work.d_normed, work.d_low_rank, overwrites});
-  mlp_norm_.backward(ops.watched, kept.mlp_input, work, /*accumulate=*/true);
+  const Tensor& normed = kept.for_gate_up.input_or(work_.normed);
+  mlp_norm_.forward(kind, input_.values, kept.mlp_input, normed);
+  to_gate_up_.forward(kind, normed, kept.for_gate_up, kept.gate_up);
+  if (!output.defined() && !down_.has_adapters() && !kept.for_down.has_input()) return;
+  const Tensor& activated = kept.for_down.input_or(work_.activated);
+  backend_.call(Swiglu{{Operation::swiglu, layer_, kind}, kept.gate_up, activated});
+  down_.forward(kind, activated, kept.for_down, output);
 }
 
-void Block::attention_backward(PassOps ops, const BlockWorkspace& work, bool overwrites) {
+void Block::mlp_backward(bool overwrites) {
+  const Activations& kept = *kept_;
+  const OpSite swiglu{Operation::swiglu, layer_};
+  if (down_.lacks_input(kept.for_down))
+    backend_.call(Swiglu{swiglu.as(SiteKind::recomputed), kept.gate_up, work_.activated});
+  down_.backward(kept.for_down.input_or(work_.activated), kept.for_down, work_.d_residual, work_.d_activated,
+                 overwrites);
+  backend_.call(SwigluBackward{swiglu, work_.d_activated, kept.gate_up});
+  if (to_gate_up_.lacks_input(kept.for_gate_up))
+    mlp_norm_.forward(SiteKind::recomputed, {}, kept.mlp_input, work_.normed);
+  to_gate_up_.backward(kept.for_gate_up.input_or(work_.normed), kept.for_gate_up, kept.gate_up,
+                       work_.d_normed, overwrites);
+  mlp_norm_.backward(kept.mlp_input, /*accumulate=*/true);
+}
+
+void Block::attention_backward(bool overwrites) {
   Activations& kept = *kept_;
-  attention_out_.backward(ops, kept.attention.out, kept.for_out,
-                          {work.d_stream, work.d_attention, work.d_low_rank, overwrites});
-  const Tensor& d_rotated = head_norms_.empty() ? work.d_qkv : work.d_normed_qk;
-  const auto [dq, dk, dv] = split_heads(d_rotated, work.d_qkv);
-  AttentionGradients found{work.d_attention, dq, dk, dv};
-  ops.watched.attention_backward(kept.attention, found);
-  Rope unrotation = rotation(d_rotated, work, /*inverse=*/true);
-  if (!found.dq.is_same(dq) || !found.dk.is_same(dk))
-    unrotation.sources = {found.dq.flatten(0, 1), found.dk.flatten(0, 1)};
-  ops.watched.rope(unrotation);
+  attention_out_.backward(kept.attention.out, kept.for_out, work_.d_residual, work_.d_attention, overwrites);
+  const Tensor& d_rotated = head_norms_.empty() ? work_.d_qkv : work_.d_normed_qk;
+  const auto [dq, dk, dv] = split_heads(d_rotated, work_.d_qkv);
+  kept.attention.site.kind = SiteKind::primary;
+  const AttentionBackward done =
+      backend_.call(AttentionBackward{std::move(kept.attention), work_.d_attention, dq, dk, dv});
+  kept.attention = done;
+  Rope unrotation = rotation(SiteKind::primary, d_rotated, /*inverse=*/true);
+  if (!done.dq.is_same(dq) || !done.dk.is_same(dk))
+    unrotation.sources = {done.dq.flatten(0, 1), done.dk.flatten(0, 1)};
+  backend_.call(std::move(unrotation));
   for (size_t i = 0; i < head_norms_.size(); ++i) {
     const HeadNorm& norm = head_norms_[i];
-    const auto part = [&](const Tensor& matrix) { return heads_of(matrix, norm.first_head, norm.heads); };
-    ops.watched.norm_backward({norm.site, part(d_rotated), part(kept.qkv), norm.weight.value,
-                               kept.head_rstd[i], part(work.d_qkv), false, work.grad_of(norm.weight)});
+    backend_.call(RmsNormBackward{norm.site, heads_of(d_rotated, norm), heads_of(kept.qkv, norm),
+                                  norm.weight.value, kept.head_rstd[i], heads_of(work_.d_qkv, norm), false,
+                                  work_.grad_of(norm.weight)});
   }
   if (to_qkv_.lacks_input(kept.for_qkv))
-    attention_norm_.forward(ops.unwatched, {}, input_, work, work.normed);
-  to_qkv_.backward(ops, kept.for_qkv.input_or(work.normed), kept.for_qkv,
-                   {work.d_qkv, work.d_normed, work.d_low_rank, overwrites});
-  attention_norm_.backward(ops.watched, input_, work, /*accumulate=*/true);
+    attention_norm_.forward(SiteKind::recomputed, {}, input_, work_.normed);
+  to_qkv_.backward(kept.for_qkv.input_or(work_.normed), kept.for_qkv, work_.d_qkv, work_.d_normed,
+                   overwrites);
+  attention_norm_.backward(input_, /*accumulate=*/true);
 }
 
 }  // namespace accelbench

@@ -4,30 +4,29 @@
 #include <memory>
 
 #include "engine/model/projection.hpp"
-#include "engine/model/workspace.hpp"
 
 namespace accelbench {
 
 class Block {
  public:
   /// With `shares_with`, it keeps only its input, and the rest of what it keeps is that block's.
-  Block(const Job& job, int64_t layer, const Stages& stages, const at::TensorOptions& options,
-        at::ScalarType fp8_type, const Block* shares_with);
+  Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const Block* shares_with);
 
   /// The first block's caller writes the embeddings here.
   const Tensor& input() const { return input_.values; }
 
-  /// The block's input is `stream` plus the workspace's branch, and so is its output with the stream that
-  /// it returns: each residual sum is left to the norm that reads it. The first block gets no `stream`.
-  const Tensor& forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work);
-  /// Turns the workspace's d_stream from the gradient of the output into that of the input. It first runs
+  /// The block's input is `residual` plus the workspace's sublayer output, and so is its output with the
+  /// residual that it returns: each add is left to the norm that reads it. The first block gets no
+  /// `residual`.
+  const Tensor& forward(const Tensor& residual);
+  /// Turns the workspace's d_residual from the gradient of the output into that of the input. It first runs
   /// forward again if another block has since used what they share.
-  void backward(PassOps ops, const BlockWorkspace& work, bool overwrite_weight_grads);
+  void backward(bool overwrite_weight_grads);
 
  private:
   /// The norm of each head of the queries, or of the keys.
   struct HeadNorm {
-    Site site;
+    OpSite site;
     Weight weight;
     int64_t first_head;
     int64_t heads;
@@ -47,23 +46,28 @@ class Block {
     SavedForBackward for_down;
   };
 
-  std::shared_ptr<Activations> allocate(const at::TensorOptions& options, at::ScalarType fp8_type) const;
+  std::shared_ptr<Activations> allocate() const;
+  void attention_forward(SiteKind kind, const Tensor& residual);
   /// With no `output` it stops as soon as the activations are there.
-  void run_forward(PassOps ops, const Tensor& stream, const BlockWorkspace& work, const Tensor& output);
-  void mlp_backward(PassOps ops, const BlockWorkspace& work, bool overwrites);
-  void attention_backward(PassOps ops, const BlockWorkspace& work, bool overwrites);
+  void mlp_forward(SiteKind kind, const Tensor& output);
+  void mlp_backward(bool overwrites);
+  void attention_backward(bool overwrites);
 
   /// A range of the heads of a matrix, as [tokens, heads, head_dim].
   Tensor heads_of(const Tensor& matrix, int64_t first, int64_t count) const;
+  Tensor heads_of(const Tensor& matrix, const HeadNorm& norm) const {
+    return heads_of(matrix, norm.first_head, norm.heads);
+  }
   /// Q and K of one matrix and V of another, as [batch, seq_len, heads, head_dim].
   std::array<Tensor, 3> split_heads(const Tensor& queries_and_keys, const Tensor& qkv) const;
-  Rope rotation(const Tensor& queries_and_keys, const BlockWorkspace& work, bool inverse) const;
+  Rope rotation(SiteKind kind, const Tensor& queries_and_keys, bool inverse) const;
 
-  const Job& job_;
+  const Workspace& work_;
+  Backend& backend_;
   int64_t layer_;
-  const AttentionSpec& attention_;
-  StreamNorm attention_norm_;
-  StreamNorm mlp_norm_;
+  const LayerSpec& spec_;
+  ResidualNorm attention_norm_;
+  ResidualNorm mlp_norm_;
   Projection to_qkv_;
   Projection attention_out_;
   Projection to_gate_up_;

@@ -2,43 +2,36 @@
 
 #include <ATen/ops/empty.h>
 
-#include "engine/ops/fp8_ops.hpp"
-
 namespace accelbench {
 
-Decoder::Decoder(const Job& job, Stages& stages, PassOps ops, const Runtime& runtime)
-    : stages_(stages),
-      ops_(ops),
-      head_stage_(stages.count() - 1),
-      options_(at::device(runtime.device).dtype(compute_type(job.execution.precision))),
-      padding_id_(job.model.spec.pad_token.value_or(-1)),
-      embedding_(stages.weight(0, Role::embedding)),
-      head_(stages.weight(head_stage_, job.model.spec.tied_embeddings ? Role::embedding : Role::head)),
-      work_(job, options_),
-      final_norm_{
-          {Operation::final_norm}, stages.weight(head_stage_, Role::final_norm), job.model.spec.norm_epsilon},
-      final_input_(job, options_),
+Decoder::Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runtime& runtime)
+    : units_(units),
+      head_unit_(units.count() - 1),
+      embedding_(units.weight(0, Role::embedding)),
+      head_(units.weight(head_unit_, job.model.spec.tied_embeddings ? Role::embedding : Role::head)),
+      work_(job, backend, runtime),
+      final_norm_{work_, {Operation::final_norm}, units.weight(head_unit_, Role::final_norm)},
+      final_input_(work_),
       logits_(at::empty({logit_chunk_tokens(job, runtime.has_gpu_kernels()), job.model.spec.vocab_size},
-                        options_)) {
+                        work_.options)) {
   blocks_.reserve(job.model.spec.depth());
   for (int64_t layer = 0; layer < job.model.spec.depth(); ++layer) {
     const bool shares = layer > 0 && layer < job.recomputed_layers();
-    blocks_.emplace_back(job, layer, stages, options_, fp8_value_type(runtime.has_fnuz_fp8),
-                         shares ? &blocks_.front() : nullptr);
+    blocks_.emplace_back(work_, units, layer, shares ? &blocks_.front() : nullptr);
   }
 }
 
 void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
   clock.enter(Phase::forward);
-  stages_.fetch(0, 1, clock);
-  ops_.watched.embedding({batch.ids, embedding_.value, blocks_.front().input()});
-  Tensor stream;
-  for (size_t stage = 1; stage < head_stage_; ++stage) {
-    stages_.fetch(stage, stage + 1, clock);
-    stream = blocks_[stage - 1].forward(ops_, stream, work_);
+  units_.fetch(0, 1, clock);
+  work_.backend.call(Embedding{{Operation::embedding}, batch.ids, embedding_.value, blocks_.front().input()});
+  Tensor residual;
+  for (size_t unit = 1; unit < head_unit_; ++unit) {
+    units_.fetch(unit, unit + 1, clock);
+    residual = blocks_[unit - 1].forward(residual);
   }
-  stages_.fetch(head_stage_, std::nullopt, clock);
-  final_norm_.forward(ops_.watched, stream, final_input_, work_, work_.normed);
+  units_.fetch(head_unit_, std::nullopt, clock);
+  final_norm_.forward(SiteKind::primary, residual, final_input_, work_.normed);
 }
 
 void Decoder::score(const MicroBatch& batch, const Tensor& grad_scale, bool overwrite_head_grad,
@@ -49,19 +42,18 @@ void Decoder::score(const MicroBatch& batch, const Tensor& grad_scale, bool over
     const auto chunk = [&](const Tensor& by_token) { return by_token.narrow(0, first, count); };
     const Tensor logits = logits_.narrow(0, 0, count);
     clock.enter(Phase::forward);
-    ops_.watched.linear({{Operation::head}, chunk(work_.normed), head_.value, {}, logits});
-    ops_.watched.cross_entropy({logits, chunk(batch.targets), grad_scale, chunk(batch.losses)});
+    work_.backend.call(Linear{{Operation::head}, chunk(work_.normed), head_.value, {}, logits});
+    work_.backend.call(
+        CrossEntropy{{Operation::loss}, logits, chunk(batch.targets), grad_scale, chunk(batch.losses)});
     if (!grad_scale.defined()) continue;
     clock.enter(Phase::backward);
-    ops_.watched.linear_backward({{Operation::head},
-                                  logits,
-                                  chunk(work_.normed),
-                                  head_.value,
-                                  chunk(work_.d_normed),
-                                  head_.grad,
-                                  {},
-                                  /*accumulate_dx=*/false,
-                                  overwrite_head_grad && first == 0});
+    work_.backend.call(LinearBackward{.site = {Operation::head},
+                                      .dy = logits,
+                                      .x = chunk(work_.normed),
+                                      .weight = head_.value,
+                                      .dx = chunk(work_.d_normed),
+                                      .weight_grad = head_.grad,
+                                      .overwrite_weight_grad = overwrite_head_grad && first == 0});
   }
 }
 
@@ -73,22 +65,23 @@ void Decoder::evaluate(const MicroBatch& batch) {
 
 void Decoder::train(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock) {
   forward(batch, clock);
-  score(batch, grad_scale, stages_.open_gradients(head_stage_, batch.place, clock), clock);
-  final_norm_.backward(ops_.watched, final_input_, work_, /*accumulate=*/false);
-  stages_.close_gradients(head_stage_, batch.place);
+  score(batch, grad_scale, units_.open_gradients(head_unit_, batch.place, clock), clock);
+  final_norm_.backward(final_input_, /*accumulate=*/false);
+  units_.close_gradients(head_unit_, batch.place);
 
-  for (size_t stage = head_stage_ - 1; stage > 0; --stage) {
+  for (size_t unit = head_unit_ - 1; unit > 0; --unit) {
     // The embedding's backward pass reads no weights, so only another micro-batch needs them.
-    stages_.fetch(stage, stage > 1 || !batch.place.is_last ? std::optional(stage - 1) : std::nullopt, clock);
-    blocks_[stage - 1].backward(ops_, work_, stages_.open_gradients(stage, batch.place, clock));
-    stages_.close_gradients(stage, batch.place);
+    units_.fetch(unit, unit > 1 || !batch.place.is_last ? std::optional(unit - 1) : std::nullopt, clock);
+    blocks_[unit - 1].backward(units_.open_gradients(unit, batch.place, clock));
+    units_.close_gradients(unit, batch.place);
   }
 
   if (!embedding_.grad.defined()) return;
-  stages_.open_gradients(0, batch.place, clock);
-  ops_.watched.embedding_backward(
-      {batch.sorted_ids, batch.positions, work_.d_stream, padding_id_, embedding_.grad});
-  stages_.close_gradients(0, batch.place);
+  units_.open_gradients(0, batch.place, clock);
+  const OpSite site{Operation::embedding};
+  work_.backend.call(EmbeddingBackward{site, batch.sorted_ids, batch.positions, work_.d_residual,
+                                       work_.job.model.spec.pad_token.value_or(-1), embedding_.grad});
+  units_.close_gradients(0, batch.place);
 }
 
 }  // namespace accelbench

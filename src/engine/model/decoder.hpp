@@ -17,10 +17,10 @@ struct MicroBatch {
 
 class Decoder {
  public:
-  Decoder(const Job& job, Stages& stages, PassOps ops, const Runtime& runtime);
+  Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runtime& runtime);
 
   void evaluate(const MicroBatch& batch);
-  /// Also hands the stages the gradient of grad_scale times the sum of the losses.
+  /// Also hands the units the gradient of grad_scale times the sum of the losses.
   void train(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock);
 
  private:
@@ -29,16 +29,13 @@ class Decoder {
   /// The logits exist one chunk at a time, so with a `grad_scale` the head's backward pass happens here too.
   void score(const MicroBatch& batch, const Tensor& grad_scale, bool overwrite_head_grad, PhaseClock& clock);
 
-  Stages& stages_;
-  PassOps ops_;
-  size_t head_stage_;
-  at::TensorOptions options_;
-  int64_t padding_id_;
+  FsdpUnits& units_;
+  size_t head_unit_;
   Weight embedding_;
   Weight head_;
-  BlockWorkspace work_;
-  std::vector<Block> blocks_;  ///< block i is stage i + 1
-  StreamNorm final_norm_;
+  Workspace work_;
+  std::vector<Block> blocks_;  ///< block i is unit i + 1
+  ResidualNorm final_norm_;
   NormInput final_input_;
   Tensor logits_;
 };

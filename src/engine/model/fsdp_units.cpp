@@ -27,8 +27,8 @@ std::vector<Tensor> outside_matrices(const GroupLayout& layout, const Tensor& fl
 
 }  // namespace
 
-Stages::Stages(const JobLayout& layout, const std::vector<ParameterGroup>& groups, const Execution& execution,
-               Mesh mesh)
+FsdpUnits::FsdpUnits(const JobLayout& layout, const std::vector<ParameterGroup>& groups,
+                     const Execution& execution, Mesh mesh)
     : mesh_(std::move(mesh)) {
   const at::TensorOptions options = groups.front().master.options();
   std::vector<Weight> buffers;
@@ -38,14 +38,14 @@ Stages::Stages(const JobLayout& layout, const std::vector<ParameterGroup>& group
          at::zeros({elements.gradients},
                    options.dtype(execution.scattered_bytes() == 4 ? at::kFloat : at::kBFloat16))});
   }
-  for (size_t stage = 0; stage < layout.stages.size(); ++stage) {
-    Weight rest = buffers[stage % JobLayout::kSlots];
-    std::vector<Binding>& bindings = stages_.emplace_back();
-    for (const size_t index : layout.stages[stage]) {
+  for (size_t unit = 0; unit < layout.units.size(); ++unit) {
+    Weight rest = buffers[unit % JobLayout::kSlots];
+    std::vector<Binding>& bindings = units_.emplace_back();
+    for (const size_t index : layout.units[unit]) {
       const ParameterGroup& group = groups[index];
-      const bool is_first_use = stage > 0 || layout.stages.back().back() != 0;
+      const bool is_first_use = unit > 0 || layout.units.back().back() != 0;
       Binding& binding = bindings.emplace_back(
-          Binding{&group, group.multiplied(), group.grad, is_first_use, index != 0 || stage == 0});
+          Binding{&group, group.multiplied(), group.grad, is_first_use, index != 0 || unit == 0});
       const auto take = [&](Tensor& from) {
         return std::exchange(from, from.slice(0, layout.padded_elements(index)))
             .narrow(0, 0, layout.padded_elements(index));
@@ -54,14 +54,14 @@ Stages::Stages(const JobLayout& layout, const std::vector<ParameterGroup>& group
       if (!group.grad.defined()) continue;
       if (is_sharded()) binding.grads = take(rest.grad);
       binding.cleared =
-          stage == 0 ? std::vector{binding.grads} : outside_matrices(group.layout, binding.grads);
+          unit == 0 ? std::vector{binding.grads} : outside_matrices(group.layout, binding.grads);
     }
   }
 }
 
-std::vector<Weight> Stages::weights(size_t stage, Role role, Part part) const {
+std::vector<Weight> FsdpUnits::weights(size_t unit, Role role, Part part) const {
   std::vector<Weight> found;
-  for (const Binding& binding : stages_[stage]) {
+  for (const Binding& binding : units_[unit]) {
     for (const TensorSpec& tensor : fused_tensors(binding.group->layout)) {
       if (tensor.role != role || tensor.part != part) continue;
       const Tensor grad = view_of(tensor, binding.grads);
@@ -75,37 +75,37 @@ std::vector<Weight> Stages::weights(size_t stage, Role role, Part part) const {
   return found;
 }
 
-Weight Stages::weight(size_t stage, Role role, Part part) const {
-  const std::vector<Weight> found = weights(stage, role, part);
+Weight FsdpUnits::weight(size_t unit, Role role, Part part) const {
+  const std::vector<Weight> found = weights(unit, role, part);
   return found.empty() ? Weight() : found.front();
 }
 
-void Stages::start_gather(size_t stage, PhaseClock& clock) {
-  Slot& slot = slot_of(stage);
-  if (std::exchange(slot.stage, stage) == stage) return;
+void FsdpUnits::start_gather(size_t unit, PhaseClock& clock) {
+  Slot& slot = slot_of(unit);
+  if (std::exchange(slot.unit, unit) == unit) return;
   wait_for_all(slot.gathers, clock);
-  for (const Binding& binding : stages_[stage]) {
+  for (const Binding& binding : units_[unit]) {
     mesh_.shards->share(binding.values, mesh_.shards->rank()).copy_(binding.group->master);
     slot.gathers.push_back(mesh_.shards->all_gather(binding.values));
   }
 }
 
-void Stages::fetch(size_t stage, std::optional<size_t> next, PhaseClock& clock) {
+void FsdpUnits::fetch(size_t unit, std::optional<size_t> next, PhaseClock& clock) {
   if (!is_sharded()) return;
-  start_gather(stage, clock);
+  start_gather(unit, clock);
   if (next) start_gather(*next, clock);
-  wait_for_all(slot_of(stage).gathers, clock);
+  wait_for_all(slot_of(unit).gathers, clock);
 }
 
-void Stages::forget_fetched() {
-  for (Slot& slot : slots_) slot.stage.reset();
+void FsdpUnits::forget_fetched() {
+  for (Slot& slot : slots_) slot.unit.reset();
 }
 
-void Stages::sum_replicas(const ParameterGroup& group) {
+void FsdpUnits::sum_replicas(const ParameterGroup& group) {
   if (mesh_.replicas->size() > 1) replica_sums_.push_back(mesh_.replicas->all_reduce(group.grad));
 }
 
-void Stages::collect_reductions(Slot& slot, PhaseClock& clock) {
+void FsdpUnits::collect_reductions(Slot& slot, PhaseClock& clock) {
   for (const Reduction& reduction : std::exchange(slot.reductions, {})) {
     clock.wait(reduction.pending);
     const ParameterGroup& group = *reduction.binding->group;
@@ -115,31 +115,31 @@ void Stages::collect_reductions(Slot& slot, PhaseClock& clock) {
   }
 }
 
-bool Stages::open_gradients(size_t stage, BatchPlace place, PhaseClock& clock) {
+bool FsdpUnits::open_gradients(size_t unit, BatchPlace place, PhaseClock& clock) {
   if (!is_sharded() && !place.is_first) return false;
-  collect_reductions(slot_of(stage), clock);
-  for (const Binding& binding : stages_[stage]) {
+  collect_reductions(slot_of(unit), clock);
+  for (const Binding& binding : units_[unit]) {
     if (!is_sharded() && !binding.is_first_use) continue;
     for (const Tensor& part : binding.cleared) part.zero_();
   }
   return true;
 }
 
-void Stages::close_gradients(size_t stage, BatchPlace place) {
-  for (const Binding& binding : stages_[stage]) {
+void FsdpUnits::close_gradients(size_t unit, BatchPlace place) {
+  for (const Binding& binding : units_[unit]) {
     if (!binding.grads.defined()) continue;
     const bool completes = place.is_last && binding.is_last_use;
     if (is_sharded()) {
-      slot_of(stage).reductions.push_back({&binding, mesh_.shards->reduce_scatter(binding.grads),
-                                           place.is_first && binding.is_first_use, completes});
+      slot_of(unit).reductions.push_back({&binding, mesh_.shards->reduce_scatter(binding.grads),
+                                          place.is_first && binding.is_first_use, completes});
     } else if (completes) {
       sum_replicas(*binding.group);
     }
   }
 }
 
-void Stages::finish_gradients(PhaseClock& clock) {
-  // A backward pass ends with stages 1 and 0.
+void FsdpUnits::finish_gradients(PhaseClock& clock) {
+  // A backward pass ends with units 1 and 0.
   collect_reductions(slot_of(1), clock);
   collect_reductions(slot_of(0), clock);
   wait_for_all(replica_sums_, clock);

@@ -1,6 +1,7 @@
-// Brings each stage's whole weights to the model in time, and takes its gradients to the ranks that own them.
+// Brings each FSDP unit's whole weights to the model in time, and takes its gradients to the ranks that own
+// them. The units are the embedding, each block with its adapters, and the head.
 //
-// Unsharded, the model works on the groups' own buffers. Sharded, stage s has slot s % 2, so its views never
+// Unsharded, the model works on the groups' own buffers. Sharded, unit u has slot u % 2, so its views never
 // move.
 #pragma once
 
@@ -27,31 +28,31 @@ struct BatchPlace {
   bool is_last = true;
 };
 
-class Stages {
+class FsdpUnits {
  public:
-  Stages(const JobLayout& layout, const std::vector<ParameterGroup>& groups, const Execution& execution,
-         Mesh mesh);
+  FsdpUnits(const JobLayout& layout, const std::vector<ParameterGroup>& groups, const Execution& execution,
+            Mesh mesh);
 
-  size_t count() const { return stages_.size(); }
+  size_t count() const { return units_.size(); }
   /// There are several only of Part::adapter_b.
-  std::vector<Weight> weights(size_t stage, Role role, Part part) const;
-  Weight weight(size_t stage, Role role, Part part = Part::model) const;
+  std::vector<Weight> weights(size_t unit, Role role, Part part) const;
+  Weight weight(size_t unit, Role role, Part part = Part::model) const;
 
-  /// Makes a stage's values readable, and starts on those of `next`, a neighbour, in the other slot.
-  void fetch(size_t stage, std::optional<size_t> next, PhaseClock& clock);
+  /// Makes a unit's values readable, and starts on those of `next`, a neighbour, in the other slot.
+  void fetch(size_t unit, std::optional<size_t> next, PhaseClock& clock);
   /// After the weights have changed.
   void forget_fetched();
 
-  /// A stage's gradients may be added to between these two. The first returns true if those that a GEMM makes
+  /// A unit's gradients may be added to between these two. The first returns true if those that a GEMM makes
   /// hold nothing yet, and must be overwritten, which spares clearing and reading them. Replicas are summed
   /// after a step's last micro-batch.
-  bool open_gradients(size_t stage, BatchPlace place, PhaseClock& clock);
-  void close_gradients(size_t stage, BatchPlace place);
+  bool open_gradients(size_t unit, BatchPlace place, PhaseClock& clock);
+  void close_gradients(size_t unit, BatchPlace place);
   /// Afterwards each group's `grad` is its shard of the whole job's gradient.
   void finish_gradients(PhaseClock& clock);
 
  private:
-  /// One group within a stage, whole.
+  /// One group within a unit, whole.
   struct Binding {
     const ParameterGroup* group;
     Tensor values;
@@ -67,19 +68,19 @@ class Stages {
     bool completes_shard;
   };
   struct Slot {
-    std::optional<size_t> stage;
+    std::optional<size_t> unit;
     std::vector<Pending> gathers;
     std::vector<Reduction> reductions;
   };
 
   bool is_sharded() const { return mesh_.shards->size() > 1; }
-  Slot& slot_of(size_t stage) { return slots_[stage % JobLayout::kSlots]; }
-  void start_gather(size_t stage, PhaseClock& clock);
+  Slot& slot_of(size_t unit) { return slots_[unit % JobLayout::kSlots]; }
+  void start_gather(size_t unit, PhaseClock& clock);
   void collect_reductions(Slot& slot, PhaseClock& clock);
   void sum_replicas(const ParameterGroup& group);
 
   Mesh mesh_;
-  std::vector<std::vector<Binding>> stages_;
+  std::vector<std::vector<Binding>> units_;
   std::array<Slot, JobLayout::kSlots> slots_;
   std::vector<Pending> replica_sums_;
 };

@@ -15,10 +15,10 @@ kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
           .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(OptimiserSettings::kBeta2)))};
 }
 
-void sum_gradient_squares(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& squares,
+void sum_gradient_squares(Backend& backend, const std::vector<ParameterGroup>& groups, const Tensor& squares,
                           Tensor total) {
   for (int64_t i = 0; i < std::ssize(groups); ++i) {
-    if (!groups[i].layout.is_frozen) ops.sum_squares(groups[i].grad, squares[i]);
+    if (!groups[i].layout.is_frozen) backend.call(SumSquares{groups[i].site(), groups[i].grad, squares[i]});
   }
   at::sum_out(total, squares, at::IntArrayRef{0}, /*keepdim=*/false, at::kDouble);
 }
@@ -29,20 +29,20 @@ Tensor clip_factor(const Tensor& norm, double clip_grad) {
       .to(at::kFloat);
 }
 
-void apply_update(Ops& ops, const std::vector<ParameterGroup>& groups, const Tensor& factors,
+void apply_update(Backend& backend, const std::vector<ParameterGroup>& groups, const Tensor& factors,
                   const Tensor& clip, WeightSketches* sketches) {
   for (const ParameterGroup& group : groups) {
     if (group.layout.is_frozen) continue;
     const auto update = [&] {
-      ops.adamw({group.master, group.grad, group.first_moment, group.second_moment,
-                 group.fp8.empty() ? group.bf16_copy : Tensor(), factors, clip});
+      backend.call(AdamW{group.site(), group.master, group.grad, group.first_moment, group.second_moment,
+                         group.fp8.empty() ? group.bf16_copy : Tensor(), factors, clip});
     };
     if (sketches != nullptr) {
       sketches->add_update(group, update);
     } else {
       update();
     }
-    if (!group.fp8.empty()) refresh_copies(group, ops);
+    if (!group.fp8.empty()) refresh_copies(group, backend);
   }
 }
 

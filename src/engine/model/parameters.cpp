@@ -6,27 +6,27 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/ops/fp8_ops.hpp"
 #include "kernels/element.hpp"
 #include "util/digest.hpp"
 
 namespace accelbench {
 namespace {
 
-void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Ops& ops) {
+void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Backend& backend) {
   const ModelSpec& model = job.model.spec;
   const TensorSpec& tensor = *piece.tensor;
   if (tensor.init != Init::random) {
     values.fill_(tensor.init == Init::ones ? 1 : 0);
     return;
   }
-  const int64_t width = tensor.shape.back();
+  const int64_t columns = tensor.shape.back();
   // PEFT draws A with this variance.
   const double stddev =
-      tensor.part == Part::model ? model.init_stddev : 1 / std::sqrt(3 * static_cast<double>(width));
-  ops.fill_weights({values, kernels::random_bits(hash_text(tensor.name), job.seed), piece.first, stddev});
+      tensor.part == Part::model ? model.init_stddev : 1 / std::sqrt(3 * static_cast<double>(columns));
+  backend.call(
+      FillWeights{{}, values, kernels::random_bits(hash_text(tensor.name), job.seed), piece.first, stddev});
   if (tensor.role != Role::embedding || !model.pad_token) return;
-  const auto place_of_row = [&](int64_t row) { return std::max<int64_t>(row * width - piece.first, 0); };
+  const auto place_of_row = [&](int64_t row) { return std::max<int64_t>(row * columns - piece.first, 0); };
   values.slice(0, place_of_row(*model.pad_token), place_of_row(*model.pad_token + 1)).zero_();
 }
 
@@ -98,12 +98,12 @@ std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precisi
         group.bf16_copy = zeros(at::kBFloat16);
     }
     if (precision == Precision::fp8 && layout.shards == 1)
-      group.fp8 = fp8_weights_of(group, fp8_value_type(runtime.has_fnuz_fp8));
+      group.fp8 = fp8_weights_of(group, runtime.fp8.values);
   }
   return groups;
 }
 
-void refresh_copies(const ParameterGroup& group, Ops& ops) {
+void refresh_copies(const ParameterGroup& group, Backend& backend) {
   if (group.fp8.empty()) {
     if (group.bf16_copy.defined()) group.bf16_copy.copy_(group.master);
     return;
@@ -112,25 +112,27 @@ void refresh_copies(const ParameterGroup& group, Ops& ops) {
     const Tensor values = view_of(tensor, group.master);
     if (const auto found = group.fp8.find(tensor.role); found != group.fp8.end()) {
       const auto& [plain, transposed, scale] = found->second;
-      ops.quantise({group.layout.is_frozen ? values.clone() : values, plain, transposed, scale});
+      backend.call(
+          Quantise{group.site(), group.layout.is_frozen ? values.clone() : values, plain, transposed, scale});
     } else if (group.bf16_copy.defined()) {
       view_of(tensor, group.bf16_copy).copy_(values);
     }
   }
 }
 
-void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained, Ops& ops) {
+void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained,
+                Backend& backend) {
   for (const Piece& piece : group.pieces()) {
     const Tensor values = piece.in(group.master);
     if (pretrained == nullptr || piece.tensor->part != Part::model) {
-      seed_piece(job, piece, values, ops);
+      seed_piece(job, piece, values, backend);
       continue;
     }
     pretrained->read(*piece.tensor, piece.first, piece.count, [&](int64_t first, std::span<float> part) {
       copy_values(values, first - piece.first, part);
     });
   }
-  refresh_copies(group, ops);
+  refresh_copies(group, backend);
 }
 
 void copy_values(const Tensor& flat, int64_t first, std::span<float> values) {

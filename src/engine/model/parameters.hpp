@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "data/pretrained_weights.hpp"
-#include "engine/ops/ops.hpp"
+#include "engine/ops/backend.hpp"
 #include "engine/runtime.hpp"
 #include "job/job_layout.hpp"
 
@@ -54,6 +54,8 @@ struct ParameterGroup {
   std::vector<Tensor> buffers() const;
   /// The buffer that an unsharded model computes with.
   const Tensor& multiplied() const { return bf16_copy.defined() ? bf16_copy : master; }
+  /// Of the operations that update it.
+  OpSite site() const { return {Operation::adamw, layout.layer}; }
 
   GroupLayout layout;
   int64_t first;  ///< where the shard starts in the group
@@ -72,11 +74,12 @@ std::vector<ParameterGroup> allocate_parameters(const JobLayout& layout, Precisi
 
 /// Brings the bf16 or fp8 copies in line with the master weights. A frozen group's fp8 copies take the place
 /// of those, so it is called once after they are written.
-void refresh_copies(const ParameterGroup& group, Ops& ops);
+void refresh_copies(const ParameterGroup& group, Backend& backend);
 
 /// Reads or seeds the shard's weights, and nothing beyond it. Null `pretrained` means seeded, as adapters
 /// always are.
-void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained, Ops& ops);
+void initialise(const ParameterGroup& group, const Job& job, const PretrainedWeights* pretrained,
+                Backend& backend);
 
 /// Copies host values into a part of a flat tensor, of any type and device.
 void copy_values(const Tensor& flat, int64_t first, std::span<float> values);

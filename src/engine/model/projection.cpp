@@ -2,100 +2,80 @@
 
 #include <ATen/ops/empty.h>
 
-#include "engine/model/workspace.hpp"
-
 namespace accelbench {
-namespace {
 
-Tensor outputs_of(const Weight& up, const Tensor& matrix) {
-  return matrix.narrow(1, up.first_output, up.value.size(0));
-}
-
-Tensor ranks_of(const std::vector<Weight>& ups, size_t adapter, const Tensor& low_rank) {
-  const int64_t rank = ups[adapter].value.size(1);
-  return low_rank.narrow(1, static_cast<int64_t>(adapter) * rank, rank);
-}
-
-}  // namespace
-
-Projection::Projection(const Job& job, const Stages& stages, Site site, Role role, Role bias_role)
-    : job_(job),
+Projection::Projection(const Workspace& work, const FsdpUnits& units, OpSite site, Role role, Role bias_role)
+    : work_(work),
       site_(site),
-      weight_(stages.weight(site.layer + 1, role)),
-      bias_(stages.weight(site.layer + 1, bias_role)),
-      down_(stages.weight(site.layer + 1, role, Part::adapter_a)),
-      ups_(stages.weights(site.layer + 1, role, Part::adapter_b)) {}
+      weight_(units.weight(site.layer + 1, role)),
+      bias_(units.weight(site.layer + 1, bias_role)),
+      lora_a_(units.weight(site.layer + 1, role, Part::adapter_a)),
+      lora_b_(units.weights(site.layer + 1, role, Part::adapter_b)) {}
 
-SavedForBackward Projection::allocate(const at::TensorOptions& options) const {
-  return {.low_rank = token_matrix(job_, has_adapters() ? down_.value.size(0) : 0, options)};
+Tensor Projection::outputs_of(size_t adapter, const Tensor& matrix) const {
+  return matrix.narrow(1, lora_b_[adapter].first_output, lora_b_[adapter].value.size(0));
 }
 
-void Projection::keep_input(SavedForBackward& saved, at::ScalarType fp8_type, bool outlives_forward) const {
+Tensor Projection::ranks_of(size_t adapter, const Tensor& low_rank) const {
+  return low_rank.narrow(1, static_cast<int64_t>(adapter) * work_.job.lora->rank, work_.job.lora->rank);
+}
+
+void Projection::keep_input(SavedForBackward& saved, bool outlives_forward) const {
   if (!lacks_input(saved)) return;
-  const at::TensorOptions options = saved.low_rank.options();
-  const int64_t width = weight_.value.size(1);
-  if (job_.execution.precision == Precision::fp8 && weight_.grad.defined()) {
-    saved.x_transposed = at::empty({width, job_.micro_batch_tokens()}, options.dtype(fp8_type));
-    saved.x_scale = at::empty({}, options.dtype(at::kFloat));
+  const int64_t inputs = weight_.value.size(1);
+  if (work_.job.execution.precision == Precision::fp8 && weight_.grad.defined()) {
+    saved.x_transposed = work_.matrix(inputs, work_.fp8_type).view({inputs, -1});
+    saved.x_scale = at::empty({}, work_.options.dtype(at::kFloat));
   } else if (!outlives_forward) {
-    saved.x = token_matrix(job_, width, options);
+    saved.x = work_.matrix(inputs);
   }
 }
 
-// The adapters' products name no layer, which keeps them out of fp8.
-void Projection::forward(PassOps ops, const Tensor& x, const SavedForBackward& saved, const Tensor& y) const {
+void Projection::forward(SiteKind kind, const Tensor& x, const SavedForBackward& saved,
+                         const Tensor& y) const {
+  Backend& backend = work_.backend;
   if (y.defined()) {
-    ops.watched.linear({site_, x, weight_.value, bias_.value, y, /*accumulate=*/false, weight_.scale,
+    backend.call(Linear{site_.as(kind), x, weight_.value, bias_.value, y, /*accumulate=*/false, weight_.scale,
                         saved.x_transposed, saved.x_scale});
   } else if (saved.x_transposed.defined()) {
-    ops.unwatched.quantise({x, {}, saved.x_transposed, saved.x_scale});
+    backend.call(Quantise{site_.as(kind), x, {}, saved.x_transposed, saved.x_scale});
   }
   if (!has_adapters()) return;
-  const Site site{site_.operation};
-  ops.unwatched.linear({site, x, down_.value, {}, saved.low_rank});
-  saved.low_rank.mul_(job_.lora->scale());
-  for (size_t i = 0; y.defined() && i < ups_.size(); ++i) {
-    ops.unwatched.linear({site,
-                          ranks_of(ups_, i, saved.low_rank),
-                          ups_[i].value,
-                          {},
-                          outputs_of(ups_[i], y),
-                          /*accumulate=*/true});
+  const OpSite site = site_.as(SiteKind::adapter);
+  backend.call(Linear{site, x, lora_a_.value, {}, saved.low_rank});
+  backend.call(Scale{site, saved.low_rank, work_.job.lora->scale()});
+  for (size_t i = 0; y.defined() && i < lora_b_.size(); ++i) {
+    const Tensor low_rank = ranks_of(i, saved.low_rank);
+    backend.call(Linear{site, low_rank, lora_b_[i].value, {}, outputs_of(i, y), /*accumulate=*/true});
   }
 }
 
-void Projection::backward(PassOps ops, const Tensor& x, const SavedForBackward& saved,
-                          const ProjectionGradients& gradients) const {
-  const auto& [dy, dx, scratch, overwrites] = gradients;
-  ops.watched.linear_backward(
-      {.site = site_,
-       .dy = dy,
-       .x = saved.x_transposed.defined() ? saved.x_transposed.t() : x,
-       .weight = weight_.transposed.defined() ? weight_.transposed.t() : weight_.value,
-       .dx = dx,
-       .weight_grad = weight_.grad,
-       .bias_grad = bias_.grad,
-       .overwrite_weight_grad = overwrites,
-       .weight_scale = weight_.scale,
-       .x_scale = saved.x_scale});
+void Projection::backward(const Tensor& x, const SavedForBackward& saved, const Tensor& dy, const Tensor& dx,
+                          bool overwrite_weight_grads) const {
+  Backend& backend = work_.backend;
+  backend.call(LinearBackward{.site = site_,
+                              .dy = dy,
+                              .x = saved.x_transposed.defined() ? saved.x_transposed.t() : x,
+                              .weight = weight_.transposed.defined() ? weight_.transposed.t() : weight_.value,
+                              .dx = dx,
+                              .weight_grad = weight_.grad,
+                              .bias_grad = bias_.grad,
+                              .overwrite_weight_grad = overwrite_weight_grads,
+                              .weight_scale = weight_.scale,
+                              .x_scale = saved.x_scale});
   if (!has_adapters()) return;
-  const Site site{site_.operation};
+  const OpSite site = site_.as(SiteKind::adapter);
+  const auto through = [&](const Weight& matrix, const Tensor& input, const Tensor& d_output,
+                           const Tensor& d_input, bool adds) {
+    backend.call(LinearBackward{
+        site, d_output, input, matrix.value, d_input, matrix.grad, {}, adds, overwrite_weight_grads});
+  };
   const Tensor& low_rank = saved.low_rank;
-  const Tensor d_low_rank = scratch.view(-1).narrow(0, 0, low_rank.numel()).view(low_rank.sizes());
-  for (size_t i = 0; i < ups_.size(); ++i) {
-    ops.unwatched.linear_backward({site,
-                                   outputs_of(ups_[i], dy),
-                                   ranks_of(ups_, i, low_rank),
-                                   ups_[i].value,
-                                   ranks_of(ups_, i, d_low_rank),
-                                   ups_[i].grad,
-                                   {},
-                                   /*accumulate_dx=*/false,
-                                   overwrites});
-  }
-  d_low_rank.mul_(job_.lora->scale());
-  ops.unwatched.linear_backward(
-      {site, d_low_rank, x, down_.value, dx, down_.grad, {}, /*accumulate_dx=*/true, overwrites});
+  const Tensor d_low_rank = work_.d_low_rank.view(-1).narrow(0, 0, low_rank.numel()).view(low_rank.sizes());
+  for (size_t i = 0; i < lora_b_.size(); ++i)
+    through(lora_b_[i], ranks_of(i, low_rank), outputs_of(i, dy), ranks_of(i, d_low_rank), /*adds=*/false);
+  backend.call(Scale{site, d_low_rank, work_.job.lora->scale()});
+  through(lora_a_, x, d_low_rank, dx, /*adds=*/true);
 }
 
 }  // namespace accelbench

@@ -1,16 +1,9 @@
 // A linear layer of a block, with its LoRA adapters if it has any.
 #pragma once
 
-#include "engine/model/fsdp_units.hpp"
+#include "engine/model/workspace.hpp"
 
 namespace accelbench {
-
-/// The Ops of a pass. What only helps to compute a tensor, or computes it again, is kept from the
-/// fingerprint.
-struct PassOps {
-  Ops& watched;
-  Ops& unwatched;
-};
 
 /// What a projection's forward pass leaves for its backward pass.
 struct SavedForBackward {
@@ -24,41 +17,38 @@ struct SavedForBackward {
   Tensor x_scale;
 };
 
-/// The buffers of a backward pass.
-struct ProjectionGradients {
-  Tensor dy;
-  Tensor dx;       ///< overwritten
-  Tensor scratch;  ///< as large as the saved `low_rank`, or more
-  bool overwrite_weight_grads;
-};
-
 class Projection {
  public:
-  Projection(const Job& job, const Stages& stages, Site site, Role role, Role bias_role);
+  Projection(const Workspace& work, const FsdpUnits& units, OpSite site, Role role, Role bias_role);
 
-  bool has_adapters() const { return down_.value.defined(); }
+  bool has_adapters() const { return lora_a_.value.defined(); }
   /// Whether backward() must be given `x`.
   bool lacks_input(const SavedForBackward& saved) const {
     return (weight_.grad.defined() || has_adapters()) && !saved.has_input();
   }
 
-  SavedForBackward allocate(const at::TensorOptions& options) const;
-  /// Gives `saved` room for the input, if backward() reads that: in `fp8_type` where it is multiplied so, and
+  SavedForBackward allocate() const { return {work_.matrix(has_adapters() ? lora_a_.value.size(0) : 0)}; }
+  /// Gives `saved` room for the input, if backward() reads that: in fp8 where it is multiplied so, and
   /// otherwise as it is, unless it `outlives_forward` anyway.
-  void keep_input(SavedForBackward& saved, at::ScalarType fp8_type, bool outlives_forward) const;
+  void keep_input(SavedForBackward& saved, bool outlives_forward) const;
 
   /// With no `y` it only fills `saved`.
-  void forward(PassOps ops, const Tensor& x, const SavedForBackward& saved, const Tensor& y) const;
-  void backward(PassOps ops, const Tensor& x, const SavedForBackward& saved,
-                const ProjectionGradients& gradients) const;
+  void forward(SiteKind kind, const Tensor& x, const SavedForBackward& saved, const Tensor& y) const;
+  /// Overwrites `dx`.
+  void backward(const Tensor& x, const SavedForBackward& saved, const Tensor& dy, const Tensor& dx,
+                bool overwrite_weight_grads) const;
 
  private:
-  const Job& job_;
-  Site site_;
+  /// The columns of one adapter's B matrix, among those of the output and among the low-rank ones.
+  Tensor outputs_of(size_t adapter, const Tensor& matrix) const;
+  Tensor ranks_of(size_t adapter, const Tensor& low_rank) const;
+
+  const Workspace& work_;
+  OpSite site_;
   Weight weight_;
   Weight bias_;
-  Weight down_;              ///< the A matrices, one above the other
-  std::vector<Weight> ups_;  ///< the B matrices
+  Weight lora_a_;  ///< the A matrices, one above the other
+  std::vector<Weight> lora_b_;
 };
 
 }  // namespace accelbench

@@ -18,7 +18,7 @@ constexpr std::array<std::pair<const char*, Tensor ParameterGroup::*>, 3> kSaved
      {"exp_avg", &ParameterGroup::first_moment},
      {"exp_avg_sq", &ParameterGroup::second_moment}}};
 
-std::string_view bytes_in(const Tensor& on_host) {
+std::string_view bytes_on_host(const Tensor& on_host) {
   return {static_cast<const char*>(on_host.data_ptr()), on_host.nbytes()};
 }
 
@@ -72,7 +72,7 @@ void save_whole_weights(const std::vector<ParameterGroup>& groups, const Mesh& m
           const Tensor owners = part.clone();
           mesh.world->broadcast(owners, owner)();
           const Tensor on_host = owners.cpu();
-          if (file) file->write(bytes_in(on_host));
+          if (file) file->write(bytes_on_host(on_host));
         }
       }
     }
@@ -107,7 +107,7 @@ std::string save_shard(const std::vector<ParameterGroup>& groups, const Collecti
   };
   write(header_for(tensors, groups));
   for (const Tensor& flat : values) {
-    for (const Tensor& part : flat.split(kElementsAtOnce)) write(bytes_in(part.cpu()));
+    for (const Tensor& part : flat.split(kElementsAtOnce)) write(bytes_on_host(part.cpu()));
   }
   file.commit();
   return checksum.hex();
@@ -140,7 +140,7 @@ std::string digest_of_state(const std::vector<ParameterGroup>& groups) {
         sums.push_back(part.sum(at::kLong));
     }
   }
-  return Digest().add(bytes_in(at::stack(sums).cpu())).hex();
+  return Digest().add(bytes_on_host(at::stack(sums).cpu())).hex();
 }
 
 }  // namespace accelbench

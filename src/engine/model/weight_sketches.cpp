@@ -6,7 +6,7 @@
 namespace accelbench {
 namespace {
 
-/// In the order of the fingerprint. Biases are left out.
+/// In the order of the fingerprint.
 std::multimap<SketchKey, TensorSpec> sketched_matrices(const GroupLayout& layout) {
   static const std::map<Role, Operation> operations{{Role::embedding, Operation::embedding},
                                                     {Role::attention_norm, Operation::attention_norm},

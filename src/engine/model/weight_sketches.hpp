@@ -1,4 +1,10 @@
 // The fingerprint's sketches of the first gradient, and of the first update that moves the weights.
+//
+// Q, K and V count as one matrix, as do gate and up, and a norm's weight is one column. Biases are left out.
+// A gradient's sketch takes every row. An update's takes rows 0, s, 2s and so on of each matrix, where s is
+// its number of elements over kSketchedAtOnce, rounded up. The rows that one sketch takes are numbered from
+// 0, through its matrices in the order of their gradients' keys, and in the buffer's order where those are
+// equal.
 #pragma once
 
 #include <functional>
@@ -18,8 +24,7 @@ class WeightSketches {
   void add_update(const ParameterGroup& group, const std::function<void()>& update);
 
  private:
-  /// Every `stride`-th row of a matrix of the group, as far as `shard` holds it. The rows of the matrices
-  /// that share a key are numbered on from one to the next.
+  /// Every `stride`-th row of a matrix of the group, as far as `shard` holds it.
   std::vector<Patch> patches(SketchKey key, const ParameterGroup& group, const Tensor& shard,
                              const TensorSpec& matrix, int64_t stride);
 

@@ -7,53 +7,70 @@
 #include "job/rope_table.hpp"
 
 namespace accelbench {
+namespace {
 
-Tensor token_matrix(const Job& job, int64_t width, const at::TensorOptions& options) {
-  return at::empty({job.micro_batch_tokens(), width}, options);
+std::vector<RopeAngles> rope_of_each_layer(const Job& job, at::Device device) {
+  const std::vector<LayerSpec>& layers = job.model.spec.layers;
+  std::vector<RopeAngles> angles;
+  for (const LayerSpec& layer : layers) {
+    const AttentionSpec& attention = layer.attention;
+    const auto first = std::ranges::find_if(layers, [&](const LayerSpec& other) {
+      return other.attention.rope == attention.rope && other.attention.head_dim == attention.head_dim;
+    });
+    if (&*first != &layer) {
+      angles.push_back(angles[first - layers.begin()]);
+      continue;
+    }
+    RopeTable table = rope_table(attention.rope, attention.head_dim, job.seq_len);
+    const auto upload = [&](std::vector<float>& values) {
+      return at::from_blob(values.data(), {job.seq_len, attention.head_dim / 2}, at::kFloat)
+          .clone()
+          .to(device);
+    };
+    angles.push_back({upload(table.cos), upload(table.sin)});
+  }
+  return angles;
 }
 
-BlockWorkspace::BlockWorkspace(const Job& job, const at::TensorOptions& options) {
-  const ModelSpec& model = job.model.spec;
-  const AttentionSpec& attention = model.typical_layer().attention;
-  RopeTable table = rope_table(attention.rope, attention.head_dim, job.seq_len);
-  const auto upload = [&](std::vector<float>& values) {
-    return at::from_blob(values.data(), {job.seq_len, attention.head_dim / 2}, at::kFloat)
-        .clone()
-        .to(options.device());
-  };
-  cos = upload(table.cos);
-  sin = upload(table.sin);
-  for (Tensor* matrix : {&branch, &normed, &d_stream, &d_normed})
-    *matrix = token_matrix(job, model.hidden_size, options);
-  for (Tensor* matrix : {&activated, &d_activated})
-    *matrix = token_matrix(job, model.typical_layer().mlp.intermediate_size, options);
-  d_qkv = token_matrix(job, attention.qkv_size(), options);
-  if (attention.qk_norm)
-    d_normed_qk = token_matrix(job, (attention.heads + attention.kv_heads) * attention.head_dim, options);
-  d_attention = token_matrix(job, attention.q_size(), options);
+}  // namespace
+
+Workspace::Workspace(const Job& given_job, Backend& given_backend, const Runtime& runtime)
+    : job(given_job),
+      backend(given_backend),
+      options(at::device(runtime.device).dtype(compute_type(job.execution.precision))),
+      fp8_type(runtime.fp8.values),
+      rope(rope_of_each_layer(job, runtime.device)) {
+  const int64_t hidden_size = job.model.spec.hidden_size;
+  const auto& [attention, mlp] = job.model.spec.typical_layer();
+  for (Tensor* buffer : {&sublayer_output, &normed, &d_residual, &d_normed}) *buffer = matrix(hidden_size);
+  for (Tensor* buffer : {&activated, &d_activated}) *buffer = matrix(mlp.intermediate_size);
+  d_qkv = matrix(attention.qkv_size());
+  if (attention.qk_norm) d_normed_qk = matrix(attention.q_size() + attention.kv_size());
+  d_attention = matrix(attention.q_size());
   if (!job.lora) return;
-  d_low_rank = token_matrix(job, job.lora->rank * std::ssize(job.lora->targets), options);
-  unread_grad = at::zeros({std::max(model.hidden_size, attention.head_dim)},
+  d_low_rank = matrix(job.lora->rank * std::ssize(job.lora->targets));
+  unread_grad = at::zeros({std::max(hidden_size, attention.head_dim)},
                           options.dtype(state_type(job.execution.precision)));
 }
 
-NormInput::NormInput(const Job& job, const at::TensorOptions& options)
-    : values(token_matrix(job, job.model.spec.hidden_size, options)),
-      rstd(token_matrix(job, 1, options.dtype(at::kFloat))) {}
+Tensor Workspace::matrix(int64_t columns, std::optional<at::ScalarType> type) const {
+  return at::empty({job.micro_batch_tokens(), columns}, type ? options.dtype(*type) : options);
+}
 
-void StreamNorm::forward(Ops& ops, const Tensor& stream, const NormInput& input, const BlockWorkspace& work,
-                         const Tensor& y) const {
-  if (stream.defined()) {
-    ops.norm({site, stream, work.branch, weight.value, epsilon, input.values, y, input.rstd});
+void ResidualNorm::forward(SiteKind kind, const Tensor& residual, const NormInput& input,
+                           const Tensor& y) const {
+  const double epsilon = work.job.model.spec.norm_epsilon;
+  if (residual.defined()) {
+    work.backend.call(RmsNorm{site.as(kind), residual, work.sublayer_output, weight.value, epsilon,
+                              input.values, y, input.rstd});
   } else {
-    ops.norm({site, input.values, {}, weight.value, epsilon, {}, y, input.rstd});
+    work.backend.call(RmsNorm{site.as(kind), input.values, {}, weight.value, epsilon, {}, y, input.rstd});
   }
 }
 
-void StreamNorm::backward(Ops& ops, const NormInput& input, const BlockWorkspace& work,
-                          bool accumulate) const {
-  ops.norm_backward({site, work.d_normed, input.values, weight.value, input.rstd, work.d_stream, accumulate,
-                     work.grad_of(weight)});
+void ResidualNorm::backward(const NormInput& input, bool accumulate) const {
+  work.backend.call(RmsNormBackward{site, work.d_normed, input.values, weight.value, input.rstd,
+                                    work.d_residual, accumulate, work.grad_of(weight)});
 }
 
 }  // namespace accelbench

@@ -1,27 +1,34 @@
-// The buffers that every block uses in turn, and the norm of the residual stream that works in them.
+// What all blocks share: the backend, and the buffers that each uses in turn.
 #pragma once
 
 #include "engine/model/fsdp_units.hpp"
 
 namespace accelbench {
 
-/// Uninitialised, with a row for each token of a micro-batch.
-Tensor token_matrix(const Job& job, int64_t width, const at::TensorOptions& options);
+struct RopeAngles {
+  Tensor cos;
+  Tensor sin;
+};
 
-struct BlockWorkspace {
-  BlockWorkspace(const Job& job, const at::TensorOptions& options);
+struct Workspace {
+  Workspace(const Job& job, Backend& backend, const Runtime& runtime);
 
+  /// Uninitialised, with a row for each token of a micro-batch. By default it has the activations' type.
+  Tensor matrix(int64_t columns, std::optional<at::ScalarType> type = {}) const;
   /// The norms' kernels always add to a gradient, so a frozen weight gets one that nothing reads.
   Tensor grad_of(const Weight& norm) const {
     return norm.grad.defined() ? norm.grad : unread_grad.narrow(0, 0, norm.value.numel());
   }
 
-  Tensor cos;
-  Tensor sin;
-  Tensor branch;  ///< the output of an attention or MLP branch, until the next norm adds it to the stream
-  Tensor normed;  ///< this and the next serve where a block does not keep its own
+  const Job& job;
+  Backend& backend;
+  at::TensorOptions options;  ///< of activations
+  at::ScalarType fp8_type;
+  std::vector<RopeAngles> rope;  ///< of each layer; those with the same RoPE share their tensors
+  Tensor sublayer_output;        ///< of attention or the MLP, until the next norm adds it to the residual
+  Tensor normed;                 ///< this and the next serve where a block does not keep its own
   Tensor activated;
-  Tensor d_stream;  ///< the gradient of the residual stream
+  Tensor d_residual;
   Tensor d_normed;
   Tensor d_qkv;
   Tensor d_normed_qk;  ///< only with Q/K norm
@@ -31,24 +38,25 @@ struct BlockWorkspace {
   Tensor unread_grad;
 };
 
-/// What the backward pass of a norm of the stream needs.
+/// What the backward pass of a ResidualNorm needs.
 struct NormInput {
-  NormInput(const Job& job, const at::TensorOptions& options);
+  explicit NormInput(const Workspace& work)
+      : values(work.matrix(work.job.model.spec.hidden_size)), rstd(work.matrix(1, at::kFloat)) {}
 
   Tensor values;
   Tensor rstd;
 };
 
-struct StreamNorm {
-  /// Normalises `stream` plus the workspace's branch into `y`. With no `stream`, `input` has that sum.
-  void forward(Ops& ops, const Tensor& stream, const NormInput& input, const BlockWorkspace& work,
-               const Tensor& y) const;
-  /// From the workspace's d_normed into its d_stream.
-  void backward(Ops& ops, const NormInput& input, const BlockWorkspace& work, bool accumulate) const;
+/// The RMSNorm that reads the residual, fused with the residual add before it.
+struct ResidualNorm {
+  /// Normalises `residual` plus the workspace's sublayer output. With no `residual`, `input` has that sum.
+  void forward(SiteKind kind, const Tensor& residual, const NormInput& input, const Tensor& y) const;
+  /// From the workspace's d_normed into its d_residual.
+  void backward(const NormInput& input, bool accumulate) const;
 
-  Site site;
+  const Workspace& work;
+  OpSite site;
   Weight weight;
-  double epsilon;
 };
 
 }  // namespace accelbench

@@ -17,7 +17,11 @@ class AttentionRunner {
   virtual ~AttentionRunner() = default;
 
   virtual void forward(Attention& op) = 0;
-  virtual void backward(Attention& op, AttentionGradients& gradients) = 0;
+  virtual void backward(AttentionBackward& op) = 0;
+  void forward_and_backward(AttentionBackward& op) {
+    forward(op);
+    backward(op);
+  }
 
   /// What it really uses. Where layers differ, the names are joined by "+".
   virtual std::string kernel_name() const = 0;
@@ -29,6 +33,9 @@ class AttentionRunner {
 /// RunFailed if it does not work.
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
                                                    Ranks& ranks, Warnings& warnings);
+
+/// Whichever back end LibTorch chooses for each call.
+std::unique_ptr<AttentionRunner> default_attention();
 
 std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels);
 

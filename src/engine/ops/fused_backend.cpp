@@ -3,7 +3,7 @@
 
 #include "engine/gpu/gpu.hpp"
 #include "engine/ops/kernel_operands.hpp"
-#include "engine/ops/library_ops.hpp"
+#include "engine/ops/library_backend.hpp"
 
 namespace accelbench {
 namespace {
@@ -23,22 +23,28 @@ kernels::Fp8Format fp8_format_of(const Tensor& tensor) {
   }
 }
 
-int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef norm_widths) {
+int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef norm_sizes) {
   int64_t floats = kernels.scratch_floats(1);
-  for (const int64_t width : norm_widths) floats = std::max(floats, kernels.scratch_floats(width));
+  for (const int64_t size : norm_sizes) floats = std::max(floats, kernels.scratch_floats(size));
   return floats;
 }
 
-class FusedOps final : public LibraryOps {
+class FusedBackend final : public LibraryBackend {
  public:
-  FusedOps(SharedOps shared, const kernels::KernelSet& kernels, at::Device device,
-           at::IntArrayRef norm_widths)
-      : LibraryOps(std::move(shared)),
+  FusedBackend(Libraries libraries, const kernels::KernelSet& kernels, at::Device device,
+               at::IntArrayRef norm_sizes)
+      : LibraryBackend(std::move(libraries)),
         kernels_(kernels),
-        scratch_(
-            at::empty({scratch_floats_for(kernels, norm_widths)}, at::device(device).dtype(at::kFloat))) {}
+        scratch_(at::empty({scratch_floats_for(kernels, norm_sizes)}, at::device(device).dtype(at::kFloat))) {
+  }
 
-  void embedding_backward(const EmbeddingBackward& op) override {
+  void run(Op& op) override {
+    std::visit([this](auto& held) { this->compute(held); }, op);
+  }
+
+  using LibraryBackend::compute;
+
+  void compute(const EmbeddingBackward& op) {
     kernels_.embedding_backward({.dtype = dtype_of(op.dy),
                                  .grad_dtype = dtype_of(op.table_grad),
                                  .tokens = op.dy.size(0),
@@ -51,11 +57,11 @@ class FusedOps final : public LibraryOps {
                                 launch());
   }
 
-  void norm(const Norm& op) override {
+  void compute(const RmsNorm& op) {
     kernels_.rms_norm_forward({.dtype = dtype_of(op.x),
                                .shape = row_shape(op.x),
                                .x = rows_of(op.x),
-                               .branch = rows_of(op.branch),
+                               .branch = rows_of(op.sublayer_output),
                                .weight = dense(op.weight),
                                .epsilon = static_cast<float>(op.epsilon),
                                .sum = rows_of(op.sum),
@@ -64,7 +70,7 @@ class FusedOps final : public LibraryOps {
                               launch());
   }
 
-  void norm_backward(const NormBackward& op) override {
+  void compute(const RmsNormBackward& op) {
     TORCH_CHECK(kernels_.scratch_floats(op.x.size(-1)) <= scratch_.numel(),
                 "a kernel got too little scratch memory");
     kernels_.rms_norm_backward({.dtype = dtype_of(op.x),
@@ -80,7 +86,7 @@ class FusedOps final : public LibraryOps {
                                launch());
   }
 
-  void rope(const Rope& op) override {
+  void compute(const Rope& op) {
     op.for_each_source([&](const Tensor& source, const Tensor& heads) {
       kernels_.rope({dtype_of(source), row_shape(source), rows_of(source), rows_of(heads), op.cos.size(0),
                      dense<float>(op.cos), dense<float>(op.sin), op.inverse},
@@ -88,27 +94,27 @@ class FusedOps final : public LibraryOps {
     });
   }
 
-  void swiglu(const Swiglu& op) override {
+  void compute(const Swiglu& op) {
     kernels_.swiglu_forward({dtype_of(op.y), op.y.size(0), op.y.size(1), dense(op.gate_up), dense(op.y)},
                             launch());
   }
 
-  void swiglu_backward(const SwigluBackward& op) override {
+  void compute(const SwigluBackward& op) {
     kernels_.swiglu_backward({dtype_of(op.dy), op.dy.size(0), op.dy.size(1), dense(op.dy), dense(op.gate_up)},
                              launch());
   }
 
-  void cross_entropy(const CrossEntropy& op) override {
+  void compute(const CrossEntropy& op) {
     kernels_.cross_entropy({dtype_of(op.logits), op.logits.size(0), op.logits.size(1), dense(op.logits),
                             dense<int64_t>(op.targets), dense<float>(op.grad_scale), dense<float>(op.losses)},
                            launch());
   }
 
-  void sum_squares(const Tensor& x, const Tensor& total) override {
-    kernels_.sum_squares({dtype_of(x), x.numel(), dense(x), dense<float>(total)}, launch());
+  void compute(const SumSquares& op) {
+    kernels_.sum_squares({dtype_of(op.x), op.x.numel(), dense(op.x), dense<float>(op.total)}, launch());
   }
 
-  void adamw(const AdamW& op) override {
+  void compute(const AdamW& op) {
     kernels_.adamw({.dtype = dtype_of(op.weight),
                     .count = op.weight.numel(),
                     .weight = dense(op.weight),
@@ -124,7 +130,7 @@ class FusedOps final : public LibraryOps {
                    launch());
   }
 
-  void quantise(const Quantise& op) override {
+  void compute(const Quantise& op) {
     kernels_.quantise({.dtype = dtype_of(op.x),
                        .format = fp8_format_of(op.plain.defined() ? op.plain : op.transposed),
                        .rows = op.x.size(0),
@@ -136,7 +142,7 @@ class FusedOps final : public LibraryOps {
                       launch());
   }
 
-  void fill_weights(const FillWeights& op) override {
+  void compute(const FillWeights& op) {
     kernels_.fill_weights({dtype_of(op.out), op.out.numel(), dense(op.out), op.key, op.first_index,
                            static_cast<float>(op.stddev)},
                           launch());
@@ -154,9 +160,9 @@ class FusedOps final : public LibraryOps {
 
 }  // namespace
 
-std::unique_ptr<Ops> fused_ops(SharedOps shared, const kernels::KernelSet& kernels, at::Device device,
-                               at::IntArrayRef norm_widths) {
-  return std::make_unique<FusedOps>(std::move(shared), kernels, device, norm_widths);
+std::unique_ptr<Backend> fused_backend(Libraries libraries, const kernels::KernelSet& kernels,
+                                       at::Device device, at::IntArrayRef norm_sizes) {
+  return std::make_unique<FusedBackend>(std::move(libraries), kernels, device, norm_sizes);
 }
 
 }  // namespace accelbench

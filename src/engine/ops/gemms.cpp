@@ -13,13 +13,13 @@ namespace {
 kernels::MatrixView view_of(const Tensor& matrix) {
   const bool is_transposed = matrix.stride(1) != 1 && matrix.size(1) > 1;
   TORCH_CHECK(!is_transposed || matrix.stride(0) == 1 || matrix.size(0) == 1,
-              "a product got a matrix with gaps both ways");
+              "a GEMM got a matrix with gaps both ways");
   return {matrix.data_ptr(), matrix.stride(is_transposed ? 1 : 0), is_transposed};
 }
 
 }  // namespace
 
-bool can_accumulate_products(at::Device device) {
+bool can_accumulate_gemms(at::Device device) {
   // 256.25 + 256 has no bf16 form, so the total is right only if it was never rounded.
   constexpr double kStart = 256.25;
   constexpr int64_t kSize = 256;
@@ -33,7 +33,7 @@ bool can_accumulate_products(at::Device device) {
   return total.eq(kStart + kSize).all().item<bool>();
 }
 
-Tensor Products::buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType type) {
+Tensor Gemms::buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType type) {
   Tensor& storage = buffers_[buffer];
   const auto bytes = static_cast<int64_t>(shape.numel() * c10::elementSize(type));
   if (!storage.defined() || storage.numel() < bytes) {
@@ -43,12 +43,12 @@ Tensor Products::buffer_like(Buffer buffer, const Tensor& shape, at::ScalarType 
   return storage.narrow(0, 0, bytes).view(type).view(shape.sizes());
 }
 
-Tensor Products::widen(Buffer buffer, const Tensor& operand) {
+Tensor Gemms::widen(Buffer buffer, const Tensor& operand) {
   return widens(operand) ? buffer_like(buffer, operand, at::kFloat).copy_(operand) : operand;
 }
 
-void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds) {
-  if (mode_ == ProductMode::own) {
+void Gemms::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds) {
+  if (mode_ == GemmMode::own) {
     return cpu_kernels_->matrix_product({dtype_of(a), dtype_of(out), a.size(0), b.size(1), a.size(1),
                                          view_of(a), view_of(b), dense(bias), rows_of(out), adds});
   }
@@ -63,13 +63,13 @@ void Products::multiply(const Tensor& out, const Tensor& a, const Tensor& b, con
   if (widens(out)) out.copy_(result);
 }
 
-void Products::weight_gradient(Tensor total, const Tensor& a, const Tensor& b, bool adds) {
+void Gemms::weight_gradient(Tensor total, const Tensor& a, const Tensor& b, bool adds) {
   const int beta = adds ? 1 : 0;
-  if (mode_ == ProductMode::own) {
+  if (mode_ == GemmMode::own) {
     multiply(total, a, b, {}, adds);
   } else if (total.scalar_type() == a.scalar_type()) {
     total.addmm_(a, b, beta);
-  } else if (mode_ == ProductMode::accumulated) {
+  } else if (mode_ == GemmMode::accumulated) {
     at::addmm_out(total, total, a, b, at::kFloat, beta);
   } else {
     // A CPU loses nothing by going in parts, which keeps the buffer small.
@@ -80,7 +80,7 @@ void Products::weight_gradient(Tensor total, const Tensor& a, const Tensor& b, b
   }
 }
 
-void Products::store_rounded(const Tensor& total, const Tensor& a, const Tensor& b, bool adds) {
+void Gemms::store_rounded(const Tensor& total, const Tensor& a, const Tensor& b, bool adds) {
   Tensor product = buffer_like(kResult, total, a.scalar_type());
   at::mm_out(product, a, b);
   if (!adds) {
@@ -93,11 +93,11 @@ void Products::store_rounded(const Tensor& total, const Tensor& a, const Tensor&
   }
 }
 
-void Products::forward(const Linear& op) {
+void Gemms::forward(const Linear& op) {
   multiply(op.y, widen(kLeft, op.x), widen(kRight, op.weight).t(), op.bias, op.accumulate);
 }
 
-void Products::backward(const LinearBackward& op) {
+void Gemms::backward(const LinearBackward& op) {
   const Tensor dy = widen(kLeft, op.dy);
   if (op.weight_grad.defined())
     weight_gradient(op.weight_grad, dy.t(), widen(kRight, op.x), !op.overwrite_weight_grad);
@@ -106,7 +106,7 @@ void Products::backward(const LinearBackward& op) {
 }
 
 void add_bias_gradient(const LinearBackward& op) {
-  if (op.bias_grad.defined()) op.bias_grad.add_(op.dy.sum(0, false, at::kFloat));
+  if (op.bias_grad.defined()) op.bias_grad.add_(op.dy.sum(0, false, sum_type(op.dy)));
 }
 
 }  // namespace accelbench

@@ -1,7 +1,7 @@
 // Tensors as the kernels take them. A kernel trusts its pointers, so each layout is checked here.
 #pragma once
 
-#include "engine/ops/ops.hpp"
+#include "engine/ops/operand.hpp"
 #include "kernels/kernel_set.hpp"
 
 namespace accelbench {

@@ -1,10 +1,10 @@
 // Chooses how LibTorch's attention is called, so that each vendor gets its fastest kernels.
 #include <ATen/Context.h>
-#include <ATen/ops/randn.h>
 #include <torch/headeronly/version.h>
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "accelbench/error.hpp"
@@ -22,15 +22,8 @@ namespace {
 /// The search for the layers that have one window.
 class Search {
  public:
-  Search(const Job& job, int64_t window, const at::TensorOptions& options) : job_(job) {
-    const AttentionSpec& attention = job.model.spec.typical_layer().attention;
-    // Laid out as the model's are, since strides decide which kernel runs.
-    const std::vector<Tensor> qkv =
-        at::randn({job.batch_size, job.seq_len, attention.heads + 2 * attention.kv_heads, attention.head_dim},
-                  options)
-            .split_with_sizes({attention.heads, attention.kv_heads, attention.kv_heads}, 2);
-    op_ = {.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = window};
-  }
+  Search(const Job& job, int64_t layer, const at::TensorOptions& options)
+      : job_(job), op_(random_attention(job, layer, options)) {}
 
   Sdpa run(AttentionChooser& chooser) {
     const auto trial = [&](const AttentionVariant& variant) {
@@ -42,17 +35,20 @@ class Search {
     }
     const bool is_forced = job_.execution.attention != AttentionKernel::automatic;
     if (!chooser.failures().empty()) {
-      throw SharedFailure(
-          fmt::format("{}{}", join(chooser.failures(), "; "),
-                      is_forced ? ". Leave out --attention"
-                                : ". No other back end is left but --attention math, which is slow"));
+      throw SharedFailure(fmt::format("{}. {}", join(chooser.failures(), "; "),
+                                      is_forced
+                                          ? "Leave out --attention"
+                                          : "No other back end is left but --attention math, which is slow"));
     }
-    throw SharedBadInput(fmt::format(
-        "{} serve this model and precision on this device; {}{}",
-        is_forced ? "--attention " + name_of(job_.execution.attention) + " cannot"
-                  : "no fused attention back end can",
-        is_forced ? "leave the option out." : "--attention math can, but is slow and quadratic in memory.",
-        refusals_));
+    if (is_forced) {
+      throw SharedBadInput(fmt::format(
+          "--attention {} cannot serve this model and precision on this device; leave the option out.{}",
+          name_of(job_.execution.attention), refusals_));
+    }
+    throw SharedBadInput(
+        "no fused attention back end can serve this model and precision on this device; --attention math "
+        "can, but is slow and quadratic in memory." +
+        refusals_);
   }
 
  private:
@@ -92,13 +88,15 @@ class Search {
       throw WrongResults(fmt::format("they are off by {} times what rounding allows", significant(error, 3)));
     }
     const Sdpa sdpa = Sdpa::of(variant, op_);
-    const AttentionGradients buffers{op_.q.contiguous(), op_.q.clone(), op_.k.clone(), op_.v.clone()};
-    const double seconds = median_seconds(op_.q.device(), [&] {
-      Attention op = op_;
-      AttentionGradients gradients = buffers;
-      sdpa.forward_and_backward(op, gradients);
-    });
-    return job_.execution.deterministic ? 1 : seconds;
+    const auto both_passes = [&, operands = with_gradients(op_)] {
+      AttentionBackward op = operands;
+      sdpa.forward_and_backward(op);
+    };
+    if (!job_.execution.deterministic) return median_seconds(op_.q.device(), both_passes);
+    // It must still work at the job's own shape.
+    both_passes();
+    synchronize(op_.q.device());
+    return 1;
   }
 
   const Job& job_;
@@ -110,20 +108,20 @@ class Search {
 class LibraryAttention final : public AttentionRunner {
  public:
   LibraryAttention(const Job& job, const at::TensorOptions& options, AttentionChooser& chooser) {
-    for (int64_t layer = 0; layer < job.model.spec.depth(); ++layer) {
-      const int64_t window = job.window(layer);
-      if (by_window_.contains(window)) continue;
-      by_window_[window] = Search(job, window, options).run(chooser);
-      // A back end that has just failed may be another window's choice.
-      const auto has_failed = [&](const auto& entry) {
-        return chooser.has_failed(entry.second.variant.back_end);
-      };
-      if (std::erase_if(by_window_, has_failed) > 0) layer = -1;
+    // A back end that fails for one window may be an earlier window's choice, which is then made again.
+    const auto is_unsettled = [&](int64_t layer) {
+      const auto chosen = by_window_.find(job.window(layer));
+      return chosen == by_window_.end() || chooser.has_failed(chosen->second.variant.back_end);
+    };
+    const auto layers = std::views::iota(int64_t{0}, job.model.spec.depth());
+    while (std::ranges::any_of(layers, is_unsettled)) {
+      const int64_t layer = *std::ranges::find_if(layers, is_unsettled);
+      by_window_[job.window(layer)] = Search(job, layer, options).run(chooser);
     }
   }
 
   void forward(Attention& op) override { by_window_.at(op.window).forward(op); }
-  void backward(Attention& op, AttentionGradients& gradients) override { Sdpa::backward(op, gradients); }
+  void backward(AttentionBackward& op) override { Sdpa::backward(op); }
   std::string kernel_name() const override {
     return names([](const AttentionVariant& variant) { return name_of(variant.back_end); });
   }
@@ -141,7 +139,16 @@ class LibraryAttention final : public AttentionRunner {
   std::map<int64_t, Sdpa> by_window_;
 };
 
+struct DefaultAttention final : AttentionRunner {
+  void forward(Attention& op) override { Sdpa::of({}, op).forward(op); }
+  void backward(AttentionBackward& op) override { Sdpa::backward(op); }
+  std::string kernel_name() const override { return name_of(AttentionKernel::automatic); }
+  std::string kv_heads_name() const override { return name_of(KvHeads::grouped); }
+};
+
 }  // namespace
+
+std::unique_ptr<AttentionRunner> default_attention() { return std::make_unique<DefaultAttention>(); }
 
 std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
                                                    Ranks& ranks, Warnings& warnings) {
@@ -154,9 +161,9 @@ std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::Ten
                              attention->kernel_name(), attention->kv_heads_name()));
   if (job.execution.attention == AttentionKernel::math)
     warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
+  const AttentionSpec& spec = job.model.spec.typical_layer().attention;
   const bool has_equal_heads =
-      job.model.spec.typical_layer().attention.heads == job.model.spec.typical_layer().attention.kv_heads ||
-      contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
+      spec.heads == spec.kv_heads || contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
   if (job.execution.deterministic && has_equal_heads && job.execution.attention != AttentionKernel::math &&
       !activations.device().is_cpu() && at::Context::hasROCM() &&
       std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {

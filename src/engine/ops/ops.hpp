@@ -1,50 +1,71 @@
-// The operations that the model is written in. Results go into tensors that the caller owns.
-// A matrix is [tokens, width]. An undefined tensor stands for an operand that is absent.
+// The operations that the model is written in. Results go into tensors that the caller owns. A matrix has a
+// row for each token, and an undefined tensor stands for an operand that is absent.
+//
+// Each operation has a `site`, a name() for profiles, and operands(). One that multiplies matrices has
+// flops(), and one that does not pass over each operand once has bytes(). What a backend saves for the
+// backward pass goes in a member named `kept`.
 #pragma once
 
-#include <ATen/TensorOperators.h>
-#include <ATen/core/Tensor.h>
+#include <string>
+#include <variant>
 
-#include <cstdint>
-#include <vector>
-
-#include "job/fingerprint.hpp"
+#include "engine/ops/operand.hpp"
+#include "job/flops.hpp"
 
 namespace accelbench {
 
-using at::Tensor;
-
 struct Embedding {
+  OpSite site;
   Tensor ids;
   Tensor table;
   Tensor y;
+
+  static std::string name() { return "embedding"; }
+  Operands operands() {
+    return {reads("ids", ids), reads("table", table), writes("y", y, Direction::forward)};
+  }
+  double bytes() const { return 2 * bytes_in(y); }
 };
 
-/// Adds to `table_grad`, but for the row `padding_id` (-1: none).
+/// Adds to `table_grad`, except in the row `padding_id` (-1 for none).
 struct EmbeddingBackward {
+  OpSite site;
   Tensor sorted_ids;  ///< by a stable sort
   Tensor positions;   ///< the row of dy that each of those came from
   Tensor dy;
   int64_t padding_id;
   Tensor table_grad;
+
+  static std::string name() { return "embedding backward"; }
+  Operands operands() {
+    return {reads("sorted_ids", sorted_ids), reads("positions", positions), reads("dy", dy),
+            updates("table_grad", table_grad)};
+  }
+  double bytes() const { return bytes_in(dy); }
 };
 
-/// RMSNorm over the last dimension of a matrix or of [tokens, heads, width]. With a `branch`, it is of
-/// x + branch, which is also stored in `sum`.
-struct Norm {
-  Site site;
+/// Over the last dimension of a matrix or of [tokens, heads, head_dim]. With a `sublayer_output` it
+/// normalises x + sublayer_output, and stores that residual in `sum`.
+struct RmsNorm {
+  OpSite site;
   Tensor x;
-  Tensor branch;
+  Tensor sublayer_output;
   Tensor weight;
   double epsilon;
   Tensor sum;
   Tensor y;
   Tensor rstd;  ///< fp32, as x with a last dimension of 1
+
+  static std::string name() { return "norm"; }
+  Operands operands() {
+    return {reads("x", x),      reads("sublayer_output", sublayer_output), reads("weight", weight),
+            writes("sum", sum), writes("y", y, Direction::forward),        writes("rstd", rstd)};
+  }
 };
 
 /// `x` is what was normalised. Adds to `weight_grad`.
-struct NormBackward {
-  Site site;
+struct RmsNormBackward {
+  OpSite site;
   Tensor dy;
   Tensor x;
   Tensor weight;
@@ -52,11 +73,29 @@ struct NormBackward {
   Tensor dx;
   bool accumulate_dx;
   Tensor weight_grad;
+
+  static std::string name() { return "norm backward"; }
+  Operands operands() {
+    return {reads("dy", dy),
+            reads("x", x),
+            reads("weight", weight),
+            reads("rstd", rstd),
+            stores("dx", dx, accumulate_dx, Direction::backward),
+            updates("weight_grad", weight_grad)};
+  }
 };
+
+inline std::string linear_name(OpSite site) {
+  return site.kind == SiteKind::adapter ? "lora" : name_of(site.operation);
+}
+
+inline double gemm_flops(const Tensor& a, const Tensor& b) {
+  return 2 * static_cast<double>(a.size(0)) * static_cast<double>(b.numel());
+}
 
 /// y = x weight^T + bias. Rows of x and y may have gaps between them.
 struct Linear {
-  Site site;
+  OpSite site;
   Tensor x;
   Tensor weight;
   Tensor bias;
@@ -65,12 +104,24 @@ struct Linear {
   Tensor weight_scale;      ///< of a weight that is already in fp8
   Tensor x_transposed;  ///< in fp8, this and the next are overwritten with x as the backward pass takes it
   Tensor x_scale;
+
+  std::string name() const { return linear_name(site); }
+  Operands operands() {
+    return {reads("x", x),
+            reads("weight", weight),
+            reads("bias", bias),
+            reads("weight_scale", weight_scale),
+            stores("y", y, accumulate, Direction::forward),
+            writes("x_transposed", x_transposed),
+            writes("x_scale", x_scale)};
+  }
+  double flops() const { return gemm_flops(x, weight); }
 };
 
 /// Adds to the gradient of the bias, and to that of the weight unless `overwrite_weight_grad`. Without a
 /// `weight_grad` it does not read `x`.
 struct LinearBackward {
-  Site site;
+  OpSite site;
   Tensor dy;
   Tensor x;
   Tensor weight;
@@ -81,17 +132,48 @@ struct LinearBackward {
   bool overwrite_weight_grad = false;
   Tensor weight_scale;  ///< these two are of operands that are already in fp8, and column-major
   Tensor x_scale;
+
+  std::string name() const { return linear_name(site) + " backward"; }
+  Operands operands() {
+    return {reads("dy", dy),
+            reads("x", x),
+            reads("weight", weight),
+            reads("weight_scale", weight_scale),
+            reads("x_scale", x_scale),
+            stores("dx", dx, accumulate_dx, Direction::backward),
+            stores("weight_grad", weight_grad, !overwrite_weight_grad),
+            updates("bias_grad", bias_grad)};
+  }
+  double flops() const { return gemm_flops(dy, weight) * (weight_grad.defined() ? 2 : 1); }
+};
+
+/// x *= factor.
+struct Scale {
+  OpSite site;
+  Tensor x;
+  double factor;
+
+  std::string name() const { return linear_name(site) + " scale"; }
+  Operands operands() { return {updates("x", x)}; }
 };
 
 /// In place, unless there are `sources`. `inverse` is the backward pass.
 struct Rope {
-  Site site;
+  OpSite site;
   Tensor x;    ///< [tokens, heads, head_dim]
   Tensor cos;  ///< fp32 [seq_len, head_dim / 2]
   Tensor sin;
   bool inverse;
   /// Read in place of x: the first has x's first heads, and so on.
   std::vector<Tensor> sources;
+
+  std::string name() const { return inverse ? "rope backward" : "rope"; }
+  Operands operands() {
+    Operands all{reads("cos", cos), reads("sin", sin),
+                 stores("x", x, sources.empty(), inverse ? Direction::backward : Direction::forward)};
+    for (Tensor& source : sources) all.push_back(reads("source", source));
+    return all;
+  }
 
   /// Calls visit(source, the heads of x that it stands for).
   template <typename Visit>
@@ -110,50 +192,96 @@ struct Rope {
   }
 };
 
-/// Causal attention. The caller keeps this from one step to the next, and Ops sets its last two members.
+/// Causal attention. The backend sets the last two members, and may use them again in the next step.
 struct Attention {
-  Site site;
+  OpSite site;
   Tensor q;  ///< [batch, seq_len, heads, head_dim]
   Tensor k;  ///< [batch, seq_len, kv_heads, head_dim]
   Tensor v;
   int64_t window;  ///< at most seq_len
   Tensor out;      ///< [tokens, heads * head_dim]
   std::vector<Tensor> kept;
+
+  static std::string name() { return "attention"; }
+  Operands operands() {
+    return {reads("q", q), reads("k", k), reads("v", v), writes("out", out, Direction::forward)};
+  }
+  double flops() const {
+    return attention_flops_per_token(q.size(2) * q.size(3), window, q.size(1)) *
+           static_cast<double>(q.size(0) * q.size(1)) / 3;
+  }
 };
 
-/// Shaped as the members of Attention. Overwrites the last three, but may instead replace dq and dk by
-/// tensors of its own, which spares a copy.
-struct AttentionGradients {
+/// A forward pass and its gradients. The backend may replace dq and dk by tensors of its own, which spares a
+/// copy. If nothing is `kept`, it runs the forward pass first.
+struct AttentionBackward : Attention {
   Tensor d_out;
   Tensor dq;
   Tensor dk;
   Tensor dv;
+
+  static std::string name() { return "attention backward"; }
+  Operands operands() {
+    return {reads("q", q),
+            reads("k", k),
+            reads("v", v),
+            reads("out", out),
+            reads("d_out", d_out),
+            writes("dq", dq, Direction::backward, Operation::attention_q),
+            writes("dk", dk, Direction::backward, Operation::attention_k),
+            writes("dv", dv, Direction::backward, Operation::attention_v)};
+  }
+  /// The scores are not kept, so it takes five GEMMs where the forward pass takes two.
+  double flops() const { return 2.5 * Attention::flops(); }
 };
 
-/// y = silu(gate) * up, from [tokens, 2 * width].
+/// y = silu(gate) * up, from [tokens, 2 * intermediate_size].
 struct Swiglu {
-  Site site;
+  OpSite site;
   Tensor gate_up;
   Tensor y;
+
+  static std::string name() { return "swiglu"; }
+  Operands operands() { return {reads("gate_up", gate_up), writes("y", y, Direction::forward)}; }
 };
 
 /// Replaces `gate_up` by its gradient.
 struct SwigluBackward {
-  Site site;
+  OpSite site;
   Tensor dy;
   Tensor gate_up;
+
+  static std::string name() { return "swiglu backward"; }
+  Operands operands() { return {reads("dy", dy), updates("gate_up", gate_up, Direction::backward)}; }
 };
 
 /// Each token's loss. With a `grad_scale` (one fp32 value), it also replaces the logits by their gradient.
 struct CrossEntropy {
+  OpSite site;
   Tensor logits;
   Tensor targets;
   Tensor grad_scale;
   Tensor losses;
+
+  static std::string name() { return "loss"; }
+  Operands operands() {
+    return {reads("targets", targets), reads("grad_scale", grad_scale),
+            writes("losses", losses, Direction::forward), updates("logits", logits, Direction::backward)};
+  }
+};
+
+struct SumSquares {
+  OpSite site;
+  Tensor x;
+  Tensor total;  ///< one fp32 value
+
+  static std::string name() { return "gradient norm"; }
+  Operands operands() { return {reads("x", x), writes("total", total)}; }
 };
 
 /// One update of a flat buffer.
 struct AdamW {
+  OpSite site;
   Tensor weight;
   Tensor grad;
   Tensor first_moment;
@@ -161,51 +289,70 @@ struct AdamW {
   Tensor bf16_copy;
   Tensor factors;  ///< the three floats of kernels::AdamFactors
   Tensor clip;     ///< one fp32 value that multiplies the gradient
+
+  static std::string name() { return "adamw"; }
+  Operands operands() {
+    return {reads("grad", grad),
+            reads("factors", factors),
+            reads("clip", clip),
+            updates("weight", weight),
+            updates("first_moment", first_moment),
+            updates("second_moment", second_moment),
+            writes("bf16_copy", bf16_copy)};
+  }
 };
 
 /// Rounds a matrix to bf16, scales it so that its largest value is the largest of an 8-bit type, clamps and
 /// rounds it.
 struct Quantise {
+  OpSite site;
   Tensor x;
   Tensor plain;       ///< as x
   Tensor transposed;  ///< contiguous
   Tensor scale;       ///< one fp32 value, which turns the result back into x
+
+  static std::string name() { return "quantise"; }
+  Operands operands() {
+    return {reads("x", x), writes("plain", plain), writes("transposed", transposed), writes("scale", scale)};
+  }
+  /// It reads x once to find the scale, and once to round it.
+  double bytes() const { return 2 * bytes_in(x) + bytes_in(plain) + bytes_in(transposed); }
+};
+
+/// out = (a a_scale) (b b_scale) + bias, for a row-major `a` and a column-major `b` in fp8.
+struct Fp8Gemm {
+  OpSite site;
+  Tensor a;
+  Tensor a_scale;
+  Tensor b;
+  Tensor b_scale;
+  Tensor out;
+  bool accumulate = false;  ///< adds to out; only without a bias
+  Tensor bias;
+  bool may_round_sums = false;  ///< the faster way, which drops the low bits of partial sums
+
+  static std::string name() { return "fp8 GEMM"; }
+  Operands operands() {
+    return {reads("a", a),       reads("a_scale", a_scale),     reads("b", b), reads("b_scale", b_scale),
+            reads("bias", bias), stores("out", out, accumulate)};
+  }
+  double flops() const { return gemm_flops(a, b); }
 };
 
 /// The same bits on every device: see kernels::seeded_weight.
 struct FillWeights {
+  OpSite site;
   Tensor out;
   uint64_t key;
   int64_t first_index;
   double stddev;
+
+  static std::string name() { return "fill weights"; }
+  Operands operands() { return {writes("out", out)}; }
 };
 
-/// No method waits for the device or reads a value back from it.
-class Ops {
- public:
-  virtual ~Ops() = default;
-
-  /// Called around each training step, counted from 0.
-  virtual void begin_step(int64_t /*step*/) {}
-  virtual void end_step() {}
-
-  virtual void embedding(const Embedding& op) = 0;
-  virtual void embedding_backward(const EmbeddingBackward& op) = 0;
-  virtual void norm(const Norm& op) = 0;
-  virtual void norm_backward(const NormBackward& op) = 0;
-  virtual void linear(const Linear& op) = 0;
-  virtual void linear_backward(const LinearBackward& op) = 0;
-  virtual void rope(const Rope& op) = 0;
-  virtual void attention(Attention& op) = 0;
-  virtual void attention_backward(Attention& op, AttentionGradients& gradients) = 0;
-  virtual void swiglu(const Swiglu& op) = 0;
-  virtual void swiglu_backward(const SwigluBackward& op) = 0;
-  virtual void cross_entropy(const CrossEntropy& op) = 0;
-  /// Overwrites `total`, one fp32 value.
-  virtual void sum_squares(const Tensor& x, const Tensor& total) = 0;
-  virtual void adamw(const AdamW& op) = 0;
-  virtual void quantise(const Quantise& op) = 0;
-  virtual void fill_weights(const FillWeights& op) = 0;
-};
+using Op = std::variant<Embedding, EmbeddingBackward, RmsNorm, RmsNormBackward, Linear, LinearBackward, Scale,
+                        Rope, Attention, AttentionBackward, Swiglu, SwigluBackward, CrossEntropy, SumSquares,
+                        AdamW, Quantise, Fp8Gemm, FillWeights>;
 
 }  // namespace accelbench

@@ -4,12 +4,12 @@
 #include <ATen/ops/silu_backward.h>
 #include <ATen/ops/zeros_like.h>
 
-#include "engine/ops/library_ops.hpp"
+#include "engine/ops/library_backend.hpp"
 
 namespace accelbench {
 namespace {
 
-Tensor fp32(const Tensor& x) { return x.to(at::kFloat); }
+Tensor widened(const Tensor& x) { return x.to(sum_type(x)); }
 
 /// The largest finite value of an 8-bit floating-point type.
 float fp8_limit(at::ScalarType type) {
@@ -24,57 +24,63 @@ void for_each_part(const Tensor& flat, Visit visit) {
     visit(first, std::min(part, flat.numel() - first));
 }
 
-class ReferenceOps final : public LibraryOps {
+class ReferenceBackend final : public LibraryBackend {
  public:
-  using LibraryOps::LibraryOps;
+  using LibraryBackend::LibraryBackend;
 
-  void embedding_backward(const EmbeddingBackward& op) override {
-    const Tensor dy = fp32(op.dy)
+  void run(Op& op) override {
+    std::visit([this](auto& held) { this->compute(held); }, op);
+  }
+
+  using LibraryBackend::compute;
+
+  static void compute(const EmbeddingBackward& op) {
+    const Tensor dy = widened(op.dy)
                           .index_select(0, op.positions)
                           .masked_fill(op.sorted_ids.eq(op.padding_id).unsqueeze(1), 0);
-    const Tensor total = fp32(op.table_grad);
+    const Tensor total = widened(op.table_grad);
     total.index_add_(0, op.sorted_ids, dy);
     op.table_grad.copy_(total);
   }
 
-  void norm(const Norm& op) override {
-    const Tensor x = fp32(op.branch.defined() ? op.sum.copy_(op.x + op.branch) : op.x);
+  static void compute(const RmsNorm& op) {
+    const Tensor x = widened(op.sublayer_output.defined() ? op.sum.copy_(op.x + op.sublayer_output) : op.x);
     op.rstd.copy_((x.square().mean(-1, true) + op.epsilon).rsqrt());
-    op.y.copy_(x * op.rstd * fp32(op.weight));
+    op.y.copy_(x * op.rstd * widened(op.weight));
   }
 
-  void norm_backward(const NormBackward& op) override {
-    const Tensor normed = fp32(op.x) * op.rstd;
-    const Tensor dy = fp32(op.dy);
+  static void compute(const RmsNormBackward& op) {
+    const Tensor normed = widened(op.x) * op.rstd;
+    const Tensor dy = widened(op.dy);
     op.weight_grad.add_((dy * normed).flatten(0, -2).sum(0));
-    const Tensor d_normed = dy * fp32(op.weight);
+    const Tensor d_normed = dy * widened(op.weight);
     const Tensor dx = (d_normed - normed * (d_normed * normed).mean(-1, true)) * op.rstd;
     op.dx.copy_(op.accumulate_dx ? dx + op.dx : dx);
   }
 
-  void rope(const Rope& op) override {
+  static void compute(const Rope& op) {
     const Tensor x = op.gathered().unflatten(0, {-1, op.cos.size(0)});
     const Tensor cos = op.cos.unsqueeze(1);
     const Tensor sin = (op.inverse ? -op.sin : op.sin).unsqueeze(1);
-    const std::vector<Tensor> half = fp32(x).chunk(2, -1);
+    const std::vector<Tensor> half = widened(x).chunk(2, -1);
     x.copy_(at::cat({half[0] * cos - half[1] * sin, half[1] * cos + half[0] * sin}, -1));
   }
 
-  void swiglu(const Swiglu& op) override {
-    const std::vector<Tensor> half = fp32(op.gate_up).chunk(2, 1);
+  static void compute(const Swiglu& op) {
+    const std::vector<Tensor> half = widened(op.gate_up).chunk(2, 1);
     op.y.copy_(at::silu(half[0]) * half[1]);
   }
 
-  void swiglu_backward(const SwigluBackward& op) override {
-    const std::vector<Tensor> half = fp32(op.gate_up).chunk(2, 1);
-    const Tensor dy = fp32(op.dy);
+  static void compute(const SwigluBackward& op) {
+    const std::vector<Tensor> half = widened(op.gate_up).chunk(2, 1);
+    const Tensor dy = widened(op.dy);
     op.gate_up.copy_(at::cat({at::silu_backward(dy * half[1], half[0]), dy * at::silu(half[0])}, 1));
   }
 
-  void cross_entropy(const CrossEntropy& op) override {
+  static void compute(const CrossEntropy& op) {
     const Tensor has_no_target = op.targets.eq(kernels::kNoTarget).unsqueeze(1);
     const Tensor target = op.targets.clamp_min(0).unsqueeze(1);
-    const Tensor log_softmax = op.logits.log_softmax(1, at::kFloat);
+    const Tensor log_softmax = op.logits.log_softmax(1, sum_type(op.logits));
     const Tensor of_target = log_softmax.gather(1, target);
     op.losses.copy_(of_target.neg().masked_fill(has_no_target, 0).squeeze(1));
     if (!op.grad_scale.defined()) return;
@@ -84,22 +90,23 @@ class ReferenceOps final : public LibraryOps {
                         .masked_fill_(has_no_target, 0));
   }
 
-  void sum_squares(const Tensor& x, const Tensor& total) override {
-    const Tensor sum = at::zeros_like(total, at::kDouble);
-    for_each_part(
-        x, [&](int64_t first, int64_t count) { sum.add_(fp32(x.narrow(0, first, count)).square().sum()); });
-    total.copy_(sum);
+  static void compute(const SumSquares& op) {
+    const Tensor sum = at::zeros_like(op.total, at::kDouble);
+    for_each_part(op.x, [&](int64_t first, int64_t count) {
+      sum.add_(widened(op.x.narrow(0, first, count)).square().sum());
+    });
+    op.total.copy_(sum);
   }
 
-  void adamw(const AdamW& op) override {
+  static void compute(const AdamW& op) {
     for_each_part(op.weight, [&](int64_t first, int64_t count) {
       const auto part = [&](const Tensor& flat) { return flat.narrow(0, first, count); };
-      const Tensor grad = fp32(part(op.grad)) * op.clip;
-      const Tensor m = fp32(part(op.first_moment)).lerp_(grad, 1 - OptimiserSettings::kBeta1);
-      const Tensor v = fp32(part(op.second_moment)).lerp_(grad.square(), 1 - OptimiserSettings::kBeta2);
+      const Tensor grad = widened(part(op.grad)) * op.clip;
+      const Tensor m = widened(part(op.first_moment)).lerp_(grad, 1 - OptimiserSettings::kBeta1);
+      const Tensor v = widened(part(op.second_moment)).lerp_(grad.square(), 1 - OptimiserSettings::kBeta2);
       const Tensor denominator = v.sqrt().mul_(op.factors[2]).add_(OptimiserSettings::kEpsilon);
       const Tensor weight =
-          fp32(part(op.weight)).mul_(op.factors[0]).addcdiv_(m * op.factors[1], denominator, -1);
+          widened(part(op.weight)).mul_(op.factors[0]).addcdiv_(m * op.factors[1], denominator, -1);
       part(op.first_moment).copy_(m);
       part(op.second_moment).copy_(v);
       part(op.weight).copy_(weight);
@@ -107,17 +114,19 @@ class ReferenceOps final : public LibraryOps {
     });
   }
 
-  void quantise(const Quantise& op) override {
+  static void compute(const Quantise& op) {
+    // Its arithmetic is defined as fp32, whatever the operands are.
     const at::ScalarType type = (op.plain.defined() ? op.plain : op.transposed).scalar_type();
     const float limit = fp8_limit(type);
     const Tensor x = op.x.to(at::kBFloat16);
-    op.scale.copy_(fp32(x.abs().amax()).clamp_min(kernels::kLeastQuantisedRange) / limit);
-    const Tensor rounded = fp32(x).mul_(op.scale.reciprocal()).clamp_(-limit, limit).to(type);
+    op.scale.copy_(x.abs().amax().to(at::kFloat).clamp_min(kernels::kLeastQuantisedRange) / limit);
+    const Tensor rounded =
+        x.to(at::kFloat).mul_(op.scale.to(at::kFloat).reciprocal()).clamp_(-limit, limit).to(type);
     if (op.plain.defined()) op.plain.copy_(rounded);
     if (op.transposed.defined()) op.transposed.copy_(rounded.t());
   }
 
-  void fill_weights(const FillWeights& op) override {
+  static void compute(const FillWeights& op) {
     // ATen has no unsigned 64-bit arithmetic, so these are made on the host.
     const Tensor flat = op.out.view(-1);
     for_each_part(flat, [&](int64_t first, int64_t count) {
@@ -133,8 +142,8 @@ class ReferenceOps final : public LibraryOps {
 
 }  // namespace
 
-std::unique_ptr<Ops> reference_ops(SharedOps shared) {
-  return std::make_unique<ReferenceOps>(std::move(shared));
+std::unique_ptr<Backend> reference_backend(Libraries libraries) {
+  return std::make_unique<ReferenceBackend>(std::move(libraries));
 }
 
 }  // namespace accelbench

@@ -5,6 +5,7 @@
 #include <ATen/ops/_flash_attention_forward.h>
 #include <ATen/ops/_fused_sdp_choice.h>
 #include <ATen/ops/full.h>
+#include <ATen/ops/randn.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
 #include <c10/core/AutogradState.h>
 #include <c10/core/GradMode.h>
@@ -122,19 +123,31 @@ void Sdpa::forward(Attention& op) const {
   op.out = out.detach().contiguous().view({out.size(0) * out.size(1), -1});
 }
 
-void Sdpa::backward(Attention& op, AttentionGradients& gradients) {
+void Sdpa::backward(AttentionBackward& op) {
   // Handing so small a graph to autograd's device thread would only add a wait.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   std::vector<Tensor> leaves = std::exchange(op.kept, {});
   const Tensor out = leaves.back();
   leaves.pop_back();
-  const std::vector<Tensor> found = torch::autograd::grad({out}, leaves, {gradients.d_out.view(out.sizes())});
+  const std::vector<Tensor> found = torch::autograd::grad({out}, leaves, {op.d_out.view(out.sizes())});
   const auto adopt = [](Tensor& wanted, const Tensor& made) {
     wanted = made.is_contiguous() && made.dtype() == wanted.dtype() ? made : wanted.copy_(made);
   };
-  adopt(gradients.dq, found[0]);
-  adopt(gradients.dk, found[1]);
-  gradients.dv.copy_(found[2]);
+  adopt(op.dq, found[0]);
+  adopt(op.dk, found[1]);
+  op.dv.copy_(found[2]);
+}
+
+Attention random_attention(const Job& job, int64_t layer, const at::TensorOptions& options) {
+  const AttentionSpec& spec = job.model.spec.layers[layer].attention;
+  const std::vector<Tensor> qkv =
+      at::randn({job.batch_size, job.seq_len, spec.heads + 2 * spec.kv_heads, spec.head_dim}, options)
+          .split_with_sizes({spec.heads, spec.kv_heads, spec.kv_heads}, 2);
+  return {{Operation::attention, layer}, qkv[0], qkv[1], qkv[2], job.window(layer)};
+}
+
+AttentionBackward with_gradients(const Attention& op) {
+  return {op, op.q.clone().flatten(2).flatten(0, 1), op.q.clone(), op.k.clone(), op.v.clone()};
 }
 
 }  // namespace accelbench

@@ -28,12 +28,18 @@ struct Sdpa {
 
   /// Records a small autograd graph in `op.kept`, which gives the backward pass of whichever back end ran.
   void forward(Attention& op) const;
-  static void backward(Attention& op, AttentionGradients& gradients);
+  static void backward(AttentionBackward& op);
 
-  void forward_and_backward(Attention& op, AttentionGradients& gradients) const {
+  void forward_and_backward(AttentionBackward& op) const {
     forward(op);
-    backward(op, gradients);
+    backward(op);
   }
 };
+
+/// One layer's attention on random values. They are parts of one matrix, as the model's are, since strides
+/// decide which kernel runs.
+Attention random_attention(const Job& job, int64_t layer, const at::TensorOptions& options);
+/// With a gradient of the output, and room for the others.
+AttentionBackward with_gradients(const Attention& op);
 
 }  // namespace accelbench

@@ -12,7 +12,7 @@ namespace accelbench {
 
 Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
   const Tensor values = at::empty({count, Sketch::kProjections}, at::device(device_).dtype(at::kFloat));
-  ops_.fill_weights({values, hash_text(name), first * Sketch::kProjections, 1});
+  backend_.call(FillWeights{{}, values, hash_text(name), first * Sketch::kProjections, 1});
   return values.ge(0).to(at::kDouble) * 2 - 1;
 }
 

@@ -1,9 +1,15 @@
 // Sums the sketches of a fingerprint from parts of each matrix, which may lie on different ranks.
+//
+// Stored fingerprints depend on this definition, and tests/engine/sketch_test.cpp holds test vectors for it.
+// Projection p of a matrix X is the float64 sum of sign("rows: ", i, p) * X[i][j] * sign("columns: ", j, p).
+// sign(prefix, n, p) is -1 if kernels::seeded_weight(key, 6 * n + p, 1) is negative and otherwise 1, where
+// key is the 64-bit XXH3 of the prefix and the sketch's label, such as "rows: layer 3, rope, forward". An
+// activation has a row for each token of the global batch; weight_sketches.hpp says which rows a weight has.
 #pragma once
 
 #include <map>
 
-#include "engine/ops/ops.hpp"
+#include "engine/ops/backend.hpp"
 #include "engine/parallel/collectives.hpp"
 
 namespace accelbench {
@@ -20,8 +26,8 @@ struct Patch {
 
 class Sketcher {
  public:
-  /// `ops` draws the signs.
-  Sketcher(Ops& ops, at::Device device) : ops_(ops), device_(device) {}
+  /// `backend` draws the signs.
+  Sketcher(Backend& backend, at::Device device) : backend_(backend), device_(device) {}
 
   /// Every rank must name the same keys, if only with no patches.
   void add(SketchKey key, const std::vector<Patch>& patches);
@@ -31,7 +37,7 @@ class Sketcher {
  private:
   Tensor signs(const std::string& name, int64_t first, int64_t count);
 
-  Ops& ops_;
+  Backend& backend_;
   at::Device device_;
   std::map<SketchKey, Tensor> sums_;  ///< fp64: the sum of squares, then the projections
 };

@@ -23,9 +23,9 @@ class TiledAttention final : public AttentionRunner {
     kernels_.attention_forward(arguments(op));
   }
 
-  void backward(Attention& op, AttentionGradients& gradients) override {
-    kernels_.attention_backward(arguments(op), {rows_of(gradients.d_out), token_rows(gradients.dq),
-                                                token_rows(gradients.dk), token_rows(gradients.dv)});
+  void backward(AttentionBackward& op) override {
+    kernels_.attention_backward(arguments(op),
+                                {rows_of(op.d_out), token_rows(op.dq), token_rows(op.dk), token_rows(op.dv)});
   }
 
   std::string kernel_name() const override { return name_of(AttentionKernel::tiled); }

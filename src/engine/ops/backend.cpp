@@ -1,0 +1,47 @@
+#include "engine/ops/backend.hpp"
+
+namespace accelbench {
+
+OpSite site_of(const Op& op) {
+  return std::visit([](const auto& held) { return held.site; }, op);
+}
+
+std::string profile_name(const Op& op) {
+  return std::visit([](const auto& held) { return held.name(); }, op);
+}
+
+Operands operands_of(Op& op) {
+  Operands operands = std::visit([](auto& held) { return held.operands(); }, op);
+  std::erase_if(operands, [](const Operand& operand) { return !operand.tensor->defined(); });
+  return operands;
+}
+
+double flops_of(const Op& op) {
+  const auto declared = [](const auto& held) {
+    if constexpr (requires { held.flops(); }) return held.flops();
+    return 0.0;
+  };
+  return std::visit(declared, op);
+}
+
+double bytes_of(Op& op) {
+  double one_pass = 0;
+  for (const Operand& operand : operands_of(op))
+    one_pass += bytes_in(*operand.tensor) * (operand.access == Access::update ? 2 : 1);
+  const auto declared = [&](const auto& held) {
+    if constexpr (requires { held.bytes(); }) return held.bytes();
+    return one_pass;
+  };
+  return std::visit(declared, op);
+}
+
+Op with_operands(Op op, const std::function<Tensor(const Tensor&)>& copy) {
+  for (const Operand& operand : operands_of(op)) *operand.tensor = copy(*operand.tensor);
+  const auto forget = [](auto& held) {
+    if constexpr (requires { held.kept; }) held.kept.clear();
+  };
+  std::visit(forget, op);
+  return op;
+}
+
+}  // namespace accelbench

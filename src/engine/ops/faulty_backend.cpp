@@ -1,0 +1,146 @@
+#include <ATen/ops/zeros.h>
+
+#include <cmath>
+
+#include "engine/ops/sdpa.hpp"
+#include "engine/ops/wrappers.hpp"
+
+namespace accelbench {
+namespace {
+
+class FaultyBackend final : public Backend {
+ public:
+  explicit FaultyBackend(Backend& inner) : inner_(inner) {}
+
+  void set_step(std::optional<int64_t> step) override { step_ = step; }
+  void run(Op& op) override {
+    const auto found = replacements_.find(op.index());
+    found == replacements_.end() ? inner_.run(op) : found->second(op);
+  }
+
+  /// Calls `replacement` for each such operation, and not the inner backend.
+  template <typename Operator, typename Replacement>
+  void replace(const Replacement& replacement) {
+    replacements_[Op(Operator{}).index()] = [=](Op& op) { replacement(std::get<Operator>(op)); };
+  }
+  /// True only once, so that a run which goes back to a checkpoint gets past the step.
+  bool strikes_at(int64_t step) { return step_ == step && !std::exchange(has_struck_, true); }
+
+ private:
+  Backend& inner_;
+  std::map<size_t, std::function<void(Op&)>> replacements_;
+  std::optional<int64_t> step_;
+  bool has_struck_ = false;
+};
+
+Tensor fp32_copy(const Tensor& x) { return x.to(at::kFloat, false, /*copy=*/true); }
+
+void store_truncated(const Tensor& out, const Tensor& exact) {
+  out.copy_(exact.view(at::kInt).bitwise_and(-65536).view(at::kFloat));
+}
+
+/// Kernels that make bf16 by dropping the low bits of an fp32 value. GEMMs and attention are the vendor's, so
+/// they still round.
+void truncate_bf16(FaultyBackend& faulty, Backend& inner) {
+  faulty.replace<RmsNorm>([&](const RmsNorm& op) {
+    if (op.sum.defined()) store_truncated(op.sum, fp32_copy(op.x) + op.sublayer_output);
+    const Tensor x = fp32_copy(op.sum.defined() ? op.sum : op.x);
+    const RmsNorm wide{op.site, x, {}, fp32_copy(op.weight), op.epsilon, {}, fp32_copy(op.y), op.rstd};
+    store_truncated(op.y, inner.call(wide).y);
+  });
+  faulty.replace<Rope>([&](const Rope& op) {
+    store_truncated(op.x, inner.call(Rope{op.site, fp32_copy(op.gathered()), op.cos, op.sin, op.inverse}).x);
+  });
+  faulty.replace<Swiglu>([&](const Swiglu& op) {
+    store_truncated(op.y, inner.call(Swiglu{op.site, fp32_copy(op.gate_up), fp32_copy(op.y)}).y);
+  });
+  faulty.replace<AdamW>([&](const AdamW& op) {
+    inner.call(op);
+    if (op.bf16_copy.defined()) store_truncated(op.bf16_copy, op.weight);
+  });
+}
+
+/// In fp32, since LibTorch's bf16 attention crawls on a CPU without bf16 instructions.
+void drop_causal_mask(FaultyBackend& faulty) {
+  faulty.replace<Attention>([](Attention& op) {
+    Attention wide{.q = op.q.to(at::kFloat), .k = op.k.to(at::kFloat), .v = op.v.to(at::kFloat)};
+    Sdpa{.variant = {.repeats_kv_heads = true}, .is_causal = false}.forward(wide);
+    op.out = wide.out.to(op.q.scalar_type());
+    op.kept = std::move(wide.kept);
+  });
+  faulty.replace<AttentionBackward>([](AttentionBackward& op) {
+    op.d_out = op.d_out.to(at::kFloat);
+    Sdpa::backward(op);
+  });
+}
+
+void plant_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t rank) {
+  switch (job.execution.fault) {
+    case Fault::none:
+      return;
+    case Fault::no_update:
+      return faulty.replace<AdamW>([](const AdamW& /*op*/) {});
+    case Fault::half_lr:
+      return faulty.replace<AdamW>([&](AdamW op) {
+        op.factors = op.factors.clone();
+        op.factors[0].add_(1).mul_(0.5);
+        op.factors[1].mul_(0.5);
+        inner.call(std::move(op));
+      });
+    case Fault::half_wave_norm:
+      // A reduction that was written for 32 lanes sums half of each row on a wave of 64.
+      return faulty.replace<RmsNorm>([&](const RmsNorm& op) {
+        inner.call(op);
+        const Tensor x = (op.sum.defined() ? op.sum : op.x).to(at::kFloat);
+        op.rstd.copy_((x.chunk(2, -1)[0].square().sum(-1, true) / x.size(-1) + op.epsilon).rsqrt());
+        op.y.copy_(x * op.rstd * op.weight);
+      });
+    case Fault::no_rope:
+      return faulty.replace<Rope>([](const Rope& op) { op.gathered(); });
+    case Fault::lost_attention_grad:
+      return faulty.replace<AttentionBackward>([&](AttentionBackward& op) {
+        op = inner.call(std::move(op));
+        op.dq.zero_();
+        op.dk.zero_();
+      });
+    case Fault::no_causal_mask:
+      return drop_causal_mask(faulty);
+    case Fault::zero_attention:
+      faulty.replace<Attention>([](Attention& op) {
+        op.out = at::zeros({op.q.size(0) * op.q.size(1), op.q.size(2) * op.q.size(3)}, op.q.options());
+      });
+      return faulty.replace<AttentionBackward>([](const AttentionBackward& op) {
+        for (const Tensor& gradient : {op.dq, op.dk, op.dv}) gradient.zero_();
+      });
+    case Fault::grad_scale:
+      return faulty.replace<CrossEntropy>([&](CrossEntropy op) {
+        if (op.grad_scale.defined()) op.grad_scale = op.grad_scale * 0.5;
+        inner.call(std::move(op));
+      });
+    case Fault::truncate_bf16:
+      return truncate_bf16(faulty, inner);
+    case Fault::late_nan:
+      return faulty.replace<SumSquares>([&, step = job.total_steps * 9 / 10](const SumSquares& op) {
+        if (faulty.strikes_at(step)) op.x[0].fill_(NAN);
+        inner.call(op);
+      });
+    case Fault::replica_drift:
+      // It strikes the last replica's first shard, since a last shard may be all padding.
+      if (rank != job.topology.ranks - job.topology.shard_size) return;
+      // One flipped bit is the least that a memory error can do to a weight.
+      return faulty.replace<AdamW>([&, step = job.total_steps / 2](const AdamW& op) {
+        inner.call(op);
+        if (faulty.strikes_at(step)) op.weight.view(at::kShort)[0].bitwise_xor_(1);
+      });
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> faulty_backend(Backend& inner, const Job& job, int64_t rank) {
+  auto faulty = std::make_unique<FaultyBackend>(inner);
+  plant_fault(*faulty, inner, job, rank);
+  return faulty;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,66 @@
+// What an operation tells the code that wraps it: where it stands in the model, and which tensors it touches.
+#pragma once
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <vector>
+
+#include "job/fingerprint.hpp"
+
+namespace accelbench {
+
+using at::Tensor;
+
+/// Only `primary` operations are in the fingerprint.
+enum class SiteKind {
+  primary,
+  recomputed,  ///< it makes an activation again for the backward pass
+  adapter,     ///< it is part of a LoRA adapter
+};
+
+struct OpSite {
+  Operation operation;
+  int64_t layer = kNoLayer;
+  SiteKind kind = SiteKind::primary;
+
+  OpSite as(SiteKind other) const { return {operation, layer, other}; }
+};
+
+enum class Access { read, write, update };
+
+struct Operand {
+  const char* name;
+  Tensor* tensor;
+  Access access;
+  /// With a direction, the result is in the fingerprint. Its first dimension counts tokens, or its first two
+  /// if it has four.
+  std::optional<Direction> sketched;
+  std::optional<Operation> sketched_as;  ///< in place of the site's operation
+};
+
+using Operands = std::vector<Operand>;
+
+inline Operand reads(const char* name, Tensor& tensor) { return {name, &tensor, Access::read}; }
+
+inline Operand writes(const char* name, Tensor& tensor, std::optional<Direction> sketched = {},
+                      std::optional<Operation> sketched_as = {}) {
+  return {name, &tensor, Access::write, sketched, sketched_as};
+}
+
+inline Operand updates(const char* name, Tensor& tensor, std::optional<Direction> sketched = {}) {
+  return {name, &tensor, Access::update, sketched};
+}
+
+/// For a result that is added to the tensor if the operation `accumulates`.
+inline Operand stores(const char* name, Tensor& tensor, bool accumulates,
+                      std::optional<Direction> sketched = {}) {
+  return {name, &tensor, accumulates ? Access::update : Access::write, sketched};
+}
+
+inline double bytes_in(const Tensor& tensor) {
+  return tensor.defined() ? static_cast<double>(tensor.nbytes()) : 0;
+}
+
+}  // namespace accelbench

@@ -1,0 +1,34 @@
+#include "engine/ops/wrappers.hpp"
+
+namespace accelbench {
+
+void Profiler::set_step(std::optional<int64_t> step) {
+  step_.reset();
+  if (!step || *step < first_ || *step >= until_) return;
+  // A step that is run again after a restore is profiled only the first time.
+  if (!spans_.empty() && *step <= spans_.back().step) return;
+  if (spans_.empty()) timeline_.restart();
+  step_ = step;
+}
+
+void Profiler::run(Op& op) {
+  if (!step_) return inner_.run(op);
+  timeline_.mark(Phase::data);
+  inner_.run(op);
+  timeline_.mark(Phase::data);
+  spans_.push_back({profile_name(op), site_of(op).layer, *step_, flops_of(op), bytes_of(op)});
+}
+
+std::vector<OperationSpan> Profiler::read() const {
+  if (spans_.empty()) return {};
+  timeline_.wait();
+  const std::vector<double> times = timeline_.mark_times();
+  std::vector<OperationSpan> spans = spans_;
+  for (size_t i = 0; i < spans.size(); ++i) {
+    spans[i].start_s = times[2 * i + 1];
+    spans[i].seconds = times[2 * i + 2] - times[2 * i + 1];
+  }
+  return spans;
+}
+
+}  // namespace accelbench
