@@ -1,6 +1,6 @@
 // `discover`: the runs that a catalogue holds, or that some tags select.
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/suite_options.hpp"
@@ -11,14 +11,13 @@ namespace accelbench {
 namespace {
 
 Json discovered_json(const suite::Case& run) {
-  const bool is_script = run.workload.empty();
   return {{"name", run.name},
           {"entry", run.entry_name},
           {"description", suite::masked(run.description)},
           {"tags", run.tags},
-          {"workload", is_script ? Json() : Json(run.workload)},
-          {"scripts", is_script ? Json(run.script.string()) : Json()},
-          {"args", suite::masked_words(run.args)},
+          {"workload", run.is_script() ? Json() : Json(run.workload)},
+          {"scripts", run.is_script() ? Json(run.script.string()) : Json()},
+          {"args", suite::masked_argv(run.args)},
           {"n_gpus", run.devices},
           {"timeout", run.timeout_s}};
 }
@@ -26,7 +25,7 @@ Json discovered_json(const suite::Case& run) {
 int run_discover(const SelectionOptions& options) {
   const suite::Catalogue catalogue = options.catalogue();
   const std::vector<suite::Case> cases =
-      suite::select_cases(catalogue, options.tags.empty() ? suite::Words{"all"} : options.tags);
+      suite::select_cases(catalogue, options.tags.empty() ? suite::Strings{"all"} : options.tags);
   Outputs outputs(catalogue.files);
   outputs.expect("output", options.output);
 
@@ -34,12 +33,12 @@ int run_discover(const SelectionOptions& options) {
   table.add({"Name", "Tags", "Devices", "Command"});
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
-    suite::Words words = suite::masked_words(run.args);
-    words.insert(words.begin(),
-                 run.workload.empty() ? std::filesystem::proximate(run.script).string() : run.workload);
+    suite::Strings argv = suite::masked_argv(run.args);
+    argv.insert(argv.begin(),
+                run.is_script() ? std::filesystem::proximate(run.script).string() : run.workload);
     table.add({run.name, join(run.tags, ","),
                run.devices == suite::kAllDevices ? "all" : fmt::format("{}", run.devices),
-               suite::quote_words(words)});
+               suite::quote_argv(argv)});
     runs.push_back(discovered_json(run));
   }
   outputs.write(

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
 #include "analysis/suite/run_cases.hpp"
-#include "analysis/suite/script_csv.hpp"
+#include "analysis/suite/script_output.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
@@ -51,11 +51,11 @@ struct SuiteOptions : SelectionOptions {
 
 std::vector<suite::Case> cases_to_run(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                       const suite::Node& node) {
-  const suite::Words usual{catalogue.files.empty() ? "smoke" : "all"};
+  const suite::Strings usual{catalogue.files.empty() ? "smoke" : "all"};
   std::vector<suite::Case> cases =
       suite::select_cases(catalogue, options.tags.empty() ? usual : options.tags);
   std::erase_if(cases, [&](const suite::Case& run) {
-    const bool is_skipped = suite::has_word(run.skipped_architectures, node.architecture());
+    const bool is_skipped = suite::has_item(run.skipped_architectures, node.architecture());
     if (is_skipped)
       log_warning(fmt::format("{} is skipped: its skip_gpu_arch names {}", run.label, node.architecture()));
     return is_skipped;
@@ -114,9 +114,9 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
   std::string text;
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
-    const suite::Words command = suite::masked_words(runner.command(run));
+    const suite::Strings command = suite::masked_argv(runner.command(run));
     text += fmt::format("# {}: n_gpus {}, timeout {} s\n{}\n", run.label, run.devices, run.timeout_s,
-                        suite::quote_words(command));
+                        suite::quote_argv(command));
     runs.push_back(
         {{"name", run.name}, {"command", command}, {"n_gpus", run.devices}, {"timeout", run.timeout_s}});
   }
@@ -153,8 +153,7 @@ int run_suite(const SuiteOptions& options) {
     outputs.expect("output", options.output);
     return show_commands(cases, runner, outputs);
   }
-  if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.workload.empty(); }))
-    require_engine();
+  if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.is_script(); })) require_engine();
   runner.folder.prepare();
   outputs.expect("output", options.output);
   outputs.move_earlier_aside();

@@ -67,7 +67,7 @@ void check_cases(std::vector<suite::Case>& cases) {
   for (suite::Case& run : cases) {
     try {
       std::error_code absent;
-      if (!run.workload.empty()) {
+      if (!run.is_script()) {
         check_workload(run, saved_models);
       } else if (!std::filesystem::is_regular_file(run.script, absent)) {
         throw BadInput("there is no script " + in_quotes(run.script.string()));

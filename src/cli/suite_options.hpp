@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "analysis/suite/selection.hpp"
 #include "cli/options.hpp"
 

@@ -4,6 +4,7 @@
 #include "analysis/suite/mad_output.hpp"
 #include "bench/trace.hpp"
 #include "data/saved_model.hpp"
+#include "result/result_file.hpp"
 
 namespace accelbench {
 namespace {
@@ -89,12 +90,12 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
 
 void TrainingOutputs::report(const Result& result) {
   if (!ranks_.is_first()) return;
-  const Json json = result_json(result);
-  outputs_.write("output", dump_json(json));
+  const recorded::Result figures = result_of(result);
+  outputs_.write("output", dump_json(recorded::result_json(figures)));
   if (outputs_.has("trace")) outputs_.write("trace", trace_text(result.spans, result.device.name));
   const bool is_for_mad = outputs_.has("mad-csv");
-  if (is_for_mad) outputs_.write("mad-csv", suite::mad_results_csv(json));
-  outputs_.finish(result_table(result) + (is_for_mad ? suite::mad_performance_line(json) : ""));
+  if (is_for_mad) outputs_.write("mad-csv", suite::mad_table(figures).text());
+  outputs_.finish(result_table(result) + (is_for_mad ? suite::mad_performance_line(figures) : ""));
 }
 
 }  // namespace accelbench

@@ -96,7 +96,7 @@ def test_a_throughput_entry_regresses_only_beyond_its_noise(cli):
         assert gate(cli, "--resume", exits=exits)["gate"] == verdict
 
     small_entry(cli, "throughput", inject_fault="no-rope")
-    assert "planted fault no-rope" in cli("run", "--resume", exits=1).stdout
+    assert "injected fault no-rope" in cli("run", "--resume", exits=1).stdout
     assert (column(cli, "status")[-1], column(cli, "performance")[-1]) == ("FAILURE", "")
 
 

@@ -3,53 +3,51 @@
 #include <sys/wait.h>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/figure_gate.hpp"
+#include "analysis/suite/gates.hpp"
 #include "analysis/suite/mad_output.hpp"
-#include "analysis/suite/masking.hpp"
-#include "analysis/suite/processes.hpp"
+#include "analysis/suite/script_output.hpp"
 
 namespace accelbench::suite {
 namespace {
 
-Json slice_result() {
-  return Json::parse(R"({
-    "kind": "throughput", "status": "complete", "final_loss": 2.5, "eval_loss": null,
-    "workload": {"model": {"name": "=a,\"b\"", "slice": true, "layers": 4}},
-    "execution": {"precision": "bf16", "ranks": 2},
-    "memory": {"peak_bytes": 100000000000},
-    "throughput": {"tokens_per_sec_per_accelerator": 10450.84, "tokens_per_sec": 20901.68,
-                   "samples_per_sec_per_accelerator": 5.25, "model_tflops_per_accelerator": 1e-05, "mfu": null}
-  })");
+recorded::Result slice_result() {
+  return {
+      .kind = recorded::Benchmark::throughput,
+      .workload = {Json::parse(R"({"model": {"name": "=a,\"b\"", "slice": true, "layers": 4}})")},
+      .execution = {Json::parse(R"({"precision": "bf16", "ranks": 2})")},
+      .memory = {.peak_bytes = 1e11},
+      .throughput = recorded::Throughput{.samples_per_s = 5.25, .tokens_per_s = 10450.84, .tflops = 1e-05},
+      .final_loss = 2.5};
 }
 
 TEST(MadOutput, GivesTheRateOfOneAccelerator) {
   EXPECT_EQ(mad_performance_line(slice_result()), "performance: 10450.84 tokens_per_sec_per_accelerator\n");
   const std::string name = R"("'=a,""b""_4-layer-slice",)";
-  EXPECT_EQ(mad_results_csv(slice_result()), "model,performance,metric,training_precision,n_gpus\n" + name +
-                                                 "10450.84,tokens_per_sec_per_accelerator,bf16,2\n" + name +
-                                                 "5.25,samples_per_sec_per_accelerator,bf16,2\n" + name +
-                                                 "1e-05,model_tflops_per_accelerator,bf16,2\n" + name +
-                                                 "100000000000,peak_bytes,bf16,2\n");
+  EXPECT_EQ(mad_table(slice_result()).text(), "model,performance,metric,training_precision,n_gpus\n" + name +
+                                                  "10450.84,tokens_per_sec_per_accelerator,bf16,2\n" + name +
+                                                  "5.25,samples_per_sec_per_accelerator,bf16,2\n" + name +
+                                                  "1e-05,model_tflops_per_accelerator,bf16,2\n" + name +
+                                                  "100000000000,peak_bytes,bf16,2\n");
 }
 
 TEST(MadOutput, GivesTheLossOfAConvergenceRun) {
-  Json result = slice_result();
-  result["kind"] = "convergence";
-  result["throughput"] = nullptr;
+  recorded::Result result = slice_result();
+  result.kind = recorded::Benchmark::convergence;
+  result.throughput.reset();
   EXPECT_EQ(mad_performance_line(result), "performance: 2.5 final_loss\n");
-  EXPECT_EQ(result_table(result).rows.size(), 1);
+  EXPECT_EQ(mad_table(result).rows.size(), 1);
 }
 
-TEST(MadOutput, GivesNoFigureForARunThatDidNotCompleteOrHadAPlantedFault) {
-  std::vector<Json> results(5, slice_result());
-  results[0]["status"] = "diverged";
-  results[1]["status"] = "interrupted";
-  results[2]["throughput"] = nullptr;
-  results[3]["throughput"]["tokens_per_sec_per_accelerator"] = NAN;
-  results[4]["execution"]["injected_fault"] = "no-rope";
-  for (const Json& result : results) {
+TEST(MadOutput, GivesNoFigureForARunThatDidNotCompleteOrHadAnInjectedFault) {
+  std::vector results(5, slice_result());
+  results[0].status = recorded::Status::diverged;
+  results[1].status = recorded::Status::interrupted;
+  results[2].throughput.reset();
+  results[3].throughput->tokens_per_s = NAN;
+  results[4].execution.json["injected_fault"] = "no-rope";
+  for (const recorded::Result& result : results) {
     EXPECT_EQ(mad_performance_line(result), "");
-    EXPECT_THAT(mad_results_csv(result),
+    EXPECT_THAT(mad_table(result).text(),
                 testing::EndsWith("slice\",,tokens_per_sec_per_accelerator,bf16,2\n"));
   }
 }
@@ -82,7 +80,7 @@ TEST(PerformanceLine, MayBeRepeatedButNotContradicted) {
 }
 
 TEST(Masking, HidesSecretsInEachForm) {
-  const std::vector<std::pair<Words, Words>> cases{
+  const std::vector<std::pair<Strings, Strings>> cases{
       {{"--hf-token", "a b", "--n", "5"}, {"--hf-token", "***", "--n", "5"}},
       {{"--password=1234", "-apiKey", "-x", "PGPASSWORD=a b"},
        {"--password=***", "-apiKey", "***", "PGPASSWORD=***"}},
@@ -95,18 +93,18 @@ TEST(Masking, HidesSecretsInEachForm) {
       {{"--extra=--token 'a b' --n 5"}, {"--extra=--token '***' --n 5"}},
       {{"hf_" + std::string(34, 'x')}, {"***"}}};
   for (const auto& [given, shown] : cases) {
-    EXPECT_EQ(masked_words(given), shown);
-    EXPECT_EQ(masked_words(shown), shown);
+    EXPECT_EQ(masked_argv(given), shown);
+    EXPECT_EQ(masked_argv(shown), shown);
   }
 }
 
 TEST(Masking, LeavesOrdinaryOptions) {
-  const Words words = *split_words(
+  const Strings argv = *split_argv(
       "--max-tokens 5 --tokenizer x --eos-token '</s>' --pad_token_id=0 --text-key body --pass 2 "
       "--use-auth-token "
       "--token-file t.txt --use-token true --no-auth llama --user me PWD=/home "
       "hf_llama_finetune_with_long_name");
-  EXPECT_EQ(masked_words(words), words);
+  EXPECT_EQ(masked_argv(argv), argv);
 }
 
 TEST(Secrets, AreHiddenThoughOutputSplitsThem) {
@@ -125,11 +123,11 @@ TEST(Metrics, ImproveTheWayTheirNamesSay) {
     EXPECT_EQ(better_way(metric), Better::neither) << metric;
 }
 
-TEST(Words, SurviveQuoting) {
-  const Words words{"plain", "", "two words", "it's", "\"", "$HOME;`id`", "a\\b"};
-  EXPECT_EQ(split_words(quote_words(words)), words);
-  EXPECT_EQ(split_words(R"(a\ b "c\"d\e" f'g h')"), (Words{"a b", "c\"d\\e", "fg h"}));
-  EXPECT_EQ(split_words("'open"), std::nullopt);
+TEST(Arguments, SurviveQuoting) {
+  const Strings argv{"plain", "", "two words", "it's", "\"", "$HOME;`id`", "a\\b"};
+  EXPECT_EQ(split_argv(quote_argv(argv)), argv);
+  EXPECT_EQ(split_argv(R"(a\ b "c\"d\e" f'g h')"), (Strings{"a b", "c\"d\\e", "fg h"}));
+  EXPECT_EQ(split_argv("'open"), std::nullopt);
 }
 
 TEST(Ranks, EndWithTheFirstThatFails) {

@@ -4,16 +4,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <random>
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
-#include "analysis/suite/masking.hpp"
-#include "analysis/suite/processes.hpp"
-#include "analysis/suite/script_csv.hpp"
+#include "analysis/suite/script_output.hpp"
+#include "result/result_file.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"
 #include "util/input_file.hpp"
@@ -27,8 +25,8 @@ namespace {
 
 std::vector<Variables> rank_variables(const Case& run, const Node& node) {
   Variables common = run.variables;
-  const std::string devices = fmt::format("{}", run.devices);
-  if (run.workload.empty()) {
+  const std::string devices = std::to_string(run.devices);
+  if (run.is_script()) {
     common.insert({{"MAD_MODEL_NAME", run.name},
                    {"MAD_RUNTIME_NGPUS", devices},
                    {"MAD_SYSTEM_GPU_ARCHITECTURE", node.architecture()},
@@ -40,23 +38,21 @@ std::vector<Variables> rank_variables(const Case& run, const Node& node) {
   common["ACCELBENCH_JOB_ID"] = fmt::format("suite-{}-{}", getpid(), std::random_device()());
   std::vector<Variables> ranks(run.devices, common);
   for (size_t rank = 0; rank < ranks.size(); ++rank)
-    ranks[rank]["RANK"] = ranks[rank]["LOCAL_RANK"] = fmt::format("{}", rank);
+    ranks[rank]["RANK"] = ranks[rank]["LOCAL_RANK"] = std::to_string(rank);
   return ranks;
 }
 
 Row common_cells(const Case& run, const Node& node) {
-  const auto variable = [](const char* name) {
-    return std::getenv(name) == nullptr ? "" : std::getenv(name);
-  };
+  const auto variable = [](const char* name) { return std::getenv(name) ? std::getenv(name) : ""; };
   return {{"model", run.name},
-          {"n_gpus", fmt::format("{}", run.devices)},
+          {"n_gpus", std::to_string(run.devices)},
           {"nnodes", "1"},
-          {"gpus_per_node", fmt::format("{}", run.devices)},
+          {"gpus_per_node", std::to_string(run.devices)},
           {"training_precision", run.precision},
           {"pipeline", variable("pipeline")},
-          {"args", quote_words(masked_words(run.args))},
+          {"args", quote_argv(masked_argv(run.args))},
           {"tags", join(run.tags, ",")},
-          {"git_commit", run.workload.empty() ? "" : fmt::format("{}", build_info().commit)},
+          {"git_commit", run.is_script() ? "" : std::string(build_info().commit)},
           {"machine_name", host_name()},
           {"deployment_type", "local"},
           {"launcher", "accelbench"},
@@ -70,29 +66,29 @@ std::string ending_text(const Ending& ending, const Case& run, std::string_view 
   if (ending.cause == Ending::Cause::timed_out) return fmt::format("timed out after {} s", run.timeout_s);
   if (ending.cause == Ending::Cause::stopped) return "interrupted";
   if (ending.wait_status == 0) return "";
-  const std::string who =
-      !run.workload.empty() && run.devices > 1 ? fmt::format("rank {} ", ending.rank) : "";
+  const std::string who = !run.is_script() && run.devices > 1 ? fmt::format("rank {} ", ending.rank) : "";
   if (WIFSIGNALED(ending.wait_status)) {
     const int number = WTERMSIG(ending.wait_status);
     return fmt::format("{}was ended by signal {} ({}){}", who, number, strsignal(number),
                        number == SIGKILL ? ", as happens when memory runs out" : "");
   }
-  std::string_view line = run.workload.empty() ? "" : find_error_line(log, {{" error: "}});
+  std::string_view line = run.is_script() ? "" : find_error_line(log, {{" error: "}});
   if (line.empty()) line = trimmed(log).substr(trimmed(log).find_last_of("\r\n") + 1);
   return fmt::format("{}exited with {}{}", who, WEXITSTATUS(ending.wait_status),
                      line.empty() ? "" : ": " + in_quotes(line));
 }
 
 CsvTable workload_figures(const fs::path& path, Attempt& made) {
-  const Json result = read_json(path);
-  Row row = result_table(result).rows.front();
-  if (cell(row, "n_gpus") != fmt::format("{}", made.run->devices))
-    throw BadInput(fmt::format("it ran on {} ranks and not on {}", cell(row, "n_gpus"), made.run->devices));
-  row["gpu_architecture"] = result.value(Json::json_pointer("/environment/architecture"), "");
+  const recorded::Result result = recorded::read_result(path);
+  if (result.ranks() != made.run->devices)
+    throw BadInput(fmt::format("it ran on {} ranks and not on {}", result.ranks(), made.run->devices));
+  Row row = mad_table(result).rows.front();
+  row["gpu_architecture"] = result.environment.text("architecture");
   row.erase("model");
-  if (const std::string fault = planted_fault(result); !fault.empty()) {
-    made.failure = fmt::format("it ran with the planted fault {}, so it has no figure", fault);
-    made.is_wrong = made.has_planted_fault = true;
+  if (!result.injected_fault().empty()) {
+    made.failure =
+        fmt::format("it ran with the injected fault {}, so it has no figure", result.injected_fault());
+    made.is_wrong = made.has_injected_fault = true;
   }
   return {.rows = {row}};
 }
@@ -102,7 +98,7 @@ CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, En
   const Case& run = *made.run;
   const ResultsFolder& folder = runner.folder;
   move_aside(folder.log(run));
-  if (!run.workload.empty() || !run.multiple_results.empty()) move_aside(folder.result(run));
+  if (!run.is_script() || !run.multiple_results.empty()) move_aside(folder.result(run));
   write_file(folder.environment(run), runner.node.environment_csv(run));
   std::optional<ScriptCsv> csv;
   if (!run.multiple_results.empty()) csv.emplace(run, runner.stop);
@@ -114,7 +110,7 @@ CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, En
   const InputFile log(folder.log(run));
   if (const std::string failure = ending_text(ending, run, log.bytes()); !failure.empty())
     throw RunFailed(failure);
-  if (!run.workload.empty()) return workload_figures(folder.result(run), made);
+  if (!run.is_script()) return workload_figures(folder.result(run), made);
   if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
     throw RunFailed("its log holds an error: " + in_quotes(line));
   return csv ? csv->figures() : CsvTable{.rows = {read_performance(log.bytes())}};
@@ -122,14 +118,14 @@ CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, En
 
 }  // namespace
 
-Words Runner::command(const Case& run) const {
-  Words words{run.script.string()};
-  if (has_extension(run.script.string(), ".sh")) words.insert(words.begin(), "bash");
-  if (has_extension(run.script.string(), ".py")) words.insert(words.begin(), "python3");
-  if (!run.workload.empty())
-    words = {node.executable.string(), run.workload, "--output", folder.result(run).string()};
-  words.insert(words.end(), run.args.begin(), run.args.end());
-  return words;
+Strings Runner::command(const Case& run) const {
+  Strings argv{run.script.string()};
+  if (has_extension(run.script.string(), ".sh")) argv.insert(argv.begin(), "bash");
+  if (has_extension(run.script.string(), ".py")) argv.insert(argv.begin(), "python3");
+  if (!run.is_script())
+    argv = {node.executable.string(), run.workload, "--output", folder.result(run).string()};
+  argv.insert(argv.end(), run.args.begin(), run.args.end());
+  return argv;
 }
 
 Attempt Runner::attempt(const Case& run) const {
@@ -141,7 +137,7 @@ Attempt Runner::attempt(const Case& run) const {
     figures = measure(*this, secrets, made, ending);
   } catch (const std::exception& failure) {
     made.failure = masked(secrets.hide(failure.what()));
-    made.is_wrong = !run.workload.empty() && ending.wait_status == W_EXITCODE(kExitCheckFailed, 0);
+    made.is_wrong = !run.is_script() && ending.wait_status == W_EXITCODE(kExitCheckFailed, 0);
   }
   made.measured.add_columns(figures.columns);
   Row common = common_cells(run, node);
@@ -152,7 +148,8 @@ Attempt Runner::attempt(const Case& run) const {
     row.insert(common.begin(), common.end());
     const bool has_figure = !cell(row, "performance").empty();
     row["status"] = has_figure ? "SUCCESS" : "FAILURE";
-    if (!has_figure && made.failure.empty()) made.failure = "no figure for " + in_quotes(cell(row, "model"));
+    if (!has_figure && made.failure.empty())
+      made.failure = "it gave no figure for " + in_quotes(cell(row, "model"));
   }
   made.measured.rows = std::move(figures.rows);
   mask_rows(made.measured);

@@ -1,10 +1,6 @@
 // Running one case, and turning whatever became of it into rows of perf.csv.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "analysis/suite/baseline.hpp"
 #include "analysis/suite/node.hpp"
 #include "analysis/suite/results_folder.hpp"
@@ -16,10 +12,9 @@ struct Attempt {
   CsvTable measured;      ///< never without a row
   std::string failure;    ///< empty if every row succeeded
   bool is_wrong = false;  ///< it failed by what it computed, and not for want of a working machine
-  bool has_planted_fault = false;
+  bool has_injected_fault = false;
   bool is_resumed = false;
-  std::vector<std::optional<Judgement>> judgements;  ///< one for each row
-  Words lost_figures;
+  Judgements judged;
 };
 
 struct Runner {
@@ -28,7 +23,7 @@ struct Runner {
   bool is_live = false;
   StopSignal stop;
 
-  Words command(const Case& run) const;
+  Strings command(const Case& run) const;
   /// A failure of the case is in the attempt, and is not thrown.
   Attempt attempt(const Case& run) const;
 };

@@ -1,13 +1,9 @@
 #include "analysis/suite/baseline.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/counterparts.hpp"
-#include "analysis/suite/figure_gate.hpp"
-#include "analysis/suite/result_gate.hpp"
 #include "analysis/suite/secrets.hpp"
 #include "util/host.hpp"
 #include "util/text.hpp"
@@ -15,25 +11,23 @@
 namespace accelbench::suite {
 namespace {
 
-using Gate = Judgement::Gate;
-
-/// Takes --inject-fault out of a row's arguments. Returns whether it planted a fault.
+/// Takes --inject-fault out of a row's arguments. Returns whether it injected a fault.
 bool remove_fault(Row& row) {
   const std::string option = "--inject-fault";
   if (!contains(cell(row, "args"), option)) return false;
-  const Words words = split_words(cell(row, "args")).value_or(Words());
-  Words others;
+  const Strings argv = split_argv(cell(row, "args")).value_or(Strings());
+  Strings others;
   std::string fault = "none";
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i] == option && i + 1 < words.size()) {
-      fault = words[++i];
-    } else if (words[i].starts_with(option + "=")) {
-      fault = words[i].substr(option.size() + 1);
+  for (size_t i = 0; i < argv.size(); ++i) {
+    if (argv[i] == option && i + 1 < argv.size()) {
+      fault = argv[++i];
+    } else if (argv[i].starts_with(option + "=")) {
+      fault = argv[i].substr(option.size() + 1);
     } else {
-      others.push_back(words[i]);
+      others.push_back(argv[i]);
     }
   }
-  row["args"] = quote_words(others);
+  row["args"] = quote_argv(others);
   return lowercase(fault) != "none";
 }
 
@@ -46,20 +40,17 @@ std::string move_note(const Row& earlier, const Row& row) {
 
 /// Adds what the two rows themselves say.
 Judgement with_rows(Judgement judgement, const Row& earlier, const Row& row) {
-  const double before = number_in(earlier).value();
-  const double now = number_in(row).value_or(NAN);
-  const double change = now == before ? 0 : (now - before) / std::abs(before);
-  judgement.baseline = before;
-  if (std::isfinite(change)) judgement.change = change;
+  judgement.baseline = number_in(earlier);
+  if (const double change = relative_change(earlier, row); std::isfinite(change)) judgement.change = change;
   const auto is_same = [&](const char* column) {
     return !cell(row, column).empty() && meaning_of(earlier, column) == meaning_of(row, column);
   };
   if (is_same("test_duration") && is_same("performance")) {
-    judgement.gate = Gate::inconclusive;
+    judgement.verdict = Verdict::inconclusive;
     judgement.note = "the baseline's row is this very run; leave out --resume";
   }
-  const std::string moved = move_note(earlier, row);
-  judgement.note += fmt::format("{}{}", judgement.note.empty() || moved.empty() ? "" : "; ", moved);
+  if (const std::string moved = move_note(earlier, row); !moved.empty())
+    judgement.note += judgement.note.empty() ? moved : "; " + moved;
   return judgement;
 }
 
@@ -73,7 +64,7 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   std::vector<Row> sound;
   for (Row& row : table_.rows) {
     const bool has_succeeded =
-        has_word(table_.columns, "status") ? is_success(row) : !cell(row, "performance").empty();
+        has_item(table_.columns, "status") ? is_success(row) : !cell(row, "performance").empty();
     if (has_succeeded && !remove_fault(row)) sound.push_back(std::move(row));
   }
   table_.rows = std::move(sound);
@@ -86,18 +77,28 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   }
 }
 
-std::vector<std::optional<Judgement>> Baseline::judge(const Case& run, const CsvTable& measured) const {
-  std::vector<std::optional<Judgement>> judgements(measured.rows.size());
+Judgements Baseline::judge_script(const Case& run, const CsvTable& measured) const {
+  Judgements judged;
   Counterparts counterparts(table_, measured);
-  for (size_t i = 0; i < measured.rows.size(); ++i) {
-    const Row& row = measured.rows[i];
-    if (!is_success(row)) continue;
-    Judgement& judgement = judgements[i].emplace();
-    const Row* earlier = counterparts.of(row, judgement.note);
-    if (earlier != nullptr)
+  std::set<const Row*> matched;
+  for (const Row& row : measured.rows) {
+    Judgement judgement;
+    if (const Row* earlier = counterparts.of(row, judgement.note)) {
+      matched.insert(earlier);
       judgement = with_rows(judge_figure(run, *earlier, row, max_regression_), *earlier, row);
+    }
+    judged.rows.push_back(is_success(row) ? std::optional(judgement) : std::nullopt);
   }
-  return judgements;
+  if (matched.empty() || run.multiple_results.empty()) return judged;
+  const std::string newest_run = meaning_of(**matched.rbegin(), "test_duration");
+  for (const Row& row : table_.rows) {
+    const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
+                                !cell(row, "test_duration").empty() &&
+                                meaning_of(row, "test_duration") == newest_run;
+    if (is_of_that_run && !matched.contains(&row))
+      judged.lost_figures.push_back(fmt::format("{} ({})", cell(row, "model"), cell(row, "metric")));
+  }
+  return judged;
 }
 
 Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesystem::path& result) const {
@@ -114,28 +115,7 @@ Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesyst
     return cell(other, "model") == cell(*earlier, "model") &&
            cell(other, "performance") == cell(*earlier, "performance");
   });
-  return with_rows(compare_results(run, {*earlier, repeats, folder_}, result, max_regression_), *earlier,
-                   row);
-}
-
-Words Baseline::lost_figures(const Case& run, const CsvTable& measured) const {
-  Counterparts counterparts(table_, measured);
-  std::set<const Row*> matched;
-  for (const Row& row : measured.rows) {
-    std::string unused;
-    if (const Row* earlier = counterparts.of(row, unused)) matched.insert(earlier);
-  }
-  if (matched.empty() || run.multiple_results.empty()) return {};
-  const Row& newest = **matched.rbegin();
-  Words lost;
-  for (const Row& row : table_.rows) {
-    const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
-                                !cell(row, "test_duration").empty() &&
-                                meaning_of(row, "test_duration") == meaning_of(newest, "test_duration");
-    if (is_of_that_run && !matched.contains(&row))
-      lost.push_back(fmt::format("{} ({})", cell(row, "model"), cell(row, "metric")));
-  }
-  return lost;
+  return with_rows(judge_result(run, {*earlier, repeats, folder_}, result, max_regression_), *earlier, row);
 }
 
 }  // namespace accelbench::suite

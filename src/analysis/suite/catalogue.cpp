@@ -1,6 +1,5 @@
 #include "analysis/suite/catalogue.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "accelbench/error.hpp"
@@ -14,22 +13,24 @@ namespace fs = std::filesystem;
 namespace {
 
 void check_keys(const Fields& fields, const std::string& where) {
-  const Words used = split_list(
+  const Strings used = split_list(
       "name, description, tags, workload, scripts, args, sweep, n_gpus, timeout, env_vars, better, "
       "skip_gpu_arch, multiple_results, training_precision, data, url, log_error_pattern_scan, "
       "log_error_patterns, log_error_benign_patterns",
       ',');
-  const Words for_mad_alone{"dockerfile", "dockercontext", "cred", "owner", "additional_docker_run_options"};
+  const Strings for_mad_alone{"dockerfile", "dockercontext", "cred", "owner",
+                              "additional_docker_run_options"};
   for (const auto& item : fields.json().items()) {
     const std::string& key = item.key();
-    if (has_word(used, key) || has_word(for_mad_alone, key) || key.starts_with('_')) continue;
+    if (has_item(used, key) || has_item(for_mad_alone, key) || key.starts_with('_')) continue;
     // MAD has more keys than those, so only a likely misspelling is an error.
     const std::string nearest = suggestion(key, used);
     if (!nearest.empty()) fields.refuse(key, "an entry has no such key." + nearest);
     // MAD runs no workload, so there the key can only be a setting that would be lost.
     if (fields.find("workload") != nullptr)
       fields.refuse(
-          key, "a workload's entry has no such key; put an option in `args`, or start a remark's key with _");
+          key,
+          "a workload's entry has no such key; put an option in `args`, or start a comment's key with _");
     log_warning(fmt::format("{}: the key {} is ignored", where, in_quotes(key)));
   }
 }
@@ -42,43 +43,40 @@ std::string scalar_text(const Fields& fields, const std::string& key, const Json
 }
 
 /// From a list, or from one string with commas.
-Words list_field(const Fields& fields, const std::string& key) {
+Strings list_field(const Fields& fields, const std::string& key) {
   const Json* value = fields.find(key);
   if (value == nullptr) return {};
   if (!value->is_array()) return split_list(scalar_text(fields, key, *value), ',');
-  Words items;
+  Strings items;
   for (const Json& item : *value) items.push_back(scalar_text(fields, key, item));
-  if (has_word(items, "")) fields.refuse(key, "it must not hold an empty text");
+  if (has_item(items, "")) fields.refuse(key, "it must not hold an empty text");
   return items;
 }
 
-Words read_args(const Fields& fields) {
+Strings read_args(const Fields& fields) {
   const Json* value = fields.find("args");
   if (value == nullptr) return {};
   if (value->is_array()) return list_field(fields, "args");
-  const std::optional<Words> words = split_words(scalar_text(fields, "args", *value));
-  if (!words) fields.refuse("args", "a quote is never closed");
-  return *words;
+  const std::optional<Strings> argv = split_argv(scalar_text(fields, "args", *value));
+  if (!argv) fields.refuse("args", "a quote is never closed");
+  return *argv;
 }
 
-void read_tables(const Fields& fields, Entry& entry) {
-  if (const std::optional<Fields> sweep = fields.object("sweep")) {
-    for (const auto& item : sweep->json().items()) {
-      const Axis& axis = entry.sweep.emplace_back(Axis{item.key(), list_field(*sweep, item.key())});
-      if (axis.values.empty()) sweep->refuse(axis.key, "it needs at least one value");
-    }
+void read_objects(const Fields& fields, Entry& entry) {
+  const Fields sweep = fields.part("sweep");
+  for (const auto& item : sweep.json().items()) {
+    entry.sweep.push_back({item.key(), list_field(sweep, item.key())});
+    if (entry.sweep.back().values.empty()) sweep.refuse(item.key(), "it needs at least one value");
   }
-  if (const std::optional<Fields> variables = fields.object("env_vars")) {
-    for (const auto& [name, value] : variables->json().items()) {
-      if (name.empty() || contains(name, "=")) variables->refuse(name, "that cannot be a variable's name");
-      entry.variables[name] = scalar_text(*variables, name, value);
-    }
+  const Fields variables = fields.part("env_vars");
+  for (const auto& [name, value] : variables.json().items()) {
+    if (name.empty() || contains(name, "=")) variables.refuse(name, "that cannot be a variable's name");
+    entry.variables[name] = scalar_text(variables, name, value);
   }
-  if (const std::optional<Fields> better = fields.object("better")) {
-    for (const auto& [metric, way] : better->json().items()) {
-      if (way != "higher" && way != "lower") better->refuse(metric, "it must be higher or lower");
-      entry.better[metric] = way.get<std::string>();
-    }
+  const Fields better = fields.part("better");
+  for (const auto& [metric, way] : better.json().items()) {
+    if (way != "higher" && way != "lower") better.refuse(metric, "it must be higher or lower");
+    entry.better[metric] = way == "higher" ? Better::higher : Better::lower;
   }
 }
 
@@ -126,13 +124,11 @@ Entry read_entry(const Json& json, const std::string& where, const fs::path& fol
   if (entry.name.empty() || printable(entry.name) != entry.name || contains(entry.name, "\n"))
     fields.refuse("name", "it must be one line of text");
   read_program(fields, folder, entry);
-  read_tables(fields, entry);
-  if (fields.json().contains("n_gpus")) {
-    const std::optional<int64_t> devices =
-        parse_devices(scalar_text(fields, "n_gpus", fields.json().at("n_gpus")));
-    if (!devices) fields.refuse("n_gpus", "it must be a whole number from 1 to 1024, or -1 for all");
-    entry.devices = *devices;
-  }
+  read_objects(fields, entry);
+  const std::optional<int64_t> devices =
+      parse_devices(scalar_text(fields, "n_gpus", fields.json().value("n_gpus", Json(1))));
+  if (!devices) fields.refuse("n_gpus", kDevicesRule);
+  entry.devices = *devices;
   // As in MAD, 0 and -1 leave the default.
   const int64_t timeout_s = fields.integer("timeout", -1, kLongestTimeoutS).value_or(0);
   if (timeout_s > 0) entry.timeout_s = timeout_s;

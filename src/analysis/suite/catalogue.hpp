@@ -4,47 +4,52 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "analysis/suite/words.hpp"
+#include "analysis/suite/argv.hpp"
 
 namespace accelbench::suite {
 
 inline constexpr int64_t kAllDevices = -1;
 inline constexpr int64_t kLongestTimeoutS = 1'000'000'000;
+inline constexpr std::string_view kDevicesRule = "it must be a whole number from 1 to 1024, or -1 for all";
+
+using Variables = std::map<std::string, std::string>;
+
+/// Which way a metric improves. One that is `neither` regresses by moving either way.
+enum class Better { higher, lower, neither };
 
 /// An option, and the values that it takes in turn.
-struct Axis {
+struct SweepAxis {
   std::string key;
-  Words values;
+  Strings values;
 };
 
 /// Text that fails a script if its log holds it, except on a line that also holds something benign.
 struct LogScan {
-  Words errors;
-  Words benign;
+  Strings errors;
+  Strings benign;
 };
 
 struct Entry {
   std::string name;
   std::string description;
-  Words tags;
+  Strings tags;
   std::string workload;          ///< throughput or convergence; empty for a script
   std::filesystem::path script;  ///< absolute
-  Words args;
-  std::vector<Axis> sweep;
+  Strings args;
+  std::vector<SweepAxis> sweep;
   int64_t devices = 1;
   int64_t timeout_s = 7200;  ///< 0 is no limit
-  std::map<std::string, std::string> variables;
-  std::map<std::string, std::string> better;  ///< "higher" or "lower", by metric
-  Words skipped_architectures;
+  Variables variables;
+  std::map<std::string, Better> better;  ///< by metric
+  Strings skipped_architectures;
   LogScan log_scan;
   std::string multiple_results;
   std::string precision;
   std::string data;
   std::string url;
+
+  bool is_script() const { return workload.empty(); }
 };
 
 struct Catalogue {

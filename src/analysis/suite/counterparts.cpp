@@ -7,7 +7,7 @@ namespace accelbench::suite {
 std::string meaning_of(const Row& row, const std::string& column) {
   const std::string& text = cell(row, column);
   if (column == "args") {
-    if (const std::optional<Words> words = split_words(text)) return "=" + quote_words(*words);
+    if (const std::optional<Strings> argv = split_argv(text)) return "=" + quote_argv(*argv);
   } else if (const std::optional<double> number = number_in(row, column); number && column != "model") {
     return fmt::format("={}", *number == 0 ? 0 : *number);
   }
@@ -26,13 +26,13 @@ Counterparts::Counterparts(const CsvTable& baseline, const CsvTable& measured)
     : known_columns_(baseline.columns.begin(), baseline.columns.end()), own_columns_(measured.columns) {
   for (const Row& row : baseline.rows) baseline_.rows.push_back(&row);
   for (const Row& row : measured.rows) measured_.rows.push_back(&row);
-  std::erase_if(own_columns_, [](const std::string& column) { return has_word(perf_columns(), column); });
+  std::erase_if(own_columns_, [](const std::string& column) { return has_item(perf_columns(), column); });
 }
 
 const Row* Counterparts::of(const Row& row, std::string& why_not) {
   RowGroup* earlier = baseline_.alike(row, "model")->alike(row, "metric");
   RowGroup* siblings = measured_.alike(row, "model")->alike(row, "metric");
-  why_not = "the baseline has no such model and metric";
+  why_not = "the baseline has no row with this model and metric";
   const auto narrow_by = [&](const std::string& column) {
     if (earlier->rows.empty() || !known_columns_.contains(column)) return;
     why_not = fmt::format("the baseline's {} is {}, not {}", column,
@@ -51,7 +51,7 @@ const Row* Counterparts::of(const Row& row, std::string& why_not) {
     if (earlier->rows.size() > 1 || siblings->rows.size() > 1) narrow_by(column);
   }
   if (earlier->rows.empty()) return nullptr;
-  why_not = "nothing tells it from another row of this run";
+  why_not = "no column tells it from another row of this run";
   return siblings->rows.size() > 1 ? nullptr : earlier->rows.back();
 }
 

@@ -1,10 +1,7 @@
 // Finding the baseline's row for each row of one run.
 #pragma once
 
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "analysis/suite/csv_table.hpp"
 
@@ -31,7 +28,7 @@ class Counterparts {
   };
 
   std::set<std::string> known_columns_;
-  Words own_columns_;
+  Strings own_columns_;
   RowGroup baseline_;
   RowGroup measured_;
 };

@@ -1,10 +1,8 @@
 #include "analysis/suite/csv_table.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "util/csv.hpp"
 #include "util/csv_number.hpp"
 #include "util/input_file.hpp"
 #include "util/limits.hpp"
@@ -14,18 +12,18 @@ namespace accelbench::suite {
 namespace {
 
 /// MAD's own columns may be spelt in any case.
-Words column_names(const csv::Reader& header) {
-  Words names;
+Strings column_names(const csv::Reader& header) {
+  Strings names;
   for (const std::string_view name : header.cells())
-    names.push_back(has_word(perf_columns(), lowercase(name)) ? lowercase(name) : csv::unescaped(name));
+    names.push_back(has_item(perf_columns(), lowercase(name)) ? lowercase(name) : csv::unescaped(name));
   return names;
 }
 
 csv::Reader find_header(std::string_view text, const std::string& source) {
   limits::require_table_lines(text, source);
   const std::optional<csv::Reader> header = csv::find_row(text, [](const csv::Reader& row) {
-    const Words names = row.delimiter() == ' ' ? Words() : column_names(row);
-    return has_word(names, "model") && has_word(names, "performance") && has_word(names, "metric");
+    const Strings names = row.delimiter() == ' ' ? Strings() : column_names(row);
+    return has_item(names, "model") && has_item(names, "performance") && has_item(names, "metric");
   });
   if (header) return *header;
   const std::string start = in_quotes(text.substr(0, text.find_first_of("\r\n")));
@@ -83,8 +81,8 @@ CsvTable read_rows(csv::Reader reader, const std::string& source) {
 
 }  // namespace
 
-const Words& perf_columns() {
-  static const Words kColumns = split_list(
+const Strings& perf_columns() {
+  static const Strings kColumns = split_list(
       "model,n_gpus,nnodes,gpus_per_node,training_precision,pipeline,args,tags,docker_file,base_docker,"
       "docker_sha,docker_image,git_commit,machine_name,deployment_type,launcher,gpu_architecture,performance,"
       "metric,relative_change,status,build_duration,test_duration,dataname,data_provider_type,data_size,"
@@ -107,19 +105,22 @@ std::optional<double> number_in(const Row& row, std::string_view column) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
-void CsvTable::add_columns(const Words& more) {
+void CsvTable::add_columns(const Strings& more) {
   for (const std::string& name : more) {
-    if (!has_word(columns, name)) columns.push_back(name);
+    if (!has_item(columns, name)) columns.push_back(name);
   }
+}
+
+Strings CsvTable::cells(const Row& row) const {
+  Strings found(columns.size());
+  std::ranges::transform(columns, found.begin(),
+                         [&](const std::string& column) { return cell(row, column); });
+  return found;
 }
 
 std::string CsvTable::lines(size_t first_row) const {
   std::string text;
-  Words cells(columns.size());
-  for (size_t i = first_row; i < rows.size(); ++i) {
-    std::ranges::transform(columns, cells.begin(), [&](const auto& column) { return cell(rows[i], column); });
-    text += csv::line(cells);
-  }
+  for (size_t i = first_row; i < rows.size(); ++i) text += csv::line(cells(rows[i]));
   return text;
 }
 
@@ -136,7 +137,7 @@ std::string rewritten_csv(const std::filesystem::path& path,
   const size_t width = read_rows(header, path).columns.size();
   std::string rewritten;
   for (csv::Reader reader(file.bytes(), header.delimiter()); reader.next();) {
-    Words cells(std::max(width, reader.cells().size()));
+    Strings cells(std::max(width, reader.cells().size()));
     for (size_t i = 0; i < cells.size(); ++i) cells[i] = change(csv::unescaped(reader.cell(i)));
     rewritten += csv::line(cells, header.delimiter());
   }

@@ -4,11 +4,8 @@
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "analysis/suite/words.hpp"
+#include "analysis/suite/argv.hpp"
 #include "util/csv.hpp"
 
 namespace accelbench::suite {
@@ -22,14 +19,16 @@ bool is_success(const Row& row);
 std::optional<double> number_in(const Row& row, std::string_view column = "performance");
 
 /// MAD's columns, in its order.
-const Words& perf_columns();
+const Strings& perf_columns();
 
 struct CsvTable {
-  Words columns;
+  Strings columns;
   std::vector<Row> rows;
 
   /// Appends those that it lacks.
-  void add_columns(const Words& more);
+  void add_columns(const Strings& more);
+  /// One for each column.
+  Strings cells(const Row& row) const;
   /// As CSV: the rows from `first_row` on, and the whole with its header.
   std::string lines(size_t first_row) const;
   std::string text() const { return csv::line(columns) + lines(0); }
@@ -43,8 +42,5 @@ CsvTable read_csv_table(const std::filesystem::path& path);
 /// Throws BadInput if read_csv_table would.
 std::string rewritten_csv(const std::filesystem::path& path,
                           const std::function<std::string(const std::string&)>& change);
-
-/// A self-contained page, without the columns that are empty throughout.
-std::string sheet_html(const CsvTable& table);
 
 }  // namespace accelbench::suite

@@ -1,11 +1,7 @@
 #include "analysis/suite/inputs.hpp"
 
+#include <re2/re2.h>
 #include <sys/stat.h>
-
-#include <algorithm>
-#include <array>
-#include <cctype>
-#include <cstring>
 
 #include "accelbench/error.hpp"
 #include "util/digest.hpp"
@@ -40,13 +36,11 @@ std::optional<std::string> small_file(const fs::path& path) {
   }
 }
 
-std::set<std::string> path_like_words(std::string text) {
-  std::ranges::replace_if(
-      text,
-      [](unsigned char c) { return std::isalnum(c) == 0 && c < 0x80 && std::strchr("_-+./", c) == nullptr; },
-      ' ');
-  const Words words = split_list(text, ' ');
-  return {words.begin(), words.end()};
+std::set<std::string> path_like_words(re2::StringPiece text) {
+  static const RE2 kWord(R"(([\w+./\x80-\xff-]+))", RE2::Latin1);
+  std::set<std::string> words;
+  for (std::string word; RE2::FindAndConsume(&text, kWord, &word);) words.insert(word);
+  return words;
 }
 
 struct InputSearch {
@@ -82,10 +76,8 @@ struct InputSearch {
   void add(const fs::path& given, bool takes_folder) {
     const fs::path path = fs::absolute(given, ignored).lexically_normal();
     const std::string name = path.string();
-    const auto is_under = [&](const char* start) { return name.starts_with(start); };
-    if (found.contains(name) ||
-        std::ranges::any_of(std::array{"/proc/", "/sys/", "/dev/std", "/dev/fd/"}, is_under))
-      return;
+    static const RE2 kVolatile("^/(proc/|sys/|dev/std|dev/fd/)");
+    if (found.contains(name) || RE2::PartialMatch(name, kVolatile)) return;
     if (fs::is_directory(path, ignored) && takes_folder && (script_folder.empty() || !is_shared(path))) {
       const std::string names = add_contents(path);
       found[name] = names;
@@ -96,7 +88,7 @@ struct InputSearch {
     if (!text) return;
     found[name] = Digest().add(*text).hex();
     const bool names_files =
-        has_word({".sh", ".py", ".json", ".yaml", ".yml"}, lowercase(path.extension().string()));
+        has_item({".sh", ".py", ".json", ".yaml", ".yml"}, lowercase(path.extension().string()));
     if (!script_folder.empty() && (names_files || text->starts_with("#!"))) add_mentions(*text);
   }
 
@@ -117,7 +109,7 @@ Stamps InputFinder::stamps(const Case& run) const {
   for (const fs::path& path : run.input_paths) search.add(path, true);
   if (run.script.empty()) return search.found;
   search.add(run.script, false);
-  Words values = run.args;
+  Strings values = run.args;
   for (const auto& variable : run.variables) values.push_back(variable.second);
   for (const std::string& value : values) {
     for (const std::string& path : {value, value.substr(value.find('=') + 1)}) {
@@ -131,8 +123,7 @@ Stamps InputFinder::stamps(const Case& run) const {
 
 Stamps unchanged_stamps(Stamps before, const Stamps& after) {
   std::erase_if(before, [&](const auto& stamp) {
-    const auto now = after.find(stamp.first);
-    return now == after.end() || now->second != stamp.second;
+    return !after.contains(stamp.first) || after.at(stamp.first) != stamp.second;
   });
   return before;
 }
@@ -140,8 +131,7 @@ Stamps unchanged_stamps(Stamps before, const Stamps& after) {
 std::string changed_input(const Stamps& earlier, const Stamps& now) {
   for (const auto& [path, stamp] : earlier) {
     if (stamp == kTooManyFiles) return path + " holds too many files to check";
-    const auto found = now.find(path);
-    if (found == now.end() || found->second != stamp) return path + " has changed";
+    if (!now.contains(path) || now.at(path) != stamp) return path + " has changed";
   }
   return "";
 }

@@ -1,10 +1,7 @@
 // The files that a run reads, so that a resumed suite can tell whether its figures still stand.
 #pragma once
 
-#include <filesystem>
-#include <map>
 #include <set>
-#include <string>
 
 #include "analysis/suite/selection.hpp"
 

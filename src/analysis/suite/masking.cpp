@@ -1,15 +1,52 @@
-#include "analysis/suite/masking.hpp"
+// Finding secrets by the names that they are given, and by their shapes.
+#include <re2/re2.h>
 
-#include <algorithm>
 #include <cctype>
 
-#include "analysis/suite/secret_names.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {
 
 using Text = std::string_view;
+
+/// Whether the value of an option, variable or key of that name is a token, key or password.
+bool is_secret(Text name, Text value) {
+  static const RE2 kCamelCase("([a-z])([A-Z])");
+  static const RE2 kSeparator("[^A-Za-z]+");
+  static const RE2 kAlways(
+      "(password|passwd|passphrase|secrets?|credentials?|creds|authorization|cookie|apikeys?|accesskey(id)?|"
+      "secretkey|privatekey|connectionstring)$");
+  static const RE2 kUsually(R"((token|\b(key|auth|pass|pat|sig|signature|bearer|jwt))$)");
+  // Language models have tokens too, and their data has keys.
+  static const RE2 kOrdinary(
+      R"(\b(bos|eos|eod|eot|pad|unk|sep|cls|mask|stop|start|end|special|image|max|min|num|n|per|first|last|)"
+      "next|new|input|output|text|json|label|prompt|response|column|data|dataset|split|sort|group|metric|"
+      "loss|cache|config|model|public|forward|backward) [a-z]+$");
+  constexpr size_t kLongestCount = 7;
+
+  // "--hfToken2" and "HF_TOKEN" both give "hf token".
+  std::string words(name);
+  RE2::GlobalReplace(&words, kCamelCase, R"(\1 \2)");
+  RE2::GlobalReplace(&words, kSeparator, " ");
+  words = lowercase(trimmed(words));
+  if (words.starts_with("no ") || has_item({"", "true", "false", "none", "null"}, lowercase(value)))
+    return false;
+  if (RE2::PartialMatch(replaced(words, " ", ""), kAlways)) return true;
+  if (value.size() <= kLongestCount && parse_double(value)) return false;
+  const std::string last = words.substr(words.rfind(' ') + 1);
+  if (last == "user") return contains(value, ":");
+  if (last == "pwd") return words != last || name.starts_with('-');
+  return RE2::PartialMatch(words, kUsually) && !RE2::PartialMatch(words, kOrdinary);
+}
+
+/// A well-known service's. No name, such as hf_llama_finetune, has so long a run of letters and digits.
+bool looks_like_token(Text name) {
+  static const RE2 kToken(
+      "(hf_|sk-|gh[posu]_|github_pat_|glpat-|nvapi-|xox[bp]-|AKIA).*[[:alnum:]]{20}.*|AKIA[[:alnum:]]{16}.*");
+  return RE2::FullMatch(name, kToken);
+}
 
 Text up_to_any(Text text, Text ends) { return text.substr(0, text.find_first_of(ends)); }
 Text after_any(Text text, Text skipped) {
@@ -53,7 +90,7 @@ Text value_after(Text name, Text rest) {
   if (rest.starts_with("\\\"")) return up_to_any(rest.substr(2), "\\");
   if (rest.starts_with('"') || rest.starts_with('\'')) return up_to_any(rest.substr(1), rest.substr(0, 1));
   const Text scheme = leading_name(rest);
-  if (has_word({"bearer", "basic", "token"}, lowercase(scheme)) && is_header)
+  if (has_item({"bearer", "basic", "token"}, lowercase(scheme)) && is_header)
     rest = after_any(rest.substr(scheme.size()), " ");
   constexpr size_t kLongest = 8192;
   return up_to_any(rest.substr(0, kLongest), " \t\r\n\"'\\&");
@@ -69,9 +106,10 @@ Text secret_at(Text text, Text name) {
 
 }  // namespace
 
-std::string masked(std::string_view text, Words* found) {
+std::string masked(std::string_view text, Strings* found) {
+  constexpr size_t kShortestToken = 20;
   // Most cells of a table are short words and numbers.
-  if (text.find_first_of("=: ") == Text::npos && text.size() < kShortestTokenRun) return std::string(text);
+  if (text.find_first_of("=: ") == Text::npos && text.size() < kShortestToken) return std::string(text);
   std::string shown;
   while (!text.empty()) {
     const Text name = leading_name(text);
@@ -84,21 +122,21 @@ std::string masked(std::string_view text, Words* found) {
   return shown;
 }
 
-Words masked_words(Words words, Words* found) {
+Strings masked_argv(Strings argv, Strings* found) {
   std::string option;
-  for (std::string& word : words) {
-    const std::string name(leading_name(word));
-    const bool is_value = !word.starts_with("--") && is_secret(option, word);
+  for (std::string& argument : argv) {
+    const std::string name(leading_name(argument));
+    const bool is_value = !option.empty() && !argument.starts_with("--") && is_secret(option, argument);
     const size_t start = is_value ? 0 : name.size() + 1;
-    option = !is_value && name == word && name.starts_with('-') ? name : "";
-    if (is_value || (word.starts_with(name + "=") && is_secret(name, word.substr(start)))) {
-      if (found != nullptr) found->push_back(word.substr(start));
-      word.replace(start, std::string::npos, kMask);
+    option = !is_value && name == argument && name.starts_with('-') ? name : "";
+    if (is_value || (argument.starts_with(name + "=") && is_secret(name, argument.substr(start)))) {
+      if (found != nullptr) found->push_back(argument.substr(start));
+      argument.replace(start, std::string::npos, kMask);
     } else {
-      word = masked(word, found);
+      argument = masked(argument, found);
     }
   }
-  return words;
+  return argv;
 }
 
 }  // namespace accelbench::suite

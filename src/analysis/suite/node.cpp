@@ -1,6 +1,6 @@
 #include "analysis/suite/node.hpp"
 
-#include "analysis/suite/csv_table.hpp"
+#include "util/csv.hpp"
 #include "util/digest.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"
@@ -15,7 +15,7 @@ std::string Node::architecture() const {
 std::string Node::environment_csv(const Case& run) const {
   const DeviceInfo cpu = host_cpu();
   const BuildInfo build = build_info();
-  std::vector<Words> lines{
+  std::vector<Strings> lines{
       {"os_information"},
       {"Host", host_name()},
       {"Kernel", operating_system()},
@@ -24,58 +24,58 @@ std::string Node::environment_csv(const Case& run) const {
       {"cpu_information"},
       {"Model name", cpu.name},
       {"Architecture", cpu.architecture},
-      {"Usable cores", fmt::format("{}", cpu.compute_units)},
+      {"Usable cores", std::to_string(cpu.compute_units)},
       {"memory_information"},
-      {"Total bytes", fmt::format("{}", cpu.total_memory_bytes)},
-      {"Free bytes", fmt::format("{}", cpu.free_memory_bytes)},
+      {"Total bytes", std::to_string(cpu.total_memory_bytes)},
+      {"Free bytes", std::to_string(cpu.free_memory_bytes)},
       {"accelbench_information"},
-      {"Version", fmt::format("{}", build.version)},
-      {"Commit", fmt::format("{}", build.commit)},
-      {"Back end", fmt::format("{}", build.backend)},
+      {"Version", std::string(build.version)},
+      {"Commit", std::string(build.commit)},
+      {"Back end", std::string(build.backend)},
       {"LibTorch", libtorch_version},
       {"gpu_information"},
-      {"GPUs that this build sees", fmt::format("{}", gpus.size())},
+      {"GPUs that this build sees", std::to_string(gpus.size())},
   };
   for (const DeviceInfo& gpu : gpus) {
     const std::string which = fmt::format("GPU {} ", gpu.index);
     lines.insert(lines.end(), {{which + "name", gpu.name},
                                {which + "architecture", gpu.architecture},
                                {which + "address", gpu.pci_address},
-                               {which + "memory bytes", fmt::format("{}", gpu.total_memory_bytes)},
+                               {which + "memory bytes", std::to_string(gpu.total_memory_bytes)},
                                {which + "driver", gpu.driver_version},
                                {which + "runtime", gpu.runtime_version}});
   }
   lines.push_back({"env_variables"});
-  std::map<std::string, std::string> variables = tuning_variables();
+  Variables variables = tuning_variables();
   // An entry's variable may be a token.
   for (const auto& variable : run.variables) variables[variable.first] = "(set by the entry)";
   for (const auto& [name, value] : variables) lines.push_back({name, value});
 
   std::string text = "sep=|\n";
-  for (const Words& line : lines) text += csv::line(line, '|');
+  for (const Strings& line : lines) text += csv::line(line, '|');
   return text;
 }
 
 std::string Node::setup_digest(const Case& run) const {
-  Words facts{run.name,
-              run.workload,
-              run.multiple_results,
-              fmt::format("{}", run.devices),
-              quote_words(run.args),
-              quote_words(run.log_scan.errors),
-              quote_words(run.log_scan.benign),
-              run.precision,
-              run.data,
-              run.script.string(),
-              libtorch_version,
-              host_cpu().name,
-              fmt::format("{}", build_info().commit)};
+  Strings facts{run.name,
+                run.workload,
+                run.multiple_results,
+                std::to_string(run.devices),
+                quote_argv(run.args),
+                quote_argv(run.log_scan.errors),
+                quote_argv(run.log_scan.benign),
+                run.precision,
+                run.data,
+                run.script.string(),
+                libtorch_version,
+                host_cpu().name,
+                std::string(build_info().commit)};
   for (const DeviceInfo& gpu : gpus)
     facts.insert(facts.end(), {gpu.name, gpu.driver_version, gpu.runtime_version});
   for (const auto& variables : {tuning_variables(), run.variables}) {
     for (const auto& [name, value] : variables) facts.insert(facts.end(), {name, value});
   }
-  return Digest().add(quote_words(facts)).hex();
+  return Digest().add(quote_argv(facts)).hex();
 }
 
 }  // namespace accelbench::suite

@@ -1,10 +1,6 @@
 // The machine that a suite runs on.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
-
 #include "accelbench/hardware.hpp"
 #include "analysis/suite/selection.hpp"
 

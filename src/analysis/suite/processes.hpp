@@ -1,22 +1,16 @@
 // Running a benchmark's processes so that none of them, or of their descendants, outlives it.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <map>
-#include <string>
-#include <vector>
-
-#include "analysis/suite/locking.hpp"
 #include "analysis/suite/secrets.hpp"
-#include "analysis/suite/words.hpp"
+#include "util/descriptor.hpp"
 
 namespace accelbench::suite {
 
-using Variables = std::map<std::string, std::string>;
+/// Gives the signal that asked for a stop, or 0.
+using StopSignal = int (*)();
 
 struct Program {
-  Words command;
+  Strings argv;
   std::filesystem::path folder;
   std::vector<Variables> ranks;  ///< one process for each, with these added to its environment
   int64_t timeout_s = 0;         ///< 0 is no limit

@@ -8,9 +8,6 @@
 #include <cstring>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
-#include "analysis/suite/secrets.hpp"
-#include "analysis/suite/shareable.hpp"
 #include "util/input_file.hpp"
 #include "util/json.hpp"
 #include "util/log.hpp"
@@ -42,18 +39,29 @@ void append_whole(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
+Descriptor locked(const fs::path& path, int flags, StopSignal stop) {
+  Descriptor file(path, flags);
+  bool has_said = false;
+  const auto keeps_waiting = [&](double waited_s) {
+    if (waited_s >= 1 && !std::exchange(has_said, true))
+      log_info("waiting for another suite that uses the same files");
+    return stop == nullptr || stop() == 0;
+  };
+  if (file.lock(keeps_waiting) == Locking::unsupported)
+    log_warning(fmt::format("no lock can be taken here ({}); run one suite at a time", std::strerror(errno)));
+  return file;
+}
+
 CsvTable ResultsFolder::read_perf() const {
   return fs::exists(perf_csv()) && !fs::is_empty(perf_csv()) ? read_csv_table(perf_csv()) : CsvTable();
 }
 
-Descriptor ResultsFolder::lock_file(const std::string& name, StopSignal stop) const {
-  Descriptor held(state_file(name), O_RDWR | O_CREAT);
-  wait_for_lock(held, stop);
-  return held;
+Descriptor ResultsFolder::lock_perf() const {
+  return locked(state_file("perf-lock"), O_RDWR | O_CREAT, nullptr);
 }
 
 Descriptor ResultsFolder::lock(const Case& run, StopSignal stop) const {
-  return lock_file(run.stem + ".lock", stop);
+  return locked(state_file(run.stem + ".lock"), O_RDWR | O_CREAT, stop);
 }
 
 void ResultsFolder::prepare() const {
@@ -64,13 +72,13 @@ void ResultsFolder::prepare() const {
         fmt::format("cannot write in the folder {}: {}", in_quotes(path_.string()), error.message()));
   check_writable(perf_csv());
   check_writable(perf_html());
-  const Descriptor held = lock_file("perf-lock", nullptr);
+  const Descriptor held = lock_perf();
   if (!read_perf().columns.empty() && access(perf_csv().c_str(), W_OK) != 0)
     throw BadInput(fmt::format("cannot write {}: it is read-only", in_quotes(perf_csv().string())));
 }
 
 void ResultsFolder::append(const CsvTable& measured) const {
-  const Descriptor held = lock_file("perf-lock", nullptr);
+  const Descriptor held = lock_perf();
   CsvTable whole;
   try {
     whole = read_perf();
@@ -80,8 +88,7 @@ void ResultsFolder::append(const CsvTable& measured) const {
                   " held secrets. They are masked now, but not in the copy that is moved aside");
     whole.add_columns(measured.columns);
     whole.rows.insert(whole.rows.end(), measured.rows.begin(), measured.rows.end());
-    const std::string header = csv::line(whole.columns);
-    if (!held_secrets && takes_rows(perf_csv(), header)) {
+    if (!held_secrets && takes_rows(perf_csv(), csv::line(whole.columns))) {
       append_whole(perf_csv(), whole.lines(whole.rows.size() - measured.rows.size()));
     } else {
       write_file(perf_csv(), whole.text());
@@ -90,7 +97,7 @@ void ResultsFolder::append(const CsvTable& measured) const {
     std::fputs(measured.text().c_str(), stderr);
     throw RunFailed(fmt::format("{}. The new rows are printed above instead", failure.what()));
   }
-  write_file(perf_html(), sheet_html(shareable(std::move(whole), shows_hosts_)), Earlier::replaced);
+  write_file(perf_html(), perf_page(std::move(whole), shows_hosts_), Earlier::replaced);
 }
 
 void ResultsFolder::remember(const Case& run, const Setup& setup, const CsvTable& measured) const {
@@ -106,7 +113,7 @@ void ResultsFolder::remember(const Case& run, const Setup& setup, const CsvTable
 
 std::optional<CsvTable> ResultsFolder::recall(const Case& run, const Setup& setup) const {
   const fs::path path = state_file(run.stem + ".json");
-  if (!fs::exists(path) || (!run.workload.empty() && !fs::exists(result(run)))) return std::nullopt;
+  if (!fs::exists(path) || (!run.is_script() && !fs::exists(result(run)))) return std::nullopt;
   try {
     const Json record = read_json(path);
     std::string change = "its entry, the machine or accelbench has changed";
@@ -115,7 +122,7 @@ std::optional<CsvTable> ResultsFolder::recall(const Case& run, const Setup& setu
       change = changed_input({inputs.begin(), inputs.end()}, setup.inputs);
     }
     if (change.empty())
-      return CsvTable{record.at("columns").get<Words>(), record.at("rows").get<std::vector<Row>>()};
+      return CsvTable{record.at("columns").get<Strings>(), record.at("rows").get<std::vector<Row>>()};
     log_info(fmt::format("{} runs again: {}", run.label, masked(change)));
   } catch (const std::exception& damage) {
     log_warning(fmt::format("{} runs again: its record is damaged: {}", run.label, damage.what()));

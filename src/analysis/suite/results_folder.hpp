@@ -1,16 +1,17 @@
 // The folder that a suite writes to. Several suites may share it.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-
-#include "analysis/suite/csv_table.hpp"
 #include "analysis/suite/inputs.hpp"
-#include "analysis/suite/locking.hpp"
-#include "analysis/suite/selection.hpp"
+#include "analysis/suite/processes.hpp"
 
 namespace accelbench::suite {
+
+/// Opens `path` with open(2)'s flags, and waits for its lock, which keeps two suites apart. Gives up if
+/// `stop`, which may be null, reports a signal.
+Descriptor locked(const std::filesystem::path& path, int flags, StopSignal stop);
+
+/// A self-contained page, without the columns that are empty throughout.
+std::string perf_page(CsvTable table, bool shows_hosts);
 
 /// What a case's figures depend on.
 struct Setup {
@@ -29,7 +30,7 @@ class ResultsFolder {
   std::filesystem::path environment(const Case& run) const { return file(run.stem + "_env.csv"); }
   /// A workload's result file, or a script's `multiple_results`.
   std::filesystem::path result(const Case& run) const {
-    return file(run.stem + (run.workload.empty() ? "_results.csv" : "_results.json"));
+    return file(run.stem + (run.is_script() ? "_results.csv" : "_results.json"));
   }
 
   /// Makes the folder, and throws BadInput unless rows can be added to its perf.csv.
@@ -50,7 +51,7 @@ class ResultsFolder {
   std::filesystem::path state_file(const std::string& name) const {
     return path_ / ".accelbench-suite" / name;
   }
-  Descriptor lock_file(const std::string& name, StopSignal stop) const;
+  Descriptor lock_perf() const;
   CsvTable read_perf() const;
 
   std::filesystem::path path_;

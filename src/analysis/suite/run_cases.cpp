@@ -10,23 +10,22 @@ namespace {
 void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attempt& attempt) {
   const Case& run = *attempt.run;
   std::vector<Row>& rows = attempt.measured.rows;
-  // A fault is planted to test a gate, so such a run is judged although it has failed already.
-  const bool tests_gate = attempt.has_planted_fault && run.workload == "convergence";
-  if (run.workload.empty()) {
-    attempt.judgements = baseline.judge(run, attempt.measured);
-    attempt.lost_figures = baseline.lost_figures(run, attempt.measured);
+  // A fault is injected to test a gate, so such a run is judged although it has failed already.
+  const bool tests_gate = attempt.has_injected_fault && run.workload == "convergence";
+  if (run.is_script()) {
+    attempt.judged = baseline.judge_script(run, attempt.measured);
   } else if (attempt.failure.empty() || tests_gate) {
     const Judgement& judgement =
-        attempt.judgements[0].emplace(baseline.judge_workload(run, rows[0], folder.result(run)));
+        attempt.judged.rows[0].emplace(baseline.judge_workload(run, rows[0], folder.result(run)));
     // Like a run that diverged, one that learned something else must not become a baseline.
-    if (run.workload == "convergence" && judgement.gate == Judgement::Gate::regression && !tests_gate) {
+    if (run.workload == "convergence" && judgement.verdict == Verdict::fail && !tests_gate) {
       attempt.failure = "it does not learn what the baseline did";
       attempt.is_wrong = true;
       rows[0]["status"] = "FAILURE";
     }
   }
   for (size_t i = 0; i < rows.size(); ++i) {
-    const std::optional<Judgement>& judgement = attempt.judgements[i];
+    const std::optional<Judgement>& judgement = attempt.judged.rows[i];
     if (judgement && judgement->change) rows[i]["relative_change"] = significant(*judgement->change, 6);
   }
 }
@@ -51,14 +50,14 @@ Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const In
     if (!earlier) folder.forget(run);
     Attempt& attempt = summary.attempts.emplace_back(
         earlier ? Attempt{.run = &run, .measured = *earlier, .is_resumed = true} : runner.attempt(run));
-    attempt.judgements.resize(attempt.measured.rows.size());
+    attempt.judged.rows.resize(attempt.measured.rows.size());
     if (baseline) judge_attempt(*baseline, folder, attempt);
     if (!attempt.failure.empty()) {
       log_error(fmt::format("{}: {}", run.label, attempt.failure));
       folder.forget(run);
     }
     if (earlier) continue;
-    if (run.workload.empty()) setup.inputs = unchanged_stamps(setup.inputs, inputs.stamps(run));
+    if (run.is_script()) setup.inputs = unchanged_stamps(setup.inputs, inputs.stamps(run));
     try {
       folder.append(attempt.measured);
       if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);

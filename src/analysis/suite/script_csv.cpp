@@ -1,12 +1,7 @@
-#include "analysis/suite/script_csv.hpp"
-
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "accelbench/error.hpp"
-#include "analysis/suite/mad_output.hpp"
-#include "analysis/suite/masking.hpp"
+#include "analysis/suite/script_output.hpp"
 #include "util/log.hpp"
 #include "util/output_file.hpp"
 #include "util/text.hpp"
@@ -28,9 +23,24 @@ std::vector<fs::path> csv_places(const Case& run) {
   return {own / run.multiple_results, own.parent_path() / run.multiple_results};
 }
 
+CsvTable read_multiple_results(const std::filesystem::path& path) {
+  CsvTable table = read_csv_table(path);
+  if (table.rows.empty()) throw BadInput(path.string() + " has no rows");
+  for (Row& row : table.rows) {
+    const std::string& written = cell(row, "performance");
+    const std::optional<double> value = number_in(row);
+    if (!value && !written.empty()) {
+      log_warning(fmt::format("{}: the performance of {}, {}, is not a plain finite number", path.string(),
+                              in_quotes(cell(row, "model")), in_quotes(written)));
+    }
+    const bool is_marked_failed = lowercase(cell(row, "status")).starts_with("fail");
+    row["performance"] = value && !is_marked_failed ? fmt::format("{}", *value) : "";
+  }
+  return table;
+}
+
 ScriptCsv::ScriptCsv(const Case& run, StopSignal stop)
-    : run_(run), folder_(run.script.parent_path(), O_RDONLY) {
-  wait_for_lock(folder_, stop);  // entries of one folder often share the file's name
+    : run_(run), folder_lock_(locked(run.script.parent_path(), O_RDONLY, stop)) {
   if (stop() != 0) throw RunFailed("interrupted");
   move_aside(csv_places(run).front());
   for (const fs::path& place : csv_places(run)) written_at_.emplace_back(place, write_time(place));

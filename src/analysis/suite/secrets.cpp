@@ -2,30 +2,27 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "analysis/suite/masking.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {
 
 std::string masked_cell(const std::string& column, const std::string& text) {
-  const std::optional<Words> words = column == "args" ? split_words(text) : std::nullopt;
-  if (!words) return masked(text);
-  const Words shown = masked_words(*words);
-  return shown == *words ? text : quote_words(shown);
+  const std::optional<Strings> argv = column == "args" ? split_argv(text) : std::nullopt;
+  if (!argv) return masked(text);
+  const Strings shown = masked_argv(*argv);
+  return shown == *argv ? text : quote_argv(shown);
 }
 
 }  // namespace
 
 Secrets::Secrets(const Entry& entry) {
-  masked_words(entry.args, &values_);
-  Words settings{entry.url, entry.data};
+  masked_argv(entry.args, &values_);
+  Strings settings{entry.url, entry.data};
   for (const auto& [name, value] : entry.variables) settings.push_back(fmt::format("{}={}", name, value));
   for (char** variable = environ; *variable != nullptr; ++variable) settings.emplace_back(*variable);
-  masked_words(settings, &values_);
-  for (const std::string& value : Words(values_)) {
+  masked_argv(settings, &values_);
+  for (const std::string& value : Strings(values_)) {
     // Of USER:PASSWORD, a script may print the second part alone.
     if (contains(value, ":")) values_.push_back(value.substr(value.find(':') + 1));
   }
@@ -36,15 +33,7 @@ Secrets::Secrets(const Entry& entry) {
 }
 
 std::string Secrets::hide(std::string text) const {
-  for (const std::string& value : values_) {
-    std::string shown;
-    std::string_view rest = text;
-    for (size_t at = 0; (at = find_text(rest, value)) != std::string_view::npos;) {
-      shown.append(rest.substr(0, at)).append(kMask);
-      rest.remove_prefix(at + value.size());
-    }
-    if (!shown.empty()) text = shown.append(rest);
-  }
+  for (const std::string& value : values_) text = replaced(text, value, kMask);
   return text;
 }
 

@@ -1,14 +1,22 @@
-// The secrets that a run is given, so that they can be masked wherever its output repeats them.
+// Keeping secrets out of what a suite writes and prints. Each becomes ***, and masking twice changes nothing.
 #pragma once
-
-#include <string>
-#include <string_view>
 
 #include "analysis/suite/catalogue.hpp"
 #include "analysis/suite/csv_table.hpp"
 
 namespace accelbench::suite {
 
+inline constexpr std::string_view kMask = "***";
+
+/// Masks `--name value`, `name=value`, `"name": "value"`, headers, URLs' credentials and well-known tokens.
+/// What it hides is added to `found`.
+std::string masked(std::string_view text, Strings* found = nullptr);
+/// The same for a command's arguments, where a value is a whole argument, whatever it holds.
+Strings masked_argv(Strings argv, Strings* found = nullptr);
+/// The same for each cell. Returns whether that changed any.
+bool mask_rows(CsvTable& table);
+
+/// The secrets that a run is given, so that they can be masked wherever its output repeats them.
 class Secrets {
  public:
   Secrets() = default;
@@ -20,10 +28,7 @@ class Secrets {
   size_t unfinished(std::string_view text) const;
 
  private:
-  Words values_;  ///< the longest first, since one may hold another
+  Strings values_;  ///< the longest first, since one may hold another
 };
-
-/// Masks what looks like a secret in each cell. Returns whether that changed any.
-bool mask_rows(CsvTable& table);
 
 }  // namespace accelbench::suite

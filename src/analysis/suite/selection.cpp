@@ -1,12 +1,11 @@
 #include "analysis/suite/selection.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <set>
 #include <utility>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
+#include "analysis/suite/secrets.hpp"
 #include "util/digest.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
@@ -15,31 +14,29 @@ namespace accelbench::suite {
 namespace {
 
 bool is_selected(const Entry& entry, std::string tag) {
-  if (entry.name == tag || has_word(entry.tags, tag)) return true;
+  if (entry.name == tag || has_item(entry.tags, tag)) return true;
   const size_t slash = tag.find('/');
   if (slash != std::string::npos && entry.name.starts_with(tag.substr(0, slash + 1))) tag.erase(0, slash + 1);
-  return tag == "all" || has_word(entry.tags, tag);
+  return tag == "all" || has_item(entry.tags, tag);
 }
 
 /// A script gets keys as they were typed. Our own options may be spelt with underscores too.
 std::string option_key(const Entry& entry, std::string key) {
   key.erase(0, key.find_first_not_of('-'));
   if (key.empty()) throw BadInput(entry.name + ": an override or a sweep has an empty key");
-  if (entry.workload.empty()) return key;
+  if (entry.is_script()) return key;
   std::ranges::replace(key, '_', '-');
   return key == "n-gpus" ? "ranks" : key;
 }
 
 /// An empty value makes it a flag.
 void set_option(Case& run, const std::string& key, const std::string& value) {
-  if (key == (run.workload.empty() ? "n_gpus" : "ranks")) {
+  if (key == (run.is_script() ? "n_gpus" : "ranks")) {
     const std::optional<int64_t> devices = parse_devices(value);
-    if (!devices) {
-      throw BadInput(fmt::format("{}: {} is {}: it must be a whole number from 1 to 1024, or -1 for all",
-                                 run.entry_name, key, in_quotes(value)));
-    }
+    if (!devices)
+      throw BadInput(fmt::format("{}: {} is {}: {}", run.entry_name, key, in_quotes(value), kDevicesRule));
     run.devices = *devices;
-  } else if (!run.workload.empty() && (value == "true" || value == "false")) {
+  } else if (!run.is_script() && (value == "true" || value == "false")) {
     run.args.push_back(fmt::format("--{}={}", key, value));
   } else {
     run.args.push_back("--" + key);
@@ -49,37 +46,37 @@ void set_option(Case& run, const std::string& key, const std::string& value) {
 }
 
 /// "bf16" speaks for itself; a number needs its key. A secret is named by its place in the sweep.
-std::string name_suffix(const Axis& axis, const std::string& value) {
+std::string name_suffix(const SweepAxis& axis, const std::string& value) {
   const std::string& key = axis.key;
-  if (masked_words({"--" + key, value}).back() != value)
+  if (masked_argv({"--" + key, value}).back() != value)
     return fmt::format("_{}-{}", key, std::ranges::find(axis.values, value) - axis.values.begin() + 1);
-  const bool needs_key = parse_double(value) || has_word({"true", "false", "none", "full", "auto"}, value);
+  const bool needs_key = parse_double(value) || has_item({"true", "false", "none", "full", "auto"}, value);
   return needs_key ? fmt::format("_{}-{}", key, value) : "_" + value;
 }
 
-std::vector<Case> expand(const Entry& entry, const Words& overrides) {
+std::vector<Case> expand(const Entry& entry, const Strings& overrides) {
   Case first{entry, entry.name};
-  for (Axis& axis : first.sweep) axis.key = option_key(entry, axis.key);
+  for (SweepAxis& axis : first.sweep) axis.key = option_key(entry, axis.key);
   std::string changes;
   for (const std::string& change : overrides) {
     const size_t equals = std::min(change.find('='), change.size());
     const std::string key = option_key(entry, change.substr(0, equals));
     const std::string value = change.substr(std::min(equals + 1, change.size()));
-    const auto axis = std::ranges::find(first.sweep, key, &Axis::key);
+    const auto axis = std::ranges::find(first.sweep, key, &SweepAxis::key);
     if (value.empty() && (equals < change.size() || axis != first.sweep.end()))
       throw BadInput(fmt::format("{}: the override {} needs a value", entry.name, in_quotes(change)));
     if (axis != first.sweep.end()) {
       axis->values = {value};
     } else {
       set_option(first, key, value);
-      changes += ":" + masked_words({change}).front();
+      changes += ":" + masked_argv({change}).front();
     }
   }
-  const std::vector<Axis> sweep = std::exchange(first.sweep, {});  // or every point would hold a copy
+  const std::vector<SweepAxis> sweep = std::exchange(first.sweep, {});  // or every point would hold a copy
   if (sweep.size() > limits::kSweepAxes)
     limits::refuse_count(entry.name, "the number of keys in its sweep", limits::kSweepAxes);
   std::vector<Case> cases{first};
-  for (const Axis& axis : sweep) {
+  for (const SweepAxis& axis : sweep) {
     if (cases.size() * axis.values.size() > limits::kSweepPoints)
       limits::refuse_count(entry.name, "the number of points in its sweep", limits::kSweepPoints);
     std::vector<Case> wider;
@@ -97,12 +94,12 @@ std::vector<Case> expand(const Entry& entry, const Words& overrides) {
 }
 
 std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& selector) {
-  const Words parts = split_list(selector, ':');
+  const Strings parts = split_list(selector, ':');
   if (selector.starts_with(':'))
     throw BadInput(fmt::format("--tags: {} lacks a name or tag", in_quotes(selector)));
-  const Words overrides(parts.begin() + 1, parts.end());
+  const Strings overrides(parts.begin() + 1, parts.end());
   std::vector<Case> cases;
-  Words known{"all"};
+  Strings known{"all"};
   for (const Entry& entry : catalogue.entries) {
     const bool is_whole = is_selected(entry, parts[0]);
     known.push_back(entry.name);
@@ -122,7 +119,7 @@ std::vector<Case> cases_of(const Catalogue& catalogue, const std::string& select
 }
 
 std::string identity(const Case& run) {
-  return fmt::format("{}\n{}\n{}\n{}", run.entry_name, run.name, run.devices, quote_words(run.args));
+  return fmt::format("{}\n{}\n{}\n{}", run.entry_name, run.name, run.devices, quote_argv(run.args));
 }
 
 void assign_stems(std::vector<Case>& cases) {
@@ -147,11 +144,11 @@ std::string plain_stem(const std::string& name) {
   return stem;
 }
 
-std::vector<Case> select_cases(const Catalogue& catalogue, const Words& selectors) {
+std::vector<Case> select_cases(const Catalogue& catalogue, const Strings& selectors) {
   std::vector<Case> cases;
   std::set<std::string> taken;
   for (const std::string& group : selectors) {
-    const Words each = split_list(group, ',');
+    const Strings each = split_list(group, ',');
     if (each.empty()) throw BadInput("--tags needs a name or a tag");
     for (const std::string& selector : each) {
       for (Case& run : cases_of(catalogue, selector)) {

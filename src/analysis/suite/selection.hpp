@@ -1,9 +1,6 @@
 // From tags to the runs that they ask for.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "analysis/suite/catalogue.hpp"
 
 namespace accelbench::suite {
@@ -21,6 +18,6 @@ std::string plain_stem(const std::string& name);
 
 /// Each selector is `TAG[:KEY[=VALUE]]...`, or several with commas between. Throws BadInput if one matches
 /// nothing.
-std::vector<Case> select_cases(const Catalogue& catalogue, const Words& selectors);
+std::vector<Case> select_cases(const Catalogue& catalogue, const Strings& selectors);
 
 }  // namespace accelbench::suite

@@ -1,58 +1,42 @@
-#include "analysis/suite/summary.hpp"
-
 #include <array>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/masking.hpp"
+#include "analysis/suite/run_cases.hpp"
 #include "util/table.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {
 namespace {
 
-constexpr std::array kGateNames{"pass", "regression", "not_comparable", "inconclusive"};
-constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "NOT COMPARABLE", "INCONCLUSIVE"};
+/// In the order of Verdict.
+constexpr std::array kGateNames{"pass", "regression", "inconclusive", "not_comparable"};
+constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "INCONCLUSIVE", "NOT COMPARABLE"};
 
-/// Runs, except that the last three count figures.
-struct Tally {
-  int succeeded = 0;
-  int failed = 0;
-  int wrong = 0;
-  size_t regressed = 0;
-  size_t not_comparable = 0;
-  size_t inconclusive = 0;
-};
-
-Tally tally(const std::vector<Attempt>& attempts) {
-  Tally counts;
+/// A figure that has vanished counts as a regression.
+size_t count_figures(const std::vector<Attempt>& attempts, Verdict verdict) {
+  size_t count = 0;
   for (const Attempt& attempt : attempts) {
-    ++(attempt.failure.empty() ? counts.succeeded : attempt.is_wrong ? counts.wrong : counts.failed);
-    counts.regressed += attempt.lost_figures.size();
-    for (const std::optional<Judgement>& judgement : attempt.judgements) {
-      if (!judgement) continue;
-      if (judgement->gate == Judgement::Gate::regression) ++counts.regressed;
-      if (judgement->gate == Judgement::Gate::not_comparable) ++counts.not_comparable;
-      if (judgement->gate == Judgement::Gate::inconclusive) ++counts.inconclusive;
-    }
+    if (verdict == Verdict::fail) count += attempt.judged.lost_figures.size();
+    for (const auto& judgement : attempt.judged.rows)
+      count += judgement && judgement->verdict == verdict ? 1 : 0;
   }
-  return counts;
+  return count;
 }
 
-Words table_row(const Attempt& attempt, size_t index) {
+Strings table_row(const Attempt& attempt, size_t index) {
   const Row& row = attempt.measured.rows[index];
-  const std::string name = cell(row, "model") + attempt.run->label.substr(attempt.run->name.size());
-  const Judgement judgement = attempt.judgements[index].value_or(Judgement{Judgement::Gate::pass});
-  const bool shows_gate = is_success(row) || judgement.gate == Judgement::Gate::regression;
+  const Judgement judgement = attempt.judged.rows[index].value_or(Judgement{Verdict::pass});
+  const bool shows_gate = is_success(row) || judgement.verdict == Verdict::fail;
   const std::optional<double> figure = number_in(row);
-  const std::optional<double> change = judgement.change;
-  Words notes{is_success(row) ? "" : attempt.failure, judgement.note};
+  Strings notes{attempt.is_resumed ? "measured earlier" : "", is_success(row) ? "" : attempt.failure,
+                judgement.note};
   std::erase(notes, "");
-  return {name,
-          shows_gate ? kGateLabels.at(static_cast<size_t>(judgement.gate)) : "FAILURE",
+  return {cell(row, "model") + attempt.run->label.substr(attempt.run->name.size()),
+          shows_gate ? kGateLabels.at(static_cast<size_t>(judgement.verdict)) : "FAILURE",
           figure ? human_rate(*figure) : "",
           cell(row, "metric"),
-          change ? fmt::format("{}{}", *change > 0 ? "+" : "", percent(*change, 2)) : "",
-          fmt::format("{}{}", attempt.is_resumed ? "(measured earlier) " : "", join(notes, "; "))};
+          judgement.change ? fmt::format("{:+.2f}%", 100 * *judgement.change) : "",
+          join(notes, "; ")};
 }
 
 Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
@@ -62,19 +46,20 @@ Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
           {"baseline", judgement ? or_null(judgement->baseline) : Json()},
           {"baseline_result", judgement ? text_or_null(judgement->baseline_result.string()) : Json()},
           {"relative_change", judgement ? or_null(judgement->change) : Json()},
-          {"gate", judgement ? Json(kGateNames.at(static_cast<size_t>(judgement->gate))) : Json()},
+          {"gate", judgement ? Json(kGateNames.at(static_cast<size_t>(judgement->verdict))) : Json()},
           {"note", judgement ? judgement->note : ""}};
 }
 
 }  // namespace
 
 int Summary::exit_code() const {
-  const Tally counts = tally(attempts);
+  const auto has_crashed = [](const Attempt& made) { return !made.failure.empty() && !made.is_wrong; };
   if (stop_signal != 0) return kExitSignalBase + stop_signal;
-  if (counts.failed > 0 || has_lost_folder) return kExitRunFailed;
-  if (counts.wrong > 0 || counts.regressed > 0) return kExitCheckFailed;
-  if (counts.not_comparable > 0) return kExitBadInput;
-  return counts.inconclusive > 0 ? kExitInconclusive : kExitOk;
+  if (has_lost_folder || std::ranges::any_of(attempts, has_crashed)) return kExitRunFailed;
+  if (std::ranges::any_of(attempts, &Attempt::is_wrong) || count_figures(attempts, Verdict::fail) > 0)
+    return kExitCheckFailed;
+  if (count_figures(attempts, Verdict::not_comparable) > 0) return kExitBadInput;
+  return count_figures(attempts, Verdict::inconclusive) > 0 ? kExitInconclusive : kExitOk;
 }
 
 std::string Summary::table() const {
@@ -82,17 +67,18 @@ std::string Summary::table() const {
   rows.add({"Model", "Status", "Performance", "Metric", "Change", "Note"});
   for (const Attempt& attempt : attempts) {
     for (size_t i = 0; i < attempt.measured.rows.size(); ++i) rows.add(table_row(attempt, i));
-    for (const std::string& lost : attempt.lost_figures)
+    for (const std::string& lost : attempt.judged.lost_figures)
       rows.add({lost, "REGRESSION", "", "", "", "the baseline has it, and this run does not"});
   }
-  const Tally counts = tally(attempts);
-  Words parts{fmt::format("{} of {} runs succeeded", counts.succeeded, selected)};
-  if (counts.regressed > 0) parts.push_back(fmt::format("figures that regressed: {}", counts.regressed));
-  if (counts.not_comparable > 0)
-    parts.push_back(fmt::format("figures with no baseline: {}", counts.not_comparable));
-  if (counts.inconclusive > 0)
-    parts.push_back(fmt::format("figures that are inconclusive: {}", counts.inconclusive));
-  if (static_cast<size_t>(counts.succeeded) < selected) parts.emplace_back("--resume runs the rest");
+  const size_t succeeded = std::ranges::count(attempts, "", &Attempt::failure);
+  Strings parts{fmt::format("{} of {} runs succeeded", succeeded, selected)};
+  for (const auto& [verdict, which] : {std::pair(Verdict::fail, "that regressed"),
+                                       {Verdict::not_comparable, "with no baseline"},
+                                       {Verdict::inconclusive, "that are inconclusive"}}) {
+    if (const size_t count = count_figures(attempts, verdict); count > 0)
+      parts.push_back(fmt::format("figures {}: {}", which, count));
+  }
+  if (succeeded < selected) parts.emplace_back("--resume runs the rest");
   return fmt::format("{}\n{}\n", rows.text(), join(parts, "; "));
 }
 
@@ -102,17 +88,17 @@ Json Summary::json(const ResultsFolder& folder) const {
     const Case& run = *attempt.run;
     Json figures = Json::array();
     for (size_t i = 0; i < attempt.measured.rows.size(); ++i)
-      figures.push_back(figure_json(attempt.measured.rows[i], attempt.judgements[i]));
+      figures.push_back(figure_json(attempt.measured.rows[i], attempt.judged.rows[i]));
     const std::filesystem::path result = folder.result(run);
     runs.push_back({{"name", run.name},
-                    {"args", masked_words(run.args)},
+                    {"args", masked_argv(run.args)},
                     {"status", attempt.failure.empty() ? "SUCCESS" : "FAILURE"},
                     {"reason", text_or_null(attempt.failure)},
                     {"resumed", attempt.is_resumed},
                     {"log", folder.log(run).string()},
                     {"result", std::filesystem::exists(result) ? Json(result.string()) : Json()},
                     {"figures", figures},
-                    {"lost_figures", attempt.lost_figures}});
+                    {"lost_figures", attempt.judged.lost_figures}});
   }
   return {{"schema", kSuiteSchema}, {"exit_code", exit_code()}, {"selected", selected}, {"runs", runs}};
 }

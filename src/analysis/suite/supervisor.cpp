@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -31,9 +30,9 @@ namespace {
   dup2(output, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> argv(program.command.size() + 1);
-  std::ranges::transform(program.command, argv.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  std::vector<char*> argv(program.argv.size() + 1);
+  std::ranges::transform(program.argv, argv.begin(),
+                         [](const std::string& text) { return const_cast<char*>(text.c_str()); });
   if (program.folder.empty() || chdir(program.folder.c_str()) == 0) execvp(argv[0], argv.data());
   dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], std::strerror(errno));
   _exit(127);

@@ -1,6 +1,6 @@
 // A perf.csv as the baseline, then what a script gave: its `multiple_results`, and its log.
 #include "analysis/suite/baseline.hpp"
-#include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/script_output.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "util/text.hpp"
 
@@ -8,7 +8,7 @@ namespace accelbench::fuzz {
 namespace {
 
 void rewrite_table(const suite::CsvTable& table) {
-  suite::sheet_html(table);
+  suite::perf_page(table, false);
   const std::string text = table.text();
   require_passes("a table that we wrote can be read", [&] {
     const suite::CsvTable again = suite::read_csv_table(write_scratch("again.csv", text));
@@ -38,9 +38,8 @@ void fuzz_csv(std::string_view input) {
   suite::CsvTable measured = suite::read_multiple_results(write_scratch("results.csv", files[1]));
   for (suite::Row& row : measured.rows) row["status"] = row["performance"].empty() ? "FAILURE" : "SUCCESS";
   const suite::Case run{{.name = "run", .multiple_results = "results.csv"}};
-  require(baseline.judge(run, measured).size() == measured.rows.size(),
+  require(baseline.judge_script(run, measured).rows.size() == measured.rows.size(),
           "each row has a place for a judgement");
-  baseline.lost_figures(run, measured);
 }
 
 }  // namespace accelbench::fuzz

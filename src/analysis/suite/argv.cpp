@@ -1,6 +1,5 @@
-#include "analysis/suite/words.hpp"
+#include "analysis/suite/argv.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <utility>
 
@@ -8,48 +7,45 @@
 
 namespace accelbench::suite {
 
-std::optional<Words> split_words(std::string_view text) {
-  Words words;
-  bool is_in_word = false;
+std::optional<Strings> split_argv(std::string_view text) {
+  Strings argv;
+  bool is_in_argument = false;
   char quote = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
-      is_in_word = false;
+      is_in_argument = false;
       continue;
     }
-    if (!std::exchange(is_in_word, true)) words.emplace_back();
+    if (!std::exchange(is_in_argument, true)) argv.emplace_back();
     const bool escapes = c == '\\' && i + 1 < text.size() &&
                          (quote == 0 || (quote == '"' && contains("\"\\$`", text.substr(i + 1, 1))));
     if (escapes) {
-      words.back() += text[++i];
+      argv.back() += text[++i];
     } else if (quote == 0 && (c == '"' || c == '\'')) {
       quote = c;
     } else if (c == quote) {
       quote = 0;
     } else {
-      words.back() += c;
+      argv.back() += c;
     }
   }
-  return quote == 0 ? std::optional(words) : std::nullopt;
+  return quote == 0 ? std::optional(argv) : std::nullopt;
 }
 
-std::string quote_words(const Words& words) {
+std::string quote_argv(Strings argv) {
   const auto is_plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("-_=+.,:/@%", {&c, 1});
   };
-  Words quoted;
-  for (const std::string& word : words) {
-    std::string inner;
-    for (const char c : word) inner += c == '\'' ? R"('\'')" : std::string(1, c);
-    quoted.push_back(!word.empty() && std::ranges::all_of(word, is_plain) ? word
-                                                                          : fmt::format("'{}'", inner));
+  for (std::string& argument : argv) {
+    if (argument.empty() || !std::ranges::all_of(argument, is_plain))
+      argument = fmt::format("'{}'", replaced(argument, "'", R"('\'')"));
   }
-  return join(quoted, " ");
+  return join(argv, " ");
 }
 
-Words split_list(std::string_view text, char separator) {
-  Words parts(1);
+Strings split_list(std::string_view text, char separator) {
+  Strings parts(1);
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == separator) {
       parts.emplace_back();
@@ -61,10 +57,6 @@ Words split_list(std::string_view text, char separator) {
   for (std::string& part : parts) part = std::string(trimmed(part));
   std::erase(parts, "");
   return parts;
-}
-
-bool has_word(const Words& words, std::string_view word) {
-  return std::ranges::find(words, word) != words.end();
 }
 
 }  // namespace accelbench::suite

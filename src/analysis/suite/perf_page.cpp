@@ -1,9 +1,8 @@
-#include "analysis/suite/shareable.hpp"
-
-#include <algorithm>
+// perf.html is passed around, so it tells nothing of the machines' names and folders.
 #include <cctype>
 
-#include "util/text.hpp"
+#include "analysis/suite/results_folder.hpp"
+#include "util/mustache.hpp"
 
 namespace accelbench::suite {
 namespace {
@@ -41,34 +40,47 @@ std::string with_base_names(std::string_view text, std::string_view separators, 
 
 std::string shareable_cell(const std::string& column, const std::string& text) {
   if (!contains(text, "/") || column == "metric") return text;
-  if (std::optional<Words> words = column == "args" ? split_words(text) : std::nullopt) {
-    for (std::string& word : *words) word = with_base_names(word, "=,\"", true);
-    return quote_words(*words);
+  if (std::optional<Strings> argv = column == "args" ? split_argv(text) : std::nullopt) {
+    for (std::string& argument : *argv) argument = with_base_names(argument, "=,\"", true);
+    return quote_argv(*argv);
   }
   // A sweep puts its values in the name, each after an underscore.
   if (const size_t path = text.find("_/"); column == "model" && path != std::string::npos)
     return text.substr(0, path + 1) + base_name(text.substr(path + 1));
-  const bool names_files = column != "model" && column != "tags" && has_word(perf_columns(), column);
+  const bool names_files = column != "model" && column != "tags" && has_item(perf_columns(), column);
   return with_base_names(text, " =,\"'", names_files);
 }
 
-}  // namespace
-
-CsvTable shareable(CsvTable table, bool shows_hosts) {
-  const Words host_columns{"machine_name", "host", "hostname"};
+/// Paths and URLs become base names. Unless they are shown, hosts are numbered, or left out if there is one.
+void anonymise(CsvTable& table, bool shows_hosts) {
+  const Strings host_columns{"machine_name", "host", "hostname"};
   std::map<std::string, size_t> numbers;
   std::vector<std::string*> hosts;
   for (Row& row : table.rows) {
     for (auto& [column, text] : row) {
       if (text.empty()) continue;
       text = shareable_cell(column, text);
-      if (shows_hosts || !has_word(host_columns, lowercase(column))) continue;
+      if (shows_hosts || !has_item(host_columns, lowercase(column))) continue;
       numbers.try_emplace(text, numbers.size() + 1);
       hosts.push_back(&text);
     }
   }
   for (std::string* host : hosts) *host = numbers.size() > 1 ? fmt::format("host {}", numbers.at(*host)) : "";
-  return table;
+}
+
+}  // namespace
+
+std::string perf_page(CsvTable table, bool shows_hosts) {
+  anonymise(table, shows_hosts);
+  CsvTable shown{{"model", "status", "performance", "metric", "relative_change"}};
+  shown.add_columns(table.columns);
+  std::erase_if(shown.columns, [&](const std::string& column) {
+    return std::ranges::all_of(table.rows, [&](const Row& row) { return cell(row, column).empty(); });
+  });
+  Json page{{"columns", shown.columns}};
+  for (const Row& row : table.rows)
+    page["rows"].push_back({{"has_failed", cell(row, "status") == "FAILURE"}, {"cells", shown.cells(row)}});
+  return render_template("src/analysis/suite/templates/perf.html", page);
 }
 
 }  // namespace accelbench::suite
