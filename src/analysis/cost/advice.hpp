@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analysis/cost/decision.hpp"
+#include "analysis/cost/pricing.hpp"
 
 namespace accelbench::cost {
 

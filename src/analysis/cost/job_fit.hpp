@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/cost/offer_config.hpp"
-#include "analysis/cost/study.hpp"
+#include "analysis/cost/config.hpp"
 
 namespace accelbench::cost {
 

@@ -1,4 +1,4 @@
-#include "analysis/cost/decision.hpp"
+#include "analysis/cost/pricing.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -9,7 +9,7 @@
 #include "analysis/cost/bill.hpp"
 #include "analysis/cost/break_even.hpp"
 #include "analysis/cost/sensitivity.hpp"
-#include "analysis/cost/study.hpp"
+#include "analysis/cost/config.hpp"
 
 namespace accelbench {
 namespace cost {

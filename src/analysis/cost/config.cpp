@@ -1,4 +1,4 @@
-#include "analysis/cost/study.hpp"
+#include "analysis/cost/config.hpp"
 
 #include <algorithm>
 
