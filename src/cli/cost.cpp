@@ -1,5 +1,5 @@
 // `cost`: what a job costs on each offer, and which to take.
-#include "analysis/cost/cost_reports.hpp"
+#include "analysis/cost/pricing.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_options.hpp"
 #include "cli/outputs.hpp"
@@ -35,21 +35,20 @@ struct CostOptions : HardwareOptions {
 };
 
 int run_cost(const CostOptions& options) {
-  const cost::StudyOptions study_options{.config_path = options.offers,
-                                         .subject = {options.model, options.seq_len},
-                                         .convergence = options.convergence,
-                                         .hardware = HardwareTable(options.hardware)};
+  const cost::ConfigOptions given{.config_path = options.offers,
+                                  .workload = {options.model, options.seq_len},
+                                  .convergence = options.convergence,
+                                  .hardware = HardwareTable(options.hardware)};
   const Json config = options.offers.empty() ? Json::object() : cost::read_config(options.offers);
   Outputs outputs(options.input_files(cost::files_named_by(config, options.offers)));
   outputs.expect("output", options.output);
   outputs.move_earlier_aside();
 
-  const cost::Study study = cost::read_study(config, study_options);
-  const cost::Decision decision = cost::decide(study);
-  for (const std::string& warning : decision.warnings) log_warning(warning);
-  outputs.write("output", dump_json(cost::decision_json(study, decision)));
-  outputs.finish(cost::decision_table(study, decision));
-  return decision.exit_code;
+  const cost::CostReport report = cost::price(cost::read_cost_config(config, given));
+  for (const std::string& warning : report.warnings) log_warning(warning);
+  outputs.write("output", dump_json(cost::cost_report_json(report)));
+  outputs.finish(cost::cost_report_table(report));
+  return report.exit_code;
 }
 
 }  // namespace

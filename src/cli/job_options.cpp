@@ -42,7 +42,7 @@ void JobOptions::add_training_options() {
       {.placeholder = "LAYERS"});
 
   group("LoRA");
-  add("lora-rank", job.lora_rank, whole_number(0, 4096),
+  add("lora-rank", job.lora_rank, whole_number(0, kLargestLoraRank),
       "Freeze the model and train LoRA adapters of this rank",
       {.by_default = "0, which is full fine-tuning"});
   add("lora-alpha", job.lora_alpha, positive_number(),

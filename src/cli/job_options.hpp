@@ -7,8 +7,6 @@
 namespace accelbench {
 
 inline constexpr int64_t kMostSteps = 10'000'000;  ///< so that the result can still be read
-inline constexpr int64_t kLargestCount = 1 << 20;
-inline constexpr int64_t kLongestSequence = 1 << 24;
 
 struct JobOptions : HardwareOptions {
   static constexpr const char* kCommonGroup = "Common options";

@@ -4,7 +4,6 @@
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/training_options.hpp"
-#include "util/fields.hpp"
 
 namespace accelbench {
 namespace {
@@ -57,29 +56,9 @@ PlannedDevice planned_device(const PlanOptions& options) {
           table.identify(device)};
 }
 
-/// The whole model of a slice, as far as its file records it.
-JobRequest request_of(const MeasuredSlice& slice) {
-  const Fields workload(slice.workload, slice.file, "workload.");
-  const Fields execution(slice.execution, slice.file, "execution.");
-  JobRequest request{.model = workload.object("model")->text("name")};
-  request.seq_len = workload.integer("seq_len", 2, kLongestSequence).value_or(request.seq_len);
-  request.batch_size = *execution.integer("batch_size", 1, kLargestCount);
-  request.grad_accum = execution.integer("grad_accum", 1, kLargestCount);
-  request.execution.precision =
-      value_named<Precision>(execution.text("precision").value_or("")).value_or(Precision::bf16);
-  request.execution.kernels =
-      value_named<Kernels>(execution.text("kernels").value_or("")).value_or(Kernels::fused);
-  if (const std::optional<Fields> lora = workload.object("lora")) {
-    request.lora_rank = lora->integer("rank", 0, 4096);
-    request.lora_alpha = lora->positive("alpha");
-    if (lora->find("targets") != nullptr) request.lora_targets = parse_lora_targets(lora->texts("targets"));
-  }
-  return request;
-}
-
 /// Makes the job and the accelerator of a slice the defaults, which the given options override.
 void start_from(const MeasuredSlice& slice, PlanOptions& options) {
-  options.accelerator = slice.accelerator;
+  options.accelerator = slice.result.accelerator;
   options.job = request_of(slice);
   if (options.has("global-batch")) options.job.grad_accum.reset();
   options.store();
@@ -104,7 +83,7 @@ int run_plan(PlanOptions& options) {
   outputs.expect("output", options.output);
 
   Plan plan(device, job);
-  const bool is_possible = !options.claim || plan.audit(*options.claim);
+  const bool is_possible = !options.claim || plan.add_claim(*options.claim);
   if (!slices.empty()) {
     plan.add_projection(
         project_step(job, device.name, slices[0], slices[1],

@@ -12,6 +12,11 @@ namespace accelbench {
 /// For `batch_size`: the largest that fits. For `execution.recompute`: the fewest layers that fit.
 inline constexpr int64_t kFitToMemory = -1;
 
+/// The most that an option, or a file that stands for one, may ask for.
+inline constexpr int64_t kLargestCount = 1 << 20;
+inline constexpr int64_t kLongestSequence = 1 << 24;
+inline constexpr int64_t kLargestLoraRank = 4096;
+
 struct JobRequest {
   std::optional<std::string> model;  ///< as find_model takes it
   std::optional<int64_t> layers;

@@ -19,7 +19,7 @@ def offer(name="a", pricing=2, **fields):
     return {"name": name, "devices": 10, "pricing": pricing, **rate, **fields}
 
 
-def study(*offers, hours=1000, **fields):
+def cost_config(*offers, hours=1000, **fields):
     """A job that takes those ten devices `hours`."""
     return {"training_samples": hours * 36_000, "offers": list(offers), **fields}
 
@@ -56,4 +56,4 @@ def result(rate=1, spread=0.01, workload=None, model=None, **fields):
 def two_results(cli, first, second, **fields):
     cli.write("a.json", first)
     cli.write("b.json", second)
-    return study(offer("a", result="a.json"), offer("b", result="b.json"), **fields)
+    return cost_config(offer("a", result="a.json"), offer("b", result="b.json"), **fields)

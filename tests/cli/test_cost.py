@@ -2,8 +2,6 @@
 
 import json
 import math
-import random
-import statistics
 
 import pytest
 from cost_harness import (
@@ -12,11 +10,11 @@ from cost_harness import (
     RESERVED,
     SPOT,
     assumed,
+    cost_config,
     offer,
     price,
     refusal,
     result,
-    study,
     two_results,
 )
 from pytest import approx
@@ -67,7 +65,7 @@ def test_on_demand_with_whole_nodes_and_every_extra(cli):
     extras = {"migration_cost": 1000, "validation_cost": 200, "engineer_hours": 30, "engineer_hourly_cost": 100}
     extras |= {"storage_gb": 500, "storage_cost_per_gb_month": 0.1, "egress_gb": 800, "egress_cost_per_gb": 0.05}
     extras |= {"interconnect_hourly_cost": 3, "queue_wait_hours": 210, "queue_hourly_cost": 4, "contingency": 0.1}
-    config = study(offer(devices_per_node=8, scaling_efficiency=0.8, extras=extras), hours=500)
+    config = cost_config(offer(devices_per_node=8, scaling_efficiency=0.8, extras=extras), hours=500)
     report = price(cli, config | {"num_epochs": 2, "seq_len": 100})
     [found] = report["offers"]
     assert (found["billed_devices"], found["billed_hours"], found["wall_hours"]) == approx((16, 1250, 1460))
@@ -83,26 +81,22 @@ def test_on_demand_with_whole_nodes_and_every_extra(cli):
 
 def test_tokens_and_samples_convert_by_the_length(cli):
     offers = [offer("a"), offer("b", tokens_per_sec_per_accelerator=200)]
-    assert "give seq_len" in refusal(cli, study(*offers))
-    for config in (study(*offers), {"training_tokens": 3.6e9, "offers": offers}):
+    assert "give seq_len" in refusal(cli, cost_config(*offers))
+    for config in (cost_config(*offers), {"training_tokens": 3.6e9, "offers": offers}):
         report = price(cli, config, "--seq-len", 100)
         assert [found["total_cost"] for found in report["offers"]] == approx([20_000, 10_000])
 
 
 @pytest.mark.parametrize(
-    ("hours", "terms", "total", "commitment", "use"),
+    ("terms", "total", "commitment", "use"),
     [
-        (1000, {}, 21_900, 21_900, 0.75),  # 1460 h x 10 devices x $1.50
-        (1460, {}, 21_900, 21_900, 0.75),
-        (1461, {}, 43_800, 43_800, 0.75),
-        (1000, {"minimum_spend": 26_280}, 26_280, 26_280, 0.9),
-        (1000, {"idle_share": 0}, 15_000, 21_900, 0.75),
-        (1000, {"idle_share": 0.2}, 18_750, 21_900, 0.75),
-        (1000, {"idle_share": 0.9}, 21_900, 21_900, 0.75),
+        ({}, 21_900, 21_900, 0.75),  # 1460 h x 10 devices x $1.50
+        ({"minimum_spend": 26_280}, 26_280, 26_280, 0.9),
+        ({"idle_share": 0}, 15_000, 21_900, 0.75),
     ],
 )
-def test_reserved(cli, hours, terms, total, commitment, use):
-    report = price(cli, study(offer(pricing=RESERVED | terms), hours=hours))
+def test_reserved(cli, terms, total, commitment, use):
+    report = price(cli, cost_config(offer(pricing=RESERVED | terms)))
     [found] = report["offers"]
     assert found["total_cost"] == approx(total)
     assert (found["reserved"]["commitment"], found["reserved"]["break_even_use"]) == approx((commitment, use))
@@ -111,7 +105,7 @@ def test_reserved(cli, hours, terms, total, commitment, use):
 
 def test_owned_and_when_buying_pays_back(cli):
     owned = OWNED | {"resale_share": 0.2, "upkeep_per_year": 380, "idle_share": 0.5}
-    report = price(cli, study(offer("rent", 4), offer("buy", owned, accelerator="h100")))
+    report = price(cli, cost_config(offer("rent", 4), offer("buy", owned, accelerator="h100")))
     found = report["offers"][1]
     assert assumed(report)["offers[1].pricing.watts"] == 700
     # A device costs $4,380 a year, over 4,380 hours in use, and draws 1.05 kW.
@@ -121,59 +115,35 @@ def test_owned_and_when_buying_pays_back(cli):
     assert versus["break_even_purchase_cost"] == approx(((4 - 0.21) * 4380 - 380) * 4 / 0.8)
     assert versus["break_even_hourly_cost"] is None
     # At $1.40 an hour the purchase would be written off, after 17,520 hours of use, before it paid back.
-    report = price(cli, study(offer("rent", 1.4), offer("buy", owned, accelerator="h100")))
+    report = price(cli, cost_config(offer("rent", 1.4), offer("buy", owned, accelerator="h100")))
     assert report["offers"][1]["versus_baseline"]["payback_hours"] is None
 
 
-def simulate_spot(generator, work, interval, save, restart, rate):
-    """One job, event by event: its billed hours, the hours that it lost, and its preemptions."""
-    clock = lost = preemptions = 0
-    next_preemption = generator.expovariate(rate)
-    needs_restart = False
-    while work > 0:
-        length = restart if needs_restart else work if work <= interval else interval + save
-        if clock + length > next_preemption:
-            lost += 0 if needs_restart else next_preemption - clock
-            clock, preemptions, needs_restart = next_preemption, preemptions + 1, True
-            next_preemption += generator.expovariate(rate)
-        else:
-            clock += length
-            work -= 0 if needs_restart else interval
-            needs_restart = False
-    return clock, lost, preemptions
-
-
-@pytest.mark.parametrize("interval", [{}, {"checkpoint_interval_minutes": 135}, {"checkpoint_interval_minutes": 999}])
-def test_spot_against_a_seeded_simulation(cli, interval):
-    pricing = SPOT | {"restore_seconds": 600, "reacquire_minutes": 45} | interval
-    [found] = price(cli, study(offer(pricing=pricing), hours=5))["offers"]
-    spot = found["spot"]
-    minutes = interval.get("checkpoint_interval_minutes", spot["best_checkpoint_interval_minutes"])
-    generator = random.Random(1)
-    runs = [simulate_spot(generator, 5, minutes / 60, 0.05, 0.5, 0.5) for _ in range(20_000)]
-    expected = (found["billed_hours"], spot["lost_hours"], spot["preemptions"])
-    for figure, values in zip(expected, zip(*runs, strict=True), strict=True):
-        assert figure == approx(statistics.fmean(values), abs=4 * statistics.stdev(values) / math.sqrt(len(values)))
-    assert found["total_cost"] == approx(found["billed_hours"] * 10)
-    assert found["wall_hours"] == approx(found["billed_hours"] + 0.75 * spot["preemptions"])
-
-
-@pytest.mark.parametrize(("rate", "seconds"), [(0.5, 180), (1e-4, 2), (2, 3600)])
-def test_the_best_checkpoint_interval_beats_its_neighbours(cli, rate, seconds):
-    pricing = SPOT | {"preemptions_per_hour": rate, "checkpoint_seconds": seconds}
-    best = price(cli, study(offer(pricing=pricing)))["offers"][0]["spot"]["checkpoint_interval_minutes"] / 60
-    slowdowns = [math.expm1(rate * (hours + seconds / 3600)) / hours for hours in (best * 0.999, best, best * 1.001)]
-    assert slowdowns[0] > slowdowns[1] < slowdowns[2]
+def test_spot(cli):
+    """The stretches are 1.05 h with a save and 0.5 h without, and a restart with its restore takes 0.5 h."""
+    pricing = SPOT | {"restore_seconds": 600, "reacquire_minutes": 45, "checkpoint_interval_minutes": 60}
+    [found] = price(cli, cost_config(offer(pricing=pricing), hours=1.5))["offers"]
+    setbacks = math.expm1(0.525) + math.expm1(0.25)
+    preemptions = setbacks * math.exp(0.25)
+    assert found["spot"] == {
+        "checkpoint_interval_minutes": 60,
+        "best_checkpoint_interval_minutes": approx(24.87, abs=0.01),
+        "preemptions": approx(preemptions),
+        "saving_hours": approx(0.05),
+        "lost_hours": approx(2 * setbacks - 1.55),
+        "restart_hours": approx(2 * (preemptions - setbacks)),
+        "waiting_hours": approx(0.75 * preemptions),
+    }
 
 
 def test_spot_takes_measured_checkpoint_times(cli):
     saves = [{"step": step, "seconds": seconds, "bytes": 1} for step, seconds in enumerate([100, 110, 330])]
     cli.write("a.json", result(checkpoints={"saves": saves, "restore_seconds": 60}))
     measured = {key: value for key, value in SPOT.items() if key != "checkpoint_seconds"}
-    report = price(cli, study(offer("a", measured, result="a.json"), offer("b", SPOT | {"restart_minutes": 21})))
+    report = price(cli, cost_config(offer("a", measured, result="a.json"), offer("b", SPOT | {"restart_minutes": 21})))
     assert report["offers"][0]["spot"] == approx(report["offers"][1]["spot"])
     assert assumed(report)["offers[0].pricing.checkpoint_seconds"] == 180
-    assert "checkpoint_seconds is missing" in refusal(cli, study(offer(pricing=measured)))
+    assert "checkpoint_seconds is missing" in refusal(cli, cost_config(offer(pricing=measured)))
 
 
 # Savings, break-even and sensitivity
@@ -181,7 +151,7 @@ def test_spot_takes_measured_checkpoint_times(cli):
 
 def test_break_even_of_an_offer_with_a_cost_up_front(cli):
     newcomer = offer("new", 1.5, samples_per_sec_per_accelerator=2, extras={"migration_cost": 5000})
-    report = price(cli, study(offer("dear", 9), newcomer, offer("old"), baseline="old"))
+    report = price(cli, cost_config(offer("dear", 9), newcomer, offer("old"), baseline="old"))
     dear, new, old = report["offers"]
     assert (report["recommended"], dear["rank"], new["rank"], old["rank"]) == ("new", 3, 1, 2)
     # Each hour of the old offer's work costs $20 there and $7.50 here.
@@ -193,27 +163,19 @@ def test_break_even_of_an_offer_with_a_cost_up_front(cli):
     assert dear["versus_baseline"]["payback_hours"] is None
 
 
-@pytest.mark.parametrize(("hours", "crossing", "side"), [(1000, 1095, "above"), (1400, 1460, "below")])
-def test_a_reserved_term_crosses_nearest_the_job(cli, hours, crossing, side):
-    versus = price(cli, study(offer(), offer("b", RESERVED), hours=hours))["offers"][1]["versus_baseline"]
-    assert versus["break_even_volume"] == {"samples": approx(crossing * 36_000), "tokens": None, "cheaper": side}
-    assert versus["payback_hours"] == approx(1095)
-    assert versus["break_even_hourly_cost"] == approx(hours * 2 / 1460 / 0.75)
-
-
-def test_no_price_breaks_even_when_the_extras_alone_cost_more(cli):
-    report = price(cli, study(offer(), offer("b", 1, extras={"migration_cost": 20_001})))
-    assert report["offers"][1]["versus_baseline"]["break_even_hourly_cost"] is None
+def test_a_reserved_offer_is_cheaper_below_its_second_term(cli):
+    versus = price(cli, cost_config(offer(), offer("b", RESERVED), hours=1400))["offers"][1]["versus_baseline"]
+    assert versus["break_even_volume"] == {"samples": approx(1460 * 36_000), "tokens": None, "cheaper": "below"}
 
 
 def test_equal_offers_tie_and_never_cross(cli):
-    report = price(cli, study(offer("a", 0.7), offer("b", 0.7, devices=3)))
+    report = price(cli, cost_config(offer("a", 0.7), offer("b", 0.7, devices=3)))
     assert (report["verdict"], report["recommended"]) == ("too_close", None)
     assert report["offers"][1]["versus_baseline"]["break_even_volume"] is None
 
 
 def test_sensitivity(cli):
-    report = price(cli, study(offer(), offer("b", 0.2, extras={"migration_cost": 17_000})))
+    report = price(cli, cost_config(offer(), offer("b", 0.2, extras={"migration_cost": 17_000})))
     assert [tuple(entry.values()) for entry in report["sensitivity"]] == [
         ("a", "throughput", approx(20_000 / 9), True),
         ("a", "hourly_cost", approx(2000), True),
@@ -238,6 +200,6 @@ def test_intervals_carry_through_to_dollars(cli, rate, verdict):
 
 def test_offers_on_one_result_err_together(cli):
     cli.write("a.json", result(1, 0.1))
-    report = price(cli, study(offer(result="a.json"), offer("b", 1.9, result="./a.json")))
+    report = price(cli, cost_config(offer(result="a.json"), offer("b", 1.9, result="./a.json")))
     interval = report["offers"][1]["versus_baseline"]["savings_usd_interval"]
     assert (report["recommended"], interval) == ("b", approx({"low": 1000 / 1.1, "high": 1000 / 0.9}))

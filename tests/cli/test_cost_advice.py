@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from cost_harness import REFERENCE, offer, price, refusal, result, study, two_results
+from cost_harness import REFERENCE, cost_config, offer, price, refusal, result, two_results
 from report_harness import learner, quote, report
 
-OFFERS = study(offer(), offer("b", 1))
+OFFERS = cost_config(offer(), offer("b", 1))
 UNEARNED = "the final losses agree, but --strict would not pass these runs"
 CHECKS = [{"name": "Final loss", "outcome": "pass"}, {"name": "Fingerprint", "outcome": "warning"}]
 
@@ -129,7 +129,7 @@ def test_no_winner_within_the_noise_of_the_steps(cli, second, verdict, phrase):
 
 def test_prices_rank_offers_on_one_result_whatever_its_noise(cli):
     cli.write("a.json", with_steps(1, [1]))
-    assert price(cli, study(offer(result="a.json"), offer("b", 1, result="a.json")))["recommended"] == "b"
+    assert price(cli, cost_config(offer(result="a.json"), offer("b", 1, result="a.json")))["recommended"] == "b"
 
 
 def test_alpha_and_a_models_name_do_not_bear_on_speed(cli):

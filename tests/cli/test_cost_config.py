@@ -9,10 +9,10 @@ from cost_harness import (
     OWNED,
     RESERVED,
     SPOT,
+    cost_config,
     offer,
     refusal,
     result,
-    study,
     two_results,
 )
 from pytest import approx
@@ -34,22 +34,23 @@ from pytest import approx
         ({"num_accelerators": 2.5}, "whole number"),
         ({"training_samples": 1e308}, "out of range"),
         ({"model": "llama2-70"}, "Did you mean 'llama2-70b'?"),
-        (study(), "at least one offer"),
-        (study(offer(), migration_cost=1), "not a key of a config with offers"),
-        (study(offer(), training_tokens=1), "either it or training_tokens"),
-        (study(offer(), offer()), "another offer has that name"),
-        (study(offer(), baseline="z"), "must be one of a"),
-        (study(offer(result="absent.json")), "absent.json"),
-        (study(offer(result="a.json", samples_per_sec_per_accelerator=1)), "exactly one of"),
-        (study(offer(accelerator="h10")), "not in the hardware table"),
-        (study(offer(scaling_efficiency=90)), "fraction"),
-        (study(offer(pricing={"hourly_cost": 1, "discount": 0.3})), "not a key of the kind 'on_demand'"),
-        (study(offer(pricing=RESERVED | {"discount": 30})), "offers[0].pricing.discount is 30"),
-        (study(offer(pricing=OWNED)), "watts is missing"),
-        (study(offer(pricing=OWNED | {"watts": 1, "pue": 0.9})), "1 or more"),
-        (study(offer(pricing=SPOT | {"preemptions_per_hour": 1e4})), "between preemptions"),
-        (study(offer(extras={"engineer_hours": 5})), "engineer_hourly_cost is missing"),
-        (study(offer(extras={"egress_cost_per_gb": 5})), "without egress_gb"),
+        (cost_config(), "at least one offer"),
+        (cost_config(offer(), migration_cost=1), "not a key of a config with offers"),
+        (cost_config(offer(), training_tokens=1), "either it or training_tokens"),
+        (cost_config(offer(), offer()), "another offer has that name"),
+        (cost_config(offer(), baseline="z"), "must be one of a"),
+        (cost_config(offer(result="absent.json")), "absent.json"),
+        (cost_config(offer(result="a.json", samples_per_sec_per_accelerator=1)), "exactly one of"),
+        (cost_config(offer(accelerator="h10")), "not in the hardware table"),
+        (cost_config(offer(scaling_efficiency=90)), "fraction"),
+        (cost_config(offer(pricing={"hourly_cost": 1, "discount": 0.3})), "not a key of the kind 'on_demand'"),
+        (cost_config(offer(pricing=RESERVED | {"discount": 30})), "offers[0].pricing.discount is 30"),
+        (cost_config(offer(pricing=OWNED)), "watts is missing"),
+        (cost_config(offer(pricing=OWNED | {"watts": 1, "pue": 0.9})), "1 or more"),
+        (cost_config(offer(pricing=SPOT | {"preemptions_per_hour": 1e4})), "between preemptions"),
+        (cost_config(offer(extras={"engineer_hours": 5})), "engineer_hourly_cost is missing"),
+        (cost_config(offer(extras={"egress_cost_per_gb": 5})), "without egress_gb"),
+        (cost_config(offer(extras={"queue_hourly_cost": 5})), "without queue_wait_hours"),
     ],
 )
 def test_bad_configs_are_refused_with_the_cause(cli, config, cause):
@@ -60,7 +61,7 @@ def test_bad_configs_are_refused_with_the_cause(cli, config, cause):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_from_windows_beside_their_config(cli, encoding):
     (cli.folder / "inner").mkdir()
-    for name, content in [("a.json", result()), ("config.json", study(offer(result="a.json")))]:
+    for name, content in [("a.json", result()), ("config.json", cost_config(offer(result="a.json")))]:
         cli.write(f"inner/{name}", json.dumps(content, indent=1).replace("\n", "\r\n").encode(encoding))
     assert cli.json("cost", "--config", "inner/config.json")["offers"][0]["total_cost"] == approx(20_000)
 

@@ -1,7 +1,7 @@
 """`cost` holds each offer against the job: its memory and its padding."""
 
 import pytest
-from cost_harness import offer, price, refusal, result, study, two_results
+from cost_harness import cost_config, offer, price, refusal, result, two_results
 from pytest import approx
 
 SLOW = {"accelerator": "h100", "samples_per_sec_per_accelerator": 0.3}
@@ -11,8 +11,11 @@ SLOW = {"accelerator": "h100", "samples_per_sec_per_accelerator": 0.3}
 def test_a_stated_rate_needs_room_for_the_models_state(cli, job, too_few):
     # 69 billion parameters take 514 GiB at 8 bytes, and 128 GiB frozen.
     for devices in {1, too_few}:
-        assert "does not fit" in refusal(cli, study(offer(devices=devices, **SLOW), model="llama2-70b", **job))
-    assert price(cli, study(offer(devices=too_few + 1, **SLOW), model="llama2-70b", **job))["verdict"] == "single_offer"
+        assert "does not fit" in refusal(cli, cost_config(offer(devices=devices, **SLOW), model="llama2-70b", **job))
+    assert (
+        price(cli, cost_config(offer(devices=too_few + 1, **SLOW), model="llama2-70b", **job))["verdict"]
+        == "single_offer"
+    )
 
 
 def test_the_scripts_offers_need_room_too(cli):
@@ -29,8 +32,8 @@ def test_a_measured_rate_is_not_priced_on_too_few_devices(cli):
     )
     # The state is 1,028 GiB, and each device needs 20 more.
     for devices in (1, 16):
-        assert "does not fit" in refusal(cli, study(offer(result="a.json", devices=devices)))
-    assert price(cli, study(offer(result="a.json", devices=18)))["verdict"] == "single_offer"
+        assert "does not fit" in refusal(cli, cost_config(offer(result="a.json", devices=devices)))
+    assert price(cli, cost_config(offer(result="a.json", devices=18)))["verdict"] == "single_offer"
 
 
 def padded(tokens_per_s, padding, data="same"):

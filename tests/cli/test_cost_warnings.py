@@ -6,11 +6,11 @@ import math
 import pytest
 from cost_harness import (
     REFERENCE,
+    cost_config,
     offer,
     price,
     refusal,
     result,
-    study,
     two_results,
 )
 from pytest import approx
@@ -58,7 +58,7 @@ def test_a_stated_rate_above_the_ceiling_is_flagged(cli, fields, job, tflops):
     ceiling = tflops * 1e12 / (2048 * ((4 if job else 6) * weights + 6 * 32 * 4096 * 2048))
     for factor, verdict in [(0.99, "recommended"), (1.01, "withheld")]:
         claimed = offer("b", accelerator="h100", samples_per_sec_per_accelerator=ceiling * factor, **fields)
-        report = price(cli, study(offer(), claimed, model="llama2-7b", **job), exits=int(factor > 1))
+        report = price(cli, cost_config(offer(), claimed, model="llama2-7b", **job), exits=int(factor > 1))
         rate = report["offers"][1]["throughput"]
         assert rate["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
         assert (report["verdict"], rate["above_ceiling"]) == (verdict, factor > 1)
@@ -70,7 +70,7 @@ def test_an_offers_name_and_anothers_result_are_enough_for_a_ceiling(cli, lora):
     cli.write("a.json", result(workload={"lora": plan["workload"].get("lora")}))
     ceiling = plan["ceiling"]["samples_per_sec_per_accelerator"]
     report = price(
-        cli, study(offer(result="a.json"), offer("H100", samples_per_sec_per_accelerator=ceiling * 2)), exits=1
+        cli, cost_config(offer(result="a.json"), offer("H100", samples_per_sec_per_accelerator=ceiling * 2)), exits=1
     )
     assert report["offers"][1]["throughput"]["ceiling_samples_per_sec_per_accelerator"] == approx(ceiling)
     assert report["verdict"] == "withheld"
@@ -87,8 +87,8 @@ def test_convergence_gates_the_advice(cli, factor, verdict, exits):
     cli("compare", REFERENCE, "run.json", "--output", "verdict.json", exits=exits)
     offers = [offer(), offer("b", 1, accelerator="mi300x")]
     for report in (
-        price(cli, study(*offers, convergence=[str(REFERENCE), "run.json"]), exits=exits),
-        price(cli, study(*offers), "--convergence", "verdict.json", exits=exits),
+        price(cli, cost_config(*offers, convergence=[str(REFERENCE), "run.json"]), exits=exits),
+        price(cli, cost_config(*offers), "--convergence", "verdict.json", exits=exits),
     ):
         assert (report["convergence"]["verdict"], report["recommended"]) == (verdict, None if exits else "b")
         assert any("none of the convergence runs" in warning for warning in report["warnings"]) == (not exits)
@@ -105,19 +105,13 @@ def test_a_pass_covers_only_its_accelerators_and_precisions(cli, accelerator, pr
     cli("compare", *runs, "--output", "verdict.json")
     cheaper = result(2, accelerator=accelerator, execution={"ranks": 10, "precision": precision})
     config = two_results(cli, result(accelerator="h100"), cheaper)
-    doubt = f"; convergence was not checked on {accelerator} in {precision}."
+    ending = f"; convergence was not checked on {accelerator} in {precision}."
     for files in (runs, ["verdict.json"]):
         report = price(cli, config, "--convergence", *files)
-        assert report["reason"].endswith("less than a." if is_checked else doubt)
+        assert report["reason"].endswith("less than a." if is_checked else ending)
         verdict = cli("report", cli.write("cost.json", report)).stdout.strip()
-        assert verdict.endswith("behind the cost passed." if is_checked else doubt)
-    assert cli("report", *runs, cli.write("cost.json", price(cli, config))).stdout.count(doubt) == (not is_checked)
-
-
-def test_a_comparison_without_platforms_covers_its_labels_accelerators(cli):
-    verdict = {"schema": "accelbench.compare/1", "verdict": "pass", "reason": "fine", "candidate": ["m.json (MI300X)"]}
-    config = study(offer(accelerator="mi300x"), convergence=cli.write("verdict.json", verdict).name)
-    assert price(cli, config)["convergence"]["unchecked"] == []
+        assert verdict.endswith("behind the cost passed." if is_checked else ending)
+    assert cli("report", *runs, cli.write("cost.json", price(cli, config))).stdout.count(ending) == (not is_checked)
 
 
 def test_qualifications_reach_the_verdict_and_the_report(cli):

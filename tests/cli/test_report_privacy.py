@@ -1,6 +1,6 @@
 """A page says nothing of where its files lay, or of the hosts that are not its subject."""
 
-from cost_harness import offer, price, result, study
+from cost_harness import cost_config, offer, price, result
 from report_harness import Page, learner, quote, report, timed
 
 MODEL = "/home/secret team/models/llama-ft"
@@ -25,7 +25,7 @@ def test_no_folder_and_no_host(cli):
     }
     files = [cli.write(f"secret/{name}", content) for name, content in contents.items()]
     files.append(cli.write("secret/verdict.json", cli.json("compare", *files[:2])))
-    config = study(offer(result=str(folder / "rate.json"), devices=2))
+    config = cost_config(offer(result=str(folder / "rate.json"), devices=2))
     files.append(cli.write("secret/cost.json", price(cli, config, "--convergence", *files[:2])))
     cli("report", *files, "--output", "r.html", "--markdown", "r.md")
     for name in ("r.html", "r.md"):

@@ -1,8 +1,9 @@
-#include "analysis/cost/advice.hpp"
-
+// Whether the cheapest offer can be recommended, and the sentence that says so.
 #include <algorithm>
 #include <span>
 
+#include "analysis/cost/pricing.hpp"
+#include "analysis/cost/script.hpp"
 #include "analysis/phrasing.hpp"
 #include "util/text.hpp"
 
@@ -14,11 +15,11 @@ struct Objection {
   int exit_code;
 };
 
-std::optional<Objection> objection(const Study& study) {
-  const ConvergenceGate& gate = study.convergence;
+std::optional<Objection> objection(const CostConfig& config) {
+  const ConvergenceGate& gate = config.convergence;
   if (gate.verdict == Verdict::fail)
     return Objection{"convergence failed (" + gate.reason + ")", kExitCheckFailed};
-  for (const Offer& offer : study.offers) {
+  for (const Offer& offer : config.offers) {
     if (!offer.rate.is_above_ceiling()) continue;
     return Objection{fmt::format("the {} rate of {} is above what its peak allows",
                                  name_of(offer.rate.source), offer.name),
@@ -26,41 +27,42 @@ std::optional<Objection> objection(const Study& study) {
   }
   if (gate.verdict == Verdict::inconclusive)
     return Objection{"convergence was inconclusive (" + gate.reason + ")", kExitInconclusive};
-  if (study.missing_rates.empty()) return std::nullopt;
+  const std::vector<std::string> missing = example_rates(config.assumed);
+  if (missing.empty()) return std::nullopt;
   // No check has failed, and jobs that call the script with its defaults expect 0.
-  return Objection{"these totals rest on example rates; give " + join(study.missing_rates, " and "), kExitOk};
+  return Objection{"these totals rest on example rates; give " + join(missing, " and "), kExitOk};
 }
 
-std::vector<std::string> qualifications(const Study& study) {
+std::vector<std::string> qualifications(const CostConfig& config) {
   std::vector<std::string> sources;
   for (const RateSource source : {RateSource::projected, RateSource::stated}) {
-    if (std::ranges::any_of(study.offers, [&](const Offer& offer) { return offer.rate.source == source; }))
+    if (std::ranges::any_of(config.offers, [&](const Offer& offer) { return offer.rate.source == source; }))
       sources.push_back(name_of(source));
   }
   std::vector<std::string> found;
   if (!sources.empty()) found.push_back(fmt::format("at {} rates", join(sources, " and ")));
-  for (const Offer& offer : study.offers) {
+  for (const Offer& offer : config.offers) {
     if (offer.rate.devices.value_or(offer.devices) == offer.devices) continue;
-    const std::string scaled = fmt::format("scaled from {} to {}{}", *offer.rate.devices, offer.devices,
-                                           offer.devices == 1 ? " device" : " devices");
+    const std::string scaled = fmt::format("scaled from {} to {} {}", *offer.rate.devices, offer.devices,
+                                           offer.devices == 1 ? "device" : "devices");
     if (std::ranges::find(found, scaled) == found.end()) found.push_back(scaled);
   }
-  if (study.uses_examples) found.emplace_back("with example figures for the keys that were not given");
-  if (study.subject.is_slice) found.emplace_back("for a slice of the model only");
+  if (config.uses_examples) found.emplace_back("with example figures for the keys that were not given");
+  if (config.workload.is_slice()) found.emplace_back("for a slice of the model only");
   return found;
 }
 
 /// What the verdict rests on that was not measured, as the end of its sentence.
-std::string sentence_ending(const ConvergenceGate& gate, const Decision& decision) {
+std::string sentence_ending(const CostReport& report) {
+  const ConvergenceGate& gate = report.convergence;
   std::string text;
-  for (const std::string& qualification : decision.qualifications) text += ", " + qualification;
+  for (const std::string& qualification : report.qualifications) text += ", " + qualification;
   if (!gate.verdict) return text + "; convergence was not checked.";
-  return decision.unchecked.empty() ? text + "."
-                                    : fmt::format("{}; {}.", text, unchecked_text(decision.unchecked));
+  return text + (gate.unchecked.empty() ? "" : "; " + unchecked_text(gate.unchecked)) + ".";
 }
 
 /// Nothing if `best` is shown to cost less than `rival`. Otherwise a phrase for why not, empty for a tie.
-std::optional<std::string> doubt_of_lead(const PricedOffer& best, const PricedOffer& rival) {
+std::optional<std::string> why_too_close(const PricedOffer& best, const PricedOffer& rival) {
   const Saving lead = saving_over(rival, best);
   if (lead.share < kEqualTotals) return "";
   if (lead.interval && lead.interval->low <= 0) return ", within the noise of the measurements";
@@ -74,24 +76,24 @@ std::optional<std::string> doubt_of_lead(const PricedOffer& best, const PricedOf
 
 }  // namespace
 
-void advise(const Study& study, const std::vector<const PricedOffer*>& ranked, Decision& decision) {
-  decision.qualifications = qualifications(study);
-  if (const std::optional<Objection> found = objection(study)) {
-    decision.reason = fmt::format("No offer is recommended: {}.", found->why);
-    decision.exit_code = found->exit_code;
+void advise(const CostConfig& config, const std::vector<const PricedOffer*>& ranked, CostReport& report) {
+  report.qualifications = qualifications(config);
+  if (const std::optional<Objection> found = objection(config)) {
+    report.reason = fmt::format("No offer is recommended: {}.", found->why);
+    report.exit_code = found->exit_code;
     return;
   }
   const auto check = [&](const Offer& offer) {
     const Platform platform{offer.accelerator, offer.precision};
-    if (study.convergence.covers(platform)) return;
-    add_platform(decision.unchecked, platform);
-    if (study.convergence.verdict == Verdict::pass)
-      decision.warnings.push_back(
+    if (platform.is_among(config.convergence.platforms)) return;
+    add_platform(report.convergence.unchecked, platform);
+    if (config.convergence.verdict == Verdict::pass)
+      report.warnings.push_back(
           offer.name + ": none of the convergence runs is known to be of its accelerator and precision");
   };
   const auto conclude = [&](Advice advice, const std::string& finding) {
-    decision.advice = advice;
-    decision.reason = finding + sentence_ending(study.convergence, decision);
+    report.verdict = advice;
+    report.reason = finding + sentence_ending(report);
   };
   const PricedOffer& best = *ranked.front();
   check(best.offer);
@@ -99,14 +101,15 @@ void advise(const Study& study, const std::vector<const PricedOffer*>& ranked, D
   if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
 
   for (const PricedOffer* rival : std::span(ranked).subspan(1)) {
-    const std::optional<std::string> doubt = doubt_of_lead(best, *rival);
-    if (!doubt) continue;
+    const std::optional<std::string> why = why_too_close(best, *rival);
+    if (!why) continue;
     check(rival->offer);
     return conclude(Advice::too_close,
                     fmt::format("Too close to call: {} and {} {}{}", opening, rival->offer.name,
-                                dollar_text(rival->bill.total()), *doubt));
+                                dollar_text(rival->bill.total()), *why));
   }
   const Saving lead = saving_over(*ranked[1], best);
+  report.recommended = best.offer.name;
   conclude(Advice::recommended, fmt::format("{}, {} ({}) less than {}", opening, dollar_text(lead.dollars),
                                             percent(lead.share, 2), ranked[1]->offer.name));
 }

@@ -44,7 +44,7 @@ void charge_extras(const Terms& terms, Bill& bill) {
 
 }  // namespace
 
-double Bill::total() const {
+double Breakdown::total() const {
   double sum = 0;
   for (const BillItem& item : kBillItems) sum += this->*item.dollars;
   return sum;
@@ -53,10 +53,11 @@ double Bill::total() const {
 Bill bill_for(const Offer& offer, const Volume& volume, double speed) {
   const double per_s =
       *offer.rate.per_s(volume.unit) * speed * offer.scaling_efficiency * static_cast<double>(offer.devices);
-  Bill bill{.billed_hours = volume.amount / per_s / kSecondsPerHour};
+  Bill bill;
+  bill.billed_hours = volume.amount / per_s / kSecondsPerHour;
   if (offer.pricing == PricingKind::spot) {
     bill.spot = expected_spot_run(offer.terms, bill.billed_hours);
-    bill.billed_hours += bill.spot->billed_overhead_hours();
+    bill.billed_hours += bill.spot->saving_hours + bill.spot->lost_hours + bill.spot->restart_hours;
   }
   bill.wall_hours =
       bill.billed_hours + offer.terms.queue_wait_hours + (bill.spot ? bill.spot->waiting_hours : 0);

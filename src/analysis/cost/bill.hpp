@@ -5,22 +5,31 @@
 #include <optional>
 
 #include "analysis/cost/offer.hpp"
-#include "analysis/cost/spot.hpp"
 
 namespace accelbench::cost {
 
-struct Reservation {
-  double terms;
-  double commitment;  ///< over all of them
-  double break_even_use;
+/// The expected course of a job on machines that are taken away at random.
+struct SpotRun {
+  double interval_minutes = 0;  ///< of work between saves
+  double best_interval_minutes = 0;
+  double preemptions = 0;
+  double saving_hours = 0;
+  double lost_hours = 0;  ///< work and saves that a preemption cut short
+  double restart_hours = 0;
+  double waiting_hours = 0;  ///< not billed
 };
 
-struct Bill {
-  double billed_hours = 0;
-  double wall_hours = 0;
-  std::optional<SpotRun> spot;
-  std::optional<Reservation> reservation;
+/// Exact for Poisson preemptions, which also strike saves and restarts. May be infinite.
+SpotRun expected_spot_run(const Terms& terms, double work_hours);
 
+struct Reservation {
+  double terms = 0;
+  double commitment = 0;  ///< over all of them
+  double break_even_use = 0;
+};
+
+/// In dollars.
+struct Breakdown {
   double accelerators = 0;
   double power = 0;
   double migration = 0;
@@ -35,22 +44,29 @@ struct Bill {
   double total() const;
 };
 
+struct Bill : Breakdown {
+  double billed_hours = 0;
+  double wall_hours = 0;
+  std::optional<SpotRun> spot;
+  std::optional<Reservation> reservation;
+};
+
 struct BillItem {
   const char* name;
-  double Bill::* dollars;
+  double Breakdown::* dollars;
 };
 
 inline constexpr std::array<BillItem, 10> kBillItems{{
-    {"accelerators", &Bill::accelerators},
-    {"power", &Bill::power},
-    {"migration", &Bill::migration},
-    {"validation", &Bill::validation},
-    {"engineering", &Bill::engineering},
-    {"storage", &Bill::storage},
-    {"egress", &Bill::egress},
-    {"interconnect", &Bill::interconnect},
-    {"queue", &Bill::queue},
-    {"contingency", &Bill::contingency},
+    {"accelerators", &Breakdown::accelerators},
+    {"power", &Breakdown::power},
+    {"migration", &Breakdown::migration},
+    {"validation", &Breakdown::validation},
+    {"engineering", &Breakdown::engineering},
+    {"storage", &Breakdown::storage},
+    {"egress", &Breakdown::egress},
+    {"interconnect", &Breakdown::interconnect},
+    {"queue", &Breakdown::queue},
+    {"contingency", &Breakdown::contingency},
 }};
 
 /// `speed` multiplies the offer's rate.

@@ -8,26 +8,25 @@
 #include "analysis/cost/config_object.hpp"
 #include "analysis/cost/convergence_gate.hpp"
 #include "analysis/cost/offer.hpp"
-#include "analysis/cost/subject.hpp"
+#include "analysis/cost/workload.hpp"
 #include "job/hardware_table.hpp"
 
 namespace accelbench::cost {
 
-struct StudyOptions {
+struct ConfigOptions {
   std::filesystem::path config_path;  ///< empty if there is none
-  SubjectOptions subject;
+  WorkloadOptions workload;
   std::vector<std::filesystem::path> convergence;
   HardwareTable hardware;
 };
 
-struct Study {
+struct CostConfig {
   Volume volume;
-  Subject subject;
+  Workload workload;
   std::vector<Offer> offers;
   size_t baseline = 0;
-  bool is_script_config = false;           ///< then the offers are the H100 and the MI300X
-  bool uses_examples = false;              ///< a price, rate or size is one of the script's defaults
-  std::vector<std::string> missing_rates;  ///< the keys of those defaults that are rates
+  bool has_script_keys = false;  ///< it was converted from the cost script's
+  bool uses_examples = false;    ///< a price, rate or size is one of the script's defaults
   ConvergenceGate convergence;
   std::vector<Assumption> assumed;
   std::vector<std::string> warnings;
@@ -38,6 +37,6 @@ std::vector<std::filesystem::path> files_named_by(const Json& config,
                                                   const std::filesystem::path& config_path);
 
 /// Throws BadInput.
-Study read_study(const Json& json, const StudyOptions& options);
+CostConfig read_cost_config(const Json& json, const ConfigOptions& options);
 
 }  // namespace accelbench::cost

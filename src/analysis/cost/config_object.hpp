@@ -1,4 +1,4 @@
-// One object of a cost config, read so that no key is ignored and no default goes unlisted.
+// One object of a cost config, which lists every default that is taken.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "util/fields.hpp"
-#include "util/names.hpp"
 
 namespace accelbench::cost {
 
@@ -33,34 +32,30 @@ std::filesystem::path beside_config(const std::filesystem::path& config_path, co
 
 class ConfigObject : public Fields {
  public:
-  /// `json` and `assumed` must outlive this.
-  ConfigObject(const Json& json, std::filesystem::path path, std::vector<Assumption>& assumed,
-               std::string prefix = "");
+  /// `assumed` must outlive this.
+  ConfigObject(Fields fields, std::filesystem::path config_path, std::vector<Assumption>& assumed)
+      : Fields(std::move(fields)), config_path_(std::move(config_path)), assumed_(&assumed) {}
 
-  /// Refuses a null, and any key but these and `description`. `owner` ends "it is not a key of".
-  void allow_only(const std::vector<std::string>& keys, std::string_view owner) const;
+  /// Another object of the same config.
+  ConfigObject with(Fields fields) const { return {std::move(fields), config_path_, *assumed_}; }
+  std::filesystem::path file_named(const std::string& name) const {
+    return beside_config(config_path_, name);
+  }
 
-  /// An empty object if it is missing.
-  ConfigObject child(const std::string& key) const;
-  std::vector<ConfigObject> children(const std::string& key) const;
-
-  std::optional<double> within(const std::string& key, Range range) const;
+  void assume(const std::string& key, Json value) const {
+    assumed_->push_back({prefix() + key, std::move(value)});
+  }
   /// The key is required if there is no fallback.
-  double within_or(const std::string& key, Range range, std::optional<double> fallback) const;
-  void assume(const std::string& key, Json value) const;
-
+  double number_or(const std::string& key, Range range, std::optional<double> fallback) const;
+  size_t index_or(const std::string& key, const std::vector<std::string>& names, size_t fallback) const;
   template <typename Enum>
   Enum choice_or(const std::string& key, Enum fallback) const {
-    return static_cast<Enum>(index_among(key, names_of<Enum>(), static_cast<size_t>(fallback)));
+    return static_cast<Enum>(index_or(key, names_of<Enum>(), static_cast<size_t>(fallback)));
   }
-  size_t index_among(const std::string& key, const std::vector<std::string>& names, size_t fallback) const;
-
-  std::filesystem::path file_named(const std::string& name) const { return beside_config(path_, name); }
 
  private:
-  std::filesystem::path path_;
+  std::filesystem::path config_path_;
   std::vector<Assumption>* assumed_;
-  std::string key_prefix_;
 };
 
 }  // namespace accelbench::cost

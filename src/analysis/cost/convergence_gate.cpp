@@ -1,23 +1,12 @@
 #include "analysis/cost/convergence_gate.hpp"
 
 #include "accelbench/error.hpp"
-#include "analysis/compare/forms.hpp"
 #include "analysis/compare/stored_verdict.hpp"
-#include "util/fields.hpp"
-#include "util/input_file.hpp"
-#include "util/limits.hpp"
 #include "util/output_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {
-
-std::optional<Json> read_comparison(const std::filesystem::path& path) {
-  InputFile file(path, limits::kLogBytes);
-  const std::string_view text = file.decode_text().bytes();
-  if (!contains(text, fmt::format("{}{}{}", '"', kCompareSchema, '"'))) return std::nullopt;
-  return parse_json(text, path.string());
-}
 
 int severity(std::optional<Verdict> verdict) {
   return verdict == Verdict::fail           ? 3
@@ -26,38 +15,37 @@ int severity(std::optional<Verdict> verdict) {
                                             : 0;
 }
 
-void add_comparison(const Json& comparison, const std::string& source, ConvergenceGate& gate) {
-  const StoredVerdict stored = read_verdict(Fields(comparison, source));
-  const std::string reason = fmt::format("{}: {}", source, stored.reason);
-  if (stored.verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
-  if (severity(stored.verdict) > severity(gate.verdict)) {
-    gate.verdict = stored.verdict;
-    gate.reason = reason;
-  }
-  for (const Platform& platform : stored.platforms) add_platform(gate.platforms, platform);
-  for (const std::string& warning : stored.warnings)
-    gate.warnings.push_back(fmt::format("{}: {}", source, warning));
-}
-
 }  // namespace
 
-ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files) {
+ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files,
+                                  std::vector<std::string>& warnings) {
   ConvergenceGate gate;
+  const auto add = [&](const StoredVerdict& stored, const std::string& source) {
+    const std::string reason = fmt::format("{}: {}", source, stored.reason);
+    if (stored.verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
+    if (severity(stored.verdict) > severity(gate.verdict)) {
+      gate.verdict = stored.verdict;
+      gate.reason = reason;
+    }
+    for (const Platform& platform : stored.platforms) add_platform(gate.platforms, platform);
+    for (const std::string& warning : stored.warnings)
+      warnings.push_back(fmt::format("{}: {}", source, warning));
+  };
   std::vector<RunFile> runs;
   for (const std::filesystem::path& path : files) {
     gate.files.push_back(path.string());
-    if (const std::optional<Json> comparison = read_comparison(path)) {
-      add_comparison(*comparison, path.string(), gate);
+    if (const std::optional<StoredVerdict> stored = read_verdict_file(path)) {
+      add(*stored, path.string());
       continue;
     }
     const RunFile& run = runs.emplace_back(read_run_file(path, ""));
-    if (run.kind == "throughput")
+    if (run.result.kind == recorded::Benchmark::throughput)
       throw BadInput(path.string() + " is a throughput result, and speeds say nothing of convergence");
     if (runs.size() == 1) continue;
     if (same_file(runs.front().path, path))
       throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");
-    add_comparison(comparison_json(compare_convergence(runs.front(), run, {})),
-                   fmt::format("{} against {}", path.string(), runs.front().path.string()), gate);
+    add(verdict_of(compare_runs({&runs.front()}, {&run}, {})),
+        fmt::format("{} against {}", path.string(), runs.front().path.string()));
   }
   if (runs.size() == 1) {
     throw BadInput(

@@ -15,14 +15,12 @@ struct ConvergenceGate {
   std::string reason = "no convergence results were given";
   std::vector<std::string> files;
   std::vector<Platform> platforms;  ///< of the runs
-  std::vector<std::string> warnings;
-
-  /// Whether one of the runs says that it ran on this accelerator, in this precision.
-  bool covers(const Platform& platform) const { return platform.is_among(platforms); }
+  std::vector<Platform> unchecked;  ///< those of the offers in the verdict that none of the runs covers
 };
 
 /// Each file is an output of `compare`, or a run. The first run is the others' reference.
 /// Throws BadInput for files that can give no verdict.
-ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files);
+ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files,
+                                  std::vector<std::string>& warnings);
 
 }  // namespace accelbench::cost

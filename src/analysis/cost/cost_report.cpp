@@ -1,149 +1,194 @@
-#include "analysis/cost/cost_reports.hpp"
+#include "analysis/cost/cost_report.hpp"
+
+#include <algorithm>
+
+#include "analysis/compare/stored_verdict.hpp"
+#include "analysis/cost/script.hpp"
+#include "result/keys.hpp"
 #include "util/host.hpp"
+#include "util/limits.hpp"
 #include "util/text.hpp"
 
+namespace accelbench {
+
+void keys(const auto& io, Platform& platform) {
+  io("accelerator", platform.accelerator);
+  io("precision", platform.precision);
+}
+
+}  // namespace accelbench
+
 namespace accelbench::cost {
+
+void keys(const auto& io, Rate& rate) {
+  io.required("source", rate.source);
+  io("file", rate.file);
+  io(rate_key(Unit::samples), rate.samples_per_s);
+  io(rate_key(Unit::tokens), rate.tokens_per_s);
+  io("ceiling_samples_per_sec_per_accelerator", rate.ceiling_samples_per_s);
+  bool is_above_ceiling = rate.is_above_ceiling();
+  io("above_ceiling", is_above_ceiling);
+}
+
+void keys(const auto& io, Breakdown& breakdown) {
+  for (const BillItem& item : kBillItems) io(item.name, breakdown.*item.dollars);
+}
+
+void keys(const auto& io, SpotRun& run) {
+  io("checkpoint_interval_minutes", run.interval_minutes);
+  io("best_checkpoint_interval_minutes", run.best_interval_minutes);
+  io("preemptions", run.preemptions);
+  io("saving_hours", run.saving_hours);
+  io("lost_hours", run.lost_hours);
+  io("restart_hours", run.restart_hours);
+  io("waiting_hours", run.waiting_hours);
+}
+
+void keys(const auto& io, Reservation& reservation) {
+  io("terms", reservation.terms);
+  io("commitment", reservation.commitment);
+  io.required("break_even_use", reservation.break_even_use);
+}
+
+void keys(const auto& io, BreakEvenVolume& volume) {
+  io("samples", volume.samples);
+  io("tokens", volume.tokens);
+  io.required("cheaper", volume.cheaper);
+}
+
+void keys(const auto& io, VersusBaseline& versus) {
+  io.required("savings_usd", versus.savings_usd, recorded::Range::any);
+  io("savings_usd_interval", versus.savings_interval);
+  io("savings_pct", versus.savings_pct, recorded::Range::any);
+  io("break_even_volume", versus.break_even_volume);
+  io("break_even_hourly_cost", versus.break_even_hourly_cost);
+  io("break_even_purchase_cost", versus.break_even_purchase_cost);
+  io("payback_hours", versus.payback_hours);
+}
+
+void keys(const auto& io, OfferCost& offer) {
+  io.required("name", offer.name);
+  io("accelerator", offer.accelerator);
+  io("pricing", offer.pricing);
+  io("devices", offer.devices);
+  io("billed_devices", offer.billed_devices);
+  io("rank", offer.rank);
+  io.required("throughput", offer.rate);
+  io.required("total_cost", offer.total_cost);
+  io("total_cost_interval", offer.total_interval);
+  io("wall_hours", offer.wall_hours);
+  io("wall_hours_interval", offer.wall_hours_interval);
+  io("billed_hours", offer.billed_hours);
+  io("breakdown", offer.breakdown);
+  io("cost_per_million_tokens", offer.cost_per_million_tokens);
+  io("cost_per_million_samples", offer.cost_per_million_samples);
+  io("tokens_per_sec_per_dollar_hour", offer.tokens_per_sec_per_dollar_hour);
+  io("spot", offer.spot);
+  io("reserved", offer.reservation);
+  io("versus_baseline", offer.versus_baseline);
+}
+
+void keys(const auto& io, PricedJob& job) {
+  io("samples", job.samples);
+  io("tokens", job.tokens);
+  io("model", job.model);
+  io("seq_len", job.seq_len);
+  io("lora", job.lora);
+}
+
+void keys(const auto& io, ConvergenceGate& gate) {
+  std::string verdict = gate.verdict ? name_of(*gate.verdict) : "not_checked";
+  io("verdict", verdict);
+  gate.verdict = value_named<Verdict>(verdict);
+  io("reason", gate.reason);
+  io("files", gate.files);
+  io("platforms", gate.platforms);
+  io("unchecked", gate.unchecked);
+}
+
+void keys(const auto& io, Sensitivity& sensitivity) {
+  io("offer", sensitivity.offer);
+  io.required("input", sensitivity.input);
+  io.required("swing_usd", sensitivity.swing);
+  io("changes_cheapest", sensitivity.changes_cheapest);
+}
+
+void keys(const auto& io, Assumption& assumption) {
+  io.required("key", assumption.key);
+  io("value", assumption.value);
+}
+
+void keys(const auto& io, CostReport& report) {
+  io.required("verdict", report.verdict);
+  io("reason", report.reason);
+  io("qualifications", report.qualifications);
+  io("recommended", report.recommended);
+  io("baseline", report.baseline);
+  io("job", report.job);
+  io("convergence", report.convergence);
+  io("offers", report.offers);
+  io("sensitivity", report.sensitivity);
+  io("assumed", report.assumed);
+  io("warnings", report.warnings);
+}
+
 namespace {
 
-Json rate_json(const Rate& rate) {
-  return {{"source", name_of(rate.source)},
-          {"file", text_or_null(rate.file.string())},
-          {rate_key(Unit::samples), or_null(rate.samples_per_s)},
-          {rate_key(Unit::tokens), or_null(rate.tokens_per_s)},
-          {"ceiling_" + rate_key(Unit::samples), or_null(rate.ceiling_samples_per_s)},
-          {"above_ceiling", rate.is_above_ceiling()}};
-}
+constexpr std::string_view kCostSchema = "accelbench.cost/1";
 
-Json spot_json(const std::optional<SpotRun>& run) {
-  if (!run) return {};
-  return {{"checkpoint_interval_minutes", run->interval_hours * kMinutesPerHour},
-          {"best_checkpoint_interval_minutes", run->best_interval_hours * kMinutesPerHour},
-          {"preemptions", run->preemptions},
-          {"saving_hours", run->saving_hours},
-          {"lost_hours", run->lost_hours},
-          {"restart_hours", run->restart_hours},
-          {"waiting_hours", run->waiting_hours}};
-}
+/// Stored files may recommend an offer on evidence that does not bear it.
+void withdraw_unearned(CostReport& report) {
+  ConvergenceGate& gate = report.convergence;
+  // A file that lists no convergence files passed a run that stopped early without being asked to.
+  const bool stops_early = gate.files.empty() && is_of_a_part(gate.reason);
+  if (gate.verdict == Verdict::pass &&
+      (stops_early || undermines_pass(gate.reason) || std::ranges::any_of(report.warnings, undermines_pass)))
+    gate.verdict = Verdict::inconclusive;
 
-Json reservation_json(const std::optional<Reservation>& reservation) {
-  if (!reservation) return {};
-  return {{"terms", reservation->terms},
-          {"commitment", reservation->commitment},
-          {"break_even_use", reservation->break_even_use}};
-}
-
-Json volume_json(const Volume& volume, const Rate& rate) {
-  return {{"samples", or_null(volume.in(Unit::samples, rate))},
-          {"tokens", or_null(volume.in(Unit::tokens, rate))}};
-}
-
-Json versus_json(const PricedOffer& priced) {
-  if (!priced.saving) return {};
-  const BreakEven& even = priced.break_even;
-  Json crossing;
-  if (even.crossing) {
-    crossing = volume_json(even.crossing->volume, priced.offer.rate);
-    crossing["cheaper"] = even.crossing->is_cheaper_above ? "above" : "below";
-  }
-  const bool is_owned = priced.offer.pricing == PricingKind::owned;
-  return {{"savings_usd", priced.saving->dollars},
-          {"savings_usd_interval", interval_json(priced.saving->interval)},
-          {"savings_pct", 100 * priced.saving->share},
-          {"break_even_volume", crossing},
-          {"break_even_hourly_cost", is_owned ? Json() : or_null(even.price)},
-          {"break_even_purchase_cost", is_owned ? or_null(even.price) : Json()},
-          {"payback_hours", or_null(even.payback_hours)}};
-}
-
-Json offer_json(const PricedOffer& priced) {
-  const Offer& offer = priced.offer;
-  Json breakdown;
-  for (const BillItem& item : kBillItems) breakdown[item.name] = priced.bill.*item.dollars;
-  return {{"name", offer.name},
-          {"accelerator", text_or_null(offer.accelerator)},
-          {"pricing", name_of(offer.pricing)},
-          {"devices", offer.devices},
-          {"billed_devices", offer.billed_devices()},
-          {"rank", priced.rank},
-          {"throughput", rate_json(offer.rate)},
-          {"total_cost", priced.bill.total()},
-          {"total_cost_interval", interval_json(priced.total_interval())},
-          {"wall_hours", priced.bill.wall_hours},
-          {"wall_hours_interval", interval_json(priced.wall_hours_interval())},
-          {"billed_hours", priced.bill.billed_hours},
-          {"breakdown", breakdown},
-          {"cost_per_million_tokens", or_null(priced.cost_per_million(Unit::tokens))},
-          {"cost_per_million_samples", or_null(priced.cost_per_million(Unit::samples))},
-          {"tokens_per_sec_per_dollar_hour", or_null(priced.tokens_per_sec_per_dollar_hour())},
-          {"spot", spot_json(priced.bill.spot)},
-          {"reserved", reservation_json(priced.bill.reservation)},
-          {"versus_baseline", versus_json(priced)}};
-}
-
-/// As Python's round(value, 2), which rounds the exact binary value.
-double two_decimals(double value) { return *parse_double(fixed(value, 2)); }
-
-Json script_json(const PricedOffer& h100, const PricedOffer& mi300x) {
-  const auto breakdown = [](const char* type, const Bill& bill) {
-    return Json{{"accelerator_type", type},
-                {"total_hours", two_decimals(bill.wall_hours)},
-                {"accelerator_cost", two_decimals(bill.accelerators)},
-                {"migration_cost", two_decimals(bill.migration)},
-                {"validation_cost", two_decimals(bill.validation)},
-                {"total_cost", two_decimals(bill.total())}};
+  const auto lacks_interval = [](const std::string& warning) {
+    return contains(warning, " has no interval");
   };
-  return {{"h100_cost_breakdown", breakdown("NVIDIA H100", h100.bill)},
-          {"mi300x_cost_breakdown", breakdown("AMD MI300X", mi300x.bill)},
-          {"comparison",
-           {{"h100_total", two_decimals(h100.bill.total())},
-            {"mi300x_total", two_decimals(mi300x.bill.total())},
-            {"savings_usd", two_decimals(mi300x.saving->dollars)},
-            {"savings_pct", two_decimals(100 * mi300x.saving->share)},
-            {"h100_hours", two_decimals(h100.bill.wall_hours)},
-            {"mi300x_hours", two_decimals(mi300x.bill.wall_hours)}}}};
+  const auto has_own_rate = [&](const OfferCost& offer) {
+    return offer.rate.file != report.offers.front().rate.file;
+  };
+  if (report.verdict != Advice::withheld && !example_rates(report.assumed).empty()) {
+    report.verdict = Advice::withheld;
+    report.reason = "No offer is recommended: these totals rest on example rates.";
+  } else if (report.verdict == Advice::recommended && std::ranges::any_of(report.warnings, lacks_interval) &&
+             std::ranges::any_of(report.offers, has_own_rate)) {
+    report.verdict = Advice::too_close;
+    report.reason = "Too close to call: the noise of a rate is unknown.";
+  }
+  if (report.verdict != Advice::recommended) report.recommended.clear();
 }
 
 }  // namespace
 
-Json decision_json(const Study& study, const Decision& decision) {
-  const Offer& baseline = study.offers[study.baseline];
-  const ConvergenceGate& gate = study.convergence;
-  Json job = volume_json(study.volume, baseline.rate);
-  job["model"] = or_null(study.subject.label);
-  job["seq_len"] = or_null(study.subject.seq_len);
-  job["lora"] = study.subject.lora.has_value();
-  Json json{
-      {"schema", "accelbench.cost/1"},
-      {"generated_at", utc_timestamp()},
-      {"verdict", name_of(decision.advice)},
-      {"reason", decision.reason},
-      {"qualifications", decision.qualifications},
-      {"recommended",
-       decision.advice == Advice::recommended ? Json(study.offers[decision.cheapest].name) : Json()},
-      {"baseline", baseline.name},
-      {"job", job},
-      {"convergence",
-       {{"verdict", gate.verdict ? name_of(*gate.verdict) : "not_checked"},
-        {"reason", gate.reason},
-        {"files", gate.files},
-        {"platforms", platforms_json(gate.platforms)},
-        {"unchecked", platforms_json(decision.unchecked)}}},
-      {"offers", Json::array()},
-      {"sensitivity", Json::array()},
-      {"assumed", Json::array()},
-      {"warnings", decision.warnings},
-  };
-  for (const PricedOffer& priced : decision.offers) json["offers"].push_back(offer_json(priced));
-  for (const Sensitivity& input : decision.sensitivity) {
-    json["sensitivity"].push_back({{"offer", or_null(input.offer)},
-                                   {"input", input.input},
-                                   {"swing_usd", input.swing},
-                                   {"changes_cheapest", input.changes_cheapest}});
-  }
-  for (const Assumption& assumed : study.assumed)
-    json["assumed"].push_back({{"key", assumed.key}, {"value", assumed.value}});
-  if (study.is_script_config) json.update(script_json(decision.offers[0], decision.offers[1]));
+Json cost_report_json(CostReport report) {
+  Json json{{"schema", kCostSchema}, {"generated_at", utc_timestamp()}};
+  keys(recorded::FieldWriter(json), report);
+  if (report.has_script_keys) json.update(script_output(report.offers[0], report.offers[1]));
   return json;
+}
+
+CostReport read_cost_report(const Json& json, const std::string& source) {
+  const Fields file(json, source);
+  if (file.text("schema") != kCostSchema)
+    file.refuse("schema", fmt::format("this version reads {}", kCostSchema));
+  CostReport report;
+  keys(recorded::FieldReader(file), report);
+  if (report.offers.empty()) file.refuse("offers", "there must be at least one");
+  for (const auto& [what, count] :
+       {std::pair("the number of offers", report.offers.size()),
+        {"the number of platforms",
+         std::max(report.convergence.platforms.size(), report.convergence.unchecked.size())}}) {
+    if (count > limits::kChoices) limits::refuse_count(source, what, limits::kChoices);
+  }
+  if (report.verdict == Advice::recommended &&
+      std::ranges::count(report.offers, report.recommended, &OfferCost::name) == 0)
+    file.refuse("recommended", "it must name one of the offers");
+  withdraw_unearned(report);
+  return report;
 }
 
 }  // namespace accelbench::cost

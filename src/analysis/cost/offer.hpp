@@ -3,11 +3,10 @@
 
 #include <array>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 
-#include "result/statistics.hpp"
+#include "result/sections.hpp"
 #include "util/names.hpp"
 
 namespace accelbench {
@@ -20,7 +19,7 @@ inline constexpr double kHoursPerYear = 8760;
 
 enum class PricingKind { on_demand, spot, reserved, owned };
 enum class RateSource { measured, projected, stated };
-enum class Unit { samples, tokens };
+using Unit = recorded::Counted;
 
 /// The numbers of an offer's `pricing` and `extras`, under their keys. Those that do not apply are 0.
 struct Terms {
@@ -63,7 +62,7 @@ struct Terms {
 /// The speed of one device. Without a sequence length, only one of the two rates is known.
 struct Rate {
   RateSource source = RateSource::stated;
-  std::filesystem::path file;
+  std::string file;  ///< empty for a stated rate
   std::optional<double> samples_per_s;
   std::optional<double> tokens_per_s;
   std::optional<Interval> spread;  ///< the interval of the rate in the job's unit, as factors of it
@@ -93,19 +92,34 @@ struct Offer {
   }
 };
 
+/// An amount of work in both units. Without a sequence length, only one of the two is known.
+struct Size {
+  std::optional<double> samples;
+  std::optional<double> tokens;
+
+  const std::optional<double>& in(Unit unit) const { return unit == Unit::samples ? samples : tokens; }
+};
+
 /// The work to be done, over all epochs.
 struct Volume {
   double amount = 0;
   Unit unit = Unit::samples;
 
   Volume times(double factor) const { return {amount * factor, unit}; }
-  /// In either unit, at the tokens to a sample that `rate` implies.
-  std::optional<double> in(Unit wanted, const Rate& rate) const {
-    if (wanted == unit) return amount;
-    if (!rate.per_s(wanted)) return std::nullopt;
-    return amount * (*rate.per_s(wanted) / *rate.per_s(unit));
+  /// At the number of tokens to a sample that `rate` implies.
+  Size at(const Rate& rate) const {
+    const auto in = [&](Unit wanted) -> std::optional<double> {
+      if (!rate.per_s(wanted)) return std::nullopt;
+      return amount * (*rate.per_s(wanted) / *rate.per_s(unit));
+    };
+    return {in(Unit::samples), in(Unit::tokens)};
   }
 };
+
+/// The key of one device's rate, in configs and in the output.
+inline const char* rate_key(Unit unit) {
+  return unit == Unit::samples ? "samples_per_sec_per_accelerator" : "tokens_per_sec_per_accelerator";
+}
 
 }  // namespace cost
 

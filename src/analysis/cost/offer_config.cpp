@@ -19,15 +19,17 @@ std::optional<Accelerator> datasheet_of(const std::string& name, const HardwareT
 
 void read_file_rate(const ConfigObject& config, Unit unit, OfferEntry& entry) {
   const RateFile& file = entry.file.emplace(read_rate_file(config.file_named(*config.text("result")), unit));
-  const std::string path = file.rate.file.string();
-  if (lowercase(config.text("accelerator").value_or(file.accelerator)) != lowercase(file.accelerator))
-    config.refuse("accelerator", fmt::format("{} is of {}", path, in_quotes(file.accelerator)));
+  Offer& offer = entry.offer;
+  offer.rate = file.rate;
+  offer.accelerator = lowercase(file.result.accelerator);
+  if (file.precision()) offer.precision = file.result.precision();
+  if (lowercase(config.text("accelerator").value_or(offer.accelerator)) != offer.accelerator)
+    config.refuse("accelerator",
+                  fmt::format("{} is of {}", offer.rate.file, in_quotes(file.result.accelerator)));
   if (config.find("precision") != nullptr)
-    config.refuse("precision", "it is for a stated rate, not for " + path);
-  entry.offer.rate = file.rate;
-  entry.offer.rate.devices = file.devices;
-  if (file.precision) entry.offer.precision = name_of(*file.precision);
-  entry.offer.accelerator = lowercase(file.accelerator);
+    config.refuse("precision", "it is for a stated rate, not for " + offer.rate.file);
+  // A CPU's ranks share their memory.
+  if (offer.accelerator != "cpu") entry.memory_bytes = file.result.environment.number("device_memory_bytes");
 }
 
 void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware, OfferEntry& entry) {
@@ -74,41 +76,22 @@ OfferEntry read_offer(const ConfigObject& config, Unit unit, const HardwareTable
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
   if (offer.rate.source == RateSource::projected)
-    entry.peak = peak_for(datasheet, entry.file->precision.value_or(Precision::bf16));
-  if (entry.file) entry.memory_bytes = entry.file->memory_bytes;
+    entry.peak = peak_for(datasheet, entry.file->precision().value_or(Precision::bf16));
   if (datasheet) entry.memory_bytes = datasheet->memory_gib * 0x1p30;
-  std::optional<double> known_devices;
-  if (entry.file) known_devices = static_cast<double>(entry.file->devices);
-  offer.devices = static_cast<int64_t>(config.within_or("devices", Range::count, known_devices));
-  offer.devices_per_node = static_cast<int64_t>(config.within_or("devices_per_node", Range::count, 1));
-  offer.scaling_efficiency = config.within_or("scaling_efficiency", Range::efficiency, 1);
+  offer.devices = static_cast<int64_t>(config.number_or("devices", Range::count, offer.rate.devices));
+  offer.devices_per_node = static_cast<int64_t>(config.number_or("devices_per_node", Range::count, 1));
+  offer.scaling_efficiency = config.number_or("scaling_efficiency", Range::efficiency, 1);
 
-  KnownTerms known = entry.file ? entry.file->known : KnownTerms();
-  if (datasheet) known.watts = datasheet->watts;
+  Terms known;
+  if (entry.file && entry.file->result.checkpoints) {
+    const recorded::Checkpoints& measured = *entry.file->result.checkpoints;
+    known.restore_seconds = measured.restore_seconds.value_or(0);
+    // An expected total depends on the mean, slow saves included.
+    if (!measured.saves.empty()) known.checkpoint_seconds = mean(measured.save_seconds());
+  }
+  if (datasheet) known.watts = datasheet->watts.value_or(0);
   read_terms(config, known, offer);
   return entry;
-}
-
-std::vector<std::string> script_offer_keys() {
-  return {"h100_hourly_cost", "mi300x_hourly_cost", "h100_throughput", "mi300x_throughput",
-          "num_accelerators", "migration_cost",     "validation_cost"};
-}
-
-std::vector<OfferEntry> read_script_offers(const ConfigObject& config, const HardwareTable& hardware) {
-  const auto devices = static_cast<int64_t>(config.within_or("num_accelerators", Range::count, 8));
-  const auto read = [&](const std::string& name, double hourly_cost, double samples_per_s) {
-    OfferEntry entry{.offer = {.name = name, .accelerator = name, .devices = devices},
-                     .peak = peak_for(hardware.named(name), Precision::bf16),
-                     .memory_bytes = hardware.named(name).memory_gib * 0x1p30};
-    entry.offer.terms.hourly_cost = config.within_or(name + "_hourly_cost", Range::positive, hourly_cost);
-    entry.offer.rate.samples_per_s = config.within_or(name + "_throughput", Range::positive, samples_per_s);
-    return entry;
-  };
-  std::vector<OfferEntry> entries{read("h100", 4.12, 12.4), read("mi300x", 3.89, 15.1)};
-  Terms& newcomer = entries.back().offer.terms;
-  newcomer.migration_cost = config.within_or("migration_cost", Range::not_negative, 42'000);
-  newcomer.validation_cost = config.within_or("validation_cost", Range::not_negative, 18'000);
-  return entries;
 }
 
 }  // namespace accelbench::cost

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "analysis/cost/config_object.hpp"
 #include "analysis/cost/offer.hpp"
@@ -21,10 +19,5 @@ struct OfferEntry {
 
 /// One item of `offers`.
 OfferEntry read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware);
-
-/// The keys from which the cost script makes its two offers.
-std::vector<std::string> script_offer_keys();
-/// The H100, then the MI300X.
-std::vector<OfferEntry> read_script_offers(const ConfigObject& config, const HardwareTable& hardware);
 
 }  // namespace accelbench::cost

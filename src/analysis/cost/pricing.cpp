@@ -1,10 +1,8 @@
 #include "analysis/cost/pricing.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "accelbench/error.hpp"
-#include "analysis/cost/advice.hpp"
+#include "analysis/cost/break_even.hpp"
 #include "analysis/phrasing.hpp"
 #include "util/text.hpp"
 
@@ -15,29 +13,65 @@ namespace {
 constexpr double kLargestFigure = 1e13;
 
 PricedOffer price_offer(const Offer& offer, const Volume& volume) {
+  const Bill bill = bill_for(offer, volume);
+  if (!(bill.accelerators > 0 && bill.total() < kLargestFigure && bill.wall_hours < kLargestFigure)) {
+    throw BadInput(fmt::format("the cost or time of {} is out of range; check the job's size, {}",
+                               in_quotes(offer.name),
+                               bill.spot ? "and whether a save or a restart can finish between preemptions"
+                                         : "the rate and the prices"));
+  }
   const Interval spread = offer.rate.spread.value_or(Interval{1, 1});
-  PricedOffer priced{.offer = offer,
-                     .bill = bill_for(offer, volume),
-                     .if_slow = bill_for(offer, volume, spread.low),
-                     .if_fast = bill_for(offer, volume, spread.high),
-                     .samples = volume.in(Unit::samples, offer.rate),
-                     .tokens = volume.in(Unit::tokens, offer.rate)};
-  const Bill& bill = priced.bill;
-  if (bill.accelerators > 0 && bill.total() < kLargestFigure && bill.wall_hours < kLargestFigure)
-    return priced;
-  throw BadInput(fmt::format("the cost or time of {} is out of range; check the job's size, {}",
-                             in_quotes(offer.name),
-                             bill.spot ? "and whether a save or a restart can finish between preemptions"
-                                       : "the rate and the prices"));
+  return {offer, bill, bill_for(offer, volume, spread.low), bill_for(offer, volume, spread.high)};
 }
 
-void warn_of_commitments(Decision& decision) {
-  for (const PricedOffer& priced : decision.offers) {
-    const std::optional<Reservation>& reservation = priced.bill.reservation;
-    if (!reservation || reservation->commitment <= priced.bill.accelerators) continue;
-    decision.warnings.push_back(fmt::format(
-        "{}: the job bears {} of a commitment of {}; other work must bear the rest", priced.offer.name,
-        dollar_text(priced.bill.accelerators), dollar_text(reservation->commitment)));
+OfferCost cost_of(const PricedOffer& priced, const Volume& volume) {
+  const auto& [offer, bill, if_slow, if_fast] = priced;
+  OfferCost cost{.name = offer.name,
+                 .accelerator = offer.accelerator,
+                 .pricing = offer.pricing,
+                 .devices = offer.devices,
+                 .billed_devices = offer.billed_devices(),
+                 .rate = offer.rate,
+                 .total_cost = bill.total(),
+                 .wall_hours = bill.wall_hours,
+                 .billed_hours = bill.billed_hours,
+                 .breakdown = bill,
+                 .spot = bill.spot,
+                 .reservation = bill.reservation};
+  if (offer.rate.spread) {
+    cost.total_interval = {if_fast.total(), if_slow.total()};
+    cost.wall_hours_interval = {if_fast.wall_hours, if_slow.wall_hours};
+  }
+  const auto [samples, tokens] = volume.at(offer.rate);
+  if (samples) cost.cost_per_million_samples = bill.total() / *samples * 1e6;
+  if (tokens) {
+    cost.cost_per_million_tokens = bill.total() / *tokens * 1e6;
+    cost.tokens_per_sec_per_dollar_hour = *tokens / kSecondsPerHour / (bill.accelerators + bill.power);
+  }
+  return cost;
+}
+
+VersusBaseline versus(const PricedOffer& baseline, const PricedOffer& own, const Volume& volume) {
+  const Saving saving = saving_over(baseline, own);
+  const BreakEven even = find_break_even(own.offer, baseline.offer, volume);
+  VersusBaseline found{.savings_usd = saving.dollars,
+                       .savings_interval = saving.interval,
+                       .savings_pct = 100 * saving.share,
+                       .payback_hours = even.payback_hours};
+  if (const std::optional<Crossing>& crossing = even.crossing)
+    found.break_even_volume = {crossing->volume.at(own.offer.rate),
+                               crossing->is_cheaper_above ? Side::above : Side::below};
+  const bool is_owned = own.offer.pricing == PricingKind::owned;
+  (is_owned ? found.break_even_purchase_cost : found.break_even_hourly_cost) = even.price;
+  return found;
+}
+
+void warn_of_commitments(CostReport& report) {
+  for (const OfferCost& offer : report.offers) {
+    if (!offer.reservation || offer.reservation->commitment <= offer.breakdown.accelerators) continue;
+    report.warnings.push_back(
+        fmt::format("{}: the job bears {} of a commitment of {}; other work must bear the rest", offer.name,
+                    dollar_text(offer.breakdown.accelerators), dollar_text(offer.reservation->commitment)));
   }
 }
 
@@ -57,47 +91,37 @@ Saving saving_over(const PricedOffer& other, const PricedOffer& own) {
   return saving;
 }
 
-std::optional<Interval> PricedOffer::total_interval() const {
-  if (!offer.rate.spread) return std::nullopt;
-  return Interval{if_fast.total(), if_slow.total()};
-}
+CostReport price(const CostConfig& config) {
+  const Volume& volume = config.volume;
+  const Workload& workload = config.workload;
+  std::vector<PricedOffer> offers;
+  offers.reserve(config.offers.size());
+  for (const Offer& offer : config.offers) offers.push_back(price_offer(offer, volume));
+  const PricedOffer& baseline = offers[config.baseline];
 
-std::optional<Interval> PricedOffer::wall_hours_interval() const {
-  if (!offer.rate.spread) return std::nullopt;
-  return Interval{if_fast.wall_hours, if_slow.wall_hours};
-}
-
-std::optional<double> PricedOffer::cost_per_million(Unit unit) const {
-  const std::optional<double>& amount = unit == Unit::samples ? samples : tokens;
-  if (!amount) return std::nullopt;
-  return bill.total() / *amount * 1e6;
-}
-
-std::optional<double> PricedOffer::tokens_per_sec_per_dollar_hour() const {
-  if (!tokens) return std::nullopt;
-  return *tokens / kSecondsPerHour / (bill.accelerators + bill.power);
-}
-
-Decision decide(const Study& study) {
-  Decision decision{.warnings = study.warnings};
-  for (const Offer& offer : study.offers) decision.offers.push_back(price_offer(offer, study.volume));
-  const PricedOffer& baseline = decision.offers[study.baseline];
+  CostReport report{
+      .baseline = baseline.offer.name,
+      .job = {volume.at(baseline.offer.rate), volume.unit, workload.model ? workload.model->label() : "",
+              workload.seq_len, workload.lora.has_value()},
+      .convergence = config.convergence,
+      .assumed = config.assumed,
+      .warnings = config.warnings,
+      .has_script_keys = config.has_script_keys};
   std::vector<const PricedOffer*> ranked;
-  for (PricedOffer& priced : decision.offers) {
+  for (const PricedOffer& priced : offers) {
     ranked.push_back(&priced);
-    priced.rank = 1 + std::ranges::count_if(decision.offers, [&](const PricedOffer& other) {
-                    return other.bill.total() < priced.bill.total() * (1 - kEqualTotals);
-                  });
-    if (&priced == &baseline) continue;
-    priced.saving = saving_over(baseline, priced);
-    priced.break_even = find_break_even(priced.offer, baseline.offer, study.volume);
+    OfferCost& cost = report.offers.emplace_back(cost_of(priced, volume));
+    cost.rank = 1 + std::ranges::count_if(offers, [&](const PricedOffer& other) {
+                  return other.bill.total() < cost.total_cost * (1 - kEqualTotals);
+                });
+    if (&priced != &baseline) cost.versus_baseline = versus(baseline, priced, volume);
   }
-  std::ranges::stable_sort(ranked, {}, &PricedOffer::rank);
-  decision.cheapest = ranked.front() - decision.offers.data();
-  advise(study, ranked, decision);
-  decision.sensitivity = rank_inputs(study.offers, study.volume, decision.cheapest);
-  warn_of_commitments(decision);
-  return decision;
+  std::ranges::stable_sort(
+      ranked, {}, [&](const PricedOffer* priced) { return report.offers[priced - offers.data()].rank; });
+  advise(config, ranked, report);
+  report.sensitivity = rank_inputs(config.offers, volume, ranked.front() - offers.data());
+  warn_of_commitments(report);
+  return report;
 }
 
 }  // namespace accelbench::cost

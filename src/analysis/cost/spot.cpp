@@ -1,7 +1,8 @@
-#include "analysis/cost/spot.hpp"
-
+// The expected cost of preemptions.
 #include <algorithm>
 #include <cmath>
+
+#include "analysis/cost/bill.hpp"
 
 namespace accelbench::cost {
 namespace {
@@ -24,17 +25,18 @@ SpotRun expected_spot_run(const Terms& terms, double work_hours) {
   const double save_hours = terms.checkpoint_seconds / kSecondsPerHour;
   const double restart_hours =
       terms.restart_minutes / kMinutesPerHour + terms.restore_seconds / kSecondsPerHour;
+  const double best_hours = best_interval_hours(rate, save_hours);
+  const double chosen_hours = terms.checkpoint_interval_minutes / kMinutesPerHour;
+  const double interval_hours = chosen_hours > 0 ? chosen_hours : best_hours;
 
-  SpotRun run{.best_interval_hours = best_interval_hours(rate, save_hours)};
-  run.interval_hours = terms.checkpoint_interval_minutes > 0
-                           ? terms.checkpoint_interval_minutes / kMinutesPerHour
-                           : run.best_interval_hours;
-  const double saves = std::max(std::ceil(work_hours / run.interval_hours) - 1, 0.0);
+  SpotRun run{.interval_minutes = interval_hours * kMinutesPerHour,
+              .best_interval_minutes = best_hours * kMinutesPerHour};
+  const double saves = std::max(std::ceil(work_hours / interval_hours) - 1, 0.0);
   run.saving_hours = saves * save_hours;
 
   // A stretch of length L is cut short e^(rate L) - 1 times, on average, before it gets through.
-  double setbacks = std::expm1(rate * std::max(work_hours - saves * run.interval_hours, 0.0));
-  if (saves > 0) setbacks += saves * std::expm1(rate * (run.interval_hours + save_hours));
+  double setbacks = std::expm1(rate * std::max(work_hours - saves * interval_hours, 0.0));
+  if (saves > 0) setbacks += saves * std::expm1(rate * (interval_hours + save_hours));
   run.lost_hours = std::max(setbacks / rate - work_hours - run.saving_hours, 0.0);
   run.restart_hours = setbacks * std::expm1(rate * restart_hours) / rate;
   run.preemptions = setbacks * std::exp(rate * restart_hours);

@@ -5,124 +5,90 @@
 namespace accelbench::cost {
 namespace {
 
-std::vector<TermKey> pricing_keys(PricingKind pricing, const KnownTerms& known) {
+std::vector<TermKey> pricing_keys(PricingKind pricing) {
   const TermKey hourly_cost{"hourly_cost", &Terms::hourly_cost, Range::positive};
-  const TermKey idle_share{"idle_share", &Terms::idle_share, Range::share, 0};
   if (pricing == PricingKind::spot) {
     return {
         hourly_cost,
         {"preemptions_per_hour", &Terms::preemptions_per_hour, Range::positive},
         {"restart_minutes", &Terms::restart_minutes, Range::not_negative},
-        {"restore_seconds", &Terms::restore_seconds, Range::not_negative, known.restore_seconds.value_or(0)},
+        {"restore_seconds", &Terms::restore_seconds, Range::not_negative, 0},
         {"reacquire_minutes", &Terms::reacquire_minutes, Range::not_negative, 0},
-        {"checkpoint_seconds", &Terms::checkpoint_seconds, Range::positive, known.checkpoint_seconds},
-        {"checkpoint_interval_minutes", &Terms::checkpoint_interval_minutes, Range::positive}};
+        {"checkpoint_seconds", &Terms::checkpoint_seconds, Range::positive},
+        {"checkpoint_interval_minutes", &Terms::checkpoint_interval_minutes, Range::positive, 0, "the best"}};
   }
   if (pricing == PricingKind::reserved) {
     return {hourly_cost,
             {"discount", &Terms::discount, Range::share},
             {"term_months", &Terms::term_months, Range::positive},
             {"minimum_spend", &Terms::minimum_spend, Range::not_negative, 0},
-            idle_share};
+            {"idle_share", &Terms::idle_share, Range::share, 0, "all that the job leaves"}};
   }
   if (pricing == PricingKind::owned) {
     return {{"purchase_cost", &Terms::purchase_cost, Range::positive},
             {"depreciation_years", &Terms::depreciation_years, Range::positive},
             {"resale_share", &Terms::resale_share, Range::share, 0},
             {"upkeep_per_year", &Terms::upkeep_per_year, Range::not_negative, 0},
-            {"watts", &Terms::watts, Range::positive, known.watts},
+            {"watts", &Terms::watts, Range::positive},
             {"pue", &Terms::pue, Range::one_or_more},
             {"cost_per_kwh", &Terms::cost_per_kwh, Range::not_negative},
-            idle_share};
+            {"idle_share", &Terms::idle_share, Range::share, 0}};
   }
   return {hourly_cost};
 }
 
-struct Extra {
-  TermKey amount;
-  std::optional<TermKey> unit_price;
-};
-
-std::vector<Extra> extra_keys() {
-  const auto amount = [](const char* key, double Terms::* value) {
-    return TermKey{key, value, Range::not_negative, 0};
-  };
-  const auto price = [](const char* key, double Terms::* value) {
-    return TermKey{key, value, Range::not_negative};
-  };
+std::vector<TermKey> extra_keys() {
   return {
-      {amount("migration_cost", &Terms::migration_cost)},
-      {amount("validation_cost", &Terms::validation_cost)},
-      {amount("engineer_hours", &Terms::engineer_hours),
-       price("engineer_hourly_cost", &Terms::engineer_hourly_cost)},
-      {amount("storage_gb", &Terms::storage_gb),
-       price("storage_cost_per_gb_month", &Terms::storage_cost_per_gb_month)},
-      {amount("egress_gb", &Terms::egress_gb), price("egress_cost_per_gb", &Terms::egress_cost_per_gb)},
-      {amount("interconnect_hourly_cost", &Terms::interconnect_hourly_cost)},
-      {amount("queue_wait_hours", &Terms::queue_wait_hours),
-       amount("queue_hourly_cost", &Terms::queue_hourly_cost)},
-      {{"contingency", &Terms::contingency, Range::share, 0}},
-  };
-}
-
-void read_term(const ConfigObject& config, const TermKey& term, Terms& terms) {
-  terms.*term.value = config.within_or(term.key, term.range, term.fallback);
-}
-
-void read_pricing(const ConfigObject& config, const KnownTerms& known, Offer& offer) {
-  offer.pricing = config.choice_or("kind", PricingKind::on_demand);
-  const std::vector<TermKey> keys = pricing_keys(offer.pricing, known);
-  std::vector<std::string> names{"kind"};
-  for (const TermKey& term : keys) names.emplace_back(term.key);
-  config.allow_only(names, "the kind " + in_quotes(name_of(offer.pricing)));
-
-  const bool is_reserved = offer.pricing == PricingKind::reserved;
-  offer.shares_term = is_reserved && config.find("idle_share") != nullptr;
-  for (const TermKey& term : keys) {
-    if (term.value == &Terms::checkpoint_interval_minutes && config.find(term.key) == nullptr) {
-      config.assume(term.key, "the best");
-    } else if (term.value == &Terms::idle_share && is_reserved && !offer.shares_term) {
-      config.assume(term.key, "all that the job leaves");
-    } else {
-      read_term(config, term, offer.terms);
-    }
-  }
-}
-
-void read_extras(const ConfigObject& config, Terms& terms) {
-  const std::vector<Extra> extras = extra_keys();
-  std::vector<std::string> names;
-  for (const auto& [amount, unit_price] : extras) {
-    names.emplace_back(amount.key);
-    if (unit_price) names.emplace_back(unit_price->key);
-  }
-  config.allow_only(names, "extras");
-  for (const auto& [amount, unit_price] : extras) {
-    read_term(config, amount, terms);
-    if (!unit_price) continue;
-    if (config.find(amount.key) != nullptr) {
-      read_term(config, *unit_price, terms);
-    } else if (config.find(unit_price->key) != nullptr) {
-      config.refuse(unit_price->key, fmt::format("it would charge nothing without {}", amount.key));
-    }
-  }
+      {"migration_cost", &Terms::migration_cost, Range::not_negative, 0},
+      {"validation_cost", &Terms::validation_cost, Range::not_negative, 0},
+      {"engineer_hours", &Terms::engineer_hours, Range::not_negative, 0},
+      {.key = "engineer_hourly_cost", .value = &Terms::engineer_hourly_cost, .price_of = "engineer_hours"},
+      {"storage_gb", &Terms::storage_gb, Range::not_negative, 0},
+      {.key = "storage_cost_per_gb_month",
+       .value = &Terms::storage_cost_per_gb_month,
+       .price_of = "storage_gb"},
+      {"egress_gb", &Terms::egress_gb, Range::not_negative, 0},
+      {.key = "egress_cost_per_gb", .value = &Terms::egress_cost_per_gb, .price_of = "egress_gb"},
+      {"interconnect_hourly_cost", &Terms::interconnect_hourly_cost, Range::not_negative, 0},
+      {"queue_wait_hours", &Terms::queue_wait_hours, Range::not_negative, 0},
+      {.key = "queue_hourly_cost",
+       .value = &Terms::queue_hourly_cost,
+       .fallback = 0,
+       .price_of = "queue_wait_hours"},
+      {"contingency", &Terms::contingency, Range::share, 0}};
 }
 
 }  // namespace
 
 std::vector<TermKey> term_keys(PricingKind pricing) {
-  std::vector<TermKey> keys = pricing_keys(pricing, {});
-  for (const auto& [amount, unit_price] : extra_keys()) {
-    keys.push_back(amount);
-    if (unit_price) keys.push_back(*unit_price);
-  }
+  std::vector<TermKey> keys = pricing_keys(pricing);
+  for (const TermKey& extra : extra_keys()) keys.push_back(extra);
   return keys;
 }
 
-void read_terms(const ConfigObject& config, const KnownTerms& known, Offer& offer) {
-  config.required("pricing", config.object("pricing"));
-  read_pricing(config.child("pricing"), known, offer);
-  read_extras(config.child("extras"), offer.terms);
+void read_terms(const ConfigObject& config, const Terms& known, Offer& offer) {
+  const auto read = [&](const ConfigObject& object, const std::vector<TermKey>& keys,
+                        std::vector<std::string> allowed, const std::string& owner) {
+    for (const TermKey& term : keys) allowed.emplace_back(term.key);
+    object.allow_only(allowed, owner);
+    for (const TermKey& term : keys) {
+      const bool is_given = object.find(term.key) != nullptr;
+      if (term.price_of != nullptr && object.find(term.price_of) == nullptr) {
+        if (is_given)
+          object.refuse(term.key, fmt::format("it would charge nothing without {}", term.price_of));
+      } else if (term.if_absent != nullptr && !is_given) {
+        object.assume(term.key, term.if_absent);
+      } else {
+        offer.terms.*term.value =
+            object.number_or(term.key, term.range, known.*term.value > 0 ? known.*term.value : term.fallback);
+      }
+    }
+  };
+  const ConfigObject pricing = config.with(config.required("pricing", config.object("pricing")));
+  offer.pricing = pricing.choice_or("kind", PricingKind::on_demand);
+  offer.shares_term = offer.pricing == PricingKind::reserved && pricing.find("idle_share") != nullptr;
+  read(pricing, pricing_keys(offer.pricing), {"kind"}, "the kind " + in_quotes(name_of(offer.pricing)));
+  read(config.with(config.part("extras")), extra_keys(), {}, "extras");
 }
 
 }  // namespace accelbench::cost

@@ -1,10 +1,9 @@
 #include "analysis/plan/plan.hpp"
 
 #include "accelbench/error.hpp"
-#include "analysis/plan/ceiling.hpp"
 #include "job/job_layout.hpp"
 #include "job/memory_plan.hpp"
-#include "job/workload.hpp"
+#include "result/result_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -22,6 +21,34 @@ Json setup_json(const Job& job) {
 
 }  // namespace
 
+double ceiling_samples_per_s(const Peak& peak, const FlopsPerToken& flops, int64_t seq_len) {
+  return peak.tflops * 1e12 / (flops.causal * static_cast<double>(seq_len));
+}
+
+recorded::Result read_projected_result(const Json& json, const std::string& source) {
+  const Fields plan(json, source);
+  const std::optional<Fields> projection = plan.object("projection");
+  if (!projection) plan.refuse("projection", "a plan can be priced only if it projects a speed from slices");
+  if (plan.boolean("fits") == false) plan.refuse("fits", "a job that does not fit cannot be priced");
+  recorded::Result result = recorded::read_projection(plan, *projection);
+  if (const std::string refusal = result.speed_refusal(); !refusal.empty())
+    throw BadInput(fmt::format("{}: {}", source, refusal));
+  result.execution.json["ranks"] =
+      plan.integer("devices", 1, std::numeric_limits<int32_t>::max()).value_or(1);
+
+  const Fields memory = plan.part("memory");
+  const double peak = memory.not_negative("peak_bytes").value_or(0);
+  double state = 0;
+  for (const char* key : {"weights_bytes", "gradients_bytes", "optimiser_bytes"})
+    state += memory.not_negative(key).value_or(peak);
+  result.memory = {peak, state};
+
+  result.warnings = {"this speed is projected, not measured"};
+  for (const char* key : {"warnings", "assumptions"})
+    std::ranges::move(projection->texts(key), std::back_inserter(result.warnings));
+  return result;
+}
+
 Plan::Plan(PlannedDevice device, Job job) : device_(std::move(device)), job_(std::move(job)) {
   add_job();
   add_memory();
@@ -30,7 +57,7 @@ Plan::Plan(PlannedDevice device, Job job) : device_(std::move(device)), job_(std
   add_bandwidth();
 }
 
-bool Plan::audit(double samples_per_s) {
+bool Plan::add_claim(double samples_per_s) {
   if (!ceiling_) {
     throw BadInput(
         fmt::format("--claim needs a peak to hold it against, and {} has none for {}; name an --accelerator, "
@@ -73,11 +100,9 @@ void Plan::add_projection(const ProjectedStep& step) {
         {"  With the slices' noise", fmt::format("{} to {} tokens/s", human_rate(tokens_per_s * spread.low),
                                                  human_rate(tokens_per_s * spread.high))});
   }
-  table_.add({"  Step time",
-              fmt::format("{}{}", human_duration(step.seconds),
-                          job_.topology.ranks > 1 ? fmt::format("; {} if nothing overlaps",
-                                                                human_duration(step.seconds_without_overlap))
-                                                  : "")});
+  const std::string serial =
+      fmt::format("; {} if nothing overlaps", human_duration(step.seconds_without_overlap));
+  table_.add({"  Step time", human_duration(step.seconds) + (job_.topology.ranks > 1 ? serial : "")});
   for (const std::string& assumption : step.assumptions) table_.add({"  Assumes that", assumption});
   for (const std::string& warning : step.warnings) table_.add({"  Warning", warning});
 }
@@ -139,21 +164,19 @@ void Plan::add_smallest_setup() {
 }
 
 void Plan::add_ceiling() {
-  const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
-  if (peak) ceiling_ = ceiling_samples_per_s(*peak, flops_, job_.seq_len);
+  if (peak_) ceiling_ = ceiling_samples_per_s(*peak_, flops_, job_.seq_len);
   json_["ceiling"] = {{"samples_per_sec_per_accelerator", or_null(ceiling_)}};
   table_.add({"Ceiling", ceiling_ ? fmt::format("{} samples/s per accelerator, at the {} peak",
-                                                human_rate(*ceiling_), peak->format)
+                                                human_rate(*ceiling_), peak_->format)
                                   : "none: no known peak"});
 }
 
 void Plan::add_bandwidth() {
   constexpr double kMfu = 0.65;
-  const std::optional<Peak> peak = peak_for(device_.datasheet, job_.execution.precision);
   json_["bandwidth_needed"] = Json();
-  if (!peak || job_.topology.ranks == 1) return;
+  if (!peak_ || job_.topology.ranks == 1) return;
   const double gb_per_s =
-      bandwidth_to_hide_collectives(job_, kMfu * peak->tflops * 1e12, device_.capacity.ranks_per_node);
+      bandwidth_to_hide_collectives(job_, kMfu * peak_->tflops * 1e12, device_.capacity.ranks_per_node);
   json_["bandwidth_needed"] = {{"gb_per_s", gb_per_s}, {"mfu", kMfu}};
   table_.add({"Bus bandwidth needed", fmt::format("{} GB/s, to hide the collectives at an MFU of {}",
                                                   human_rate(gb_per_s), percent(kMfu, 0))});

@@ -9,6 +9,15 @@
 
 namespace accelbench {
 
+inline constexpr std::string_view kPlanSchema = "accelbench.plan/1";
+
+/// The rate of one accelerator that does nothing but the model's GEMMs and attention, at its peak.
+double ceiling_samples_per_s(const Peak& peak, const FlopsPerToken& flops, int64_t seq_len);
+
+/// A stored plan as the throughput result that it projects, with its assumptions among the warnings. Throws
+/// BadInput unless it has a projection and fits.
+recorded::Result read_projected_result(const Json& json, const std::string& source);
+
 struct PlannedDevice {
   std::string name;
   Capacity capacity;
@@ -23,7 +32,7 @@ class Plan {
   std::string text() const { return table_.text(); }
 
   /// Whether the rate is possible. Throws BadInput if the device has no known peak.
-  bool audit(double samples_per_s);
+  bool add_claim(double samples_per_s);
   void add_projection(const ProjectedStep& step);
 
  private:
@@ -37,6 +46,7 @@ class Plan {
   PlannedDevice device_;
   Job job_;
   FlopsPerToken flops_ = flops_per_token(job_.model.spec, job_.seq_len, job_.lora);
+  std::optional<Peak> peak_ = peak_for(device_.datasheet, job_.execution.precision);
   std::optional<double> ceiling_;
   Json json_;
   Table table_;

@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "accelbench/error.hpp"
-#include "analysis/plan/slice_checks.hpp"
 #include "job/flops.hpp"
 #include "job/job_layout.hpp"
 #include "util/text.hpp"
@@ -12,14 +11,15 @@
 namespace accelbench {
 namespace {
 
-/// Recomputing a block leaves out its last product, and the last recomputed block is still there.
+/// In forward passes of one layer. Recomputing a layer leaves out its last GEMM, and the activations of the
+/// last recomputed layer are still there.
 double recomputed_forwards(const Job& job, int64_t recomputed_layers) {
   const ModelSpec& model = job.model.spec;
   const LayerSpec& layer = model.typical_layer();
-  const double block = 2 * static_cast<double>(gemm_weights(model, layer)) +
-                       attention_flops_per_token(layer.attention.q_size(), 0, job.seq_len) / 3;
+  const double whole_layer = 2 * static_cast<double>(gemm_weights(model, layer)) +
+                             attention_flops_per_token(layer.attention.q_size(), 0, job.seq_len) / 3;
   const double last_gemm = 2 * static_cast<double>(gemm_weights(model, layer, Role::down));
-  return static_cast<double>(std::max<int64_t>(recomputed_layers - 1, 0)) * (1 - last_gemm / block);
+  return static_cast<double>(std::max<int64_t>(recomputed_layers - 1, 0)) * (1 - last_gemm / whole_layer);
 }
 
 struct WholeModel {
@@ -58,33 +58,35 @@ MeasuredSlice sped_up(MeasuredSlice slice, double factor) {
 }
 
 /// Seconds for each collective over the whole model.
-struct Transfers {
-  double gather = 0;
-  double scatter = 0;
-  double replica_sum = 0;
+struct Collectives {
+  double all_gather = 0;
+  double reduce_scatter = 0;
+  double all_reduce = 0;
 };
 
-Transfers transfer_seconds(const Job& job, const Bandwidths& bandwidths) {
-  if (job.topology.ranks == 1) return {};
-  const std::optional<double> in_group =
-      job.topology.replicas() > 1 && bandwidths.shard_group ? bandwidths.shard_group : bandwidths.all_ranks;
+Collectives collective_seconds(const Job& job, const Bandwidths& bandwidths) {
+  const Topology& topology = job.topology;
+  if (topology.ranks == 1) return {};
   if (!bandwidths.all_ranks)
     throw BadInput("a projection onto several devices needs --bandwidth; `probe` measures it");
-  const auto seconds = [](int64_t elements, int64_t bytes_each, int64_t ranks, double gb_per_s) {
+  const double across = *bandwidths.all_ranks;
+  const double in_group = topology.replicas() > 1 ? bandwidths.shard_group.value_or(across) : across;
+  const auto seconds = [&](int64_t elements, int64_t bytes_each, Axis axis) {
     return static_cast<double>(elements) * static_cast<double>(bytes_each) *
-           (1 - 1 / static_cast<double>(ranks)) / (gb_per_s * 1e9);
+           (1 - 1 / static_cast<double>(topology.size(axis))) /
+           ((axis == Axis::dp_shard ? in_group : across) * 1e9);
   };
   const Execution& execution = job.execution;
   const int64_t trained = trainable_parameter_count(job);
   const int64_t all = parameter_count(job.model.spec) + (job.lora ? trained : 0);
   // A node's replica groups send at the same time, over the links that the bandwidth has already summed.
-  const int64_t sharing = job.topology.ranks > bandwidths.ranks_per_node
-                              ? std::min(job.topology.shard_size, bandwidths.ranks_per_node)
+  const int64_t sharing = topology.ranks > bandwidths.ranks_per_node
+                              ? std::min(topology.shard_size, bandwidths.ranks_per_node)
                               : 1;
-  return {seconds(all, compute_bytes(execution.precision), job.topology.shard_size, *in_group),
-          seconds(trained, execution.scattered_bytes(), job.topology.shard_size, *in_group),
-          2 * seconds(trained * sharing / job.topology.shard_size, state_bytes(execution.precision),
-                      job.topology.replicas(), *bandwidths.all_ranks)};
+  return {seconds(all, compute_bytes(execution.precision), Axis::dp_shard),
+          seconds(trained, execution.scattered_bytes(), Axis::dp_shard),
+          2 * seconds(trained * sharing / topology.shard_size, state_bytes(execution.precision),
+                      Axis::dp_replicate)};
 }
 
 std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& first,
@@ -93,7 +95,7 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
       "each layer takes as long as those between the slices of {} and {} layers, and every token is real",
       first.layers, second.layers)};
   if (job.recomputed_layers() > 1)
-    assumptions.emplace_back("a recomputed layer costs its forward pass, less the last product");
+    assumptions.emplace_back("a recomputed layer costs its forward pass, less the last GEMM");
   if (job.layers_keeping_inputs() < job.model.spec.depth())
     assumptions.emplace_back(
         "computing norms and SwiGLU again, to save memory, costs what it did in the slices");
@@ -104,36 +106,35 @@ std::vector<std::string> assumptions_of(const Job& job, const MeasuredSlice& fir
                   *bandwidths.all_ranks, job.topology.ranks,
                   has_two ? fmt::format(", and {:g} within a shard group", *bandwidths.shard_group) : ""));
   assumptions.emplace_back(
-      "they run behind the computation without slowing it, but for one block at each end");
+      "they run behind the computation without slowing it, but for one layer at each end");
   assumptions.emplace_back(
       "no device lags or fails, and the optimiser's time falls with the size of a shard");
   return assumptions;
 }
 
-ProjectedStep time_step(const Job& job, const WorkSeconds& work, const Transfers& transfers) {
+ProjectedStep time_step(const Job& job, const WorkSeconds& work, const Collectives& comm) {
   const auto batches = static_cast<double>(job.grad_accum);
   const double unshared = batches * work.data + work.optimiser / static_cast<double>(job.topology.shard_size);
   const double working = unshared + batches * (work.forward + work.backward);
 
-  const double backward = std::max(work.backward, transfers.gather + transfers.scatter);
-  const double ends = (transfers.gather + transfers.scatter + transfers.replica_sum) /
-                      static_cast<double>(job.model.spec.depth());
-  const double serial =
-      working + batches * (2 * transfers.gather + transfers.scatter) + transfers.replica_sum;
+  const double backward = std::max(work.backward, comm.all_gather + comm.reduce_scatter);
+  const double ends =
+      (comm.all_gather + comm.reduce_scatter + comm.all_reduce) / static_cast<double>(job.model.spec.depth());
+  const double serial = working + batches * (2 * comm.all_gather + comm.reduce_scatter) + comm.all_reduce;
   const double overlapped =
-      std::min(serial, unshared + batches * (std::max(work.forward, transfers.gather) + backward) +
-                           std::max(transfers.replica_sum - backward, 0.0) + ends);
+      std::min(serial, unshared + batches * (std::max(work.forward, comm.all_gather) + backward) +
+                           std::max(comm.all_reduce - backward, 0.0) + ends);
   return {overlapped, serial, overlapped - working};
 }
 
 /// Opposite ends give the extremes beyond the slices' depths, and like ends between them.
 void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSlice& deep,
-                  const Transfers& transfers, ProjectedStep& step) {
+                  const Collectives& comm, ProjectedStep& step) {
   Interval ends{step.seconds, step.seconds};
   for (const double a : {shallow.spread->low, shallow.spread->high}) {
     for (const double b : {deep.spread->low, deep.spread->high}) {
       const WholeModel whole = extend_to_depth(job, sped_up(shallow, a), sped_up(deep, b));
-      const double seconds = time_step(job, whole.seconds, transfers).seconds;
+      const double seconds = time_step(job, whole.seconds, comm).seconds;
       ends = {std::min(ends.low, seconds), std::max(ends.high, seconds)};
     }
   }
@@ -148,9 +149,10 @@ double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t
   const double forward_s = pass_s / (job.lora ? 2 : 3);
   const double recomputing_s = forward_s * recomputed_forwards(job, job.recomputed_layers()) /
                                static_cast<double>(job.model.spec.depth());
-  const Transfers at_one = transfer_seconds(job, {1.0, std::nullopt, ranks_per_node});
-  return std::max(at_one.gather / forward_s, (at_one.gather + at_one.scatter + at_one.replica_sum) /
-                                                 (pass_s - forward_s + recomputing_s));
+  const Collectives at_one = collective_seconds(job, {1.0, std::nullopt, ranks_per_node});
+  return std::max(
+      at_one.all_gather / forward_s,
+      (at_one.all_gather + at_one.reduce_scatter + at_one.all_reduce) / (pass_s - forward_s + recomputing_s));
 }
 
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
@@ -162,18 +164,18 @@ ProjectedStep project_step(const Job& job, const std::string& accelerator, const
   if (!whole.is_resolved)
     throw BadInput(
         "the deeper slice is not the slower one, so noise hides a layer's time; choose depths further apart");
-  require_a_line(shallow, whole.shallow_s, deep, whole.deep_s);
-  const Transfers transfers = transfer_seconds(job, bandwidths);
-  ProjectedStep step = time_step(job, whole.seconds, transfers);
+  require_linear_times(shallow, whole.shallow_s, deep, whole.deep_s);
+  const Collectives comm = collective_seconds(job, bandwidths);
+  ProjectedStep step = time_step(job, whole.seconds, comm);
   step.assumptions = assumptions_of(job, first, second, bandwidths);
   for (const MeasuredSlice* slice : {&first, &second}) {
-    for (const std::string& warning : slice->warnings)
+    for (const std::string& warning : slice->result.warnings)
       step.warnings.push_back(fmt::format("{}: {}", slice->file, warning));
     if (!slice->spread)
       step.warnings.push_back(slice->file +
                               " has no interval, so the projection has none; time more --steps");
   }
-  if (shallow.spread && deep.spread) add_interval(job, shallow, deep, transfers, step);
+  if (shallow.spread && deep.spread) add_interval(job, shallow, deep, comm, step);
   return step;
 }
 

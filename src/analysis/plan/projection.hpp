@@ -1,19 +1,9 @@
 // The step time of a whole model on many devices, from measured slices of two depths and a bandwidth.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "analysis/plan/slice.hpp"
-#include "job/job.hpp"
-#include "result/statistics.hpp"
-#include "util/json.hpp"
 
 namespace accelbench {
-
-inline constexpr std::string_view kPlanSchema = "accelbench.plan/1";
 
 /// Bus bandwidths in GB/s, as `probe` gives them.
 struct Bandwidths {

@@ -1,62 +1,100 @@
 #include "analysis/plan/slice.hpp"
 
-#include "analysis/optional_fields.hpp"
-#include "job/workload.hpp"
+#include <cmath>
+
+#include "accelbench/error.hpp"
+#include "result/result_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 
-MeasuredSlice read_slice(const std::filesystem::path& path) {
-  const Json json = read_json(path);
-  const Fields fields(json, path.string());
-  if (fields.text("schema") != kResultSchema) fields.refuse("schema", "a slice is a result of `throughput`");
-  if (fields.text("status").value_or("complete") != "complete")
-    fields.refuse("status", "only a complete run can be projected; time that slice again");
-  const auto part = [](const Fields& of, const char* key) { return of.required(key, of.object(key)); };
-  const auto count = [](const Fields& of, const char* key) {
-    return of.required(key, of.integer(key, 1, 1 << 30));
-  };
-  const Fields rates = part(fields, "throughput");
-  const Fields shares = part(rates, "phase_shares");
-  const Fields workload = part(fields, "workload");
-  const Fields execution = part(fields, "execution");
-  if (execution.find("injected_fault") != nullptr)
-    execution.refuse("injected_fault", "that run was wrong on purpose");
+using recorded::Purpose;
 
-  const std::string rate = "samples_per_sec_per_accelerator";
-  const double micro_batch_s =
-      static_cast<double>(count(execution, "batch_size")) / rates.required(rate, rates.positive(rate));
-  const auto seconds = [&](const char* phase) {
-    return micro_batch_s * shares.required(phase, shares.number(phase));
-  };
-  const int64_t layers = count(part(workload, "model"), "layers");
-  const std::string recompute = execution.text("recompute").value_or("none");
-  const auto updates = static_cast<double>(count(execution, "grad_accum") *
-                                           execution.integer("shard_size", 1, 1 << 30).value_or(1));
+MeasuredSlice read_slice(const std::filesystem::path& path) {
+  const recorded::Result result = recorded::read_result(path, Purpose::slice);
+  const recorded::Throughput& rates = *result.throughput;
+  const recorded::Settings& execution = result.execution;
+  const double micro_batch_s = *execution.number("batch_size") / rates.samples_per_s;
+  const auto seconds = [&](const char* phase) { return micro_batch_s * rates.phase_shares.at(phase); };
+  const double updates = *execution.number("grad_accum") * execution.number("shard_size").value_or(1);
+  const int64_t layers = *result.workload.count("model.layers");
+  const std::string recompute = execution.text("recompute");
   return {path.string(),
-          fields.required("accelerator", fields.text("accelerator")),
-          workload.json(),
-          execution.json(),
+          result,
           layers,
           recompute == "full" ? layers : parse_integer(recompute).value_or(0),
           {seconds("data"), seconds("forward"), seconds("backward"), seconds("optimiser") * updates},
-          or_null(part_of(fields, "environment").text("device")),
-          rate_spread(rates, rate),
-          fields.texts("warnings")};
+          rates.spread(recorded::Counted::samples)};
 }
 
-Json options_of(const MeasuredSlice& slice) {
-  Json options{{"accelerator", slice.accelerator},
-               {"model", slice.workload["model"].value("name", Json())},
-               {"seq-len", slice.workload.value("seq_len", Json())},
-               {"batch-size", slice.execution["batch_size"]},
-               {"grad-accum", slice.execution["grad_accum"]}};
-  for (const char* key : {"precision", "kernels"}) options[key] = slice.execution.value(key, Json());
-  if (const Json lora = slice.workload.value("lora", Json()); lora.is_object()) {
-    for (const char* key : {"rank", "alpha", "targets"})
-      options[fmt::format("lora-{}", key)] = lora.value(key, Json());
+JobRequest request_of(const MeasuredSlice& slice) {
+  const Fields workload(slice.result.workload.json, slice.file, "workload.");
+  const Fields execution(slice.result.execution.json, slice.file, "execution.");
+  JobRequest request{.model = workload.part("model").text("name"),
+                     .seq_len = *workload.integer("seq_len", 2, kLongestSequence),
+                     .batch_size = *execution.integer("batch_size", 1, kLargestCount),
+                     .grad_accum = execution.integer("grad_accum", 1, kLargestCount)};
+  request.execution.precision = execution.choice<Precision>("precision").value_or(Execution().precision);
+  request.execution.kernels = execution.choice<Kernels>("kernels").value_or(Execution().kernels);
+  if (const std::optional<Lora> lora = recorded_lora(slice.result, slice.file)) {
+    request.lora_rank = lora->rank;
+    request.lora_alpha = workload.part("lora").positive("alpha");
+    if (!lora->targets.empty()) request.lora_targets = lora->targets;
   }
-  return options;
+  return request;
+}
+
+std::optional<Lora> recorded_lora(const recorded::Result& result, const std::string& file) {
+  if (result.workload.at("lora").is_null()) return std::nullopt;
+  const Fields fields(result.workload.at("lora"), file, "workload.lora.");
+  Lora lora{.rank = fields.required("rank", fields.integer("rank", 1, kLargestLoraRank))};
+  for (const std::string& name : fields.texts("targets")) {
+    const std::optional<LoraTarget> target = value_named<LoraTarget>(name);
+    if (!target) fields.refuse("targets", "each must be one of " + join(names_of<LoraTarget>()));
+    lora.targets.insert(*target);
+  }
+  return lora;
+}
+
+void require_slices_of(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
+                       const MeasuredSlice& second) {
+  const Json execution{{"batch_size", job.batch_size},
+                       {"precision", name_of(job.execution.precision)},
+                       {"kernels", name_of(job.execution.kernels)}};
+  const recorded::Result planned{
+      .accelerator = accelerator, .workload = {workload_json(job, {})}, .execution = {execution}};
+  for (const MeasuredSlice* slice : {&first, &second}) {
+    if (const auto found = differences(slice->result, planned, Purpose::slice); !found.empty())
+      throw BadInput(
+          fmt::format("{} is not a slice of this job. They differ in {}", slice->file, describe(found)));
+  }
+  if (first.layers == second.layers)
+    throw BadInput(fmt::format("--slices needs two depths, and both have {} layers", first.layers));
+  if (const auto found = differences(first.result, second.result, Purpose::slice_pair); !found.empty()) {
+    throw BadInput(
+        fmt::format("the slices differ in {}; run both on as many ranks with the same options, and name "
+                    "--attention and --kv-heads",
+                    describe(found)));
+  }
+}
+
+void require_linear_times(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
+                          double deep_s) {
+  // Layers may be nearly all of a wide model's time, so drift can put its slices a little past proportion.
+  constexpr double kMostPastProportion = 1.05;
+  const double slower = deep_s / shallow_s;
+  const std::string finding = fmt::format("{} layers take {} times as long as {}", deep.layers,
+                                          significant(slower, 3), shallow.layers);
+  if (slower > kMostPastProportion * static_cast<double>(deep.layers) / static_cast<double>(shallow.layers)) {
+    throw BadInput(finding +
+                   ", which no time for each layer explains; look for other work, throttling or a "
+                   "shortage of memory, and time both slices again");
+  }
+  if (!shallow.spread || !deep.spread) return;
+  if (std::log(slower) <= std::hypot(std::log(shallow.spread->low), std::log(deep.spread->high))) {
+    throw BadInput(finding +
+                   ", which is within their noise; choose depths further apart, or time more --steps");
+  }
 }
 
 }  // namespace accelbench

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "result/statistics.hpp"
-#include "util/json.hpp"
+#include "job/request.hpp"
+#include "result/result.hpp"
 
 namespace accelbench {
 
@@ -19,21 +19,29 @@ struct WorkSeconds {
 
 struct MeasuredSlice {
   std::string file;
-  std::string accelerator;
-  Json workload;
-  Json execution;
+  recorded::Result result;
   int64_t layers;
   int64_t recomputed_layers;
   WorkSeconds seconds;
-  Json device;
   std::optional<Interval> spread;  ///< the interval of its rate, as factors of it
-  std::vector<std::string> warnings;
 };
 
-/// From a throughput result. Throws BadInput.
+// Each of these throws BadInput.
+
 MeasuredSlice read_slice(const std::filesystem::path& path);
 
-/// The options that give the whole model of a slice, as far as its file records them.
-Json options_of(const MeasuredSlice& slice);
+/// The job of a slice with its whole model, as far as the file records it.
+JobRequest request_of(const MeasuredSlice& slice);
+/// Nothing for full fine-tuning.
+std::optional<Lora> recorded_lora(const recorded::Result& result, const std::string& file);
+
+/// Both must be of `job`'s model, batch and precision on `accelerator`, at two depths, and have run alike.
+void require_slices_of(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
+                       const MeasuredSlice& second);
+
+/// A time for each layer and one for the rest must explain both slices' seconds, beyond their noise. The
+/// seconds are without recomputation.
+void require_linear_times(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
+                          double deep_s);
 
 }  // namespace accelbench

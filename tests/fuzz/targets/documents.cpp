@@ -1,9 +1,8 @@
 // Our JSON documents. The first file is a word that says which kind the others are.
 #include <cmath>
 
-#include "analysis/cost/cost_reports.hpp"
-#include "analysis/plan/ceiling.hpp"
-#include "analysis/plan/projection.hpp"
+#include "analysis/cost/pricing.hpp"
+#include "analysis/plan/plan.hpp"
 #include "analysis/suite/selection.hpp"
 #include "job/fitting.hpp"
 #include "job/job_layout.hpp"
@@ -56,7 +55,7 @@ void plan_model(const Paths& paths) {
 
 void project_slices(const Paths& paths) {
   const MeasuredSlice first = read_slice(paths[0]);
-  options_of(first);
+  request_of(first);
   static const ModelSource kModel = find_model("tiny");
   Job job{.model = kModel, .seq_len = 32, .topology = {4, 2}};
   const ProjectedStep step = project_step(job, "cpu", first, read_slice(paths[1]), {100, 200, 2});
@@ -77,10 +76,10 @@ void price_offers(const Paths& paths) {
     const bool is_own = file.parent_path() == scratch_folder() && !file.filename().string().starts_with('.');
     if (!is_own) throw BadInput("a fuzzer reads only its own files");
   }
-  const cost::Study study = cost::read_study(config, {.config_path = paths[0], .hardware = kHardware});
-  const cost::Decision decision = cost::decide(study);
-  cost::decision_table(study, decision);
-  const std::string written = dump_json(cost::decision_json(study, decision));
+  const cost::CostReport report =
+      cost::price(cost::read_cost_config(config, {.config_path = paths[0], .hardware = kHardware}));
+  cost::cost_report_table(report);
+  const std::string written = dump_json(cost::cost_report_json(report));
   passes([&] { make_page({write_scratch("cost.json", written)}); });
 }
 

@@ -1,0 +1,96 @@
+// What `cost` concludes. Its JSON, its table and the page of `report` are all made from this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accelbench/error.hpp"
+#include "analysis/cost/bill.hpp"
+#include "analysis/cost/config_object.hpp"
+#include "analysis/cost/convergence_gate.hpp"
+#include "analysis/cost/sensitivity.hpp"
+
+namespace accelbench {
+namespace cost {
+
+enum class Advice { recommended, too_close, single_offer, withheld };
+enum class Side { above, below };
+
+struct BreakEvenVolume : Size {
+  Side cheaper = Side::above;
+};
+
+struct VersusBaseline {
+  double savings_usd = 0;
+  std::optional<Interval> savings_interval;
+  double savings_pct = 0;
+  std::optional<BreakEvenVolume> break_even_volume;
+  std::optional<double> break_even_hourly_cost;
+  std::optional<double> break_even_purchase_cost;  ///< in place of the last, for an owned offer
+  std::optional<double> payback_hours;
+};
+
+/// A stored file may lack any member but the name, the rate's source and the total.
+struct OfferCost {
+  std::string name;
+  std::string accelerator;  ///< empty if unknown
+  std::optional<PricingKind> pricing;
+  int64_t devices = 0;
+  std::optional<int64_t> billed_devices;
+  int64_t rank = 0;
+  Rate rate;
+  double total_cost = 0;
+  std::optional<Interval> total_interval;
+  std::optional<double> wall_hours;
+  std::optional<Interval> wall_hours_interval;
+  double billed_hours = 0;
+  Breakdown breakdown;
+  std::optional<double> cost_per_million_tokens;
+  std::optional<double> cost_per_million_samples;
+  std::optional<double> tokens_per_sec_per_dollar_hour;
+  std::optional<SpotRun> spot;
+  std::optional<Reservation> reservation;
+  std::optional<VersusBaseline> versus_baseline;  ///< nothing for the baseline
+};
+
+struct PricedJob : Size {
+  Unit unit = Unit::samples;  ///< that the config counts in; files do not record it
+  std::string model;          ///< empty if unknown
+  std::optional<int64_t> seq_len;
+  bool lora = false;
+};
+
+struct CostReport {
+  Advice verdict = Advice::withheld;
+  std::string reason;
+  std::vector<std::string> qualifications;  ///< what the totals rest on that was not measured
+  std::string recommended;                  ///< an offer's name if the verdict is `recommended`
+  std::string baseline;
+  PricedJob job;
+  ConvergenceGate convergence;
+  std::vector<OfferCost> offers;  ///< in the config's order
+  std::vector<Sensitivity> sensitivity;
+  std::vector<Assumption> assumed;
+  std::vector<std::string> warnings;
+
+  // Files record neither of these.
+  int exit_code = kExitOk;
+  bool has_script_keys = false;  ///< the offers are the cost script's, so its output is written too
+};
+
+Json cost_report_json(CostReport report);
+std::string cost_report_table(const CostReport& report);
+
+/// A stored recommendation that its own evidence does not bear is withdrawn. Throws BadInput.
+CostReport read_cost_report(const Json& json, const std::string& source);
+
+}  // namespace cost
+
+template <>
+inline constexpr auto kNames<cost::Advice> =
+    std::array{"recommended", "too_close", "single_offer", "withheld"};
+template <>
+inline constexpr auto kNames<cost::Side> = std::array{"above", "below"};
+
+}  // namespace accelbench
