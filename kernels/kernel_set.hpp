@@ -14,33 +14,34 @@ enum class DType { f32, bf16 };
 /// The target that marks a position as having no loss.
 inline constexpr int64_t kNoTarget = -100;
 
-/// [tokens, heads, width]. A token's heads are adjacent; a plain matrix has one head.
+/// [tokens, heads, dim]. A token's heads are adjacent. Hidden states are one head whose dim is hidden_size.
 struct RowShape {
   int64_t tokens;
   int64_t heads;
-  int64_t width;
+  int64_t dim;
 };
 
-/// An operand of a RowShape: row (t, h) starts at data + t * stride + h * width.
+/// An operand of a RowShape: row (t, h) starts at data + t * stride + h * dim.
 struct Rows {
   void* data;
   int64_t stride;
 };
 
-/// Where a kernel runs. `scratch` is device memory of KernelSet::scratch_floats(width), 16-byte aligned.
+/// Where a kernel runs. `scratch` is device memory of KernelSet::scratch_floats(dim), 16-byte aligned.
 struct Launch {
   void* stream;
   float* scratch;
 };
 
-/// s = x + branch, rounded to `dtype` and stored in `sum`; without a branch (null data), s = x and `sum` is
-/// not touched. rstd = 1 / sqrt(mean(s^2) + epsilon), y = s * rstd * weight. Overwrites its outputs.
+/// The residual add and the norm after it. s = x + sublayer_output, rounded to `dtype` and stored in `sum`.
+/// If sublayer_output's data is null, s = x and `sum` is not touched. rstd = 1 / sqrt(mean(s^2) + epsilon),
+/// and y = s * rstd * weight. Overwrites its outputs.
 struct RmsNormForward {
   DType dtype;
   RowShape shape;
   Rows x;
-  Rows branch;
-  const void* weight;  ///< [width]
+  Rows sublayer_output;
+  const void* weight;  ///< [dim]
   float epsilon;
   Rows sum;
   Rows y;
@@ -59,19 +60,19 @@ struct RmsNormBackward {
   const float* rstd;
   Rows dx;
   bool accumulate_dx;
-  void* weight_grad;  ///< [width]
+  void* weight_grad;  ///< [dim]
 };
 
-/// Rotates each pair (a, b) = (x[i], x[i + width / 2]) to (a cos - b sin, b cos + a sin), by the angles of
+/// Rotates each pair (a, b) = (x[i], x[i + dim / 2]) to (a cos - b sin, b cos + a sin), by the angles of
 /// position token % seq_len, and stores it in `y`, which may be `x`. `inverse` negates sin, which is the
 /// backward pass.
 struct Rope {
   DType dtype;
-  RowShape shape;  ///< width is even
+  RowShape shape;  ///< dim is even
   Rows x;
   Rows y;
   int64_t seq_len;
-  const float* cos;  ///< [seq_len, width / 2]
+  const float* cos;  ///< [seq_len, dim / 2]
   const float* sin;
   bool inverse;
 };
@@ -80,16 +81,16 @@ struct Rope {
 struct SwigluForward {
   DType dtype;
   int64_t tokens;
-  int64_t width;
-  const void* gate_up;  ///< [tokens, 2 * width]
-  void* y;              ///< [tokens, width]
+  int64_t intermediate_size;
+  const void* gate_up;  ///< [tokens, 2 * intermediate_size]
+  void* y;              ///< [tokens, intermediate_size]
 };
 
 /// Replaces `gate_up` by its gradient.
 struct SwigluBackward {
   DType dtype;
   int64_t tokens;
-  int64_t width;
+  int64_t intermediate_size;
   const void* dy;
   void* gate_up;
 };
@@ -99,8 +100,8 @@ struct SwigluBackward {
 struct CrossEntropy {
   DType dtype;
   int64_t tokens;
-  int64_t vocab;
-  void* logits;             ///< [tokens, vocab]
+  int64_t vocab_size;
+  void* logits;             ///< [tokens, vocab_size]
   const int64_t* targets;   ///< [tokens]
   const float* grad_scale;  ///< one value in device memory, or null for the loss alone
   float* losses;            ///< [tokens]
@@ -111,15 +112,15 @@ struct EmbeddingBackward {
   DType dtype;
   DType grad_dtype;  ///< f32, or bf16 when dtype is
   int64_t tokens;
-  int64_t width;
-  const void* dy;             ///< [tokens, width]
+  int64_t hidden_size;
+  const void* dy;             ///< [tokens, hidden_size]
   const int64_t* sorted_ids;  ///< [tokens], ascending
   const int64_t* positions;   ///< [tokens], the row of dy that each sorted id came from
   int64_t padding_id;
-  void* table_grad;  ///< [vocab, width]
+  void* table_grad;  ///< [vocab_size, hidden_size]
 };
 
-/// Overwrites *total with the sum of x^2. Needs the scratch of width 1.
+/// Overwrites *total with the sum of x^2. Needs scratch_floats(1).
 struct SumSquares {
   DType dtype;
   int64_t count;
@@ -169,7 +170,7 @@ inline constexpr float kLeastQuantisedRange = 1e-12F;
 
 /// *scale = max(|x|, kLeastQuantisedRange) / limit, where limit is the format's largest value, or NaN if x
 /// has one. Each output is x * (1 / *scale), clamped to the limit and rounded. An fp32 x is first rounded to
-/// bf16, so master weights give the same codes as their bf16 copy. Needs the scratch of width 1.
+/// bf16, so master weights give the same codes as their bf16 copy. Needs scratch_floats(1).
 struct Quantise {
   DType dtype;
   Fp8Format format;
@@ -181,21 +182,31 @@ struct Quantise {
   float* scale;
 };
 
+/// The one list of kernels. Each back end defines `void name(const Op&, Launch)` for each.
+#define ACCELBENCH_KERNELS(X)              \
+  X(rms_norm_forward, RmsNormForward)      \
+  X(rms_norm_backward, RmsNormBackward)    \
+  X(rope, Rope)                            \
+  X(swiglu_forward, SwigluForward)         \
+  X(swiglu_backward, SwigluBackward)       \
+  X(cross_entropy, CrossEntropy)           \
+  X(embedding_backward, EmbeddingBackward) \
+  X(sum_squares, SumSquares)               \
+  X(adamw, AdamW)                          \
+  X(fill_weights, FillWeights)             \
+  X(quantise, Quantise)
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ACCELBENCH_KERNEL_MEMBER(name, Op) void (*name)(const Op&, Launch);
+#define ACCELBENCH_KERNEL_DECLARATION(name, Op) void name(const Op&, Launch);
+#define ACCELBENCH_KERNEL_INITIALISER(name, Op) .name = name,
+// NOLINTEND(bugprone-macro-parentheses)
+
 /// One back end's kernels. A failed launch throws std::runtime_error.
 struct KernelSet {
   const char* name;
-  int64_t (*scratch_floats)(int64_t width);
-  void (*rms_norm_forward)(const RmsNormForward&, Launch);
-  void (*rms_norm_backward)(const RmsNormBackward&, Launch);
-  void (*rope)(const Rope&, Launch);
-  void (*swiglu_forward)(const SwigluForward&, Launch);
-  void (*swiglu_backward)(const SwigluBackward&, Launch);
-  void (*cross_entropy)(const CrossEntropy&, Launch);
-  void (*embedding_backward)(const EmbeddingBackward&, Launch);
-  void (*sum_squares)(const SumSquares&, Launch);
-  void (*adamw)(const AdamW&, Launch);
-  void (*fill_weights)(const FillWeights&, Launch);
-  void (*quantise)(const Quantise&, Launch);
+  int64_t (*scratch_floats)(int64_t dim);
+  ACCELBENCH_KERNELS(ACCELBENCH_KERNEL_MEMBER)
 };
 
 }  // namespace accelbench::kernels

@@ -1,4 +1,4 @@
-# The same sources are compiled once for each instruction set, each into a namespace of its own.
+# All sources but dispatch.cpp are compiled once for each instruction set, each into a namespace of its own.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(accelbench_cpu_kernels STATIC dispatch.cpp)
@@ -8,9 +8,8 @@ target_link_options(accelbench_cpu_kernels INTERFACE ${OpenMP_CXX_FLAGS})
 
 # The object library accelbench_cpu_ISA, compiled with these flags.
 function(accelbench_cpu_objects isa)
-  set(sources attention_backward attention_forward cross_entropy elementwise embedding isa_set matrix_product optimiser
-              quantise rms_norm)
-  list(TRANSFORM sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/kernels/cpu/\\1.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/cpu/*.cpp")
+  list(FILTER sources EXCLUDE REGEX "/dispatch\\.cpp$")
   add_library(accelbench_cpu_${isa} OBJECT ${sources})
   set_target_properties(accelbench_cpu_${isa} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(accelbench_cpu_${isa} PRIVATE "${PROJECT_SOURCE_DIR}")

@@ -1,4 +1,4 @@
-// A product of bf16 tiles on AMX. ACCELBENCH_AMX names the header of its instructions: the tests have a
+// A GEMM of bf16 tiles on AMX. ACCELBENCH_AMX names the header of its instructions: the tests have a
 // simulated one.
 #pragma once
 

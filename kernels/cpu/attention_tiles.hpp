@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/cpu/cpu_kernels.hpp"
-#include "kernels/cpu/tile_product.hpp"
+#include "kernels/cpu/tile_gemm.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
 

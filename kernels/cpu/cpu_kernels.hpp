@@ -42,7 +42,7 @@ struct MatrixView {
 
 /// out = left right + bias, or out += left right. Sums are fp32 throughout, and their order does not depend
 /// on the number of threads.
-struct MatrixProduct {
+struct Gemm {
   DType dtype;
   DType out_dtype;  ///< f32, or bf16 when dtype is
   int64_t rows;
@@ -59,13 +59,12 @@ struct MatrixProduct {
 struct CpuKernelSet : KernelSet {
   void (*attention_forward)(const Attention&);
   void (*attention_backward)(const Attention&, const AttentionGradients&);
-  void (*matrix_product)(const MatrixProduct&);
+  void (*gemm)(const Gemm&);
   /// total[i] += addend[i], from bf16 to fp32.
   void (*add_bf16)(int64_t count, const void* addend, float* total);
   bool has_bf16_instructions;
-  /// Whether matrix_product should be used rather than LibTorch's, which has AMX, and other architectures'
-  /// vectors.
-  bool prefers_own_products;
+  /// Whether `gemm` is the better choice. LibTorch's has AMX, and the vectors of other architectures.
+  bool prefers_own_gemm;
 };
 
 /// The sets that this CPU can run, fastest first. Never empty.

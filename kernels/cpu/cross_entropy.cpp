@@ -6,7 +6,7 @@ namespace {
 
 template <typename T>
 void cross_entropy_row(const CrossEntropy& args, int64_t token) {
-  const int64_t vocab = args.vocab;
+  const int64_t vocab = args.vocab_size;
   T* logits = static_cast<T*>(args.logits) + token * vocab;
   const int64_t target = args.targets[token];
   if (target == kNoTarget) {
@@ -41,7 +41,7 @@ void cross_entropy_row(const CrossEntropy& args, int64_t token) {
 
 void cross_entropy(const CrossEntropy& args, Launch /*launch*/) {
   with_type(args.dtype, [&]<typename T>() {
-    for_each_row(args.tokens, args.vocab, [&](int64_t token) { cross_entropy_row<T>(args, token); });
+    for_each_row(args.tokens, args.vocab_size, [&](int64_t token) { cross_entropy_row<T>(args, token); });
   });
 }
 

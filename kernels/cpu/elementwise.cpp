@@ -9,10 +9,10 @@ ACCELBENCH_ELEMENT Vec sigmoid(Vec x) { return 1.0F / (1.0F + power_of_two(x * -
 }  // namespace
 
 void rope(const Rope& args, Launch /*launch*/) {
-  const int64_t half = args.shape.width / 2;
+  const int64_t half = args.shape.dim / 2;
   const float direction = args.inverse ? -1.0F : 1.0F;
   with_type(args.dtype, [&]<typename T>() {
-    for_each_row(args.shape.tokens, args.shape.heads * args.shape.width, [&](int64_t token) {
+    for_each_row(args.shape.tokens, args.shape.heads * args.shape.dim, [&](int64_t token) {
       const float* cosines = args.cos + token % args.seq_len * half;
       const float* sines = args.sin + token % args.seq_len * half;
       const T* x = static_cast<const T*>(args.x.data) + token * args.x.stride;
@@ -32,7 +32,7 @@ void rope(const Rope& args, Launch /*launch*/) {
 }
 
 void swiglu_forward(const SwigluForward& args, Launch /*launch*/) {
-  const int64_t width = args.width;
+  const int64_t width = args.intermediate_size;
   with_type(args.dtype, [&]<typename T>() {
     for_each_row(args.tokens, width, [&](int64_t token) {
       const T* gates = static_cast<const T*>(args.gate_up) + token * 2 * width;
@@ -46,7 +46,7 @@ void swiglu_forward(const SwigluForward& args, Launch /*launch*/) {
 }
 
 void swiglu_backward(const SwigluBackward& args, Launch /*launch*/) {
-  const int64_t width = args.width;
+  const int64_t width = args.intermediate_size;
   with_type(args.dtype, [&]<typename T>() {
     for_each_row(args.tokens, width, [&](int64_t token) {
       T* gates = static_cast<T*>(args.gate_up) + token * 2 * width;

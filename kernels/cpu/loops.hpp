@@ -5,7 +5,7 @@
 
 #include "kernels/cpu/runtime.hpp"
 #include "kernels/cpu/simd.hpp"
-#include "kernels/kernel_set.hpp"
+#include "kernels/element_types.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
 
@@ -67,32 +67,10 @@ void for_each_row(int64_t rows, int64_t width, const Body& body) {
   });
 }
 
-/// Calls body.operator()<T>() with the element type of `dtype`.
-template <typename Body>
-void with_type(DType dtype, const Body& body) {
-  if (dtype == DType::f32) {
-    body.template operator()<float>();
-  } else {
-    body.template operator()<Bf16>();
-  }
-}
-
-/// Calls body.operator()<T, Grad>() with the element types of activations and of weight gradients.
-template <typename Body>
-void with_types(DType dtype, DType grad_dtype, const Body& body) {
-  if (dtype == DType::f32) {
-    body.template operator()<float, float>();
-  } else if (grad_dtype == DType::f32) {
-    body.template operator()<Bf16, float>();
-  } else {
-    body.template operator()<Bf16, Bf16>();
-  }
-}
-
 /// The start of row `index`, counting heads within tokens.
 template <typename T>
 T* row_of(Rows rows, const RowShape& shape, int64_t index) {
-  return static_cast<T*>(rows.data) + index / shape.heads * rows.stride + index % shape.heads * shape.width;
+  return static_cast<T*>(rows.data) + index / shape.heads * rows.stride + index % shape.heads * shape.dim;
 }
 
 }  // namespace accelbench::kernels::ACCELBENCH_ISA

@@ -1,4 +1,4 @@
-// Operands packed into 32-bit words, and the block of sums in registers that every matrix product is made of.
+// Operands packed into 32-bit words, and the block of sums in registers that every GEMM is made of.
 //
 // A word is one float or, where the CPU has bf16 dot products, two bf16 values that are neighbours along
 // the summed dimension.
@@ -91,7 +91,7 @@ void pack_transposed(const T* from, int64_t stride, int64_t lines, int64_t lengt
   for (; first < length; first += kSpan) pack_square(first, least(kSpan, length - first), lines);
 }
 
-/// Word (i, k) is at data[i * step + k * depth_step]. On the right of a product, i counts whole vectors.
+/// Word (i, k) is at data[i * step + k * depth_step]. On the right of a GEMM, i counts whole vectors.
 struct WordPanel {
   const Word* data;
   int64_t step;

@@ -6,13 +6,14 @@ namespace {
 
 template <typename T>
 void forward_row(const RmsNormForward& args, int64_t row) {
-  const int64_t width = args.shape.width;
+  const int64_t width = args.shape.dim;
   const T* input = row_of<T>(args.x, args.shape, row);
-  if (args.branch.data != nullptr) {
-    const T* branch = row_of<T>(args.branch, args.shape, row);
+  if (args.sublayer_output.data != nullptr) {
+    const T* sublayer_output = row_of<T>(args.sublayer_output, args.shape, row);
     T* sum = row_of<T>(args.sum, args.shape, row);
-    for_each_vector(
-        width, [=](int64_t i, int64_t n) { store(sum + i, load(input + i, n) + load(branch + i, n), n); });
+    for_each_vector(width, [=](int64_t i, int64_t n) {
+      store(sum + i, load(input + i, n) + load(sublayer_output + i, n), n);
+    });
     input = sum;
   }
   const auto squares = static_cast<float>(sum_of_squares(input, width));
@@ -27,7 +28,7 @@ void forward_row(const RmsNormForward& args, int64_t row) {
 
 template <typename T>
 void backward_row(const RmsNormBackward& args, int64_t row, float* weight_grad_part) {
-  const int64_t width = args.shape.width;
+  const int64_t width = args.shape.dim;
   const T* dy = row_of<T>(args.dy, args.shape, row);
   const T* x = row_of<T>(args.x, args.shape, row);
   const T* weight = static_cast<const T*>(args.weight);
@@ -53,14 +54,14 @@ void backward_row(const RmsNormBackward& args, int64_t row, float* weight_grad_p
 
 void rms_norm_forward(const RmsNormForward& args, Launch /*launch*/) {
   with_type(args.dtype, [&]<typename T>() {
-    for_each_row(args.shape.tokens * args.shape.heads, args.shape.width,
+    for_each_row(args.shape.tokens * args.shape.heads, args.shape.dim,
                  [&](int64_t row) { forward_row<T>(args, row); });
   });
 }
 
 void rms_norm_backward(const RmsNormBackward& args, Launch launch) {
   const int64_t rows = args.shape.tokens * args.shape.heads;
-  const int64_t width = args.shape.width;
+  const int64_t width = args.shape.dim;
   const int64_t parts = least(kReductionParts, rows);
   with_types(args.dtype, args.grad_dtype, [&]<typename T, typename Grad>() {
     for_each_task(parts, [&](int64_t part) {

@@ -33,7 +33,7 @@ inline constexpr float kInfinity = __builtin_inff();
 ACCELBENCH_ELEMENT Vec splat(float value) { return value - Vec{}; }
 ACCELBENCH_ELEMENT Vec larger(Vec a, Vec b) { return a > b ? a : b; }
 
-/// Keeps the compiler from loading a value again for each use, which halves a product's speed.
+/// Keeps the compiler from loading a value again for each use, which halves a GEMM's speed.
 ACCELBENCH_ELEMENT Vec in_register(Vec value) {
 #if defined(__AVX2__)
   asm("" : "+v"(value));

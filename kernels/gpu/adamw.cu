@@ -6,14 +6,14 @@
 namespace accelbench::kernels::ACCELBENCH_GPU {
 namespace {
 
-template <typename T, bool kWide, int N = kPackSize<T>>
-__global__ void __launch_bounds__(kTileThreads) update_weights(AdamW op, int64_t start, Tiling<N> tiling) {
+template <typename T, bool kVectorised, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads) adamw_kernel(AdamW op, int64_t start, Tiling<N> tiling) {
   const AdamFactors factors = *op.factors;
   const float clip = *op.clip;
   T* weights = static_cast<T*>(op.weight) + start;
   T* first_moments = static_cast<T*>(op.first_moment) + start;
   T* second_moments = static_cast<T*>(op.second_moment) + start;
-  tiling.template for_each_slice<kWide>([&](int64_t, const Slice<N, kWide>& slice) {
+  tiling.template for_each_slice<kVectorised>([&](int64_t, const Slice<N, kVectorised>& slice) {
     const auto grad = slice.load(static_cast<const T*>(op.grad) + start);
     const auto old_w = slice.load(weights);
     const auto old_m = slice.load(first_moments);
@@ -39,10 +39,9 @@ __global__ void __launch_bounds__(kTileThreads) update_weights(AdamW op, int64_t
 }  // namespace
 
 void adamw(const AdamW& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
+  with_type(op.dtype, [&]<typename T>() {
     const bool aligned = aligned_16(op.weight, op.grad, op.first_moment, op.second_moment, op.bf16_copy);
-    launch_flat<AdamW, kPackSize<T>>("adamw", update_weights<T, true>, update_weights<T, false>, aligned, op,
+    launch_flat<AdamW, kPackSize<T>>("adamw", adamw_kernel<T, true>, adamw_kernel<T, false>, aligned, op,
                                      where);
   });
 }

@@ -83,11 +83,11 @@ __device__ __forceinline__ void replace_by_gradient(T* row, const AlignedSplit<T
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kMaxThreads) score_rows(CrossEntropy op) {
-  const Team block(static_cast<int>(blockDim.x));
+__global__ void __launch_bounds__(kMaxThreads) cross_entropy_kernel(CrossEntropy op) {
+  const ThreadGroup block(static_cast<int>(blockDim.x));
   for (int64_t token = blockIdx.x; token < op.tokens; token += gridDim.x) {
-    T* row = static_cast<T*>(op.logits) + token * op.vocab;
-    const AlignedSplit<T> split(row, op.vocab);
+    T* row = static_cast<T*>(op.logits) + token * op.vocab_size;
+    const AlignedSplit<T> split(row, op.vocab_size);
     const int64_t target = op.targets[token];
     if (target == kNoTarget) {
       if (threadIdx.x == 0) op.losses[token] = 0;
@@ -96,13 +96,13 @@ __global__ void __launch_bounds__(kMaxThreads) score_rows(CrossEntropy op) {
     }
     // Read ahead of the reductions, after which it is overwritten. A target out of range gives a NaN loss.
     const float target_logit =
-        threadIdx.x == 0 && 0 <= target && target < op.vocab ? to_float(row[target]) : NAN;
+        threadIdx.x == 0 && 0 <= target && target < op.vocab_size ? to_float(row[target]) : NAN;
 
     RunningSum own;
     if (threadIdx.x < split.loose) own.add<1>(Floats<1>{to_float(row[split.loose_index(threadIdx.x)])});
     for_each_pack<false>(row, split, [&](int64_t, const Pack<T>& logits) { own.add<kPackSize<T>>(logits); });
-    const float max = team_max(own.max, block);
-    const float sum = team_sum(own.sum * exp_of_difference(own.max, max), block);
+    const float max = group_max(own.max, block);
+    const float sum = group_sum(own.sum * exp_of_difference(own.max, max), block);
 
     if (threadIdx.x == 0) op.losses[token] = (max - target_logit) + logf(sum);
     if (op.grad_scale != nullptr) replace_by_gradient(row, split, target, max, sum, *op.grad_scale);
@@ -112,12 +112,11 @@ __global__ void __launch_bounds__(kMaxThreads) score_rows(CrossEntropy op) {
 }  // namespace
 
 void cross_entropy(const CrossEntropy& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
+  with_type(op.dtype, [&]<typename T>() {
     // Large blocks mean few rows in flight, which the cache can then hold for the second pass.
     const int threads =
-        power_of_two_for(op.vocab / (kPackSize<T> * kPacksInFlight), kMinThreads, kMaxThreads);
-    launch("cross_entropy", score_rows<T>, op.tokens, threads, where, op);
+        power_of_two_for(op.vocab_size / (kPackSize<T> * kPacksInFlight), kMinThreads, kMaxThreads);
+    launch("cross_entropy", cross_entropy_kernel<T>, op.tokens, threads, where, op);
   });
 }
 

@@ -4,10 +4,10 @@
 namespace accelbench::kernels::ACCELBENCH_GPU {
 namespace {
 
-template <typename T, bool kWide, int N = kPackSize<T>>
+template <typename T, bool kVectorised, int N = kPackSize<T>>
 __global__ void __launch_bounds__(kTileThreads)
-    draw_weights(FillWeights op, int64_t start, Tiling<N> tiling) {
-  tiling.template for_each_slice<kWide>([&](int64_t, const Slice<N, kWide>& slice) {
+    fill_weights_kernel(FillWeights op, int64_t start, Tiling<N> tiling) {
+  tiling.template for_each_slice<kVectorised>([&](int64_t, const Slice<N, kVectorised>& slice) {
     Floats<N> weights;
 #pragma unroll
     for (int i = 0; i < N; ++i)
@@ -19,10 +19,9 @@ __global__ void __launch_bounds__(kTileThreads)
 }  // namespace
 
 void fill_weights(const FillWeights& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    launch_flat<FillWeights, kPackSize<T>>("fill_weights", draw_weights<T, true>, draw_weights<T, false>,
-                                           aligned_16(op.out), op, where);
+  with_type(op.dtype, [&]<typename T>() {
+    launch_flat<FillWeights, kPackSize<T>>("fill_weights", fill_weights_kernel<T, true>,
+                                           fill_weights_kernel<T, false>, aligned_16(op.out), op, where);
   });
 }
 

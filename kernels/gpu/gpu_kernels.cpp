@@ -4,6 +4,6 @@
 
 namespace accelbench::kernels {
 
-const KernelSet& gpu_kernels() { return ACCELBENCH_GPU::kOperations; }
+const KernelSet& gpu_kernels() { return ACCELBENCH_GPU::kSet; }
 
 }  // namespace accelbench::kernels

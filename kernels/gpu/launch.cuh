@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "kernels/element.hpp"
+#include "kernels/element_types.hpp"
 #include "kernels/gpu/operations.hpp"
 #include "kernels/gpu/vendor.cuh"
 
@@ -36,16 +36,6 @@ template <typename T, typename... Operands>
 bool rows_aligned_16(int64_t width, Operands... operands) {
   const auto whole = [](int64_t elements) { return elements * sizeof(T) % 16 == 0; };
   return whole(width) && ((aligned_16(operands.data) && whole(operands.stride)) && ...);
-}
-
-/// Calls `body` with a value of the storage type.
-template <typename Body>
-void with_storage(DType dtype, Body body) {
-  if (dtype == DType::f32) {
-    body(float{});
-  } else {
-    body(Bf16{});
-  }
 }
 
 /// Launches `kernel`, which must stride over its work: the grid may be smaller than `blocks`. Returns the

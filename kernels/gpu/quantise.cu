@@ -1,13 +1,13 @@
 // One pass for the largest magnitude and one for both outputs. A block takes a square tile and transposes its
 // bytes through shared memory, so that the stores of either output fill 128-byte lines.
 #include "kernels/fp8.hpp"
-#include "kernels/gpu/fold.cuh"
+#include "kernels/gpu/grid_reduce.cuh"
 
 namespace accelbench::kernels::ACCELBENCH_GPU {
 namespace {
 
-constexpr int kThreads = kFoldThreads;
-// Each block of the second pass folds them all, which saves a launch.
+constexpr int kThreads = kReduceThreads;
+// Each block of the second pass reduces them all, which saves a launch.
 constexpr int64_t kMostPartials = 1024;
 constexpr int kTile = 128;
 // A thread's patch of the tile. Each of its columns makes one word of the transpose.
@@ -29,7 +29,7 @@ struct Rounding {
   /// Also stores the scale. Every thread of the block must call it.
   __device__ __forceinline__ Rounding(const Quantise& op, const float* partials, int count)
       : format(op.format), encoding(encoding_of(op.format)) {
-    const float scale = fp8_scale(fold_partials<LargestMagnitude>(partials, count), encoding.limit);
+    const float scale = fp8_scale(reduce_partials<LargestMagnitude>(partials, count), encoding.limit);
     if (blockIdx.x == 0 && threadIdx.x == 0) *op.scale = scale;
     factor = 1.0F / scale;
   }
@@ -93,29 +93,30 @@ __device__ __forceinline__ void round_patch(const Quantise& op, const Rounding& 
 
 __device__ __forceinline__ void store_transposed(const Quantise& op, const TransposedTile& tile, int64_t top,
                                                  int64_t left) {
-  const Team team(kTile / 16);
-  const int64_t row = top + team.member * 16;
-  for (int c = team.index; c < kTile && left + c < op.columns && row < op.rows; c += team.per_block) {
+  const ThreadGroup group(kTile / 16);
+  const int64_t row = top + group.rank * 16;
+  for (int c = group.index; c < kTile && left + c < op.columns && row < op.rows; c += group.per_block) {
     Codes<16> codes;
-    for (int i = 0; i < 4; ++i) codes.words[i] = tile.words[c][team.member * 4 + i];
+    for (int i = 0; i < 4; ++i) codes.words[i] = tile.words[c][group.rank * 4 + i];
     vector_at<Codes<16>>(static_cast<uint8_t*>(op.transposed) + (left + c) * op.rows + row) = codes;
   }
 }
 
-/// For aligned operands whose sizes are multiples of 16, as those of an fp8 product are.
+/// For aligned operands whose sizes are multiples of 16, as those of an fp8 GEMM are.
 template <typename T>
 __global__ void __launch_bounds__(kThreads)
-    round_tiles(Quantise op, const float* partials, int count, int64_t tiles_across, int64_t tiles) {
+    quantise_tiles_kernel(Quantise op, const float* partials, int count, int64_t tiles_across,
+                          int64_t tiles) {
   const Rounding rounding(op, partials, count);
-  const Team team(kTile / kPatchColumns);
+  const ThreadGroup group(kTile / kPatchColumns);
   auto& transposed = shared_memory<TransposedTile>();
   for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
     const Division place = divide(tile, tiles_across);
     const int64_t top = place.quotient * kTile;
     const int64_t left = place.remainder * kTile;
-    const int column = team.member * kPatchColumns;
-    for (int row = team.index * kPatchRows; row < kTile && top + row < op.rows && left + column < op.columns;
-         row += team.per_block * kPatchRows) {
+    const int column = group.rank * kPatchColumns;
+    for (int row = group.index * kPatchRows; row < kTile && top + row < op.rows && left + column < op.columns;
+         row += group.per_block * kPatchRows) {
       uint32_t by_column[kPatchColumns]{};
       const int64_t start = (top + row) * op.columns + left + column;
       if (rounding.is_in_hardware()) {
@@ -133,7 +134,8 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads) round_elements(Quantise op, const float* partials, int count) {
+__global__ void __launch_bounds__(kThreads)
+    quantise_elements_kernel(Quantise op, const float* partials, int count) {
   const Rounding rounding(op, partials, count);
   const int64_t stride = int64_t{gridDim.x} * kThreads;
   for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < op.rows * op.columns; i += stride) {
@@ -150,19 +152,18 @@ __global__ void __launch_bounds__(kThreads) round_elements(Quantise op, const fl
 
 void quantise(const Quantise& op, Launch where) {
   const int64_t count = op.rows * op.columns;
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
+  with_type(op.dtype, [&]<typename T>() {
     const int partials =
-        launch_fold<LargestMagnitude>("quantise", static_cast<const T*>(op.x), count, kMostPartials, where);
+        launch_reduce<LargestMagnitude>("quantise", static_cast<const T*>(op.x), count, kMostPartials, where);
     if (count > 0 && aligned_16(op.x, op.plain, op.transposed) && op.rows % 16 == 0 && op.columns % 16 == 0) {
       const int64_t tiles_across = ceil_div(op.columns, kTile);
       const int64_t tiles = tiles_across * ceil_div(op.rows, kTile);
-      launch("quantise", round_tiles<T>, tiles, kThreads, where, op, where.scratch, partials, tiles_across,
-             tiles);
+      launch("quantise", quantise_tiles_kernel<T>, tiles, kThreads, where, op, where.scratch, partials,
+             tiles_across, tiles);
     } else {
       // An empty matrix still has a scale.
-      const int64_t blocks = std::clamp<int64_t>(ceil_div(count, kThreads), 1, kFoldPartials);
-      launch("quantise", round_elements<T>, blocks, kThreads, where, op, where.scratch, partials);
+      const int64_t blocks = std::clamp<int64_t>(ceil_div(count, kThreads), 1, kReducePartials);
+      launch("quantise", quantise_elements_kernel<T>, blocks, kThreads, where, op, where.scratch, partials);
     }
   });
 }

@@ -1,5 +1,5 @@
-// A fixed number of blocks walk the rows, a team to a row. Each thread keeps its columns' share of the
-// weight gradient in registers, and each block leaves one partial row of it in scratch memory.
+// A fixed number of blocks walk the rows, a thread group to a row. Each thread keeps its columns' share of
+// the weight gradient in registers, and each block leaves one partial row of it in scratch memory.
 #include "kernels/gpu/column_sums.cuh"
 #include "kernels/gpu/reduce.cuh"
 
@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kThreads = 512;
 
-template <typename T, bool kWide>
-constexpr int kHeldTiles = kWide ? 16 / kPackSize<T> : 2;
+template <typename T, bool kVectorised>
+constexpr int kHeldTiles = kVectorised ? 16 / kPackSize<T> : 2;
 
 template <typename T, int N>
 struct Inputs {
@@ -39,13 +39,12 @@ struct Inputs {
   }
 };
 
-/// Columns beyond the held tiles add straight to `partial`: a team that has any is alone in its block.
-template <typename T, bool kWide, int N, int kHeld>
-__device__ __forceinline__ void backpropagate_row(const RmsNormBackward& op, const Team& team, int64_t row,
-                                                  bool exists, Floats<N> (&weight_grad)[kHeld],
-                                                  float* partial) {
-  const int64_t width = exists ? op.shape.width : 0;
-  const auto slice = [&](int64_t tile) { return Slice<N, kWide>(team, tile, width); };
+/// Columns beyond the held tiles add straight to `partial`: a group that has any is alone in its block.
+template <typename T, bool kVectorised, int N, int kHeld>
+__device__ __forceinline__ void backward_row(const RmsNormBackward& op, const ThreadGroup& group, int64_t row,
+                                             bool exists, Floats<N> (&weight_grad)[kHeld], float* partial) {
+  const int64_t width = exists ? op.shape.dim : 0;
+  const auto slice = [&](int64_t tile) { return Slice<N, kVectorised>(group, tile, width); };
   const RowPlace place(op.shape, exists ? row : 0);
   T* dx = place.in<T>(op.dx);
   const auto load = [&](int64_t tile) {
@@ -65,7 +64,7 @@ __device__ __forceinline__ void backpropagate_row(const RmsNormBackward& op, con
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) dot += held[tile].dot();
   for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) dot += load(tile).dot();
-  const float projection = team_sum(dot, team) * rstd / static_cast<float>(op.shape.width);
+  const float projection = group_sum(dot, group) * rstd / static_cast<float>(op.shape.dim);
 
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) {
@@ -79,56 +78,54 @@ __device__ __forceinline__ void backpropagate_row(const RmsNormBackward& op, con
   }
 }
 
-template <typename T, bool kWide>
+template <typename T, bool kVectorised>
 __global__ void __launch_bounds__(kThreads)
-    backpropagate_rows(RmsNormBackward op, int team_size, float* partials) {
-  constexpr int N = kRowSlice<T, kWide>;
-  constexpr int kHeld = kHeldTiles<T, kWide>;
-  const Team team(team_size);
-  const int64_t width = op.shape.width;
+    rms_norm_backward_kernel(RmsNormBackward op, int group_size, float* partials) {
+  constexpr int N = kRowSlice<T, kVectorised>;
+  constexpr int kHeld = kHeldTiles<T, kVectorised>;
+  const ThreadGroup group(group_size);
+  const int64_t width = op.shape.dim;
   float* partial = partials + blockIdx.x * width;
-  for (int64_t tile = kHeld; tile * team.size * N < width; ++tile) {
-    Slice<N, kWide>(team, tile, width).store(partial, Floats<N>{});
+  for (int64_t tile = kHeld; tile * group.size * N < width; ++tile) {
+    Slice<N, kVectorised>(group, tile, width).store(partial, Floats<N>{});
   }
 
   Floats<N> weight_grad[kHeld]{};
   const int64_t rows = op.shape.tokens * op.shape.heads;
-  const int64_t teams = int64_t{gridDim.x} * team.per_block;
-  // A team with no row left still joins the block's barriers.
-  for (int64_t first = int64_t{blockIdx.x} * team.per_block; first < rows; first += teams) {
-    backpropagate_row<T, kWide>(op, team, first + team.index, first + team.index < rows, weight_grad,
-                                partial);
+  const int64_t groups = int64_t{gridDim.x} * group.per_block;
+  // A group with no row left still joins the block's barriers.
+  for (int64_t first = int64_t{blockIdx.x} * group.per_block; first < rows; first += groups) {
+    backward_row<T, kVectorised>(op, group, first + group.index, first + group.index < rows, weight_grad,
+                                 partial);
   }
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) {
-    sum_over_teams<kThreads, kWide>(weight_grad[tile], team, tile, width,
-                                    [&](int64_t column, float sum) { partial[column] = sum; });
+    sum_over_groups<kThreads, kVectorised>(weight_grad[tile], group, tile, width,
+                                           [&](int64_t column, float sum) { partial[column] = sum; });
   }
 }
 
 /// Returns the number of partial rows.
-template <typename T, bool kWide>
+template <typename T, bool kVectorised>
 int launch_rows(const RmsNormBackward& op, Launch where) {
-  const int team_size =
-      row_team_size(ceil_div(op.shape.width, kRowSlice<T, kWide>), kHeldTiles<T, kWide>, kThreads);
-  const int64_t blocks = ceil_div(op.shape.tokens * op.shape.heads, kThreads / team_size);
-  return launch("rms_norm_backward", backpropagate_rows<T, kWide>, std::min(blocks, kWeightGradPartials),
-                kThreads, where, op, team_size, where.scratch);
+  const int group_size =
+      row_group_size(ceil_div(op.shape.dim, kRowSlice<T, kVectorised>), kHeldTiles<T, kVectorised>, kThreads);
+  const int64_t blocks = ceil_div(op.shape.tokens * op.shape.heads, kThreads / group_size);
+  return launch("rms_norm_backward", rms_norm_backward_kernel<T, kVectorised>,
+                std::min(blocks, kWeightGradPartials), kThreads, where, op, group_size, where.scratch);
 }
 
 }  // namespace
 
 void rms_norm_backward(const RmsNormBackward& op, Launch where) {
   int partials = 0;
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    const bool wide = aligned_16(op.weight) && rows_aligned_16<T>(op.shape.width, op.dy, op.x, op.dx);
-    partials = (wide ? launch_rows<T, true> : launch_rows<T, false>)(op, where);
+  with_type(op.dtype, [&]<typename T>() {
+    const bool vectorised = aligned_16(op.weight) && rows_aligned_16<T>(op.shape.dim, op.dy, op.x, op.dx);
+    partials = (vectorised ? launch_rows<T, true> : launch_rows<T, false>)(op, where);
   });
-  with_storage(op.grad_dtype, [&](auto storage) {
-    using Grad = decltype(storage);
-    launch("rms_norm_backward", add_column_sums<Grad>, ceil_div(op.shape.width, kSumColumns), kSumThreads,
-           where, where.scratch, partials, op.shape.width, static_cast<Grad*>(op.weight_grad));
+  with_type(op.grad_dtype, [&]<typename Grad>() {
+    launch("rms_norm_backward", column_sums_kernel<Grad>, ceil_div(op.shape.dim, kSumColumns), kSumThreads,
+           where, where.scratch, partials, op.shape.dim, static_cast<Grad*>(op.weight_grad));
   });
 }
 

@@ -1,5 +1,5 @@
-// A team takes a row and keeps it in registers between the sum of squares and the scaling. Only columns
-// beyond the largest team's reach are read twice.
+// A thread group takes a row and keeps it in registers between the sum of squares and the scaling. Only
+// columns beyond the largest group's reach are read twice.
 #include <cmath>
 
 #include "kernels/gpu/reduce.cuh"
@@ -10,8 +10,8 @@ namespace {
 constexpr int kUsualThreads = 256;
 constexpr int kMostThreads = 512;
 
-template <bool kWide>
-constexpr int kHeldTiles = kWide ? 4 : 2;
+template <bool kVectorised>
+constexpr int kHeldTiles = kVectorised ? 4 : 2;
 
 template <typename T, int N>
 __device__ __forceinline__ Pack<T, N> add(const Pack<T, N>& a, const Pack<T, N>& b) {
@@ -34,27 +34,27 @@ __device__ __forceinline__ Floats<N> scaled(const Pack<T, N>& s, float rstd, con
   return y;
 }
 
-template <typename T, bool kWide>
-__device__ __forceinline__ void normalise_row(const RmsNormForward& op, const Team& team, int64_t row,
-                                              bool exists) {
-  constexpr int N = kRowSlice<T, kWide>;
-  constexpr int kHeld = kHeldTiles<kWide>;
-  const int64_t width = exists ? op.shape.width : 0;
-  const auto slice = [&](int64_t tile) { return Slice<N, kWide>(team, tile, width); };
-  const bool has_branch = op.branch.data != nullptr;
+template <typename T, bool kVectorised>
+__device__ __forceinline__ void forward_row(const RmsNormForward& op, const ThreadGroup& group, int64_t row,
+                                            bool exists) {
+  constexpr int N = kRowSlice<T, kVectorised>;
+  constexpr int kHeld = kHeldTiles<kVectorised>;
+  const int64_t width = exists ? op.shape.dim : 0;
+  const auto slice = [&](int64_t tile) { return Slice<N, kVectorised>(group, tile, width); };
+  const bool adds_residual = op.sublayer_output.data != nullptr;
   const RowPlace place(op.shape, exists ? row : 0);
   const T* x = place.in<T>(op.x);
-  const T* branch = has_branch ? place.in<T>(op.branch) : nullptr;
-  T* sum = has_branch ? place.in<T>(op.sum) : nullptr;
+  const T* sublayer_output = adds_residual ? place.in<T>(op.sublayer_output) : nullptr;
+  T* sum = adds_residual ? place.in<T>(op.sum) : nullptr;
 
   // All loads come before the first store, which the compiler would not let them pass.
   Pack<T, N> held[kHeld];
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) held[tile] = slice(tile).load(x);
-  if (has_branch) {
+  if (adds_residual) {
     Pack<T, N> addends[kHeld];
 #pragma unroll
-    for (int tile = 0; tile < kHeld; ++tile) addends[tile] = slice(tile).load(branch);
+    for (int tile = 0; tile < kHeld; ++tile) addends[tile] = slice(tile).load(sublayer_output);
 #pragma unroll
     for (int tile = 0; tile < kHeld; ++tile) {
       held[tile] = add(held[tile], addends[tile]);
@@ -66,15 +66,15 @@ __device__ __forceinline__ void normalise_row(const RmsNormForward& op, const Te
   for (int tile = 0; tile < kHeld; ++tile) squares += sum_of_squares(held[tile]);
   for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) {
     Pack<T, N> s = slice(tile).load(x);
-    if (has_branch) {
-      s = add(s, slice(tile).load(branch));
+    if (adds_residual) {
+      s = add(s, slice(tile).load(sublayer_output));
       slice(tile).store(sum, s);
     }
     squares += sum_of_squares(s);
   }
 
-  const float rstd = 1.0F / sqrtf(team_sum(squares, team) / static_cast<float>(op.shape.width) + op.epsilon);
-  if (exists && team.member == 0) op.rstd[row] = rstd;
+  const float rstd = 1.0F / sqrtf(group_sum(squares, group) / static_cast<float>(op.shape.dim) + op.epsilon);
+  if (exists && group.rank == 0) op.rstd[row] = rstd;
 
   const auto* weight = static_cast<const T*>(op.weight);
   T* y = place.in<T>(op.y);
@@ -84,38 +84,38 @@ __device__ __forceinline__ void normalise_row(const RmsNormForward& op, const Te
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) slice(tile).store(y, scaled(held[tile], rstd, weights[tile]));
   for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) {
-    slice(tile).store(y, scaled(slice(tile).load(has_branch ? sum : x), rstd, slice(tile).load(weight)));
+    slice(tile).store(y, scaled(slice(tile).load(adds_residual ? sum : x), rstd, slice(tile).load(weight)));
   }
 }
 
-template <typename T, bool kWide>
-__global__ void __launch_bounds__(kMostThreads) normalise_rows(RmsNormForward op, int team_size) {
-  const Team team(team_size);
+template <typename T, bool kVectorised>
+__global__ void __launch_bounds__(kMostThreads) rms_norm_forward_kernel(RmsNormForward op, int group_size) {
+  const ThreadGroup group(group_size);
   const int64_t rows = op.shape.tokens * op.shape.heads;
-  const int64_t teams = int64_t{gridDim.x} * team.per_block;
-  // A team with no row left still joins the block's barriers.
-  for (int64_t first = int64_t{blockIdx.x} * team.per_block; first < rows; first += teams) {
-    normalise_row<T, kWide>(op, team, first + team.index, first + team.index < rows);
+  const int64_t groups = int64_t{gridDim.x} * group.per_block;
+  // A group with no row left still joins the block's barriers.
+  for (int64_t first = int64_t{blockIdx.x} * group.per_block; first < rows; first += groups) {
+    forward_row<T, kVectorised>(op, group, first + group.index, first + group.index < rows);
   }
 }
 
-template <typename T, bool kWide>
+template <typename T, bool kVectorised>
 void launch_rows(const RmsNormForward& op, Launch where) {
-  const int team_size =
-      row_team_size(ceil_div(op.shape.width, kRowSlice<T, kWide>), kHeldTiles<kWide>, kMostThreads);
-  const int threads = std::max(team_size, kUsualThreads);
-  const int64_t blocks = ceil_div(op.shape.tokens * op.shape.heads, threads / team_size);
-  launch("rms_norm_forward", normalise_rows<T, kWide>, blocks, threads, where, op, team_size);
+  const int group_size = row_group_size(ceil_div(op.shape.dim, kRowSlice<T, kVectorised>),
+                                        kHeldTiles<kVectorised>, kMostThreads);
+  const int threads = std::max(group_size, kUsualThreads);
+  const int64_t blocks = ceil_div(op.shape.tokens * op.shape.heads, threads / group_size);
+  launch("rms_norm_forward", rms_norm_forward_kernel<T, kVectorised>, blocks, threads, where, op, group_size);
 }
 
 }  // namespace
 
 void rms_norm_forward(const RmsNormForward& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    const bool wide = aligned_16(op.weight) && rows_aligned_16<T>(op.shape.width, op.x, op.y) &&
-                      (op.branch.data == nullptr || rows_aligned_16<T>(op.shape.width, op.branch, op.sum));
-    (wide ? launch_rows<T, true> : launch_rows<T, false>)(op, where);
+  with_type(op.dtype, [&]<typename T>() {
+    const bool vectorised =
+        aligned_16(op.weight) && rows_aligned_16<T>(op.shape.dim, op.x, op.y) &&
+        (op.sublayer_output.data == nullptr || rows_aligned_16<T>(op.shape.dim, op.sublayer_output, op.sum));
+    (vectorised ? launch_rows<T, true> : launch_rows<T, false>)(op, where);
   });
 }
 

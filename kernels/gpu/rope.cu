@@ -4,9 +4,9 @@
 namespace accelbench::kernels::ACCELBENCH_GPU {
 namespace {
 
-template <typename T, bool kWide, int N = kPackSize<T>>
-__global__ void __launch_bounds__(kTileThreads) rotate_pairs(Rope op, Tiling<N> half_rows) {
-  half_rows.template for_each_slice<kWide>([&](int64_t row, const Slice<N, kWide>& slice) {
+template <typename T, bool kVectorised, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads) rope_kernel(Rope op, Tiling<N> half_rows) {
+  half_rows.template for_each_slice<kVectorised>([&](int64_t row, const Slice<N, kVectorised>& slice) {
     const RowPlace place(op.shape, row);
     const int64_t half = half_rows.width;
     const int64_t angles = divide(place.token, op.seq_len).remainder * half;
@@ -31,12 +31,11 @@ __global__ void __launch_bounds__(kTileThreads) rotate_pairs(Rope op, Tiling<N> 
 }  // namespace
 
 void rope(const Rope& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    const Tiling<kPackSize<T>> half_rows(op.shape.tokens * op.shape.heads, op.shape.width / 2);
-    const bool wide = aligned_16(op.cos, op.sin) && rows_aligned_16<T>(half_rows.width, op.x, op.y);
-    launch("rope", wide ? rotate_pairs<T, true> : rotate_pairs<T, false>, half_rows.blocks(), kTileThreads,
-           where, op, half_rows);
+  with_type(op.dtype, [&]<typename T>() {
+    const Tiling<kPackSize<T>> half_rows(op.shape.tokens * op.shape.heads, op.shape.dim / 2);
+    const bool vectorised = aligned_16(op.cos, op.sin) && rows_aligned_16<T>(half_rows.width, op.x, op.y);
+    launch("rope", vectorised ? rope_kernel<T, true> : rope_kernel<T, false>, half_rows.blocks(),
+           kTileThreads, where, op, half_rows);
   });
 }
 

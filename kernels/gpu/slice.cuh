@@ -1,4 +1,4 @@
-// How threads divide a row. A team of adjacent threads covers a tile of size * N columns, and each member
+// How threads divide a row. A group of adjacent threads covers a tile of size * N columns, and each thread
 // takes a slice of N columns of it.
 #pragma once
 
@@ -9,28 +9,29 @@
 
 namespace accelbench::kernels::ACCELBENCH_GPU {
 
-/// This thread's place in a block that is cut into teams of `size`, a power of two.
-struct Team {
+/// This thread's place in a block that is cut into groups of `size`, a power of two.
+struct ThreadGroup {
   int size;
-  int member;
-  int index;
+  int rank;   ///< of this thread in its group
+  int index;  ///< of its group in the block
   int per_block;
 
-  __device__ __forceinline__ explicit Team(int team_size)
-      : size(team_size),
-        member(static_cast<int>(threadIdx.x % team_size)),
-        index(static_cast<int>(threadIdx.x / team_size)),
-        per_block(static_cast<int>(blockDim.x / team_size)) {}
+  __device__ __forceinline__ explicit ThreadGroup(int group_size)
+      : size(group_size),
+        rank(static_cast<int>(threadIdx.x % group_size)),
+        index(static_cast<int>(threadIdx.x / group_size)),
+        per_block(static_cast<int>(blockDim.x / group_size)) {}
 };
 
-/// A wide slice is N adjacent columns, moved as one vector; it needs aligned rows of whole packs. A narrow
-/// slice interleaves with its team's, so that single elements still coalesce; it takes any row.
+/// A vectorised slice is N adjacent columns, moved as one vector; it needs aligned rows of whole packs. A
+/// scalar slice interleaves with its group's, so that single elements still coalesce; it takes any row.
 /// Columns past the row's end load as zero and are not stored.
-template <int N, bool kWide>
+template <int N, bool kVectorised>
 class Slice {
  public:
-  __device__ __forceinline__ Slice(const Team& team, int64_t tile, int64_t width)
-      : first_(tile * team.size * N + team.member * (kWide ? N : 1)), step_(kWide ? 1 : team.size) {
+  __device__ __forceinline__ Slice(const ThreadGroup& group, int64_t tile, int64_t width)
+      : first_(tile * group.size * N + group.rank * (kVectorised ? N : 1)),
+        step_(kVectorised ? 1 : group.size) {
     const int64_t left = width - first_;
     room_ = left <= 0 ? 0 : static_cast<int>(left < N * step_ ? left : N * step_);
   }
@@ -40,7 +41,7 @@ class Slice {
 
   template <typename T>
   __device__ __forceinline__ Pack<T, N> load(const T* row) const {
-    if constexpr (kWide) {
+    if constexpr (kVectorised) {
       Pack<T, N> pack{};
       if (!empty()) pack = vector_at<const Pack<T, N>>(row + first_);
       return pack;
@@ -59,7 +60,7 @@ class Slice {
 
   template <typename T>
   __device__ __forceinline__ void store(T* row, const Pack<T, N>& pack) const {
-    if constexpr (kWide) {
+    if constexpr (kVectorised) {
       if (!empty()) vector_at<Pack<T, N>>(row + first_) = pack;
     } else {
       for (int i = 0; i < N; ++i) {
@@ -102,7 +103,7 @@ struct RowPlace {
   __device__ __forceinline__ RowPlace(const RowShape& shape, int64_t row) {
     const Division division = divide(row, shape.heads);
     token = division.quotient;
-    offset_in_token = division.remainder * shape.width;
+    offset_in_token = division.remainder * shape.dim;
   }
 
   template <typename T>

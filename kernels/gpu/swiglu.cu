@@ -8,26 +8,26 @@ namespace {
 
 __device__ __forceinline__ float sigmoid(float x) { return 1.0F / (1.0F + expf(-x)); }
 
-template <typename T, bool kWide, int N = kPackSize<T>>
-__global__ void __launch_bounds__(kTileThreads) apply_gate(SwigluForward op, Tiling<N> tiling) {
-  tiling.template for_each_slice<kWide>([&](int64_t token, const Slice<N, kWide>& slice) {
-    const T* row = static_cast<const T*>(op.gate_up) + token * 2 * op.width;
+template <typename T, bool kVectorised, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads) swiglu_forward_kernel(SwigluForward op, Tiling<N> tiling) {
+  tiling.template for_each_slice<kVectorised>([&](int64_t token, const Slice<N, kVectorised>& slice) {
+    const T* row = static_cast<const T*>(op.gate_up) + token * 2 * op.intermediate_size;
     const auto gate = slice.load(row);
-    const auto up = slice.load(row + op.width);
+    const auto up = slice.load(row + op.intermediate_size);
     Floats<N> y;
 #pragma unroll
     for (int i = 0; i < N; ++i) y[i] = gate[i] * sigmoid(gate[i]) * up[i];
-    slice.store(static_cast<T*>(op.y) + token * op.width, y);
+    slice.store(static_cast<T*>(op.y) + token * op.intermediate_size, y);
   });
 }
 
-template <typename T, bool kWide, int N = kPackSize<T>>
-__global__ void __launch_bounds__(kTileThreads) backpropagate_gate(SwigluBackward op, Tiling<N> tiling) {
-  tiling.template for_each_slice<kWide>([&](int64_t token, const Slice<N, kWide>& slice) {
-    T* row = static_cast<T*>(op.gate_up) + token * 2 * op.width;
+template <typename T, bool kVectorised, int N = kPackSize<T>>
+__global__ void __launch_bounds__(kTileThreads) swiglu_backward_kernel(SwigluBackward op, Tiling<N> tiling) {
+  tiling.template for_each_slice<kVectorised>([&](int64_t token, const Slice<N, kVectorised>& slice) {
+    T* row = static_cast<T*>(op.gate_up) + token * 2 * op.intermediate_size;
     const auto gate = slice.load(row);
-    const auto up = slice.load(row + op.width);
-    const auto dy = slice.load(static_cast<const T*>(op.dy) + token * op.width);
+    const auto up = slice.load(row + op.intermediate_size);
+    const auto dy = slice.load(static_cast<const T*>(op.dy) + token * op.intermediate_size);
     Floats<N> d_gate;
     Floats<N> d_up;
 #pragma unroll
@@ -37,28 +37,26 @@ __global__ void __launch_bounds__(kTileThreads) backpropagate_gate(SwigluBackwar
       d_up[i] = dy[i] * gate[i] * open;
     }
     slice.store(row, d_gate);
-    slice.store(row + op.width, d_up);
+    slice.store(row + op.intermediate_size, d_up);
   });
 }
 
 }  // namespace
 
 void swiglu_forward(const SwigluForward& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    const Tiling<kPackSize<T>> tiling(op.tokens, op.width);
-    const bool wide = aligned_16(op.gate_up, op.y) && op.width % kPackSize<T> == 0;
-    launch("swiglu_forward", wide ? apply_gate<T, true> : apply_gate<T, false>, tiling.blocks(), kTileThreads,
-           where, op, tiling);
+  with_type(op.dtype, [&]<typename T>() {
+    const Tiling<kPackSize<T>> tiling(op.tokens, op.intermediate_size);
+    const bool vectorised = aligned_16(op.gate_up, op.y) && op.intermediate_size % kPackSize<T> == 0;
+    launch("swiglu_forward", vectorised ? swiglu_forward_kernel<T, true> : swiglu_forward_kernel<T, false>,
+           tiling.blocks(), kTileThreads, where, op, tiling);
   });
 }
 
 void swiglu_backward(const SwigluBackward& op, Launch where) {
-  with_storage(op.dtype, [&](auto storage) {
-    using T = decltype(storage);
-    const Tiling<kPackSize<T>> tiling(op.tokens, op.width);
-    const bool wide = aligned_16(op.gate_up, op.dy) && op.width % kPackSize<T> == 0;
-    launch("swiglu_backward", wide ? backpropagate_gate<T, true> : backpropagate_gate<T, false>,
+  with_type(op.dtype, [&]<typename T>() {
+    const Tiling<kPackSize<T>> tiling(op.tokens, op.intermediate_size);
+    const bool vectorised = aligned_16(op.gate_up, op.dy) && op.intermediate_size % kPackSize<T> == 0;
+    launch("swiglu_backward", vectorised ? swiglu_backward_kernel<T, true> : swiglu_backward_kernel<T, false>,
            tiling.blocks(), kTileThreads, where, op, tiling);
   });
 }

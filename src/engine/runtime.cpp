@@ -88,7 +88,7 @@ const kernels::CpuKernelSet* choose_cpu_kernels() {
 }
 
 GemmMode cpu_gemm_mode(const kernels::CpuKernelSet& set, Kernels wanted, Precision precision) {
-  if (wanted == Kernels::fused && set.prefers_own_products) return GemmMode::own;
+  if (wanted == Kernels::fused && set.prefers_own_gemm) return GemmMode::own;
   return uses_onednn(precision) && set.has_bf16_instructions ? GemmMode::added : GemmMode::widened;
 }
 

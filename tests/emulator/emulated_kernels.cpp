@@ -12,28 +12,20 @@ namespace {
 
 std::mutex machine_mutex;
 
-template <int kWaveWidth, auto kOperation, typename Op>
+template <int kWaveWidth, auto kKernel, typename Op>
 void at_width(const Op& op, Launch where) {
   const std::scoped_lock lock(machine_mutex);
   emulated::machine.wave_width = kWaveWidth;
-  kOperation(op, where);
+  kKernel(op, where);
 }
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define ACCELBENCH_AT_WAVE_WIDTH(name, Op) .name = at_width<kWaveWidth, emulated::name>,
 
 template <int kWaveWidth>
 constexpr KernelSet make_set(const char* name) {
-  return {.name = name,
-          .scratch_floats = emulated::scratch_floats,
-          .rms_norm_forward = at_width<kWaveWidth, emulated::rms_norm_forward>,
-          .rms_norm_backward = at_width<kWaveWidth, emulated::rms_norm_backward>,
-          .rope = at_width<kWaveWidth, emulated::rope>,
-          .swiglu_forward = at_width<kWaveWidth, emulated::swiglu_forward>,
-          .swiglu_backward = at_width<kWaveWidth, emulated::swiglu_backward>,
-          .cross_entropy = at_width<kWaveWidth, emulated::cross_entropy>,
-          .embedding_backward = at_width<kWaveWidth, emulated::embedding_backward>,
-          .sum_squares = at_width<kWaveWidth, emulated::sum_squares>,
-          .adamw = at_width<kWaveWidth, emulated::adamw>,
-          .fill_weights = at_width<kWaveWidth, emulated::fill_weights>,
-          .quantise = at_width<kWaveWidth, emulated::quantise>};
+  return {
+      .name = name, .scratch_floats = emulated::scratch_floats, ACCELBENCH_KERNELS(ACCELBENCH_AT_WAVE_WIDTH)};
 }
 
 }  // namespace

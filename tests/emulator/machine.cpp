@@ -28,7 +28,7 @@ float received[kMaxThreads];
 
 void stop(Stop reason) {
   last_stop = reason;
-  Fibre::pause();
+  fibres[machine.thread.x].pause();
 }
 
 void run_kernels_forever() {
@@ -83,7 +83,7 @@ const char* run_grid(unsigned blocks, unsigned threads, const std::function<void
   if (blocks == 0 || threads == 0 || threads > kMaxThreads || threads % machine.wave_width != 0) {
     return "the grid is empty, or its blocks are too large or not of whole waves";
   }
-  while (fibres.size() < threads) fibres.emplace_back(run_kernels_forever);
+  while (fibres.size() < threads) fibres.emplace_back(run_kernels_forever, fibres.size());
   current_kernel = &kernel;
   machine.grid_size.x = blocks;
   machine.block_size.x = threads;
@@ -104,7 +104,7 @@ float shuffle_xor(float value, int lanes) {
 
 void fault(const char* rule) {
   broken_rule = rule;
-  Fibre::pause();
+  fibres[machine.thread.x].pause();
 }
 
 }  // namespace accelbench::kernels::emulated

@@ -20,13 +20,26 @@ inline void fence_memory(void* memory, size_t bytes, bool closed) {
   if (mark != nullptr) mark(memory, bytes);
 }
 
-inline void start_stack_switch(void** state, const void* stack, size_t bytes) {
-  if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(state, stack, bytes);
+struct Stack {
+  const void* bottom = nullptr;
+  size_t bytes = 0;
+
+  void* end() const { return static_cast<char*>(const_cast<void*>(bottom)) + bytes; }
+};
+
+/// Returns the state that finish_stack_switch() takes, once this stack runs again.
+inline void* start_stack_switch(Stack to) {
+  void* state = nullptr;
+  if (__sanitizer_start_switch_fiber != nullptr) __sanitizer_start_switch_fiber(&state, to.bottom, to.bytes);
+  return state;
 }
 
-inline void finish_stack_switch(void* state, const void** old_stack, size_t* old_bytes) {
+/// Returns the stack that ran before.
+inline Stack finish_stack_switch(void* state) {
+  Stack from;
   if (__sanitizer_finish_switch_fiber != nullptr)
-    __sanitizer_finish_switch_fiber(state, old_stack, old_bytes);
+    __sanitizer_finish_switch_fiber(state, &from.bottom, &from.bytes);
+  return from;
 }
 
 }  // namespace accelbench::kernels::emulated

@@ -21,7 +21,8 @@ def test_nothing_is_computed_twice_or_copied(gpu):
     trace = run.trace
     assert run.result["execution"]["selective_recompute"] == 0
     assert trace.count("launch ") <= 480 and trace.count("copy ") <= 2
-    assert trace.count("apply_gate") == PASSES and trace.count("normalise_rows") == 2 * PASSES + MICRO_BATCHES
+    assert trace.count("swiglu_forward_kernel") == PASSES
+    assert trace.count("rms_norm_forward_kernel") == 2 * PASSES + MICRO_BATCHES
     # Of each weight's fp32 gradient, the first GEMM overwrites it and the others add to it.
     assert trace.count("blas bytes 2 4", "overwrites") == BLOCK_GEMMS + 1
     assert trace.count("blas bytes 2 4", "adds") == (BLOCK_GEMMS + 1) * (MICRO_BATCHES - 1)
@@ -44,8 +45,8 @@ def test_fp8_quantises_each_tensor_once(gpu):
     trace, uses = run.trace, BLOCK_GEMMS * MICRO_BATCHES
     assert trace.count("launch ") <= 1160
     # Weights come from their fp32 masters, once an update. Each GEMM has an input and a gradient.
-    assert trace.count("round_tilesIf") == BLOCK_GEMMS
-    assert trace.count("round_tiles") == BLOCK_GEMMS + 2 * uses
+    assert trace.count("quantise_tiles_kernelIf") == BLOCK_GEMMS
+    assert trace.count("quantise_tiles_kernel") == BLOCK_GEMMS + 2 * uses
     assert trace.count("blas bytes 1", "fast") == uses and trace.count("blas bytes 1", "precise") == 2 * uses
     is_accumulated = run.result["execution"]["library_settings"]["fp8_products"] == "accumulated"
     assert trace.count("blas bytes 1 4") == (uses if is_accumulated else BLOCK_GEMMS)
@@ -54,7 +55,7 @@ def test_fp8_quantises_each_tensor_once(gpu):
 
 def test_frozen_weights_are_never_quantised_again(gpu):
     trace = gpu.train("--precision", "fp8", "--lora-rank", 16).trace
-    assert trace.count("round_tiles") == 2 * BLOCK_GEMMS * MICRO_BATCHES
+    assert trace.count("quantise_tiles_kernel") == 2 * BLOCK_GEMMS * MICRO_BATCHES
 
 
 def test_a_graph_is_one_replay(gpu):

@@ -42,12 +42,12 @@ def test_doctor_keeps_its_other_verdicts(gpu):
 
     run = gpu("doctor", env=NO_PLAN)
     assert failed(run) == ["attention (cudnn)"] and "15 of 16 fused kernels" in run.stdout
-    run = gpu("doctor", env={"NULL_CUDA_FAIL": "update_weights"}, exits=1)
+    run = gpu("doctor", env={"NULL_CUDA_FAIL": "adamw_kernel"}, exits=1)
     assert failed(run) == ["adamw"] and "--kernels reference" in run.stdout
 
 
 def test_a_kernel_of_ours_that_cannot_launch(gpu):
-    reason = gpu("throughput", env={"NULL_CUDA_FAIL": "score_rows"}, exits=3).result["status_reason"]
+    reason = gpu("throughput", env={"NULL_CUDA_FAIL": "cross_entropy_kernel"}, exits=3).result["status_reason"]
     assert "cross_entropy" in reason and "--kernels reference" in reason
 
 

@@ -73,7 +73,7 @@ def test_a_real_checkpoint_on_real_tokens(gpu):
     checkpoint = download_checkpoint()
     tokens = write_tokens(checkpoint, gpu.cli.folder)
     run = gpu.train("--model", checkpoint, "--data", tokens, "--seq-len", 512, "--batch-size", 2)
-    assert run.result["execution"]["kernel_set"] == "cuda" and run.trace.count("apply_gate") == 30
+    assert run.result["execution"]["kernel_set"] == "cuda" and run.trace.count("swiglu_forward_kernel") == 30
     uploaded = sum(int(line.split()[1]) for line in run.trace.lines if line.startswith("pageable-upload"))
     assert uploaded >= 4 * run.result["workload"]["model"]["parameters"] > 500e6
 

@@ -9,8 +9,6 @@
 
 namespace accelbench::kernels::testing {
 
-struct Case;
-
 struct Backend {
   std::string name;
   const KernelSet* kernels;  ///< null if this machine cannot run them
@@ -25,7 +23,6 @@ struct Backend {
   /// Precedes each of a case's two runs, and may change whatever must not change the result.
   void (*prepare)(bool rerun) = [](bool) {};
   void* (*stream)() = []() -> void* { return nullptr; };
-  std::vector<Case> (*own_cases)() = nullptr;
 };
 
 Backend host_backend(const std::string& name, const KernelSet* kernels);

@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "kernels/cpu/cpu_kernels.hpp"
-#include "tests/kernels/cases.hpp"
+#include "tests/kernels/backend.hpp"
 
 namespace accelbench::kernels::simulated_amx {
 extern const CpuKernelSet kSet;
@@ -28,10 +28,7 @@ std::vector<Backend> list_instruction_sets() {
   list.push_back(host_backend("simulated_amx",
                               find_runnable("avx512_bf16") != nullptr ? &simulated_amx::kSet : nullptr));
 #endif
-  for (Backend& backend : list) {
-    backend.prepare = [](bool rerun) { set_cpu_threads(rerun ? 3 : 1); };
-    backend.own_cases = cpu_only_cases;
-  }
+  for (Backend& backend : list) backend.prepare = [](bool rerun) { set_cpu_threads(rerun ? 3 : 1); };
   return list;
 }
 

@@ -1,8 +1,8 @@
-// What the kernel cases rest on: that a trial catches each kind of fault, and element.hpp.
+// What the kernel cases rest on: that a test case catches each kind of fault, and element.hpp.
 #include <gtest/gtest.h>
 
 #include "kernels/element.hpp"
-#include "tests/kernels/trial.hpp"
+#include "tests/kernels/test_case.hpp"
 
 namespace accelbench::kernels::testing {
 namespace {
@@ -12,16 +12,16 @@ constexpr int64_t kCount = 256;
 /// The complaint about a bf16 kernel for y = x / 3, which ends with `fault`.
 std::string complaint_about(const std::function<void(Bf16* x, Bf16* y)>& fault) {
   const Backend backend = host_backend("faulty", nullptr);
-  Trial trial(backend, {DType::bf16});
-  const Operand& x = trial.input("x", trial.dense(1, kCount), trial.uniform(1, 2));
-  Operand& y = trial.output("y", trial.dense(1, kCount));
+  TestCase test(backend, {DType::bf16});
+  const Operand& x = test.input("x", test.dense(1, kCount), test.uniform(1, 2));
+  Operand& y = test.output("y", test.dense(1, kCount));
   try {
-    trial.run([&](Launch) {
+    test.run([&](Launch) {
       for (int64_t i = 0; i < kCount; ++i) assign(y.data<Bf16>()[i], to_float(x.data<Bf16>()[i]) / 3);
       fault(x.data<Bf16>(), y.data<Bf16>());
     });
     for (int64_t i = 0; i < kCount; ++i) y.expect(i, x[i] / 3);
-    trial.expect_nothing_else_changed();
+    test.expect_nothing_else_changed();
   } catch (const Mismatch& mismatch) {
     return mismatch.what();
   }

@@ -124,7 +124,7 @@ void Operand::ignore_all() {
   }
 }
 
-void Operand::judge(int64_t index, Estimate expected) {
+void Operand::judge(int64_t index, Bounded expected) {
   const double actual = result(index);
   const auto is_poison = [&] {
     const std::byte* element = &after_[position(index)];
@@ -143,7 +143,7 @@ void Operand::judge(int64_t index, Estimate expected) {
   throw Mismatch(message.str());
 }
 
-void Operand::expect(int64_t index, Estimate expected) {
+void Operand::expect(int64_t index, Bounded expected) {
   const DType dtype = placement_.element_bytes == sizeof(Bf16) ? DType::bf16 : DType::f32;
   judge(index, stored_as(dtype, {expected.value, expected.error + kNegligible}));
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tests/kernels/backend.hpp"
-#include "tests/kernels/estimate.hpp"
+#include "tests/kernels/error_bound.hpp"
 
 namespace accelbench::kernels::testing {
 
@@ -45,7 +45,7 @@ class Operand {
 
   void set(int64_t index, double value);
   /// The value before the run.
-  Estimate operator[](int64_t index) const { return read(before_, index); }
+  Bounded operator[](int64_t index) const { return read(before_, index); }
   double result(int64_t index) const { return read(after_, index); }
 
   void upload();
@@ -53,7 +53,7 @@ class Operand {
   void download();
 
   /// These throw a Mismatch. A NaN passes only where one is expected, and poison never does.
-  void expect(int64_t index, Estimate expected);
+  void expect(int64_t index, Bounded expected);
   void expect_exactly(int64_t index, double expected);
   void expect_nothing_else_changed() const;
   /// These leave elements unjudged.
@@ -65,7 +65,7 @@ class Operand {
 
   int64_t position(int64_t index) const;
   double read(const Image& image, int64_t index) const;
-  void judge(int64_t index, Estimate expected);
+  void judge(int64_t index, Bounded expected);
   void fence_margins(bool closed) const;
   template <typename Copy>
   void for_each_piece(const Copy& copy) const;

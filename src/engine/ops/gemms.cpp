@@ -49,8 +49,8 @@ Tensor Gemms::widen(Buffer buffer, const Tensor& operand) {
 
 void Gemms::multiply(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias, bool adds) {
   if (mode_ == GemmMode::own) {
-    return cpu_kernels_->matrix_product({dtype_of(a), dtype_of(out), a.size(0), b.size(1), a.size(1),
-                                         view_of(a), view_of(b), dense(bias), rows_of(out), adds});
+    return cpu_kernels_->gemm({dtype_of(a), dtype_of(out), a.size(0), b.size(1), a.size(1), view_of(a),
+                               view_of(b), dense(bias), rows_of(out), adds});
   }
   Tensor result = widens(out) ? buffer_like(kResult, out, at::kFloat) : out;
   if (adds) {

@@ -33,7 +33,7 @@ inline kernels::Rows rows_of(const Tensor& tensor) {
   if (!tensor.defined()) return {nullptr, 0};
   const kernels::RowShape shape = row_shape(tensor);
   TORCH_CHECK(
-      (shape.width == 1 || tensor.stride(-1) == 1) && (shape.heads == 1 || tensor.stride(1) == shape.width),
+      (shape.dim == 1 || tensor.stride(-1) == 1) && (shape.heads == 1 || tensor.stride(1) == shape.dim),
       "a kernel got rows with gaps");
   return {tensor.data_ptr(), tensor.stride(0)};
 }

@@ -10,14 +10,14 @@
 
 namespace accelbench::kernels::testing {
 
-/// What a trial does to the operands that it picks. Those with a stride always get a gap between rows.
-enum class Twist { none, misaligned, odd_stride, ragged, huge_stride, nan };
+/// What a test case does to the operands that it picks. Those with a stride always get a gap between rows.
+enum class Perturbation { none, misaligned, odd_stride, ragged, huge_stride, nan };
 
 struct Variant {
   static constexpr int kEveryOperand = -1;
 
   DType dtype;
-  Twist twist = Twist::none;
+  Perturbation perturbation = Perturbation::none;
   int operand = kEveryOperand;  ///< counted in the order of making
 };
 
@@ -31,21 +31,21 @@ struct Matrix {
 
 using Values = std::function<double(int64_t index)>;
 
-class Trial {
+class TestCase {
  public:
-  Trial(const Backend& backend, const Variant& variant) : backend_(backend), variant_(variant) {}
+  TestCase(const Backend& backend, const Variant& variant) : backend_(backend), variant_(variant) {}
 
   const KernelSet& kernels() const { return *backend_.kernels; }
   DType dtype() const { return variant_.dtype; }
-  bool has_nan() const { return variant_.twist == Twist::nan; }
+  bool has_nan() const { return variant_.perturbation == Perturbation::nan; }
   int operand_count() const { return static_cast<int>(operands_.size()); }
 
   Matrix dense(int64_t rows, int64_t width) const { return {dtype(), rows, width}; }
   Matrix strided(const RowShape& shape) const {
-    return {dtype(), shape.tokens, shape.heads * shape.width, true};
+    return {dtype(), shape.tokens, shape.heads * shape.dim, true};
   }
 
-  /// A new stream each time, the same in every trial.
+  /// A new random sequence each time, the same in every test case.
   Values uniform(double low, double high);
 
   Operand& input(const char* name, const Matrix& matrix, const Values& values);
@@ -60,28 +60,21 @@ class Trial {
   void run(const std::function<void(Launch)>& launch, int64_t scratch_width = 0);
   void expect_nothing_else_changed() const;
 
-  /// Makes run() hand over to `driver`: `reset` puts the operands back, and `launch` runs the kernel to its
-  /// end.
-  using Driver = std::function<void(const std::function<void()>& reset, const std::function<void()>& launch)>;
-  void divert(Driver driver) { driver_ = std::move(driver); }
-  int64_t operand_bytes() const { return operand_bytes_; }
-
  private:
-  bool twists_next(Twist twist) const;
+  bool perturbs_next(Perturbation perturbation) const;
   Operand& add(const char* name, int64_t element_bytes, const Matrix& matrix);
 
   const Backend& backend_;
   Variant variant_;
-  Driver driver_;
-  int64_t operand_bytes_ = 0;
-  uint64_t streams_ = 0;
+  uint64_t sequences_ = 0;
   std::deque<Operand> operands_;
 };
 
-using Check = std::function<void(Trial&, const RowShape&)>;
+using Check = std::function<void(TestCase&, const RowShape&)>;
 
 /// Runs `check` in both types on each shape, aligned and ragged. The first shape, which should be small and
-/// of whole vectors, also gets each twist on one operand at a time. A Mismatch names the variant that failed.
+/// of whole vectors, also gets each perturbation on one operand at a time. A Mismatch names the variant that
+/// failed.
 void sweep(const Backend& backend, const std::vector<RowShape>& shapes, const Check& check);
 
 }  // namespace accelbench::kernels::testing

@@ -1,4 +1,4 @@
-// The small matrix products inside attention: on vector registers or, for bf16 where the CPU has it, on AMX.
+// The small GEMMs inside attention: on vector registers or, for bf16 where the CPU has it, on AMX.
 #pragma once
 
 #include "kernels/cpu/amx.hpp"
@@ -17,7 +17,7 @@ inline constexpr int64_t kStrip = kHasAmx ? 32 : 16;
 
 /// c[rows, columns] (+)= a[rows, depth] b[depth, columns], all dense. `depth` counts words. The other two
 /// sizes are multiples of 16, and on AMX so is that.
-struct TileProduct {
+struct TileGemm {
   int64_t rows;
   int64_t columns;
   int64_t depth;
@@ -28,8 +28,8 @@ struct TileProduct {
 
 /// The columns from `column` on, kVectors wide.
 template <typename T, int kRows, int kVectors, bool kAccumulates>
-__attribute__((noinline)) void multiply_panel(const TileProduct& given, int64_t column) {
-  const TileProduct p = given;
+__attribute__((noinline)) void multiply_panel(const TileGemm& given, int64_t column) {
+  const TileGemm p = given;
   for (int64_t row = 0; row < p.rows; row += kRows) {
     multiply_block<T, kRows, kVectors, kAccumulates>({p.a + row * p.depth, p.depth, 1},
                                                      {p.b + column, kLanes, p.columns}, p.depth,
@@ -38,7 +38,7 @@ __attribute__((noinline)) void multiply_panel(const TileProduct& given, int64_t 
 }
 
 template <typename T, bool kAccumulates>
-void multiply_tile(const TileProduct& p) {
+void multiply_tile(const TileGemm& p) {
   int64_t column = 0;
   if constexpr (kUsesAmx<T>) {
     multiply_on_amx(p.rows, p.columns, p.depth, p.a, p.b, p.c, kAccumulates);

@@ -16,50 +16,51 @@ inline constexpr double kOperationError = 0x1p-23;
 /// A kernel may flush what is smaller to zero.
 inline constexpr double kNegligible = 0x1p-90;
 
-struct Estimate {
+/// A value, and a bound on its error.
+struct Bounded {
   double value = 0;
   double error = 0;
 
-  Estimate() = default;
-  Estimate(double exact, double bound = 0) : value(exact), error(bound) {}
+  Bounded() = default;
+  Bounded(double exact, double bound = 0) : value(exact), error(bound) {}
 };
 
-inline Estimate after_operation(double value, double inherited_error) {
+inline Bounded after_operation(double value, double inherited_error) {
   return {value, inherited_error + kOperationError * std::abs(value)};
 }
 
-inline Estimate operator-(Estimate a) { return {-a.value, a.error}; }
-inline Estimate operator+(Estimate a, Estimate b) {
+inline Bounded operator-(Bounded a) { return {-a.value, a.error}; }
+inline Bounded operator+(Bounded a, Bounded b) {
   return after_operation(a.value + b.value, a.error + b.error);
 }
-inline Estimate operator-(Estimate a, Estimate b) { return a + -b; }
+inline Bounded operator-(Bounded a, Bounded b) { return a + -b; }
 
-inline Estimate operator*(Estimate a, Estimate b) {
+inline Bounded operator*(Bounded a, Bounded b) {
   return after_operation(a.value * b.value,
                          a.error * (std::abs(b.value) + b.error) + b.error * std::abs(a.value));
 }
 
-inline Estimate operator/(Estimate a, Estimate b) {
+inline Bounded operator/(Bounded a, Bounded b) {
   const double quotient = a.value / b.value;
   return after_operation(quotient, (a.error + b.error * std::abs(quotient)) / std::abs(b.value));
 }
 
-inline Estimate sqrt(Estimate a) {
+inline Bounded sqrt(Bounded a) {
   const double root = std::sqrt(a.value);
   return after_operation(root, root == 0 ? std::sqrt(a.error) : a.error / (2 * root));
 }
 
 /// Allows for scaling the argument to base 2, and for the two units that a GPU's exp2 may be off.
-inline Estimate exp(Estimate a) {
+inline Bounded exp(Bounded a) {
   const double power = std::exp(a.value);
   if (power == 0) return 0.0;
   return after_operation(power, power * (a.error + kOperationError * (std::abs(a.value) + 2)));
 }
 
-inline Estimate log(Estimate a) { return after_operation(std::log(a.value), a.error / a.value); }
+inline Bounded log(Bounded a) { return after_operation(std::log(a.value), a.error / a.value); }
 
 /// After one correct rounding to `dtype`.
-inline Estimate stored_as(DType dtype, Estimate a) {
+inline Bounded stored_as(DType dtype, Bounded a) {
   const double half_unit = dtype == DType::f32 ? 0x1p-24 : 0x1p-8;
   return {a.value, a.error + half_unit * (std::abs(a.value) + a.error)};
 }
@@ -67,14 +68,14 @@ inline Estimate stored_as(DType dtype, Estimate a) {
 /// A sum in any order. Its roundings add up as a random walk, and a long sum is expected to go by blocks.
 class Sum {
  public:
-  void operator+=(Estimate term) {
+  void operator+=(Bounded term) {
     value_ += term.value;
     error_ += term.error;
     magnitude_ += std::abs(term.value);
     ++terms_;
   }
 
-  Estimate total() const {
+  Bounded total() const {
     constexpr double kLongestChain = 4096;
     return {value_, error_ + kOperationError * magnitude_ * std::sqrt(std::min(terms_, kLongestChain))};
   }

@@ -1,10 +1,14 @@
 // fp8 rounding, against a search through the values that each code stands for.
 #include <limits>
 
-#include "tests/kernels/checks.hpp"
+#include "tests/kernels/kernel_test.hpp"
 
 namespace accelbench::kernels::testing {
 namespace {
+
+/// `spread` goes from the limit to far below the least step. `ties` are every code's value, and every
+/// midpoint.
+enum class Fp8Input { spread, ties, zeros, infinite };
 
 bool is_fnuz(Fp8Format format) { return format == Fp8Format::e4m3_fnuz || format == Fp8Format::e5m2_fnuz; }
 
@@ -34,9 +38,9 @@ int nearest_code(double value, const std::vector<double>& values, Fp8Format form
   return std::signbit(value) && (code != 0 || !is_fnuz(format)) ? 0x80 + code : code;
 }
 
-Values draw(Trial& trial, Fp8Input input, const std::vector<double>& values, int64_t count) {
-  const Values signs = trial.uniform(-1, 1);
-  const Values exponents = trial.uniform(-34, 0);
+Values draw(TestCase& test, Fp8Input input, const std::vector<double>& values, int64_t count) {
+  const Values signs = test.uniform(-1, 1);
+  const Values exponents = test.uniform(-34, 0);
   return [=, &values](int64_t i) {
     const double sign = std::copysign(1, signs(i));
     if (input == Fp8Input::zeros) return sign * 0;
@@ -47,18 +51,15 @@ Values draw(Trial& trial, Fp8Input input, const std::vector<double>& values, int
   };
 }
 
-}  // namespace
-
-Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain, bool with_transposed) {
-  return [=, values = values_of(format)](Trial& trial, const RowShape& shape) {
+Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain = true, bool with_transposed = true) {
+  return [=, values = values_of(format)](TestCase& test, const RowShape& shape) {
     const int64_t rows = shape.tokens;
-    const int64_t columns = shape.width;
-    const Operand& x =
-        trial.input("x", trial.dense(rows, columns), draw(trial, input, values, rows * columns));
-    Operand& plain = trial.bytes("plain", rows, columns);
-    Operand& transposed = trial.bytes("transposed", columns, rows);
-    Operand& scale = trial.output("scale", {DType::f32, 1, 1});
-    const Quantise op{trial.dtype(),
+    const int64_t columns = shape.dim;
+    const Operand& x = test.input("x", test.dense(rows, columns), draw(test, input, values, rows * columns));
+    Operand& plain = test.bytes("plain", rows, columns);
+    Operand& transposed = test.bytes("transposed", columns, rows);
+    Operand& scale = test.output("scale", {DType::f32, 1, 1});
+    const Quantise op{test.dtype(),
                       format,
                       rows,
                       columns,
@@ -66,7 +67,7 @@ Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain, bool wit
                       with_plain ? plain.data() : nullptr,
                       with_transposed ? transposed.data() : nullptr,
                       scale.data<float>()};
-    trial.run([&](Launch where) { trial.kernels().quantise(op, where); }, 1);
+    test.run([&](Launch where) { test.kernels().quantise(op, where); }, 1);
 
     const auto value = [&](int64_t i) { return rounded_to(DType::bf16, x[i].value); };
     double largest = kLeastQuantisedRange;
@@ -82,4 +83,27 @@ Check check_quantise(Fp8Format format, Fp8Input input, bool with_plain, bool wit
   };
 }
 
+KernelTest every_fp8_code() {
+  KernelTest every{"QuantiseEveryCodeOfEveryFormat"};
+  for (const auto format : {Fp8Format::e4m3, Fp8Format::e5m2, Fp8Format::e4m3_fnuz, Fp8Format::e5m2_fnuz}) {
+    for (const auto input : {Fp8Input::spread, Fp8Input::ties, Fp8Input::zeros, Fp8Input::infinite})
+      every.sweeps.push_back({{{16, 1, 64}}, check_quantise(format, input)});
+  }
+  return every;
+}
+
+const Shapes kFp8Shapes = {{16, 1, 32}, {1, 1, 1},     {31, 1, 33},   {65, 1, 63},   {16, 1, 24},
+                           {24, 1, 16}, {128, 1, 128}, {272, 1, 144}, {16, 1, 4096}, {0, 1, 16}};
+const Shapes kFewFp8Shapes{{16, 1, 32}, {144, 1, 144}};
+
+const KernelTests kTests{
+
+    {"Quantise",
+     {{kFp8Shapes, check_quantise(Fp8Format::e4m3, Fp8Input::spread)},
+      {kFewFp8Shapes, check_quantise(Fp8Format::e5m2_fnuz, Fp8Input::spread, true, false)},
+      {kFewFp8Shapes, check_quantise(Fp8Format::e4m3_fnuz, Fp8Input::spread, false, true)}}},
+    every_fp8_code(),
+};
+
+}  // namespace
 }  // namespace accelbench::kernels::testing

@@ -1,4 +1,4 @@
-// A blocked matrix product. Both operands are packed into strips, [depth word, kLanes lines], so that one
+// A blocked GEMM. Both operands are packed into strips, [depth word, kLanes lines], so that one
 // loop serves every layout. A slab of the right operand is shared, and each task packs its own rows of the
 // left.
 #include "kernels/cpu/isa_set.hpp"
@@ -121,9 +121,9 @@ __attribute__((flatten)) void multiply_strips(const Word* left, const Word* righ
 }
 
 template <typename T, typename Out>
-class BlockedProduct {
+class BlockedGemm {
  public:
-  explicit BlockedProduct(const MatrixProduct& args) : args_(args) {}
+  explicit BlockedGemm(const Gemm& args) : args_(args) {}
 
   void run() {
     const Span all_rows{0, args_.rows};
@@ -184,7 +184,7 @@ class BlockedProduct {
     });
   }
 
-  const MatrixProduct& args_;
+  const Gemm& args_;
   Lines<T> left_{static_cast<const T*>(args_.left.data), args_.left.stride, !args_.left.is_transposed};
   Lines<T> right_{static_cast<const T*>(args_.right.data), args_.right.stride, args_.right.is_transposed};
   int64_t depth_part_ = part_length(args_.depth, kMostDepthWords* kPerWord, kLanes* kPerWord);
@@ -199,10 +199,10 @@ class BlockedProduct {
 
 }  // namespace
 
-void matrix_product(const MatrixProduct& args) {
+void gemm(const Gemm& args) {
   if (args.rows == 0 || args.columns == 0) return;
   with_types(args.dtype, args.out_dtype,
-             [&]<typename T, typename Out>() { BlockedProduct<T, Out>(args).run(); });
+             [&]<typename T, typename Out>() { BlockedGemm<T, Out>(args).run(); });
 }
 
 }  // namespace accelbench::kernels::ACCELBENCH_ISA
