@@ -54,18 +54,14 @@ std::optional<size_t> column_of(Metric metric, const Columns& figures) {
 
 }  // namespace
 
-bool has_loss_column(std::span<const std::string_view> header) {
-  return !likeliest_losses(columns_of(header)).empty();
-}
-
-ColumnRoles assign_columns(std::span<const std::string_view> header, const RowReader& first_row,
-                           const std::string& wanted, TrainingLog& log) {
-  const Columns columns = columns_of(header);
+ColumnRoles assign_columns(const TableLayout& table, const std::string& wanted, TrainingLog& log) {
+  const Columns columns = columns_of(table.header);
   const Column loss = choose_loss(columns, wanted, log.name);
-  ColumnRoles roles{.step = *find_step_column(header),
-                    .epoch = find_epoch_column(header),
+  ColumnRoles roles{.epoch = find_epoch_column(table.header),
                     .has_other_runs = likeliest_losses(columns).size() > 1,
                     .is_wandb_export = !loss.run.empty()};
+  csv::Reader first_row("", ',');
+  table.for_each_row([&](const csv::Reader& row) { return !table.has_step(first_row = row); });
   std::string_view label;
   for (const Column& column : columns) {
     const std::string name = lowercase(column.name);
@@ -77,7 +73,7 @@ ColumnRoles assign_columns(std::span<const std::string_view> header, const RowRe
   const Metric metric =
       loss.metric == Metric::unnamed ? metric_of_unnamed(loss, label, !wanted.empty(), log) : loss.metric;
   if (!wanted.empty()) log.name += fmt::format(" [{}]", loss.name);
-  if (header[roles.step] == "Step" && roles.is_wandb_export)
+  if (table.header[table.step_column] == "Step" && roles.is_wandb_export)
     log.notes.emplace_back(
         "W&B's Step may count calls of the logger; export with the global step as the x axis");
 

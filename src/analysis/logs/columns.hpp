@@ -1,16 +1,14 @@
 // Which of a table's columns holds what, by their names.
 #pragma once
 
-#include <span>
 #include <utility>
 
-#include "analysis/logs/delimited.hpp"
+#include "analysis/logs/table_layout.hpp"
 #include "analysis/logs/training_log.hpp"
 
 namespace accelbench {
 
 struct ColumnRoles {
-  size_t step = 0;
   std::optional<size_t> epoch;
   std::optional<size_t> train_loss;
   std::optional<size_t> grad_norm;
@@ -27,11 +25,8 @@ struct ColumnRoles {
   size_t chosen_loss() const { return train_loss ? *train_loss : *eval_loss; }
 };
 
-bool has_loss_column(std::span<const std::string_view> header);
-
 /// `wanted` names a column or a W&B run, or is empty. Throws BadInput, with the choices, unless one loss is
 /// meant. Adds the choice to the log's name, and assumptions to its notes.
-ColumnRoles assign_columns(std::span<const std::string_view> header, const RowReader& first_row,
-                           const std::string& wanted, TrainingLog& log);
+ColumnRoles assign_columns(const TableLayout& table, const std::string& wanted, TrainingLog& log);
 
 }  // namespace accelbench

@@ -33,7 +33,7 @@ class Cadence {
   int64_t interval_;
 };
 
-[[noreturn]] void refuse_empty(const LossTable& table, const RowReader& row, std::string_view what) {
+[[noreturn]] void refuse_empty(const LossTable& table, const csv::Reader& row, std::string_view what) {
   table.refuse(row, fmt::format("the steps go on but the {} is empty, which is how pandas saves NaN. Write "
                                 "NaN there, or remove the row",
                                 what));
@@ -42,9 +42,10 @@ class Cadence {
 /// The columns that have a value in some row in which `column` has one, less the evaluation's.
 std::vector<bool> logged_with(const LossTable& table, size_t column) {
   std::vector<bool> columns(table.layout().header.size());
-  table.layout().for_each_row([&](const RowReader& row) {
-    if (is_blank_cell(row.cell(column))) return true;
-    for (size_t i = 0; i < row.cells().size(); ++i) columns[i] = columns[i] || !is_blank_cell(row.cell(i));
+  table.layout().for_each_row([&](const csv::Reader& row) {
+    if (csv::is_blank_cell(row.cell(column))) return true;
+    for (size_t i = 0; i < row.cells().size(); ++i)
+      columns[i] = columns[i] || !csv::is_blank_cell(row.cell(i));
     return true;
   });
   if (table.roles().eval_loss) columns[*table.roles().eval_loss] = false;
@@ -57,14 +58,14 @@ void refuse_holes(const LossTable& table, size_t column, const Series& series, s
   const bool has_other_runs = table.roles().has_other_runs;
   // Step 0 may come before training, and the first norms may be left out while fp16's loss scale settles.
   const int64_t from = has_other_runs || column == table.roles().grad_norm ? cadence.first() : 1;
-  table.layout().for_each_row([&](const RowReader& row) {
-    if (!is_blank_cell(row.cell(column))) return true;
+  table.layout().for_each_row([&](const csv::Reader& row) {
+    if (!csv::is_blank_cell(row.cell(column))) return true;
     const std::optional<int64_t> step = table.step_of(row);
     if (!step || *step < from || (has_other_runs && *step > cadence.last()) || !cadence.lacks(*step))
       return true;
     // A row with other figures than the usual ones records something else, such as an evaluation.
     for (size_t i = 0; i < row.cells().size(); ++i) {
-      if (!usual[i] && !is_blank_cell(row.cell(i))) return true;
+      if (!usual[i] && !csv::is_blank_cell(row.cell(i))) return true;
     }
     refuse_empty(table, row, what);
   });
@@ -83,8 +84,8 @@ void refuse_emptied_cells(const LossTable& table, size_t rows, const TrainingLog
   check(roles.grad_norm, log.grad_norm, "gradient norm");
   if (!roles.train_loss) check(roles.eval_loss, log.eval_loss, "evaluation loss");
   if (!roles.eval_loss || !roles.eval_runtime) return;
-  table.layout().for_each_row([&](const RowReader& row) {
-    if (is_blank_cell(row.cell(*roles.eval_loss)) && !is_blank_cell(row.cell(*roles.eval_runtime)))
+  table.layout().for_each_row([&](const csv::Reader& row) {
+    if (csv::is_blank_cell(row.cell(*roles.eval_loss)) && !csv::is_blank_cell(row.cell(*roles.eval_runtime)))
       refuse_empty(table, row, "evaluation loss");
     return true;
   });

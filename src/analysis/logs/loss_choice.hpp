@@ -29,6 +29,10 @@ Columns columns_of(std::span<const std::string_view> header);
 /// The training losses; or failing those, whatever else may be a loss.
 Columns likeliest_losses(const Columns& columns);
 
+inline bool has_loss_column(std::span<const std::string_view> header) {
+  return !likeliest_losses(columns_of(header)).empty();
+}
+
 /// `wanted` names a column or a W&B run, or is empty. Throws BadInput, with the choices, unless one is meant.
 Column choose_loss(const Columns& columns, const std::string& wanted, const std::string& file);
 

@@ -3,7 +3,6 @@
 
 #include "analysis/logs/columns.hpp"
 #include "analysis/logs/epochs.hpp"
-#include "analysis/logs/table_layout.hpp"
 
 namespace accelbench {
 
@@ -15,15 +14,17 @@ class LossTable {
   const TableLayout& layout() const { return layout_; }
   const ColumnRoles& roles() const { return roles_; }
   /// Counted through the whole run.
-  std::optional<int64_t> step_of(const RowReader& row) const;
+  std::optional<int64_t> step_of(const csv::Reader& row) const;
 
   /// Throws BadInput unless the row's cells lie under their columns.
-  void require_shape(const RowReader& row) const;
-  [[noreturn]] void refuse(const RowReader& row, const std::string& reason) const;
+  void require_shape(const csv::Reader& row) const;
+  [[noreturn]] void refuse(const csv::Reader& row, std::string_view reason) const {
+    refuse_row(name_, row, reason);
+  }
 
  private:
-  std::optional<double> epoch_of(const RowReader& row) const;
-  bool has_split_number(const RowReader& row) const;
+  std::optional<double> epoch_of(const csv::Reader& row) const;
+  bool has_split_number(const csv::Reader& row) const;
 
   TableLayout layout_;
   ColumnRoles roles_;

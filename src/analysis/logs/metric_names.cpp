@@ -1,5 +1,7 @@
 #include "analysis/logs/metric_names.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -22,45 +24,42 @@ std::string words_of(std::string_view name) {
   return words.back() == ' ' ? words : words + ' ';
 }
 
-bool has_word(std::string_view words, std::initializer_list<const char*> choices) {
-  return std::ranges::any_of(
-      choices, [&](auto word) { return contains(words, std::string(" ").append(word).append(" ")); });
-}
-
 /// The first column that has the likeliest of the names.
 std::optional<size_t> find_named(std::span<const std::string_view> header,
                                  std::initializer_list<std::string_view> names) {
+  std::vector<std::string> columns(header.size());
+  std::ranges::transform(header, columns.begin(), words_of);
   for (const std::string_view wanted : names) {
-    const auto found = std::ranges::find(header, wanted, words_of);
-    if (found != header.end()) return found - header.begin();
+    const auto found = std::ranges::find(columns, wanted);
+    if (found != columns.end()) return found - columns.begin();
   }
   return std::nullopt;
-}
-
-/// How long an evaluation took, or how large it was.
-bool is_time_or_count(std::string_view words) {
-  const auto last_word = words.substr(words.rfind(' ', words.size() - 2));
-  return has_word(words,
-                  {"runtime", "time", "timing", "second", "sec", "throughput", "tps", "memory", "mem"}) ||
-         has_word(last_word, {"step", "steps", "epoch", "samples", "tokens", "batches", "size", "interval"});
 }
 
 }  // namespace
 
 Metric metric_named(std::string_view name) {
+  static const RE2 kGradNorm(" (grad norm|gradient norm|gradnorm) ");
+  static const RE2 kEvaluation(" (eval|evaluation|val|valid|validation|test) ");
+  static const RE2 kAuxiliary(" (scale|aux|auxiliary|z|balancing|router) ");
+  static const RE2 kTaskScore(" (bleu|sacrebleu|rouge|chrf|exact match) ");
+  // How long an evaluation took, or how large it was.
+  static const RE2 kTimeOrCount(
+      " (runtime|time|timing|second|sec|throughput|tps|memory|mem) | "
+      "(steps?|epoch|samples|tokens|batches|size|interval) $");
+
   const std::string words = words_of(name);
+  const auto has = [&](const RE2& choices) { return RE2::PartialMatch(words, choices); };
   if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
   if (words == " value ") return Metric::unnamed;
-  if (has_word(words, {"grad norm", "gradient norm", "gradnorm"})) return Metric::grad_norm;
-  const bool is_evaluation = has_word(words, {"eval", "evaluation", "val", "valid", "validation", "test"});
-  if (has_word(words, {"loss"})) {
-    if (has_word(words, {"scale", "aux", "auxiliary", "z", "balancing", "router"})) return Metric::other;
-    return is_evaluation ? Metric::eval_loss : Metric::train_loss;
+  if (has(kGradNorm)) return Metric::grad_norm;
+  if (contains(words, " loss ")) {
+    if (has(kAuxiliary)) return Metric::other;
+    return has(kEvaluation) ? Metric::eval_loss : Metric::train_loss;
   }
   const bool is_score =
-      is_evaluation || words == " accuracy " ||
-      (has_word(words, {"bleu", "sacrebleu", "rouge", "chrf", "exact match"}) && !has_word(words, {"train"}));
-  return is_score && !is_time_or_count(words) ? Metric::score : Metric::other;
+      has(kEvaluation) || words == " accuracy " || (has(kTaskScore) && !contains(words, " train "));
+  return is_score && !has(kTimeOrCount) ? Metric::score : Metric::other;
 }
 
 bool is_plain_name(std::string_view name) {

@@ -3,14 +3,38 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
-#include "analysis/logs/json_events.hpp"
+#include "analysis/logs/pattern.hpp"
+#include "util/json.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
+
+/// The parts that matter of one ":::MLLOG {json}" line.
+struct MllogEvent final : JsonVisitor {
+  std::string key;
+  Json value;
+  /// A training loss among the figures of `value`, where NVIDIA's stack puts it.
+  std::optional<Json> tracked_loss;
+  std::optional<double> samples;
+  std::optional<double> step;
+  std::string status;
+
+  void scalar(std::span<const std::string> keys, const Json& found) override {
+    const std::string_view name = keys.empty() ? std::string_view() : keys.back();
+    if (keys.size() == 1 && name == "key" && found.is_string()) key = found;
+    if (keys.size() == 1 && name == "value") value = found;
+    if (keys.size() != 2) return;
+    if (keys[0] == "value" && (name == "reduced_train_loss" || name == "train_loss")) tracked_loss = found;
+    if (name == "status" && found.is_string()) status = found;
+    if (!found.is_number()) return;
+    if (name == "samples_count" || (name == "epoch_num" && !samples)) samples = found.get<double>();
+    if (name == "step_num" || name == "step") step = found.get<double>();
+  }
+  void object_end(std::span<const std::string>) override {}
+};
 
 bool is_recipe_key(std::string_view key) {
   return key.starts_with("opt_") || key.starts_with("lora_") || key == "global_batch_size" ||
@@ -37,8 +61,7 @@ class MllogReader {
   }
 
   void finish() {
-    if (log_.train_loss.empty() && log_.eval_loss.empty())
-      log_.unit = has_tracked_samples_ ? "sample" : "step";
+    if (count_losses(log_) == 0) log_.unit = has_tracked_samples_ ? "sample" : "step";
     // Of two records of the training loss, the second only adds what is not finite.
     const Series& tracked = log_.unit == "sample" ? tracked_by_samples_ : tracked_by_steps_;
     const bool is_second = !log_.train_loss.empty();
@@ -72,7 +95,7 @@ class MllogReader {
   }
 
   void add(const MllogEvent& event, Series& series) {
-    if (log_.train_loss.empty() && log_.eval_loss.empty()) log_.unit = event.samples ? "sample" : "step";
+    if (count_losses(log_) == 0) log_.unit = event.samples ? "sample" : "step";
     const std::optional<int64_t> place = whole_step(log_.unit == "sample" ? event.samples : event.step);
     if (!place)
       throw BadInput(fmt::format("{}: a {} line has no whole {} count", log_.name, event.key, log_.unit));
@@ -109,7 +132,21 @@ void read_mllog(std::string_view text, TrainingLog& log) {
   log.format = "MLPerf log";
   log.first_step = 1;
   MllogReader reader(log);
-  for_each_mllog_event(text, log.name, [&](const MllogEvent& event) { reader.read(event); });
+  Pattern(":::MLLOG").for_each_line(text, [&](std::string_view line, std::string_view json) {
+    MllogEvent event;
+    try {
+      // Another rank's output may follow on the same line.
+      visit_json(json.substr(0, json.rfind('}') + 1), log.name, event);
+    } catch (const BadInput&) {
+      const bool is_cut_short = !line.ends_with('\n') && !line.ends_with('\r');
+      if (is_cut_short || !(contains(json, "train_loss\"") || contains(json, "\"eval_accuracy\""))) return;
+      const std::string_view earlier = text.substr(0, line.data() - text.data());
+      throw BadInput(
+          fmt::format("{}, line {}: this MLLOG line holds a loss, but is not whole JSON; mend or remove it",
+                      log.name, 1 + std::ranges::count(earlier, line.ends_with('\n') ? '\n' : '\r')));
+    }
+    reader.read(event);
+  });
   reader.finish();
 }
 

@@ -46,7 +46,7 @@ std::optional<int64_t> put_in_order(Series& series) {
 
 }  // namespace
 
-void settle_repeats(TrainingLog& log) {
+void resolve_repeated_steps(TrainingLog& log) {
   const Series* leading = log.train_loss.empty() ? &log.eval_loss : &log.train_loss;
   bool is_resumed = false;
   for (Series* series : {&log.train_loss, &log.eval_loss, &log.grad_norm}) {

@@ -2,10 +2,9 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "analysis/logs/ending.hpp"
 #include "analysis/logs/formats.hpp"
-#include "analysis/logs/json_events.hpp"
 #include "analysis/logs/metric_names.hpp"
+#include "util/json.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -56,7 +55,7 @@ class HistoryReader final : public JsonVisitor {
     if (done_ >= planned_) {
       log_.is_finished = true;
     } else if (!(patience_ > 0 && patience_used_ >= patience_)) {  // else the recipe itself stopped the run
-      note_early_end(log_, fmt::format("it ends at step {} of {}", *done_, *planned_));
+      note_early_end(log_, *done_, *planned_);
     }
   }
 
@@ -108,6 +107,12 @@ class HistoryReader final : public JsonVisitor {
 
 }  // namespace
 
+std::optional<double> logged_number(const Json& value) {
+  if (value.is_number()) return value.get<double>();
+  if (value.is_null()) return NAN;
+  return value.is_string() ? parse_double(value.get<std::string>()) : std::nullopt;
+}
+
 void read_trainer_state(std::string_view text, TrainingLog& log) {
   if (!trimmed(text).starts_with('{') || !contains(text, "\"log_history\"")) return;
   log.format = "Transformers trainer state";
@@ -116,7 +121,7 @@ void read_trainer_state(std::string_view text, TrainingLog& log) {
   HistoryReader reader(log);
   visit_json(text, log.name, reader);
   reader.note_ending();
-  if (log.train_loss.empty() && log.eval_loss.empty())
+  if (count_losses(log) == 0)
     throw BadInput(log.name + ": log_history holds no loss; was logging_steps longer than the run?");
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
+#include "analysis/logs/console_format.hpp"
 #include "analysis/logs/formats.hpp"
 #include "analysis/logs/table_layout.hpp"
 #include "util/limits.hpp"
@@ -11,10 +12,6 @@
 
 namespace accelbench {
 namespace {
-
-size_t count_losses(const TrainingLog& log) {
-  return log.train_loss.steps.size() + log.eval_loss.steps.size();
-}
 
 /// A table's first row is at the first step, or at the end of its first interval.
 void infer_first_step(TrainingLog& log) {
@@ -34,7 +31,41 @@ void infer_first_step(TrainingLog& log) {
   }
 }
 
+/// The first format, other than a table, in which `text` holds a loss.
+std::optional<TrainingLog> read_tool_output(std::string_view text, const std::string& name) {
+  // A log copied from a web page has no-break spaces. A table keeps them, since they may group digits.
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  const std::string respaced =
+      text.find(kNoBreakSpace) == std::string_view::npos ? "" : replaced(text, kNoBreakSpace, " ");
+  const std::string_view plain = respaced.empty() ? text : respaced;
+  for (const auto read : {read_trainer_state, read_mllog}) {
+    TrainingLog log{.name = name};
+    read(plain, log);
+    if (count_losses(log) > 0) return log;
+  }
+  for (const ConsoleFormat& format : console_formats()) {
+    TrainingLog log{.name = name};
+    read_console_log(format, plain, log);
+    const size_t losses = count_losses(log);
+    if (losses > 0 && !(format.signature.empty() && is_table_with_titles(text, losses))) return log;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+void note_early_end(TrainingLog& log, std::string how) {
+  log.is_finished = false;
+  log.early_end = std::move(how);
+}
+
+void note_early_end(TrainingLog& log, int64_t steps_done, int64_t total_steps) {
+  note_early_end(log, fmt::format("it ends at step {} of {}", steps_done, total_steps));
+}
+
+size_t count_losses(const TrainingLog& log) {
+  return log.train_loss.steps.size() + log.eval_loss.steps.size();
+}
 
 std::optional<int64_t> whole_step(std::optional<double> value) {
   if (!value || !(*value >= 0 && *value < 1e15) || *value != std::floor(*value)) return std::nullopt;
@@ -54,25 +85,21 @@ TrainingLog read_training_log(std::string_view text, const std::string& name, co
   if (contains(text.substr(0, 100), "brain.Event"))
     throw BadInput(name + ": it is a TensorBoard event file; download the loss from TensorBoard as CSV");
 
-  // A log copied from a web page has no-break spaces. A table keeps them, since they may group digits.
-  constexpr std::string_view kNoBreakSpace = "\u00a0";
-  const std::string respaced = contains(text, kNoBreakSpace) ? replaced(text, kNoBreakSpace, " ") : "";
-  for (const auto read : {read_trainer_state, read_mllog, read_megatron_log, read_step_lines}) {
-    TrainingLog log{.name = name};
-    read(respaced.empty() ? text : respaced, log);
-    if (count_losses(log) == 0) continue;
-    if (read == read_step_lines && is_table_with_titles(text, count_losses(log))) break;
-    settle_repeats(log);
-    return log;
+  if (std::optional<TrainingLog> log = read_tool_output(text, name)) {
+    resolve_repeated_steps(*log);
+    return std::move(*log);
   }
   TrainingLog log{.name = name};
   read_table(text, column, log);
   if (count_losses(log) == 0) {
-    throw BadInput(name +
-                   ": found no losses. compare reads result files, trainer_state.json, torchtitan, NeMo, "
-                   "Megatron and MLPerf logs, and tables with a step column and a loss column");
+    std::vector<std::string> formats{"MLPerf log"};
+    for (const ConsoleFormat& format : console_formats()) formats.emplace_back(format.name);
+    throw BadInput(
+        fmt::format("{}: found no losses. Give a result, a trainer_state.json, a table with a step column "
+                    "and a loss column, or one of these: {}",
+                    name, join(formats)));
   }
-  settle_repeats(log);
+  resolve_repeated_steps(log);
   infer_first_step(log);
   return log;
 }
