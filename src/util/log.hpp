@@ -1,4 +1,4 @@
-// Messages on stderr. A facade, because LibTorch's headers bring a copy of fmt that clashes with spdlog's.
+// Messages on stderr.
 #pragma once
 
 #include <string>

@@ -15,7 +15,6 @@ CONFINED = {
     ),
     ("torch/csrc/distributed/",): ("src/engine/parallel/", "src/engine/gpu/nccl"),
     ("CLI/",): ("src/cli/command_line.cpp",),
-    ("spdlog/",): ("src/util/log.cpp",),
     ("rapidjson/", "utf8cpp/"): ("src/util/",),
 }
 # All that the rest of the program sees of the engine, so that it builds without LibTorch.
