@@ -27,7 +27,6 @@ function(accelbench_dependency name header)
 endfunction()
 
 accelbench_dependency(boost boost/version.hpp)
-accelbench_dependency(boost_math boost/math/distributions/students_t.hpp)
 accelbench_dependency(cli11 CLI/CLI.hpp)
 accelbench_dependency(fmt fmt/format.h)
 accelbench_dependency(json nlohmann/json.hpp)
@@ -36,8 +35,6 @@ accelbench_dependency(rapidjson rapidjson/reader.h)
 accelbench_dependency(re2 re2/re2.h libre2.a)
 accelbench_dependency(utfcpp utf8cpp/utf8.h)
 accelbench_dependency(xxhash xxhash.h)
-accelbench_dependency(spdlog spdlog/spdlog.h)
-target_compile_definitions(dep::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 
 # From Debian 13 on, RE2 is built on Abseil, whose archives lie beside it and refer to each other.
 get_target_property(re2_archive dep::re2 INTERFACE_LINK_LIBRARIES)

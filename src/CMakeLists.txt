@@ -20,16 +20,17 @@ add_custom_target(accelbench_embed
   BYPRODUCTS "${embedded}" COMMENT "Embedding configs, templates and the commit" VERBATIM)
 set_source_files_properties("${embedded}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::fmt dep::json PRIVATE dep::mustache dep::spdlog dep::xxhash)
+accelbench_layer(util GLOBS util/*.cpp SOURCES "${embedded}" PUBLIC dep::fmt dep::json
+  PRIVATE dep::boost dep::mustache dep::rapidjson dep::utfcpp dep::xxhash)
 target_compile_definitions(accelbench_util PRIVATE FMT_HEADER_ONLY)
 target_include_directories(accelbench_util PUBLIC . "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 add_dependencies(accelbench_util accelbench_embed)
 
 accelbench_layer(job GLOBS job/*.cpp PUBLIC accelbench_util)
-accelbench_layer(result GLOBS result/*.cpp PUBLIC accelbench_job PRIVATE dep::boost_math)
+accelbench_layer(result GLOBS result/*.cpp PUBLIC accelbench_job PRIVATE dep::boost)
 accelbench_layer(data GLOBS data/*.cpp PUBLIC accelbench_job)
 accelbench_layer(analysis GLOBS analysis/*.cpp PUBLIC accelbench_result)
-accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_result)
+accelbench_layer(logs GLOBS analysis/logs/*.cpp PUBLIC accelbench_result PRIVATE dep::re2)
 accelbench_layer(compare GLOBS analysis/compare/*.cpp PUBLIC accelbench_analysis accelbench_logs)
 accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
