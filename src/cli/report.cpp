@@ -3,7 +3,6 @@
 
 #include "accelbench/error.hpp"
 #include "analysis/report/page.hpp"
-#include "analysis/report/render.hpp"
 #include "cli/commands.hpp"
 #include "cli/compare.hpp"
 #include "cli/outputs.hpp"
@@ -53,13 +52,13 @@ int run_report(const ReportOptions& options) {
   outputs.expect("markdown", options.markdown);
   outputs.move_earlier_aside();
 
-  const report::Evidence evidence(options.files, options.column, options.rules,
-                                  options.hosts ? report::Hosts::shown : report::Hosts::hidden);
-  const auto has_columns = [](const report::Run& run) { return run.file.log.has_columns; };
-  if (!options.column.empty() && std::ranges::none_of(evidence.runs, has_columns))
+  const report::Inputs inputs(options.files, options.column, options.rules,
+                              options.hosts ? report::Hosts::shown : report::Hosts::hidden);
+  const auto has_columns = [](const report::Run& run) { return run.log.has_columns; };
+  if (!options.column.empty() && std::ranges::none_of(inputs.runs, has_columns))
     options.refuse("column", "none of the files is a table with a header");
 
-  const Json page = report::page_content(evidence, options.title);
+  const Json page = report::page_content(inputs, options.title);
   const auto render_page = has_extension(page_path, ".md") ? report::render_markdown : report::render_html;
   if (outputs.has("output")) outputs.write("output", render_page(page));
   if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));

@@ -114,8 +114,8 @@ std::string operating_system() {
   return fmt::format("{} {}", names.sysname, names.release);
 }
 
-std::string utc_timestamp(std::time_t time) {
-  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(time));
+std::string utc_timestamp(std::time_t time, const char* format) {
+  return fmt::format(fmt::runtime(fmt::format("{{:{}}}", format)), fmt::gmtime(time));
 }
 
 std::optional<std::string> gpu_driver_vendor(const fs::path& root) {

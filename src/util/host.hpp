@@ -20,7 +20,8 @@ std::string host_name();
 /// The cores that this process may run on, such as "0-7".
 std::string allowed_cores();
 std::string operating_system();
-std::string utc_timestamp(std::time_t time = std::time(nullptr));
+/// `format` is strftime's.
+std::string utc_timestamp(std::time_t time = std::time(nullptr), const char* format = "%Y-%m-%dT%H:%M:%SZ");
 
 /// "NVIDIA" or "AMD" if that vendor's GPU driver is present under `root`.
 std::optional<std::string> gpu_driver_vendor(const std::filesystem::path& root = "/");

@@ -89,7 +89,7 @@ def test_a_pass_on_the_page_does_not_hide_a_failure_in_a_file(cli):
 def test_a_link_does_not_make_a_run_its_own_reference(cli):
     (cli.folder / "b.json").hardlink_to(cli.write("a.json", json.loads(REFERENCE.read_text())))
     assert "its own reference" in refusal(cli, OFFERS, "--convergence", "a.json", "b.json")
-    assert cli("report", "a.json", "b.json").stdout == "Learning was not compared, for want of a second run.\n"
+    assert cli("report", "a.json", "b.json").stdout == "Learning was not compared, because there is no second run.\n"
 
 
 @pytest.mark.parametrize(

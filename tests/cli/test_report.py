@@ -76,8 +76,8 @@ UNTESTED = "; learning was not tested."
         ),
         ([timed("a", 1000), timed("a", 900, day=2)], "A (1.json) trains 0.90× as fast as A (0.json)" + UNTESTED),
         ([quote(verdict="too_close")], "The cheapest offers are too close to call" + UNTESTED),
-        ([learner("a"), learner("b"), learner("c", 2)], "1 of 2 comparisons of learning fails."),
-        ([learner("a")], "Learning was not compared, for want of a second run."),
+        ([learner("a"), learner("b"), learner("c", 2)], "1 of 2 convergence comparisons fails."),
+        ([learner("a")], "Learning was not compared, because there is no second run."),
         ([learner("a", math.nan, [7])], "A diverged."),
         ([timed("a", 1000, status="interrupted")], "No throughput run finished" + UNTESTED),
         (
@@ -90,21 +90,21 @@ def test_the_sentence_says_no_more_than_the_files(cli, contents, verdict):
     assert report(cli, contents).verdict == verdict
 
 
-@pytest.mark.parametrize("workload", [{"seq_len": 64}, {"lora": {"rank": 8}}, SLICE])
+@pytest.mark.parametrize("workload", [{"seq_len": 64}, {"lora": {"rank": 8}}, {"unknown_key": 1}, SLICE])
 def test_different_workloads_get_no_ratio(cli, workload):
     page = report(cli, [timed("a", 1000), timed("b", 2000, workload=workload)])
     assert "×" not in "".join(page.text.values()) and "one of 2 workloads" in page.text["top"]
 
 
-def test_the_top_of_the_page_gives_the_doubts(cli):
+def test_the_top_of_the_page_gives_the_caveats(cli):
     stated = quote()
     stated["offers"][1]["throughput"]["source"] = "stated"
     faulty = learner("b", execution={"injected_fault": "no-rope"})
     stated["assumed"] = [{"key": "h100_hourly_cost", "value": 4}, {"key": "offers[1].extras.contingency", "value": 0}]
     page = report(cli, [timed("a", 9, workload=SLICE), learner("a"), faulty, stated])
     assert page.verdict.endswith("at $6,000, on stated speeds.")
-    for doubt in ("sliced to 4 of 80 layers", "--inject-fault", "speed of b is stated", "price is a default"):
-        assert doubt in page.text["top"]
+    for caveat in ("sliced to 4 of 80 layers", "--inject-fault", "speed of b is stated", "price is a default"):
+        assert caveat in page.text["top"]
     assert page.rows["cost"][-2:] == [["The job", "h100_hourly_cost = 4", ""], ["b", "", "contingency"]]
 
 
@@ -114,11 +114,11 @@ def test_a_pass_vouches_only_for_its_precision(cli):
     learners, opening = [learner("a"), learner("b")], "B learns the same as A and trains "
     page = report(cli, learners + checked + unchecked)
     assert page.verdict == opening + "0.70× as fast." and "leaves out runs in fp8" in page.text["top"]
-    doubt = ", using fp8, in which learning was not checked"
-    assert report(cli, learners + unchecked).verdict == f"{opening}1.67× as fast{doubt}."
-    assert report(cli, learners + unchecked[1:]).verdict.endswith(doubt + ".")
+    caveat = ", using fp8, in which learning was not checked"
+    assert report(cli, learners + unchecked).verdict == f"{opening}1.67× as fast{caveat}."
+    assert report(cli, learners + unchecked[1:]).verdict.endswith(caveat + ".")
     behind_cost = {"verdict": "pass", "platforms": [{"accelerator": name, "precision": "bf16"} for name in "ab"]}
-    assert doubt in report(cli, [*unchecked, quote(convergence=behind_cost)]).verdict
+    assert caveat in report(cli, [*unchecked, quote(convergence=behind_cost)]).verdict
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Which runs `report` holds against which, for learning and for speed."""
+"""Which runs `report` compares with which, for learning and for speed."""
 
 import pytest
 from report_harness import LOSSES, Page, learner, report, timed
@@ -16,11 +16,15 @@ def our_file(accelerator, factor):
     return learner(accelerator, factor, workload={"digest": str(factor)})
 
 
-def page_of(cli, files):
+def write_files(cli, files):
     for name, content in files.items():
         (cli.folder / name).parent.mkdir(exist_ok=True, parents=True)
         cli.write(name, content)
-    return Page(cli("report", *files, "--output", "-").stdout)
+    return files
+
+
+def page_of(cli, files):
+    return Page(cli("report", *write_files(cli, files), "--output", "-").stdout)
 
 
 def two_jobs(make, pattern, machines=("h", "m"), factors=(1, 2)):
@@ -45,9 +49,9 @@ def two_jobs(make, pattern, machines=("h", "m"), factors=(1, 2)):
 )
 def test_two_jobs_on_two_machines(cli, make, pattern, machines):
     files = two_jobs(make, pattern, machines)
-    assert page_of(cli, files).verdict == "All 2 comparisons of learning pass."
+    assert page_of(cli, files).verdict == "All 2 convergence comparisons pass."
     slower = make(machines[1], 3) if make is not our_file else learner(machines[1], 3, workload={"digest": "2"})
-    assert page_of(cli, files | {list(files)[-1]: slower}).verdict == "1 of 2 comparisons of learning fails."
+    assert page_of(cli, files | {list(files)[-1]: slower}).verdict == "1 of 2 convergence comparisons fails."
 
 
 def test_a_machine_is_not_paired_with_itself(cli):
@@ -56,25 +60,42 @@ def test_a_machine_is_not_paired_with_itself(cli):
         for seed in "12"
         for name, machine, factor in [("old", "h", 1), ("new", "m", 2)]
     }
-    assert page_of(cli, files).verdict == "2 of 2 comparisons of learning fail."
+    assert page_of(cli, files).verdict == "2 of 2 convergence comparisons fail."
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["1-old 1-new 2-old 2-new", "1/before 1/after 2/before 2/after", "1-a 2-a 1-b 2-b", "x/1/a x/2/a x/1/b x/2/b"],
+)
+def test_names_that_pair_in_two_ways_are_refused(cli, names):
+    """By their first words, each side would be compared with itself, and pass."""
+    files = {f"{name}.csv": log_file("", 2 if name.endswith(("new", "after", "b")) else 1) for name in names.split()}
+    assert "do not say whether" in cli.refusal("report", *write_files(cli, files))
+
+
+def test_the_page_says_when_only_the_order_chose_the_pairs(cli):
+    caveat = "could be paired in another way"
+    assert caveat in page_of(cli, two_jobs(log_file, "{machine}/{job}.csv")).text["top"]
+    page = page_of(cli, {f"{side}/{job}.csv": log_file("", job) for job in (1, 2) for side in ("old", "new")})
+    assert page.verdict == "All 2 convergence comparisons pass." and caveat not in page.text["top"]
 
 
 def test_a_reference_without_a_partner_is_named(cli):
     files = two_jobs(log_file, "{machine}/{job}.csv")
     del files["m/full.csv"]
     page = page_of(cli, files)
-    assert page.verdict == "m/lora.csv matches the losses of h/lora.csv; 1 run had no partner to be judged against."
+    assert page.verdict == "m/lora.csv matches the losses of h/lora.csv; 1 run had no other run to be compared with."
     assert "same workload or name: full.csv" in page.text["top"]
 
 
 def test_one_shared_name_excuses_no_candidate(cli):
     files = {"h/a.csv": log_file("", 1), "m/a.csv": log_file("", 1), "m/b.csv": log_file("", 2)}
-    assert page_of(cli, files).verdict == "1 of 2 comparisons of learning fails."
+    assert page_of(cli, files).verdict == "1 of 2 convergence comparisons fails."
 
 
 def test_logs_pair_with_our_results_by_name(cli):
     files = two_jobs(our_file, "{machine}/{job}.json", "h") | two_jobs(log_file, "{machine}/{job}.csv", "m")
-    assert page_of(cli, files).verdict == "All 2 comparisons of learning pass."
+    assert page_of(cli, files).verdict == "All 2 convergence comparisons pass."
 
 
 def test_a_planted_fault_has_no_speed(cli):

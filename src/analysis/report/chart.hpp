@@ -1,4 +1,6 @@
 // Line charts, laid out in percentages so that they fit any width while their text keeps its size.
+// They become inline SVG. A chart library would draw with a script, which mail previews and document viewers
+// block.
 #pragma once
 
 #include <functional>

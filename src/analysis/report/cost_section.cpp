@@ -1,159 +1,160 @@
 // What the job would cost on each offer, as `cost` worked it out.
-#include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
-constexpr size_t kMostLevers = 5;
+constexpr size_t kMostSensitivities = 5;
+
+/// The parts of a cost, grouped so that each group has a colour.
+constexpr std::array<const char*, kMostLines> kCostParts{
+    "Accelerators",        "Power", "Migration, validation, engineering",
+    "Storage and network", "Queue", "Contingency"};
+
+std::vector<double> parts_of(const cost::Breakdown& costs) {
+  return {costs.accelerators,
+          costs.power,
+          costs.migration + costs.validation + costs.engineering,
+          costs.storage + costs.egress + costs.interconnect,
+          costs.queue,
+          costs.contingency};
+}
 
 std::string hours_text(double hours) {
   return hours < 1 ? human_duration(hours * 3600)
                    : (hours < 100 ? fixed(hours, 1) : human_rate(hours)) + " h";
 }
 
-std::string terms_text(const QuotedOffer& offer) {
-  std::string pricing = offer.pricing;
-  std::ranges::replace(pricing, '_', ' ');
-  std::vector<std::string> parts{
-      offer.billed_devices ? counted(static_cast<size_t>(*offer.billed_devices), "device") : "", pricing};
-  std::erase(parts, "");
-  return join(parts);
+std::string terms_text(const cost::OfferCost& offer) {
+  return join_filled({offer.billed_devices ? counted(*offer.billed_devices, "device") : "",
+                      offer.pricing ? replaced(name_of(*offer.pricing), "_", " ") : ""});
 }
 
-/// The parts that some offer is charged for.
-std::vector<size_t> charged_parts(const Quote& quote) {
-  std::vector<size_t> charged;
-  for (size_t part = 0; part < kCostParts.size(); ++part) {
-    if (std::ranges::any_of(quote.offers, [&](const QuotedOffer& offer) { return offer.parts[part] > 0; }))
-      charged.push_back(part);
+Grid totals_grid(const CostFile& report) {
+  Grid grid{.columns = {text_column("Offer"), {"Total"}, text_column("Speed is")},
+            .legend = {kCostParts.begin(), kCostParts.end()}};
+  for (const cost::OfferCost& offer : report.offers) {
+    Cell total = figure_cell(offer.total_cost, offer.total_interval, round_dollar_text);
+    total.bar = parts_of(offer.breakdown);
+    total.whisker = offer.total_interval;
+    const Tone tone = offer.rate.source == cost::RateSource::measured ? Tone::neutral : Tone::caution;
+    grid.rows.push_back({{offer.name, terms_text(offer)}, total, {name_of(offer.rate.source), "", tone}});
+    grid.set("Wall time", {if_known(offer.wall_hours, hours_text)});
+    grid.set("Per million tokens", {if_known(offer.cost_per_million_tokens, round_dollar_text)});
+    grid.set("Per million samples", {if_known(offer.cost_per_million_samples, round_dollar_text)});
   }
-  return charged;
-}
-
-Grid totals_grid(const Quote& quote) {
-  const std::vector<size_t> charged = charged_parts(quote);
-  Grid grid{{text_column("Offer"),
-             {"Total"},
-             text_column("Speed is"),
-             {"Wall time"},
-             {"Per million tokens"},
-             {"Per million samples"}}};
-  for (const QuotedOffer& offer : quote.offers) {
-    Cell total{.text = round_dollar_text(offer.total_cost),
-               .note = range_text(offer.interval, round_dollar_text),
-               .whisker = offer.interval};
-    for (const size_t part : charged) total.bar.push_back(offer.parts[part]);
-    grid.rows.push_back(
-        {{offer.name, terms_text(offer)},
-         total,
-         {offer.rate_source, "", offer.rate_source == "measured" ? Tone::neutral : Tone::caution},
-         {if_known(offer.wall_hours, hours_text)},
-         {if_known(offer.cost_per_million_tokens, round_dollar_text)},
-         {if_known(offer.cost_per_million_samples, round_dollar_text)}});
-  }
-  for (const size_t part : charged) grid.legend.emplace_back(kCostParts.at(part));
   return grid;
 }
 
-Grid parts_grid(const Quote& quote) {
-  const std::vector<size_t> charged = charged_parts(quote);
-  if (charged.size() < 2) return {};
+/// Empty if only one part is charged, since it would repeat the totals.
+Grid breakdown_grid(const CostFile& report) {
   Grid grid{{text_column("Offer")}};
-  for (const size_t part : charged) grid.columns.push_back({kCostParts.at(part)});
-  for (const QuotedOffer& offer : quote.offers) {
-    auto& row = grid.rows.emplace_back(std::vector<Cell>{{offer.name}});
-    for (const size_t part : charged)
-      row.push_back({offer.parts[part] > 0 ? round_dollar_text(offer.parts[part]) : ""});
+  std::set<size_t> charged;
+  for (const cost::OfferCost& offer : report.offers) {
+    grid.rows.push_back({{offer.name}});
+    const std::vector<double> parts = parts_of(offer.breakdown);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      grid.set(kCostParts.at(i), {parts[i] > 0 ? round_dollar_text(parts[i]) : ""});
+      if (parts[i] > 0) charged.insert(i);
+    }
+  }
+  return charged.size() < 2 ? Grid() : grid;
+}
+
+Grid break_even_grid(const CostFile& report) {
+  Grid grid{{text_column("Offer"), {"Saving"}}};
+  for (const cost::OfferCost& offer : report.offers) {
+    if (!offer.versus_baseline) continue;
+    const cost::VersusBaseline& versus = *offer.versus_baseline;
+    const cost::BreakEvenVolume volume = versus.break_even_volume.value_or(cost::BreakEvenVolume());
+    const std::optional<double>& hourly = versus.break_even_hourly_cost;
+    grid.rows.push_back(
+        {{offer.name}, figure_cell(versus.savings_usd, versus.savings_interval, round_dollar_text)});
+    grid.set("Cheaper for jobs", {after(fmt::format("{} ", name_of(volume.cheaper)), size_text(volume))});
+    grid.set("Break-even price",
+             {if_known(hourly ? hourly : versus.break_even_purchase_cost, round_dollar_text),
+              hourly ? "a device-hour" : "a device"});
+    grid.set("Pays back in", {if_known(versus.payback_hours, hours_text)});
   }
   return grid;
 }
 
-Grid break_even_grid(const Quote& quote) {
-  Grid grid{{text_column("Offer"), {"Saving"}, {"Cheaper for jobs"}, {"Break-even price"}, {"Pays back in"}}};
-  for (const QuotedOffer& offer : quote.offers) {
-    if (!offer.saving) continue;
-    const Saving& saving = *offer.saving;
-    const std::string size = job_size_text(saving.break_even_tokens, saving.break_even_samples);
-    const Cell price = saving.break_even_hourly_cost
-                           ? Cell{round_dollar_text(*saving.break_even_hourly_cost), "a device-hour"}
-                       : saving.break_even_purchase_cost
-                           ? Cell{round_dollar_text(*saving.break_even_purchase_cost), "a device"}
-                           : Cell();
-    grid.rows.push_back({{offer.name},
-                         {round_dollar_text(saving.usd), range_text(saving.interval, round_dollar_text)},
-                         {size.empty() ? "" : fmt::format("{} {}", saving.cheaper, size)},
-                         price,
-                         {if_known(saving.payback_hours, hours_text)}});
-  }
-  return grid;
-}
-
-Grid levers_grid(const Quote& quote) {
+Grid sensitivity_grid(const CostFile& report) {
   Grid grid{{text_column("Input"),
-             {quote.offers.size() > 1 ? "A 10% change moves the cheapest offer's lead by"
-                                      : "A 10% change moves the total by"},
+             {report.offers.size() > 1 ? "A 10% change moves the cheapest offer's lead by"
+                                       : "A 10% change moves the total by"},
              text_column("Effect")}};
-  for (size_t i = 0; i < std::min(quote.levers.size(), kMostLevers); ++i) {
-    const Lever& lever = quote.levers[i];
-    grid.rows.push_back({{lever.input},
-                         {.text = round_dollar_text(lever.swing_usd), .bar = {lever.swing_usd}},
-                         lever.changes_cheapest ? Cell{"changes the cheapest", "", Tone::caution} : Cell()});
+  for (const cost::Sensitivity& input : report.sensitivity | std::views::take(kMostSensitivities)) {
+    grid.rows.push_back({{join_filled({input.offer.value_or(""), input.input}, ": ")},
+                         bar_cell(input.swing, round_dollar_text),
+                         {input.changes_cheapest ? "changes the cheapest" : "", "", Tone::caution}});
   }
   return grid;
 }
 
-Grid defaults_grid(const Quote& quote) {
+/// A key such as "offers[1].extras.contingency" goes to the row of its offer.
+Grid defaults_grid(const CostFile& report) {
+  constexpr std::string_view kOffer = "offers[";
+  std::map<int64_t, std::array<std::vector<std::string>, 2>> by_offer;  // -1 is the job
+  for (const auto& [key, value] : report.assumed) {
+    int64_t index = -1;
+    if (key.starts_with(kOffer))
+      index = parse_integer(key.substr(kOffer.size(), key.find("].") - kOffer.size())).value_or(-1);
+    if (index < 0 || index >= std::ssize(report.offers)) index = -1;
+    const std::string name = index < 0 ? key : key.substr(key.rfind('.') + 1);
+    auto& [others, zeros] = by_offer[index];
+    (value == 0 ? zeros : others)
+        .push_back(value == 0 ? name : fmt::format("{} = {}", name, plain_text(value)));
+  }
   Grid grid{{text_column("For"), text_column("Assumed"), text_column("Taken as zero")}};
-  const auto add = [&](const std::string& owner, const Defaults& defaults) {
-    if (defaults.others.empty() && defaults.zeros.empty()) return;
-    grid.rows.push_back({{owner}, {join(defaults.others)}, {join(defaults.zeros)}});
-  };
-  add("The job", quote.defaults);
-  for (const QuotedOffer& offer : quote.offers) add(offer.name, offer.defaults);
+  for (const auto& [index, keys] : by_offer)
+    grid.rows.push_back(
+        {{index < 0 ? "The job" : report.offers[index].name}, {join(keys[0])}, {join(keys[1])}});
   return grid;
 }
 
-void add_quote(Section& section, const Quote& quote, const Evidence& evidence) {
-  if (evidence.withholds_advice() && quote.verdict != "withheld") {
+void add_cost_report(Section& section, const CostFile& report, const Inputs& inputs) {
+  if (inputs.withholds_advice() && report.verdict != cost::Advice::withheld) {
     section.callout(
-        evidence.learning, "No recommendation",
-        evidence.learning_fails()
+        inputs.convergence, "No recommendation",
+        inputs.convergence_fails()
             ? "the runs do not learn the same, so these are not prices for the same result"
             : "the runs were not shown to learn the same, so these may not be prices for the same result");
   } else {
-    const bool is_firm = quote.verdict == "recommended" || quote.verdict == "single_offer";
+    const bool is_firm =
+        report.verdict == cost::Advice::recommended || report.verdict == cost::Advice::single_offer;
     section.callout(is_firm ? Tone::neutral : Tone::caution, is_firm ? "Finding" : "No recommendation",
-                    quote.reason);
+                    report.reason);
   }
-  section.table(totals_grid(quote));
-  for (const std::string& warning : quote.warnings) section.callout(Tone::caution, "Warning", warning);
-  section.table(parts_grid(quote), "Where the money goes");
-  section.table(break_even_grid(quote), "Break-even against " + quote.baseline);
-  for (const QuotedOffer& offer : quote.offers) {
-    if (offer.break_even_use)
+  section.table(totals_grid(report));
+  for (const std::string& warning : report.warnings) section.callout(Tone::caution, "Warning", warning);
+  section.table(breakdown_grid(report), "Cost breakdown");
+  section.table(break_even_grid(report), "Break-even against " + report.baseline);
+  for (const cost::OfferCost& offer : report.offers) {
+    if (offer.reservation)
       section.remark(fmt::format("For {}, reserving pays if the devices are in use for over {} of the term.",
-                                 offer.name, share_text(*offer.break_even_use)));
+                                 offer.name, share_text(offer.reservation->break_even_use)));
   }
-  section.table(levers_grid(quote), "What the answer hangs on");
-  section.table(defaults_grid(quote), "What was left to defaults");
+  section.table(sensitivity_grid(report), "Sensitivity");
+  section.table(defaults_grid(report), "Defaults that were assumed");
 }
 
 }  // namespace
 
-Section cost_section(const Evidence& evidence) {
+Section cost_section(const Inputs& inputs) {
   Section section("cost", "Cost");
-  for (const Quote& quote : evidence.quotes) {
-    if (evidence.quotes.size() > 1) section.heading(quote.file);
-    const std::string job = job_text(quote);
+  for (const CostFile& report : inputs.costs) {
+    if (inputs.costs.size() > 1) section.heading(report.name);
+    const std::string job = job_text(report.job);
     section.remark(
         fmt::format("{}Prices are inputs, not measurements. Ranges carry the throughput's 95% interval and "
-                    "no other doubt.",
+                    "no other uncertainty.",
                     job.empty() ? "" : "The job is " + job + ". "));
-    add_quote(section, quote, evidence);
+    add_cost_report(section, report, inputs);
   }
   return section;
 }

@@ -1,12 +1,7 @@
 // The answers to the three questions, as the top of the page gives them.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "analysis/report/evidence.hpp"
-#include "analysis/report/section.hpp"
+#include "analysis/report/inputs.hpp"
 
 namespace accelbench::report {
 
@@ -23,17 +18,17 @@ struct Finding {
 };
 
 /// Each gives nothing if the files do not bear on its question.
-std::optional<Finding> learning_finding(const Evidence& evidence);
-std::optional<Finding> speed_finding(const Evidence& evidence);
-std::optional<Finding> cost_finding(const Evidence& evidence);
+std::optional<Finding> convergence_finding(const Inputs& inputs);
+std::optional<Finding> speed_finding(const Inputs& inputs);
+std::optional<Finding> cost_finding(const Inputs& inputs);
 
 struct Findings {
-  std::optional<Finding> learning;
+  std::optional<Finding> convergence;
   std::optional<Finding> speed;
   std::optional<Finding> cost;
 };
 
 /// The page's opening.
-std::string verdict_sentence(const Evidence& evidence, const Findings& found);
+std::string verdict_sentence(const Inputs& inputs, const Findings& found);
 
 }  // namespace accelbench::report

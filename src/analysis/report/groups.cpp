@@ -1,58 +1,55 @@
 #include "analysis/report/groups.hpp"
 
-#include <algorithm>
+#include <ranges>
 
-#include "util/text.hpp"
+#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
 
-/// A detail, such as the attention back end, often follows from the accelerator, and then is not worth a
-/// word.
-bool is_worth_naming(const Runs& runs, Facet facet) {
+/// A detail, such as the attention back end, often follows from the accelerator, and then is not worth
+/// naming.
+bool is_worth_naming(const Runs& runs, Field field) {
   std::map<std::string, std::string> first_seen;
   return std::ranges::any_of(runs, [&](const Run* run) {
-    if (run->file.origin != Origin::ours) return false;
-    const std::string& text = facet == Facet::model ? run->setup.key(facet) : run->setup.text(facet);
-    const std::string among = facet >= Facet::device ? run->setup.text(Facet::accelerator) : "";
-    return first_seen.try_emplace(among, text).first->second != text;
+    if (!run->is_ours()) return false;
+    const Configuration& own = run->configuration;
+    const std::string& value = field == Field::model ? own.key(field) : own.text(field);
+    const std::string among = field >= Field::device ? own.key(Field::accelerator) : "";
+    return first_seen.try_emplace(among, value).first->second != value;
   });
 }
 
-using Words = std::vector<std::string>;
-
 /// What tells each run from the others, but for its accelerator.
-std::vector<Words> distinctions(const Runs& runs, std::initializer_list<Facet> ignored) {
-  std::vector<Words> words(runs.size());
-  for (auto index = static_cast<size_t>(Facet::model); index < kFacets; ++index) {
-    const auto facet = static_cast<Facet>(index);
-    if (std::ranges::count(ignored, facet) > 0 || !is_worth_naming(runs, facet)) continue;
-    for (size_t i = 0; i < runs.size(); ++i) {
-      if (const std::string& text = runs[i]->setup.text(facet); !text.empty()) words[i].push_back(text);
-    }
+std::vector<std::string> distinctions(const Runs& runs, FieldList ignored) {
+  std::vector<std::string> texts(runs.size());
+  if (runs.empty()) return texts;
+  for (const Field field : std::views::keys(runs.front()->configuration.fields)) {
+    if (field == Field::accelerator || std::ranges::count(ignored, field) > 0) continue;
+    if (!is_worth_naming(runs, field)) continue;
+    for (size_t i = 0; i < runs.size(); ++i)
+      texts[i] = join_filled({texts[i], runs[i]->configuration.text(field)});
   }
-  return words;
+  return texts;
 }
 
-std::vector<std::string> names_from(const Runs& runs, const std::vector<Words>& words) {
-  std::vector<std::string> names(runs.size());
+std::vector<std::string> with_accelerators(const Runs& runs, std::vector<std::string> texts) {
   for (size_t i = 0; i < runs.size(); ++i) {
-    const std::string& accelerator = runs[i]->setup.text(Facet::accelerator);
-    const std::string rest = join(words[i]);
-    names[i] =
-        accelerator.empty() || rest.empty() ? accelerator + rest : fmt::format("{} ({})", accelerator, rest);
+    const std::string& accelerator = runs[i]->configuration.text(Field::accelerator);
+    if (!accelerator.empty())
+      texts[i] = texts[i].empty() ? accelerator : fmt::format("{} ({})", accelerator, texts[i]);
   }
-  return names;
+  return texts;
 }
 
 }  // namespace
 
-std::vector<Runs> alike_but_for(const Runs& runs, std::initializer_list<Facet> ignored) {
-  return group_by(runs, [&](const Run& run) { return run.setup.key_without(ignored); });
+std::vector<Runs> alike_but_for(const Runs& runs, FieldList ignored) {
+  return group_by(runs, [&](const Run& run) { return run.configuration.key_without(ignored); });
 }
 
 std::vector<Runs> by_workload(const Runs& runs) {
-  return group_by(runs, [](const Run& run) { return run.setup.workload_key(); });
+  return group_by(runs, [](const Run& run) { return run.configuration.speed_key; });
 }
 
 std::vector<Runs> histories(Runs runs) {
@@ -65,17 +62,19 @@ std::vector<Runs> histories(Runs runs) {
   return found;
 }
 
-std::vector<Difference> environment_changes(const Run& before, const Run& after) {
-  std::vector<Difference> found = differences(before.file.environment, after.file.environment, "");
+std::vector<Difference> environment_changes(const Run& earlier, const Run& later) {
+  std::vector<Difference> found =
+      differences(earlier.result.environment.json, later.result.environment.json, "");
   std::erase_if(found, [](const Difference& in) { return in.field == "host" || in.field == "commit"; });
   return found;
 }
 
 Runs repeats_of(const Run& run, Runs runs) {
   constexpr size_t kMostRepeats = 20;
-  const std::string key = run.setup.key_without({});
+  const std::string key = run.configuration.key_without({});
   std::erase_if(runs, [&](const Run* other) {
-    return other == &run || other->setup.key_without({}) != key || !environment_changes(run, *other).empty();
+    return other == &run || other->configuration.key_without({}) != key ||
+           !environment_changes(run, *other).empty();
   });
   std::ranges::stable_sort(runs, std::greater(), &Run::started_s);
   runs.resize(std::min(runs.size(), kMostRepeats - 1));
@@ -88,19 +87,25 @@ const Run* newest(const Runs& runs) {
                            [](const Run* a, const Run* b) { return a->started_s < b->started_s; });
 }
 
-std::vector<std::string> setup_names(const Runs& runs, std::initializer_list<Facet> ignored) {
-  return names_from(runs, distinctions(runs, ignored));
+Runs newest_of_each_configuration(const Runs& runs) {
+  Runs latest;
+  for (const Runs& repeats : alike_but_for(runs, {})) latest.push_back(newest(repeats));
+  return latest;
+}
+
+std::vector<std::string> configuration_names(const Runs& runs, FieldList ignored) {
+  return with_accelerators(runs, distinctions(runs, ignored));
 }
 
 std::vector<std::string> unique_names(const Runs& runs) {
-  std::vector<Words> words = distinctions(runs, {});
-  const std::vector<std::string> names = names_from(runs, words);
+  std::vector<std::string> texts = distinctions(runs, {});
+  const std::vector<std::string> names = with_accelerators(runs, texts);
   std::map<std::string, int> name_uses;
   for (const std::string& name : names) ++name_uses[name];
   for (size_t i = 0; i < runs.size(); ++i) {
-    if (names[i].empty() || name_uses[names[i]] > 1) words[i].push_back(runs[i]->file.log.name);
+    if (names[i].empty() || name_uses[names[i]] > 1) texts[i] = join_filled({texts[i], runs[i]->log.name});
   }
-  return names_from(runs, words);
+  return with_accelerators(runs, texts);
 }
 
 }  // namespace accelbench::report

@@ -1,12 +1,7 @@
 // Sorting runs into groups, and naming them by what differs.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "analysis/report/run.hpp"
-#include "job/workload.hpp"
 
 namespace accelbench::report {
 
@@ -23,22 +18,23 @@ std::vector<Runs> group_by(const Runs& runs, const Key& key_of) {
   return groups;
 }
 
-/// Runs that match in every facet but these.
-std::vector<Runs> alike_but_for(const Runs& runs, std::initializer_list<Facet> ignored);
+/// Runs that match in every field but these.
+std::vector<Runs> alike_but_for(const Runs& runs, FieldList ignored);
 /// Runs whose speeds compare.
 std::vector<Runs> by_workload(const Runs& runs);
-/// The repeats of each set-up that ran at three or more times, by date.
+/// The repeats of each configuration that ran at three or more times, by date.
 std::vector<Runs> histories(Runs runs);
 /// How the environment changed. A rented machine has a new name each night, and the program a new commit, so
 /// those do not count.
-std::vector<Difference> environment_changes(const Run& before, const Run& after);
-/// The newest few of `runs` that have this one's set-up and environment, and this one.
+std::vector<Difference> environment_changes(const Run& earlier, const Run& later);
+/// The newest few of `runs` that have this one's configuration and environment, and this one.
 Runs repeats_of(const Run& run, Runs runs);
 /// The last to start; of those that tie or have no date, the last named.
 const Run* newest(const Runs& runs);
+Runs newest_of_each_configuration(const Runs& runs);
 
-/// For each run, its accelerator and the facets in which the runs differ. Two names may be equal.
-std::vector<std::string> setup_names(const Runs& runs, std::initializer_list<Facet> ignored = {});
+/// For each run, its accelerator and the fields in which the runs differ. Two names may be equal.
+std::vector<std::string> configuration_names(const Runs& runs, FieldList ignored = {});
 /// The same, with the file's name wherever that is not enough.
 std::vector<std::string> unique_names(const Runs& runs);
 

@@ -4,15 +4,19 @@
 
 #include <set>
 
-#include "accelbench/error.hpp"
-#include "analysis/report/paths.hpp"
+#include "analysis/compare/soundness.hpp"
+#include "analysis/report/groups.hpp"
+#include "analysis/report/pairing.hpp"
+#include "analysis/report/privacy.hpp"
+#include "analysis/report/wording.hpp"
 #include "util/input_file.hpp"
-#include "util/limits.hpp"
 #include "util/log.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
+
+/// With more throughput runs than this, repeats of a configuration show only in its trend.
+constexpr size_t kMostRunsInFull = 12;
 
 /// By device and inode, so that a link cannot make a run its own reference.
 std::vector<std::string> distinct_files(const std::vector<std::string>& files) {
@@ -26,45 +30,106 @@ std::vector<std::string> distinct_files(const std::vector<std::string>& files) {
   return distinct;
 }
 
-void add_run(Evidence& evidence, Run run, const std::string& name) {
-  TrainingLog& log = run.file.log;
-  log.name.replace(0, run.file.path.string().size(), name);
-  for (std::string& note : log.notes) note = replaced(note, run.file.path.string(), name);
-  evidence.runs.push_back(std::move(run));
-}
-
-/// Errors give the `path`, and the page the `name`.
-void read_into(Evidence& evidence, const std::string& path, const std::string& name,
-               const std::string& column) {
+/// Errors give the `path`, and the page gives the `name`.
+void read_into(Inputs& inputs, const std::string& path, const std::string& name, const std::string& column) {
+  const auto add_run = [&](RunFile run) {
+    run.log.name.replace(0, path.size(), name);
+    for (std::string& note : run.log.notes) note = replaced(note, path, name);
+    inputs.runs.push_back({std::move(run)});
+  };
   InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
-  if (!is_result_json(text))
-    return add_run(evidence, {.file = {.path = path, .log = read_training_log(text, path, column)}}, name);
+  if (!recorded::is_result_json(text))
+    return add_run({.path = path, .log = read_training_log(text, path, column)});
   const Json json = parse_json(text, path);
   const Fields fields(json, path);
   const std::string schema = fields.text("schema").value_or("");
   if (schema.starts_with("accelbench.cost/")) {
-    evidence.quotes.push_back(read_quote(fields, name));
+    inputs.costs.push_back({cost::read_cost_report(json, path), name});
   } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput") {
-    evidence.verdicts.push_back({name, read_verdict(fields)});
+    inputs.verdicts.push_back({read_verdict(fields), name});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
-    evidence.left_out.push_back(name);
-    log_warning(fmt::format("left out {}: it is {}, not a run, a cost or a verdict on learning", path,
+    inputs.left_out.push_back(name);
+    log_warning(fmt::format("left out {}: it is {}, not a run, a cost report or a convergence verdict", path,
                             in_quotes(schema)));
   } else {
-    add_run(evidence, read_run(fields, path), name);
+    add_run(run_from_result(json, path));
+  }
+}
+
+void name_runs(Inputs& inputs) {
+  std::map<const Run*, std::string> name_of_run;
+  // A current run is named among the current ones, which needs fewer words.
+  for (const Runs* among : {&inputs.convergence_runs, &inputs.timed, &inputs.current, &inputs.untimed}) {
+    const std::vector<std::string> names = unique_names(*among);
+    for (size_t i = 0; i < among->size(); ++i) name_of_run[(*among)[i]] = names[i];
+  }
+  for (Run& run : inputs.runs) run.name = name_of_run.at(&run);
+}
+
+void compare_pairs(Inputs& inputs) {
+  const Pairing pairing = pair_runs(inputs.convergence_runs);
+  inputs.could_pair_otherwise = pairing.has_alternative;
+  std::set<const Run*> paired;
+  for (const auto& [reference, candidate] : pairing.pairs) {
+    inputs.comparisons.push_back(
+        {reference, candidate, compare_runs({reference}, {candidate}, inputs.settings)});
+    paired.insert({reference, candidate});
+  }
+  for (const Run* run : inputs.convergence_runs) {
+    if (paired.contains(run)) continue;
+    // A NaN fails a run even if it has no reference.
+    Comparison alone{.kind = "convergence", .unit = run->log.unit};
+    check_soundness({run}, alone);
+    if (alone.verdict() == Verdict::fail) {
+      inputs.comparisons.push_back({nullptr, run, alone});
+    } else {
+      inputs.unpaired.push_back(run);
+    }
+  }
+  std::ranges::stable_sort(inputs.comparisons, std::greater(),
+                           [](const RunComparison& pair) { return tone_of(pair.comparison); });
+}
+
+void gather_verdicts(Inputs& inputs) {
+  const auto add = [&](Tone tone, const std::vector<Platform>& platforms) {
+    inputs.convergence = std::max(inputs.convergence, tone);
+    if (tone != Tone::good) return;
+    for (const Platform& platform : platforms) add_platform(inputs.passed, platform);
+  };
+  for (const RunComparison& pair : inputs.comparisons)
+    add(tone_of(pair.comparison), pair.comparison.platforms);
+  for (const VerdictFile& file : inputs.verdicts) add(tone_of(file.verdict), file.platforms);
+  for (const CostFile& file : inputs.costs) {
+    if (file.convergence.verdict) add(tone_of(*file.convergence.verdict), file.convergence.platforms);
   }
 }
 
 }  // namespace
 
-void read_inputs(const std::vector<std::string>& files, const std::string& column, Evidence& evidence) {
+Inputs::Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
+               Hosts hosts)
+    : settings(rules) {
   const std::vector<std::string> paths = distinct_files(files);
   const ShortNames names = short_names(paths);
-  for (const std::string& path : paths) read_into(evidence, path, names.at(path), column);
-  if (evidence.runs.empty() && evidence.quotes.empty() && evidence.verdicts.empty())
-    throw BadInput(
-        "none of the files is a run, a training log, or an output of cost or of compare on learning");
+  for (const std::string& path : paths) read_into(*this, path, names.at(path), column);
+  if (runs.empty() && costs.empty() && verdicts.empty())
+    throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
+  hide_private_details(*this, hosts);
+  for (Run& run : runs) {
+    run.configuration = Configuration(run.result);
+    run.started_s = run.result.started_s();
+    run.metrics = run.result.metrics();
+    const bool is_throughput = run.result.kind == recorded::Benchmark::throughput;
+    (!is_throughput                       ? convergence_runs
+     : run.result.speed_refusal().empty() ? timed
+                                          : untimed)
+        .push_back(&run);
+  }
+  current = timed.size() <= kMostRunsInFull ? timed : newest_of_each_configuration(timed);
+  name_runs(*this);
+  compare_pairs(*this);
+  gather_verdicts(*this);
 }
 
 }  // namespace accelbench::report

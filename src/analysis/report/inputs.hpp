@@ -1,11 +1,58 @@
-// Reading the files of a report, whatever their kinds.
+// The files of a report, read, sorted by kind and compared.
 #pragma once
 
-#include "analysis/report/evidence.hpp"
+#include <deque>
+
+#include "analysis/compare/stored_verdict.hpp"
+#include "analysis/cost/cost_report.hpp"
+#include "analysis/report/run.hpp"
+#include "analysis/report/section.hpp"
 
 namespace accelbench::report {
 
-/// Fills the runs, quotes, verdicts and what is left out, under the files' short names. Throws BadInput.
-void read_inputs(const std::vector<std::string>& files, const std::string& column, Evidence& evidence);
+struct RunComparison {
+  const Run* reference;  ///< null for a run that has no reference and fails by itself
+  const Run* candidate;
+  Comparison comparison;
+};
+
+struct VerdictFile : StoredVerdict {
+  std::string name;
+};
+
+struct CostFile : cost::CostReport {
+  std::string name;
+};
+
+enum class Hosts { hidden, shown };
+
+struct Inputs {
+  /// A file named twice counts once. `column` chooses among a table's losses. Throws BadInput.
+  Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
+         Hosts hosts = Hosts::hidden);
+  Inputs(const Inputs&) = delete;
+  Inputs& operator=(const Inputs&) = delete;
+
+  CompareSettings settings;
+  std::deque<Run> runs;
+  std::vector<CostFile> costs;
+  std::vector<VerdictFile> verdicts;  ///< outputs of `compare`
+  std::vector<std::string> left_out;  ///< outputs of other commands, for which the page has no section
+
+  Runs timed;    ///< throughput runs that have a speed
+  Runs current;  ///< all of those or, if they are many, the newest of each configuration
+  Runs untimed;  ///< the other throughput runs
+
+  Runs convergence_runs;                   ///< with training logs
+  std::vector<RunComparison> comparisons;  ///< the worst first
+  Runs unpaired;
+  bool could_pair_otherwise = false;
+  /// Of the worst verdict on convergence: the page's own, or one in a file. Neutral if there is none.
+  Tone convergence = Tone::neutral;
+  std::vector<Platform> passed;  ///< those in any of the verdicts that passed
+
+  bool convergence_fails() const { return convergence == Tone::bad; }
+  bool withholds_advice() const { return convergence >= Tone::caution; }
+};
 
 }  // namespace accelbench::report

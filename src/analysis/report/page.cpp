@@ -1,41 +1,42 @@
 #include "analysis/report/page.hpp"
 
-#include <algorithm>
-
 #include "analysis/report/findings.hpp"
-#include "analysis/report/paths.hpp"
+#include "analysis/report/privacy.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
 #include "util/embedded.hpp"
-#include "util/text.hpp"
+#include "util/mustache.hpp"
 
 namespace accelbench::report {
 namespace {
 
-std::vector<std::string> general_caveats(const Evidence& evidence) {
+std::vector<std::string> general_caveats(const Inputs& inputs) {
   std::vector<std::string> caveats;
-  if (!evidence.untimed.empty())
-    caveats.push_back(counted(evidence.untimed.size(), "throughput run") + " gave no speed");
-  std::vector<std::string> unjudged;
-  unjudged.reserve(evidence.unjudged.size());
-  for (const Run* run : evidence.unjudged) unjudged.push_back(run->file.log.name);
-  if (!unjudged.empty() && !evidence.judgements.empty())
-    caveats.push_back("not judged, for want of another run of the same workload or name: " + join(unjudged));
+  if (!inputs.untimed.empty())
+    caveats.push_back(counted(inputs.untimed.size(), "throughput run") + " gave no speed");
+  std::vector<std::string> unpaired;
+  unpaired.reserve(inputs.unpaired.size());
+  for (const Run* run : inputs.unpaired) unpaired.push_back(run->log.name);
+  if (!unpaired.empty() && !inputs.comparisons.empty())
+    caveats.push_back("not compared, because no other run has the same workload or name: " + join(unpaired));
+  if (inputs.could_pair_otherwise)
+    caveats.emplace_back(
+        "the names could be paired in another way, so the first files were taken as the references");
   const auto warned =
-      std::ranges::count_if(evidence.runs, [](const Run& run) { return !run.warnings.empty(); });
+      std::ranges::count_if(inputs.runs, [](const Run& run) { return !run.result.warnings.empty(); });
   if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, listed at the end of the page");
-  if (!evidence.left_out.empty())
-    caveats.push_back("left out, as neither runs nor costs: " + join(evidence.left_out));
+  if (!inputs.left_out.empty())
+    caveats.push_back("left out, because they are not runs, cost reports or verdicts:  " +
+                      join(inputs.left_out));
   return caveats;
 }
 
-std::string provenance(const Evidence& evidence) {
+std::string provenance(const Inputs& inputs) {
   std::vector<int64_t> starts;
-  for (const Run& run : evidence.runs) {
+  for (const Run& run : inputs.runs) {
     if (run.started_s) starts.push_back(*run.started_s);
   }
-  std::string files =
-      counted(evidence.runs.size() + evidence.quotes.size() + evidence.verdicts.size(), "file");
+  std::string files = counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size(), "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
@@ -43,24 +44,24 @@ std::string provenance(const Evidence& evidence) {
 }
 
 /// Names that may have a slash, and are already as short as they can be or are the user's own words.
-std::vector<std::string> chosen_names(const Evidence& evidence, const std::string& title) {
-  std::vector<std::string> names = evidence.left_out;
+std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& title) {
+  std::vector<std::string> names = inputs.left_out;
   names.push_back(title);
-  for (const Run& run : evidence.runs)
-    names.insert(names.end(),
-                 {run.file.log.name, run.setup.text(Facet::accelerator), run.setup.text(Facet::model)});
-  for (const GivenVerdict& given : evidence.verdicts) names.push_back(given.file);
-  for (const Quote& quote : evidence.quotes) {
-    names.push_back(quote.file);
-    for (const QuotedOffer& offer : quote.offers) names.push_back(offer.name);
+  for (const Run& run : inputs.runs)
+    names.insert(names.end(), {run.log.name, run.configuration.text(Field::accelerator),
+                               run.configuration.text(Field::model)});
+  for (const VerdictFile& given : inputs.verdicts) names.push_back(given.name);
+  for (const CostFile& report : inputs.costs) {
+    names.push_back(report.name);
+    for (const cost::OfferCost& offer : report.offers) names.push_back(offer.name);
   }
   return names;
 }
 
 }  // namespace
 
-Json page_content(const Evidence& evidence, const std::string& title) {
-  const Findings found{learning_finding(evidence), speed_finding(evidence), cost_finding(evidence)};
+Json page_content(const Inputs& inputs, const std::string& title) {
+  const Findings found{convergence_finding(inputs), speed_finding(inputs), cost_finding(inputs)};
   Json tiles = Json::array();
   Json caveats = Json::array();
   const auto add_caveats = [&](const char* topic, const std::vector<std::string>& texts) {
@@ -75,29 +76,37 @@ Json page_content(const Evidence& evidence, const std::string& title) {
                      {"detail", finding->detail}});
     add_caveats(topic, finding->caveats);
   };
-  add_tile(found.learning, "Learning", "learning");
+  add_tile(found.convergence, "Convergence", "learning");
   add_tile(found.speed, "Speed", "throughput");
   add_tile(found.cost, "Cost", "cost");
-  add_caveats("Files", general_caveats(evidence));
+  add_caveats("Files", general_caveats(inputs));
 
   Json sections = Json::array();
   for (const auto make :
-       {throughput_section, learning_section, step_section, memory_section, power_section, scaling_section,
+       {throughput_section, convergence_section, step_section, memory_section, power_section, scaling_section,
         sweeps_section, cost_section, trends_section, environments_section, files_section}) {
-    if (const Section section = make(evidence); !section.empty()) sections.push_back(section.json());
+    if (const Section section = make(inputs); !section.empty()) sections.push_back(section.json());
   }
-  const Tone tone = evidence.withholds_advice() || found.learning ? evidence.learning : Tone::neutral;
+  const Tone tone = inputs.withholds_advice() || found.convergence ? inputs.convergence : Tone::neutral;
   Json page{{"page_title", title},
-            {"provenance", provenance(evidence)},
-            {"verdict", verdict_sentence(evidence, found)},
+            {"provenance", provenance(inputs)},
+            {"verdict", verdict_sentence(inputs, found)},
             {"verdict_tone", name_of(tone)},
             {"tiles", std::move(tiles)},
             {"has_caveats", !caveats.empty()},
             {"caveats", caveats},
             {"sections", std::move(sections)},
             {"version", build_info().version}};
-  shorten_paths(page, chosen_names(evidence, title));
+  shorten_paths(page, chosen_names(inputs, title));
   return page;
+}
+
+std::string render_html(const Json& page) {
+  return render_template("src/analysis/report/templates/page.html", page);
+}
+
+std::string render_markdown(const Json& page) {
+  return render_template("src/analysis/report/templates/page.md", page, markdown_text);
 }
 
 }  // namespace accelbench::report

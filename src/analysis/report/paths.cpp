@@ -1,10 +1,10 @@
-#include "analysis/report/paths.hpp"
-
+// File names without the folders that they lie in.
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
 #include <set>
 
+#include "analysis/report/privacy.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::report {

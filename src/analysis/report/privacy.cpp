@@ -3,16 +3,35 @@
 #include <cctype>
 #include <set>
 
-#include "analysis/report/paths.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
-/// Null unless the workload has a name for that part.
-std::string* input_name(Run& run, const char* part) {
-  Json& workload = run.file.workload;
-  if (!workload.contains(part) || !workload[part].contains("name")) return nullptr;
-  return workload[part]["name"].get_ptr<std::string*>();
+/// `part` is the workload's model or its data.
+void shorten_names(std::deque<Run>& runs, const std::string& part) {
+  std::vector<std::string> paths;
+  paths.reserve(runs.size());
+  for (const Run& run : runs) paths.push_back(run.result.workload.text(part + ".name"));
+  const ShortNames names = short_names(paths);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (paths[i].empty()) continue;
+    recorded::Result& result = runs[i].result;
+    const std::string& name = names.at(paths[i]);
+    for (std::string& warning : result.warnings) warning = replaced(warning, paths[i], name);
+    result.status_reason = replaced(result.status_reason, paths[i], name);
+    result.workload.json[part]["name"] = name;
+  }
+}
+
+void shorten_names(cost::CostReport& report) {
+  std::string& model = report.job.model;
+  std::vector<std::string> paths{model.substr(0, model.rfind(" (slice: "))};
+  for (const cost::OfferCost& offer : report.offers) paths.push_back(offer.rate.file);
+  for (const auto& [path, name] : short_names(paths)) {
+    for (std::string* text : {&model, &report.reason}) *text = replaced(*text, path, name);
+    for (std::string& warning : report.warnings) warning = replaced(warning, path, name);
+  }
 }
 
 std::string without_host(std::string text, const std::string& host) {
@@ -28,39 +47,30 @@ std::string without_host(std::string text, const std::string& host) {
   return text;
 }
 
-}  // namespace
-
-void shorten_inputs(std::deque<Run>& runs) {
-  for (const char* part : {"model", "data"}) {
-    std::vector<std::string> paths;
-    for (Run& run : runs) {
-      if (const std::string* path = input_name(run, part)) paths.push_back(*path);
+/// Keeps only the host of a straggler among several hosts.
+void drop_hosts(recorded::Result& result) {
+  std::set<std::string> hosts;
+  if (std::optional<recorded::Throughput>& timing = result.throughput) {
+    for (const recorded::RankTime& rank : timing->ranks) hosts.insert(rank.host);
+    for (recorded::RankTime& rank : timing->ranks) {
+      if (hosts.size() == 1 || !timing->straggler || timing->straggler->rank != rank.rank) rank.host.clear();
     }
-    const ShortNames names = short_names(paths);
-    for (Run& run : runs) {
-      std::string* path = input_name(run, part);
-      if (path == nullptr) continue;
-      const std::string& name = names.at(*path);
-      for (std::string& warning : run.warnings) warning = replaced(warning, *path, name);
-      run.file.status_reason = replaced(run.file.status_reason, *path, name);
-      *path = name;
-    }
+  }
+  hosts.insert(result.environment.text("host"));
+  result.environment.json.erase("host");
+  hosts.erase("");
+  for (std::string& warning : result.warnings) {
+    for (const std::string& host : hosts) warning = without_host(std::move(warning), host);
   }
 }
 
-void drop_hosts(Run& run) {
-  std::set<std::string> hosts;
-  for (const RankTime& rank : run.timing.ranks) hosts.insert(rank.host);
-  for (RankTime& rank : run.timing.ranks) {
-    if (!rank.straggles_by || hosts.size() == 1) rank.host.clear();
-  }
-  if (const Json own = run.file.environment.value("host", Json()); own.is_string())
-    hosts.insert(own.get<std::string>());
-  run.file.environment.erase("host");
-  hosts.erase("");
-  for (std::string& warning : run.warnings) {
-    for (const std::string& host : hosts) warning = without_host(std::move(warning), host);
-  }
+}  // namespace
+
+void hide_private_details(Inputs& inputs, Hosts hosts) {
+  for (const char* part : {"model", "data"}) shorten_names(inputs.runs, part);
+  for (CostFile& file : inputs.costs) shorten_names(file);
+  if (hosts == Hosts::shown) return;
+  for (Run& run : inputs.runs) drop_hosts(run.result);
 }
 
 }  // namespace accelbench::report

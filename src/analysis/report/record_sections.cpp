@@ -1,10 +1,7 @@
 // Where the figures came from: the machines and the files.
-#include <algorithm>
-
 #include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -25,16 +22,16 @@ void flatten(const Json& object, const std::string& prefix, Json& flat) {
 
 Json flat_environment(const Run& run) {
   Json flat = Json::object();
-  flatten(run.file.environment, "", flat);
+  flatten(run.result.environment.json, "", flat);
   return flat;
 }
 
 }  // namespace
 
-Section environments_section(const Evidence& evidence) {
-  Runs runs = evidence.current;
-  runs.insert(runs.end(), evidence.learners.begin(), evidence.learners.end());
-  std::erase_if(runs, [](const Run* run) { return run->file.environment.empty(); });
+Section environments_section(const Inputs& inputs) {
+  Runs runs = inputs.current;
+  runs.insert(runs.end(), inputs.convergence_runs.begin(), inputs.convergence_runs.end());
+  std::erase_if(runs, [](const Run* run) { return run->result.environment.json.empty(); });
   const std::vector<Runs> groups =
       group_by(runs, [](const Run& run) { return nlohmann::json(flat_environment(run)).dump(); });
 
@@ -44,9 +41,8 @@ Section environments_section(const Evidence& evidence) {
   for (const Runs& group : groups) {
     fields.update(environments.emplace_back(flat_environment(*group.front())));
     if (environments.size() > kMostEnvironments) continue;
-    differing.columns.push_back(
-        text_column(group.front()->file.log.name +
-                    (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
+    differing.columns.push_back(text_column(
+        group.front()->log.name + (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
   }
   Grid shared{{text_column("Field"), text_column("Value")}};
   for (const auto& item : fields.items()) {
@@ -57,12 +53,12 @@ Section environments_section(const Evidence& evidence) {
     }
     auto& row = differing.rows.emplace_back(std::vector<Cell>{{item.key()}});
     for (size_t i = 0; i + 1 < differing.columns.size(); ++i)
-      row.push_back({setting_text(value_in(environments[i]))});
+      row.push_back({plain_text(value_in(environments[i]), "none")});
   }
 
   Section section("environments", "Environments");
-  if (!runs.empty() && evidence.current.size() < evidence.timed.size())
-    section.remark("Of the throughput runs, only the newest of each set-up counts here.");
+  if (!runs.empty() && inputs.current.size() < inputs.timed.size())
+    section.remark("Of the throughput runs, only the newest of each configuration counts here.");
   section.table(differing, "What differs");
   if (groups.size() > kMostEnvironments)
     section.remark(fmt::format("These are the first {} of {}.", kMostEnvironments,
@@ -71,24 +67,24 @@ Section environments_section(const Evidence& evidence) {
   return section;
 }
 
-Section files_section(const Evidence& evidence) {
-  Grid grid{{text_column("File"), text_column("Holds"), text_column("Set-up"), text_column("Started, UTC"),
-             text_column("Notes")}};
-  for (const Run& run : evidence.runs) {
-    std::vector<std::string> notes = run.warnings;
-    if (run.file.status != "complete") notes.insert(notes.begin(), run.file.status);
-    grid.rows.push_back({{run.file.log.name},
-                         {run.file.origin == Origin::ours ? run.file.kind : run.file.log.format},
-                         {run.setup.whole_text()},
+Section files_section(const Inputs& inputs) {
+  Grid grid{{text_column("File"), text_column("Kind"), text_column("Configuration"),
+             text_column("Started, UTC"), text_column("Notes")}};
+  for (const Run& run : inputs.runs) {
+    const recorded::Result& result = run.result;
+    const std::string status = result.status == recorded::Status::complete ? "" : name_of(result.status);
+    grid.rows.push_back({{run.log.name},
+                         {run.is_ours() ? name_of(result.kind) : run.log.format},
+                         {run.configuration.whole_text()},
                          {time_text(run.started_s)},
-                         {join(notes, "; ")}});
+                         {join_filled({status, join(result.warnings, "; ")}, "; ")}});
   }
-  for (const Quote& quote : evidence.quotes) grid.rows.push_back({{quote.file}, {"cost"}, {}, {}, {}});
-  for (const GivenVerdict& given : evidence.verdicts)
-    grid.rows.push_back({{given.file}, {"compare"}, {}, {}, {}});
-  for (const std::string& file : evidence.left_out)
-    grid.rows.push_back(
-        {{file}, {"other"}, {}, {}, {"left out: not a run, a cost or a verdict on learning"}});
+  for (const CostFile& file : inputs.costs) grid.rows.push_back({{file.name}, {"cost"}});
+  for (const VerdictFile& file : inputs.verdicts) grid.rows.push_back({{file.name}, {"compare"}});
+  for (const std::string& name : inputs.left_out) {
+    grid.rows.push_back({{name}, {"other"}});
+    grid.set("Notes", {"left out: not a run, a cost report or a convergence verdict"});
+  }
   Section section("files", "Files");
   section.table(grid);
   return section;

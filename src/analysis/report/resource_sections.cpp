@@ -1,47 +1,39 @@
 // What each run took besides time: memory, checkpoints and power.
-#include <algorithm>
-
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
-
-Cell bar_cell(const std::optional<double>& value, std::string (*format)(double)) {
-  return value ? Cell{.text = format(*value), .bar = {*value}} : Cell();
-}
 
 std::string watts_text(double watts) { return fixed(watts, 0) + " W"; }
 
 Grid peaks_grid(const Runs& runs) {
   Grid grid{{text_column("Run"), {"Peak"}, {"Model state"}, {"Of the device"}}};
   for (const Run* run : runs) {
-    const Footprint& used = run->footprint;
-    if (!used.peak_bytes) continue;
-    const Cell share = used.capacity_bytes > 0.0 ? Cell{share_text(*used.peak_bytes / *used.capacity_bytes),
-                                                        "of " + human_bytes(*used.capacity_bytes)}
-                                                 : Cell();
-    grid.rows.push_back({{run->name},
-                         bar_cell(used.peak_bytes, human_bytes),
-                         {if_known(used.model_state_bytes, human_bytes)},
-                         share});
+    const auto& [peak, model_state] = run->result.memory;
+    if (!peak) continue;
+    const std::optional<double> capacity = run->result.environment.number("device_memory_bytes");
+    grid.rows.push_back(
+        {{run->name},
+         bar_cell(peak, human_bytes),
+         {if_known(model_state, human_bytes)},
+         capacity > 0.0 ? Cell{share_text(*peak / *capacity), "of " + human_bytes(*capacity)} : Cell()});
   }
   return grid;
 }
 
-Grid checkpoints_grid(const Evidence& evidence) {
+Grid checkpoints_grid(const Inputs& inputs) {
   Grid grid{{text_column("Run"), {"Median save"}, {"Size"}, {"Restore"}}};
-  for (const Runs* runs : {&evidence.current, &evidence.learners}) {
+  for (const Runs* runs : {&inputs.current, &inputs.convergence_runs}) {
     for (const Run* run : *runs) {
-      const Footprint& used = run->footprint;
-      const std::vector<double>& saves = used.checkpoints.save_seconds;
-      if (saves.empty() && !used.checkpoints.restore_seconds) continue;
-      grid.rows.push_back(
-          {{run->name, run->file.log.name},
-           saves.empty() ? Cell() : Cell{human_duration(median(saves)), counted(saves.size(), "save")},
-           {if_known(used.checkpoints.bytes, human_bytes)},
-           {if_known(used.checkpoints.restore_seconds, human_duration)}});
+      if (!run->result.checkpoints) continue;
+      const auto& [saves, restore_s] = *run->result.checkpoints;
+      if (saves.empty() && !restore_s) continue;
+      grid.rows.push_back({{run->name, run->log.name}, {}, {}, {if_known(restore_s, human_duration)}});
+      if (saves.empty()) continue;
+      grid.set("Median save", {human_duration(median(run->result.checkpoints->save_seconds())),
+                               counted(saves.size(), "save")});
+      grid.set("Size", {if_known(saves.back().bytes, human_bytes)});
     }
   }
   return grid;
@@ -49,27 +41,27 @@ Grid checkpoints_grid(const Evidence& evidence) {
 
 }  // namespace
 
-Section memory_section(const Evidence& evidence) {
+Section memory_section(const Inputs& inputs) {
   Section section("memory", "Memory");
-  const Runs& runs = evidence.current.empty() ? evidence.learners : evidence.current;
-  const auto is_on_cpu = [](const Run* run) { return run->file.accelerator == "cpu"; };
+  const Runs& runs = inputs.current.empty() ? inputs.convergence_runs : inputs.current;
+  const auto is_on_cpu = [](const Run* run) { return run->result.accelerator == "cpu"; };
   if (section.table(peaks_grid(runs)) && std::ranges::any_of(runs, is_on_cpu))
     section.remark("On a CPU the peak is the whole process's resident size, libraries included.");
-  section.table(checkpoints_grid(evidence), "Checkpoints");
+  section.table(checkpoints_grid(inputs), "Checkpoints");
   return section;
 }
 
-Section power_section(const Evidence& evidence) {
+Section power_section(const Inputs& inputs) {
   Grid grid{{text_column("Run"), {"Tokens per joule"}, {"Mean power"}, {"Hottest"}, {"Throttled"}}};
-  for (const Run* run : evidence.current) {
-    const Power& power = run->power;
+  for (const Run* run : inputs.current) {
+    const recorded::Telemetry power = run->result.telemetry.value_or(recorded::Telemetry());
     if (!power.tokens_per_joule && !power.mean_watts && !power.max_celsius) continue;
-    grid.rows.push_back({{run->name},
-                         bar_cell(power.tokens_per_joule, human_rate),
-                         {if_known(power.mean_watts, watts_text),
-                          power.limit_watts ? "limit " + watts_text(*power.limit_watts) : ""},
-                         {power.max_celsius ? fixed(*power.max_celsius, 0) + " °C" : ""},
-                         {if_known(power.throttled_share, share_text)}});
+    grid.rows.push_back(
+        {{run->name},
+         bar_cell(power.tokens_per_joule, human_rate),
+         {if_known(power.mean_watts, watts_text), after("limit ", if_known(power.limit_watts, watts_text))},
+         {power.max_celsius ? fixed(*power.max_celsius, 0) + " °C" : ""},
+         {if_known(power.throttled_share, share_text)}});
   }
   Section section("power", "Power");
   if (section.table(grid))

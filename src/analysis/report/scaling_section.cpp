@@ -1,68 +1,66 @@
 // Runs that differ in their number of ranks.
-#include <algorithm>
 #include <cmath>
 
 #include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
-double total_rate(const Run& run) { return run.tokens_per_s() * static_cast<double>(run.ranks); }
+double ranks_of(const Run* run) { return static_cast<double>(run->result.ranks()); }
+
+Point total_speed(const Run* run) {
+  return {ranks_of(run), run->speed() * ranks_of(run), scaled(run->speed_interval(), ranks_of(run))};
+}
 
 Chart scaling_chart(const Runs& runs) {
-  const Run& least = *runs.front();
-  const auto most = static_cast<double>(runs.back()->ranks);
+  const Run* least = runs.front();
   const auto whole = [](double ranks) { return ranks == std::floor(ranks) ? shortened(ranks) : ""; };
-  Chart chart{.x = {.title = "ranks", .format = whole}, .y = {"Tokens/s in all", true}, .has_dots = true};
-  const auto point_of = [](const Run& run) {
-    const auto ranks = static_cast<double>(run.ranks);
-    const std::optional<Interval>& each = run.tokens_interval();
-    return Point{ranks, total_rate(run),
-                 each ? std::optional(Interval{each->low * ranks, each->high * ranks}) : std::nullopt};
-  };
-  for (const Runs& same : group_by(runs, [](const Run& run) { return run.setup.text(Facet::parallel); })) {
-    if (same.back()->ranks == least.ranks) continue;
-    const std::string& strategy = same.front()->setup.text(Facet::parallel);
+  Chart chart{.x = {.title = "ranks", .format = whole}, .y = {"Total tokens/s", true}, .has_dots = true};
+  for (const Runs& same :
+       group_by(runs, [](const Run& run) { return run.configuration.key(Field::parallel); })) {
+    if (ranks_of(same.back()) == ranks_of(least)) continue;
+    const std::string& strategy = same.front()->configuration.text(Field::parallel);
     Line& line = chart.lines.emplace_back(Line{strategy.empty() ? "Measured" : strategy});
-    if (same.front() != &least && least.ranks == 1) line.points.push_back(point_of(least));
-    for (const Run* run : same) line.points.push_back(point_of(*run));
+    if (same.front() != least && ranks_of(least) == 1) line.points.push_back(total_speed(least));
+    for (const Run* run : same) line.points.push_back(total_speed(run));
   }
-  const Point start{static_cast<double>(least.ranks), total_rate(least)};
-  chart.lines.push_back({"Perfect scaling", {start, {most, most * least.tokens_per_s()}}, true});
+  Line& linear = chart.lines.emplace_back(Line{.name = "Linear scaling", .is_guide = true});
+  for (const Run* end : {least, runs.back()})
+    linear.points.push_back({ranks_of(end), ranks_of(end) * least->speed()});
   return chart;
 }
 
 Grid scaling_grid(const Runs& runs) {
   const std::vector<std::string> names = unique_names(runs);
-  Grid grid{{text_column("Run"), {"Ranks"}, {"Global batch"}, {"Tokens/s in all"}, {"Efficiency"}}};
+  Grid grid{{text_column("Run"), {"Ranks"}, {"Global batch"}, {"Total tokens/s"}, {"Efficiency"}}};
   for (const Run* run : runs) {
-    const std::optional<SpeedRatio> kept = speed_ratio({runs.front()}, {run});
+    const std::optional<RatioOfSpeeds> kept = speed_ratio({runs.front()}, {run});
     grid.rows.push_back({{names[grid.rows.size()]},
-                         {grouped(run->ranks)},
-                         {plain_text(run->file.workload.value("global_batch", Json()))},
-                         {human_rate(total_rate(*run))},
+                         {grouped(run->result.ranks())},
+                         {plain_text(run->result.workload.at("global_batch"))},
+                         {human_rate(total_speed(run).y)},
                          run == runs.front() ? Cell{"reference"}
-                         : kept ? Cell{share_text(kept->value), range_text(kept->interval, share_text)}
-                                : Cell()});
+                         : kept              ? figure_cell(kept->value, kept->interval, share_text)
+                                             : Cell()});
   }
   return grid;
 }
 
 }  // namespace
 
-Section scaling_section(const Evidence& evidence) {
+Section scaling_section(const Inputs& inputs) {
   Section section("scaling", "Scaling");
-  for (Runs& runs : alike_but_for(evidence.current, {Facet::ranks, Facet::parallel, Facet::accumulation})) {
-    std::ranges::stable_sort(runs, {}, &Run::ranks);
-    if (runs.front()->ranks == runs.back()->ranks) continue;
+  for (Runs& runs : alike_but_for(inputs.current, {Field::ranks, Field::parallel, Field::grad_accum})) {
+    std::ranges::stable_sort(runs, {}, ranks_of);
+    if (runs.front()->result.ranks() == runs.back()->result.ranks()) continue;
     if (section.empty())
       section.remark("Efficiency is each rank's speed as a share of its speed in the smallest run.");
-    const Setup& setup = runs.front()->setup;
-    const std::string& threads = setup.text(Facet::threads);
-    section.heading(setup.whole_text() + (threads.empty() ? "" : fmt::format(", {} a rank", threads)));
+    const Configuration& configuration = runs.front()->configuration;
+    const std::string& threads = configuration.text(Field::threads);
+    section.heading(configuration.whole_text() +
+                    (threads.empty() ? "" : fmt::format(", {} a rank", threads)));
     section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }
   return section;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace accelbench::report {
 namespace {
@@ -52,7 +53,25 @@ void add_column(const Grid& grid, size_t index, Json& columns, Json& rows) {
   }
 }
 
+/// Leaves out the parts that no bar has.
+Json legend_json(const Grid& grid) {
+  Json legend = Json::array();
+  for (size_t part = 0; part < grid.legend.size(); ++part) {
+    const auto has_part = [&](const Cell& cell) { return part < cell.bar.size() && cell.bar[part] > 0; };
+    if (std::ranges::any_of(grid.rows | std::views::join, has_part))
+      legend.push_back({{"name", grid.legend[part]}, {"colour", part}});
+  }
+  return legend;
+}
+
 }  // namespace
+
+void Grid::set(const std::string& column, Cell cell) {
+  const size_t index = std::ranges::find(columns, column, &Column::name) - columns.begin();
+  if (index == columns.size()) columns.push_back({column});
+  rows.back().resize(columns.size());
+  rows.back()[index] = std::move(cell);
+}
 
 void Section::heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
 
@@ -62,7 +81,8 @@ void Section::callout(Tone tone, const std::string& label, const std::string& te
   blocks_.push_back({{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}}}});
 }
 
-bool Section::table(const Grid& grid, const std::string& title) {
+bool Section::table(Grid grid, const std::string& title) {
+  for (auto& row : grid.rows) row.resize(grid.columns.size());
   Json columns = Json::array();
   Json rows = Json::array();
   for (size_t index = 0; index < grid.columns.size(); ++index) {
@@ -70,14 +90,13 @@ bool Section::table(const Grid& grid, const std::string& title) {
     if (std::ranges::any_of(grid.rows, is_filled)) add_column(grid, index, columns, rows);
   }
   if (columns.size() < 2) return false;
-  Json legend = Json::array();
-  for (const std::string& name : grid.legend) legend.push_back({{"name", name}, {"colour", legend.size()}});
+  const Json legend = legend_json(grid);
   if (!title.empty()) heading(title);
   blocks_.push_back({{"table",
                       {{"columns", std::move(columns)},
                        {"rows", std::move(rows)},
                        {"has_legend", !legend.empty()},
-                       {"legend", std::move(legend)},
+                       {"legend", legend},
                        {"is_long", grid.rows.size() > kMostRowsInView}}}});
   return true;
 }

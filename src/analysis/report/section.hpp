@@ -1,11 +1,6 @@
 // A part of the page as content alone: text, tables and charts. The templates give it a form.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "analysis/report/chart.hpp"
 #include "util/names.hpp"
 
@@ -40,11 +35,14 @@ struct Column {
 
 inline Column text_column(std::string name) { return {std::move(name), Column::Holds::text}; }
 
-/// A column with nothing in it is left out, and so is a table that has only its first.
+/// A column with nothing in it is left out, and so is a table that has only its first. A row may be short.
 struct Grid {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
   std::vector<std::string> legend;  ///< names the parts of the bars
+
+  /// Fills the last row's cell in the column of that name, which is added if it is new.
+  void set(const std::string& column, Cell cell);
 };
 
 class Section {
@@ -55,7 +53,7 @@ class Section {
   void remark(const std::string& text);
   void callout(Tone tone, const std::string& label, const std::string& text);
   /// Returns whether there was anything to show. `title` is a heading that appears only if so.
-  bool table(const Grid& grid, const std::string& title = "");
+  bool table(Grid grid, const std::string& title = "");
   /// Charts that follow each other stand side by side.
   void chart(const Chart& chart);
   /// The table holds the chart's figures, and stands beside it if it is narrow.

@@ -1,123 +1,119 @@
 // How fast each run was, and where its steps' time went.
-#include <algorithm>
+#include <span>
 
 #include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
-/// MFU is in proportion to the rate, so it takes the rate's interval.
-Cell mfu_cell(const Run& run) {
-  if (!run.timing.mfu) return {};
-  const auto at_rate = [&](double rate) { return share_text(*run.timing.mfu * rate / run.tokens_per_s()); };
-  return {share_text(*run.timing.mfu), range_text(run.tokens_interval(), at_rate)};
+void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
+  if (metric.name == "peak_bytes") return;  // it is under Memory
+  if (metric.name != "mfu") {
+    const bool is_rate = metric.unit.ends_with("/s");
+    grid.set(is_rate ? capitalised(metric.unit) : fmt::format("{} ({})", metric.name, metric.unit),
+             {human_rate(metric.value)});
+    return;
+  }
+  // MFU is in proportion to the speed, so it takes the speed's interval.
+  grid.set("MFU",
+           figure_cell(metric.value, scaled(run.speed_interval(), metric.value / run.speed()), share_text));
 }
 
-Grid rates_grid(const Runs& runs) {
-  const std::vector<std::string> names = setup_names(runs);
-  Grid grid{
-      {text_column("Run"), {"Tokens/s per accelerator"}, {"Relative"}, {"Samples/s"}, {"TFLOP/s"}, {"MFU"}}};
+Grid metrics_grid(const Runs& runs) {
+  const std::vector<std::string> names = configuration_names(runs);
+  const std::string headline = capitalised(runs.front()->metrics.front().unit) + " per accelerator";
+  Grid grid{{text_column("Run"), {headline}, {"Relative"}}};
   for (const Run* run : runs) {
-    grid.rows.push_back({{names[grid.rows.size()], run->file.log.name},
-                         rate_cell(*run, true),
-                         runs.size() > 1 ? ratio_cell(*runs.front(), *run) : Cell(),
-                         {human_rate(run->file.rates->samples_per_s)},
-                         {if_known(run->timing.tflops, human_rate)},
-                         mfu_cell(*run)});
+    Cell speed = speed_cell(*run);
+    speed.bar = {run->speed()};
+    speed.whisker = run->speed_interval();
+    grid.rows.push_back({{names[grid.rows.size()], run->log.name},
+                         speed,
+                         runs.size() > 1 ? ratio_cell(*runs.front(), *run) : Cell()});
+    for (const recorded::Metric& metric : std::span(run->metrics).subspan(1)) set_metric(grid, metric, *run);
   }
   return grid;
 }
 
-Grid phases_grid(Runs runs) {
-  std::erase_if(runs, [](const Run* run) { return !run->timing.median_step_s; });
-  const std::array<std::pair<const char*, const char*>, 5> phases{{{"forward", "Forward"},
-                                                                   {"backward", "Backward"},
-                                                                   {"optimiser", "Optimiser"},
-                                                                   {"data", "Data"},
-                                                                   {"communication", "Communication"}}};
-  Grid grid{{text_column("Run"), {"Median step"}}};
+Grid phases_grid(const Runs& runs) {
+  Grid grid{.columns = {text_column("Run"), {"Median step"}},
+            .legend = {"Forward", "Backward", "Optimiser", "Data", "Communication"}};
   for (const Run* run : runs) {
-    const Timing& timing = run->timing;
-    grid.rows.push_back({{run->name},
-                         {human_duration(*timing.median_step_s),
-                          timing.p99_step_s ? "p99 " + human_duration(*timing.p99_step_s) : ""}});
-  }
-  for (const auto& [key, label] : phases) {
-    const auto has_phase = [wanted = key](const Run* run) {
-      return run->timing.phase_shares.contains(wanted);
-    };
-    if (std::ranges::none_of(runs, has_phase)) continue;
-    grid.columns.push_back({label});
-    grid.legend.emplace_back(label);
-    auto row = grid.rows.begin();
-    for (const Run* run : runs) {
-      const double share = has_phase(run) ? run->timing.phase_shares.at(key) : 0;
-      if (!run->timing.phase_shares.empty()) (*row)[1].bar.push_back(share * *run->timing.median_step_s);
-      (row++)->push_back({has_phase(run) ? share_text(share) : ""});
+    const auto& shares = run->result.throughput->phase_shares;
+    const recorded::StepTimes& step = run->result.throughput->step_time_s;
+    if (!step.p50) continue;
+    grid.rows.push_back(
+        {{run->name}, {human_duration(*step.p50), after("p99 ", if_known(step.p99, human_duration))}});
+    if (shares.empty()) continue;
+    for (const std::string& phase : grid.legend) {
+      const auto share = shares.find(lowercase(phase));
+      grid.set(phase, {share == shares.end() ? "" : share_text(share->second)});
+      grid.rows.back()[1].bar.push_back(share == shares.end() ? 0 : share->second * *step.p50);
     }
   }
   return grid;
 }
 
-Grid ranks_grid(const Run& run) {
+Grid ranks_grid(const recorded::Throughput& timing) {
   Grid grid{
       {text_column("Rank"), text_column("Host"), {"Step time"}, {"Communication"}, text_column("Straggler")}};
-  for (const RankTime& rank : run.timing.ranks) {
-    Cell time{if_known(rank.step_time_s, human_duration)};
-    if (rank.step_time_s) time.bar = {*rank.step_time_s};
-    const Cell straggler =
-        rank.straggles_by ? Cell{share_text(*rank.straggles_by) + " slower", "", Tone::caution} : Cell();
+  for (const recorded::RankTime& rank : timing.ranks) {
     grid.rows.push_back({{fmt::format("Rank {}", rank.rank)},
                          {rank.host},
-                         time,
-                         {if_known(rank.communication_share, share_text)},
-                         straggler});
+                         bar_cell(rank.step_time_s, human_duration),
+                         {if_known(rank.communication_share, share_text)}});
+    if (timing.straggler && timing.straggler->rank == rank.rank && timing.straggler->slower_by)
+      grid.set("Straggler", {share_text(*timing.straggler->slower_by) + " slower", "", Tone::caution});
+  }
+  return grid;
+}
+
+Grid untimed_grid(const Runs& runs) {
+  Grid grid{{text_column("Run"), text_column("Status"), text_column("Reason")}};
+  for (const Run* run : runs) {
+    const bool is_complete = run->result.status == recorded::Status::complete;
+    const bool is_fault = is_complete && !run->result.injected_fault().empty();
+    grid.rows.push_back(
+        {{run->name, run->log.name},
+         {is_fault      ? "planted fault"
+          : is_complete ? "no rate"
+                        : name_of(run->result.status),
+          "", Tone::bad},
+         {is_fault ? "it was run with --inject-fault, so it did other work" : run->result.status_reason}});
   }
   return grid;
 }
 
 }  // namespace
 
-Section throughput_section(const Evidence& evidence) {
+Section throughput_section(const Inputs& inputs) {
   Section section("throughput", "Throughput");
-  if (!evidence.current.empty()) {
+  if (!inputs.current.empty()) {
     section.remark(fmt::format(
         "Medians for one accelerator, with 95% intervals in small print. The intervals cover the noise "
         "within a run, not that between days or machines. Speeds compare only within a table.{}",
-        evidence.current.size() < evidence.timed.size()
-            ? fmt::format(" Of {}, these are the newest of each set-up.",
-                          counted(evidence.timed.size(), "run"))
+        inputs.current.size() < inputs.timed.size()
+            ? fmt::format(" Of {}, these are the newest of each configuration.",
+                          counted(inputs.timed.size(), "run"))
             : ""));
   }
-  for (const Runs& runs : by_workload(evidence.current))
-    section.table(rates_grid(runs), runs.front()->setup.workload_text());
-  if (std::ranges::any_of(evidence.current, [](const Run* run) { return run->timing.mfu.has_value(); }))
-    section.remark("MFU is the model's arithmetic as a share of the datasheet's dense peak.");
-
-  Grid untimed{{text_column("Run"), text_column("Status"), text_column("Reason")}};
-  for (const Run* run : evidence.untimed) {
-    const std::string& status = run->file.status;
-    const bool is_fault = status == "complete" && run->has_fault();
-    untimed.rows.push_back(
-        {{run->name, run->file.log.name},
-         {is_fault               ? "planted fault"
-          : status == "complete" ? "no rate"
-                                 : status,
-          "", Tone::bad},
-         {is_fault ? "it was run with --inject-fault, so it did other work" : run->file.status_reason}});
-  }
-  section.table(untimed, "Runs that gave no speed");
+  for (const Runs& runs : by_workload(inputs.current))
+    section.table(metrics_grid(runs), runs.front()->configuration.workload_text());
+  if (std::ranges::any_of(inputs.current,
+                          [](const Run* run) { return run->result.throughput->mfu.has_value(); }))
+    section.remark("MFU is the model's FLOP/s as a share of the datasheet's dense peak.");
+  section.table(untimed_grid(inputs.untimed), "Runs that gave no speed");
   return section;
 }
 
-Section step_section(const Evidence& evidence) {
-  Section section("step", "Inside a step");
-  section.table(phases_grid(evidence.current));
-  for (const Run* run : evidence.current) {
-    if (run->timing.ranks.size() > 1) section.table(ranks_grid(*run), "The ranks of " + run->name);
+Section step_section(const Inputs& inputs) {
+  Section section("step", "Step time");
+  section.table(phases_grid(inputs.current));
+  for (const Run* run : inputs.current) {
+    const recorded::Throughput& timing = *run->result.throughput;
+    if (timing.ranks.size() > 1) section.table(ranks_grid(timing), "The ranks of " + run->name);
   }
   return section;
 }

@@ -1,43 +1,37 @@
 // Runs that differ in one setting: the batch or the length.
-#include <algorithm>
-#include <map>
+
 #include <span>
 
 #include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
 struct Sweep {
-  Facet facet;
+  Field field;
   const char* title;
   const char* unit;
-  Json RunFile::* part;
+  recorded::Settings recorded::Result::* section;
   const char* key;
-
-  /// 0 if the file does not say.
-  double value(const Run& run) const {
-    const Json found = (run.file.*part).value(key, Json());
-    return found.is_number() && found > 0 ? found.get<double>() : 0;
-  }
 };
 
 constexpr std::array kSweeps{
-    Sweep{Facet::batch, "Batch size", "samples a device", &RunFile::execution, "batch_size"},
-    Sweep{Facet::length, "Sequence length", "tokens a sample", &RunFile::workload, "seq_len"}};
+    Sweep{Field::batch_size, "Batch size", "samples per device", &recorded::Result::execution, "batch_size"},
+    Sweep{Field::seq_len, "Sequence length", "tokens per sample", &recorded::Result::workload, "seq_len"}};
 
 /// The newest run at each value of the setting.
 using SweptRuns = std::map<double, const Run*>;
 
 std::vector<SweptRuns> find_sweeps(const Runs& runs, const Sweep& sweep) {
   std::vector<SweptRuns> found;
-  for (const Runs& family : alike_but_for(runs, {sweep.facet, Facet::accumulation})) {
+  for (const Runs& family : alike_but_for(runs, {sweep.field, Field::grad_accum})) {
     SweptRuns swept;
-    for (const Runs& repeats : group_by(family, [&](const Run& run) { return run.setup.key(sweep.facet); })) {
-      if (const double value = sweep.value(*repeats.front()); value > 0) swept[value] = newest(repeats);
+    for (const Runs& repeats :
+         group_by(family, [&](const Run& run) { return run.configuration.key(sweep.field); })) {
+      const std::optional<double> value = (repeats.front()->result.*sweep.section).number(sweep.key);
+      if (value > 0.0) swept[*value] = newest(repeats);
     }
     if (swept.size() > 1) found.push_back(std::move(swept));
   }
@@ -50,9 +44,9 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
   Runs leaders;
   for (const SweptRuns& swept : families) {
     leaders.push_back(swept.begin()->second);
-    for (const auto& [value, run] : swept) values[value] = run->setup.text(sweep.facet);
+    for (const auto& [value, run] : swept) values[value] = run->configuration.text(sweep.field);
   }
-  const std::vector<std::string> names = setup_names(leaders, {sweep.facet, Facet::accumulation});
+  const std::vector<std::string> names = configuration_names(leaders, {sweep.field, Field::grad_accum});
   Chart chart{.x = {sweep.unit}, .y = {"Tokens/s per accelerator", true}, .has_dots = true};
   Grid grid{{text_column(sweep.title)}};
   for (const std::string& name : names) {
@@ -66,23 +60,23 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
     auto& row = grid.rows.emplace_back(std::vector<Cell>{{label}});
     for (size_t i = 0; i < families.size(); ++i) {
       const auto found = families[i].find(value);
-      row.push_back(found == families[i].end() ? Cell() : rate_cell(*found->second, false));
+      row.push_back(found == families[i].end() ? Cell() : speed_cell(*found->second));
       if (found == families[i].end()) continue;
       const Run& run = *found->second;
-      chart.lines[i].points.push_back({position, run.tokens_per_s(), run.tokens_interval()});
+      chart.lines[i].points.push_back({position, run.speed(), run.speed_interval()});
     }
   }
-  section.heading(fmt::format("{}, on {}", sweep.title, leaders.front()->setup.text(Facet::model)));
+  section.heading(fmt::format("{}, on {}", sweep.title, leaders.front()->configuration.text(Field::model)));
   section.chart_and_table(chart, grid);
 }
 
 }  // namespace
 
-Section sweeps_section(const Evidence& evidence) {
+Section sweeps_section(const Inputs& inputs) {
   Section section("sweeps", "Sweeps");
-  const auto model_of = [](const Run& run) { return run.setup.key(Facet::model); };
+  const auto model_of = [](const Run& run) { return run.configuration.key(Field::model); };
   for (const Sweep& sweep : kSweeps) {
-    for (const Runs& runs : group_by(evidence.current, model_of)) {
+    for (const Runs& runs : group_by(inputs.current, model_of)) {
       const std::vector<SweptRuns> families = find_sweeps(runs, sweep);
       for (size_t start = 0; start < families.size(); start += kMostLines)
         add_sweeps(section, sweep,

@@ -1,10 +1,7 @@
-// One set-up's speed over time, and what changed beneath it.
-#include <algorithm>
-
+// One configuration's speed over time, and what changed beneath it.
 #include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -34,8 +31,7 @@ Chart history_chart(const Runs& history, const std::string& name) {
   const auto rate_text = [](double rate) { return rate < 1e5 ? human_rate(rate) : shortened(rate, 6); };
   Line line{name};
   for (const Run* run : history)
-    line.points.push_back(
-        {static_cast<double>(*run->started_s), run->tokens_per_s(), run->tokens_interval()});
+    line.points.push_back({static_cast<double>(*run->started_s), run->speed(), run->speed_interval()});
   return {time_axis(*history.front()->started_s, *history.back()->started_s),
           {.title = "Tokens/s per accelerator", .format = rate_text},
           {line},
@@ -43,29 +39,25 @@ Chart history_chart(const Runs& history, const std::string& name) {
 }
 
 struct Change {
-  const Run* before;
-  const Run* after;
-  std::string setup;
+  const Run* earlier;
+  const Run* later;
+  std::string configuration;
   std::string what;
 };
 
-void find_changes(const Runs& history, const std::string& name, std::vector<Change>& changes) {
-  for (size_t i = 1; i < history.size(); ++i) {
-    const std::vector<Difference> found = environment_changes(*history[i - 1], *history[i]);
-    if (!found.empty()) changes.push_back({history[i - 1], history[i], name, changes_text(found)});
-  }
-}
-
 void add_changes(Section& section, std::vector<Change> changes) {
   std::ranges::stable_sort(changes, std::greater(),
-                           [](const Change& change) { return change.after->started_s; });
-  Grid grid{{text_column("Set-up"), text_column("Date"), text_column("Change"), {"Against the run before"}}};
+                           [](const Change& change) { return change.later->started_s; });
+  Grid grid{{text_column("Configuration"),
+             text_column("Date"),
+             text_column("Change"),
+             {"Against the previous run"}}};
   for (size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
     const Change& change = changes[i];
-    grid.rows.push_back({{change.setup},
-                         {time_text(change.after->started_s)},
+    grid.rows.push_back({{change.configuration},
+                         {time_text(change.later->started_s)},
                          {change.what},
-                         ratio_cell(*change.before, *change.after)});
+                         ratio_cell(*change.earlier, *change.later)});
   }
   section.table(grid, "Changes of environment");
   if (changes.size() > kMostChanges)
@@ -75,31 +67,34 @@ void add_changes(Section& section, std::vector<Change> changes) {
 
 }  // namespace
 
-Section trends_section(const Evidence& evidence) {
-  const std::vector<Runs> all = histories(evidence.timed);
+Section trends_section(const Inputs& inputs) {
+  const std::vector<Runs> all = histories(inputs.timed);
   Runs latest;
   for (const Runs& history : all) latest.push_back(history.back());
-  const std::vector<std::string> names = setup_names(latest);
+  const std::vector<std::string> names = configuration_names(latest);
 
   Section section("trends", "Trends");
-  Grid grid{{text_column("Set-up"),
+  Grid grid{{text_column("Configuration"),
              {"Runs"},
              {"Newest tokens/s"},
-             {"Against the run before"},
+             {"Against the previous run"},
              {"Against the first"}}};
   std::vector<Change> changes;
   for (size_t i = 0; i < all.size(); ++i) {
     const Runs& history = all[i];
     if (i < kMostTrendCharts) section.chart(history_chart(history, names[i]));
-    find_changes(history, names[i], changes);
-    grid.rows.push_back({{names[i], latest[i]->setup.workload_text()},
+    for (size_t next = 1; next < history.size(); ++next) {
+      const std::string what = changes_text(environment_changes(*history[next - 1], *history[next]));
+      if (!what.empty()) changes.push_back({history[next - 1], history[next], names[i], what});
+    }
+    grid.rows.push_back({{names[i], latest[i]->configuration.workload_text()},
                          {grouped(std::ssize(history))},
-                         rate_cell(*latest[i], false),
+                         speed_cell(*latest[i]),
                          ratio_cell(*history[history.size() - 2], *latest[i]),
                          ratio_cell(*history.front(), *latest[i])});
   }
   if (all.size() > kMostTrendCharts)
-    section.remark(fmt::format("The charts are of the first {} set-ups.", kMostTrendCharts));
+    section.remark(fmt::format("The charts are of the first {} configurations.", kMostTrendCharts));
   section.table(grid);
   add_changes(section, std::move(changes));
   return section;

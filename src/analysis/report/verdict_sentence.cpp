@@ -1,73 +1,72 @@
 // The three findings as one sentence, which says no more than the files do.
-#include <algorithm>
-
 #include "analysis/report/findings.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
 
 std::string clause_of(const Finding& finding) { return fmt::format("{} {}", finding.subject, finding.claim); }
 
-/// The worst verdict on learning, where that came in an output of `compare` or `cost`.
-std::string given_clause(const Evidence& evidence) {
-  const char* outcome = evidence.learning == Tone::good  ? "passed"
-                        : evidence.learning == Tone::bad ? "failed"
-                                                         : "was inconclusive";
-  for (const GivenVerdict& given : evidence.verdicts) {
-    if (tone_of(given.stored.verdict) == evidence.learning)
-      return fmt::format("the convergence check in {} {}", given.file, outcome);
+/// The worst verdict on convergence, where that came in an output of `compare` or `cost`.
+std::string stored_verdict_clause(const Inputs& inputs) {
+  const char* outcome = inputs.convergence == Tone::good  ? "passed"
+                        : inputs.convergence == Tone::bad ? "failed"
+                                                          : "was inconclusive";
+  for (const VerdictFile& given : inputs.verdicts) {
+    if (tone_of(given.verdict) == inputs.convergence)
+      return fmt::format("the convergence check in {} {}", given.name, outcome);
   }
   return fmt::format("the convergence check behind the cost {}", outcome);
 }
 
 /// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.
-std::vector<Platform> unchecked_offers(const Evidence& evidence) {
-  if (evidence.quotes.empty() || evidence.learning != Tone::good) return {};
-  std::vector<Platform> unchecked = evidence.quotes.front().unchecked;
-  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(evidence.passed); });
+std::vector<Platform> unchecked_offers(const Inputs& inputs) {
+  if (inputs.costs.empty() || inputs.convergence != Tone::good) return {};
+  std::vector<Platform> unchecked = inputs.costs.front().convergence.unchecked;
+  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(inputs.passed); });
   return unchecked;
 }
 
-/// What the page's own comparisons leave unsaid of learning, or nothing.
-std::string closing_clause(const Evidence& evidence, const std::optional<Finding>& learning) {
-  if (const std::vector<Platform> unchecked = unchecked_offers(evidence); !unchecked.empty())
+/// What the page's own comparisons leave unsaid of convergence, or nothing.
+std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& convergence) {
+  if (const std::vector<Platform> unchecked = unchecked_offers(inputs); !unchecked.empty())
     return unchecked_text(unchecked);
-  if (evidence.learning > (learning ? learning->tone : Tone::neutral)) return given_clause(evidence);
-  if (learning) return "";
-  return evidence.unjudged.empty() ? "learning was not tested"
-                                   : "learning was not compared, for want of a second run";
+  if (inputs.convergence > (convergence ? convergence->tone : Tone::neutral))
+    return stored_verdict_clause(inputs);
+  if (convergence) return "";
+  return inputs.unpaired.empty() ? "learning was not tested"
+                                 : "learning was not compared, because there is no second run";
 }
 
 }  // namespace
 
-std::string verdict_sentence(const Evidence& evidence, const Findings& found) {
-  const auto& [learning, speed, cost] = found;
+std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
+  const auto& [convergence, speed, cost] = found;
   std::vector<std::string> clauses;
-  if (learning) clauses.push_back(clause_of(*learning));
+  if (convergence) clauses.push_back(clause_of(*convergence));
   // The speed of a run that learns something else is no reason to buy.
-  if (speed && !evidence.learning_fails()) {
-    if (learning && learning->tone == Tone::good && learning->subject == speed->subject &&
-        learning->reference == speed->reference) {
+  if (speed && !inputs.convergence_fails()) {
+    if (convergence && convergence->tone == Tone::good && convergence->subject == speed->subject &&
+        convergence->reference == speed->reference) {
       clauses.back() += " and " + speed->short_claim;
     } else {
       clauses.push_back(clause_of(*speed));
     }
   }
-  if (!speed && !evidence.untimed.empty()) {
-    clauses.emplace_back(std::ranges::any_of(evidence.untimed, &Run::has_fault)
+  if (!speed && !inputs.untimed.empty()) {
+    const auto has_fault = [](const Run* run) { return !run->result.injected_fault().empty(); };
+    clauses.emplace_back(std::ranges::any_of(inputs.untimed, has_fault)
                              ? "a run with a planted fault has no speed"
                              : "no throughput run finished");
   }
   if (cost) clauses.push_back(clause_of(*cost));
-  if (const size_t unjudged = evidence.unjudged.size(); learning && unjudged > 0)
-    clauses.push_back(counted(unjudged, "run") + " had no partner to be judged against");
-  if (const std::string closing = closing_clause(evidence, learning); !closing.empty())
+  if (const size_t unpaired = inputs.unpaired.size(); convergence && unpaired > 0)
+    clauses.push_back(counted(unpaired, "run") + " had no other run to be compared with");
+  if (const std::string closing = closing_clause(inputs, convergence); !closing.empty())
     clauses.push_back(closing);
   // A run's name keeps its own spelling.
   const std::string sentence = join(clauses, "; ") + ".";
-  return learning || (speed && !evidence.learning_fails()) ? sentence : capitalised(sentence);
+  return convergence || (speed && !inputs.convergence_fails()) ? sentence : capitalised(sentence);
 }
 
 }  // namespace accelbench::report

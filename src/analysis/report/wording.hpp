@@ -1,64 +1,44 @@
-// How the page words figures. Each gives empty text for a figure that a file does not hold.
+// How the page words figures. Each function gives empty text for a figure that a file does not hold.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <algorithm>
 
-#include "analysis/compare/comparison.hpp"
 #include "analysis/phrasing.hpp"
-#include "analysis/report/quote.hpp"
-#include "analysis/report/run.hpp"
-#include "analysis/report/section.hpp"
+#include "analysis/report/inputs.hpp"
+#include "util/text.hpp"
 
 namespace accelbench::report {
 
-template <typename Format>
-std::string if_known(const std::optional<double>& value, const Format& format) {
-  return value ? format(*value) : "";
-}
+using Format = std::string (*)(double);
 
+std::string if_known(const std::optional<double>& value, Format format);
+std::string range_text(const std::optional<Interval>& range, Format format);
 std::string share_text(double fraction);
+std::string times_text(double ratio);
+/// In UTC; `format` is strftime's.
+std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%m-%d %H:%M");
+/// In tokens if they are known, else in samples.
+std::string size_text(const cost::Size& size);
+std::string job_text(const cost::PricedJob& job);
+
 std::string capitalised(std::string text);
 /// "1 run", "1,200 runs".
 std::string counted(size_t count, const std::string& noun);
-/// A string as it is, anything else as JSON, and null as empty text.
-std::string plain_text(const Json& value);
-/// The same, but null as "none".
-std::string setting_text(const Json& value);
+/// Both, or nothing if `text` is empty.
+std::string after(const std::string& prefix, const std::string& text);
+/// Joins the parts that are not empty.
+std::string join_filled(std::vector<std::string> parts, std::string_view separator = ", ");
+/// A string as it is, null as `if_null`, and anything else as JSON.
+std::string plain_text(const Json& value, const char* if_null = "");
 /// Such as "driver from 550 to 560". Each field loses its first part.
 std::string changes_text(const std::vector<Difference>& changes);
-/// In UTC; `format` is strftime's.
-std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%m-%d %H:%M");
 
-template <typename Format>
-std::string range_text(const std::optional<Interval>& range, const Format& format) {
-  return range ? format(range->low) + " to " + format(range->high) : "";
-}
-
-/// Tokens a second for one accelerator, with its interval.
-Cell rate_cell(const Run& run, bool has_bar);
-
-/// What `compare` says of two speeds.
-struct SpeedRatio {
-  double value;
-  std::optional<Interval> interval;
-  /// Whether the intervals of two single runs overlap. Those leave out the noise between runs, so a winner
-  /// must clear both, as in `cost`.
-  bool runs_overlap = false;
-
-  bool could_be_noise() const {
-    return !interval || runs_overlap || (interval->low <= 1 && 1 <= interval->high);
-  }
-};
-
-/// Each side holds repeats. Nothing if `compare` gives no ratio.
-std::optional<SpeedRatio> speed_ratio(const Runs& references, const Runs& candidates);
-std::string times_text(double ratio);
+/// The value, with its interval in small print.
+Cell figure_cell(double value, const std::optional<Interval>& interval, Format format);
+Cell speed_cell(const Run& run);
 Cell ratio_cell(const Run& reference, const Run& candidate);
-
-/// In tokens if they are known, else in samples.
-std::string job_size_text(std::optional<double> tokens, std::optional<double> samples);
-std::string job_text(const Quote& quote);
+/// The value, with a bar of that length.
+Cell bar_cell(const std::optional<double>& value, Format format);
 
 Tone tone_of(Verdict verdict);
 /// A pass of the final losses alone is a caution.

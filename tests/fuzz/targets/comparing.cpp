@@ -2,7 +2,6 @@
 
 #include "analysis/compare/forms.hpp"
 #include "analysis/report/page.hpp"
-#include "analysis/report/render.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "util/text.hpp"
 
@@ -42,7 +41,7 @@ void compare_runs(const RunFile& first, const RunFile& second) {
 }
 
 void make_page(const std::vector<std::string>& files) {
-  const Json page = report::page_content(report::Evidence(files, "", {}), "Title");
+  const Json page = report::page_content(report::Inputs(files, "", {}), "Title");
   // Templates take as long as all the rest, and vary little, so only some pages go through them.
   if (std::filesystem::file_size(files.front()) % 4 != 0) return;
   require(!contains(report::render_html(page), "<é"), "a file's text is escaped on the page");

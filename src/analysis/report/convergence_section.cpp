@@ -1,10 +1,8 @@
 // Whether the runs learned the same thing: what `compare` found, with the curves.
-#include <algorithm>
 #include <ranges>
 
 #include "analysis/report/sections.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/text.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -30,25 +28,25 @@ Axis step_axis(const Comparison& comparison) {
 Chart own_curves(const Runs& runs, const Axis& steps) {
   Chart chart{steps, {"Training loss"}};
   for (const Run* run : runs) {
-    if (run == nullptr || run->file.log.unit != steps.title) continue;
-    const Series& loss = run->file.log.train_loss;
+    if (run == nullptr || run->log.unit != steps.title) continue;
+    const Series& loss = run->log.train_loss;
     chart.lines.push_back(curve_line(run->name, loss.steps, loss.values));
   }
   return chart;
 }
 
-void add_curves(Section& section, const Judgement& judged, const CompareSettings& settings) {
-  const Comparison& comparison = judged.comparison;
+void add_curves(Section& section, const RunComparison& pair, const CompareSettings& settings) {
+  const Comparison& comparison = pair.comparison;
   const PairedSeries& curves = comparison.curves;
   if (comparison.verdict() == Verdict::not_comparable) return;
   if (curves.steps.empty()) {
-    section.chart(own_curves({judged.reference, judged.candidate}, step_axis(comparison)));
+    section.chart(own_curves({pair.reference, pair.candidate}, step_axis(comparison)));
     return;
   }
   section.chart({step_axis(comparison),
                  {capitalised(comparison.curve_name)},
-                 {curve_line(judged.reference->name, curves.steps, curves.reference),
-                  curve_line(judged.candidate->name, curves.steps, curves.candidate)}});
+                 {curve_line(pair.reference->name, curves.steps, curves.reference),
+                  curve_line(pair.candidate->name, curves.steps, curves.candidate)}});
   std::vector<double> gaps(curves.steps.size());
   std::ranges::transform(curves.reference, curves.candidate, gaps.begin(), relative_gap);
   section.chart({step_axis(comparison),
@@ -72,14 +70,14 @@ Grid checks_grid(const Comparison& comparison) {
   return grid;
 }
 
-void add_pair(Section& section, const Judgement& judged, const CompareSettings& settings) {
-  const Comparison& comparison = judged.comparison;
-  section.heading(judged.candidate->name + (judged.reference ? " against " + judged.reference->name : ""));
+void add_pair(Section& section, const RunComparison& pair, const CompareSettings& settings) {
+  const Comparison& comparison = pair.comparison;
+  section.heading(pair.candidate->name + (pair.reference ? " against " + pair.reference->name : ""));
   section.callout(tone_of(comparison), verdict_word(comparison), comparison.summary());
   if (comparison.first_divergence)
     section.callout(tone_of(comparison), "First divergence", comparison.divergence_text());
   for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
-  add_curves(section, judged, settings);
+  add_curves(section, pair, settings);
   section.table(checks_grid(comparison));
   std::vector<Difference> executions = comparison.differences;
   std::erase_if(executions, [](const Difference& found) { return !found.field.starts_with("execution."); });
@@ -87,13 +85,13 @@ void add_pair(Section& section, const Judgement& judged, const CompareSettings& 
     section.remark(fmt::format("What changed from the reference: {}.", changes_text(executions)));
 }
 
-Grid verdicts_grid(const std::vector<Judgement>& judgements) {
+Grid verdicts_grid(const std::vector<RunComparison>& comparisons) {
   Grid grid{{text_column("Run"),
              text_column("Reference"),
              text_column("Verdict"),
              {"Final gap"},
              text_column("First divergence")}};
-  for (const auto& [reference, candidate, comparison] : judgements) {
+  for (const auto& [reference, candidate, comparison] : comparisons) {
     grid.rows.push_back({{candidate->name},
                          {reference ? reference->name : ""},
                          {verdict_word(comparison), "", tone_of(comparison)},
@@ -103,36 +101,36 @@ Grid verdicts_grid(const std::vector<Judgement>& judgements) {
   return grid;
 }
 
-Grid given_grid(const std::vector<GivenVerdict>& verdicts) {
+Grid verdict_files_grid(const std::vector<VerdictFile>& verdicts) {
   Grid grid{{text_column("File"), text_column("Verdict"), text_column("Reason")}};
-  for (const auto& [file, stored] : verdicts)
+  for (const VerdictFile& file : verdicts)
     grid.rows.push_back(
-        {{file}, {verdict_word(stored.verdict), "", tone_of(stored.verdict)}, {stored.reason}});
+        {{file.name}, {verdict_word(file.verdict), "", tone_of(file.verdict)}, {file.reason}});
   return grid;
 }
 
 }  // namespace
 
-Section learning_section(const Evidence& evidence) {
-  Section section("learning", "Learning");
-  const std::vector<Judgement>& judgements = evidence.judgements;
-  if (!judgements.empty()) {
-    const CompareSettings& settings = evidence.settings;
+Section convergence_section(const Inputs& inputs) {
+  Section section("learning", "Convergence");
+  const std::vector<RunComparison>& comparisons = inputs.comparisons;
+  if (!comparisons.empty()) {
+    const CompareSettings& settings = inputs.settings;
     section.remark(settings.final_loss_only
-                       ? "Judged as accelbench compare --final-loss-only does."
-                       : fmt::format("Judged as accelbench compare{} does: every check counts.",
+                       ? "The checks are those of accelbench compare --final-loss-only."
+                       : fmt::format("The checks are those of accelbench compare{}, and every one counts.",
                                      settings.strict ? " --strict" : ""));
   }
-  if (judgements.size() > 1) section.table(verdicts_grid(judgements));
-  if (judgements.size() > kMostPairsInDetail)
+  if (comparisons.size() > 1) section.table(verdicts_grid(comparisons));
+  if (comparisons.size() > kMostPairsInDetail)
     section.remark(fmt::format("The first {} follow in detail.", kMostPairsInDetail));
-  for (size_t i = 0; i < std::min(judgements.size(), kMostPairsInDetail); ++i)
-    add_pair(section, judgements[i], evidence.settings);
-  section.table(given_grid(evidence.verdicts), "Outputs of compare");
-  for (const Run* run : evidence.unjudged | std::views::take(kMostPairsInDetail)) {
+  for (size_t i = 0; i < std::min(comparisons.size(), kMostPairsInDetail); ++i)
+    add_pair(section, comparisons[i], inputs.settings);
+  section.table(verdict_files_grid(inputs.verdicts), "Outputs of compare");
+  for (const Run* run : inputs.unpaired | std::views::take(kMostPairsInDetail)) {
     section.heading(run->name);
-    section.callout(Tone::caution, "Not judged", "no other run has its workload or its name");
-    section.chart(own_curves({run}, {run->file.log.unit}));
+    section.callout(Tone::caution, "Not compared", "no other run has its workload or its name");
+    section.chart(own_curves({run}, {run->log.unit}));
   }
   return section;
 }
