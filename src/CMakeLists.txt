@@ -35,7 +35,7 @@ accelbench_layer(compare GLOBS analysis/compare/*.cpp PUBLIC accelbench_analysis
 accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_compare PRIVATE dep::re2)
-accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_compare)
+accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_cost)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_util PRIVATE dep::gpu_runtime)
