@@ -8,7 +8,6 @@
 
 #include "engine/failures.hpp"
 #include "engine/gpu/gpu.hpp"
-#include "engine/model/optimiser.hpp"
 #include "engine/model/state_files.hpp"
 #include "engine/training_step.hpp"
 #include "job/flops.hpp"
@@ -26,6 +25,15 @@ struct StepSlot {
 
 std::span<int64_t> span_of(const Tensor& tokens) {
   return {tokens.data_ptr<int64_t>(), static_cast<size_t>(tokens.numel())};
+}
+
+/// For update `step`, counted from 0.
+kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
+  const double rate = learning_rate(job.optimiser, step, job.total_steps);
+  const auto debias = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(step + 1)); };
+  return {.decay = static_cast<float>(1 - rate * job.optimiser.weight_decay),
+          .step_size = static_cast<float>(rate / debias(OptimiserSettings::kBeta1)),
+          .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(OptimiserSettings::kBeta2)))};
 }
 
 /// Running ahead hides the host's work, but delays a stop. A step of a second or more has no need of it.
@@ -108,7 +116,7 @@ class DeviceTrainer final : public Trainer {
 
   Fingerprint fingerprint() override {
     const auto guard = inputs_.ranks.waiting();
-    const std::optional<Sketcher>& sketcher = step_.stack.sketcher;
+    const Sketcher* sketcher = step_.stack.sketcher;
     return sketcher ? translating_failures([&] { return sketcher->read(world_); }) : Fingerprint();
   }
 
@@ -120,8 +128,8 @@ class DeviceTrainer final : public Trainer {
     return translating_failures([&] {
       return EngineFacts{
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
-          .attention = step_.stack.attention->kernel_name(),
-          .kv_heads = step_.stack.attention->kv_heads_name(),
+          .attention = step_.stack.attention->kernel_name,
+          .kv_heads = step_.stack.attention->kv_heads_name,
           .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,
           .peak_bytes = peak_memory_bytes(runtime_.device),

@@ -1,8 +1,6 @@
 // One rank's whole training steps. The host runs a step ahead of a GPU, and reads each step's results late.
 #pragma once
 
-#include <memory>
-
 #include "engine/engine.hpp"
 #include "engine/parallel/collectives.hpp"
 #include "engine/runtime.hpp"

@@ -4,21 +4,12 @@
 
 #include "bench/job_checks.hpp"
 #include "engine/checks/kernel_check.hpp"
-#include "engine/checks/probe.hpp"
 #include "engine/device_trainer.hpp"
 #include "engine/failures.hpp"
 #include "engine/parallel/c10d.hpp"
 
 namespace accelbench {
 namespace {
-
-Mesh mesh_for(const Job& job, const Runtime& runtime, Ranks& ranks) {
-  if (ranks.count() > 1) report_uncaught_failures(ranks);
-  // The variable lets a CPU run the calls that GPUs make.
-  const bool is_native = !runtime.device.is_cpu() || environment_variable("ACCELBENCH_NATIVE_COLLECTIVES");
-  return connect_mesh(ranks, job.topology, runtime.device,
-                      is_native ? TensorCollectives::native : TensorCollectives::composed);
-}
 
 void warn_of_rounded_gradients(const Job& job, const Runtime& runtime, Warnings& warnings) {
   const bool has_fp32_totals = job.execution.scattered_bytes() > compute_bytes(job.execution.precision);
@@ -46,7 +37,7 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceI
     const Runtime runtime = start_runtime(job.execution, device);
     if (device.is_gpu && job.execution.kernels == Kernels::fused) require_sound_kernels(runtime, job);
     if (device.is_gpu) warn_of_rounded_gradients(job, runtime, inputs.warnings);
-    return device_trainer(inputs, runtime, mesh_for(job, runtime, inputs.ranks));
+    return device_trainer(inputs, runtime, connect_mesh(inputs.ranks, job.topology, runtime.device));
   });
 }
 
@@ -56,21 +47,6 @@ std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device) {
 
 void check_collectives_on(const DeviceInfo& device) {
   translating_failures([&] { run_collectives_alone(start_runtime({}, device).device); });
-}
-
-Ceilings measure_ceilings(const Job& job, const DeviceInfo& device) {
-  return translating_failures([&] { return probe_ceilings(job, start_runtime(job.execution, device)); });
-}
-
-ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings) {
-  return translating_failures([&] {
-    const Runtime runtime = start_runtime(job.execution, device);
-    const Mesh mesh = mesh_for(job, runtime, ranks);
-    ProbeResult result = probe(job, runtime, ranks, warnings);
-    const auto guard = ranks.waiting();
-    result.collectives = probe_collectives(*mesh.world, runtime.device);
-    return result;
-  });
 }
 
 }  // namespace accelbench

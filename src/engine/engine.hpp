@@ -2,9 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "accelbench/hardware.hpp"
 #include "bench/device_checks.hpp"

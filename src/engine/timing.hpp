@@ -5,8 +5,6 @@
 #include <c10/core/Event.h>
 
 #include <chrono>
-#include <functional>
-#include <vector>
 
 #include "bench/trainer.hpp"
 

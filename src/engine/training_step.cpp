@@ -1,12 +1,20 @@
 #include "engine/training_step.hpp"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/ones_like.h>
 #include <ATen/ops/sum.h>
 #include <ATen/ops/zeros.h>
 
-#include "engine/model/optimiser.hpp"
-
 namespace accelbench {
+namespace {
+
+/// What clipping multiplies a gradient of this norm by, as in torch.nn.utils.clip_grad_norm_.
+Tensor clip_factor(const Tensor& norm, double clip_grad) {
+  return (clip_grad > 0 ? ((norm + 1e-6).reciprocal() * clip_grad).clamp_max(1) : at::ones_like(norm))
+      .to(at::kFloat);
+}
+
+}  // namespace
 
 StepBuffers::StepBuffers(const Job& job, const at::TensorOptions& options)
     : tokens(at::empty({2, job.grad_accum, job.micro_batch_tokens()}, options.dtype(at::kLong))),
@@ -52,27 +60,41 @@ void TrainingStep::queue(int64_t step, PhaseClock& clock, const StopRequest& is_
   }
   units.finish_gradients(clock);
   clock.enter(Phase::optimiser);
-  update(step, clock, is_stop_asked);
+  sum_totals(step, clock, is_stop_asked);
+  update_weights(step);
   units.forget_fetched();
 }
 
-void TrainingStep::update(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
-  for (const ParameterGroup& group : groups) {
-    if (sketches_ && step == 0 && !group.layout.is_frozen) sketches_->add_gradient(group);
-  }
+void TrainingStep::sum_totals(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
   const Tensor& totals = buffers.totals;
   Tensor loss = totals[StepBuffers::kLoss];
   at::sum_out(loss, losses, at::IntArrayRef{0, 1}, /*keepdim=*/false, at::kDouble);
-  const Tensor squares = totals[StepBuffers::kGradSquares];
-  sum_gradient_squares(stack.outermost(), groups, squares_of_groups_, squares);
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    if (groups[i].layout.is_frozen) continue;
+    if (sketches_ && step == 0) sketches_->add_gradient(groups[i]);
+    stack.outermost().call(SumSquares{groups[i].site(), groups[i].grad, squares_of_groups_[i]});
+  }
+  Tensor squares = totals[StepBuffers::kGradSquares];
+  at::sum_out(squares, squares_of_groups_, at::IntArrayRef{0}, /*keepdim=*/false, at::kDouble);
   if (job.topology.replicas() > 1) squares.div_(static_cast<double>(job.topology.replicas()));
   if (job.topology.ranks > 1) totals[StepBuffers::kStopsAsked].fill_(is_stop_asked() ? 1 : 0);
   sum_over_ranks(StepBuffers::kLoss, StepBuffers::kTotals, clock);
+}
 
+void TrainingStep::update_weights(int64_t step) {
+  const Tensor clip = clip_factor(buffers.totals[StepBuffers::kGradSquares].sqrt(), job.optimiser.clip_grad);
   // With a warm-up, the first update has rate 0.
   const bool is_sketched = sketches_ && step == (job.optimiser.lr_warmup > 0 ? 1 : 0);
-  apply_update(stack.outermost(), groups, buffers.factors,
-               clip_factor(squares.sqrt(), job.optimiser.clip_grad), is_sketched ? &*sketches_ : nullptr);
+  for (const ParameterGroup& group : groups) {
+    if (group.layout.is_frozen) continue;
+    const auto update = [&] {
+      stack.outermost().call(AdamW{group.site(), group.master, group.grad, group.first_moment,
+                                   group.second_moment, group.fp8.empty() ? group.bf16_copy : Tensor(),
+                                   buffers.factors, clip});
+    };
+    is_sketched ? sketches_->add_update(group, update) : update();
+    if (!group.fp8.empty()) refresh_copies(group, stack.outermost());
+  }
   if (is_sketched) sketches_.reset();
 }
 

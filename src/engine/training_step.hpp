@@ -37,10 +37,12 @@ struct TrainingStep {
   Tensor losses;
 
  private:
-  void update(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
+  void sum_totals(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
+  /// Clips by the global norm, and runs AdamW on this rank's shards.
+  void update_weights(int64_t step);
   void sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& clock) const;
 
-  Tensor squares_of_groups_;
+  Tensor squares_of_groups_;                ///< of the gradients; it stays 0 for a frozen group
   std::optional<WeightSketches> sketches_;  ///< until the fingerprint is whole
 };
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "engine/model/decoder.hpp"
-#include "engine/model/optimiser.hpp"
 #include "engine/ops/backend_stack.hpp"
 #include "tests/engine/training.hpp"
 
@@ -62,8 +61,16 @@ void replay_a_step(const Job& job, Replayer& replayer) {
   PhaseClock untimed;
   Decoder(job, units, backend, runtime)
       .train({ids, ids + 1, at::empty(ids.sizes()), {}, ids, places}, half, untimed);
-  sum_gradient_squares(backend, groups, at::full({std::ssize(groups)}, 0.0), at::empty({}, at::kDouble));
-  apply_update(backend, groups, at::full({3}, 0.5), half, nullptr);
+  const ParameterGroup& last = groups.back();
+  backend.call(SumSquares{last.site(), last.grad, at::empty({})});
+  backend.call(AdamW{last.site(),
+                     last.master,
+                     last.grad,
+                     last.first_moment,
+                     last.second_moment,
+                     {},
+                     at::full({3}, 0.5),
+                     half});
 }
 
 TEST(Replay, EveryOperationRunsAgainInFloat64FromItsOperandsAlone) {

@@ -1,8 +1,6 @@
 // Attention on a device against a CPU's in fp32, forward and backward.
 #pragma once
 
-#include <functional>
-
 #include "bench/attention_choice.hpp"
 #include "engine/ops/ops.hpp"
 

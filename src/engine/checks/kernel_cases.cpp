@@ -1,5 +1,3 @@
-#include "engine/checks/kernel_cases.hpp"
-
 #include <ATen/Context.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
@@ -8,6 +6,7 @@
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
+#include "engine/checks/kernel_check.hpp"
 #include "engine/model/parameters.hpp"
 
 namespace accelbench {

@@ -6,10 +6,8 @@
 #include "accelbench/error.hpp"
 #include "engine/checks/attention_check.hpp"
 #include "engine/checks/error_ratio.hpp"
-#include "engine/checks/kernel_cases.hpp"
 #include "engine/failures.hpp"
 #include "engine/ops/library_backend.hpp"
-#include "engine/ops/sdpa.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

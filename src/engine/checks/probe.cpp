@@ -1,13 +1,14 @@
-#include "engine/checks/probe.hpp"
-
+// What a device achieves on each operation of a job, with nothing else running.
 #include <ATen/ops/ones.h>
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
-#include "engine/checks/kernel_cases.hpp"
+#include "engine/checks/kernel_check.hpp"
+#include "engine/engine.hpp"
+#include "engine/failures.hpp"
 #include "engine/model/parameters.hpp"
 #include "engine/ops/backend_stack.hpp"
-#include "engine/ops/sdpa.hpp"
+#include "engine/parallel/c10d.hpp"
 #include "util/clock.hpp"
 #include "util/text.hpp"
 
@@ -87,8 +88,7 @@ ProbeRate probe_large_gemm(const Job& job, const Runtime& runtime) {
   const Precision precision = job.execution.precision;
   const bool is_cpu = runtime.device.is_cpu();
   const int64_t size = is_cpu ? 2048 : 8192;
-  const Linear op = random_linear({Operation::qkv, 0}, size, size, size,
-                                  at::device(runtime.device).dtype(compute_type(precision)));
+  const Linear op = random_linear({Operation::qkv, 0}, size, size, size, activation_options(job, runtime));
   std::vector<ProbeRate> rounds;
   for (const Kernels kernels : {Kernels::fused, Kernels::reference}) {
     if (kernels != job.execution.kernels && !is_cpu) continue;
@@ -128,24 +128,7 @@ std::vector<ProbeRate> probe_memory(const Job& job, Backend& backend, const Runt
   return rates;
 }
 
-}  // namespace
-
-ProbeResult probe(const Job& job, const Runtime& runtime, Ranks& ranks, Warnings& warnings) {
-  const BackendStack stack(job, runtime, 0, ranks, warnings);
-  const at::TensorOptions options = at::device(runtime.device).dtype(compute_type(job.execution.precision));
-  ProbeResult result{probe_gemms(job, stack.outermost(), options),
-                     probe_attention(job, *stack.attention, options), stack.attention->kernel_name(),
-                     probe_memory(job, stack.outermost(), runtime)};
-  result.products.push_back(probe_large_gemm(job, runtime));
-  return result;
-}
-
-Ceilings probe_ceilings(const Job& job, const Runtime& runtime) {
-  const ProbeRate gemm = probe_large_gemm(job, runtime);
-  const ProbeRate pass = std::ranges::min(probe_bandwidth(runtime.device), {}, &ProbeRate::seconds);
-  return {gemm.work / gemm.seconds, pass.work / pass.seconds};
-}
-
+/// Each collective at a small and a large size.
 std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) {
   constexpr int kCalls = 5;  // fixed, since every rank must make as many
   const int64_t ranks = world.size();
@@ -168,6 +151,33 @@ std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) 
     }
   }
   return rates;
+}
+
+}  // namespace
+
+ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings) {
+  return translating_failures([&] {
+    const Runtime runtime = start_runtime(job.execution, device);
+    const Mesh mesh = connect_mesh(ranks, job.topology, runtime.device);
+    const BackendStack stack(job, runtime, 0, ranks, warnings);
+    const at::TensorOptions options = activation_options(job, runtime);
+    ProbeResult result{probe_gemms(job, stack.outermost(), options),
+                       probe_attention(job, *stack.attention, options), stack.attention->kernel_name,
+                       probe_memory(job, stack.outermost(), runtime)};
+    result.products.push_back(probe_large_gemm(job, runtime));
+    const auto guard = ranks.waiting();
+    result.collectives = probe_collectives(*mesh.world, runtime.device);
+    return result;
+  });
+}
+
+Ceilings measure_ceilings(const Job& job, const DeviceInfo& device) {
+  return translating_failures([&] {
+    const Runtime runtime = start_runtime(job.execution, device);
+    const ProbeRate gemm = probe_large_gemm(job, runtime);
+    const ProbeRate pass = std::ranges::min(probe_bandwidth(runtime.device), {}, &ProbeRate::seconds);
+    return Ceilings{gemm.work / gemm.seconds, pass.work / pass.seconds};
+  });
 }
 
 }  // namespace accelbench

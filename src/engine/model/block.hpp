@@ -1,8 +1,6 @@
 // One decoder block, forward and backward, over buffers that are allocated once.
 #pragma once
 
-#include <memory>
-
 #include "engine/model/projection.hpp"
 
 namespace accelbench {

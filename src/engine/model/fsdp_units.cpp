@@ -64,12 +64,11 @@ std::vector<Weight> FsdpUnits::weights(size_t unit, Role role, Part part) const 
   for (const Binding& binding : units_[unit]) {
     for (const TensorSpec& tensor : fused_tensors(binding.group->layout)) {
       if (tensor.role != role || tensor.part != part) continue;
-      const Tensor grad = view_of(tensor, binding.grads);
-      if (const auto fp8 = binding.group->fp8.find(role); fp8 != binding.group->fp8.end()) {
-        found.push_back({fp8->second.plain, grad, 0, fp8->second.transposed, fp8->second.scale});
-      } else {
-        found.push_back({view_of(tensor, binding.values), grad, tensor.first_output});
-      }
+      const auto fp8 = binding.group->fp8.find(role);
+      found.push_back(
+          fp8 != binding.group->fp8.end()
+              ? fp8->second
+              : Weight{view_of(tensor, binding.values), view_of(tensor, binding.grads), tensor.first_output});
     }
   }
   return found;

@@ -5,22 +5,11 @@
 // move.
 #pragma once
 
-#include <optional>
-
 #include "engine/model/parameters.hpp"
 #include "engine/parallel/collectives.hpp"
 #include "engine/timing.hpp"
 
 namespace accelbench {
-
-/// Both are undefined for a weight that the model does not have, and `grad` is for one that is frozen.
-struct Weight {
-  Tensor value;
-  Tensor grad;
-  int64_t first_output = 0;  ///< of an adapter's B matrix
-  Tensor transposed;         ///< this and the next are there if `value` is in fp8
-  Tensor scale;
-};
 
 /// A micro-batch's place in its step.
 struct BatchPlace {

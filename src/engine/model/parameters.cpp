@@ -30,12 +30,13 @@ void seed_piece(const Job& job, const Piece& piece, const Tensor& values, Backen
   values.slice(0, place_of_row(*model.pad_token), place_of_row(*model.pad_token + 1)).zero_();
 }
 
-std::map<Role, Fp8Weight> fp8_weights_of(const ParameterGroup& group, at::ScalarType type) {
-  std::map<Role, Fp8Weight> weights;
+std::map<Role, Weight> fp8_weights_of(const ParameterGroup& group, at::ScalarType type) {
+  std::map<Role, Weight> weights;
   for (const TensorSpec& tensor : fused_tensors(group.layout)) {
     if (group.layout.layer == kNoLayer || tensor.part != Part::model || tensor.shape.size() != 2) continue;
     const Tensor halves = view_of(tensor, group.multiplied()).view(type).view({2, -1});
-    weights[tensor.role] = {halves[0].view(tensor.shape), halves[1].view({tensor.shape[1], -1}),
+    weights[tensor.role] = {halves[0].view(tensor.shape), view_of(tensor, group.grad), 0,
+                            halves[1].view({tensor.shape[1], -1}),
                             at::zeros({}, halves.options().dtype(at::kFloat))};
   }
   return weights;
@@ -111,9 +112,9 @@ void refresh_copies(const ParameterGroup& group, Backend& backend) {
   for (const TensorSpec& tensor : fused_tensors(group.layout)) {
     const Tensor values = view_of(tensor, group.master);
     if (const auto found = group.fp8.find(tensor.role); found != group.fp8.end()) {
-      const auto& [plain, transposed, scale] = found->second;
-      backend.call(
-          Quantise{group.site(), group.layout.is_frozen ? values.clone() : values, plain, transposed, scale});
+      const Weight& fp8 = found->second;
+      backend.call(Quantise{group.site(), group.layout.is_frozen ? values.clone() : values, fp8.value,
+                            fp8.transposed, fp8.scale});
     } else if (group.bf16_copy.defined()) {
       view_of(tensor, group.bf16_copy).copy_(values);
     }

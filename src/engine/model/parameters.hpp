@@ -2,9 +2,6 @@
 // tensors.
 #pragma once
 
-#include <map>
-#include <vector>
-
 #include "data/pretrained_weights.hpp"
 #include "engine/ops/backend.hpp"
 #include "engine/runtime.hpp"
@@ -16,7 +13,10 @@ namespace accelbench {
 inline at::ScalarType compute_type(Precision precision) {
   return compute_bytes(precision) == 4 ? at::kFloat : at::kBFloat16;
 }
-/// That of trained weights, their gradients and their moments.
+inline at::TensorOptions activation_options(const Job& job, const Runtime& runtime) {
+  return at::device(runtime.device).dtype(compute_type(job.execution.precision));
+}
+/// The type of trained weights, their gradients and their moments.
 inline at::ScalarType state_type(Precision precision) {
   return state_bytes(precision) == 4 ? at::kFloat : at::kBFloat16;
 }
@@ -41,10 +41,12 @@ Tensor view_of(const TensorSpec& tensor, const Tensor& flat);
 /// The matrices and vectors as the model uses them, with Q, K and V as one, and so on.
 std::vector<TensorSpec> fused_tensors(const GroupLayout& layout);
 
-/// A matrix in the two layouts that fp8 GEMMs take.
-struct Fp8Weight {
-  Tensor plain;
-  Tensor transposed;
+/// Both are undefined for a weight that the model does not have, and `grad` is for one that is frozen.
+struct Weight {
+  Tensor value;
+  Tensor grad;
+  int64_t first_output = 0;  ///< of an adapter's B matrix
+  Tensor transposed;  ///< this and the next are there if `value` is in fp8, whose GEMMs take both layouts
   Tensor scale;
 };
 
@@ -65,7 +67,7 @@ struct ParameterGroup {
   Tensor second_moment;
   Tensor bf16_copy;  ///< in mixed precision, unless it is made on gathering
   /// In fp8, the matrices of an unsharded block. Each lies in the bytes of its place in multiplied().
-  std::map<Role, Fp8Weight> fp8;
+  std::map<Role, Weight> fp8;
 };
 
 /// Shard `shard` of each group, all zeros.

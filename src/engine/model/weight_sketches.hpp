@@ -7,8 +7,6 @@
 // equal.
 #pragma once
 
-#include <functional>
-
 #include "engine/model/parameters.hpp"
 #include "engine/ops/sketcher.hpp"
 

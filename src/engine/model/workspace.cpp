@@ -37,7 +37,7 @@ std::vector<RopeAngles> rope_of_each_layer(const Job& job, at::Device device) {
 Workspace::Workspace(const Job& given_job, Backend& given_backend, const Runtime& runtime)
     : job(given_job),
       backend(given_backend),
-      options(at::device(runtime.device).dtype(compute_type(job.execution.precision))),
+      options(activation_options(job, runtime)),
       fp8_type(runtime.fp8.values),
       rope(rope_of_each_layer(job, runtime.device)) {
   const int64_t hidden_size = job.model.spec.hidden_size;

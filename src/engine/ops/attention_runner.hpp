@@ -1,41 +1,34 @@
 // Attention, from LibTorch on any device or from our own kernels on the CPU.
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "bench/ranks/ranks.hpp"
-#include "engine/ops/ops.hpp"
-#include "job/job.hpp"
-#include "kernels/cpu/cpu_kernels.hpp"
+#include "engine/ops/sdpa.hpp"
+#include "engine/runtime.hpp"
 #include "util/log.hpp"
 
 namespace accelbench {
 
-class AttentionRunner {
- public:
+/// As it stands, it leaves the choice of a back end to LibTorch at each call.
+struct AttentionRunner {
   virtual ~AttentionRunner() = default;
 
-  virtual void forward(Attention& op) = 0;
-  virtual void backward(AttentionBackward& op) = 0;
+  virtual void forward(Attention& op) { Sdpa::of({}, op).forward(op); }
+  virtual void backward(AttentionBackward& op) { Sdpa::backward(op); }
   void forward_and_backward(AttentionBackward& op) {
     forward(op);
     backward(op);
   }
 
   /// What it really uses. Where layers differ, the names are joined by "+".
-  virtual std::string kernel_name() const = 0;
-  virtual std::string kv_heads_name() const = 0;
+  std::string kernel_name = name_of(AttentionKernel::automatic);
+  std::string kv_heads_name = name_of(KvHeads::grouped);
 };
 
-/// Settles the back end and the layout of heads for each of the job's windows. On a GPU it checks and times
-/// each that the job allows. All ranks call it. Throws BadInput if what the job asks for cannot be had, and
-/// RunFailed if it does not work.
-std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
-                                                   Ranks& ranks, Warnings& warnings);
-
-/// Whichever back end LibTorch chooses for each call.
-std::unique_ptr<AttentionRunner> default_attention();
+/// Ours on a CPU, unless the job asks for LibTorch's. For that it settles the back end and the layout of
+/// heads for each window, on a GPU by checking and timing each that the job allows. All ranks call it. Throws
+/// BadInput if what the job asks for cannot be had, and RunFailed if it does not work.
+std::unique_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
+                                                  Warnings& warnings);
 
 std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels);
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "engine/ops/backend_stack.hpp"
 #include "engine/ops/sdpa.hpp"
-#include "engine/ops/wrappers.hpp"
 
 namespace accelbench {
 namespace {

@@ -1,6 +1,6 @@
 #include <ATen/ops/empty.h>
 
-#include "engine/ops/wrappers.hpp"
+#include "engine/ops/backend_stack.hpp"
 
 namespace accelbench {
 namespace {

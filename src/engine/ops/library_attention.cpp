@@ -10,9 +10,8 @@
 #include "accelbench/error.hpp"
 #include "engine/checks/attention_check.hpp"
 #include "engine/failures.hpp"
+#include "engine/model/parameters.hpp"
 #include "engine/ops/attention_runner.hpp"
-#include "engine/ops/sdpa.hpp"
-#include "engine/runtime.hpp"
 #include "engine/timing.hpp"
 #include "util/text.hpp"
 
@@ -118,54 +117,50 @@ class LibraryAttention final : public AttentionRunner {
       const int64_t layer = *std::ranges::find_if(layers, is_unsettled);
       by_window_[job.window(layer)] = Search(job, layer, options).run(chooser);
     }
+    kernel_name = names(&AttentionVariant::back_end);
+    kv_heads_name = names(&AttentionVariant::layout);
   }
 
   void forward(Attention& op) override { by_window_.at(op.window).forward(op); }
-  void backward(AttentionBackward& op) override { Sdpa::backward(op); }
-  std::string kernel_name() const override {
-    return names([](const AttentionVariant& variant) { return name_of(variant.back_end); });
-  }
-  std::string kv_heads_name() const override {
-    return names([](const AttentionVariant& variant) { return name_of(variant.layout()); });
-  }
 
  private:
-  std::string names(std::string (*name)(const AttentionVariant&)) const {
+  template <typename Property>
+  std::string names(Property property) const {
     std::set<std::string> all;
-    for (const auto& [window, sdpa] : by_window_) all.insert(name(sdpa.variant));
+    for (const auto& [window, sdpa] : by_window_) all.insert(name_of(std::invoke(property, sdpa.variant)));
     return join({all.begin(), all.end()}, "+");
   }
 
   std::map<int64_t, Sdpa> by_window_;
 };
 
-struct DefaultAttention final : AttentionRunner {
-  void forward(Attention& op) override { Sdpa::of({}, op).forward(op); }
-  void backward(AttentionBackward& op) override { Sdpa::backward(op); }
-  std::string kernel_name() const override { return name_of(AttentionKernel::automatic); }
-  std::string kv_heads_name() const override { return name_of(KvHeads::grouped); }
-};
-
 }  // namespace
 
-std::unique_ptr<AttentionRunner> default_attention() { return std::make_unique<DefaultAttention>(); }
+std::unique_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
+                                                  Warnings& warnings) {
+  const Execution& wanted = job.execution;
+  const bool can_tile = runtime.cpu_kernels != nullptr && wanted.kv_heads != KvHeads::repeated;
+  const bool prefers_tiles =
+      wanted.attention == AttentionKernel::automatic && wanted.kernels == Kernels::fused;
+  if (can_tile && (prefers_tiles || wanted.attention == AttentionKernel::tiled))
+    return tiled_attention(*runtime.cpu_kernels);
+  if (wanted.attention == AttentionKernel::tiled)
+    throw BadInput("--attention tiled runs only on a CPU, with grouped K/V heads");
 
-std::unique_ptr<AttentionRunner> library_attention(const Job& job, const at::TensorOptions& activations,
-                                                   Ranks& ranks, Warnings& warnings) {
   AttentionChooser chooser(ranks);
-  auto attention = std::make_unique<LibraryAttention>(job, activations, chooser);
+  auto attention = std::make_unique<LibraryAttention>(job, activation_options(job, runtime), chooser);
   // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
-  release_cached_memory(activations.device());
+  release_cached_memory(runtime.device);
   for (const std::string& failure : chooser.failures())
     warnings.add(fmt::format("{}. This run uses {} with {} K/V heads instead", failure,
-                             attention->kernel_name(), attention->kv_heads_name()));
-  if (job.execution.attention == AttentionKernel::math)
+                             attention->kernel_name, attention->kv_heads_name));
+  if (wanted.attention == AttentionKernel::math)
     warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
   const AttentionSpec& spec = job.model.spec.typical_layer().attention;
   const bool has_equal_heads =
-      spec.heads == spec.kv_heads || contains(attention->kv_heads_name(), name_of(KvHeads::repeated));
-  if (job.execution.deterministic && has_equal_heads && job.execution.attention != AttentionKernel::math &&
-      !activations.device().is_cpu() && at::Context::hasROCM() &&
+      spec.heads == spec.kv_heads || contains(attention->kv_heads_name, name_of(KvHeads::repeated));
+  if (wanted.deterministic && has_equal_heads && wanted.attention != AttentionKernel::math &&
+      !runtime.device.is_cpu() && at::Context::hasROCM() &&
       std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {
     throw SharedBadInput(
         "--deterministic needs LibTorch 2.13 or --attention math here: before it, ROCm's fused attention for "

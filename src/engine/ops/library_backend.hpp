@@ -6,17 +6,14 @@
 
 #include <ATen/ops/index_select.h>
 
-#include <memory>
-
 #include "engine/ops/attention_runner.hpp"
 #include "engine/ops/backend.hpp"
-#include "engine/ops/gemms.hpp"
 
 namespace accelbench {
 
 struct Libraries {
   Gemms gemms;
-  std::shared_ptr<AttentionRunner> attention = default_attention();
+  std::shared_ptr<AttentionRunner> attention = std::make_shared<AttentionRunner>();
 };
 
 class LibraryBackend : public Backend {

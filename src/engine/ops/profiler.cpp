@@ -1,10 +1,10 @@
-#include "engine/ops/wrappers.hpp"
+#include "engine/ops/backend_stack.hpp"
 
 namespace accelbench {
 
 void Profiler::set_step(std::optional<int64_t> step) {
   step_.reset();
-  if (!step || *step < first_ || *step >= until_) return;
+  if (!step || *step < execution_.first_profiled_step || *step >= execution_.profiled_until) return;
   // A step that is run again after a restore is profiled only the first time.
   if (!spans_.empty() && *step <= spans_.back().step) return;
   if (spans_.empty()) timeline_.restart();

@@ -1,9 +1,6 @@
 // One way of calling LibTorch's attention, forward and backward.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "bench/attention_choice.hpp"
 #include "engine/ops/ops.hpp"
 

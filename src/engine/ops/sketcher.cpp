@@ -12,7 +12,7 @@ namespace accelbench {
 
 Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
   const Tensor values = at::empty({count, Sketch::kProjections}, at::device(device_).dtype(at::kFloat));
-  backend_.call(FillWeights{{}, values, hash_text(name), first * Sketch::kProjections, 1});
+  inner_.call(FillWeights{{}, values, hash_text(name), first * Sketch::kProjections, 1});
   return values.ge(0).to(at::kDouble) * 2 - 1;
 }
 
@@ -29,6 +29,20 @@ void Sketcher::add(SketchKey key, const std::vector<Patch>& patches) {
       sums.slice(0, 1).add_((x.mm(column_signs) * signs("rows: " + key.label(), row, x.size(0))).sum(0));
       row += x.size(0);
     }
+  }
+}
+
+void Sketcher::run(Op& op) {
+  inner_.run(op);
+  if (!is_watching_) return;
+  const OpSite site = site_of(op);
+  for (const Operand& operand : operands_of(op)) {
+    if (!operand.sketched || site.kind != SiteKind::primary) continue;
+    const SketchKey key{*operand.sketched, {operand.sketched_as.value_or(site.operation), site.layer}};
+    const Tensor by_token = operand.tensor->flatten(0, operand.tensor->dim() == 4 ? 1 : 0);
+    int64_t& tokens = tokens_so_far_[key];
+    add(key, {{first_token_ + tokens, 0, by_token.reshape({by_token.size(0), -1})}});
+    tokens += by_token.size(0);
   }
 }
 

@@ -1,4 +1,5 @@
-// Sums the sketches of a fingerprint from parts of each matrix, which may lie on different ranks.
+// The fingerprint: it sketches each operation's results in the first step, and any other matrix that it is
+// given. The parts of a matrix may lie on different ranks.
 //
 // Stored fingerprints depend on this definition, and tests/engine/sketch_test.cpp holds test vectors for it.
 // Projection p of a matrix X is the float64 sum of sign("rows: ", i, p) * X[i][j] * sign("columns: ", j, p).
@@ -6,8 +7,6 @@
 // key is the 64-bit XXH3 of the prefix and the sketch's label, such as "rows: layer 3, rope, forward". An
 // activation has a row for each token of the global batch; weight_sketches.hpp says which rows a weight has.
 #pragma once
-
-#include <map>
 
 #include "engine/ops/backend.hpp"
 #include "engine/parallel/collectives.hpp"
@@ -24,10 +23,15 @@ struct Patch {
   Tensor values;
 };
 
-class Sketcher {
+class Sketcher final : public Backend {
  public:
-  /// `backend` draws the signs.
-  Sketcher(Backend& backend, at::Device device) : backend_(backend), device_(device) {}
+  /// `first_token` is this rank's place in the global batch, so a sketch does not depend on how that was
+  /// divided.
+  Sketcher(Backend& inner, at::Device device, int64_t first_token)
+      : inner_(inner), device_(device), first_token_(first_token) {}
+
+  void run(Op& op) override;
+  void set_step(std::optional<int64_t> step) override { is_watching_ = step == 0; }
 
   /// Every rank must name the same keys, if only with no patches.
   void add(SketchKey key, const std::vector<Patch>& patches);
@@ -37,8 +41,11 @@ class Sketcher {
  private:
   Tensor signs(const std::string& name, int64_t first, int64_t count);
 
-  Backend& backend_;
+  Backend& inner_;
   at::Device device_;
+  int64_t first_token_;
+  bool is_watching_ = false;
+  std::map<SketchKey, int64_t> tokens_so_far_;
   std::map<SketchKey, Tensor> sums_;  ///< fp64: the sum of squares, then the projections
 };
 

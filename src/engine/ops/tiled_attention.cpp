@@ -12,7 +12,9 @@ kernels::Rows token_rows(const Tensor& x) { return rows_of(x.view({-1, x.size(2)
 
 class TiledAttention final : public AttentionRunner {
  public:
-  explicit TiledAttention(const kernels::CpuKernelSet& kernels) : kernels_(kernels) {}
+  explicit TiledAttention(const kernels::CpuKernelSet& kernels) : kernels_(kernels) {
+    kernel_name = name_of(AttentionKernel::tiled);
+  }
 
   void forward(Attention& op) override {
     if (op.kept.empty()) {
@@ -27,9 +29,6 @@ class TiledAttention final : public AttentionRunner {
     kernels_.attention_backward(arguments(op),
                                 {rows_of(op.d_out), token_rows(op.dq), token_rows(op.dk), token_rows(op.dv)});
   }
-
-  std::string kernel_name() const override { return name_of(AttentionKernel::tiled); }
-  std::string kv_heads_name() const override { return name_of(KvHeads::grouped); }
 
  private:
   static kernels::Attention arguments(const Attention& op) {

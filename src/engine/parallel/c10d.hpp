@@ -9,13 +9,9 @@ namespace accelbench {
 
 std::unique_ptr<SharedStore> open_c10d_store(const Launch& launch, double timeout_s);
 
-/// NCCL's own all-gather and reduce-scatter work in place. Gloo's copy the whole tensor first, so there they
-/// are made of broadcasts and of an all-reduce.
-enum class TensorCollectives { native, composed };
-
 /// Connects the groups, which last as long as the store. `ranks` must have one from open_c10d_store(), or be
 /// alone.
-Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device, TensorCollectives kind);
+Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device);
 
 /// Runs each collective in a group of one, which must leave its tensor as it is. Throws if it does not.
 void run_collectives_alone(at::Device device);

@@ -16,13 +16,15 @@ namespace {
 
 using Works = std::vector<c10::intrusive_ptr<c10d::Work>>;
 
+/// NCCL's own all-gather and reduce-scatter work in place. Gloo's copy the whole tensor first, so unless
+/// `is_native` they are made of broadcasts and of an all-reduce.
 class C10dCollectives final : public Collectives {
  public:
-  C10dCollectives(c10d::Backend& backend, const Ranks& ranks, TensorCollectives kind)
+  C10dCollectives(c10d::Backend& backend, const Ranks& ranks, bool is_native)
       : Collectives(backend.getRank(), backend.getSize()),
         backend_(backend),
         ranks_(ranks),
-        is_native_(kind == TensorCollectives::native) {}
+        is_native_(is_native) {}
 
   Pending all_reduce(const at::Tensor& values) override {
     std::vector<at::Tensor> tensors{values};
@@ -59,11 +61,11 @@ class C10dCollectives final : public Collectives {
 
   Pending pending(Works works) const {
     ranks_.count_meeting();
-    return [&ranks = ranks_, works = std::move(works)] {
+    return [&ranks = ranks_, started = std::move(works)] {
       const auto guard = ranks.waiting();
       try {
         translating_failures([&] {
-          for (const auto& work : works) work->wait();
+          for (const auto& work : started) work->wait();
         });
       } catch (const std::exception& error) {
         ranks.lose_contact(error);
@@ -104,9 +106,12 @@ c10::intrusive_ptr<c10d::Backend> gloo_backend(const GroupRequest& group, const 
 
 }  // namespace
 
-Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device, TensorCollectives kind) {
+Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device) {
   Mesh mesh;
   if (ranks.count() == 1) return mesh;
+  report_uncaught_failures(ranks);
+  // The variable lets a CPU run the calls that GPUs make.
+  const bool is_native = !device.is_cpu() || environment_variable("ACCELBENCH_NATIVE_COLLECTIVES");
   auto& store = dynamic_cast<C10dStore&>(ranks.store());
   const std::string address = device.is_cpu() ? own_address(ranks) : "";
   const auto connect = [&](const char* name, const Topology& of, Axis axis) -> std::shared_ptr<Collectives> {
@@ -121,7 +126,7 @@ Mesh connect_mesh(Ranks& ranks, const Topology& topology, at::Device device, Ten
     ranks.count_meeting();
     const auto backend = device.is_cpu() ? gloo_backend(group, address) : nccl_backend(group, device);
     store.keep(backend);
-    return std::make_shared<C10dCollectives>(*backend, ranks, kind);
+    return std::make_shared<C10dCollectives>(*backend, ranks, is_native);
   };
   mesh.world = connect("world", {topology.ranks}, Axis::dp_replicate);
   if (topology.shard_size == 1) {
@@ -139,7 +144,7 @@ void run_collectives_alone(at::Device device) {
   const GroupRequest group{"alone", c10::make_intrusive<c10d::HashStore>(), 0, {0}, std::chrono::minutes(1)};
   const auto backend = device.is_cpu() ? gloo_backend(group, "127.0.0.1") : nccl_backend(group, device);
   const Ranks alone;
-  C10dCollectives collectives(*backend, alone, TensorCollectives::native);
+  C10dCollectives collectives(*backend, alone, /*is_native=*/true);
   const at::Tensor expected = at::arange(1024, at::device(device).dtype(at::kFloat));
   const at::Tensor values = expected.clone();
   collectives.all_reduce(values)();

@@ -38,8 +38,18 @@ class Collectives {
   int64_t size_;
 };
 
-/// For a group of one. It has nothing to do.
-std::shared_ptr<Collectives> alone();
+/// For a group of one, which has nothing to do.
+struct Alone final : Collectives {
+  Alone() : Collectives(0, 1) {}
+
+  static void done() {}
+  Pending all_reduce(const at::Tensor& /*values*/) override { return done; }
+  Pending reduce_scatter(const at::Tensor& /*whole*/) override { return done; }
+  Pending all_gather(const at::Tensor& /*whole*/) override { return done; }
+  Pending broadcast(const at::Tensor& /*values*/, int64_t /*from_rank*/) override { return done; }
+};
+
+inline std::shared_ptr<Collectives> alone() { return std::make_shared<Alone>(); }
 
 /// This rank's groups along the axes of the job's Topology.
 struct Mesh {
