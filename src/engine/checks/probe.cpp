@@ -158,7 +158,8 @@ std::vector<ProbeRate> probe_collectives(Collectives& world, at::Device device) 
 ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks, Warnings& warnings) {
   return translating_failures([&] {
     const Runtime runtime = start_runtime(job.execution, device);
-    const Mesh mesh = connect_mesh(ranks, job.topology, runtime.device);
+    // Each rank probes the job as if it were alone, but the links are measured across all of them.
+    const Mesh mesh = connect_mesh(ranks, {ranks.count()}, runtime.device);
     const BackendStack stack(job, runtime, 0, ranks, warnings);
     const at::TensorOptions options = activation_options(job, runtime);
     ProbeResult result{probe_gemms(job, stack.outermost(), options),
