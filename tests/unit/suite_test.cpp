@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/gates.hpp"
+#include "analysis/suite/baseline.hpp"
 #include "analysis/suite/mad_output.hpp"
 #include "analysis/suite/script_output.hpp"
 

@@ -15,8 +15,6 @@ using Strings = std::vector<std::string>;
 std::optional<Strings> split_argv(std::string_view text);
 /// The text that split_argv, or a shell, turns back into these arguments.
 std::string quote_argv(Strings argv);
-inline constexpr auto split_words = split_argv;
-inline constexpr auto quote_words = quote_argv;
 
 /// The trimmed parts that are not empty. A backslash before the separator makes it a plain character.
 Strings split_list(std::string_view text, char separator);

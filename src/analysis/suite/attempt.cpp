@@ -1,21 +1,18 @@
-#include "analysis/suite/attempt.hpp"
-
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <random>
 
 #include "accelbench/error.hpp"
 #include "analysis/suite/mad_output.hpp"
+#include "analysis/suite/run_cases.hpp"
 #include "analysis/suite/script_output.hpp"
 #include "result/result_file.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"
 #include "util/input_file.hpp"
-#include "util/log.hpp"
 #include "util/output_file.hpp"
 #include "util/text.hpp"
 

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
-#include "analysis/suite/counterparts.hpp"
 #include "analysis/suite/secrets.hpp"
 #include "util/host.hpp"
 #include "util/text.hpp"
@@ -85,7 +84,7 @@ Judgements Baseline::judge_script(const Case& run, const CsvTable& measured) con
     Judgement judgement;
     if (const Row* earlier = counterparts.of(row, judgement.note)) {
       matched.insert(earlier);
-      judgement = with_rows(judge_figure(run, *earlier, row, max_regression_), *earlier, row);
+      judgement = with_rows(judge_figure(run, *earlier, row), *earlier, row);
     }
     judged.rows.push_back(is_success(row) ? std::optional(judgement) : std::nullopt);
   }
@@ -111,11 +110,7 @@ Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesyst
   if (const std::string moved = move_note(*earlier, row);
       !moved.empty() && cell(row, "gpu_architecture") == host_cpu().architecture)
     return {.note = moved + ", and this run on the CPU"};
-  const size_t repeats = std::count_if(table_.rows.data(), earlier, [&](const Row& other) {
-    return cell(other, "model") == cell(*earlier, "model") &&
-           cell(other, "performance") == cell(*earlier, "performance");
-  });
-  return with_rows(judge_result(run, {*earlier, repeats, folder_}, result, max_regression_), *earlier, row);
+  return with_rows(judge_result(run, *earlier, result), *earlier, row);
 }
 
 }  // namespace accelbench::suite

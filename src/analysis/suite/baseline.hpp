@@ -1,15 +1,31 @@
-// An earlier perf.csv, against which figures are judged.
+// Judging figures against an earlier perf.csv: a script by its figure, and a workload as `compare` does.
 #pragma once
 
-#include "analysis/suite/gates.hpp"
+#include <set>
+
+#include "analysis/compare/comparison.hpp"
+#include "analysis/suite/csv_table.hpp"
+#include "analysis/suite/selection.hpp"
 
 namespace accelbench::suite {
 
+struct Judgement {
+  Verdict verdict = Verdict::not_comparable;  ///< `fail` is a regression
+  std::string note;
+  std::filesystem::path baseline_result;  ///< the file that a workload was compared with
+  std::optional<double> baseline;
+  std::optional<double> change;
+};
+
 struct Judgements {
   std::vector<std::optional<Judgement>> rows;  ///< nothing for a row that was not judged
-  Strings
-      lost_figures;  ///< "MODEL (METRIC)" for each that the script gave in the baseline and has no row for
+  Strings lost_figures;  ///< "MODEL (METRIC)" of each row that has vanished from a script's CSV
 };
+
+/// Which way a metric improves, by its name.
+Better better_way(const std::string& metric);
+/// (figure - baseline) / |baseline|, and NaN if `row` has no figure.
+double relative_change(const Row& earlier, const Row& row);
 
 class Baseline {
  public:
@@ -22,9 +38,42 @@ class Baseline {
   Judgement judge_workload(const Case& run, Row row, const std::filesystem::path& result) const;
 
  private:
+  /// Each gives the verdict and the note. `earlier` is a row of `table_`.
+  Judgement judge_figure(const Case& run, const Row& earlier, const Row& row) const;
+  Judgement judge_result(const Case& run, const Row& earlier, const std::filesystem::path& result) const;
+  std::filesystem::path find_result(const Case& run, const Row& earlier,
+                                    const std::filesystem::path& own) const;
+
   CsvTable table_;
   std::filesystem::path folder_;
   double max_regression_;
+};
+
+/// Equal for cells that mean the same. Other programs write 8 as 8.0, and space and quote arguments in their
+/// own way.
+std::string meaning_of(const Row& row, const std::string& column);
+
+/// Finds the baseline's row for each row of one run.
+class Counterparts {
+ public:
+  Counterparts(const CsvTable& baseline, const CsvTable& measured);
+
+  /// `row` is one of those measured. Null if the baseline has none like it.
+  const Row* of(const Row& row, std::string& why_not);
+
+ private:
+  /// Some rows of a table. They are split by a column only once, however many rows look for their like.
+  struct RowGroup {
+    std::vector<const Row*> rows;
+    std::map<std::string, std::map<std::string, RowGroup>> parts;  ///< by column, then by meaning
+
+    RowGroup* alike(const Row& model, const std::string& column);
+  };
+
+  std::set<std::string> known_columns_;
+  Strings own_columns_;
+  RowGroup baseline_;
+  RowGroup measured_;
 };
 
 }  // namespace accelbench::suite

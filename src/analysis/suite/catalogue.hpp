@@ -1,7 +1,6 @@
 // The entries of a models.json: MAD's format, with `workload`, `sweep` and `better` added.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 

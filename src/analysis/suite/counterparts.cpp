@@ -1,5 +1,4 @@
-#include "analysis/suite/counterparts.hpp"
-
+#include "analysis/suite/baseline.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {

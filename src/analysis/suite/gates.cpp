@@ -1,11 +1,9 @@
-#include "analysis/suite/gates.hpp"
-
 #include <re2/re2.h>
 
 #include <cmath>
-#include <set>
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/baseline.hpp"
 #include "util/output_file.hpp"
 #include "util/text.hpp"
 
@@ -24,26 +22,6 @@ bool gave_row(const fs::path& file, const Row& row) {
   } catch (const std::exception&) {
     return false;  // a damaged file is not the one that is sought
   }
-}
-
-/// A later run moves a result to NAME.bakN, so those are searched too, the oldest first.
-fs::path find_result(const Case& run, const EarlierRun& earlier, const fs::path& own) {
-  const RE2 result_name(RE2::QuoteMeta(plain_stem(run.name)) + R"(.*_results\.json(?:\.bak(.*))?)");
-  std::set<std::pair<int64_t, fs::path>> by_age;
-  std::error_code absent;
-  for (const auto& file : fs::directory_iterator(earlier.folder, absent)) {
-    std::string backup;
-    if (RE2::FullMatch(file.path().filename().string(), result_name, &backup) && file.is_regular_file(absent))
-      by_age.emplace(parse_integer(backup).value_or(INT64_MAX), file.path());
-  }
-  fs::path found;
-  size_t matches = 0;
-  for (const auto& [age, file] : by_age) {
-    if (same_file(file, own) || !gave_row(file, earlier.row)) continue;
-    found = file;
-    if (++matches > earlier.repeats) break;
-  }
-  return found;
 }
 
 CompareSettings gate_settings(const Case& run, double max_regression) {
@@ -75,33 +53,55 @@ double relative_change(const Row& earlier, const Row& row) {
   return now == before ? 0 : (now - before) / std::abs(before);
 }
 
-Judgement judge_figure(const Case& run, const Row& earlier, const Row& row, double max_regression) {
+Judgement Baseline::judge_figure(const Case& run, const Row& earlier, const Row& row) const {
   const std::string& metric = cell(row, "metric");
   const Better way = run.better.contains(metric) ? run.better.at(metric) : better_way(metric);
   const double change = relative_change(earlier, row);
   const bool has_improved = way == (change > 0 ? Better::higher : Better::lower);
   // The allowance keeps a change of exactly the limit from failing by rounding.
-  if (has_improved || std::abs(change) <= max_regression + 1e-12) return {Verdict::pass};
+  if (has_improved || std::abs(change) <= max_regression_ + 1e-12) return {Verdict::pass};
   return {Verdict::fail, fmt::format("the baseline is {}, and the limit is {:.4g}%{}",
-                                     human_rate(number_in(earlier).value()), 100 * max_regression,
+                                     human_rate(number_in(earlier).value()), 100 * max_regression_,
                                      way == Better::neither ? " either way" : "")};
 }
 
-Judgement judge_result(const Case& run, const EarlierRun& earlier, const fs::path& result,
-                       double max_regression) {
+/// A later run moves a result to NAME.bakN, so those are searched too, the oldest first.
+fs::path Baseline::find_result(const Case& run, const Row& earlier, const fs::path& own) const {
+  const RE2 result_name(RE2::QuoteMeta(plain_stem(run.name)) + R"(.*_results\.json(?:\.bak(.*))?)");
+  std::set<std::pair<int64_t, fs::path>> by_age;
+  std::error_code absent;
+  for (const auto& file : fs::directory_iterator(folder_, absent)) {
+    std::string backup;
+    if (RE2::FullMatch(file.path().filename().string(), result_name, &backup) && file.is_regular_file(absent))
+      by_age.emplace(parse_integer(backup).value_or(INT64_MAX), file.path());
+  }
+  // Reruns on one device give the very same figure, and then the nth such row came from the nth such file.
+  auto repeats = std::count_if(table_.rows.data(), &earlier, [&](const Row& other) {
+    return cell(other, "model") == cell(earlier, "model") &&
+           cell(other, "performance") == cell(earlier, "performance");
+  });
+  fs::path found;
+  for (const auto& [age, file] : by_age) {
+    if (same_file(file, own) || !gave_row(file, earlier)) continue;
+    found = file;
+    if (repeats-- == 0) break;
+  }
+  return found;
+}
+
+Judgement Baseline::judge_result(const Case& run, const Row& earlier, const fs::path& result) const {
   const fs::path found = find_result(run, earlier, result);
   if (found.empty()) {
     return {Verdict::inconclusive,
             fmt::format("{} alone cannot decide, and {} holds no result of a healthy run with the "
                         "baseline's figure; keep {} beside the baseline, or make a new one",
-                        cell(earlier.row, "metric"), in_quotes(earlier.folder.string()),
-                        result.filename().string())};
+                        cell(earlier, "metric"), in_quotes(folder_.string()), result.filename().string())};
   }
   try {
     const RunFile reference = read_run_file(found, "");
     const RunFile candidate = read_run_file(result, "");
     const Comparison comparison =
-        compare_runs({&reference}, {&candidate}, gate_settings(run, max_regression));
+        compare_runs({&reference}, {&candidate}, gate_settings(run, max_regression_));
     Judgement judgement{comparison.verdict(), comparison.summary(), found};
     // Its remedies name options of `compare`, and `run` has a --baseline too.
     if (judgement.verdict == Verdict::inconclusive) judgement.note.insert(0, "`compare` says: ");

@@ -1,9 +1,9 @@
-#include "analysis/suite/inputs.hpp"
-
+// The files that a run reads, so that a resumed suite can tell whether its figures still stand.
 #include <re2/re2.h>
 #include <sys/stat.h>
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/results_folder.hpp"
 #include "util/digest.hpp"
 #include "util/input_file.hpp"
 #include "util/text.hpp"

@@ -1,6 +1,4 @@
-#include "analysis/suite/node.hpp"
-
-#include "util/csv.hpp"
+#include "analysis/suite/run_cases.hpp"
 #include "util/digest.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"

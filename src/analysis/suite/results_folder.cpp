@@ -1,7 +1,6 @@
 #include "analysis/suite/results_folder.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>

@@ -1,8 +1,10 @@
-// The folder that a suite writes to. Several suites may share it.
+// The folder that a suite writes to, and what it keeps there for --resume. Several suites may share it.
 #pragma once
 
-#include "analysis/suite/inputs.hpp"
+#include <set>
+
 #include "analysis/suite/processes.hpp"
+#include "analysis/suite/selection.hpp"
 
 namespace accelbench::suite {
 
@@ -12,6 +14,24 @@ Descriptor locked(const std::filesystem::path& path, int flags, StopSignal stop)
 
 /// A self-contained page, without the columns that are empty throughout.
 std::string perf_page(CsvTable table, bool shows_hosts);
+
+/// For each file or folder, a text that changes when it does.
+using Stamps = std::map<std::string, std::string>;
+
+struct InputFinder {
+  std::filesystem::path results_folder;
+  /// The catalogues, outputs and scripts, as absolute paths. They are no input merely by lying in a folder.
+  std::set<std::filesystem::path> suite_files;
+
+  /// A workload's `input_paths`. For a script: itself, what its arguments, variables and text name, and the
+  /// rest of its folder, unless the suite works there too.
+  Stamps stamps(const Case& run) const;
+};
+
+/// Leaves out what a run changed itself, which is its output.
+Stamps unchanged_stamps(Stamps before, const Stamps& after);
+/// Why `earlier` no longer holds, or nothing.
+std::string changed_input(const Stamps& earlier, const Stamps& now);
 
 /// What a case's figures depend on.
 struct Setup {

@@ -5,16 +5,6 @@
 #include "util/text.hpp"
 
 namespace accelbench::suite {
-namespace {
-
-std::string masked_cell(const std::string& column, const std::string& text) {
-  const std::optional<Strings> argv = column == "args" ? split_argv(text) : std::nullopt;
-  if (!argv) return masked(text);
-  const Strings shown = masked_argv(*argv);
-  return shown == *argv ? text : quote_argv(shown);
-}
-
-}  // namespace
 
 Secrets::Secrets(const Entry& entry) {
   masked_argv(entry.args, &values_);
@@ -52,7 +42,10 @@ bool mask_rows(CsvTable& table) {
   for (Row& row : table.rows) {
     for (auto& [column, text] : row) {
       if (text.empty()) continue;
-      std::string shown = masked_cell(column, text);
+      const std::optional<Strings> argv = column == "args" ? split_argv(text) : std::nullopt;
+      // Arguments with no secret keep their own quoting.
+      if (argv && masked_argv(*argv) == *argv) continue;
+      std::string shown = argv ? quote_argv(masked_argv(*argv)) : masked(text);
       has_changed |= shown != text;
       text = std::move(shown);
     }

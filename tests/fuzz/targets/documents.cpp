@@ -87,7 +87,7 @@ void price_offers(const Paths& paths) {
 void select_runs(const Paths& paths, std::string_view tags) {
   for (const suite::Case& run : suite::select_cases(suite::read_catalogue(paths[0]), {std::string(tags)})) {
     require(!run.stem.empty() && !contains(run.stem, "/"), "a run's files stay in their folder");
-    require(suite::split_words(suite::quote_words(run.args)) == run.args,
+    require(suite::split_argv(suite::quote_argv(run.args)) == run.args,
             "quoted arguments read back the same");
   }
 }
