@@ -114,6 +114,16 @@ def test_a_pass_covers_only_its_accelerators_and_precisions(cli, accelerator, pr
     assert cli("report", *runs, cli.write("cost.json", price(cli, config))).stdout.count(ending) == (not is_checked)
 
 
+@pytest.mark.parametrize(
+    ("verdicts", "exits"), [(["pass", "inconclusive", "pass"], 4), (["inconclusive", "fail"] * 2, 1)]
+)
+def test_the_first_of_the_worst_comparisons_decides(cli, verdicts, exits):
+    stored = {"schema": "accelbench.compare/1", "reason": "why"}
+    files = [cli.write(f"{i}.json", stored | {"verdict": verdict}).name for i, verdict in enumerate(verdicts)]
+    found = price(cli, cost_config(offer()), "--convergence", *files, exits=exits)["convergence"]
+    assert (found["verdict"], found["reason"]) == (verdicts[1], "1.json: why")
+
+
 def test_qualifications_reach_the_verdict_and_the_report(cli):
     sliced = {"model": {"slice": True, "full_layers": 80}}
     config = two_results(cli, result(execution={"ranks": 1}, **sliced), result(2, **sliced), layers=2)

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/cost/break_even.hpp"
 #include "analysis/cost/pricing.hpp"
 
 namespace accelbench::cost {
@@ -128,23 +127,28 @@ TEST(Spot, TheDefaultIntervalBeatsItsNeighbours) {
   }
 }
 
+VersusBaseline versus_two_dollars_an_hour(const Offer& offer, double hours) {
+  return *price({.volume = job_of_hours(hours), .offers = {ten_devices({.hourly_cost = 2}), offer}})
+              .offers[1]
+              .versus_baseline;
+}
+
 TEST(BreakEven, AReservedTermCrossesNearestTheJob) {
   // A term costs what 1095 h do on demand, and a second term starts after 1460 h.
   for (const auto& [hours, crossing] : {std::pair(1000.0, 1095.0), {1400, 1460}}) {
-    const BreakEven found = find_break_even(ten_devices(kTwoMonthsReserved, PricingKind::reserved),
-                                            ten_devices({.hourly_cost = 2}), job_of_hours(hours));
-    EXPECT_NEAR(found.crossing->volume.amount / 36'000, crossing, 1e-6);
-    EXPECT_EQ(found.crossing->is_cheaper_above, crossing == 1095);
+    const VersusBaseline found =
+        versus_two_dollars_an_hour(ten_devices(kTwoMonthsReserved, PricingKind::reserved), hours);
+    EXPECT_NEAR(*found.break_even_volume->samples / 36'000, crossing, 1e-6);
+    EXPECT_EQ(found.break_even_volume->cheaper, crossing == 1095 ? Side::above : Side::below);
     EXPECT_NEAR(*found.payback_hours, 1095, 1e-6);
-    EXPECT_NEAR(*found.price, hours * 2 / 1460 / 0.75, 1e-9);
+    EXPECT_NEAR(*found.break_even_hourly_cost, hours * 2 / 1460 / 0.75, 1e-9);
   }
 }
 
 TEST(BreakEven, NoPriceBreaksEvenWhenTheExtrasAloneCostMore) {
   const auto price_with = [](double migration_cost) {
-    return find_break_even(ten_devices({.hourly_cost = 1, .migration_cost = migration_cost}),
-                           ten_devices({.hourly_cost = 2}), job_of_hours(1000))
-        .price;
+    return versus_two_dollars_an_hour(ten_devices({.hourly_cost = 1, .migration_cost = migration_cost}), 1000)
+        .break_even_hourly_cost;
   };
   EXPECT_NEAR(*price_with(19'000), 0.1, 1e-9);
   EXPECT_FALSE(price_with(20'001));

@@ -62,12 +62,13 @@ std::string sentence_ending(const CostReport& report) {
 }
 
 /// Nothing if `best` is shown to cost less than `rival`. Otherwise a phrase for why not, empty for a tie.
-std::optional<std::string> why_too_close(const PricedOffer& best, const PricedOffer& rival) {
-  const Saving lead = saving_over(rival, best);
-  if (lead.share < kEqualTotals) return "";
-  if (lead.interval && lead.interval->low <= 0) return ", within the noise of the measurements";
-  if (share_a_rate(best.offer, rival.offer)) return std::nullopt;
-  for (const Offer* offer : {&best.offer, &rival.offer}) {
+std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost& rival) {
+  const VersusBaseline lead = saving_over(rival, best);
+  if (lead.savings_pct < 100 * kEqualTotals) return "";
+  if (lead.savings_interval && lead.savings_interval->low <= 0)
+    return ", within the noise of the measurements";
+  if (share_a_file(best.rate, rival.rate)) return std::nullopt;
+  for (const OfferCost* offer : {&best, &rival}) {
     if (offer->rate.source != RateSource::stated && !offer->rate.spread)
       return fmt::format(", and the noise of {}'s rate is unknown until more --steps are timed", offer->name);
   }
@@ -76,7 +77,7 @@ std::optional<std::string> why_too_close(const PricedOffer& best, const PricedOf
 
 }  // namespace
 
-void advise(const CostConfig& config, const std::vector<const PricedOffer*>& ranked, CostReport& report) {
+void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostReport& report) {
   report.qualifications = qualifications(config);
   if (const std::optional<Objection> found = objection(config)) {
     report.reason = fmt::format("No offer is recommended: {}.", found->why);
@@ -84,7 +85,7 @@ void advise(const CostConfig& config, const std::vector<const PricedOffer*>& ran
     return;
   }
   const auto check = [&](const Offer& offer) {
-    const Platform platform{offer.accelerator, offer.precision};
+    const Platform platform{offer.accelerator, offer.precision ? name_of(*offer.precision) : ""};
     if (platform.is_among(config.convergence.platforms)) return;
     add_platform(report.convergence.unchecked, platform);
     if (config.convergence.verdict == Verdict::pass)
@@ -95,23 +96,24 @@ void advise(const CostConfig& config, const std::vector<const PricedOffer*>& ran
     report.verdict = advice;
     report.reason = finding + sentence_ending(report);
   };
-  const PricedOffer& best = *ranked.front();
-  check(best.offer);
-  const std::string opening = fmt::format("{} costs {}", best.offer.name, dollar_text(best.bill.total()));
+  const OfferCost& best = report.offers[ranked.front()];
+  check(config.offers[ranked.front()]);
+  const std::string opening = fmt::format("{} costs {}", best.name, dollar_text(best.total_cost));
   if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
 
-  for (const PricedOffer* rival : std::span(ranked).subspan(1)) {
-    const std::optional<std::string> why = why_too_close(best, *rival);
+  for (const size_t i : std::span(ranked).subspan(1)) {
+    const OfferCost& rival = report.offers[i];
+    const std::optional<std::string> why = why_too_close(best, rival);
     if (!why) continue;
-    check(rival->offer);
-    return conclude(Advice::too_close,
-                    fmt::format("Too close to call: {} and {} {}{}", opening, rival->offer.name,
-                                dollar_text(rival->bill.total()), *why));
+    check(config.offers[i]);
+    return conclude(Advice::too_close, fmt::format("Too close to call: {} and {} {}{}", opening, rival.name,
+                                                   dollar_text(rival.total_cost), *why));
   }
-  const Saving lead = saving_over(*ranked[1], best);
-  report.recommended = best.offer.name;
-  conclude(Advice::recommended, fmt::format("{}, {} ({}) less than {}", opening, dollar_text(lead.dollars),
-                                            percent(lead.share, 2), ranked[1]->offer.name));
+  const OfferCost& next = report.offers[ranked[1]];
+  const VersusBaseline lead = saving_over(next, best);
+  report.recommended = best.name;
+  conclude(Advice::recommended, fmt::format("{}, {} ({:.2f}%) less than {}", opening,
+                                            dollar_text(lead.savings_usd), lead.savings_pct, next.name));
 }
 
 }  // namespace accelbench::cost

@@ -1,9 +1,6 @@
 // What a volume of work costs on one offer, and how long it takes.
 #pragma once
 
-#include <array>
-#include <optional>
-
 #include "analysis/cost/offer.hpp"
 
 namespace accelbench::cost {

@@ -1,11 +1,9 @@
-#include "analysis/cost/break_even.hpp"
-
+// Where an offer and the baseline cost the same.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <vector>
 
-#include "analysis/cost/bill.hpp"
+#include "analysis/cost/pricing.hpp"
 
 namespace accelbench::cost {
 namespace {
@@ -23,6 +21,11 @@ double boundary(double low, double high, const auto& holds) {
   }
   return low;
 }
+
+struct Crossing {
+  Volume volume;
+  Side cheaper;
+};
 
 struct Scan {
   bool starts_cheaper = false;
@@ -46,7 +49,8 @@ Scan scan_volumes(const Offer& offer, const Offer& baseline, const Volume& volum
       scan.starts_cheaper = is_cheaper;
     } else if (is_cheaper != was_cheaper) {
       const auto is_as_before = [&](double between) { return (relative_saving(between) > 0) == was_cheaper; };
-      scan.crossings.push_back({volume.times(boundary(last_factor, factor, is_as_before)), is_cheaper});
+      scan.crossings.push_back({volume.times(boundary(last_factor, factor, is_as_before)),
+                                is_cheaper ? Side::above : Side::below});
     }
     last_factor = factor;
     was_cheaper = is_cheaper;
@@ -84,21 +88,19 @@ std::optional<double> payback_hours(const Offer& offer, const Scan& scan, bool s
 
 }  // namespace
 
-BreakEven find_break_even(const Offer& offer, const Offer& baseline, const Volume& volume) {
-  const double target = bill_for(baseline, volume).total();
-  BreakEven found{.price = break_even_price(offer, volume, target)};
+void add_break_even(const Offer& offer, const Offer& baseline, const Volume& volume, VersusBaseline& versus) {
+  const bool is_owned = offer.pricing == PricingKind::owned;
+  (is_owned ? versus.break_even_purchase_cost : versus.break_even_hourly_cost) =
+      break_even_price(offer, volume, bill_for(baseline, volume).total());
 
   const Scan scan = scan_volumes(offer, baseline, volume);
-  const auto distance = [&](const Crossing& crossing) {
+  const auto nearest = std::ranges::min_element(scan.crossings, {}, [&](const Crossing& crossing) {
     return std::abs(std::log(crossing.volume.amount / volume.amount));
-  };
-  if (!scan.crossings.empty()) found.crossing = std::ranges::min(scan.crossings, {}, distance);
-
-  const bool is_owned = offer.pricing == PricingKind::owned;
-  found.payback_hours =
-      payback_hours(offer, is_owned ? scan_volumes(paid_up_front(offer), baseline, volume) : scan,
-                    bill_for(offer, volume).total() < target);
-  return found;
+  });
+  if (nearest != scan.crossings.end())
+    versus.break_even_volume = {nearest->volume.at(offer.rate), nearest->cheaper};
+  versus.payback_hours = payback_hours(
+      offer, is_owned ? scan_volumes(paid_up_front(offer), baseline, volume) : scan, versus.savings_usd > 0);
 }
 
 }  // namespace accelbench::cost

@@ -1,23 +1,30 @@
 // A cost config with the files that it names, read and checked.
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
-
 #include "analysis/cost/config_object.hpp"
-#include "analysis/cost/convergence_gate.hpp"
-#include "analysis/cost/offer.hpp"
-#include "analysis/cost/workload.hpp"
-#include "job/hardware_table.hpp"
 
 namespace accelbench::cost {
+
+/// The command line's words, which win over the config's.
+struct WorkloadOptions {
+  std::optional<std::string> model;
+  std::optional<int64_t> seq_len;
+};
 
 struct ConfigOptions {
   std::filesystem::path config_path;  ///< empty if there is none
   WorkloadOptions workload;
   std::vector<std::filesystem::path> convergence;
   HardwareTable hardware;
+};
+
+/// What the job trains. Every rate that is priced must be a rate of that.
+struct Workload {
+  std::optional<ModelSource> model;
+  std::optional<int64_t> seq_len;  ///< known if the model is
+  std::optional<Lora> lora;        ///< without adapters, which is the least work, unless a result names them
+
+  bool is_slice() const { return model && model->is_slice(); }
 };
 
 struct CostConfig {
@@ -36,7 +43,22 @@ struct CostConfig {
 std::vector<std::filesystem::path> files_named_by(const Json& config,
                                                   const std::filesystem::path& config_path);
 
-/// Throws BadInput.
+/// Throws BadInput, as each of its steps below does.
 CostConfig read_cost_config(const Json& json, const ConfigOptions& options);
+
+/// One item of `offers`. The spread of its rate is that of `unit`.
+Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware);
+
+/// Takes from the offers' results what the config leaves open. No two of them may disagree.
+Workload read_workload(const ConfigObject& config, const WorkloadOptions& options,
+                       const std::vector<Offer>& offers);
+
+/// Gives each rate both units, at one number of tokens to a sample, and one that was not measured its
+/// ceiling. Refuses an offer whose devices cannot hold the model, and adds the warnings about each.
+void fit_offers_to_job(CostConfig& config);
+
+/// Each file is an output of `compare`, or a run. The first run is the others' reference.
+ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files,
+                                  std::vector<std::string>& warnings);
 
 }  // namespace accelbench::cost

@@ -43,11 +43,9 @@ double ConfigObject::number_or(const std::string& key, Range range, std::optiona
   return value;
 }
 
-size_t ConfigObject::index_or(const std::string& key, const std::vector<std::string>& names,
-                              size_t fallback) const {
-  const std::optional<size_t> index = index_among(key, names);
-  if (!index) assume(key, names.at(fallback));
-  return index.value_or(fallback);
+size_t ConfigObject::index_or_first(const std::string& key, const std::vector<std::string>& names) const {
+  if (find(key) == nullptr) assume(key, names.front());
+  return index_among(key, names).value_or(0);
 }
 
 }  // namespace accelbench::cost

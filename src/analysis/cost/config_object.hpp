@@ -1,12 +1,7 @@
 // One object of a cost config, which lists every default that is taken.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "util/fields.hpp"
+#include "analysis/cost/cost_report.hpp"
 
 namespace accelbench::cost {
 
@@ -17,11 +12,6 @@ enum class Range {
   efficiency,  ///< above 0, up to 1
   one_or_more,
   count,  ///< a whole number, 1 or more
-};
-
-struct Assumption {
-  std::string key;  ///< with dots between the keys
-  Json value;
 };
 
 /// As read_json, but a key that an object repeats is an error.
@@ -47,11 +37,8 @@ class ConfigObject : public Fields {
   }
   /// The key is required if there is no fallback.
   double number_or(const std::string& key, Range range, std::optional<double> fallback) const;
-  size_t index_or(const std::string& key, const std::vector<std::string>& names, size_t fallback) const;
-  template <typename Enum>
-  Enum choice_or(const std::string& key, Enum fallback) const {
-    return static_cast<Enum>(index_or(key, names_of<Enum>(), static_cast<size_t>(fallback)));
-  }
+  /// The default is the first.
+  size_t index_or_first(const std::string& key, const std::vector<std::string>& names) const;
 
  private:
   std::filesystem::path config_path_;

@@ -1,21 +1,10 @@
-#include "analysis/cost/convergence_gate.hpp"
-
-#include "accelbench/error.hpp"
+// Whether the offers learn the same thing, which comes before what they cost.
 #include "analysis/compare/stored_verdict.hpp"
+#include "analysis/cost/config.hpp"
 #include "util/output_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::cost {
-namespace {
-
-int severity(std::optional<Verdict> verdict) {
-  return verdict == Verdict::fail           ? 3
-         : verdict == Verdict::inconclusive ? 2
-         : verdict == Verdict::pass         ? 1
-                                            : 0;
-}
-
-}  // namespace
 
 ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files,
                                   std::vector<std::string>& warnings) {
@@ -23,7 +12,10 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
   const auto add = [&](const StoredVerdict& stored, const std::string& source) {
     const std::string reason = fmt::format("{}: {}", source, stored.reason);
     if (stored.verdict == Verdict::not_comparable) throw BadInput("not comparable: " + reason);
-    if (severity(stored.verdict) > severity(gate.verdict)) {
+    const auto severity = [](Verdict verdict) {
+      return verdict == Verdict::fail ? 2 : verdict == Verdict::pass ? 0 : 1;
+    };
+    if (!gate.verdict || severity(stored.verdict) > severity(*gate.verdict)) {
       gate.verdict = stored.verdict;
       gate.reason = reason;
     }

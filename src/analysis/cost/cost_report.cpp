@@ -6,7 +6,6 @@
 #include "analysis/cost/script.hpp"
 #include "result/keys.hpp"
 #include "util/host.hpp"
-#include "util/limits.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

@@ -1,21 +1,37 @@
 // What `cost` concludes. Its JSON, its table and the page of `report` are all made from this.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "accelbench/error.hpp"
+#include "analysis/compare/comparison.hpp"
 #include "analysis/cost/bill.hpp"
-#include "analysis/cost/config_object.hpp"
-#include "analysis/cost/convergence_gate.hpp"
-#include "analysis/cost/sensitivity.hpp"
 
 namespace accelbench {
 namespace cost {
 
 enum class Advice { recommended, too_close, single_offer, withheld };
 enum class Side { above, below };
+
+struct Assumption {
+  std::string key;  ///< with dots between the keys
+  Json value;
+};
+
+struct ConvergenceGate {
+  std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
+  std::string reason = "no convergence results were given";
+  std::vector<std::string> files;
+  std::vector<Platform> platforms;  ///< of the runs
+  std::vector<Platform> unchecked;  ///< those of the offers in the verdict that none of the runs covers
+};
+
+inline constexpr double kSensitivityStep = 0.1;
+
+struct Sensitivity {
+  std::optional<std::string> offer;  ///< nothing for the job's volume
+  std::string input;
+  double swing = 0;  ///< in dollars
+  bool changes_cheapest = false;
+};
 
 struct BreakEvenVolume : Size {
   Side cheaper = Side::above;

@@ -1,8 +1,7 @@
-#include "analysis/cost/job_fit.hpp"
-
+// Holding offers against the job: its padding, the devices' peak and their memory.
 #include <cmath>
 
-#include "accelbench/error.hpp"
+#include "analysis/cost/config.hpp"
 #include "analysis/plan/plan.hpp"
 #include "job/parameters.hpp"
 #include "result/comparable.hpp"
@@ -11,39 +10,91 @@
 namespace accelbench::cost {
 namespace {
 
+constexpr double kNotablePadding = 0.01;
+
 /// The share of a sample that is real tokens. It is the data's and not a device's, so runs that happened to
 /// draw different samples take their mean. Nothing if runs on different data disagree.
-std::optional<double> common_real_share(const std::vector<OfferEntry>& entries, Unit unit) {
+std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit unit) {
   std::vector<double> shares;
-  const RateFile* first = nullptr;
-  const auto data_of = [](const RateFile& file) {
-    return comparable_key(file.result, recorded::Purpose::learning).fields.value("data", Json());
+  const Offer* first = nullptr;
+  const auto data_of = [](const Offer& offer) {
+    return comparable_key(*offer.result, recorded::Purpose::learning).fields.value("data", Json());
   };
-  for (const OfferEntry& entry : entries) {
-    if (entry.offer.rate.source != RateSource::measured) continue;
-    const RateFile& file = *entry.file;
-    if (first == nullptr) first = &file;
-    shares.push_back(file.real_share);
-    if (data_of(file) == data_of(*first) || std::abs(file.real_share - first->real_share) <= kNotablePadding)
+  for (const Offer& offer : offers) {
+    if (offer.rate.source != RateSource::measured) continue;
+    if (first == nullptr) first = &offer;
+    shares.push_back(offer.real_share);
+    if (data_of(offer) == data_of(*first) ||
+        std::abs(offer.real_share - first->real_share) <= kNotablePadding)
       continue;
     if (unit == Unit::samples) return std::nullopt;
     throw BadInput(
         fmt::format("not comparable: {} and {} ran on different data, with {} and {} of padding. Measure "
                     "both on the job's data, or give training_samples",
-                    first->rate.file, file.rate.file, percent(1 - first->real_share, 1),
-                    percent(1 - file.real_share, 1)));
+                    first->rate.file, offer.rate.file, percent(1 - first->real_share, 1),
+                    percent(1 - offer.real_share, 1)));
   }
   return shares.empty() ? 1 : mean(shares);
 }
 
+/// The model must fit the devices, however it is sharded.
+void require_room(const Offer& offer, const Workload& workload) {
+  if (!workload.model || !offer.memory_bytes) return;
+  // A stated rate may come from a stack that keeps no fp32 weights.
+  const bool is_known = offer.result || offer.precision == Precision::fp32;
+  const Precision precision = is_known && offer.precision ? *offer.precision : Precision::bf16_pure;
+  // Weights, gradients and both moments; with LoRA, only the frozen weights.
+  const double state =
+      static_cast<double>(parameter_count(workload.model->spec)) *
+      static_cast<double>(workload.lora ? compute_bytes(precision) : 4 * state_bytes(precision));
+  // A file's own number of devices held its activations. Fewer must hold them beside larger shards.
+  const auto [peak, own_state] =
+      offer.devices < offer.rate.devices ? offer.result->memory : recorded::Memory();
+  const double working = peak && own_state ? std::max(*peak - *own_state, 0.0) : 0;
+  const double needed = state / static_cast<double>(offer.devices) + working;
+  if (needed <= *offer.memory_bytes) return;
+  throw BadInput(
+      fmt::format("{} does not fit the offer {}: on {} x {} it needs at least {} of each device, which has "
+                  "{}. Give the offer more devices; `plan` says how many",
+                  workload.model->label(), in_quotes(offer.name), offer.devices, offer.accelerator,
+                  human_bytes(needed), human_bytes(*offer.memory_bytes)));
+}
+
+std::vector<std::string> warnings_about(const Offer& offer, const Workload& workload) {
+  const Rate& rate = offer.rate;
+  std::vector<std::string> warnings = offer.result ? offer.result->warnings : std::vector<std::string>();
+  if (rate.is_above_ceiling()) {
+    warnings.push_back(fmt::format(
+        "its {} {} samples/s is above the ceiling of {} for {} at {} tokens and the {} peak",
+        name_of(rate.source), human_rate(*rate.samples_per_s), human_rate(*rate.ceiling_samples_per_s),
+        workload.model->label(), *workload.seq_len, offer.peak->format));
+  }
+  if (!offer.result) {
+    const char* unchecked = workload.model ? ", and has no known peak to be held against"
+                                           : "; name the model to hold it against the ceiling";
+    warnings.push_back(
+        fmt::format("its rate is stated, not measured{}", rate.ceiling_samples_per_s ? "" : unchecked));
+    return warnings;
+  }
+  if (offer.devices != rate.devices) {
+    warnings.push_back(fmt::format("its rate was {} on {} and is priced on {} devices, each at {} of it",
+                                   name_of(rate.source), *rate.devices, offer.devices,
+                                   percent(offer.scaling_efficiency, 1)));
+  }
+  const double padding = 1 - offer.real_share;
+  if (padding > kNotablePadding)
+    warnings.push_back(percent(padding, 1) + " of its samples was padding, which its tokens leave out");
+  return warnings;
+}
+
 }  // namespace
 
-void fit_rates_to_job(std::vector<OfferEntry>& entries, const CostConfig& config) {
+void fit_offers_to_job(CostConfig& config) {
   const auto& [model, seq_len, lora] = config.workload;
-  const std::optional<double> common = common_real_share(entries, config.volume.unit);
-  for (OfferEntry& entry : entries) {
-    Rate& rate = entry.offer.rate;
-    const double real_share = common.value_or(entry.file ? entry.file->real_share : 1);
+  const std::optional<double> common = common_real_share(config.offers, config.volume.unit);
+  for (Offer& offer : config.offers) {
+    Rate& rate = offer.rate;
+    const double real_share = common.value_or(offer.real_share);
     // A step takes as long with padding as without, so it is the rate of samples that belongs to a device.
     if (seq_len && rate.samples_per_s) {
       rate.tokens_per_s = *rate.samples_per_s * static_cast<double>(*seq_len) * real_share;
@@ -52,36 +103,15 @@ void fit_rates_to_job(std::vector<OfferEntry>& entries, const CostConfig& config
     }
     if (!rate.per_s(config.volume.unit)) {
       throw BadInput(fmt::format("the job is in {} and the rate of {} is not; give seq_len to convert it",
-                                 name_of(config.volume.unit), in_quotes(entry.offer.name)));
+                                 name_of(config.volume.unit), in_quotes(offer.name)));
     }
-    if (model && entry.peak)
+    if (model && offer.peak)
       rate.ceiling_samples_per_s =
-          ceiling_samples_per_s(*entry.peak, flops_per_token(model->spec, *seq_len, lora), *seq_len);
+          ceiling_samples_per_s(*offer.peak, flops_per_token(model->spec, *seq_len, lora), *seq_len);
+    require_room(offer, config.workload);
+    for (const std::string& warning : warnings_about(offer, config.workload))
+      config.warnings.push_back(fmt::format("{}: {}", offer.name, warning));
   }
-}
-
-void require_room(const OfferEntry& entry, const Workload& workload) {
-  if (!workload.model || !entry.memory_bytes) return;
-  const Offer& offer = entry.offer;
-  // A stated rate may come from a stack that keeps no fp32 weights.
-  const Precision leanest =
-      offer.precision == name_of(Precision::fp32) ? Precision::fp32 : Precision::bf16_pure;
-  const Precision precision = entry.file ? entry.file->precision().value_or(leanest) : leanest;
-  // Weights, gradients and both moments; with LoRA, only the frozen weights.
-  const double state =
-      static_cast<double>(parameter_count(workload.model->spec)) *
-      static_cast<double>(workload.lora ? compute_bytes(precision) : 4 * state_bytes(precision));
-  // A file's own number of devices held its activations. Fewer must hold them beside larger shards.
-  const auto [peak, own_state] =
-      offer.devices < offer.rate.devices ? entry.file->result.memory : recorded::Memory();
-  const double working = peak && own_state ? std::max(*peak - *own_state, 0.0) : 0;
-  const double needed = state / static_cast<double>(offer.devices) + working;
-  if (needed <= *entry.memory_bytes) return;
-  throw BadInput(
-      fmt::format("{} does not fit the offer {}: on {} x {} it needs at least {} of each device, which has "
-                  "{}. Give the offer more devices; `plan` says how many",
-                  workload.model->label(), in_quotes(offer.name), offer.devices, offer.accelerator,
-                  human_bytes(needed), human_bytes(*entry.memory_bytes)));
 }
 
 }  // namespace accelbench::cost

@@ -1,13 +1,10 @@
 // One way to get a job done: devices, their speed and their price. docs/cost.md defines each field.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <memory>
 
-#include "result/sections.hpp"
-#include "util/names.hpp"
+#include "job/hardware_table.hpp"
+#include "result/result.hpp"
 
 namespace accelbench {
 namespace cost {
@@ -78,7 +75,7 @@ struct Rate {
 struct Offer {
   std::string name;
   std::string accelerator;  ///< empty if unknown
-  std::string precision;    ///< likewise
+  std::optional<Precision> precision;
   Rate rate;
   int64_t devices = 1;
   int64_t devices_per_node = 1;
@@ -86,6 +83,11 @@ struct Offer {
   PricingKind pricing = PricingKind::on_demand;
   Terms terms;
   bool shares_term = false;  ///< other work fills a reserved term, but for `idle_share`
+
+  std::shared_ptr<const recorded::Result> result;  ///< null for a stated rate
+  double real_share = 1;               ///< of the tokens of the result's samples; the rest was padding
+  std::optional<Peak> peak;            ///< for a rate that was not measured
+  std::optional<double> memory_bytes;  ///< of one accelerator
 
   int64_t billed_devices() const {
     return (devices + devices_per_node - 1) / devices_per_node * devices_per_node;

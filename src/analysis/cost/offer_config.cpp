@@ -1,9 +1,10 @@
-#include "analysis/cost/offer_config.hpp"
-
+// An offer as a config gives it, before it is held against the job.
 #include <algorithm>
 
-#include "accelbench/error.hpp"
+#include "analysis/cost/config.hpp"
 #include "analysis/cost/terms.hpp"
+#include "analysis/plan/plan.hpp"
+#include "result/result_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::cost {
@@ -17,23 +18,43 @@ std::optional<Accelerator> datasheet_of(const std::string& name, const HardwareT
   }
 }
 
-void read_file_rate(const ConfigObject& config, Unit unit, OfferEntry& entry) {
-  const RateFile& file = entry.file.emplace(read_rate_file(config.file_named(*config.text("result")), unit));
-  Offer& offer = entry.offer;
-  offer.rate = file.rate;
-  offer.accelerator = lowercase(file.result.accelerator);
-  if (file.precision()) offer.precision = file.result.precision();
+/// From a throughput result, or a plan with a projection.
+void read_file_rate(const ConfigObject& config, Unit unit, Offer& offer) {
+  const std::string path = config.file_named(*config.text("result")).string();
+  const Json json = read_json(path);
+  const Fields file(json, path);
+  const bool is_plan = file.text("schema") == kPlanSchema;
+  if (!is_plan && file.text("schema") != kResultSchema)
+    file.refuse("schema", fmt::format("an offer's result must be {} or {}", kResultSchema, kPlanSchema));
+  offer.result = std::make_shared<recorded::Result>(
+      is_plan ? read_projected_result(json, path)
+              : recorded::read_result(json, path, recorded::Purpose::speed));
+  const recorded::Result& result = *offer.result;
+  const recorded::Throughput& rates = *result.throughput;
+  offer.rate = {.source = is_plan ? RateSource::projected : RateSource::measured,
+                .file = path,
+                .samples_per_s = rates.samples_per_s,
+                .tokens_per_s = rates.tokens_per_s,
+                .spread = rates.spread(unit),
+                .devices = result.ranks()};
+  offer.accelerator = lowercase(result.accelerator);
+  offer.precision = value_named<Precision>(result.precision());
   if (lowercase(config.text("accelerator").value_or(offer.accelerator)) != offer.accelerator)
-    config.refuse("accelerator",
-                  fmt::format("{} is of {}", offer.rate.file, in_quotes(file.result.accelerator)));
+    config.refuse("accelerator", fmt::format("{} is of {}", path, in_quotes(result.accelerator)));
   if (config.find("precision") != nullptr)
-    config.refuse("precision", "it is for a stated rate, not for " + offer.rate.file);
+    config.refuse("precision", "it is for a stated rate, not for " + path);
+  if (is_plan) return;
+
+  const double length = *result.workload.number("seq_len");
+  offer.real_share =
+      rates.padding_share ? 1 - *rates.padding_share : rates.tokens_per_s / rates.samples_per_s / length;
+  // The two rates may be of different replicates, so only that in the job's unit is kept.
+  if (unit == Unit::tokens) offer.rate.samples_per_s = rates.tokens_per_s / (length * offer.real_share);
   // A CPU's ranks share their memory.
-  if (offer.accelerator != "cpu") entry.memory_bytes = file.result.environment.number("device_memory_bytes");
+  if (offer.accelerator != "cpu") offer.memory_bytes = result.environment.number("device_memory_bytes");
 }
 
-void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware, OfferEntry& entry) {
-  Offer& offer = entry.offer;
+void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware, Offer& offer) {
   offer.rate.samples_per_s = config.positive(rate_key(Unit::samples));
   offer.rate.tokens_per_s = config.positive(rate_key(Unit::tokens));
   offer.accelerator = lowercase(config.text("accelerator").value_or(""));
@@ -46,52 +67,49 @@ void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware,
       config.refuse("precision", "it needs an accelerator with a known peak");
     return;
   }
-  const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
-  if (!datasheet)
+  if (!datasheet_of(offer.accelerator, hardware))
     config.refuse("accelerator",
                   "it is not in the hardware table; add it with --hardware, or leave the key out");
-  const Precision precision = config.choice_or("precision", Precision::bf16);
-  if (config.find("precision") != nullptr) offer.precision = name_of(precision);
-  entry.peak = peak_for(datasheet, precision);
+  offer.precision = config.choice<Precision>("precision");
+  if (!offer.precision) config.assume("precision", name_of(Precision::bf16));
 }
 
 }  // namespace
 
-OfferEntry read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware) {
+Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware) {
   const std::vector<std::string> sources{"result", rate_key(Unit::samples), rate_key(Unit::tokens)};
   config.allow_only({"name", sources[0], sources[1], sources[2], "accelerator", "precision", "devices",
                      "devices_per_node", "scaling_efficiency", "pricing", "extras"},
                     "an offer");
-  OfferEntry entry{.offer = {.name = config.required("name", config.text("name"))}};
-  Offer& offer = entry.offer;
+  Offer offer{.name = config.required("name", config.text("name"))};
   if (trimmed(offer.name).empty()) config.refuse("name", "it must not be empty");
-  if (std::ranges::count_if(sources, [&](const std::string& key) { return config.find(key) != nullptr; }) !=
-      1)
+  const auto is_given = [&](const std::string& key) { return config.find(key) != nullptr; };
+  if (std::ranges::count_if(sources, is_given) != 1)
     config.refuse("name", "this offer needs exactly one of " + join(sources));
-  if (config.find("result") != nullptr) {
-    read_file_rate(config, unit, entry);
+  if (is_given("result")) {
+    read_file_rate(config, unit, offer);
   } else {
-    read_stated_rate(config, hardware, entry);
+    read_stated_rate(config, hardware, offer);
   }
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
-  if (offer.rate.source == RateSource::projected)
-    entry.peak = peak_for(datasheet, entry.file->precision().value_or(Precision::bf16));
-  if (datasheet) entry.memory_bytes = datasheet->memory_gib * 0x1p30;
+  if (offer.rate.source != RateSource::measured)
+    offer.peak = peak_for(datasheet, offer.precision.value_or(Precision::bf16));
+  if (datasheet) offer.memory_bytes = datasheet->memory_gib * 0x1p30;
   offer.devices = static_cast<int64_t>(config.number_or("devices", Range::count, offer.rate.devices));
   offer.devices_per_node = static_cast<int64_t>(config.number_or("devices_per_node", Range::count, 1));
   offer.scaling_efficiency = config.number_or("scaling_efficiency", Range::efficiency, 1);
 
   Terms known;
-  if (entry.file && entry.file->result.checkpoints) {
-    const recorded::Checkpoints& measured = *entry.file->result.checkpoints;
+  if (offer.result && offer.result->checkpoints) {
+    const recorded::Checkpoints& measured = *offer.result->checkpoints;
     known.restore_seconds = measured.restore_seconds.value_or(0);
     // An expected total depends on the mean, slow saves included.
     if (!measured.saves.empty()) known.checkpoint_seconds = mean(measured.save_seconds());
   }
   if (datasheet) known.watts = datasheet->watts.value_or(0);
   read_terms(config, known, offer);
-  return entry;
+  return offer;
 }
 
 }  // namespace accelbench::cost

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/cost/config.hpp"
-#include "analysis/cost/cost_report.hpp"
 
 namespace accelbench::cost {
 
@@ -12,23 +11,21 @@ CostReport price(const CostConfig& config);
 /// Totals nearer than this share are equal but for rounding.
 inline constexpr double kEqualTotals = 1e-12;
 
-struct PricedOffer {
-  Offer offer;
-  Bill bill;
-  Bill if_slow;  ///< at the low end of the rate's interval, or as `bill` if it has none
-  Bill if_fast;
-};
+/// Whether two rates come from one file, and so err together.
+bool share_a_file(const Rate& a, const Rate& b);
 
-struct Saving {
-  double dollars = 0;
-  double share = 0;  ///< of the other offer's total
-  std::optional<Interval> interval;
-};
+/// What `own` saves over `other`, without the break-even figures.
+VersusBaseline saving_over(const OfferCost& other, const OfferCost& own);
 
-/// What `own` saves over `other`.
-Saving saving_over(const PricedOffer& other, const PricedOffer& own);
+/// Adds those. The volume is the crossing nearest the job's, from a billionth of it to a billion times it.
+void add_break_even(const Offer& offer, const Offer& baseline, const Volume& volume, VersusBaseline& versus);
 
-/// Gives the report its verdict, the sentence for it, and its exit code. `ranked` has the cheapest first.
-void advise(const CostConfig& config, const std::vector<const PricedOffer*>& ranked, CostReport& report);
+/// How far each input, a step up or down, moves the lead of offers[cheapest], or the total of a lone offer.
+/// The largest swing comes first, and inputs that move nothing are left out.
+std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Volume& volume, size_t cheapest);
+
+/// Gives the report its verdict, the sentence for it, and its exit code. `ranked` has the places of the
+/// offers, the cheapest first.
+void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostReport& report);
 
 }  // namespace accelbench::cost

@@ -1,7 +1,7 @@
 // The config and the output of the Python cost script, which prices an H100 against an MI300X.
 #pragma once
 
-#include "analysis/cost/cost_report.hpp"
+#include "analysis/cost/config_object.hpp"
 
 namespace accelbench::cost {
 

@@ -1,14 +1,12 @@
-#include "analysis/cost/sensitivity.hpp"
-
+// Which input the answer depends on most.
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <limits>
 #include <utility>
 
-#include "analysis/cost/bill.hpp"
+#include "analysis/cost/pricing.hpp"
 #include "analysis/cost/terms.hpp"
-#include "util/output_file.hpp"
 
 namespace accelbench::cost {
 namespace {
@@ -28,10 +26,6 @@ double scaled_within_range(const TermKey& term, double value, double factor) {
 
 }  // namespace
 
-bool share_a_rate(const Offer& a, const Offer& b) {
-  return !a.rate.file.empty() && !b.rate.file.empty() && same_file(a.rate.file, b.rate.file);
-}
-
 std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Volume& volume,
                                      size_t cheapest) {
   /// Gives nothing for an offer that the input leaves as it is.
@@ -39,31 +33,26 @@ std::vector<Sensitivity> rank_inputs(const std::vector<Offer>& offers, const Vol
   std::vector<double> usual(offers.size());
   std::ranges::transform(offers, usual.begin(),
                          [&](const Offer& offer) { return bill_for(offer, volume).total(); });
-  const auto lead_with = [&](const Repricing& reprice, double factor) {
-    std::vector<double> totals = usual;
-    for (size_t i = 0; i < offers.size(); ++i) {
-      if (const std::optional<Bill> bill = reprice(offers[i], factor)) totals[i] = bill->total();
-    }
-    return lead_of(std::move(totals), cheapest);
-  };
-  const Repricing resize = [&](const Offer& offer, double factor) {
-    return bill_for(offer, volume.times(factor));
-  };
   const double lead = lead_of(usual, cheapest);
 
   std::vector<Sensitivity> inputs;
   const auto vary = [&](Sensitivity input, const Repricing& reprice) {
     for (const double factor : {1 - kSensitivityStep, 1 + kSensitivityStep}) {
-      const double moved = lead_with(reprice, factor);
+      std::vector<double> totals = usual;
+      for (size_t i = 0; i < offers.size(); ++i) {
+        if (const std::optional<Bill> bill = reprice(offers[i], factor)) totals[i] = bill->total();
+      }
+      const double moved = lead_of(std::move(totals), cheapest);
       input.swing = std::max(input.swing, std::abs(moved - lead));
       input.changes_cheapest = input.changes_cheapest || moved < 0;
     }
     if (input.swing > 0) inputs.push_back(std::move(input));
   };
-  vary({.input = "training_" + name_of(volume.unit)}, resize);
+  vary({.input = "training_" + name_of(volume.unit)},
+       [&](const Offer& offer, double factor) { return bill_for(offer, volume.times(factor)); });
   for (const Offer& varied : offers) {
     const auto shares_rate = [&](const Offer& offer) {
-      return &offer == &varied || share_a_rate(offer, varied);
+      return &offer == &varied || share_a_file(offer.rate, varied.rate);
     };
     if (&*std::ranges::find_if(offers, shares_rate) == &varied) {
       vary({varied.name, "throughput"}, [&](const Offer& offer, double factor) {

@@ -85,7 +85,7 @@ void read_terms(const ConfigObject& config, const Terms& known, Offer& offer) {
     }
   };
   const ConfigObject pricing = config.with(config.required("pricing", config.object("pricing")));
-  offer.pricing = pricing.choice_or("kind", PricingKind::on_demand);
+  offer.pricing = static_cast<PricingKind>(pricing.index_or_first("kind", names_of<PricingKind>()));
   offer.shares_term = offer.pricing == PricingKind::reserved && pricing.find("idle_share") != nullptr;
   read(pricing, pricing_keys(offer.pricing), {"kind"}, "the kind " + in_quotes(name_of(offer.pricing)));
   read(config.with(config.part("extras")), extra_keys(), {}, "extras");

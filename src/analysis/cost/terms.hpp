@@ -1,11 +1,7 @@
 // The keys of an offer's `pricing` and `extras`.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "analysis/cost/config_object.hpp"
-#include "analysis/cost/offer.hpp"
 
 namespace accelbench::cost {
 

@@ -1,12 +1,10 @@
-#include "analysis/cost/workload.hpp"
-
+// What the job trains, from the config and the results together.
 #include <algorithm>
 
-#include "accelbench/error.hpp"
-#include "analysis/plan/slice.hpp"
+#include "analysis/cost/config.hpp"
+#include "analysis/plan/projection.hpp"
 #include "job/model_json.hpp"
 #include "result/comparable.hpp"
-#include "util/limits.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::cost {
@@ -26,16 +24,16 @@ std::optional<ModelSource> named_model(const ConfigObject& config, const Workloa
   return find_model(config.file_named(*name).string());
 }
 
-/// Throws unless the file's model has that many layers, or else all of its own.
-ModelSource model_of(const RateFile& file, std::optional<int64_t> layers) {
-  const Fields fields(file.result.workload.at("model"), file.rate.file, "workload.model.");
+/// Throws unless the result's model has that many layers, or else all of its own.
+ModelSource model_of(const Offer& offer, std::optional<int64_t> layers) {
+  const Fields fields(offer.result->workload.at("model"), offer.rate.file, "workload.model.");
   ModelSource model{.name = fields.required("name", fields.text("name")),
-                    .spec = recorded_model(fields, file.rate.file)};
+                    .spec = recorded_model(fields, offer.rate.file)};
   model.full_layers = fields.boolean("slice") == true
                           ? fields.required("full_layers", fields.integer("full_layers", 1, limits::kLayers))
                           : model.spec.depth();
   if (model.spec.depth() == layers.value_or(model.full_layers)) return model;
-  const std::string found = fmt::format("{} is of {}", file.rate.file, model.label());
+  const std::string found = fmt::format("{} is of {}", offer.rate.file, model.label());
   if (layers) throw BadInput(fmt::format("{}, but the config's layers is {}", found, *layers));
   throw BadInput(
       fmt::format("{}, which is faster than the whole model. Name a projection by `plan` instead, or price "
@@ -43,46 +41,48 @@ ModelSource model_of(const RateFile& file, std::optional<int64_t> layers) {
                   found, model.spec.depth()));
 }
 
-void require_comparable(const recorded::Result& expected, const std::string& origin, const RateFile& file) {
-  const std::vector<Difference> found = differences(expected, file.result, recorded::Purpose::speed);
+void require_comparable(const recorded::Result& expected, const std::string& origin, const Offer& offer) {
+  const std::vector<Difference> found = differences(expected, *offer.result, recorded::Purpose::speed);
   if (found.empty()) return;
   throw BadInput(
       fmt::format("not comparable: offers are ranked only for one model, length and kind of fine-tuning, and "
                   "{} and {} differ in {}",
-                  origin, file.rate.file, describe(found)));
+                  origin, offer.rate.file, describe(found)));
 }
 
 }  // namespace
 
 Workload read_workload(const ConfigObject& config, const WorkloadOptions& options,
-                       const std::vector<const RateFile*>& files) {
+                       const std::vector<Offer>& offers) {
+  const auto first = std::ranges::find_if(offers, [](const Offer& offer) { return offer.result != nullptr; });
   const std::optional<int64_t> layers = config.integer("layers", 1, limits::kLayers);
   const std::optional<bool> lora = config.boolean("lora");
   Workload workload{named_model(config, options), config.integer("seq_len", 2, kLongestSequence)};
   if (lora == true) workload.lora = Lora{};
   if (options.seq_len) workload.seq_len = options.seq_len;
   std::optional<ModelSource>& model = workload.model;
-  if (layers && !model && files.empty()) config.refuse("layers", "it needs a model");
+  if (layers && !model && first == offers.end()) config.refuse("layers", "it needs a model");
   if (layers && model) {
     if (*layers > model->full_layers)
       config.refuse("layers", fmt::format("the model has only {}", model->full_layers));
     model->keep_layers(*layers);
   }
 
-  if (!files.empty()) {
-    const RateFile& first = *files.front();
-    recorded::Result job{.workload = first.result.workload};
+  if (first != offers.end()) {
+    recorded::Result job{.workload = first->result->workload};
     if (model) job.workload.json["model"] = canonical_json(model->spec);
     if (workload.seq_len) job.workload.json["seq_len"] = *workload.seq_len;
-    for (const RateFile* file : files) {
-      ModelSource measured = model_of(*file, layers);
-      require_comparable(job, file == &first ? "the job" : first.rate.file, *file);
+    for (const Offer& offer : offers) {
+      if (!offer.result) continue;
+      ModelSource measured = model_of(offer, layers);
+      require_comparable(job, &offer == &*first ? "the job" : first->rate.file, offer);
       if (!model) model = std::move(measured);
     }
-    workload.seq_len = first.seq_len();
-    workload.lora = recorded_lora(first.result, first.rate.file);
+    workload.seq_len = job.workload.count("seq_len");
+    workload.lora = recorded_lora(job, first->rate.file);
     if (lora && *lora != workload.lora.has_value())
-      config.refuse("lora", fmt::format("{} is of {}", first.rate.file, *lora ? "full fine-tuning" : "LoRA"));
+      config.refuse("lora",
+                    fmt::format("{} is of {}", first->rate.file, *lora ? "full fine-tuning" : "LoRA"));
   } else if (model) {
     if (!lora) config.assume("lora", false);
     if (!workload.seq_len) config.assume("seq_len", workload.seq_len.emplace(Job().seq_len));

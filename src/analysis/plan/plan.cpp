@@ -89,16 +89,13 @@ void Plan::add_projection(const ProjectedStep& step) {
   table_.add();
   table_.add({"PROJECTED, not measured", fmt::format("{} tokens/s and {} samples/s per accelerator",
                                                      human_rate(tokens_per_s), human_rate(samples_per_s))});
-  if (const std::optional<Interval>& seconds = step.seconds_interval) {
-    const Interval spread{step.seconds / seconds->high, step.seconds / seconds->low};
-    const auto ends = [&](double rate) {
-      return interval_json(Interval{rate * spread.low, rate * spread.high});
-    };
-    json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", ends(samples_per_s)},
-                                       {"tokens_per_sec_per_accelerator", ends(tokens_per_s)}};
-    table_.add(
-        {"  With the slices' noise", fmt::format("{} to {} tokens/s", human_rate(tokens_per_s * spread.low),
-                                                 human_rate(tokens_per_s * spread.high))});
+  if (const std::optional<Interval>& spread = step.spread) {
+    const Interval tokens{tokens_per_s * spread->low, tokens_per_s * spread->high};
+    const Interval samples{samples_per_s * spread->low, samples_per_s * spread->high};
+    json_["projection"]["interval"] = {{"samples_per_sec_per_accelerator", interval_json(samples)},
+                                       {"tokens_per_sec_per_accelerator", interval_json(tokens)}};
+    table_.add({"  With the slices' noise",
+                fmt::format("{} to {} tokens/s", human_rate(tokens.low), human_rate(tokens.high))});
   }
   const std::string serial =
       fmt::format("; {} if nothing overlaps", human_duration(step.seconds_without_overlap));

@@ -138,7 +138,7 @@ void add_interval(const Job& job, const MeasuredSlice& shallow, const MeasuredSl
       ends = {std::min(ends.low, seconds), std::max(ends.high, seconds)};
     }
   }
-  step.seconds_interval = ends;
+  step.spread = {step.seconds / ends.high, step.seconds / ends.low};
 }
 
 }  // namespace

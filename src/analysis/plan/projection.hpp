@@ -1,9 +1,28 @@
 // The step time of a whole model on many devices, from measured slices of two depths and a bandwidth.
 #pragma once
 
-#include "analysis/plan/slice.hpp"
+#include "job/request.hpp"
+#include "result/result.hpp"
 
 namespace accelbench {
+
+/// Seconds of one rank: for a micro-batch in the first three, and for a step with unsharded weights in the
+/// last.
+struct WorkSeconds {
+  double data;
+  double forward;
+  double backward;
+  double optimiser;
+};
+
+struct MeasuredSlice {
+  std::string file;
+  recorded::Result result;
+  int64_t layers;
+  int64_t recomputed_layers;
+  WorkSeconds seconds;
+  std::optional<Interval> spread;  ///< the interval of its rate, as factors of it
+};
 
 /// Bus bandwidths in GB/s, as `probe` gives them.
 struct Bandwidths {
@@ -17,12 +36,29 @@ struct ProjectedStep {
   double seconds_without_overlap;
   double waiting_seconds;
   std::vector<std::string> assumptions;
-  std::optional<Interval> seconds_interval;  ///< from the ends of the slices' intervals, if both have one
+  std::optional<Interval> spread;  ///< the interval of the rate, as factors of it, if both slices have one
   std::vector<std::string> warnings;
 };
 
-/// Throws BadInput unless the slices are of `job`'s model, shape and precision, on `accelerator`, at two
-/// depths, ran alike, and took times that their layers explain.
+// Each of these throws BadInput.
+
+MeasuredSlice read_slice(const std::filesystem::path& path);
+
+/// The job of a slice with its whole model, as far as the file records it.
+JobRequest request_of(const MeasuredSlice& slice);
+/// Nothing for full fine-tuning.
+std::optional<Lora> recorded_lora(const recorded::Result& result, const std::string& file);
+
+/// Both must be of `job`'s model, batch and precision on `accelerator`, at two depths, and have run alike.
+void require_slices_of(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
+                       const MeasuredSlice& second);
+
+/// A time for each layer and one for the rest must explain both slices' seconds, beyond their noise. The
+/// seconds are without recomputation.
+void require_linear_times(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
+                          double deep_s);
+
+/// Makes both of those checks.
 ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
                            const MeasuredSlice& second, const Bandwidths& bandwidths);
 

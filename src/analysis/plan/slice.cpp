@@ -1,8 +1,8 @@
-#include "analysis/plan/slice.hpp"
-
+// What a throughput result says of the time that a few layers take.
 #include <cmath>
 
 #include "accelbench/error.hpp"
+#include "analysis/plan/projection.hpp"
 #include "result/result_file.hpp"
 #include "util/text.hpp"
 
