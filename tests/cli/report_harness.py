@@ -39,7 +39,7 @@ def timed(accelerator, rate, spread=0.01, rates=None, **fields):
     return run("throughput", accelerator, throughput=throughput, **fields)
 
 
-def quote(cheaper="b", **fields):
+def cost_report(cheaper="b", **fields):
     def offer(name, total, **more):
         costs = {"total_cost": total, "breakdown": {"accelerators": total - 100, "migration": 100}}
         return {"name": name, "throughput": {"source": "measured", "file": name}, **costs, **more}
@@ -77,7 +77,7 @@ def everything(name="b"):
         timed(name, 1200, day=3, environment={"driver": "2"}),
         learner("a"),
         learner(name, 1.1, [40]),
-        quote(name),
+        cost_report(name),
     ]
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from cost_harness import REFERENCE, cost_config, offer, price, refusal, result, two_results
-from report_harness import learner, quote, report
+from report_harness import cost_report, learner, report
 
 OFFERS = cost_config(offer(), offer("b", 1))
 UNEARNED = "the final losses agree, but --strict would not pass these runs"
@@ -34,7 +34,7 @@ def test_only_an_earned_pass_leaves_a_recommendation(cli, comparison, verdict, e
     costs = price(cli, OFFERS, "--convergence", cli.write("verdict.json", comparison), exits=exits)
     assert (costs["convergence"]["verdict"], costs["recommended"]) == (verdict, None if exits else "b")
     ending = {"fail": "failed.", "inconclusive": "was inconclusive.", "pass": "passed."}[verdict]
-    for files in ([comparison, quote()], [costs]):
+    for files in ([comparison, cost_report()], [costs]):
         page = report(cli, files)
         assert page.verdict.startswith("No offer is recommended" if exits else "The cheapest offer is b")
         assert page.verdict.endswith(ending) or (not exits and "not checked on an unnamed" in page.verdict)
@@ -53,12 +53,12 @@ def test_runs_get_the_verdict_of_a_plain_compare(cli, candidate, verdict, exits)
     assert cli.json("compare", *runs, exits=exits)["verdict"] == verdict
     costs = price(cli, OFFERS, "--convergence", *runs, exits=exits)
     assert (costs["convergence"]["verdict"], costs["recommended"]) == (verdict, None if exits else "b")
-    page = report(cli, [learner("a"), candidate, quote()])
+    page = report(cli, [learner("a"), candidate, cost_report()])
     assert ("no offer is recommended" in page.verdict) == ("b is the cheapest" not in page.text["cost"]) == bool(exits)
 
 
 def test_final_losses_alone_vouch_for_no_offer(cli):
-    page = report(cli, [learner("a"), learner("b", 2, range(20, 60)), quote()], "--final-loss-only")
+    page = report(cli, [learner("a"), learner("b", 2, range(20, 60)), cost_report()], "--final-loss-only")
     assert page.verdict == "B ends near the loss of A, and nothing else was checked; no offer is recommended."
     assert "leaves out the checks" in cli.refusal("report", "0.json", "1.json", "--final-loss-only", "--strict")
 
@@ -75,13 +75,13 @@ def test_final_losses_alone_vouch_for_no_offer(cli):
     ],
 )
 def test_a_stored_recommendation_that_was_not_earned_is_withdrawn(cli, fields, verdict):
-    page = report(cli, [quote(**fields)])
+    page = report(cli, [cost_report(**fields)])
     assert page.verdict.startswith(verdict) and "passed" not in page.verdict
     assert "b is the cheapest" not in page.text["cost"] and page.rows["cost"][1][:2] == ["b", "$6,000"]
 
 
 def test_a_pass_on_the_page_does_not_hide_a_failure_in_a_file(cli):
-    page = report(cli, [learner("a"), learner("b"), stored(verdict="fail"), quote()])
+    page = report(cli, [learner("a"), learner("b"), stored(verdict="fail"), cost_report()])
     assert page.verdict.endswith("no offer is recommended; the convergence check in 2.json failed.")
     assert page.rows["learning"][-1] == ["2.json", "Fail", "fine"]
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from executable import ROOT
-from report_harness import everything, learner, quote, report, timed
+from report_harness import cost_report, everything, learner, report, timed
 
 REFERENCE = ROOT / "configs" / "reference" / "convergence.json"
 
@@ -55,7 +55,7 @@ UNTESTED = "; learning was not tested."
             "B (fp8) trains 2.00× as fast as A (bf16)" + UNTESTED,
         ),
         (
-            [timed("a", 1000), timed("b", 1250), learner("a"), learner("b"), quote()],
+            [timed("a", 1000), timed("b", 1250), learner("a"), learner("b"), cost_report()],
             "B learns the same as A and trains 1.25× as fast; the cheapest offer is b, at $6,000.",
         ),
         (
@@ -63,7 +63,7 @@ UNTESTED = "; learning was not tested."
             "B learns the same as A; C trains 1.25× as fast as A.",
         ),
         (
-            [timed("a", 1000), timed("b", 1250), learner("a"), learner("b", 2), quote()],
+            [timed("a", 1000), timed("b", 1250), learner("a"), learner("b", 2), cost_report()],
             "B does not learn the same as A; no offer is recommended.",
         ),
         (
@@ -75,7 +75,7 @@ UNTESTED = "; learning was not tested."
             "B (batch 1) trains 0.80× as fast as A (batch 4)" + UNTESTED,
         ),
         ([timed("a", 1000), timed("a", 900, day=2)], "A (1.json) trains 0.90× as fast as A (0.json)" + UNTESTED),
-        ([quote(verdict="too_close")], "The cheapest offers are too close to call" + UNTESTED),
+        ([cost_report(verdict="too_close")], "The cheapest offers are too close to call" + UNTESTED),
         ([learner("a"), learner("b"), learner("c", 2)], "1 of 2 convergence comparisons fails."),
         ([learner("a")], "Learning was not compared, because there is no second run."),
         ([learner("a", math.nan, [7])], "A diverged."),
@@ -97,7 +97,7 @@ def test_different_workloads_get_no_ratio(cli, workload):
 
 
 def test_the_top_of_the_page_gives_the_caveats(cli):
-    stated = quote()
+    stated = cost_report()
     stated["offers"][1]["throughput"]["source"] = "stated"
     faulty = learner("b", execution={"injected_fault": "no-rope"})
     stated["assumed"] = [{"key": "h100_hourly_cost", "value": 4}, {"key": "offers[1].extras.contingency", "value": 0}]
@@ -118,7 +118,7 @@ def test_a_pass_vouches_only_for_its_precision(cli):
     assert report(cli, learners + unchecked).verdict == f"{opening}1.67× as fast{caveat}."
     assert report(cli, learners + unchecked[1:]).verdict.endswith(caveat + ".")
     behind_cost = {"verdict": "pass", "platforms": [{"accelerator": name, "precision": "bf16"} for name in "ab"]}
-    assert caveat in report(cli, [*unchecked, quote(convergence=behind_cost)]).verdict
+    assert caveat in report(cli, [*unchecked, cost_report(convergence=behind_cost)]).verdict
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_scaling_on_a_cpu_keeps_the_threads_of_a_rank(cli):
 
 
 def test_a_failure_withdraws_the_recommendation(cli):
-    assert "b is the cheapest" not in report(cli, [learner("a"), learner("b", 2), quote()]).text["cost"]
+    assert "b is the cheapest" not in report(cli, [learner("a"), learner("b", 2), cost_report()]).text["cost"]
 
 
 def test_the_real_output_of_cost(cli):

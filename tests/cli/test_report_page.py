@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from browser import Browser
 from markdown_it import MarkdownIt
-from report_harness import HOSTILE, Page, everything, learner, quote, report, timed, write_all
+from report_harness import HOSTILE, Page, cost_report, everything, learner, report, timed, write_all
 
 
 @pytest.mark.parametrize(
@@ -21,9 +21,9 @@ from report_harness import HOSTILE, Page, everything, learner, quote, report, ti
         (timed("a", 1, started_at="yesterday"), "started_at"),
         (timed("a", 1, memory={"peak_bytes": -1}), "memory.peak_bytes"),
         (timed("a", 1, rates={"mfu": "high"}), "throughput.mfu"),
-        (quote(schema="accelbench.cost/9"), "schema"),
-        (quote(recommended="c"), "recommended"),
-        (quote(offers=[]), "offers"),
+        (cost_report(schema="accelbench.cost/9"), "schema"),
+        (cost_report(recommended="c"), "recommended"),
+        (cost_report(offers=[]), "offers"),
         ({"schema": "accelbench.plan/1"}, "none of the files"),
     ],
 )

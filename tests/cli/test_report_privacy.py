@@ -1,7 +1,7 @@
 """A page says nothing of where its files lay, or of the hosts that are not its subject."""
 
 from cost_harness import cost_config, offer, price, result
-from report_harness import Page, learner, quote, report, timed
+from report_harness import Page, cost_report, learner, report, timed
 
 MODEL = "/home/secret team/models/llama-ft"
 PRIVATE = {
@@ -60,5 +60,5 @@ def test_only_a_straggler_among_hosts_is_named(cli):
 
 
 def test_the_users_own_names_are_not_taken_for_paths(cli):
-    page = report(cli, [quote("aws/p5.metal")], "--title", "Q3 /infra/gpus")
+    page = report(cli, [cost_report("aws/p5.metal")], "--title", "Q3 /infra/gpus")
     assert "offer is aws/p5.metal" in page.verdict and "Q3 /infra/gpus" in page.text["top"]

@@ -8,7 +8,7 @@ import shlex
 import pytest
 from executable import ROOT
 from file_harness import ACCENTED, FORMS, NOT_UTF8, make_comma_locale
-from report_harness import LOSSES, learner, quote, timed
+from report_harness import LOSSES, cost_report, learner, timed
 from suite_harness import column, script_entry
 
 CONFIGS = ROOT / "configs"
@@ -57,7 +57,7 @@ KINDS = {
     "table": ("csv", TABLE, command("compare", "a.json")),
     "offers": ("json", OFFERS.read_text(), command("cost", "--config")),
     "verdict": ("json", text_of(PASSED), command("cost", "--config", OFFERS, "--convergence")),
-    "quote": ("json", text_of(quote()), command("report")),
+    "cost report": ("json", text_of(cost_report()), command("report")),
     "entries": ("json", (CONFIGS / "suites" / "builtin.json").read_text(), command("discover", "--models")),
     "baseline": ("csv", PERF, baseline),
     "multiple_results": ("csv", PERF, multiple_results),
@@ -156,7 +156,7 @@ def test_a_row_of_totals_is_not_a_step(cli):
 
 
 def test_the_page_in_markdown_by_an_extension_in_capitals(cli):
-    cli("report", cli.write("a.json", quote()), "--output", "R.MD")
+    cli("report", cli.write("a.json", cost_report()), "--output", "R.MD")
     assert (cli.folder / "R.MD").read_text().startswith("# ")
 
 
@@ -170,7 +170,7 @@ def test_the_page_in_markdown_by_an_extension_in_capitals(cli):
 )
 def test_a_refusal_by_an_extension_in_capitals(cli, words, cause):
     for name in ("a.json", words[-1]):
-        cli.write(name, quote())
+        cli.write(name, cost_report())
     assert cause in cli.refusal(*words)
 
 
