@@ -5,6 +5,11 @@
 
 namespace accelbench {
 
+/// Why the workloads do not compare, or nothing. Several runs on a side may differ in their seeds.
+std::string workload_refusal(const Runs& runs);
+/// Says what logs leave unknown of their workloads, and where the recipes that they do record differ.
+void warn_of_recipes(const Runs& runs, Comparison& comparison);
+
 /// `inconclusive` if a run stops before its own last step, another run's, or `settings.steps`.
 Check check_lengths(const Runs& runs, const CompareSettings& settings);
 /// Only what the log says of its first `steps` steps.

@@ -1,13 +1,38 @@
 // The one way into a verdict, for every command.
 #include <algorithm>
 
-#include "analysis/compare/comparability.hpp"
 #include "analysis/compare/methods.hpp"
 #include "analysis/compare/soundness.hpp"
+#include "util/output_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
+
+/// A log's name is its file's, followed by the column if one was chosen.
+std::string column_of(const RunFile& run) {
+  return run.log.name.substr(std::min(run.path.string().size(), run.log.name.size()));
+}
+
+/// A run agrees with itself, and a copy in a set would shrink its spread.
+std::string repeated_file_refusal(const Runs& runs) {
+  for (size_t i = 0; i < runs.size(); ++i) {
+    for (size_t earlier = 0; earlier < i; ++earlier) {
+      if (same_file(runs[earlier]->path, runs[i]->path) && column_of(*runs[earlier]) == column_of(*runs[i]))
+        return runs[i]->log.name + " is given twice, and a run cannot be a check on itself";
+    }
+  }
+  return "";
+}
+
+std::string kind_refusal(const Runs& runs) {
+  for (const RunFile* run : runs) {
+    if (run->result.kind != runs.front()->result.kind)
+      return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name,
+                         name_of(runs.front()->result.kind), run->log.name, name_of(run->result.kind));
+  }
+  return "";
+}
 
 /// Repeats of one seed are several references, and no sample of seeds.
 bool are_sets_of_seeds(const Runs& references, const Runs& candidates) {

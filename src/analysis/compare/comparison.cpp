@@ -65,8 +65,8 @@ void Comparison::include(const Comparison& part, const std::string& label) {
   if (refusal.empty()) refusal = part.refusal;
 }
 
-double relative_gap(double reference, double candidate) {
-  return reference == candidate ? 0 : std::abs(candidate - reference) / std::abs(reference);
+double floored_gap(double reference, double candidate, double floor) {
+  return reference == candidate ? 0 : std::abs(candidate - reference) / std::max(std::abs(reference), floor);
 }
 
 std::string gap_text(double fraction) {

@@ -1,11 +1,6 @@
 // What `compare` found, in a form that each kind of report can show.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "analysis/compare/run_file.hpp"
 #include "analysis/logs/alignment.hpp"
 
@@ -94,8 +89,11 @@ struct Comparison {
   void include(const Comparison& part, const std::string& label);
 };
 
-/// |candidate - reference| / |reference|: 0 if they are equal, and infinite if only the reference is 0.
-double relative_gap(double reference, double candidate);
+/// |candidate - reference| as a share of |reference| or of `floor`, whichever is more. 0 if they are equal.
+double floored_gap(double reference, double candidate, double floor);
+inline double relative_gap(double reference, double candidate) {
+  return floored_gap(reference, candidate, 0);
+}
 /// A small fraction as a percentage with three figures.
 std::string gap_text(double fraction);
 

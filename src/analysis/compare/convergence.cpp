@@ -1,8 +1,6 @@
 // Whether a run learned the same thing as its references.
 #include <algorithm>
 
-#include "analysis/compare/checks.hpp"
-#include "analysis/compare/comparability.hpp"
 #include "analysis/compare/methods.hpp"
 #include "util/text.hpp"
 
@@ -49,19 +47,14 @@ void explain_precisions(const RunFile& reference, const RunFile& candidate, Comp
 void judge_convergence_run(const Runs& references, const RunFile& candidate, const CompareSettings& settings,
                            Comparison& comparison) {
   const Runs runs = joined(references, {&candidate});
-  comparison.refusal = workload_refusal(runs);
-  if (!comparison.refusal.empty()) return;
-  const Check length = check_lengths(runs, settings);
   const SharedCurves curves = share_curves(references, {&candidate}, settings, comparison);
   if (curves.loss.empty()) return;
-  warn_of_recipes(runs, comparison);
   comparison.curves = curves.loss.means();
-  comparison.curve_name = curves.loss_is_evaluation ? "evaluation loss" : "training loss";
   comparison.figures["points"] = curves.loss.steps.size();
 
   // The first check that fails gives the reason, so those that name a cause come first.
   const Check fingerprint = check_fingerprint_against(references, candidate, settings, comparison);
-  comparison.add(length);
+  comparison.add(check_lengths(runs, settings));
   comparison.add(fingerprint);
   comparison.add(check_first_step(runs, curves, settings, comparison));
   comparison.add(check_final_loss(curves.loss, settings, comparison));

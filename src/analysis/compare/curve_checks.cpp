@@ -3,7 +3,6 @@
 
 #include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
-#include "analysis/compare/smoothing.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

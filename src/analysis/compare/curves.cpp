@@ -104,6 +104,8 @@ PairedSeries Curves::means() const { return {steps, mean_of_runs(references), me
 SharedCurves share_curves(const Runs& references, const Runs& candidates, const CompareSettings& settings,
                           Comparison& comparison) {
   const Runs runs = joined(references, candidates);
+  comparison.refusal = workload_refusal(runs);
+  if (!comparison.refusal.empty()) return {};
   std::deque<TrainingLog> starts;
   Logs logs;
   for (const RunFile* run : runs)
@@ -140,6 +142,8 @@ SharedCurves share_curves(const Runs& references, const Runs& candidates, const 
                           shared.loss.steps.front() == logs[anchor]->first_step;
   if (settings.steps) comparison.coverage = fmt::format("the first {} steps", *settings.steps);
   for (const std::string& note : notes) comparison.warn(note);
+  warn_of_recipes(runs, comparison);
+  comparison.curve_name = shared.loss_is_evaluation ? "evaluation loss" : "training loss";
   return shared;
 }
 

@@ -40,7 +40,8 @@ struct SharedCurves {
   const char* loss_name() const { return loss_is_evaluation ? "eval_loss" : "loss"; }
 };
 
-/// Keeps to `settings.steps`. Sets the comparison's unit and coverage, and its refusal if no loss is shared.
+/// Keeps to `settings.steps`. Sets the comparison's unit, coverage and curve name. If the workloads differ or
+/// no loss is shared, it sets the refusal and `loss` is empty.
 SharedCurves share_curves(const Runs& references, const Runs& candidates, const CompareSettings& settings,
                           Comparison& comparison);
 

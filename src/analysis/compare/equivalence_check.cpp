@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "analysis/compare/checks.hpp"
-#include "result/statistics.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

@@ -4,10 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "analysis/compare/comparability.hpp"
-#include "analysis/compare/curves.hpp"
 #include "analysis/compare/methods.hpp"
-#include "result/statistics.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -22,12 +19,9 @@ void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
     if (run->result.status != recorded::Status::complete)
       comparison.refusal = fmt::format("{}: {}, not complete", run->log.name, run->result.status_text());
   }
-  if (comparison.refusal.empty()) comparison.refusal = workload_refusal({&reference, &candidate});
   if (!comparison.refusal.empty()) return;
   const SharedCurves curves = share_curves({&reference}, {&candidate}, settings, comparison);
   if (curves.loss.empty()) return;
-  warn_of_recipes({&reference, &candidate}, comparison);
-  comparison.curve_name = curves.loss_is_evaluation ? "evaluation loss" : "training loss";
   const PairedSeries shared = curves.loss.means();
   const auto is_finite = [](double loss) { return std::isfinite(loss); };
   if (std::ranges::all_of(shared.reference, is_finite) && std::ranges::all_of(shared.candidate, is_finite))

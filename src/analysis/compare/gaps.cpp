@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "result/statistics.hpp"
-
 namespace accelbench {
 namespace {
 
@@ -18,10 +16,6 @@ double floor_within(double most, const Curves& loss) {
 double loss_floor(const Curves& loss) { return floor_within(0.4, loss); }
 
 double point_loss_floor(const Curves& loss) { return floor_within(1, loss); }
-
-double floored_gap(double reference, double candidate, double floor) {
-  return reference == candidate ? 0 : std::abs(candidate - reference) / std::max(std::abs(reference), floor);
-}
 
 Gaps::Gaps(const Curves& curves, double margin, double floor)
     : means(curves.means()), gaps(curves.steps.size()), margins(curves.steps.size(), margin) {

@@ -11,9 +11,6 @@ double loss_floor(const Curves& loss);
 /// The same for a single step's loss, which moves more than a mean does, under a tighter margin.
 double point_loss_floor(const Curves& loss);
 
-/// |candidate - reference| as a share of |reference| or of `floor`, whichever is more.
-double floored_gap(double reference, double candidate, double floor);
-
 struct Gaps {
   PairedSeries means;
   std::vector<double> gaps;
@@ -27,5 +24,16 @@ struct Gaps {
   /// The point that uses the most of its margin.
   size_t worst() const;
 };
+
+// Curves over windows of points. Each window is numbered by its first step.
+
+/// `window` is from 1 to the number of points.
+Curves moving_means(const Curves& curves, size_t window);
+
+/// One for each block of `window` points; the last block ends with the curve.
+Curves block_medians(const Curves& curves, size_t window);
+
+/// For each moving mean, the standard error of the difference between the two sides.
+std::vector<double> moving_standard_errors(const PairedSeries& pairs, size_t window);
 
 }  // namespace accelbench

@@ -4,7 +4,6 @@
 
 #include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
-#include "result/statistics.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {

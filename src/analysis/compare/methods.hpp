@@ -2,7 +2,7 @@
 // kind.
 #pragma once
 
-#include "analysis/compare/comparison.hpp"
+#include "analysis/compare/checks.hpp"
 
 namespace accelbench {
 

@@ -1,8 +1,6 @@
 // Two sets of seeds: every check on the runs that share a seed, and the equivalence of the sets' means.
 #include <algorithm>
 
-#include "analysis/compare/checks.hpp"
-#include "analysis/compare/comparability.hpp"
 #include "analysis/compare/gaps.hpp"
 #include "analysis/compare/methods.hpp"
 #include "util/text.hpp"
@@ -57,9 +55,8 @@ void judge_seeds(const Runs& references, const Runs& candidates, const CompareSe
   const SharedCurves curves =
       share_curves(references, is_paired ? partners : candidates, settings, comparison);
   if (curves.loss.empty()) return;
-  warn_of_recipes(runs, comparison);
   comparison.curves = curves.loss.means();
-  comparison.curve_name = curves.loss_is_evaluation ? "mean evaluation loss" : "mean training loss";
+  comparison.curve_name = "mean " + comparison.curve_name;
   comparison.final_loss_gap =
       relative_gap(comparison.curves.reference.back(), comparison.curves.candidate.back());
   comparison.figures = {{"margin", settings.equivalence_margin}, {"paired", is_paired}};

@@ -1,10 +1,8 @@
-#include "analysis/compare/smoothing.hpp"
+#include "analysis/compare/gaps.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <span>
-
-#include "result/statistics.hpp"
 
 namespace accelbench {
 namespace {

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/compare/checks.hpp"
 #include "analysis/compare/methods.hpp"
 #include "util/text.hpp"
 

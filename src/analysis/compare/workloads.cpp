@@ -1,38 +1,10 @@
-#include "analysis/compare/comparability.hpp"
-
+// Whether runs trained the same thing, as far as their files say.
 #include <algorithm>
 
-#include "util/output_file.hpp"
+#include "analysis/compare/checks.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
-namespace {
-
-/// A log's name is its file's, followed by the column if one was chosen.
-std::string column_of(const RunFile& run) {
-  return run.log.name.substr(std::min(run.path.string().size(), run.log.name.size()));
-}
-
-}  // namespace
-
-std::string repeated_file_refusal(const Runs& runs) {
-  for (size_t i = 0; i < runs.size(); ++i) {
-    for (size_t earlier = 0; earlier < i; ++earlier) {
-      if (same_file(runs[earlier]->path, runs[i]->path) && column_of(*runs[earlier]) == column_of(*runs[i]))
-        return runs[i]->log.name + " is given twice, and a run cannot be a check on itself";
-    }
-  }
-  return "";
-}
-
-std::string kind_refusal(const Runs& runs) {
-  for (const RunFile* run : runs) {
-    if (run->result.kind != runs.front()->result.kind)
-      return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name,
-                         name_of(runs.front()->result.kind), run->log.name, name_of(run->result.kind));
-  }
-  return "";
-}
 
 std::string workload_refusal(const Runs& runs) {
   const auto first = std::ranges::find_if(runs, &RunFile::is_ours);
