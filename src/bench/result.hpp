@@ -1,8 +1,5 @@
-// All that one run of `throughput` or `convergence` found, and its two forms: a file and a table.
+// One run of `throughput` or `convergence` while it goes on, and the result that it leaves.
 #pragma once
-
-#include <optional>
-#include <string>
 
 #include "accelbench/hardware.hpp"
 #include "bench/profile.hpp"
@@ -15,7 +12,7 @@ namespace accelbench {
 
 using recorded::Benchmark;
 
-struct Result {
+struct TrainingRun {
   Benchmark benchmark;
   Job job;
   std::string accelerator;
@@ -34,16 +31,14 @@ struct Result {
   bool has_checkpoints = false;
   Warnings warnings;
 
-  std::vector<double> losses() const { return record.each_step(&StepRecord::loss); }
   std::optional<double> tokens_per_joule() const;
 };
 
 class Ranks;
 /// Adds the other ranks' times and warnings, and takes the largest peak of memory. All ranks call it.
-void pool_findings(Result& result, Ranks& ranks);
+void pool_findings(TrainingRun& run, Ranks& ranks);
 
-recorded::Result result_of(const Result& run);
-inline Json result_json(const Result& run) { return recorded::result_json(result_of(run)); }
-std::string result_table(const Result& result);
+recorded::Result result_of(const TrainingRun& run);
+std::string result_table(const recorded::Result& result, const Job& job);
 
 }  // namespace accelbench

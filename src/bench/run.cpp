@@ -31,24 +31,24 @@ class Run {
       if (context_.checkpoints != nullptr && context_.checkpoints->resumes() && restore())
         record_.resumed_from_step = submitted_;
       while (!follow_plan()) continue;
-      record_.fingerprint.merge(trainer_.fingerprint());
+      add_sketches(record_.fingerprint, trainer_.fingerprint());
     } catch (const RunFailed& failure) {
-      stop(RunStatus::failed, context_.ranks.announce(failure));
+      stop(Status::failed, context_.ranks.announce(failure));
     }
     return std::move(record_);
   }
 
  private:
-  bool is_going() const { return record_.status == RunStatus::complete; }
+  bool is_going() const { return record_.status == Status::complete; }
   bool is_due(int64_t every) const { return every > 0 && submitted_ > 0 && submitted_ % every == 0; }
 
   void tell_progress() const {
     if (context_.on_progress) context_.on_progress(record_);
   }
 
-  void stop(RunStatus status, std::string reason) {
+  void stop(Status status, std::string reason) {
     // What goes wrong while an interrupted run drains and saves is the more important fact.
-    if (!is_going() && record_.status != RunStatus::interrupted) return;
+    if (!is_going() && record_.status != Status::interrupted) return;
     record_.status = status;
     record_.reason = std::move(reason);
   }
@@ -96,7 +96,7 @@ class Run {
       // Ranks get a signal at different moments, so they go by the word that a step has carried to all.
       if (is_stop_asked_ || (context_.ranks.count() == 1 && stop_signal() != 0)) {
         record_.signal = std::ranges::max(context_.ranks.exchange(stop_signal()));
-        stop(RunStatus::interrupted,
+        stop(Status::interrupted,
              fmt::format("stopped by signal {} after {} steps", record_.signal, submitted_));
         break;
       }
@@ -113,10 +113,10 @@ class Run {
 
   void collect() {
     for (const StepRecord& step : trainer_.take_finished()) {
-      if (record_.status == RunStatus::diverged) return;
+      if (record_.status == Status::diverged) return;
       if (!std::isfinite(step.loss) || !std::isfinite(step.grad_norm)) {
         const char* what = std::isfinite(step.loss) ? "gradient norm" : "loss";
-        stop(RunStatus::diverged, fmt::format("the {} is not finite at step {}", what, record_.steps.size()));
+        stop(Status::diverged, fmt::format("the {} is not finite at step {}", what, record_.steps.size()));
       }
       is_stop_asked_ = is_stop_asked_ || step.is_stop_asked;
       record_.steps.push_back(step);
@@ -127,14 +127,14 @@ class Run {
 
   /// What happens between steps. None of it happens twice after one step.
   void pause(bool is_last) {
-    const auto can_save = [&] { return is_going() || record_.status == RunStatus::interrupted; };
+    const auto can_save = [&] { return is_going() || record_.status == Status::interrupted; };
     const bool saves = context_.checkpoints != nullptr && (is_last || is_due(plan_.checkpoint_every));
     // So a checkpoint never holds what a faulty replica did.
     if (plan_.parity_every > 0 && can_save() && (is_last || saves || is_due(plan_.parity_every)))
       check_parity();
     if (is_going() && (is_last || is_due(plan_.eval_every))) evaluate();
     if (saves && can_save() && saved_ != submitted_) {
-      record_.fingerprint.merge(trainer_.fingerprint());
+      add_sketches(record_.fingerprint, trainer_.fingerprint());
       record_.saves.push_back(context_.checkpoints->save(trainer_, record_));
       saved_ = submitted_;
     }
@@ -147,7 +147,7 @@ class Run {
     const double loss = trainer_.evaluate(held_out_);
     record_.evaluations.push_back({submitted_, loss});
     if (!std::isfinite(loss))
-      stop(RunStatus::diverged, fmt::format("the held-out loss is not finite after {} steps", submitted_));
+      stop(Status::diverged, fmt::format("the held-out loss is not finite after {} steps", submitted_));
   }
 
   void check_parity() {

@@ -28,7 +28,7 @@ struct RunPlan {
 
 using recorded::CheckpointSave;
 using recorded::ParityFailure;
-using RunStatus = recorded::Status;
+using recorded::Status;
 
 struct Evaluation {
   int64_t steps_done;
@@ -39,13 +39,13 @@ struct Evaluation {
 struct History {
   std::vector<StepRecord> steps;
   std::vector<Evaluation> evaluations;
-  Fingerprint fingerprint;
+  recorded::Fingerprint fingerprint;
 
   std::vector<double> each_step(double StepRecord::* field) const;
 };
 
 struct RunRecord : History {
-  RunStatus status = RunStatus::complete;
+  Status status = Status::complete;
   std::string reason;  ///< why it is not complete
   int signal = 0;      ///< that interrupted it
   RunPlan plan;        ///< as it was followed since the last restore

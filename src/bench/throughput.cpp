@@ -13,14 +13,10 @@ namespace {
 constexpr double kUnsettledDrift = 0.15;
 constexpr double kReplicateSpread = 0.05;
 
-std::vector<RankTime> own_time(std::span<const StepRecord> steps) {
-  RankTime time{host_name(), {}};
-  for (const StepRecord& step : steps) {
-    if (!step.phases) return {};
-    std::ranges::transform(time.phases, *step.phases, time.phases.begin(), std::plus());
-  }
-  for (double& sum : time.phases) sum /= static_cast<double>(steps.size());
-  return {time};
+std::span<const StepRecord> timed_steps(const RunRecord& record) {
+  const RunPlan& plan = record.plan;
+  return std::span(record.steps)
+      .subspan(plan.untimed_steps, record.replicate_seconds.size() * plan.steps_per_replicate);
 }
 
 /// What `values` holds for the replicate with the median key, or the mean for the middle two.
@@ -31,9 +27,17 @@ double at_median_of(const std::vector<double>& keys, const std::vector<double>& 
   return std::midpoint(values[order[(order.size() - 1) / 2]], values[order[order.size() / 2]]);
 }
 
+void summarise_step_times(Throughput& rates) {
+  const auto at = [&](double fraction) { return percentile(rates.step_times_s, fraction); };
+  rates.step_time_s = {at(0), at(0.5), at(0.9), at(0.99), at(1)};
+  if (const std::optional<RateNoise> noise = rates.noise())
+    rates.intervals = {kConfidence, noise->interval_around(rates.samples_per_s),
+                       noise->interval_around(rates.tokens_per_s)};
+}
+
 /// The interval already allows for these. They say how to narrow it.
 void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
-  const std::span<const double> times = result.step_seconds;
+  const std::span<const double> times = result.step_times_s;
   const size_t opening = std::clamp<size_t>(times.size() / 4, 1, 5);
   const double drift =
       times.size() > opening ? mean(times.first(opening)) / median(times.subspan(opening)) - 1 : 0;
@@ -44,7 +48,7 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
         fmt::format("warm-up had not settled: the first timed steps took {}{} than the rest; raise --warmup",
                     percent(std::abs(drift), 0), drift > 0 ? " longer" : " less time"));
   }
-  const auto [slowest, fastest] = std::ranges::minmax(result.replicate_samples_per_s);
+  const auto [slowest, fastest] = std::ranges::minmax(result.replicates.samples_per_s);
   const double spread = (fastest - slowest) / result.samples_per_s;
   if (spread > kReplicateSpread) {
     warnings.add(fmt::format(
@@ -55,31 +59,46 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
 
 }  // namespace
 
-std::optional<Interval> Throughput::interval_around(double rate) const {
-  const std::optional<RateNoise> noise = step_noise(step_seconds, cpu_wait_share.value_or(0));
-  return noise ? std::optional(noise->interval_around(rate)) : std::nullopt;
+std::optional<RankTime> own_time(const RunRecord& record) {
+  const std::span<const StepRecord> steps = timed_steps(record);
+  RankTime time{host_name(), {}};
+  for (const StepRecord& step : steps) {
+    if (!step.phases) return std::nullopt;
+    std::ranges::transform(time.phases, *step.phases, time.phases.begin(), std::plus());
+  }
+  for (double& sum : time.phases) sum /= static_cast<double>(steps.size());
+  return time;
 }
 
-std::optional<PhaseSeconds> Throughput::phase_shares() const {
-  if (ranks.empty()) return std::nullopt;
+void set_rank_times(Throughput& rates, const std::vector<RankTime>& ranks) {
   PhaseSeconds sums{};
-  for (const RankTime& rank : ranks) std::ranges::transform(sums, rank.phases, sums.begin(), std::plus());
+  rates.ranks.clear();
+  for (const RankTime& time : ranks) {
+    std::ranges::transform(sums, time.phases, sums.begin(), std::plus());
+    rates.ranks.push_back({std::ssize(rates.ranks), time.host, time.step_s(), time.working_s(),
+                           time.waiting_s() / time.step_s()});
+  }
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
-  for (double& sum : sums) sum /= total;
-  return sums;
+  for (size_t phase = 0; phase < sums.size(); ++phase)
+    rates.phase_shares[kNames<Phase>[phase]] = sums[phase] / total;
+  rates.straggler = find_straggler(ranks);
 }
 
 std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& record,
-                                             const std::optional<Peak>& peak, Warnings& warnings) {
-  const bool is_sound = record.status == RunStatus::complete || record.status == RunStatus::interrupted;
+                                             const std::optional<Peak>& peak, Warnings& warnings,
+                                             std::optional<double> cpu_wait_share) {
+  const bool is_sound = record.status == Status::complete || record.status == Status::interrupted;
   if (!is_sound || record.replicate_seconds.empty()) return std::nullopt;
   const RunPlan& plan = record.plan;
   const auto ranks = static_cast<double>(job.topology.ranks);
-  const auto timed =
-      std::span(record.steps)
-          .subspan(plan.untimed_steps, record.replicate_seconds.size() * plan.steps_per_replicate);
+  const std::span<const StepRecord> timed = timed_steps(record);
 
-  Throughput result{.peak = peak, .ranks = own_time(timed)};
+  Throughput result{.flops_convention = "causal",
+                    .cpu_wait_share = cpu_wait_share,
+                    .warmup_steps = plan.warmup_steps(),
+                    .steps_per_replicate = plan.steps_per_replicate};
+  if (const std::optional<RankTime> own = own_time(record)) set_rank_times(result, {*own});
+  double timed_tokens = 0;
   std::vector<double> causal_rates;
   std::vector<double> full_rates;
   for (size_t replicate = 0; replicate < record.replicate_seconds.size(); ++replicate) {
@@ -89,29 +108,35 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
       sum.real_tokens += step.counts.real_tokens;
       sum.causal_flops += step.counts.causal_flops;
       sum.full_flops += step.counts.full_flops;
-      result.step_seconds.push_back(step.seconds);
+      result.step_times_s.push_back(step.seconds);
     }
     const double device_seconds = record.replicate_seconds[replicate] * ranks;
-    result.timed_tokens += static_cast<double>(sum.real_tokens) / ranks;
-    result.replicate_samples_per_s.push_back(
+    timed_tokens += static_cast<double>(sum.real_tokens) / ranks;
+    result.replicates.samples_per_s.push_back(
         static_cast<double>(plan.steps_per_replicate * job.global_batch()) / device_seconds);
-    result.replicate_tokens_per_s.push_back(static_cast<double>(sum.real_tokens) / device_seconds);
+    result.replicates.tokens_per_s.push_back(static_cast<double>(sum.real_tokens) / device_seconds);
     causal_rates.push_back(sum.causal_flops / device_seconds);
     full_rates.push_back(sum.full_flops / device_seconds);
   }
   const auto headline = [&](const std::vector<double>& rates) {
-    return at_median_of(result.replicate_tokens_per_s, rates);
+    return at_median_of(result.replicates.tokens_per_s, rates);
   };
-  result.samples_per_s = headline(result.replicate_samples_per_s);
-  result.tokens_per_s = headline(result.replicate_tokens_per_s);
-  result.causal_tflops = headline(causal_rates) / 1e12;
+  result.samples_per_s = headline(result.replicates.samples_per_s);
+  result.tokens_per_s = headline(result.replicates.tokens_per_s);
+  result.total_samples_per_s = result.samples_per_s * ranks;
+  result.total_tokens_per_s = result.tokens_per_s * ranks;
+  result.tflops = headline(causal_rates) / 1e12;
   result.full_tflops = headline(full_rates) / 1e12;
   const int64_t positions = std::ssize(timed) * job.rank_batch() * job.seq_len;
-  result.padding_share = 1 - result.timed_tokens / static_cast<double>(positions);
+  result.padding_share = 1 - timed_tokens / static_cast<double>(positions);
   if (result.padding_share < 1e-12) result.padding_share = 0;
+  summarise_step_times(result);
   warn_of_noise(result, plan, warnings);
-  if (result.mfu().value_or(0) > 1) {
-    result.peak.reset();
+  if (!peak) return result;
+  if (*result.tflops <= peak->tflops) {
+    result.peak = peak;
+    result.mfu = *result.tflops / peak->tflops;
+  } else {
     warnings.add(
         "MFU would be over 100%, so none is given: the peak in the hardware table is not this device's");
   }

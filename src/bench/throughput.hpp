@@ -7,38 +7,21 @@
 #include "bench/ranks/rank_times.hpp"
 #include "bench/run_record.hpp"
 #include "job/hardware_table.hpp"
-#include "result/statistics.hpp"
 #include "util/log.hpp"
 
 namespace accelbench {
 
-/// The rates are for one accelerator, and all come from the replicate with the median tokens/s.
-struct Throughput {
-  std::vector<double> replicate_samples_per_s;
-  std::vector<double> replicate_tokens_per_s;
-  std::vector<double> step_seconds;
-  double samples_per_s = 0;
-  double tokens_per_s = 0;
-  double causal_tflops = 0;
-  double full_tflops = 0;
-  double padding_share = 0;
-  double timed_tokens = 0;
-  std::optional<Peak> peak;
-  std::optional<double> cpu_wait_share;
-  /// None for a replayed graph. Until the others' are added, only this rank's.
-  std::vector<RankTime> ranks;
+using recorded::Throughput;
 
-  /// For one of the rates. Nothing for a single step.
-  std::optional<Interval> interval_around(double rate) const;
-  /// The mean over the ranks.
-  std::optional<PhaseSeconds> phase_shares() const;
-  std::optional<double> mfu() const {
-    return peak ? std::optional(causal_tflops / peak->tflops) : std::nullopt;
-  }
-};
-
-/// Nothing if the run diverged or failed, or no replicate is whole. Warns of what makes the figure doubtful.
+/// The rates of the replicate with the median tokens/s, with only this rank's times. Nothing if the run
+/// diverged or failed, or no replicate is whole. Warns of what makes the figure doubtful.
 std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& record,
-                                             const std::optional<Peak>& peak, Warnings& warnings);
+                                             const std::optional<Peak>& peak, Warnings& warnings,
+                                             std::optional<double> cpu_wait_share = {});
+
+/// Over the timed steps. Nothing for a replayed graph, whose phases cannot be timed.
+std::optional<RankTime> own_time(const RunRecord& record);
+/// Sets the times of the ranks, the straggler, and the shares of the phases. There is at least one rank.
+void set_rank_times(Throughput& rates, const std::vector<RankTime>& ranks);
 
 }  // namespace accelbench

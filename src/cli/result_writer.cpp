@@ -14,7 +14,8 @@ void catch_up(std::vector<Item>& copy, const std::vector<Item>& original) {
 
 }  // namespace
 
-ResultWriter::ResultWriter(const Ranks& ranks, Result start, std::function<void(const Result&)> write)
+ResultWriter::ResultWriter(const Ranks& ranks, TrainingRun start,
+                           std::function<void(const TrainingRun&)> write)
     : ranks_(ranks), write_(std::move(write)), noted_(std::move(start)) {
   ranks_.on_failure([this](const std::string& reason) { write_as_failed(reason); });
 }
@@ -37,17 +38,17 @@ void ResultWriter::note_progress(const RunRecord& record, const Warnings& warnin
   if (noted_.warnings.all().size() != warnings.all().size()) noted_.warnings = warnings;
 }
 
-void ResultWriter::finish(Result& result) {
+void ResultWriter::finish(TrainingRun& training) {
   const std::lock_guard lock(mutex_);
-  if (!std::exchange(is_written_, true)) return write_(result);
-  result.record.status = RunStatus::failed;
-  result.record.reason = noted_.record.reason;
+  if (!std::exchange(is_written_, true)) return write_(training);
+  training.record.status = Status::failed;
+  training.record.reason = noted_.record.reason;
 }
 
 void ResultWriter::write_as_failed(const std::string& reason) {
   const std::lock_guard lock(mutex_);
   if (std::exchange(is_written_, true)) return;
-  noted_.record.status = RunStatus::failed;
+  noted_.record.status = Status::failed;
   noted_.record.reason = reason;
   try {
     write_(noted_);

@@ -13,7 +13,7 @@ namespace accelbench {
 class ResultWriter {
  public:
   /// If the job fails and finish() does not follow at once, `write` gets what was noted, as a failed run.
-  ResultWriter(const Ranks& ranks, Result start, std::function<void(const Result&)> write);
+  ResultWriter(const Ranks& ranks, TrainingRun start, std::function<void(const TrainingRun&)> write);
   ResultWriter(const ResultWriter&) = delete;
   ResultWriter& operator=(const ResultWriter&) = delete;
   ~ResultWriter() { ranks_.on_failure(nullptr); }
@@ -23,15 +23,15 @@ class ResultWriter {
   void note_progress(const RunRecord& record, const Warnings& warnings);
 
   /// If a failed run has already been written, `result` takes its status instead.
-  void finish(Result& result);
+  void finish(TrainingRun& training);
 
  private:
   void write_as_failed(const std::string& reason);
 
   const Ranks& ranks_;
-  std::function<void(const Result&)> write_;
+  std::function<void(const TrainingRun&)> write_;
   std::mutex mutex_;
-  Result noted_;
+  TrainingRun noted_;
   bool is_written_ = false;
 };
 

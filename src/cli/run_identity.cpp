@@ -49,39 +49,40 @@ Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const
           {"variables", rounding_variables()}};
 }
 
-Json settings_of_ranks(const TrainingOptions& options, const Result& result) {
-  const Job& job = result.job;
-  const RunPlan& plan = result.record.plan;
-  Json settings = defining_fields(workload_json(job, result.digests));
-  settings.update({{"command", name_of(result.benchmark)},
+Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& training) {
+  const Job& job = training.job;
+  const RunPlan& plan = training.record.plan;
+  Json settings = defining_fields(workload_json(job, training.digests));
+  settings.update({{"command", name_of(training.benchmark)},
                    {"parallel", job.placement_label()},
                    {"recompute", job.recompute_name()},
                    {"warmup", plan.untimed_steps},
                    {"replicates", plan.replicates},
-                   {"eval", {plan.eval_every, result.held_out_samples, result.held_out_digest}},
+                   {"eval", {plan.eval_every, training.held_out_samples, training.held_out_digest}},
                    {"checkpoints", {!options.checkpoint_dir.empty(), plan.checkpoint_every, options.resume}},
                    {"parity_every", plan.parity_every},
                    {"save_model", !options.save_model.empty()}});
-  settings.update(arithmetic_json(job.execution, result.device, result.accelerator));
+  settings.update(arithmetic_json(job.execution, training.device, training.accelerator));
   settings.update(layout_json(job));
   return settings;
 }
 
-CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const Result& result) {
-  const Job& job = result.job;
-  CheckpointSettings settings{.folder = options.checkpoint_dir,
-                              .resume = options.resume,
-                              .bytes = checkpoint_bytes(job),
-                              .identity = {{"kind", name_of(result.benchmark)},
-                                           {"workload", defining_fields(workload_json(job, result.digests))},
-                                           {"held_out", {result.held_out_samples, result.held_out_digest}}},
-                              .setup = layout_json(job)};
-  settings.identity.update(arithmetic_json(job.execution, result.device, result.accelerator));
+CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const TrainingRun& training) {
+  const Job& job = training.job;
+  CheckpointSettings settings{
+      .folder = options.checkpoint_dir,
+      .resume = options.resume,
+      .bytes = checkpoint_bytes(job),
+      .identity = {{"kind", name_of(training.benchmark)},
+                   {"workload", defining_fields(workload_json(job, training.digests))},
+                   {"held_out", {training.held_out_samples, training.held_out_digest}}},
+      .setup = layout_json(job)};
+  settings.identity.update(arithmetic_json(job.execution, training.device, training.accelerator));
   settings.setup.update({{"threads", job.execution.threads},
                          {"graph", job.execution.graph},
-                         {"device", result.device.name},
-                         {"driver", result.device.driver_version},
-                         {"runtime", result.device.runtime_version}});
+                         {"device", training.device.name},
+                         {"driver", training.device.driver_version},
+                         {"runtime", training.device.runtime_version}});
   return settings;
 }
 

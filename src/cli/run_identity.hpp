@@ -11,8 +11,8 @@ namespace accelbench {
 Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const std::string& accelerator);
 
 /// All that decides what a rank computes, and which collectives it calls.
-Json settings_of_ranks(const TrainingOptions& options, const Result& result);
+Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& training);
 
-CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const Result& result);
+CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const TrainingRun& training);
 
 }  // namespace accelbench

@@ -75,39 +75,39 @@ class BenchmarkRun {
         job_(job),
         datasheet_(device.datasheet),
         ranks_(ranks),
-        result_{.benchmark = options.benchmark,
-                .job = job,
-                .accelerator = device.accelerator,
-                .device = device.info,
-                .libtorch_version = libtorch_version(),
-                .started_at = utc_timestamp(),
-                .record = {.plan = options.run_plan()},
-                .has_checkpoints = !options.checkpoint_dir.empty(),
-                .warnings = std::move(warnings)} {}
+        training_{.benchmark = options.benchmark,
+                  .job = job,
+                  .accelerator = device.accelerator,
+                  .device = device.info,
+                  .libtorch_version = libtorch_version(),
+                  .started_at = utc_timestamp(),
+                  .record = {.plan = options.run_plan()},
+                  .has_checkpoints = !options.checkpoint_dir.empty(),
+                  .warnings = std::move(warnings)} {}
 
   int run() {
     read_inputs();
-    require_agreement(ranks_, [&] { return settings_of_ranks(options_, result_); });
+    require_agreement(ranks_, [&] { return settings_of_ranks(options_, training_); });
     const int64_t first_step = open_checkpoints();
-    ranks_.together([&] { outputs_.emplace(options_, result_, data_.train, ranks_); });
+    ranks_.together([&] { outputs_.emplace(options_, training_, data_.train, ranks_); });
 
-    log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(result_.benchmark), job_.model.label(),
-                         result_.accelerator, job_.topology.ranks > 1 ? job_.placement_label() + ", " : "",
+    log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(training_.benchmark), job_.model.label(),
+                         training_.accelerator, job_.topology.ranks > 1 ? job_.placement_label() + ", " : "",
                          job_.total_steps));
     catch_stop_signals();
     diverted_.emplace(ranks_.count() > 1);
-    writer_.emplace(ranks_, result_, [&](const Result& result) {
+    writer_.emplace(ranks_, training_, [&](const TrainingRun& training) {
       diverted_.reset();
-      outputs_->report(result);
+      outputs_->report(training);
     });
     try {
       train(first_step);
-      if (options_.profile && ranks_.is_first() && result_.throughput) add_profile();
+      if (options_.profile && ranks_.is_first() && training_.throughput) add_profile();
     } catch (const RunFailed& failure) {
-      if (record_.status != RunStatus::failed) record_.reason = ranks_.announce(failure);
-      record_.status = RunStatus::failed;
+      if (record_.status != Status::failed) record_.reason = ranks_.announce(failure);
+      record_.status = Status::failed;
     }
-    writer_->finish(result_);
+    writer_->finish(training_);
     return exit_code();
   }
 
@@ -115,24 +115,24 @@ class BenchmarkRun {
   void read_inputs() {
     std::vector<std::string> digests;
     ranks_.together([&] {
-      data_ = data_to_train(options_, job_, result_.warnings);
-      result_.digests.data = data_.train.digest;
-      result_.held_out_samples = data_.held_out.count;
-      result_.held_out_digest = data_.held_out.digest;
+      data_ = data_to_train(options_, job_, training_.warnings);
+      training_.digests.data = data_.train.digest;
+      training_.held_out_samples = data_.held_out.count;
+      training_.held_out_digest = data_.held_out.digest;
       if (job_.model.weights_folder.empty()) return;
       digests =
-          pretrained_.emplace(job_.model, result_.warnings).tensor_digests(ranks_.rank(), ranks_.count());
+          pretrained_.emplace(job_.model, training_.warnings).tensor_digests(ranks_.rank(), ranks_.count());
     });
     const Json by_rank = ranks_.exchange(digests);
-    if (pretrained_) result_.digests.weights = PretrainedWeights::digest(by_rank);
+    if (pretrained_) training_.digests.weights = PretrainedWeights::digest(by_rank);
   }
 
   /// Returns the step at which training starts.
   int64_t open_checkpoints() {
     if (options_.checkpoint_dir.empty()) return 0;
-    checkpoints_.emplace(checkpoint_settings_from(options_, result_), ranks_, result_.warnings);
+    checkpoints_.emplace(checkpoint_settings_from(options_, training_), ranks_, training_.warnings);
     if (!options_.resume) return 0;
-    if (result_.device.is_gpu && !job_.execution.deterministic)
+    if (training_.device.is_gpu && !job_.execution.deterministic)
       log_info("on a GPU, a run continues bit for bit only with --deterministic");
     return checkpoints_->find_first_step(record_.plan);
   }
@@ -146,57 +146,59 @@ class BenchmarkRun {
           first_step + std::max<int64_t>(options_.warmup - kMostProfiledSteps, 1);
       job.execution.profiled_until = first_step + options_.warmup;
     }
-    const std::unique_ptr<Trainer> trainer = make_trainer(
-        {job, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, result_.warnings}, result_.device);
+    const std::unique_ptr<Trainer> trainer =
+        make_trainer({job, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, training_.warnings},
+                     training_.device);
     writer_->note_engine(trainer->facts());
-    TelemetrySampler sampler(open_sensor(result_.device));
+    TelemetrySampler sampler(open_sensor(training_.device));
     CpuWaitMeter cpu_wait;
     record_ =
         run_training(*trainer, record_.plan, data_.held_out,
-                     {ranks_, result_.warnings, job_.topology, checkpoints_ ? &*checkpoints_ : nullptr,
+                     {ranks_, training_.warnings, job_.topology, checkpoints_ ? &*checkpoints_ : nullptr,
                       [&](bool is_timed) {
                         sampler.set_running(is_timed);
                         cpu_wait.set_running(is_timed);
                       },
-                      [&](const RunRecord& record) { writer_->note_progress(record, result_.warnings); }});
-    result_.engine = trainer->facts();
-    if (record_.status != RunStatus::failed) result_.spans = trainer->profiled_spans();
-    result_.telemetry = sampler.finish(result_.warnings);
-    if (result_.telemetry && datasheet_)
-      warn_of_low_power_limit(*result_.telemetry, *datasheet_, result_.warnings);
-    result_.throughput =
-        measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision), result_.warnings);
+                      [&](const RunRecord& record) { writer_->note_progress(record, training_.warnings); }});
+    training_.engine = trainer->facts();
+    if (record_.status != Status::failed) training_.spans = trainer->profiled_spans();
+    training_.telemetry = sampler.finish(training_.warnings);
+    if (training_.telemetry && datasheet_)
+      warn_of_low_power_limit(*training_.telemetry, *datasheet_, training_.warnings);
     // A GPU goes on working while its host's threads wait.
-    if (result_.throughput && !result_.device.is_gpu) result_.throughput->cpu_wait_share = cpu_wait.share();
-    if (result_.throughput && result_.device.is_gpu && !result_.telemetry)
+    const std::optional<double> cpu_wait_share =
+        training_.device.is_gpu ? std::optional<double>() : cpu_wait.share();
+    training_.throughput = measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision),
+                                              training_.warnings, cpu_wait_share);
+    if (training_.throughput && training_.device.is_gpu && !training_.telemetry)
       log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
-    if (!ranks_.has_failed()) pool_findings(result_, ranks_);
-    outputs_->save_training(*trainer, data_.train, result_);
+    if (!ranks_.has_failed()) pool_findings(training_, ranks_);
+    outputs_->save_training(*trainer, data_.train, training_);
   }
 
   /// After the trainer has gone, since measuring the ceilings takes memory.
   void add_profile() {
-    const std::vector<OperationSpan>& spans = result_.spans;
+    const std::vector<OperationSpan>& spans = training_.spans;
     if (spans.empty() || !record_.parity_failures.empty())
-      return result_.warnings.add("there is no profile, since the run went back to a checkpoint");
+      return training_.warnings.add("there is no profile, since the run went back to a checkpoint");
     const auto steps =
         std::span(record_.steps).subspan(spans.front().step, spans.back().step + 1 - spans.front().step);
-    result_.profile = summarise_profile(spans, steps, measure_ceilings(job_, result_.device));
+    training_.profile = summarise_profile(spans, steps, measure_ceilings(job_, training_.device));
   }
 
   int exit_code() const {
-    if (record_.status == RunStatus::complete) return kExitOk;
+    if (record_.status == Status::complete) return kExitOk;
     if (ranks_.is_first() && !ranks_.has_logged(record_.reason)) log_error(record_.reason);
-    if (record_.status == RunStatus::interrupted) return kExitSignalBase + record_.signal;
-    return record_.status == RunStatus::diverged ? kExitCheckFailed : kExitRunFailed;
+    if (record_.status == Status::interrupted) return kExitSignalBase + record_.signal;
+    return record_.status == Status::diverged ? kExitCheckFailed : kExitRunFailed;
   }
 
   const TrainingOptions& options_;
   const Job& job_;
   const std::optional<Accelerator> datasheet_;
   Ranks& ranks_;
-  Result result_;
-  RunRecord& record_ = result_.record;
+  TrainingRun training_;
+  RunRecord& record_ = training_.record;
   TrainingData data_;
   std::optional<PretrainedWeights> pretrained_;
   std::optional<Checkpoints> checkpoints_;

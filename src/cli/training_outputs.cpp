@@ -28,10 +28,10 @@ std::vector<std::filesystem::path> files_besides_model(const TrainingOptions& op
 
 }  // namespace
 
-TrainingOutputs::TrainingOutputs(const TrainingOptions& options, const Result& result,
+TrainingOutputs::TrainingOutputs(const TrainingOptions& options, const TrainingRun& training,
                                  const SampleRange& samples, const Ranks& ranks)
     : ranks_(ranks),
-      outputs_(input_files(options, result.job)),
+      outputs_(input_files(options, training.job)),
       model_folder_(options.save_model),
       data_file_(options.save_data) {
   if (model_folder_ == "-" || data_file_ == "-")
@@ -39,35 +39,36 @@ TrainingOutputs::TrainingOutputs(const TrainingOptions& options, const Result& r
   if (!ranks.is_first()) return;
   // First, since the others may be in its folder.
   if (!model_folder_.empty())
-    prepare_model_folder(model_folder_, result.job, files_besides_model(options, result.job));
+    prepare_model_folder(model_folder_, training.job, files_besides_model(options, training.job));
   outputs_.expect("output", options.output);
   outputs_.expect("trace", options.trace);
   outputs_.expect("mad-csv", options.mad_csv);
   if (!data_file_.empty()) {
     outputs_.expect("save-data", data_file_,
-                    4 * static_cast<double>(samples.count) * static_cast<double>(result.job.seq_len));
-    check_samples_savable(samples, result.job, data_file_);
+                    4 * static_cast<double>(samples.count) * static_cast<double>(training.job.seq_len));
+    check_samples_savable(samples, training.job, data_file_);
   }
   outputs_.move_earlier_aside();
 }
 
-void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples, Result& result) const {
-  const Job& job = result.job;
-  RunRecord& record = result.record;
+void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples,
+                                    TrainingRun& training) const {
+  const Job& job = training.job;
+  RunRecord& record = training.record;
   const auto attempt = [&](const auto& save) {
     try {
       save();
     } catch (const RunFailed& failure) {
       const std::string reason = ranks_.announce(failure);
-      result.warnings.add(reason);
-      if (record.status != RunStatus::complete) return;
-      record.status = RunStatus::failed;
+      training.warnings.add(reason);
+      if (record.status != Status::complete) return;
+      record.status = Status::failed;
       record.reason = reason;
     }
   };
-  if (record.status == RunStatus::diverged || record.status == RunStatus::failed) {
+  if (record.status == Status::diverged || record.status == Status::failed) {
     if (!model_folder_.empty())
-      result.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
+      training.warnings.add("the weights of a run that " + name_of(record.status) + " are not saved");
   } else if (!model_folder_.empty()) {
     attempt([&] {
       if (ranks_.is_first()) {
@@ -77,7 +78,7 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
         trainer.save_weights({});  // it only sends its shards
       }
       if (job.lora && (job.model.is_slice() || job.model.weights_folder.empty()))
-        result.warnings.add(
+        training.warnings.add(
             "the saved adapters need their base, which the same options without LoRA and with --steps 0 "
             "save");
     });
@@ -88,14 +89,15 @@ void TrainingOutputs::save_training(Trainer& trainer, const SampleRange& samples
     });
 }
 
-void TrainingOutputs::report(const Result& result) {
+void TrainingOutputs::report(const TrainingRun& training) {
   if (!ranks_.is_first()) return;
-  const recorded::Result figures = result_of(result);
-  outputs_.write("output", dump_json(recorded::result_json(figures)));
-  if (outputs_.has("trace")) outputs_.write("trace", trace_text(result.spans, result.device.name));
+  const recorded::Result result = result_of(training);
+  outputs_.write("output", dump_json(recorded::result_json(result)));
+  if (outputs_.has("trace")) outputs_.write("trace", trace_text(training.spans, training.device.name));
   const bool is_for_mad = outputs_.has("mad-csv");
-  if (is_for_mad) outputs_.write("mad-csv", suite::mad_table(figures).text());
-  outputs_.finish(result_table(result) + (is_for_mad ? suite::mad_performance_line(figures) : ""));
+  if (is_for_mad) outputs_.write("mad-csv", suite::mad_table(result).text());
+  outputs_.finish(result_table(result, training.job) +
+                  (is_for_mad ? suite::mad_performance_line(result) : ""));
 }
 
 }  // namespace accelbench

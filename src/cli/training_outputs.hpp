@@ -12,12 +12,12 @@ class TrainingOutputs {
  public:
   /// Checks that all of them can be written, and moves earlier ones aside. An earlier model stays until the
   /// new one is saved.
-  TrainingOutputs(const TrainingOptions& options, const Result& result, const SampleRange& samples,
+  TrainingOutputs(const TrainingOptions& options, const TrainingRun& training, const SampleRange& samples,
                   const Ranks& ranks);
 
   /// Saves what a run that has ended made. A failure is logged and recorded in `result`, not thrown.
-  void save_training(Trainer& trainer, const SampleRange& samples, Result& result) const;
-  void report(const Result& result);
+  void save_training(Trainer& trainer, const SampleRange& samples, TrainingRun& training) const;
+  void report(const TrainingRun& training);
 
  private:
   const Ranks& ranks_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "job/hardware_table.hpp"
 #include "result/rate_noise.hpp"
 
 namespace accelbench::recorded {
@@ -21,11 +22,6 @@ struct Replicates {
   std::vector<double> samples_per_s, tokens_per_s;
 };
 
-struct Peak {
-  std::string format;
-  double tflops = 0;
-};
-
 struct RankTime {
   int64_t rank = 0;
   std::string host;
@@ -35,7 +31,7 @@ struct RankTime {
 struct Straggler {
   int64_t rank = 0;
   std::string host;
-  std::optional<double> slower_by;
+  std::optional<double> slower_by;  ///< its working time over the median of the others', less 1
 };
 
 struct StepTimes {
@@ -84,6 +80,7 @@ struct Telemetry {
   std::vector<std::string> throttled_by;
 };
 
+/// Of one step, as the mean over the profiled ones.
 struct ProfiledOperation {
   std::string name;
   int64_t calls = 0;
@@ -93,7 +90,7 @@ struct ProfiledOperation {
 struct Profile {
   int64_t steps = 0;
   double step_time_s = 0, matrix_tflops = 0, memory_gb_per_s = 0;
-  std::vector<ProfiledOperation> operations;
+  std::vector<ProfiledOperation> operations;  ///< longest first; they add up to a step
 };
 
 struct CheckpointSave {

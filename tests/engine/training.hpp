@@ -45,7 +45,7 @@ struct Tolerances {
 };
 
 inline void expect_same_training(const RunRecord& found, const RunRecord& expected, Tolerances tolerances) {
-  ASSERT_EQ(found.status, RunStatus::complete) << found.reason;
+  ASSERT_EQ(found.status, Status::complete) << found.reason;
   ASSERT_EQ(found.steps.size(), expected.steps.size());
   for (size_t step = 0; step < found.steps.size(); ++step) {
     EXPECT_NEAR(found.steps[step].loss / expected.steps[step].loss, 1, tolerances.loss) << step;

@@ -114,7 +114,7 @@ TEST(Straggler, IsTheRankThatWorksLongestAndWaitsLeast) {
   EXPECT_FALSE(find_straggler({rank(1), rank(1.05), rank(1)}));
   const std::optional<Straggler> found = find_straggler({rank(1), rank(1), rank(1.5)});
   EXPECT_EQ(found->rank, 2);
-  EXPECT_DOUBLE_EQ(found->slower_by, 0.5);
+  EXPECT_DOUBLE_EQ(*found->slower_by, 0.5);
 }
 
 }  // namespace

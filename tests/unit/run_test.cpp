@@ -88,7 +88,7 @@ TEST(Run, ANanGradientThatIsReadLateStillDeniesASpeed) {
   LazyTrainer trainer;
   trainer.nan_step = kPlan.total_steps() - 2;
   const RunRecord record = trainer.run(kPlan);
-  EXPECT_EQ(record.status, RunStatus::diverged);
+  EXPECT_EQ(record.status, Status::diverged);
   EXPECT_THAT(record.reason, HasSubstr("gradient norm is not finite at step 12"));
   Warnings warnings;
   EXPECT_FALSE(measure_throughput({}, record, {}, warnings));
@@ -98,7 +98,7 @@ TEST(Run, AFailureKeepsTheStepsSoFar) {
   LazyTrainer trainer;
   trainer.failing_step = 6;
   const RunRecord record = trainer.run(kPlan);
-  EXPECT_EQ(record.status, RunStatus::failed);
+  EXPECT_EQ(record.status, Status::failed);
   EXPECT_EQ(record.reason, "out of memory");
   EXPECT_EQ(record.steps.size(), 6);
 }
@@ -151,10 +151,10 @@ TEST(Throughput, IsTheMedianReplicateOfRealTokens) {
                                                Peak{"bf16", 4}, warnings);
   EXPECT_DOUBLE_EQ(rates.samples_per_s, 2);
   EXPECT_DOUBLE_EQ(rates.tokens_per_s, 150);
-  EXPECT_DOUBLE_EQ(rates.padding_share, 0.25);
-  EXPECT_DOUBLE_EQ(rates.full_tflops, 2);
-  EXPECT_DOUBLE_EQ(*rates.mfu(), 0.25);
-  EXPECT_NEAR((*rates.phase_shares())[2], 0.4, 1e-12);
+  EXPECT_DOUBLE_EQ(*rates.padding_share, 0.25);
+  EXPECT_DOUBLE_EQ(*rates.full_tflops, 2);
+  EXPECT_DOUBLE_EQ(*rates.mfu, 0.25);
+  EXPECT_NEAR(rates.phase_shares.at("backward"), 0.4, 1e-12);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("replicates disagree")));
 }
 
@@ -169,14 +169,14 @@ TEST(Throughput, OneReplicateGivesBothRates) {
 
 TEST(Throughput, GivesNoMfuAboveThePeak) {
   Warnings warnings;
-  EXPECT_FALSE(measure_throughput({}, record_with({4, 4, 4}), Peak{"bf16", 0.5}, warnings)->mfu());
+  EXPECT_FALSE(measure_throughput({}, record_with({4, 4, 4}), Peak{"bf16", 0.5}, warnings)->mfu);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("over 100%")));
 }
 
 TEST(Throughput, WarnsOnlyOfAWarmUpThatHadNotSettled) {
   Warnings warnings;
   RunRecord record = record_with({4, 4, 4});
-  EXPECT_FALSE(measure_throughput({}, record, {}, warnings)->mfu());
+  EXPECT_FALSE(measure_throughput({}, record, {}, warnings)->mfu);
   EXPECT_THAT(warnings.all(), IsEmpty());
   record.steps[2].seconds = 2;
   measure_throughput({}, record, {}, warnings);

@@ -106,13 +106,14 @@ TEST(Telemetry, APowerCapIsNoThrottlingUnlessTheLimitIsLow) {
 
 TEST(Telemetry, IntegratesPowerOverTheTimedRegionsOnly) {
   Warnings warnings;
-  Result result{.record = {.replicate_seconds = {2, 1}}, .throughput = Throughput{.timed_tokens = 4500}};
-  result.telemetry = summarise_telemetry(
+  TrainingRun training{.record = {.replicate_seconds = {2, 1}},
+                       .throughput = Throughput{.replicates = {.tokens_per_s = {2000, 500}}}};
+  training.telemetry = summarise_telemetry(
       "", {{{0, {.watts = 100}}, {2, {.watts = 300}}}, {{50, {.watts = 500}}, {51, {.watts = 500}}}},
       warnings);
-  EXPECT_EQ(result.telemetry->joules, 900);
-  EXPECT_EQ(result.telemetry->mean_watts, 300);
-  EXPECT_EQ(result.tokens_per_joule(), 5);
+  EXPECT_EQ(training.telemetry->joules, 900);
+  EXPECT_EQ(training.telemetry->mean_watts, 300);
+  EXPECT_EQ(training.tokens_per_joule(), 5);
   EXPECT_THAT(warnings.all(), IsEmpty());
 }
 

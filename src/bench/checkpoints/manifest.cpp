@@ -1,7 +1,6 @@
 #include "bench/checkpoints/manifest.hpp"
 
 #include "accelbench/error.hpp"
-#include "result/fingerprint_json.hpp"
 #include "util/digest.hpp"
 #include "util/fields.hpp"
 #include "util/input_file.hpp"
@@ -33,7 +32,7 @@ History parse_history(const Fields& fields) {
                                    entry.required("loss", entry.number("loss"))});
   }
   if (const auto fingerprint = fields.object("fingerprint"))
-    history.fingerprint = parse_fingerprint(*fingerprint);
+    history.fingerprint = recorded::read_fingerprint(*fingerprint);
   return history;
 }
 

@@ -18,7 +18,7 @@ std::optional<Straggler> find_straggler(const std::vector<RankTime>& ranks) {
   const int64_t slowest = std::ranges::max_element(working) - working.begin();
   working.erase(working.begin() + slowest);
   const double lag = ranks[slowest].working_s() / median(working) - 1;
-  return lag > kNotableLag ? std::optional(Straggler{slowest, lag}) : std::nullopt;
+  return lag > kNotableLag ? std::optional(Straggler{slowest, ranks[slowest].host, lag}) : std::nullopt;
 }
 
 }  // namespace accelbench

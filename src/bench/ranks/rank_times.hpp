@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/trainer.hpp"
+#include "result/sections.hpp"
 
 namespace accelbench {
 
@@ -19,10 +20,7 @@ struct RankTime {
   double working_s() const { return step_s() - waiting_s(); }
 };
 
-struct Straggler {
-  int64_t rank;
-  double slower_by;  ///< its working time over the median of the others', less 1
-};
+using recorded::Straggler;
 
 /// All ranks' steps are as long as the slowest's, so it is known by its working time. Nothing under 10%.
 std::optional<Straggler> find_straggler(const std::vector<RankTime>& ranks);
