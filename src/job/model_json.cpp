@@ -122,7 +122,7 @@ AttentionSpec parse_attention(const Fields& fields, const Family& family, int64_
   if (heads % kv_heads != 0)
     fields.refuse("num_key_value_heads",
                   fmt::format("{} does not divide the {} attention heads", kv_heads, heads));
-  const int64_t head_dim = fields.integer("head_dim", 2, limits::kHeadSize)
+  const int64_t head_dim = fields.integer("head_dim", 2, limits::kHeadDim)
                                .value_or(family.head_dim != 0 ? family.head_dim : hidden_size / heads);
   if (head_dim == 0 || head_dim % 2 != 0) {
     fields.refuse(fields.json().contains("head_dim") ? "head_dim" : "hidden_size",
@@ -141,10 +141,11 @@ AttentionSpec parse_attention(const Fields& fields, const Family& family, int64_
 }
 
 MlpSpec parse_mlp(const Fields& fields, const Family& family) {
-  MlpSpec mlp{.intermediate_size =
-                  fields.integer("intermediate_size", 1, limits::kWidth).value_or(family.intermediate_size),
-              .bias = family.model_type == "llama" && fields.boolean("mlp_bias").value_or(false),
-              .has_router = family.model_type == "mixtral"};
+  MlpSpec mlp{
+      .intermediate_size =
+          fields.integer("intermediate_size", 1, limits::kHiddenSize).value_or(family.intermediate_size),
+      .bias = family.model_type == "llama" && fields.boolean("mlp_bias").value_or(false),
+      .has_router = family.model_type == "mixtral"};
   if (!mlp.has_router) return mlp;
   const char* key = fields.json().contains("num_experts") ? "num_experts" : "num_local_experts";
   mlp.experts = fields.integer(key, 1, limits::kExperts).value_or(8);
@@ -164,7 +165,7 @@ ModelSpec parse_model_config(const Json& json, const std::string& source) {
 
   ModelSpec model{.model_type = family.model_type,
                   .vocab_size = fields.integer("vocab_size", 2, limits::kVocab).value_or(family.vocab_size),
-                  .hidden_size = fields.integer("hidden_size", 1, limits::kWidth).value_or(4096),
+                  .hidden_size = fields.integer("hidden_size", 1, limits::kHiddenSize).value_or(4096),
                   .norm_epsilon = fields.positive("rms_norm_eps").value_or(family.norm_epsilon),
                   .init_stddev = fields.positive("initializer_range").value_or(0.02),
                   .tied_embeddings = fields.boolean("tie_word_embeddings").value_or(false)};
@@ -219,7 +220,7 @@ Json canonical_json(const ModelSpec& model) {
 }
 
 ModelSpec recorded_model(const Fields& fields, const std::string& source) {
-  const auto size = [&](const char* key, int64_t most = limits::kWidth) {
+  const auto size = [&](const char* key, int64_t most = limits::kHiddenSize) {
     return fields.required(key, fields.integer(key, 1, most));
   };
   ModelSpec model{.vocab_size = size("vocab_size", limits::kVocab),

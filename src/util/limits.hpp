@@ -1,4 +1,4 @@
-// The most that accelbench takes from a file. docs/limits.md lists these beside what users bring.
+// The most that accelbench takes from a file. docs/limits.md lists these.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ inline constexpr size_t kTokenLineBytes = size_t{256} << 20;
 inline constexpr size_t kLogBytes = size_t{64} << 30;
 inline constexpr size_t kUtf16Bytes = size_t{4} << 30;
 inline constexpr size_t kJsonBytes = size_t{1} << 30;
-inline constexpr size_t kSheetBytes = size_t{256} << 20;
+inline constexpr size_t kPerfCsvBytes = size_t{256} << 20;
 inline constexpr size_t kTableLineBytes = size_t{16} << 20;
 /// Of a JSON key, and of a column of a perf.csv.
 inline constexpr size_t kNameBytes = 1024;
@@ -27,7 +27,7 @@ inline constexpr size_t kNesting = 100;
 inline constexpr size_t kKeys = 4096;
 inline constexpr size_t kTensors = 1'000'000;
 inline constexpr size_t kLogColumns = 100'000;
-inline constexpr size_t kSheetColumns = 1000;
+inline constexpr size_t kPerfCsvColumns = 1000;
 /// Offers in a cost config, platforms in a comparison, and rows in a hardware table.
 inline constexpr size_t kChoices = 1000;
 inline constexpr size_t kSweepAxes = 32;
@@ -36,8 +36,8 @@ inline constexpr size_t kSuiteRuns = 100'000;
 
 inline constexpr int64_t kLayers = 4096;
 inline constexpr int64_t kHeads = 4096;
-inline constexpr int64_t kHeadSize = 4096;
-inline constexpr int64_t kWidth = int64_t{1} << 20;
+inline constexpr int64_t kHeadDim = 4096;
+inline constexpr int64_t kHiddenSize = int64_t{1} << 20;
 inline constexpr int64_t kVocab = int64_t{1} << 24;
 inline constexpr int64_t kExperts = 1024;
 inline constexpr int64_t kContext = int64_t{1} << 30;

@@ -54,8 +54,8 @@ void refuse_ambiguous_points(const CsvTable& table, const std::string& source) {
 
 CsvTable read_rows(csv::Reader reader, const std::string& source) {
   CsvTable table{column_names(reader)};
-  if (table.columns.size() > limits::kSheetColumns)
-    limits::refuse_count(source, "the number of columns", limits::kSheetColumns);
+  if (table.columns.size() > limits::kPerfCsvColumns)
+    limits::refuse_count(source, "the number of columns", limits::kPerfCsvColumns);
   for (const std::string& name : table.columns) {
     if (name.size() > limits::kNameBytes)
       limits::refuse_bytes(source, "the length of a column's name", limits::kNameBytes);
@@ -125,13 +125,13 @@ std::string CsvTable::lines(size_t first_row) const {
 }
 
 CsvTable read_csv_table(const std::filesystem::path& path) {
-  InputFile file(path, limits::kSheetBytes);
+  InputFile file(path, limits::kPerfCsvBytes);
   return read_rows(find_header(file.decode_text().bytes(), path), path);
 }
 
 std::string rewritten_csv(const std::filesystem::path& path,
                           const std::function<std::string(const std::string&)>& change) {
-  InputFile file(path, limits::kSheetBytes);
+  InputFile file(path, limits::kPerfCsvBytes);
   const csv::Reader header = find_header(file.decode_text().bytes(), path);
   // The rows are checked first, since rewriting would close an open quote, and so hide it.
   const size_t width = read_rows(header, path).columns.size();
