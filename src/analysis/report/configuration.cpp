@@ -1,5 +1,4 @@
-#include "analysis/report/configuration.hpp"
-
+// The text and the key of each field of a configuration.
 #include "analysis/report/wording.hpp"
 #include "result/comparable.hpp"
 

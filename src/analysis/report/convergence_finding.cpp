@@ -1,6 +1,5 @@
 // Whether the runs learn the same, in a clause.
-#include "analysis/report/findings.hpp"
-#include "analysis/report/wording.hpp"
+#include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
 namespace {

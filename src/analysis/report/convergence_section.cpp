@@ -2,7 +2,6 @@
 #include <ranges>
 
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -60,7 +59,7 @@ void add_curves(Section& section, const RunComparison& pair, const CompareSettin
 
 Grid checks_grid(const Comparison& comparison) {
   constexpr std::array kTones{Tone::neutral, Tone::good, Tone::caution, Tone::bad};
-  Grid grid{{text_column("Check"), text_column("Outcome"), text_column("Detail")}};
+  Grid grid = text_grid({"Check", "Outcome", "Detail"});
   for (const Check& check : comparison.checks) {
     grid.rows.push_back(
         {{check.name},
@@ -86,7 +85,7 @@ void add_pair(Section& section, const RunComparison& pair, const CompareSettings
 }
 
 Grid verdicts_grid(const std::vector<RunComparison>& comparisons) {
-  Grid grid{{text_column("Run"),
+  Grid grid{{{"Run"},
              text_column("Reference"),
              text_column("Verdict"),
              {"Final gap"},
@@ -102,7 +101,7 @@ Grid verdicts_grid(const std::vector<RunComparison>& comparisons) {
 }
 
 Grid verdict_files_grid(const std::vector<VerdictFile>& verdicts) {
-  Grid grid{{text_column("File"), text_column("Verdict"), text_column("Reason")}};
+  Grid grid = text_grid({"File", "Verdict", "Reason"});
   for (const VerdictFile& file : verdicts)
     grid.rows.push_back(
         {{file.name}, {verdict_word(file.verdict), "", tone_of(file.verdict)}, {file.reason}});
@@ -111,8 +110,7 @@ Grid verdict_files_grid(const std::vector<VerdictFile>& verdicts) {
 
 }  // namespace
 
-Section convergence_section(const Inputs& inputs) {
-  Section section("learning", "Convergence");
+void fill_convergence(Section& section, const Inputs& inputs) {
   const std::vector<RunComparison>& comparisons = inputs.comparisons;
   if (!comparisons.empty()) {
     const CompareSettings& settings = inputs.settings;
@@ -132,7 +130,6 @@ Section convergence_section(const Inputs& inputs) {
     section.callout(Tone::caution, "Not compared", "no other run has its workload or its name");
     section.chart(own_curves({run}, {run->log.unit}));
   }
-  return section;
 }
 
 }  // namespace accelbench::report

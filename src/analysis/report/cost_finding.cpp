@@ -1,6 +1,5 @@
 // What the job costs, in a clause.
-#include "analysis/report/findings.hpp"
-#include "analysis/report/wording.hpp"
+#include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -35,7 +34,7 @@ std::string terms_text(const cost::OfferCost& offer) {
 }
 
 Grid totals_grid(const CostFile& report) {
-  Grid grid{.columns = {text_column("Offer"), {"Total"}, text_column("Speed is")},
+  Grid grid{.columns = {{"Offer"}, {"Total"}, text_column("Speed is")},
             .legend = {kCostParts.begin(), kCostParts.end()}};
   for (const cost::OfferCost& offer : report.offers) {
     Cell total = figure_cell(offer.total_cost, offer.total_interval, round_dollar_text);
@@ -52,7 +51,7 @@ Grid totals_grid(const CostFile& report) {
 
 /// Empty if only one part is charged, since it would repeat the totals.
 Grid breakdown_grid(const CostFile& report) {
-  Grid grid{{text_column("Offer")}};
+  Grid grid{.columns = {Column{"Offer"}}};
   std::set<size_t> charged;
   for (const cost::OfferCost& offer : report.offers) {
     grid.rows.push_back({{offer.name}});
@@ -66,7 +65,7 @@ Grid breakdown_grid(const CostFile& report) {
 }
 
 Grid break_even_grid(const CostFile& report) {
-  Grid grid{{text_column("Offer"), {"Saving"}}};
+  Grid grid{{{"Offer"}, {"Saving"}}};
   for (const cost::OfferCost& offer : report.offers) {
     if (!offer.versus_baseline) continue;
     const cost::VersusBaseline& versus = *offer.versus_baseline;
@@ -84,7 +83,7 @@ Grid break_even_grid(const CostFile& report) {
 }
 
 Grid sensitivity_grid(const CostFile& report) {
-  Grid grid{{text_column("Input"),
+  Grid grid{{{"Input"},
              {report.offers.size() > 1 ? "A 10% change moves the cheapest offer's lead by"
                                        : "A 10% change moves the total by"},
              text_column("Effect")}};
@@ -110,7 +109,7 @@ Grid defaults_grid(const CostFile& report) {
     (value == 0 ? zeros : others)
         .push_back(value == 0 ? name : fmt::format("{} = {}", name, plain_text(value)));
   }
-  Grid grid{{text_column("For"), text_column("Assumed"), text_column("Taken as zero")}};
+  Grid grid = text_grid({"For", "Assumed", "Taken as zero"});
   for (const auto& [index, keys] : by_offer)
     grid.rows.push_back(
         {{index < 0 ? "The job" : report.offers[index].name}, {join(keys[0])}, {join(keys[1])}});
@@ -145,8 +144,7 @@ void add_cost_report(Section& section, const CostFile& report, const Inputs& inp
 
 }  // namespace
 
-Section cost_section(const Inputs& inputs) {
-  Section section("cost", "Cost");
+void fill_cost(Section& section, const Inputs& inputs) {
   for (const CostFile& report : inputs.costs) {
     if (inputs.costs.size() > 1) section.heading(report.name);
     const std::string job = job_text(report.job);
@@ -156,7 +154,6 @@ Section cost_section(const Inputs& inputs) {
                     job.empty() ? "" : "The job is " + job + ". "));
     add_cost_report(section, report, inputs);
   }
-  return section;
 }
 
 }  // namespace accelbench::report

@@ -1,4 +1,4 @@
-// Sorting runs into groups, and naming them by what differs.
+// Sorting runs into groups and pairs, and naming them by what differs.
 #pragma once
 
 #include "analysis/report/run.hpp"
@@ -37,5 +37,14 @@ Runs newest_of_each_configuration(const Runs& runs);
 std::vector<std::string> configuration_names(const Runs& runs, FieldList ignored = {});
 /// The same, with the file's name wherever that is not enough.
 std::vector<std::string> unique_names(const Runs& runs);
+
+struct Pairing {
+  std::vector<std::pair<const Run*, const Run*>> pairs;  ///< each has its reference first
+  bool has_alternative = false;  ///< the names allow other pairs, and only the order of the files decided
+};
+
+/// Results pair by workload. Other files record none, so they pair by name if the names show several jobs,
+/// and otherwise with the first file. Throws BadInput if the names could mean either of two pairings.
+Pairing pair_runs(const Runs& runs);
 
 }  // namespace accelbench::report

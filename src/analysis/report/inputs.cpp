@@ -6,7 +6,6 @@
 
 #include "analysis/compare/soundness.hpp"
 #include "analysis/report/groups.hpp"
-#include "analysis/report/pairing.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/wording.hpp"
 #include "util/input_file.hpp"

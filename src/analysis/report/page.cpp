@@ -1,14 +1,30 @@
 #include "analysis/report/page.hpp"
 
-#include "analysis/report/findings.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 #include "util/embedded.hpp"
 #include "util/mustache.hpp"
 
 namespace accelbench::report {
 namespace {
+
+struct SectionKind {
+  const char* id;
+  const char* title;
+  FillSection* fill;
+};
+
+constexpr SectionKind kSections[] = {{"throughput", "Throughput", fill_throughput},
+                                     {"learning", "Convergence", fill_convergence},
+                                     {"step", "Step time", fill_step},
+                                     {"memory", "Memory", fill_memory},
+                                     {"power", "Power", fill_power},
+                                     {"scaling", "Scaling", fill_scaling},
+                                     {"sweeps", "Sweeps", fill_sweeps},
+                                     {"cost", "Cost", fill_cost},
+                                     {"trends", "Trends", fill_trends},
+                                     {"environments", "Environments", fill_environments},
+                                     {"files", "Files", fill_files}};
 
 std::vector<std::string> general_caveats(const Inputs& inputs) {
   std::vector<std::string> caveats;
@@ -26,7 +42,7 @@ std::vector<std::string> general_caveats(const Inputs& inputs) {
       std::ranges::count_if(inputs.runs, [](const Run& run) { return !run.result.warnings.empty(); });
   if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, listed at the end of the page");
   if (!inputs.left_out.empty())
-    caveats.push_back("left out, because they are not runs, cost reports or verdicts:  " +
+    caveats.push_back("left out, because they are not runs, cost reports or verdicts: " +
                       join(inputs.left_out));
   return caveats;
 }
@@ -82,10 +98,10 @@ Json page_content(const Inputs& inputs, const std::string& title) {
   add_caveats("Files", general_caveats(inputs));
 
   Json sections = Json::array();
-  for (const auto make :
-       {throughput_section, convergence_section, step_section, memory_section, power_section, scaling_section,
-        sweeps_section, cost_section, trends_section, environments_section, files_section}) {
-    if (const Section section = make(inputs); !section.empty()) sections.push_back(section.json());
+  for (const auto& [id, heading, fill] : kSections) {
+    Section section;
+    fill(section, inputs);
+    if (!section.empty()) sections.push_back({{"id", id}, {"title", heading}, {"blocks", section.blocks()}});
   }
   const Tone tone = inputs.withholds_advice() || found.convergence ? inputs.convergence : Tone::neutral;
   Json page{{"page_title", title},

@@ -1,5 +1,4 @@
-#include "analysis/report/pairing.hpp"
-
+// Which run is the reference of which.
 #include <set>
 #include <span>
 #include <sstream>

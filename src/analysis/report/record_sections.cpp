@@ -1,7 +1,5 @@
 // Where the figures came from: the machines and the files.
-#include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -28,7 +26,7 @@ Json flat_environment(const Run& run) {
 
 }  // namespace
 
-Section environments_section(const Inputs& inputs) {
+void fill_environments(Section& section, const Inputs& inputs) {
   Runs runs = inputs.current;
   runs.insert(runs.end(), inputs.convergence_runs.begin(), inputs.convergence_runs.end());
   std::erase_if(runs, [](const Run* run) { return run->result.environment.json.empty(); });
@@ -37,14 +35,14 @@ Section environments_section(const Inputs& inputs) {
 
   std::vector<Json> environments;
   Json fields = Json::object();
-  Grid differing{{text_column("Field")}};
+  Grid differing{.columns = {Column{"Field"}}};
   for (const Runs& group : groups) {
     fields.update(environments.emplace_back(flat_environment(*group.front())));
     if (environments.size() > kMostEnvironments) continue;
     differing.columns.push_back(text_column(
         group.front()->log.name + (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
   }
-  Grid shared{{text_column("Field"), text_column("Value")}};
+  Grid shared = text_grid({"Field", "Value"});
   for (const auto& item : fields.items()) {
     const auto value_in = [&](const Json& environment) { return environment.value(item.key(), Json()); };
     if (std::ranges::count(environments, item.value(), value_in) == std::ssize(environments)) {
@@ -56,7 +54,6 @@ Section environments_section(const Inputs& inputs) {
       row.push_back({plain_text(value_in(environments[i]), "none")});
   }
 
-  Section section("environments", "Environments");
   if (!runs.empty() && inputs.current.size() < inputs.timed.size())
     section.remark("Of the throughput runs, only the newest of each configuration counts here.");
   section.table(differing, "What differs");
@@ -64,12 +61,10 @@ Section environments_section(const Inputs& inputs) {
     section.remark(fmt::format("These are the first {} of {}.", kMostEnvironments,
                                counted(groups.size(), "environment")));
   section.table(shared, runs.size() > 1 ? "What the runs share" : "");
-  return section;
 }
 
-Section files_section(const Inputs& inputs) {
-  Grid grid{{text_column("File"), text_column("Kind"), text_column("Configuration"),
-             text_column("Started, UTC"), text_column("Notes")}};
+void fill_files(Section& section, const Inputs& inputs) {
+  Grid grid = text_grid({"File", "Kind", "Configuration", "Started, UTC", "Notes"});
   for (const Run& run : inputs.runs) {
     const recorded::Result& result = run.result;
     const std::string status = result.status == recorded::Status::complete ? "" : name_of(result.status);
@@ -85,9 +80,7 @@ Section files_section(const Inputs& inputs) {
     grid.rows.push_back({{name}, {"other"}});
     grid.set("Notes", {"left out: not a run, a cost report or a convergence verdict"});
   }
-  Section section("files", "Files");
   section.table(grid);
-  return section;
 }
 
 }  // namespace accelbench::report

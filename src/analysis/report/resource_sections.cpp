@@ -1,6 +1,5 @@
 // What each run took besides time: memory, checkpoints and power.
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -8,7 +7,7 @@ namespace {
 std::string watts_text(double watts) { return fixed(watts, 0) + " W"; }
 
 Grid peaks_grid(const Runs& runs) {
-  Grid grid{{text_column("Run"), {"Peak"}, {"Model state"}, {"Of the device"}}};
+  Grid grid{{{"Run"}, {"Peak"}, {"Model state"}, {"Of the device"}}};
   for (const Run* run : runs) {
     const auto& [peak, model_state] = run->result.memory;
     if (!peak) continue;
@@ -23,7 +22,7 @@ Grid peaks_grid(const Runs& runs) {
 }
 
 Grid checkpoints_grid(const Inputs& inputs) {
-  Grid grid{{text_column("Run"), {"Median save"}, {"Size"}, {"Restore"}}};
+  Grid grid{{{"Run"}, {"Median save"}, {"Size"}, {"Restore"}}};
   for (const Runs* runs : {&inputs.current, &inputs.convergence_runs}) {
     for (const Run* run : *runs) {
       if (!run->result.checkpoints) continue;
@@ -41,18 +40,16 @@ Grid checkpoints_grid(const Inputs& inputs) {
 
 }  // namespace
 
-Section memory_section(const Inputs& inputs) {
-  Section section("memory", "Memory");
+void fill_memory(Section& section, const Inputs& inputs) {
   const Runs& runs = inputs.current.empty() ? inputs.convergence_runs : inputs.current;
   const auto is_on_cpu = [](const Run* run) { return run->result.accelerator == "cpu"; };
   if (section.table(peaks_grid(runs)) && std::ranges::any_of(runs, is_on_cpu))
     section.remark("On a CPU the peak is the whole process's resident size, libraries included.");
   section.table(checkpoints_grid(inputs), "Checkpoints");
-  return section;
 }
 
-Section power_section(const Inputs& inputs) {
-  Grid grid{{text_column("Run"), {"Tokens per joule"}, {"Mean power"}, {"Hottest"}, {"Throttled"}}};
+void fill_power(Section& section, const Inputs& inputs) {
+  Grid grid{{{"Run"}, {"Tokens per joule"}, {"Mean power"}, {"Hottest"}, {"Throttled"}}};
   for (const Run* run : inputs.current) {
     const recorded::Telemetry power = run->result.telemetry.value_or(recorded::Telemetry());
     if (!power.tokens_per_joule && !power.mean_watts && !power.max_celsius) continue;
@@ -63,11 +60,9 @@ Section power_section(const Inputs& inputs) {
          {power.max_celsius ? fixed(*power.max_celsius, 0) + " °C" : ""},
          {if_known(power.throttled_share, share_text)}});
   }
-  Section section("power", "Power");
   if (section.table(grid))
     section.remark(
         "From the accelerator's own sensors over the timed steps. The host and cooling are left out.");
-  return section;
 }
 
 }  // namespace accelbench::report

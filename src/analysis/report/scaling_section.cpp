@@ -1,9 +1,7 @@
 // Runs that differ in their number of ranks.
 #include <cmath>
 
-#include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -34,7 +32,7 @@ Chart scaling_chart(const Runs& runs) {
 
 Grid scaling_grid(const Runs& runs) {
   const std::vector<std::string> names = unique_names(runs);
-  Grid grid{{text_column("Run"), {"Ranks"}, {"Global batch"}, {"Total tokens/s"}, {"Efficiency"}}};
+  Grid grid{{{"Run"}, {"Ranks"}, {"Global batch"}, {"Total tokens/s"}, {"Efficiency"}}};
   for (const Run* run : runs) {
     const std::optional<RatioOfSpeeds> kept = speed_ratio({runs.front()}, {run});
     grid.rows.push_back({{names[grid.rows.size()]},
@@ -50,8 +48,7 @@ Grid scaling_grid(const Runs& runs) {
 
 }  // namespace
 
-Section scaling_section(const Inputs& inputs) {
-  Section section("scaling", "Scaling");
+void fill_scaling(Section& section, const Inputs& inputs) {
   for (Runs& runs : alike_but_for(inputs.current, {Field::ranks, Field::parallel, Field::grad_accum})) {
     std::ranges::stable_sort(runs, {}, ranks_of);
     if (runs.front()->result.ranks() == runs.back()->result.ranks()) continue;
@@ -63,7 +60,6 @@ Section scaling_section(const Inputs& inputs) {
                     (threads.empty() ? "" : fmt::format(", {} a rank", threads)));
     section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }
-  return section;
 }
 
 }  // namespace accelbench::report

@@ -39,7 +39,7 @@ void add_column(const Grid& grid, size_t index, Json& columns, Json& rows) {
     scale = std::max(scale, reach_of(row[index]));
     has_bars |= !row[index].bar.empty();
   }
-  const bool is_numeric = column.holds == Column::Holds::numbers && !has_bars;
+  const bool is_numeric = index > 0 && !column.is_text && !has_bars;
   const char* style = has_bars ? "bars" : is_numeric ? "numbers" : "words";
   columns.push_back({{"name", column.name}, {"style", style}, {"is_numeric", is_numeric}});
   for (size_t row = 0; row < grid.rows.size(); ++row) {
@@ -73,9 +73,11 @@ void Grid::set(const std::string& column, Cell cell) {
   rows.back()[index] = std::move(cell);
 }
 
-void Section::heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
-
-void Section::remark(const std::string& text) { blocks_.push_back({{"remark", text}}); }
+Grid text_grid(std::initializer_list<const char*> columns) {
+  Grid grid;
+  std::ranges::transform(columns, std::back_inserter(grid.columns), text_column);
+  return grid;
+}
 
 void Section::callout(Tone tone, const std::string& label, const std::string& text) {
   blocks_.push_back({{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}}}});

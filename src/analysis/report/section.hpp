@@ -27,13 +27,11 @@ struct Cell {
 };
 
 struct Column {
-  enum class Holds { text, numbers };
-
   std::string name;
-  Holds holds = Holds::numbers;
+  bool is_text = false;  ///< or else numbers; the first column is always text
 };
 
-inline Column text_column(std::string name) { return {std::move(name), Column::Holds::text}; }
+inline Column text_column(std::string name) { return {std::move(name), true}; }
 
 /// A column with nothing in it is left out, and so is a table that has only its first. A row may be short.
 struct Grid {
@@ -45,12 +43,12 @@ struct Grid {
   void set(const std::string& column, Cell cell);
 };
 
+Grid text_grid(std::initializer_list<const char*> columns);
+
 class Section {
  public:
-  Section(std::string id, std::string title) : id_(std::move(id)), title_(std::move(title)) {}
-
-  void heading(const std::string& text);
-  void remark(const std::string& text);
+  void heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
+  void remark(const std::string& text) { blocks_.push_back({{"remark", text}}); }
   void callout(Tone tone, const std::string& label, const std::string& text);
   /// Returns whether there was anything to show. `title` is a heading that appears only if so.
   bool table(Grid grid, const std::string& title = "");
@@ -60,11 +58,9 @@ class Section {
   void chart_and_table(const Chart& chart, const Grid& grid);
 
   bool empty() const { return blocks_.empty(); }
-  Json json() const { return {{"id", id_}, {"title", title_}, {"blocks", blocks_}}; }
+  const Json& blocks() const { return blocks_; }
 
  private:
-  std::string id_;
-  std::string title_;
   Json blocks_ = Json::array();
 };
 

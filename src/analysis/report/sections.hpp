@@ -1,20 +1,40 @@
-// The sections of the page. Each is empty unless the files hold something for it.
+// The parts of the page: at its top the findings on convergence, speed and cost, and then the sections.
 #pragma once
 
-#include "analysis/report/inputs.hpp"
+#include "analysis/report/groups.hpp"
+#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 
-Section throughput_section(const Inputs& inputs);
-Section convergence_section(const Inputs& inputs);
-Section step_section(const Inputs& inputs);
-Section memory_section(const Inputs& inputs);
-Section power_section(const Inputs& inputs);
-Section scaling_section(const Inputs& inputs);
-Section sweeps_section(const Inputs& inputs);
-Section cost_section(const Inputs& inputs);
-Section trends_section(const Inputs& inputs);
-Section environments_section(const Inputs& inputs);
-Section files_section(const Inputs& inputs);
+struct Finding {
+  Tone tone = Tone::neutral;
+  std::string figure;
+  std::string detail;
+  /// A clause for the verdict is "SUBJECT CLAIM". Two findings about one pair of runs can share a subject.
+  std::string subject;
+  std::string claim;
+  std::string reference;
+  std::string short_claim;  ///< without the reference's name
+  std::vector<std::string> caveats;
+};
+
+/// Each gives nothing if the files do not bear on its question.
+std::optional<Finding> convergence_finding(const Inputs& inputs);
+std::optional<Finding> speed_finding(const Inputs& inputs);
+std::optional<Finding> cost_finding(const Inputs& inputs);
+
+struct Findings {
+  std::optional<Finding> convergence;
+  std::optional<Finding> speed;
+  std::optional<Finding> cost;
+};
+
+/// The page's opening.
+std::string verdict_sentence(const Inputs& inputs, const Findings& found);
+
+/// Each adds nothing unless the files hold something for it.
+using FillSection = void(Section& section, const Inputs& inputs);
+FillSection fill_throughput, fill_convergence, fill_step, fill_memory, fill_power, fill_scaling, fill_sweeps,
+    fill_cost, fill_trends, fill_environments, fill_files;
 
 }  // namespace accelbench::report

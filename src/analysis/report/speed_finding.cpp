@@ -1,7 +1,5 @@
 // How fast the runs are, in a clause.
-#include "analysis/report/findings.hpp"
-#include "analysis/report/groups.hpp"
-#include "analysis/report/wording.hpp"
+#include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
 namespace {

@@ -1,9 +1,7 @@
 // How fast each run was, and where its steps' time went.
 #include <span>
 
-#include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -24,7 +22,7 @@ void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
 Grid metrics_grid(const Runs& runs) {
   const std::vector<std::string> names = configuration_names(runs);
   const std::string headline = capitalised(runs.front()->metrics.front().unit) + " per accelerator";
-  Grid grid{{text_column("Run"), {headline}, {"Relative"}}};
+  Grid grid{{{"Run"}, {headline}, {"Relative"}}};
   for (const Run* run : runs) {
     Cell speed = speed_cell(*run);
     speed.bar = {run->speed()};
@@ -38,7 +36,7 @@ Grid metrics_grid(const Runs& runs) {
 }
 
 Grid phases_grid(const Runs& runs) {
-  Grid grid{.columns = {text_column("Run"), {"Median step"}},
+  Grid grid{.columns = {{"Run"}, {"Median step"}},
             .legend = {"Forward", "Backward", "Optimiser", "Data", "Communication"}};
   for (const Run* run : runs) {
     const auto& shares = run->result.throughput->phase_shares;
@@ -71,7 +69,7 @@ Grid ranks_grid(const recorded::Throughput& timing) {
 }
 
 Grid untimed_grid(const Runs& runs) {
-  Grid grid{{text_column("Run"), text_column("Status"), text_column("Reason")}};
+  Grid grid = text_grid({"Run", "Status", "Reason"});
   for (const Run* run : runs) {
     const bool is_complete = run->result.status == recorded::Status::complete;
     const bool is_fault = is_complete && !run->result.injected_fault().empty();
@@ -88,8 +86,7 @@ Grid untimed_grid(const Runs& runs) {
 
 }  // namespace
 
-Section throughput_section(const Inputs& inputs) {
-  Section section("throughput", "Throughput");
+void fill_throughput(Section& section, const Inputs& inputs) {
   if (!inputs.current.empty()) {
     section.remark(fmt::format(
         "Medians for one accelerator, with 95% intervals in small print. The intervals cover the noise "
@@ -105,17 +102,14 @@ Section throughput_section(const Inputs& inputs) {
                           [](const Run* run) { return run->result.throughput->mfu.has_value(); }))
     section.remark("MFU is the model's FLOP/s as a share of the datasheet's dense peak.");
   section.table(untimed_grid(inputs.untimed), "Runs that gave no speed");
-  return section;
 }
 
-Section step_section(const Inputs& inputs) {
-  Section section("step", "Step time");
+void fill_step(Section& section, const Inputs& inputs) {
   section.table(phases_grid(inputs.current));
   for (const Run* run : inputs.current) {
     const recorded::Throughput& timing = *run->result.throughput;
     if (timing.ranks.size() > 1) section.table(ranks_grid(timing), "The ranks of " + run->name);
   }
-  return section;
 }
 
 }  // namespace accelbench::report

@@ -2,9 +2,7 @@
 
 #include <span>
 
-#include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -48,7 +46,7 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
   }
   const std::vector<std::string> names = configuration_names(leaders, {sweep.field, Field::grad_accum});
   Chart chart{.x = {sweep.unit}, .y = {"Tokens/s per accelerator", true}, .has_dots = true};
-  Grid grid{{text_column(sweep.title)}};
+  Grid grid{.columns = {Column{sweep.title}}};
   for (const std::string& name : names) {
     chart.lines.push_back({name});
     grid.columns.push_back({name});
@@ -72,8 +70,7 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
 
 }  // namespace
 
-Section sweeps_section(const Inputs& inputs) {
-  Section section("sweeps", "Sweeps");
+void fill_sweeps(Section& section, const Inputs& inputs) {
   const auto model_of = [](const Run& run) { return run.configuration.key(Field::model); };
   for (const Sweep& sweep : kSweeps) {
     for (const Runs& runs : group_by(inputs.current, model_of)) {
@@ -83,7 +80,6 @@ Section sweeps_section(const Inputs& inputs) {
                    std::span(families).subspan(start, std::min(kMostLines, families.size() - start)));
     }
   }
-  return section;
 }
 
 }  // namespace accelbench::report

@@ -1,7 +1,5 @@
 // One configuration's speed over time, and what changed beneath it.
-#include "analysis/report/groups.hpp"
 #include "analysis/report/sections.hpp"
-#include "analysis/report/wording.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -48,10 +46,7 @@ struct Change {
 void add_changes(Section& section, std::vector<Change> changes) {
   std::ranges::stable_sort(changes, std::greater(),
                            [](const Change& change) { return change.later->started_s; });
-  Grid grid{{text_column("Configuration"),
-             text_column("Date"),
-             text_column("Change"),
-             {"Against the previous run"}}};
+  Grid grid{{{"Configuration"}, text_column("Date"), text_column("Change"), {"Against the previous run"}}};
   for (size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
     const Change& change = changes[i];
     grid.rows.push_back({{change.configuration},
@@ -67,14 +62,13 @@ void add_changes(Section& section, std::vector<Change> changes) {
 
 }  // namespace
 
-Section trends_section(const Inputs& inputs) {
+void fill_trends(Section& section, const Inputs& inputs) {
   const std::vector<Runs> all = histories(inputs.timed);
   Runs latest;
   for (const Runs& history : all) latest.push_back(history.back());
   const std::vector<std::string> names = configuration_names(latest);
 
-  Section section("trends", "Trends");
-  Grid grid{{text_column("Configuration"),
+  Grid grid{{{"Configuration"},
              {"Runs"},
              {"Newest tokens/s"},
              {"Against the previous run"},
@@ -97,7 +91,6 @@ Section trends_section(const Inputs& inputs) {
     section.remark(fmt::format("The charts are of the first {} configurations.", kMostTrendCharts));
   section.table(grid);
   add_changes(section, std::move(changes));
-  return section;
 }
 
 }  // namespace accelbench::report

@@ -1,6 +1,5 @@
 // The three findings as one sentence, which says no more than the files do.
-#include "analysis/report/findings.hpp"
-#include "analysis/report/wording.hpp"
+#include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
 namespace {
