@@ -36,7 +36,7 @@ void for_each_kernel_case(const CaseShape& shape, at::Device device,
   const auto floats = [&](at::IntArrayRef sizes) { return at::randn(sizes, options); };
   const auto values = [&](at::IntArrayRef sizes) { return at::randn(sizes, options.dtype(shape.type)); };
   const auto state = [&](at::IntArrayRef sizes) { return at::randn(sizes, options.dtype(shape.state_type)); };
-  const auto fp8 = [&](at::IntArrayRef sizes) { return at::empty(sizes, options.dtype(*shape.fp8_type)); };
+  const auto fp8 = [&](at::IntArrayRef sizes) { return at::empty(sizes, options.dtype(shape.fp8_type)); };
   const auto ids = [&](int64_t bound) { return at::randint(bound, {tokens}, options.dtype(at::kLong)); };
   const auto rows = [&](int64_t columns) { return values({tokens, columns}); };
   const auto flat = [&] { return state({tokens * intermediate}); };

@@ -54,7 +54,7 @@ Workspace::Workspace(const Job& given_job, Backend& given_backend, const Runtime
 }
 
 Tensor Workspace::matrix(int64_t columns, std::optional<at::ScalarType> type) const {
-  return at::empty({job.micro_batch_tokens(), columns}, type ? options.dtype(*type) : options);
+  return at::empty({job.micro_batch_tokens(), columns}, type ? options.dtype(type) : options);
 }
 
 void ResidualNorm::forward(SiteKind kind, const Tensor& residual, const NormInput& input,
