@@ -1,7 +1,6 @@
 // Reads or writes a struct from its list of keys, `void keys(Io&, Struct&)`, so that no key is named twice.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 
 #include "result/result.hpp"
@@ -80,9 +79,7 @@ class FieldReader {
   template <typename Value>
   void read(const char* key, Value& value, Range) const {
     if constexpr (std::is_enum_v<Value>) {
-      const std::optional<Value> named = value_named<Value>(*fields_.text(key));
-      check(named.has_value(), key, "it must be one of " + join(names_of<Value>()));
-      value = *named;
+      value = *fields_.choice<Value>(key);
     } else {
       keys(FieldReader(*fields_.object(key)), value);
     }

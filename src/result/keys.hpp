@@ -1,6 +1,8 @@
 // The keys of a result file, in their order. Reading and writing both follow these lists.
 #pragma once
 
+#include <algorithm>
+
 #include "result/field_io.hpp"
 
 namespace accelbench::recorded {

@@ -29,9 +29,7 @@ void check_rates(const Fields& fields, const Throughput& rates) {
   }
 }
 
-void check_ranks(const Fields& file) {
-  if (const auto execution = file.object("execution")) execution->integer("ranks", 1, kMostRanks);
-}
+void check_ranks(const Fields& file) { file.part("execution").integer("ranks", 1, kMostRanks); }
 
 void require_job(const Fields& file) {
   require_keys(file, {"accelerator"});
@@ -86,12 +84,10 @@ Result read_result(const Json& json, const std::string& source, Purpose purpose)
   Result result{.kind = Benchmark::throughput};
   keys(FieldReader(file), result);
   check_ranks(file);
-  std::optional<double> memory_bytes;
-  if (const auto environment = file.object("environment")) {
-    const bool is_priced = purpose == Purpose::speed && result.accelerator != "cpu";
-    FieldReader{*environment}("device_memory_bytes", memory_bytes,
-                              is_priced ? Range::positive : Range::amount);
-  }
+  // `cost` checks that the job fits in a GPU's memory.
+  if (purpose == Purpose::speed && result.accelerator != "cpu")
+    file.part("environment").positive("device_memory_bytes");
+  file.part("environment").not_negative("device_memory_bytes");
   if (result.throughput) {
     if (!is_slice) require_keys(section(file, "throughput"), {kTokensKey});
     check_rates(section(file, "throughput"), *result.throughput);

@@ -113,14 +113,4 @@ Comparison compare_runs(const Runs& references, const Runs& candidates, const Co
   return comparison;
 }
 
-Comparison compare_convergence(const RunFile& reference, const RunFile& candidate,
-                               const CompareSettings& settings) {
-  return compare_runs({&reference}, {&candidate}, settings);
-}
-
-Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
-                              const CompareSettings& settings) {
-  return compare_runs({&reference}, {&candidate}, settings);
-}
-
 }  // namespace accelbench

@@ -100,9 +100,4 @@ std::string gap_text(double fraction);
 /// Chooses the comparison by the runs' kind, number and seeds. Each side has at least one run.
 Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings);
 
-Comparison compare_convergence(const RunFile& reference, const RunFile& candidate,
-                               const CompareSettings& settings);
-Comparison compare_throughput(const RunFile& reference, const RunFile& candidate,
-                              const CompareSettings& settings);
-
 }  // namespace accelbench

@@ -40,16 +40,6 @@ RunFile run_from_result(const Json& json, const std::filesystem::path& path) {
              .train_loss = by_step(result.losses),
              .grad_norm = by_step(result.grad_norms)};
   if (result.held_out) run.log.eval_loss = {result.held_out->steps, result.held_out->losses};
-  run.origin = static_cast<Origin>(result.origin);
-  run.accelerator = result.accelerator;
-  run.kind = name_of(result.kind);
-  run.status = name_of(result.status);
-  run.status_reason = result.status_reason;
-  run.workload = result.workload.json;
-  run.execution = result.execution.json;
-  run.environment = result.environment.json;
-  if (const auto& rates = result.throughput)
-    run.rates = {rates->tokens_per_s, rates->samples_per_s, rates->interval(recorded::Counted::tokens)};
   return run;
 }
 

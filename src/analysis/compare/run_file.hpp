@@ -7,23 +7,11 @@
 
 namespace accelbench {
 
-enum class Origin { ours, script, log };
-struct MeasuredRates {
-  double tokens_per_s;
-  double samples_per_s;
-  std::optional<Interval> interval;
-};
-using recorded::is_result_json;
-
 struct RunFile {
   std::filesystem::path path;
   TrainingLog log;  ///< the curves, whatever the format
   recorded::Result result{.origin = recorded::Origin::log};
-  // Copies of parts of `result`, for callers that have yet to use it.
-  Origin origin = Origin::log;
-  std::string accelerator, kind = "convergence", status = "complete", status_reason;
-  Json workload = Json::object(), execution = Json::object(), environment = Json::object();
-  std::optional<MeasuredRates> rates;
+  recorded::Benchmark kind = result.kind;
 
   /// Whether accelbench wrote it, so that it has a workload.
   bool is_ours() const { return result.origin == recorded::Origin::accelbench; }
@@ -39,9 +27,6 @@ Runs joined(Runs first, const Runs& second);
 
 /// Each throws BadInput. `column` chooses among a table's losses.
 RunFile run_from_result(const Json& json, const std::filesystem::path& path);
-inline RunFile run_from_result(const Fields& fields, const std::filesystem::path& path) {
-  return run_from_result(fields.json(), path);
-}
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column);
 
 }  // namespace accelbench

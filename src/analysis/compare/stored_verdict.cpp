@@ -42,9 +42,8 @@ StoredVerdict read_verdict(const Fields& comparison) {
   if (comparison.text("schema") != kCompareSchema)
     comparison.refuse("schema", fmt::format("this version reads {}", kCompareSchema));
   if (comparison.text("kind") == "throughput") comparison.refuse("kind", "speeds say nothing of convergence");
-  const std::optional<Verdict> verdict = value_named<Verdict>(comparison.text("verdict").value_or(""));
-  if (!verdict) comparison.refuse("verdict", "it must be one of " + join(names_of<Verdict>()));
-  StoredVerdict stored{*verdict, comparison.required("reason", comparison.text("reason")),
+  const Verdict verdict = comparison.required("verdict", comparison.choice<Verdict>("verdict"));
+  StoredVerdict stored{verdict, comparison.required("reason", comparison.text("reason")),
                        read_platforms(comparison, "platforms"), comparison.texts("warnings")};
   if (stored.verdict != Verdict::pass) return stored;
   if (const std::string flaw = flaw_of_pass(comparison, stored); !flaw.empty()) {
