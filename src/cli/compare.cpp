@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <future>
 
-#include "accelbench/error.hpp"
 #include "analysis/compare/forms.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
@@ -18,7 +17,6 @@ struct CompareOptions : ConvergenceOptions {
   std::vector<std::string> baseline;
   std::vector<std::string> candidate;
   std::vector<std::string> columns;
-  std::string output;
   std::string markdown;
   std::string junit;
 
@@ -37,9 +35,9 @@ struct CompareOptions : ConvergenceOptions {
     add_config();
 
     group("Outputs");
-    add_output(output);
-    add("markdown", markdown, output_file(), "Write Markdown to this file, or to stdout with -");
-    add("junit", junit, output_file(), "Write JUnit XML to this file, or to stdout with -");
+    add_json_output();
+    add_output("markdown", markdown, "Write Markdown to this file, or to stdout with -");
+    add_output("junit", junit, "Write JUnit XML to this file, or to stdout with -");
 
     add_convergence_options();
     add("margin", rules.equivalence_margin, positive_fraction(),
@@ -105,10 +103,7 @@ void refuse_idle_options(const CompareOptions& options, const Comparison& compar
 
 int run_compare(const CompareOptions& options) {
   const auto files = file_sets_from(options);
-  Outputs outputs(options.input_files());
-  outputs.expect("output", options.output);
-  outputs.expect("markdown", options.markdown);
-  outputs.expect("junit", options.junit);
+  Outputs outputs(options);
   outputs.move_earlier_aside();
 
   const std::array<std::vector<RunFile>, 2> runs = read_runs(files, options);

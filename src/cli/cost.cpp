@@ -8,12 +8,11 @@
 namespace accelbench {
 namespace {
 
-struct CostOptions : HardwareOptions {
+struct CostOptions : Options {
   std::string offers;
   std::vector<std::filesystem::path> convergence;
   std::optional<std::string> model;
   std::optional<int64_t> seq_len;
-  std::string output = "cost_comparison.json";
 
   CostOptions() {
     // An option named "config" would have its file's keys read as options.
@@ -30,7 +29,8 @@ struct CostOptions : HardwareOptions {
     add("seq-len", seq_len, whole_number(2, kLongestSequence), "Sequence length, in tokens",
         {.by_default = "that of the offers' results"});
     add_hardware();
-    add_output(output);
+    output = "cost_comparison.json";
+    add_json_output();
   }
 };
 
@@ -40,8 +40,7 @@ int run_cost(const CostOptions& options) {
                                   .convergence = options.convergence,
                                   .hardware = HardwareTable(options.hardware)};
   const Json config = options.offers.empty() ? Json::object() : cost::read_config(options.offers);
-  Outputs outputs(options.input_files(cost::files_named_by(config, options.offers)));
-  outputs.expect("output", options.output);
+  Outputs outputs(options, cost::files_named_by(config, options.offers));
   outputs.move_earlier_aside();
 
   const cost::CostReport report = cost::price(cost::read_cost_config(config, given));

@@ -1,6 +1,4 @@
 // `discover`: the runs that a catalogue holds, or that some tags select.
-#include "accelbench/error.hpp"
-#include "analysis/suite/secrets.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "cli/suite_options.hpp"
@@ -26,8 +24,7 @@ int run_discover(const SelectionOptions& options) {
   const suite::Catalogue catalogue = options.catalogue();
   const std::vector<suite::Case> cases =
       suite::select_cases(catalogue, options.tags.empty() ? suite::Strings{"all"} : options.tags);
-  Outputs outputs(catalogue.files);
-  outputs.expect("output", options.output);
+  Outputs outputs(options, catalogue.files);
 
   Table table;
   table.add({"Name", "Tags", "Devices", "Command"});

@@ -1,25 +1,21 @@
 // `doctor`: whether this build, on this machine, will give right and fast results.
-#include "accelbench/error.hpp"
 #include "bench/machine_findings.hpp"
 #include "cli/commands.hpp"
-#include "cli/device_options.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
 #include "engine/engine.hpp"
+#include "job/hardware_table.hpp"
 #include "util/embedded.hpp"
 #include "util/host.hpp"
-#include "util/json.hpp"
 #include "util/table.hpp"
 #include "vendor/telemetry/sensor.hpp"
 
 namespace accelbench {
 namespace {
 
-struct DoctorOptions : HardwareOptions {
-  std::string output;
-
+struct DoctorOptions : Options {
   DoctorOptions() {
-    add_output(output);
+    add_json_output();
     add_hardware();
   }
 };
@@ -127,8 +123,7 @@ void diagnose_device(const DeviceInfo& device, bool with_kernels, const Hardware
 }
 
 int run_doctor(const DoctorOptions& options) {
-  Outputs outputs(options.input_files());
-  outputs.expect("output", options.output);
+  Outputs outputs(options);
   outputs.move_earlier_aside();
   const HardwareTable hardware(options.hardware);
   const BuildInfo build = build_info();

@@ -1,8 +1,6 @@
 // Running a command on each of the ranks that a launcher started.
 #pragma once
 
-#include <functional>
-
 #include "bench/ranks/ranks.hpp"
 #include "cli/job_options.hpp"
 
@@ -11,14 +9,6 @@ namespace accelbench {
 /// Returns `command`'s exit code for a process that is alone. With several ranks it ends the process with
 /// that code, or with that of the error that `command` threw.
 int run_on_ranks(const JobOptions& options, const std::function<int(Ranks&)>& command);
-
-/// As Ranks::together, for work that makes a value.
-template <typename Make>
-auto made_together(Ranks& ranks, const Make& make) {
-  std::optional<decltype(make())> made;
-  ranks.together([&] { made.emplace(make()); });
-  return std::move(*made);
-}
 
 /// While it lives, what libraries print on stdout goes to stderr: NCCL and Gloo would spoil `--output -`.
 class DivertedStdout {

@@ -1,12 +1,7 @@
 // The types of options' values: how each is read from a word, and how help and shells present it.
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "accelbench/error.hpp"
 #include "util/names.hpp"
@@ -79,7 +74,7 @@ OptionType<double> positive_fraction();
 OptionType<std::string> text(ValueSyntax syntax);
 /// No output of the command may overwrite it.
 inline auto input_file() { return text({"FILE", ValueSyntax::Path::input_file}); }
-inline auto output_file() { return text({"FILE", ValueSyntax::Path::file}); }
+inline auto any_file() { return text({"FILE", ValueSyntax::Path::file}); }
 inline auto directory() { return text({"DIR", ValueSyntax::Path::folder}); }
 
 }  // namespace accelbench

@@ -34,9 +34,19 @@ void Options::add_config() {
       "Read options from a JSON object that has their names as keys. The command line overrides it");
 }
 
-void Options::add_output(std::string& field) {
-  add("output", field, output_file(), "Write the result as JSON to this file, or to stdout with -",
-      {.alias = "output-json"});
+void Options::add_hardware() {
+  add("hardware", hardware, input_file(),
+      "Add accelerators and their datasheet figures to the built-in hardware table, from a JSON file");
+}
+
+void Options::add_output(std::string name, std::string& field, std::string help, OptionDetails details) {
+  add(std::move(name), field, any_file(), std::move(help), std::move(details));
+  options_.back().output_path = &field;
+}
+
+void Options::add_json_output() {
+  add_output("output", output, "Write the result as JSON to this file, or to stdout with -",
+             {.alias = "output-json"});
 }
 
 void Options::hide(const std::vector<std::string>& names) {

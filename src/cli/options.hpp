@@ -34,6 +34,8 @@ struct Option : OptionDetails {
   /// Throws BadInput with the reason alone.
   std::function<void(const std::vector<std::string>&)> store;
 
+  const std::string* output_path = nullptr;  ///< the field, if it names a file for Outputs to write
+
   std::vector<std::string> given;
   std::string origin;  ///< as messages name it: "--steps", or "job.json: steps"
 
@@ -68,6 +70,9 @@ class Options {
 
   bool wants_help = false;
   bool quiet = false;
+  /// Most commands have these two.
+  std::string output;
+  std::string hardware;
 
  protected:
   /// The heading in help of the options that follow. Groups appear in the order of their first use.
@@ -94,8 +99,9 @@ class Options {
   void add(Option option);
   void add_flag(std::string name, bool& field, std::string help);
   void add_config();
-  /// --output, for a command that writes JSON.
-  void add_output(std::string& field);
+  void add_hardware();
+  void add_output(std::string name, std::string& field, std::string help, OptionDetails details = {});
+  void add_json_output();
   /// Leaves these options or groups out of help. They are still accepted, so that commands can share a
   /// config.
   void hide(const std::vector<std::string>& names);

@@ -4,9 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "accelbench/error.hpp"
 #include "util/output_file.hpp"
-#include "util/text.hpp"
 
 namespace accelbench {
 namespace {
@@ -17,6 +15,13 @@ void write_stdout(const std::string& text) {
 }
 
 }  // namespace
+
+Outputs::Outputs(const Options& options, std::vector<std::filesystem::path> other_inputs)
+    : inputs_(options.input_files(std::move(other_inputs))) {
+  for (const Option& option : options.all()) {
+    if (option.output_path != nullptr && !option.group.empty()) expect(option.name, *option.output_path);
+  }
+}
 
 void Outputs::expect(const std::string& option, const std::filesystem::path& path, double bytes) {
   if (path.empty()) return;

@@ -1,17 +1,16 @@
 // Where a command's findings go: a table on stdout, and documents in files or on stdout in its place.
 #pragma once
 
-#include <filesystem>
 #include <map>
-#include <string>
-#include <vector>
+
+#include "cli/options.hpp"
 
 namespace accelbench {
 
 class Outputs {
  public:
-  /// No output may be one of these files.
-  explicit Outputs(std::vector<std::filesystem::path> inputs = {}) : inputs_(std::move(inputs)) {}
+  /// Expects the outputs that the options name. None may be one of their input files, or of `other_inputs`.
+  explicit Outputs(const Options& options, std::vector<std::filesystem::path> other_inputs = {});
 
   /// Checks now that `path` can be written later. "-" is stdout, and an empty path is no output.
   void expect(const std::string& option, const std::filesystem::path& path, double bytes = 0);

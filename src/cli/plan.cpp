@@ -1,8 +1,8 @@
 // `plan`: what a job needs of its devices, and how fast it could go, by arithmetic alone.
 #include "analysis/plan/plan.hpp"
-#include "accelbench/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
+#include "cli/placement.hpp"
 #include "cli/training_options.hpp"
 
 namespace accelbench {
@@ -41,19 +41,16 @@ struct PlanOptions : TrainingOptions {
 
 /// A named accelerator need not be in this machine.
 PlannedDevice planned_device(const PlanOptions& options) {
-  const HardwareTable table(options.hardware);
   const std::string name = lowercase(options.accelerator.value_or("cpu"));
   const int64_t per_node = options.devices_per_node;
   if (name != "cpu") {
-    const Accelerator& row = table.named(name);
+    const Accelerator row = HardwareTable(options.hardware).named(name);
     return {row.name, {true, row.memory_gib * 0x1p30, per_node}, row};
   }
   Warnings warnings;
-  const DeviceInfo device = choose_device(options.accelerator, table, warnings);
+  const auto [device, accelerator, datasheet] = choose_device(options, warnings);
   const int64_t bytes = device.free_memory_bytes / (device.is_gpu ? 1 : std::min(options.devices, per_node));
-  return {table.short_name(device),
-          {device.is_gpu, static_cast<double>(bytes), per_node},
-          table.identify(device)};
+  return {accelerator, {device.is_gpu, static_cast<double>(bytes), per_node}, datasheet};
 }
 
 /// Makes the job and the accelerator of a slice the defaults, which the given options override.
@@ -71,16 +68,15 @@ int run_plan(PlanOptions& options) {
   if (!slices.empty()) start_from(slices.front(), options);
   for (const char* option : {"bandwidth", "shard-bandwidth"}) {
     if (slices.empty() && options.has(option))
-      options.refuse(option, "it serves only a projection, from --slices");
+      options.refuse(option, "it is used only in a projection, so give --slices too");
   }
   if (options.claim && !options.job.model)
-    options.refuse("claim", "name the model that it is made of, with --model");
+    options.refuse("claim", "give the model that this speed is claimed for, with --model");
 
   const PlannedDevice device = planned_device(options);
   options.job.defaults_to_gpu_slice = device.capacity.is_gpu;
   const Job job = options.resolve(options.job, options.devices, device.capacity);
-  Outputs outputs(options.input_files({job.model.config_path}));
-  outputs.expect("output", options.output);
+  Outputs outputs(options, {job.model.config_path});
 
   Plan plan(device, job);
   const bool is_possible = !options.claim || plan.add_claim(*options.claim);

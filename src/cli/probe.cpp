@@ -1,14 +1,11 @@
 // `probe`: what the device achieves on each of a model's operations, beside its datasheet.
-#include "accelbench/error.hpp"
-#include "bench/job_checks.hpp"
-#include "bench/ranks/agreement.hpp"
 #include "bench/storage_probe.hpp"
 #include "cli/commands.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
+#include "cli/placement.hpp"
 #include "cli/run_identity.hpp"
 #include "engine/engine.hpp"
-#include "util/json.hpp"
 #include "util/table.hpp"
 
 namespace accelbench {
@@ -22,7 +19,7 @@ struct ProbeOptions : JobOptions {
     group(kCommonGroup);
     add("checkpoint-dir", checkpoint_dir, directory(), "The folder whose write and read speeds are measured",
         {.by_default = "the current folder"});
-    add_output(output);
+    add_json_output();
     add_kernel_options();
     add_timeout();
   }
@@ -75,48 +72,39 @@ std::vector<ProbeRate> storage_rates(const ProbeOptions& options, Ranks& ranks, 
   }
 }
 
-/// One layer holds every operation of the model.
-Job job_to_probe(const ProbeOptions& options, const DeviceInfo& device, const Share& share,
-                 Warnings& warnings) {
+JobRequest probe_request(const ProbeOptions& options, bool on_gpu) {
   if (options.job.batch_size == kFitToMemory)
-    options.refuse("batch-size", "`plan` says how large that is; give the number");
+    options.refuse("batch-size",
+                   "probe needs a number; `accelbench plan --batch-size max` finds the largest");
   JobRequest request = options.job;
-  request.layers = 1;
-  request.defaults_to_gpu_slice = device.is_gpu;
-  request.execution.ranks_on_these_cores = share.ranks_on_these_cores;
-  settle_tuning(request.execution, device, libtorch_version(), warnings);
-  Job job = options.resolve(request, 1, share.capacity);
-  check_job_runs_on(job, device, warnings);
-  check_job_fits(job, device, share.capacity);
-  return job;
+  request.layers = 1;  // it has every operation of the model
+  request.defaults_to_gpu_slice = on_gpu;
+  return request;
 }
 
 int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
   Warnings warnings;
-  const HardwareTable hardware(options.hardware);
-  const DeviceInfo device = made_together(
-      ranks, [&] { return choose_device(options.accelerator, hardware, warnings, ranks.launch()); });
-  const Share share = share_devices(ranks, device);
-  const Job job = made_together(ranks, [&] { return job_to_probe(options, device, share, warnings); });
+  const Placement placed =
+      place_job(options, [&](bool on_gpu) { return probe_request(options, on_gpu); }, 1, ranks, warnings);
+  const Job& job = placed.job;
+  const RankDevice& device = placed.device;
   require_agreement(ranks, [&] {
     Json settings = defining_fields(workload_json(job, {}));
-    settings.update(arithmetic_json(job.execution, device, hardware.short_name(device)));
+    settings.update(arithmetic_json(job.execution, device.info, device.accelerator));
     return settings;
   });
-  Outputs outputs(options.input_files({job.model.config_path}));
+  std::optional<Outputs> outputs;
   ranks.together([&] {
-    if (!ranks.is_first()) return;
-    outputs.expect("output", options.output);
-    outputs.move_earlier_aside();
+    if (ranks.is_first()) outputs.emplace(options, std::vector{job.model.config_path}).move_earlier_aside();
   });
 
   const std::vector<ProbeRate> storage = storage_rates(options, ranks, warnings);
   const ProbeResult found = [&] {
     const DivertedStdout diverted(ranks.count() > 1);
-    return probe_device(job, device, ranks, warnings);
+    return probe_device(job, device.info, ranks, warnings);
   }();
   if (!ranks.is_first()) return kExitOk;
-  const std::optional<Accelerator> datasheet = hardware.identify(device);
+  const std::optional<Accelerator>& datasheet = device.datasheet;
   const Precision precision = job.execution.precision;
   const auto tflops = [&](Precision of) {
     const std::optional<Peak> peak = peak_for(datasheet, of);
@@ -127,14 +115,14 @@ int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
                              : std::nullopt;
 
   Table table;
-  table.add({fmt::format("{} ({}), {}, {}", hardware.short_name(device), device.name, job.model.name,
+  table.add({fmt::format("{} ({}), {}, {}", device.accelerator, device.info.name, job.model.name,
                          name_of(precision))});
   Json json{{"schema", "accelbench.probe/1"},
-            {"accelerator", hardware.short_name(device)},
+            {"accelerator", device.accelerator},
             {"model", job.model.name},
             {"precision", name_of(precision)},
             {"attention_kernel", found.attention_kernel}};
-  json["products"] = report_rates(table, "Matrix products", found.products, kTflops, tflops(precision));
+  json["products"] = report_rates(table, "GEMMs", found.products, kTflops, tflops(precision));
   json["attention"] =
       report_rates(table, "Attention (" + found.attention_kernel + ")", found.attention, kTflops,
                    tflops(precision == Precision::fp8 ? Precision::bf16 : precision));
@@ -144,8 +132,8 @@ int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
                                      found.collectives, kGigabytes, std::nullopt);
   json["storage"] = report_rates(table, "Checkpoint storage", storage, kGigabytes, std::nullopt);
   json["warnings"] = warnings.all();
-  outputs.write("output", dump_json(json));
-  outputs.finish(table.text());
+  outputs->write("output", dump_json(json));
+  outputs->finish(table.text());
   return kExitOk;
 }
 
@@ -157,7 +145,7 @@ int run_probe(const ProbeOptions& options) {
 
 Command probe_command() {
   return {{"probe",
-           "Measure the GEMM, attention, memory, network and storage rates that a model would get",
+           "Measure the GEMM, attention, memory, network and storage rates for a model",
            {"--model llama2-70b --precision fp8"},
            /*runs_on_ranks=*/true},
           run_probe};

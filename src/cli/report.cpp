@@ -1,7 +1,6 @@
 // `report`: result files as one page.
 #include <algorithm>
 
-#include "accelbench/error.hpp"
 #include "analysis/report/page.hpp"
 #include "cli/commands.hpp"
 #include "cli/compare.hpp"
@@ -15,7 +14,6 @@ constexpr const char* kDefaultPage = "report.html";
 
 struct ReportOptions : ConvergenceOptions {
   std::vector<std::string> files;
-  std::string output;
   std::string markdown;
   std::string title = "Accelerator report";
   bool hosts = false;
@@ -25,9 +23,9 @@ struct ReportOptions : ConvergenceOptions {
     add("files", files, input_file(),
         "Results, training logs, and the JSON outputs of cost and compare. Put reference runs first",
         {.takes = Takes::positional, .placeholder = "FILE..."});
-    add("output", output, output_file(), "Write the HTML page to this file, or to stdout with -",
-        {.by_default = fmt::format("{}, unless --markdown is given", kDefaultPage)});
-    add("markdown", markdown, output_file(), "Write Markdown to this file, or to stdout with -");
+    add_output("output", output, "Write the HTML page to this file, or to stdout with -",
+               {.by_default = fmt::format("{}, unless --markdown is given", kDefaultPage)});
+    add_output("markdown", markdown, "Write Markdown to this file, or to stdout with -");
     add("title", title, text({"TEXT"}), "The title of the page");
     add_flag("hosts", hosts, "Show host names, which are otherwise left out");
     add("column", column, text({"NAME"}), "The column that holds the loss, in a table with several");
@@ -36,20 +34,17 @@ struct ReportOptions : ConvergenceOptions {
   }
 };
 
-int run_report(const ReportOptions& options) {
+int run_report(ReportOptions& options) {
   if (options.rules.final_loss_only) options.refuse_checks_beyond_final_loss();
   if (options.files.empty())
     throw BadInput("report takes one or more files: results, training logs, or outputs of cost or compare");
 
-  Outputs outputs(options.input_files());
-  const std::string page_path =
-      options.output.empty() && options.markdown.empty() ? kDefaultPage : options.output;
+  if (options.output.empty() && options.markdown.empty()) options.output = kDefaultPage;
   // `--output *.json` would put the page in place of the first result.
   std::error_code ignored;
-  if (has_extension(page_path, ".json") && std::filesystem::exists(page_path, ignored))
+  if (has_extension(options.output, ".json") && std::filesystem::exists(options.output, ignored))
     options.refuse("output", "that file exists, and the page is HTML, not JSON");
-  outputs.expect("output", page_path);
-  outputs.expect("markdown", options.markdown);
+  Outputs outputs(options);
   outputs.move_earlier_aside();
 
   const report::Inputs inputs(options.files, options.column, options.rules,
@@ -59,11 +54,12 @@ int run_report(const ReportOptions& options) {
     options.refuse("column", "none of the files is a table with a header");
 
   const Json page = report::page_content(inputs, options.title);
-  const auto render_page = has_extension(page_path, ".md") ? report::render_markdown : report::render_html;
+  const auto render_page =
+      has_extension(options.output, ".md") ? report::render_markdown : report::render_html;
   if (outputs.has("output")) outputs.write("output", render_page(page));
   if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));
   outputs.finish(printable(page.at("verdict").get<std::string>()) + "\n");
-  if (!page_path.empty() && page_path != "-") log_info("wrote " + page_path);
+  if (!options.output.empty() && options.output != "-") log_info("wrote " + options.output);
   return kExitOk;
 }
 

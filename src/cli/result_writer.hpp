@@ -22,7 +22,7 @@ class ResultWriter {
   /// Takes time only for what is new.
   void note_progress(const RunRecord& record, const Warnings& warnings);
 
-  /// If a failed run has already been written, `result` takes its status instead.
+  /// If a failed run has already been written, `training` takes its status instead.
   void finish(TrainingRun& training);
 
  private:

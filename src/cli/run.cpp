@@ -1,10 +1,8 @@
 // `run`: a suite of workloads and scripts, each in a process of its own.
 #include <algorithm>
 
-#include "accelbench/error.hpp"
 #include "analysis/suite/run_cases.hpp"
 #include "analysis/suite/script_output.hpp"
-#include "analysis/suite/secrets.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
@@ -110,7 +108,7 @@ std::vector<std::filesystem::path> suite_files(const SuiteOptions& options, cons
   return files;
 }
 
-int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& runner, Outputs& outputs) {
+int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& runner, Outputs outputs) {
   std::string text;
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
@@ -148,14 +146,10 @@ int run_suite(const SuiteOptions& options) {
   if (has_extension(options.output, ".csv"))
     options.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
   const std::vector<std::filesystem::path> files = suite_files(options, catalogue, cases, runner.folder);
-  Outputs outputs(files);
-  if (options.dry_run) {
-    outputs.expect("output", options.output);
-    return show_commands(cases, runner, outputs);
-  }
+  if (options.dry_run) return show_commands(cases, runner, Outputs(options, files));
   if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.is_script(); })) require_engine();
   runner.folder.prepare();
-  outputs.expect("output", options.output);
+  Outputs outputs(options, files);
   outputs.move_earlier_aside();
 
   catch_stop_signals();

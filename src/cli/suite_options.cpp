@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "accelbench/error.hpp"
 #include "cli/training_options.hpp"
 #include "data/dataset.hpp"
 #include "job/model_source.hpp"
@@ -53,7 +52,7 @@ SelectionOptions::SelectionOptions(std::string default_tags) {
   add("models", models, text({"FILE", ValueSyntax::Path::file}),
       "The suite: a JSON list of entries, as in MAD's models.json, or builtin",
       {.by_default = "./models.json if it exists, and otherwise builtin"});
-  add_output(output);
+  add_json_output();
 }
 
 suite::Catalogue SelectionOptions::catalogue() const {

@@ -1,9 +1,6 @@
 // What `discover` and `run` share: where entries come from, and which are chosen.
 #pragma once
 
-#include <vector>
-
-#include "accelbench/error.hpp"
 #include "analysis/suite/secrets.hpp"
 #include "analysis/suite/selection.hpp"
 #include "cli/options.hpp"
@@ -13,7 +10,6 @@ namespace accelbench {
 struct SelectionOptions : Options {
   std::vector<std::string> tags;
   std::string models;
-  std::string output;
 
   explicit SelectionOptions(std::string default_tags);
   suite::Catalogue catalogue() const;

@@ -1,11 +1,10 @@
 // `throughput` and `convergence`: one training run, timed or not.
 #include "bench/cpu_wait.hpp"
-#include "bench/job_checks.hpp"
-#include "bench/ranks/agreement.hpp"
 #include "bench/run.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
 #include "cli/launched.hpp"
+#include "cli/placement.hpp"
 #include "cli/result_writer.hpp"
 #include "cli/run_identity.hpp"
 #include "cli/training_outputs.hpp"
@@ -16,39 +15,20 @@
 namespace accelbench {
 namespace {
 
-struct RankDevice {
-  DeviceInfo info;
-  std::string accelerator;
-  std::optional<Accelerator> datasheet;
-};
-
-RankDevice device_of_rank(const TrainingOptions& options, const Ranks& ranks, Warnings& warnings) {
-  const HardwareTable table(options.hardware);
-  const DeviceInfo device = choose_device(options.accelerator, table, warnings, ranks.launch());
-  return {device, table.short_name(device), table.identify(device)};
-}
-
-Job job_to_train(const TrainingOptions& options, const DeviceInfo& device, const Share& share, int64_t ranks,
-                 Warnings& warnings) {
+void check_placement(const TrainingOptions& options, const Placement& placed, Warnings& warnings) {
+  const Job& job = placed.job;
   if (!options.is_timed() && (options.has("warmup") || options.has("replicates")))
     warnings.add(
         "convergence ignores --warmup and --replicates; --lr-warmup sets the learning rate's warm-up");
-  JobRequest request = options.request(device.is_gpu);
-  request.execution.ranks_on_these_cores = share.ranks_on_these_cores;
-  settle_tuning(request.execution, device, libtorch_version(), warnings);
-  Job job = options.resolve(request, ranks, share.capacity);
-  check_job_runs_on(job, device, warnings);
-  check_job_fits(job, device, share.capacity);
   if (options.parity_every > 0 && job.topology.replicas() == 1) {
     options.refuse(
         "parity-every",
         fmt::format("with {} there are no replicas to compare; they need ddp or hsdp on several ranks",
                     job.placement_label()));
   }
-  if (ranks > 1 && request.execution.parallel == Parallel::automatic)
+  if (job.topology.ranks > 1 && options.job.execution.parallel == Parallel::automatic)
     log_info(fmt::format("--parallel auto chose {}, the simplest that fits", job.parallel_name()));
-  check_shard_groups(job, share);
-  return job;
+  check_shard_groups(job, placed.share);
 }
 
 TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warnings& warnings) {
@@ -69,16 +49,15 @@ TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warni
 /// One rank's part in it. All ranks take the same steps, and rank 0 writes what they found.
 class BenchmarkRun {
  public:
-  BenchmarkRun(const TrainingOptions& options, const Job& job, const RankDevice& device, Ranks& ranks,
-               Warnings warnings)
+  BenchmarkRun(const TrainingOptions& options, const Placement& placed, Ranks& ranks, Warnings warnings)
       : options_(options),
-        job_(job),
-        datasheet_(device.datasheet),
+        job_(placed.job),
+        datasheet_(placed.device.datasheet),
         ranks_(ranks),
         training_{.benchmark = options.benchmark,
-                  .job = job,
-                  .accelerator = device.accelerator,
-                  .device = device.info,
+                  .job = placed.job,
+                  .accelerator = placed.device.accelerator,
+                  .device = placed.device.info,
                   .libtorch_version = libtorch_version(),
                   .started_at = utc_timestamp(),
                   .record = {.plan = options.run_plan()},
@@ -88,7 +67,7 @@ class BenchmarkRun {
   int run() {
     read_inputs();
     require_agreement(ranks_, [&] { return settings_of_ranks(options_, training_); });
-    const int64_t first_step = open_checkpoints();
+    if (!options_.checkpoint_dir.empty()) open_checkpoints();
     ranks_.together([&] { outputs_.emplace(options_, training_, data_.train, ranks_); });
 
     log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(training_.benchmark), job_.model.label(),
@@ -101,7 +80,7 @@ class BenchmarkRun {
       outputs_->report(training);
     });
     try {
-      train(first_step);
+      train();
       if (options_.profile && ranks_.is_first() && training_.throughput) add_profile();
     } catch (const RunFailed& failure) {
       if (record_.status != Status::failed) record_.reason = ranks_.announce(failure);
@@ -127,27 +106,17 @@ class BenchmarkRun {
     if (pretrained_) training_.digests.weights = PretrainedWeights::digest(by_rank);
   }
 
-  /// Returns the step at which training starts.
-  int64_t open_checkpoints() {
-    if (options_.checkpoint_dir.empty()) return 0;
+  void open_checkpoints() {
     checkpoints_.emplace(checkpoint_settings_from(options_, training_), ranks_, training_.warnings);
-    if (!options_.resume) return 0;
+    if (!options_.resume) return;
     if (training_.device.is_gpu && !job_.execution.deterministic)
       log_info("on a GPU, a run continues bit for bit only with --deterministic");
-    return checkpoints_->find_first_step(record_.plan);
+    checkpoints_->find_first_step(record_.plan);
   }
 
-  void train(int64_t first_step) {
-    constexpr int64_t kMostProfiledSteps = 3;
-    Job job = job_;
-    if (options_.is_profiled()) {
-      // A resumed run warms up again, and the profile is of the last steps of that.
-      job.execution.first_profiled_step =
-          first_step + std::max<int64_t>(options_.warmup - kMostProfiledSteps, 1);
-      job.execution.profiled_until = first_step + options_.warmup;
-    }
+  void train() {
     const std::unique_ptr<Trainer> trainer =
-        make_trainer({job, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, training_.warnings},
+        make_trainer({job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, training_.warnings},
                      training_.device);
     writer_->note_engine(trainer->facts());
     TelemetrySampler sampler(open_sensor(training_.device));
@@ -210,11 +179,10 @@ class BenchmarkRun {
 int run_benchmark(const TrainingOptions& options) {
   return run_on_ranks(options, [&](Ranks& ranks) {
     Warnings warnings;
-    const RankDevice device = made_together(ranks, [&] { return device_of_rank(options, ranks, warnings); });
-    const Share share = share_devices(ranks, device.info);
-    const Job job = made_together(
-        ranks, [&] { return job_to_train(options, device.info, share, ranks.count(), warnings); });
-    return BenchmarkRun(options, job, device, ranks, std::move(warnings)).run();
+    const Placement placed = place_job(
+        options, [&](bool on_gpu) { return options.request(on_gpu); }, ranks.count(), ranks, warnings);
+    ranks.together([&] { check_placement(options, placed, warnings); });
+    return BenchmarkRun(options, placed, ranks, std::move(warnings)).run();
   });
 }
 

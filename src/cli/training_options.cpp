@@ -5,6 +5,7 @@
 namespace accelbench {
 namespace {
 
+constexpr int64_t kMostProfiledSteps = 3;
 constexpr const char* kTimingGroup = "Timing";
 constexpr const char* kEvaluationGroup = "Evaluation";
 constexpr const char* kSavingGroup = "Saving and resuming";
@@ -23,7 +24,7 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
       "learned, or uniform for random tokens");
   add("seed", job.seed, whole_number(0, std::numeric_limits<int64_t>::max()),
       "Seed of the initial weights and the generated data");
-  add_output(output);
+  add_json_output();
 
   group(kTimingGroup);
   add("warmup", warmup, step_count,
@@ -31,7 +32,7 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   add("replicates", replicates, whole_number(1, 1000),
       "Times to repeat the timed steps. The speed is their median, and their spread gives its interval");
   add_flag("profile", profile, "Time each operation during the last warm-up steps");
-  add("trace", trace, output_file(), "Write the last warm-up steps as a trace for Perfetto");
+  add_output("trace", trace, "Write the last warm-up steps as a trace for Perfetto");
   if (!is_timed()) hide({kTimingGroup});
 
   add_training_options();
@@ -50,10 +51,9 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
 
   group(kSavingGroup);
   add("save-model", save_model, directory(), "Save the final weights, in the layout of Transformers or PEFT");
-  add("save-data", save_data, output_file(),
-      "Save the token IDs that were trained on, as JSON Lines or .npy");
-  add("mad-csv", mad_csv, output_file(),
-      "Write the results as a CSV for AMD's MAD, and print the performance line that it reads");
+  add("save-data", save_data, any_file(), "Save the token IDs that were trained on, as JSON Lines or .npy");
+  add_output("mad-csv", mad_csv,
+             "Write the results as a CSV for AMD's MAD, and print the performance line that it reads");
   add("checkpoint-dir", checkpoint_dir, directory(),
       "Save checkpoints in this folder, which all nodes must share");
   add("checkpoint-every", checkpoint_every, step_count,
@@ -80,7 +80,8 @@ RunPlan TrainingOptions::run_plan() const {
                .eval_every = eval_every,
                .checkpoint_every = checkpoint_dir.empty() ? 0 : checkpoint_every,
                .parity_every = parity_every};
-  if (is_timed() && steps == 0 && save_model.empty()) refuse("steps", "there would be nothing to time");
+  if (is_timed() && steps == 0 && save_model.empty())
+    refuse("steps", "there would be nothing to time; 0 goes only with --save-model");
   if (is_timed() && steps > 0) {
     plan.untimed_steps = warmup;
     plan.replicates = replicates;
@@ -92,9 +93,9 @@ RunPlan TrainingOptions::run_plan() const {
   if (!is_profiled()) return plan;
   const char* option = trace.empty() ? "profile" : "trace";
   if (plan.replicates == 0 || warmup < 2)
-    refuse(option,
-           "it needs `throughput` with a --warmup of 2 or more, since it takes the last of those steps");
-  if (job.execution.graph) refuse(option, "a replayed graph shows no single operation; leave out --graph");
+    refuse(option, "it measures the last warm-up steps of `throughput`, so it needs a --warmup of 2 or more");
+  if (job.execution.graph)
+    refuse(option, "single operations cannot be timed in a replayed graph, so leave out --graph");
   return plan;
 }
 
@@ -105,6 +106,10 @@ JobRequest TrainingOptions::request(bool on_gpu) const {
   request.defaults_to_gpu_slice = is_timed() && on_gpu;
   request.total_steps = run_plan().total_steps();
   request.execution.fingerprint = !is_timed();
+  if (is_profiled()) {
+    request.execution.first_profiled_step = std::max<int64_t>(warmup - kMostProfiledSteps, 1);
+    request.execution.profiled_until = warmup;
+  }
   return request;
 }
 

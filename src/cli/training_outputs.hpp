@@ -15,15 +15,14 @@ class TrainingOutputs {
   TrainingOutputs(const TrainingOptions& options, const TrainingRun& training, const SampleRange& samples,
                   const Ranks& ranks);
 
-  /// Saves what a run that has ended made. A failure is logged and recorded in `result`, not thrown.
+  /// Saves what a run that has ended made. A failure is logged and recorded in `training`, not thrown.
   void save_training(Trainer& trainer, const SampleRange& samples, TrainingRun& training) const;
   void report(const TrainingRun& training);
 
  private:
+  const TrainingOptions& options_;
   const Ranks& ranks_;
-  Outputs outputs_;
-  std::filesystem::path model_folder_;
-  std::filesystem::path data_file_;
+  std::optional<Outputs> outputs_;
 };
 
 }  // namespace accelbench

@@ -102,6 +102,7 @@ struct Execution {
   bool tune = false;
   bool deterministic = false;
   bool fingerprint = false;
+  /// Both count from the step at which the process starts, since a resumed run warms up again.
   int64_t first_profiled_step = 0;
   int64_t profiled_until = 0;  ///< the step after the last; 0 for no profile
 

@@ -103,6 +103,7 @@ def test_several_nodes_need_an_address(cli):
         (["--parallel", "fsdp"], "different jobs: parallel"),
         (["--attention", "math"], "different jobs: attention"),
         (["--data", "missing.npy"], "rank 1 on "),
+        (["--lr", "fast"], "--lr is 'fast'"),
     ],
 )
 def test_one_ranks_mistake_stops_all_before_training(cli, other, message):

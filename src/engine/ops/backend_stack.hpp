@@ -32,6 +32,7 @@ class Profiler final : public Backend {
   const Execution& execution_;
   Timeline timeline_;  ///< after its first mark, two for each span
   std::vector<OperationSpan> spans_;
+  std::optional<int64_t> first_step_;
   std::optional<int64_t> step_;  ///< while a profiled one is being queued
 };
 

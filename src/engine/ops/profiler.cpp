@@ -4,7 +4,10 @@ namespace accelbench {
 
 void Profiler::set_step(std::optional<int64_t> step) {
   step_.reset();
-  if (!step || *step < execution_.first_profiled_step || *step >= execution_.profiled_until) return;
+  if (!step) return;
+  if (!first_step_) first_step_ = step;
+  const int64_t steps_run = *step - *first_step_;
+  if (steps_run < execution_.first_profiled_step || steps_run >= execution_.profiled_until) return;
   // A step that is run again after a restore is profiled only the first time.
   if (!spans_.empty() && *step <= spans_.back().step) return;
   if (spans_.empty()) timeline_.restart();
