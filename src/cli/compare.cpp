@@ -114,7 +114,7 @@ int run_compare(const CompareOptions& options) {
   const Comparison comparison = compare_runs(sides[0], sides[1], options.rules);
   if (comparison.verdict() == Verdict::not_comparable) {
     log_error("not comparable: " + comparison.refusal);
-  } else if (runs[0][0].kind == runs[1][0].kind) {
+  } else if (runs[0][0].result.kind == runs[1][0].result.kind) {
     refuse_idle_options(options, comparison);
   }
 
