@@ -11,7 +11,6 @@ struct RunFile {
   std::filesystem::path path;
   TrainingLog log;  ///< the curves, whatever the format
   recorded::Result result{.origin = recorded::Origin::log};
-  recorded::Benchmark kind = result.kind;
 
   /// Whether accelbench wrote it, so that it has a workload.
   bool is_ours() const { return result.origin == recorded::Origin::accelbench; }
