@@ -1,6 +1,7 @@
 // What `doctor` and `probe` find out about a device.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -46,11 +47,17 @@ struct ProbeRate {
 };
 
 struct ProbeResult {
-  std::vector<ProbeRate> products;
+  std::vector<ProbeRate> gemms;
   std::vector<ProbeRate> attention;
   std::string attention_kernel;
   std::vector<ProbeRate> memory;       ///< a plain copy first
   std::vector<ProbeRate> collectives;  ///< their work is bus bytes, as nccl-tests counts them
 };
+
+class Ranks;
+
+/// How fast all ranks together write and read a folder, as a checkpoint does. The write ends when the disk
+/// has the data, and the read starts with nothing of it cached on this node.
+std::vector<ProbeRate> probe_storage(const std::filesystem::path& folder, Ranks& ranks);
 
 }  // namespace accelbench

@@ -25,12 +25,11 @@ Profile summarise_profile(const std::vector<OperationSpan>& spans, std::span<con
   rest.seconds -= waiting.seconds;
   for (const OperationSpan& span : spans) {
     ProfiledOperation& sum = by_name[span.name];
-    sum = {span.name,
-           sum.calls + 1,
-           sum.seconds + share * span.seconds,
-           0,
-           sum.flops + share * span.flops,
-           sum.bytes + share * span.bytes};
+    sum.name = span.name;
+    ++sum.calls;
+    sum.seconds += share * span.seconds;
+    sum.flops += share * span.flops;
+    sum.bytes += share * span.bytes;
     rest.seconds -= share * span.seconds;
   }
   Profile profile{std::ssize(steps), 0, ceilings.flops_per_s / 1e12, ceilings.bytes_per_s / 1e9, {rest}};
@@ -66,9 +65,10 @@ std::string profile_table(const Profile& profile) {
   }
   table.add({"A step", "", human_duration(profile.step_time_s), "", human_duration(floors),
              percent(floors / profile.step_time_s, 0)});
-  table.add({fmt::format(
-      "Floors are at the measured {} TFLOP/s and {} GB/s. What stays in a cache can beat its floor.",
-      human_rate(profile.matrix_tflops), human_rate(profile.memory_gb_per_s))});
+  table.add(
+      {fmt::format("Floors are at the measured {} TFLOP/s and {} GB/s. An operation whose data stays in a "
+                   "cache can beat its floor.",
+                   human_rate(profile.matrix_tflops), human_rate(profile.memory_gb_per_s))});
   return table.text();
 }
 

@@ -16,5 +16,7 @@ Profile summarise_profile(const std::vector<OperationSpan>& spans, std::span<con
                           const Ceilings& ceilings);
 
 std::string profile_table(const Profile& profile);
+/// In the Trace Event format, which Perfetto opens.
+std::string trace_text(const std::vector<OperationSpan>& spans, const std::string& device);
 
 }  // namespace accelbench

@@ -1,14 +1,13 @@
-#include "bench/storage_probe.hpp"
-
 #include <fcntl.h>
 
 #include <algorithm>
 #include <cstring>
 #include <random>
 
+#include "bench/device_checks.hpp"
+#include "bench/ranks/ranks.hpp"
 #include "util/clock.hpp"
 #include "util/descriptor.hpp"
-#include "util/text.hpp"
 
 namespace accelbench {
 

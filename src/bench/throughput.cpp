@@ -45,8 +45,8 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
     warnings.add("there was no warm-up, so the timed steps include set-up; raise --warmup");
   } else if (std::abs(drift) > kUnsettledDrift) {
     warnings.add(
-        fmt::format("warm-up had not settled: the first timed steps took {}{} than the rest; raise --warmup",
-                    percent(std::abs(drift), 0), drift > 0 ? " longer" : " less time"));
+        fmt::format("warm-up had not settled: the first timed steps took {} {} than the rest; raise --warmup",
+                    percent(std::abs(drift), 0), drift > 0 ? "longer" : "less time"));
   }
   const auto [slowest, fastest] = std::ranges::minmax(result.replicates.samples_per_s);
   const double spread = (fastest - slowest) / result.samples_per_s;

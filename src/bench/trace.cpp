@@ -1,7 +1,5 @@
-#include "bench/trace.hpp"
-
+#include "bench/profile.hpp"
 #include "util/json.hpp"
-#include "util/text.hpp"
 
 namespace accelbench {
 

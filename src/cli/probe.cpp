@@ -1,5 +1,4 @@
 // `probe`: what the device achieves on each of a model's operations, beside its datasheet.
-#include "bench/storage_probe.hpp"
 #include "cli/commands.hpp"
 #include "cli/launched.hpp"
 #include "cli/outputs.hpp"
@@ -122,7 +121,7 @@ int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
             {"model", job.model.name},
             {"precision", name_of(precision)},
             {"attention_kernel", found.attention_kernel}};
-  json["products"] = report_rates(table, "GEMMs", found.products, kTflops, tflops(precision));
+  json["products"] = report_rates(table, "GEMMs", found.gemms, kTflops, tflops(precision));
   json["attention"] =
       report_rates(table, "Attention (" + found.attention_kernel + ")", found.attention, kTflops,
                    tflops(precision == Precision::fp8 ? Precision::bf16 : precision));

@@ -1,7 +1,6 @@
 #include "cli/training_outputs.hpp"
 
 #include "analysis/suite/mad_output.hpp"
-#include "bench/trace.hpp"
 #include "data/saved_model.hpp"
 #include "result/result_file.hpp"
 

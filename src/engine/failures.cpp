@@ -18,7 +18,7 @@ namespace {
 std::string collective_failure(std::string_view whole) {
   std::string message(trimmed(whole.substr(0, whole.find("\nException raised from"))));
   std::ranges::replace(message, '\n', ' ');
-  return fmt::format("{}{}", message, contains(message, "NCCL_DEBUG") ? "" : " (NCCL_DEBUG=WARN shows more)");
+  return contains(message, "NCCL_DEBUG") ? message : message + " (NCCL_DEBUG=WARN shows more)";
 }
 
 }  // namespace

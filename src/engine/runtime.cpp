@@ -13,6 +13,7 @@
 #include "bench/job_checks.hpp"
 #include "engine/gpu/gpu.hpp"
 #include "util/host.hpp"
+#include "util/launch.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -77,14 +78,14 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
 
 const kernels::CpuKernelSet* choose_cpu_kernels() {
   const std::vector<const kernels::CpuKernelSet*> sets = kernels::runnable_cpu_kernels();
-  const char* wanted = std::getenv("ACCELBENCH_CPU_ISA");
-  if (wanted == nullptr || *wanted == '\0') return sets.front();
+  const std::optional<std::string> wanted = environment_variable("ACCELBENCH_CPU_ISA");
+  if (!wanted) return sets.front();
   std::vector<std::string> names;
   for (const kernels::CpuKernelSet* set : sets) {
-    if (names.emplace_back(set->name) == lowercase(wanted)) return set;
+    if (names.emplace_back(set->name) == lowercase(*wanted)) return set;
   }
   throw BadInput(
-      fmt::format("ACCELBENCH_CPU_ISA is {}, and this CPU runs only {}", in_quotes(wanted), join(names)));
+      fmt::format("ACCELBENCH_CPU_ISA is {}, and this CPU runs only {}", in_quotes(*wanted), join(names)));
 }
 
 GemmMode cpu_gemm_mode(const kernels::CpuKernelSet& set, Kernels wanted, Precision precision) {

@@ -179,4 +179,6 @@ def test_probe_measures_products_attention_and_memory(cli):
     qkv = found["products"][0]
     assert qkv["size"] == "64 x 64 x 128" and qkv["share_of_datasheet"] is None
     assert qkv["tflops"] * 1e12 * qkv["seconds"] == pytest.approx(2 * 64 * 64 * 128)
+    sizes = [row["size"] for row in found["products"][2:10:2]]
+    assert sizes == ["64 x 64 x 64", "64 x 64 x 384", "64 x 192 x 64", "64 x 64 x 512"]
     assert all(row["seconds"] > 0 for row in [found["attention"][1], found["memory"][0]])

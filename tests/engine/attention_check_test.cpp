@@ -36,12 +36,13 @@ TEST(AttentionCheck, PassesEachLayoutAndCatchesWrongValuesOrGradients) {
 
 TEST(AttentionCheck, TakesTheJobsHeadSizeAndWindow) {
   const Job job{.model = find_model("llama2-70b"), .seq_len = 32768};
-  const AttentionShape shape = checked_shape(job, 1024);
+  const AttentionShape shape = checked_shape(job.model.spec.typical_layer().attention, job.seq_len, 1024);
   EXPECT_EQ(shape.head_dim, 128);
   EXPECT_EQ(shape.window, 1024);
   EXPECT_GT(shape.seq_len, shape.window);
   EXPECT_GT(shape.heads, shape.kv_heads);
-  EXPECT_EQ(checked_shape(job, 32768).window, checked_shape(job, 32768).seq_len);
+  EXPECT_EQ(checked_shape(job.model.spec.typical_layer().attention, job.seq_len, 32768).window,
+            checked_shape(job.model.spec.typical_layer().attention, job.seq_len, 32768).seq_len);
 }
 
 /// Attention that rounds to bf16 wherever a GPU's kernels may: the scaled queries, the probabilities, the
@@ -82,7 +83,8 @@ TEST(AttentionCheck, LeavesAGpusRoundingAWideMargin) {
                                          {256, 512},
                                          {128, 4096}}) {
     for (LayerSpec& layer : job.model.spec.layers) layer.attention.head_dim = head_dim;
-    const AttentionCheck check(checked_shape(job, window), at::dtype(at::kBFloat16));
+    const AttentionCheck check(checked_shape(job.model.spec.typical_layer().attention, job.seq_len, window),
+                               at::dtype(at::kBFloat16));
     EXPECT_LT(check.error_ratio(round_as_flash_does), 0.5) << head_dim << " " << window;
   }
 }

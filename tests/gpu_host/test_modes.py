@@ -56,7 +56,7 @@ def test_convergence(gpu, options):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_planted_faults(gpu, fault):
+def test_injected_faults(gpu, fault):
     assert gpu("convergence", "--steps", 6, "--inject-fault", fault).result["execution"]["injected_fault"] == fault
 
 

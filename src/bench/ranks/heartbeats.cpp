@@ -28,7 +28,7 @@ std::string diagnosis(const std::vector<Heartbeat>& before, const std::vector<He
   std::vector<std::string> behind;
   for (size_t rank = 0; rank < after.size(); ++rank) {
     const Heartbeat& last = after[rank];
-    const std::string name = fmt::format("rank {}{}{}", rank, last.host.empty() ? "" : " on ", last.host);
+    const std::string name = fmt::format("rank {}{}", rank, last.host.empty() ? "" : " on " + last.host);
     if (last.count == before[rank].count && silent.size() < kMostNamed) silent.push_back(name);
     if (last.meetings == least.meetings && last.meetings < most.meetings && behind.size() < kMostNamed)
       behind.push_back(name);

@@ -25,18 +25,16 @@ std::vector<Tensor> results_of(const Attention& forward, const Tensor& d_out,
 
 }  // namespace
 
-AttentionShape checked_shape(const Job& job, int64_t window) {
+AttentionShape checked_shape(const AttentionSpec& attention, int64_t seq_len, int64_t window) {
   constexpr int64_t kLength = 256;
   constexpr int64_t kLongestWindow = 4096;
-  const AttentionSpec& attention = job.model.spec.typical_layer().attention;
   const int64_t heads = attention.heads > attention.kv_heads ? 4 : 2;
-  if (window >= job.seq_len) {
-    const int64_t length = std::min(job.seq_len, kLength);
+  if (window >= seq_len) {
+    const int64_t length = std::min(seq_len, kLength);
     return {2, length, heads, 2, attention.head_dim, length, !attention.qk_norm};
   }
   window = std::min(window, kLongestWindow);
-  return {
-      1, std::min(job.seq_len, window + kLength), heads, 2, attention.head_dim, window, !attention.qk_norm};
+  return {1, std::min(seq_len, window + kLength), heads, 2, attention.head_dim, window, !attention.qk_norm};
 }
 
 AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options) {

@@ -16,9 +16,9 @@ struct AttentionShape {
   bool is_one_matrix = false;  ///< Q, K and V; otherwise each has strides of its own, as V has with Q/K norms
 };
 
-/// The job's head size, window and layout, with few heads and positions, so that a CPU checks it in about a
+/// A layer's head size, window and layout, with few heads and positions, so that a CPU checks it in about a
 /// second. A window counts up to 4,096.
-AttentionShape checked_shape(const Job& job, int64_t window);
+AttentionShape checked_shape(const AttentionSpec& attention, int64_t seq_len, int64_t window);
 
 class AttentionCheck {
  public:

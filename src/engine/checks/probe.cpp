@@ -40,12 +40,15 @@ std::vector<ProbeRate> probe_gemms(const Job& job, Backend& backend, const at::T
     rates.push_back(time_gemms(backend, backward.name(), op, backward));
   };
   const ModelSpec& model = job.model.spec;
-  const auto& [attention, mlp] = model.typical_layer();
-  const int64_t tokens = job.micro_batch_tokens();
-  time_linear({Operation::qkv, 0}, tokens, model.hidden_size, attention.qkv_size());
-  time_linear({Operation::attention_out, 0}, tokens, attention.q_size(), model.hidden_size);
-  time_linear({Operation::gate_up, 0}, tokens, model.hidden_size, 2 * mlp.intermediate_size);
-  time_linear({Operation::down, 0}, tokens, mlp.intermediate_size, model.hidden_size);
+  // The matrices of one role, such as Q, K and V, are multiplied as one.
+  std::map<Role, Parameter> last_of_role;
+  for (const Parameter& parameter : layer_parameters(model, model.typical_layer())) {
+    if (parameter.is_matrix()) last_of_role[parameter.role] = parameter;
+  }
+  for (const auto& [role, last] : last_of_role) {
+    time_linear({operation_by_role().at(role), 0}, job.micro_batch_tokens(), last.inputs,
+                last.first_output + last.outputs);
+  }
   time_linear({Operation::head}, logit_chunk_tokens(job, !options.device().is_cpu()), model.hidden_size,
               model.vocab_size);
   return rates;
@@ -165,7 +168,7 @@ ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks,
     ProbeResult result{probe_gemms(job, stack.outermost(), options),
                        probe_attention(job, *stack.attention, options), stack.attention->kernel_name,
                        probe_memory(job, stack.outermost(), runtime)};
-    result.products.push_back(probe_large_gemm(job, runtime));
+    result.gemms.push_back(probe_large_gemm(job, runtime));
     const auto guard = ranks.waiting();
     result.collectives = probe_collectives(*mesh.world, runtime.device);
     return result;

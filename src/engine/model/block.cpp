@@ -10,11 +10,10 @@ Block::Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const
       attention_norm_{
           work, {Operation::attention_norm, layer}, units.weight(layer + 1, Role::attention_norm)},
       mlp_norm_{work, {Operation::mlp_norm, layer}, units.weight(layer + 1, Role::mlp_norm)},
-      to_qkv_(work, units, {Operation::qkv, layer}, Role::qkv, Role::qkv_bias),
-      attention_out_(work, units, {Operation::attention_out, layer}, Role::attention_out,
-                     Role::attention_out_bias),
-      to_gate_up_(work, units, {Operation::gate_up, layer}, Role::gate_up, Role::gate_up_bias),
-      down_(work, units, {Operation::down, layer}, Role::down, Role::down_bias),
+      to_qkv_(work, units, layer, Role::qkv, Role::qkv_bias),
+      attention_out_(work, units, layer, Role::attention_out, Role::attention_out_bias),
+      to_gate_up_(work, units, layer, Role::gate_up, Role::gate_up_bias),
+      down_(work, units, layer, Role::down, Role::down_bias),
       input_(work) {
   if (const AttentionSpec& attention = spec_.attention; attention.qk_norm) {
     head_norms_ = {{{Operation::q_norm, layer}, units.weight(layer + 1, Role::q_norm), 0, attention.heads},

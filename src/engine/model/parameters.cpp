@@ -44,6 +44,21 @@ std::map<Role, Weight> fp8_weights_of(const ParameterGroup& group, at::ScalarTyp
 
 }  // namespace
 
+const std::map<Role, Operation>& operation_by_role() {
+  static const std::map<Role, Operation> operations{{Role::embedding, Operation::embedding},
+                                                    {Role::attention_norm, Operation::attention_norm},
+                                                    {Role::qkv, Operation::qkv},
+                                                    {Role::q_norm, Operation::q_norm},
+                                                    {Role::k_norm, Operation::k_norm},
+                                                    {Role::attention_out, Operation::attention_out},
+                                                    {Role::mlp_norm, Operation::mlp_norm},
+                                                    {Role::gate_up, Operation::gate_up},
+                                                    {Role::down, Operation::down},
+                                                    {Role::final_norm, Operation::final_norm},
+                                                    {Role::head, Operation::head}};
+  return operations;
+}
+
 Tensor view_of(const TensorSpec& tensor, const Tensor& flat) {
   return flat.defined() ? flat.narrow(0, tensor.offset, tensor.elements()).view(tensor.shape) : Tensor();
 }

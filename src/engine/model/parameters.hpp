@@ -21,6 +21,9 @@ inline at::ScalarType state_type(Precision precision) {
   return state_bytes(precision) == 4 ? at::kFloat : at::kBFloat16;
 }
 
+/// The operation that reads each weight. Biases are left out.
+const std::map<Role, Operation>& operation_by_role();
+
 /// The elements of one tensor that lie in a shard.
 struct Piece {
   const TensorSpec* tensor;

@@ -4,13 +4,14 @@
 
 namespace accelbench {
 
-Projection::Projection(const Workspace& work, const FsdpUnits& units, OpSite site, Role role, Role bias_role)
+Projection::Projection(const Workspace& work, const FsdpUnits& units, int64_t layer, Role role,
+                       Role bias_role)
     : work_(work),
-      site_(site),
-      weight_(units.weight(site.layer + 1, role)),
-      bias_(units.weight(site.layer + 1, bias_role)),
-      lora_a_(units.weight(site.layer + 1, role, Part::adapter_a)),
-      lora_b_(units.weights(site.layer + 1, role, Part::adapter_b)) {}
+      site_{operation_by_role().at(role), layer},
+      weight_(units.weight(layer + 1, role)),
+      bias_(units.weight(layer + 1, bias_role)),
+      lora_a_(units.weight(layer + 1, role, Part::adapter_a)),
+      lora_b_(units.weights(layer + 1, role, Part::adapter_b)) {}
 
 Tensor Projection::outputs_of(size_t adapter, const Tensor& matrix) const {
   return matrix.narrow(1, lora_b_[adapter].first_output, lora_b_[adapter].value.size(0));

@@ -19,7 +19,7 @@ struct SavedForBackward {
 
 class Projection {
  public:
-  Projection(const Workspace& work, const FsdpUnits& units, OpSite site, Role role, Role bias_role);
+  Projection(const Workspace& work, const FsdpUnits& units, int64_t layer, Role role, Role bias_role);
 
   bool has_adapters() const { return lora_a_.value.defined(); }
   /// Whether backward() must be given `x`.

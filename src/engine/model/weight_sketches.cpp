@@ -8,22 +8,11 @@ namespace {
 
 /// In the order of the fingerprint.
 std::multimap<SketchKey, TensorSpec> sketched_matrices(const GroupLayout& layout) {
-  static const std::map<Role, Operation> operations{{Role::embedding, Operation::embedding},
-                                                    {Role::attention_norm, Operation::attention_norm},
-                                                    {Role::qkv, Operation::qkv},
-                                                    {Role::q_norm, Operation::q_norm},
-                                                    {Role::k_norm, Operation::k_norm},
-                                                    {Role::attention_out, Operation::attention_out},
-                                                    {Role::mlp_norm, Operation::mlp_norm},
-                                                    {Role::gate_up, Operation::gate_up},
-                                                    {Role::down, Operation::down},
-                                                    {Role::final_norm, Operation::final_norm},
-                                                    {Role::head, Operation::head}};
   std::multimap<SketchKey, TensorSpec> matrices;
   for (const TensorSpec& tensor : fused_tensors(layout)) {
-    if (operations.contains(tensor.role))
-      matrices.emplace(SketchKey{Direction::weight_gradient, {operations.at(tensor.role), layout.layer}},
-                       tensor);
+    if (operation_by_role().contains(tensor.role))
+      matrices.emplace(
+          SketchKey{Direction::weight_gradient, {operation_by_role().at(tensor.role), layout.layer}}, tensor);
   }
   return matrices;
 }

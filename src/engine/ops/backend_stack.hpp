@@ -13,7 +13,7 @@ namespace accelbench {
 /// in fp8 is quantised on the spot.
 std::unique_ptr<Backend> fp8_backend(Backend& inner, Fp8Types types);
 
-/// Plants the job's fault, which is a kind of mistake that a port to a new device really makes.
+/// Injects the job's fault, which is a kind of mistake that a port to a new device really makes.
 std::unique_ptr<Backend> faulty_backend(Backend& inner, const Job& job, int64_t rank);
 
 /// Times each operation of the job's profiled steps, and counts the least that it must compute and move.

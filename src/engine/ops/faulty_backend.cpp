@@ -74,7 +74,7 @@ void drop_causal_mask(FaultyBackend& faulty) {
   });
 }
 
-void plant_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t rank) {
+void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t rank) {
   switch (job.execution.fault) {
     case Fault::none:
       return;
@@ -139,7 +139,7 @@ void plant_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t 
 
 std::unique_ptr<Backend> faulty_backend(Backend& inner, const Job& job, int64_t rank) {
   auto faulty = std::make_unique<FaultyBackend>(inner);
-  plant_fault(*faulty, inner, job, rank);
+  inject_fault(*faulty, inner, job, rank);
   return faulty;
 }
 

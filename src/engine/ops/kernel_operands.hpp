@@ -24,7 +24,7 @@ T* dense(const Tensor& tensor) {
   }
 }
 
-/// Of [tokens, width] or [tokens, heads, width].
+/// Of [tokens, dim] or [tokens, heads, dim].
 inline kernels::RowShape row_shape(const Tensor& tensor) {
   return {tensor.size(0), tensor.dim() == 3 ? tensor.size(1) : 1, tensor.size(-1)};
 }

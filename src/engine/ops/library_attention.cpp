@@ -82,7 +82,8 @@ class Search {
   /// Equal times leave the default: on a CPU copies never pay, and the clock may differ between two runs.
   double checked_seconds(const AttentionVariant& variant) {
     if (op_.q.is_cpu()) return 1;
-    if (!check_) check_.emplace(checked_shape(job_, op_.window), op_.q.options());
+    const AttentionSpec& attention = job_.model.spec.layers[op_.site.layer].attention;
+    if (!check_) check_.emplace(checked_shape(attention, job_.seq_len, op_.window), op_.q.options());
     if (const double error = check_->error_ratio(variant); error > 1) {
       throw WrongResults(fmt::format("they are off by {} times what rounding allows", significant(error, 3)));
     }
@@ -156,9 +157,11 @@ std::unique_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime&
                              attention->kernel_name, attention->kv_heads_name));
   if (wanted.attention == AttentionKernel::math)
     warnings.add("--attention math is quadratic: its speed and memory are far from the device's best");
-  const AttentionSpec& spec = job.model.spec.typical_layer().attention;
-  const bool has_equal_heads =
-      spec.heads == spec.kv_heads || contains(attention->kv_heads_name, name_of(KvHeads::repeated));
+  const auto is_ungrouped = [](const LayerSpec& layer) {
+    return layer.attention.heads == layer.attention.kv_heads;
+  };
+  const bool has_equal_heads = std::ranges::any_of(job.model.spec.layers, is_ungrouped) ||
+                               contains(attention->kv_heads_name, name_of(KvHeads::repeated));
   if (wanted.deterministic && has_equal_heads && wanted.attention != AttentionKernel::math &&
       !runtime.device.is_cpu() && at::Context::hasROCM() &&
       std::pair(TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR) < std::pair(2, 13)) {

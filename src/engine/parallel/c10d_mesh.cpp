@@ -153,7 +153,8 @@ void run_collectives_alone(at::Device device) {
   collectives.broadcast(values, 0)();
   const bool is_unchanged = values.eq(expected).all().item<bool>();
   backend->shutdown();
-  if (!is_unchanged) throw RunFailed("they changed the values");
+  if (!is_unchanged)
+    throw RunFailed("in a group of one rank they changed a tensor that should stay as it is");
 }
 
 }  // namespace accelbench
