@@ -27,6 +27,16 @@ Json number_in(std::string_view text) {
   return real && *real < 0x1p63 ? Json(*real) : Json::parse(text, nullptr, false);
 }
 
+/// Skips a BOM. RapidJSON ends a // comment only at a line feed, so a carriage return is taken as one.
+struct TextStream : rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> {
+  using EncodedInputStream::EncodedInputStream;
+
+  char Take() {
+    const char c = EncodedInputStream::Take();
+    return c == '\r' ? '\n' : c;
+  }
+};
+
 /// Gives the parser's events to a reader, as add(value), open(), key(name) and close(is_object). It bounds
 /// the nesting, since parsing, copying and printing a value recurse.
 template <typename Reader>
@@ -40,7 +50,7 @@ class EventRelay : public rapidjson::BaseReaderHandler<> {
     constexpr unsigned kFlags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag |
                                 rapidjson::kParseNumbersAsStringsFlag;
     rapidjson::MemoryStream bytes(text_.data(), text_.size());
-    rapidjson::EncodedInputStream<rapidjson::UTF8<>, rapidjson::MemoryStream> stream(bytes);  // skips a BOM
+    TextStream stream(bytes);
     const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, *this);
     if (!result.IsError()) return;
     const std::string_view before = text_.substr(0, result.Offset());

@@ -57,6 +57,7 @@ SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "utf-32": lambda text: text.encode("utf-32"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
 }
 
@@ -73,13 +74,14 @@ def test_how_a_file_was_saved_does_not_matter(cli, write, save):
         table(POINTS, ";", ","),
         table(POINTS, "\t", ","),
         "sep=;\nLoss by step, second try;;\n;;\n" + table(POINTS, ";") + ";;\n",
+        "Best at global_step: 90 | reduced_train_loss: 2.5\n" + table(POINTS),
         table(POINTS, ", ").upper(),
         table(POINTS[::-1]),
         table(POINTS[:50]) + table(POINTS[50:]),
         "# " + table(POINTS, "  "),
         "step,loss,note\n" + "".join(f'{s}.0,"{str(x).replace(".", ",")}","a ""b"",\nc"\n' for s, x, _ in POINTS),
     ],
-    ids=["semicolons", "tabs", "titles", "capitals", "descending", "joined", "spaces", "quotes"],
+    ids=["semicolons", "tabs", "titles", "a line of NeMo's", "capitals", "descending", "joined", "spaces", "quotes"],
 )
 def test_spreadsheet_forms_give_the_clean_result(cli, text):
     assert_identical(compare(cli, table(POINTS), text))

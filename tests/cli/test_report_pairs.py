@@ -98,12 +98,12 @@ def test_logs_pair_with_our_results_by_name(cli):
     assert page_of(cli, files).verdict == "All 2 convergence comparisons pass."
 
 
-def test_a_planted_fault_has_no_speed(cli):
+def test_an_injected_fault_has_no_speed(cli):
     faulty = timed("b", 1980, execution={"injected_fault": "zero-attention"})
     page = report(cli, [timed("a", 1000), faulty])
     assert page.verdict.startswith("A trains at 1,000") and "1,980" not in "".join(page.text.values())
-    assert page.rows["throughput"][-1][1] == "planted fault"
-    assert report(cli, [faulty]).verdict.startswith("A run with a planted fault has no speed")
+    assert page.rows["throughput"][-1][1] == "injected fault"
+    assert report(cli, [faulty]).verdict.startswith("A run with an injected fault has no speed")
 
 
 @pytest.mark.parametrize(

@@ -48,14 +48,15 @@ def test_base_names_that_collide_get_the_folder_that_differs(cli):
 
 
 def test_only_a_straggler_among_hosts_is_named(cli):
-    def hosts_shown(hosts, *options):
+    def hosts_shown(hosts, *options, slower_by=0.5):
         ranks = [{"rank": rank, "host": host, "step_time_s": 1} for rank, host in enumerate(hosts)]
-        rates = {"ranks": ranks, "straggler": {"rank": 1, "slower_by": 0.5}}
+        rates = {"ranks": ranks, "straggler": {"rank": 1, "slower_by": slower_by}}
         text = report(cli, [timed("a", 1000, rates=rates)], *options).text["step"]
         return [host for host in hosts if host in text]
 
     assert hosts_shown(["node-1", "node-2"]) == ["node-2"]
     assert hosts_shown(["node-1", "node-1"]) == []
+    assert hosts_shown(["node-1", "node-2"], slower_by=None) == []
     assert hosts_shown(["node-1", "node-2"], "--hosts") == ["node-1", "node-2"]
 
 

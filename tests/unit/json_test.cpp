@@ -28,6 +28,16 @@ TEST(JsonReader, TakesCommentsAndPythonsWords) {
   EXPECT_EQ(list.at(3), "NaN");
 }
 
+TEST(JsonReader, TakesOtherSpellingsOfNanAndInfinity) {
+  for (const char* text : {"-NaN", "Inf", "-Inf"})
+    EXPECT_TRUE(std::isnan(parse_json(text, "file").get<double>())) << text;
+}
+
+TEST(JsonReader, EndsACommentWithItsLineOrTheText) {
+  for (const char* text : {"[1, 2] // last", "[1, 2]\n//", "[1, // a\r2]", "[1, // a\r\n2]"})
+    EXPECT_EQ(parse_json(text, "file").dump(), "[1,2]") << text;
+}
+
 TEST(JsonReader, NamesTheLineAndColumnOfAFault) {
   const auto refusal = [](const char* text, const char* message) {
     EXPECT_THAT([&] { parse_json(text, "file"); },

@@ -47,7 +47,8 @@ std::optional<TrainingLog> read_tool_output(std::string_view text, const std::st
     TrainingLog log{.name = name};
     read_console_log(format, plain, log);
     const size_t losses = count_losses(log);
-    if (losses > 0 && !(format.signature.empty() && is_table_with_titles(text, losses))) return log;
+    // Losses that are known only by their labels may be remarks above a table.
+    if (losses > 0 && !(format.loss.empty() && is_table_with_titles(text, losses))) return log;
   }
   return std::nullopt;
 }

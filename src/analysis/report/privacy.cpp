@@ -52,8 +52,9 @@ void drop_hosts(recorded::Result& result) {
   std::set<std::string> hosts;
   if (std::optional<recorded::Throughput>& timing = result.throughput) {
     for (const recorded::RankTime& rank : timing->ranks) hosts.insert(rank.host);
+    const bool names_straggler = hosts.size() > 1 && timing->straggler && timing->straggler->slower_by;
     for (recorded::RankTime& rank : timing->ranks) {
-      if (hosts.size() == 1 || !timing->straggler || timing->straggler->rank != rank.rank) rank.host.clear();
+      if (!names_straggler || timing->straggler->rank != rank.rank) rank.host.clear();
     }
   }
   hosts.insert(result.environment.text("host"));

@@ -75,7 +75,7 @@ Grid untimed_grid(const Runs& runs) {
     const bool is_fault = is_complete && !run->result.injected_fault().empty();
     grid.rows.push_back(
         {{run->name, run->log.name},
-         {is_fault      ? "planted fault"
+         {is_fault      ? "injected fault"
           : is_complete ? "no rate"
                         : name_of(run->result.status),
           "", Tone::bad},

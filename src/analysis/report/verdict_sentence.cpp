@@ -55,7 +55,7 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
   if (!speed && !inputs.untimed.empty()) {
     const auto has_fault = [](const Run* run) { return !run->result.injected_fault().empty(); };
     clauses.emplace_back(std::ranges::any_of(inputs.untimed, has_fault)
-                             ? "a run with a planted fault has no speed"
+                             ? "a run with an injected fault has no speed"
                              : "no throughput run finished");
   }
   if (cost) clauses.push_back(clause_of(*cost));
