@@ -7,9 +7,6 @@
 
 namespace accelbench::recorded {
 
-inline constexpr const char* kSamplesKey = "samples_per_sec_per_accelerator";
-inline constexpr const char* kTokensKey = "tokens_per_sec_per_accelerator";
-
 void keys(const auto& io, Interval& interval) {
   io.required("low", interval.low, Range::any);
   io.required("high", interval.high, Range::any);
@@ -18,13 +15,13 @@ void keys(const auto& io, Interval& interval) {
 
 void keys(const auto& io, Intervals& intervals) {
   io("confidence", intervals.confidence);
-  io(kSamplesKey, intervals.samples);
-  io(kTokensKey, intervals.tokens);
+  io(rate_key(Counted::samples), intervals.samples);
+  io(rate_key(Counted::tokens), intervals.tokens);
 }
 
 void keys(const auto& io, Replicates& replicates) {
-  io(kSamplesKey, replicates.samples_per_s, Range::positive);
-  io(kTokensKey, replicates.tokens_per_s, Range::positive);
+  io(rate_key(Counted::samples), replicates.samples_per_s, Range::positive);
+  io(rate_key(Counted::tokens), replicates.tokens_per_s, Range::positive);
 }
 
 void keys(const auto& io, Peak& peak) {
@@ -56,8 +53,8 @@ void keys(const auto& io, StepTimes& times) {
 
 /// The part that the projection of a plan also has.
 void rate_keys(const auto& io, Throughput& rates) {
-  io.required(kSamplesKey, rates.samples_per_s, Range::positive);
-  io(kTokensKey, rates.tokens_per_s, Range::positive);
+  io.required(rate_key(Counted::samples), rates.samples_per_s, Range::positive);
+  io(rate_key(Counted::tokens), rates.tokens_per_s, Range::positive);
   io("samples_per_sec", rates.total_samples_per_s);
   io("tokens_per_sec", rates.total_tokens_per_s);
   io("interval", rates.intervals);
@@ -158,8 +155,11 @@ void keys(const auto& io, HeldOut& held_out) {
 void loss_keys(const auto& io, Result& result) {
   io("final_loss", result.final_loss, Range::loss);
   io("mean_loss", result.mean_loss, Range::loss);
-  io("eval_loss", result.eval_loss, Range::loss);
-  io("eval", result.held_out);
+  // The script writes neither, so in its file these keys are a team's own and may hold anything.
+  if (result.origin == Origin::accelbench) {
+    io("eval_loss", result.eval_loss, Range::loss);
+    io("eval", result.held_out);
+  }
   io("loss_trajectory", result.losses, Range::loss);
   io("grad_norm_trajectory", result.grad_norms, Range::loss);
 }

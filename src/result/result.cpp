@@ -87,7 +87,7 @@ std::string Result::speed_refusal() const {
   if (status != Status::complete)
     return status_text() + ", and only a complete run has a speed; run it again";
   if (!injected_fault().empty()) {
-    return fmt::format("execution.injected_fault names the planted fault {}, and a faulty run has no speed",
+    return fmt::format("execution.injected_fault is {}, and a run with an injected fault has no speed",
                        in_quotes(injected_fault()));
   }
   return throughput ? "" : "throughput is null, so the run has no speed; run it again";
@@ -97,10 +97,9 @@ std::vector<Metric> Result::metrics() const {
   std::vector<Metric> all;
   if (kind == Benchmark::throughput) {
     const Throughput rates = throughput.value_or(Throughput{.tokens_per_s = NAN});
-    all = {{"tokens_per_sec_per_accelerator", "tokens/s", rates.tokens_per_s, rates.interval(Counted::tokens),
+    all = {{rate_key(Counted::tokens), "tokens/s", rates.tokens_per_s, rates.interval(Counted::tokens), true},
+           {rate_key(Counted::samples), "samples/s", rates.samples_per_s, rates.interval(Counted::samples),
             true},
-           {"samples_per_sec_per_accelerator", "samples/s", rates.samples_per_s,
-            rates.interval(Counted::samples), true},
            {"model_tflops_per_accelerator", "TFLOP/s", rates.tflops.value_or(NAN), {}, true},
            {"mfu", "fraction", rates.mfu.value_or(NAN), {}, true},
            {"peak_bytes", "bytes", memory.peak_bytes.value_or(NAN), {}, false}};

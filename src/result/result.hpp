@@ -65,7 +65,7 @@ struct Result {
   std::string status_text() const;
   /// Why no speed can be taken from it, to follow "FILE: ". Empty if one can.
   std::string speed_refusal() const;
-  /// The headline, which is NaN if the run is incomplete or has a planted fault, then the others that it has.
+  /// The headline metric, then the others. An incomplete run, or one with an injected fault, has only a NaN.
   std::vector<Metric> metrics() const;
 };
 

@@ -22,10 +22,10 @@ void require_count(const Fields& fields, const char* key) {
 
 /// A stored interval is used only where there are no step times to make a better one from.
 void check_rates(const Fields& fields, const Throughput& rates) {
-  for (const auto& [key, what] : {std::pair(kSamplesKey, Counted::samples), {kTokensKey, Counted::tokens}}) {
+  for (const Counted what : {Counted::samples, Counted::tokens}) {
     const std::optional<Interval> spread = rates.rate(what) > 0 ? rates.spread(what) : std::nullopt;
     if (spread && !(spread->low > 0 && spread->low <= 1 + 1e-9 && spread->high >= 1 - 1e-9))
-      section(fields, "interval").refuse(key, "it must be above 0 and hold the rate");
+      section(fields, "interval").refuse(rate_key(what), "it must be above 0 and hold the rate");
   }
 }
 
@@ -52,8 +52,8 @@ void require_slice(const Fields& file) {
 Result with_nan_losses(const Fields& file, Result result) {
   for (const auto& [key, loss] :
        {std::pair("final_loss", &result.final_loss), {"mean_loss", &result.mean_loss}}) {
+    if (!*loss && file.json().contains(key)) *loss = NAN;
     if (result.losses.empty()) loss->reset();
-    if (!result.losses.empty() && !*loss && file.json().contains(key)) *loss = NAN;
   }
   return result;
 }
@@ -62,7 +62,6 @@ Result read_script_file(const Fields& file) {
   Result result{.origin = Origin::script, .accelerator = file.text("accelerator").value_or("")};
   require_keys(file, {"loss_trajectory"});
   loss_keys(FieldReader(file), result);
-  result.held_out.reset();
   return with_nan_losses(file, std::move(result));
 }
 
@@ -89,7 +88,7 @@ Result read_result(const Json& json, const std::string& source, Purpose purpose)
     file.part("environment").positive("device_memory_bytes");
   file.part("environment").not_negative("device_memory_bytes");
   if (result.throughput) {
-    if (!is_slice) require_keys(section(file, "throughput"), {kTokensKey});
+    if (!is_slice) require_keys(section(file, "throughput"), {rate_key(Counted::tokens)});
     check_rates(section(file, "throughput"), *result.throughput);
   }
   if (purpose == Purpose::learning) {
@@ -111,7 +110,7 @@ Result read_result(const std::filesystem::path& path, Purpose purpose) {
 Result read_projection(const Fields& plan, const Fields& projection) {
   require_job(plan);
   check_ranks(plan);
-  require_keys(projection, {kTokensKey});
+  require_keys(projection, {rate_key(Counted::tokens)});
   Result result{.kind = Benchmark::throughput, .accelerator = *plan.text("accelerator")};
   const FieldReader reader(plan);
   reader("workload", result.workload);

@@ -1,5 +1,5 @@
 // The measured sections of a result. schemas/result.schema.json says what each field means, and
-// result_file.cpp gives its key. What a file may leave out is optional or empty.
+// keys.hpp gives its key. What a file may leave out is optional or empty.
 #pragma once
 
 #include <string>
@@ -12,6 +12,11 @@ namespace accelbench::recorded {
 
 /// What a rate counts.
 enum class Counted { samples, tokens };
+
+/// The key of one accelerator's rate, in every kind of file.
+inline const char* rate_key(Counted what) {
+  return what == Counted::samples ? "samples_per_sec_per_accelerator" : "tokens_per_sec_per_accelerator";
+}
 
 struct Intervals {
   double confidence = kConfidence;

@@ -14,7 +14,7 @@ from compare_harness import LOSSES, compare, result, scaled, speed
         (result(), speed([1, 2, 3]), "kind"),
         (speed([1, 2]), speed([1, 2], status="interrupted"), "status"),
         (speed([1, 2]), speed([1, 2], workload={**result()["workload"], "seq_len": 64}), "workload.seq_len"),
-        (speed([1, 2]), speed([2, 3], execution={"injected_fault": "zero-attention"}), "a faulty run has no speed"),
+        (speed([1, 2]), speed([2, 3], execution={"injected_fault": "zero-attention"}), "injected fault has no speed"),
     ],
 )
 def test_a_refusal_names_the_cause(cli, reference, candidate, field):

@@ -28,7 +28,7 @@ from pytest import approx
         ({"model": {"slice": True, "full_layers": 80}}, {}, "faster than the whole model"),
         ({"status": "interrupted"}, {}, "only a complete run"),
         ({"kind": "convergence"}, {}, "needs a result of `throughput`"),
-        ({"execution": {"injected_fault": "no-rope"}}, {}, "planted fault"),
+        ({"execution": {"injected_fault": "no-rope"}}, {}, "injected fault"),
         ({"schema": "accelbench.plan/1"}, {}, "projection is missing"),
     ],
 )

@@ -70,6 +70,11 @@ TEST(ResultFile, TakesANullLossOfTheScriptForNan) {
   EXPECT_TRUE(std::isnan(result.final_loss.value()) && std::isnan(result.losses[1]) && !result.mean_loss);
 }
 
+TEST(ResultFile, IgnoresKeysThatATeamAddedToTheScriptsFile) {
+  const Json json = Json::parse(R"({"loss_trajectory": [2, 1], "eval_loss": [3, 2], "eval": "held out"})");
+  EXPECT_THAT(read_result(json, "s.json").losses, ElementsAre(2, 1));
+}
+
 TEST(ResultFile, KeepsAFingerprintsOwnNamesAndOrder) {
   const Result result = patched(R"({"fingerprint": {"version": 1, "forward": [
       {"layer": 0, "router": "1 0 0 0 0 0 0", "experts": "2 0 0 0 0 0 0"}]}})");

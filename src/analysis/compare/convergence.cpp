@@ -66,7 +66,7 @@ void judge_convergence_run(const Runs& references, const RunFile& candidate, con
   if (learning.outcome != Outcome::pass && fingerprint.outcome == Outcome::pass &&
       changed_its_weights(candidate))
     learning = {learning.name, Outcome::skipped,
-                "the loss hardly fell, but the fingerprint vouches for the update"};
+                "the loss hardly fell, but the fingerprints show that the update is right"};
   comparison.add(learning);
   explain_precisions(*references.front(), candidate, comparison);
 }

@@ -30,7 +30,7 @@ Gaps smoothed_loss_gaps(const Curves& loss, size_t window, double threshold) {
 }
 
 /// The norms at the steps whose loss is above its floor. Below it, they too are those of a few tokens.
-Curves telling_norms(const SharedCurves& curves) {
+Curves norms_above_loss_floor(const SharedCurves& curves) {
   const std::vector<int64_t>& steps = curves.loss.steps;
   const double floor = loss_floor(curves.loss);
   std::vector<size_t> kept;
@@ -111,7 +111,8 @@ Check check_trajectory(const SharedCurves& curves, const CompareSettings& settin
 
 Check check_held_out(const SharedCurves& curves, const CompareSettings& settings, Comparison& comparison) {
   const std::string name = "Held-out loss";
-  if (curves.eval_loss.empty()) return {name, Outcome::skipped, "the files share none of the same samples"};
+  if (curves.eval_loss.empty())
+    return {name, Outcome::skipped, "the files have none that was measured on the same samples"};
   const Gaps gaps = single_loss_gaps(curves.eval_loss, curves.loss, settings);
   comparison.figures["worst_eval_loss_gap"] = std::ranges::max(gaps.gaps);
   return check_gaps(name, "eval_loss", "", gaps, gaps, comparison);
@@ -120,8 +121,8 @@ Check check_held_out(const SharedCurves& curves, const CompareSettings& settings
 Check check_gradient_norms(const SharedCurves& curves, const CompareSettings& settings,
                            Comparison& comparison) {
   const std::string name = "Gradient norms";
-  const Curves norms = telling_norms(curves);
-  if (norms.empty()) return {name, Outcome::skipped, "the files share none"};
+  const Curves norms = norms_above_loss_floor(curves);
+  if (norms.empty()) return {name, Outcome::skipped, "the files have none for the same steps"};
   // Norms spike, and healthy runs spike at different steps, so their medians are compared.
   const size_t window = std::min<size_t>(settings.window, norms.steps.size());
   const Gaps single(norms, settings.grad_margin, 0);

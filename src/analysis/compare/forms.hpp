@@ -1,8 +1,6 @@
 // A comparison as a terminal, a program, a pull request and a CI server each want it.
 #pragma once
 
-#include <string>
-
 #include "analysis/compare/comparison.hpp"
 
 namespace accelbench {

@@ -62,7 +62,8 @@ void check_scores(const Runs& runs, const SharedCurves& curves, const CompareSet
   } else if (!sound.empty()) {
     comparison.add({"Scores", Outcome::pass, join(sound, "; ")});
   } else if (std::ranges::any_of(runs, has_scores)) {
-    comparison.add({"Scores", Outcome::skipped, "the files share none whose name tells its direction"});
+    comparison.add(
+        {"Scores", Outcome::skipped, "the files share no score whose name says if higher is better"});
   }
 }
 

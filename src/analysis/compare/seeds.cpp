@@ -62,8 +62,9 @@ void judge_seeds(const Runs& references, const Runs& candidates, const CompareSe
   comparison.figures = {{"margin", settings.equivalence_margin}, {"paired", is_paired}};
 
   const EquivalenceTest test{settings.equivalence_margin, loss_floor(curves.loss), is_paired};
-  comparison.add(curves.loss_is_evaluation ? Check{"Training loss", Outcome::skipped, "the files share none"}
-                                           : check_equivalence("loss", curves.loss, test, comparison));
+  comparison.add(curves.loss_is_evaluation
+                     ? Check{"Training loss", Outcome::skipped, "the files have none for the same steps"}
+                     : check_equivalence("loss", curves.loss, test, comparison));
   if (!curves.eval_loss.empty())
     comparison.add(check_equivalence("eval_loss", curves.eval_loss, test, comparison));
   if (is_paired) return;

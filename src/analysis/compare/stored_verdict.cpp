@@ -9,12 +9,10 @@
 namespace accelbench {
 namespace {
 
-constexpr const char* kFinalLossOnly =
-    "only the final losses were compared; run compare without --final-loss-only";
-
 /// Why a stored pass vouches for nothing, or nothing.
 std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) {
-  if (comparison.boolean("final_loss_only") == true) return kFinalLossOnly;
+  if (comparison.boolean("final_loss_only") == true)
+    return "only the final losses were compared; run compare without --final-loss-only";
   const std::string remedy = "; run compare again";
   for (const Fields& check : comparison.objects("checks")) {
     if (check.text("outcome") == "warning")
@@ -58,12 +56,6 @@ std::optional<StoredVerdict> read_verdict_file(const std::filesystem::path& path
   const std::string_view text = file.decode_text().bytes();
   if (!contains(text, fmt::format(R"("{}")", kCompareSchema))) return std::nullopt;
   return read_verdict(Fields(parse_json(text, path.string()), path.string()));
-}
-
-StoredVerdict verdict_of(const Comparison& comparison) {
-  const bool is_unearned = comparison.verdict() == Verdict::pass && comparison.is_final_loss_only;
-  return {is_unearned ? Verdict::inconclusive : comparison.verdict(),
-          is_unearned ? kFinalLossOnly : comparison.summary(), comparison.platforms, comparison.warnings};
 }
 
 }  // namespace accelbench

@@ -1,10 +1,6 @@
 // An output of `compare`, as evidence for a decision.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "analysis/compare/comparison.hpp"
 
 namespace accelbench {
@@ -20,8 +16,6 @@ struct StoredVerdict {
 StoredVerdict read_verdict(const Fields& comparison);
 /// The same, or nothing if the file is not an output of `compare`.
 std::optional<StoredVerdict> read_verdict_file(const std::filesystem::path& path);
-/// The same, for a comparison of learning that was just made.
-StoredVerdict verdict_of(const Comparison& comparison);
 
 /// Whether a sentence beside a stored pass shows that some check did not count, or could not fail.
 bool undermines_pass(std::string_view sentence);

@@ -36,7 +36,8 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
     if (runs.size() == 1) continue;
     if (same_file(runs.front().path, path))
       throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");
-    add(verdict_of(compare_runs({&runs.front()}, {&run}, {})),
+    const Comparison found = compare_runs({&runs.front()}, {&run}, {});
+    add({found.verdict(), found.summary(), found.platforms, found.warnings},
         fmt::format("{} against {}", path.string(), runs.front().path.string()));
   }
   if (runs.size() == 1) {

@@ -118,11 +118,6 @@ struct Volume {
   }
 };
 
-/// The key of one device's rate, in configs and in the output.
-inline const char* rate_key(Unit unit) {
-  return unit == Unit::samples ? "samples_per_sec_per_accelerator" : "tokens_per_sec_per_accelerator";
-}
-
 }  // namespace cost
 
 template <>
