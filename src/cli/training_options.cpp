@@ -30,7 +30,7 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   add("warmup", warmup, step_count,
       "Untimed steps before the first replicate. For the learning rate's warm-up, see --lr-warmup");
   add("replicates", replicates, whole_number(1, 1000),
-      "Times to repeat the timed steps. The speed is their median, and their spread gives its interval");
+      "Times to repeat the timed steps. The reported speed is that of the median replicate");
   add_flag("profile", profile, "Time each operation during the last warm-up steps");
   add_output("trace", trace, "Write the last warm-up steps as a trace for Perfetto");
   if (!is_timed()) hide({kTimingGroup});

@@ -38,15 +38,6 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
   return optimiser.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
 }
 
-double default_learning_rate(const Job& job) {
-  constexpr double kTinyRate = 7e-4;
-  constexpr double kTinyHiddenSize = 64;
-  constexpr double kLoraRate = 4e-4;
-  const double rate =
-      kTinyRate * std::min(1.0, kTinyHiddenSize / static_cast<double>(job.model.spec.hidden_size));
-  return job.lora ? std::max(rate, kLoraRate) : rate;
-}
-
 int64_t logit_chunk_tokens(const Job& job, bool on_gpu) {
   // Each chunk costs a pass over the head's gradient, so chunks are as large as 2^26 logits allow. That pass
   // outlasts a GPU's GEMM below about 1,200 tokens.

@@ -164,10 +164,6 @@ struct Job {
 /// The rate of update `step`, counted from 0, as Transformers' schedules give it.
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps);
 
-/// Calibrated on `tiny`, and inversely proportional to the hidden size beyond it. LoRA gets at least
-/// MLPerf's.
-double default_learning_rate(const Job& job);
-
 /// How many tokens' logits exist at a time.
 int64_t logit_chunk_tokens(const Job& job, bool on_gpu);
 

@@ -7,6 +7,17 @@
 namespace accelbench {
 namespace {
 
+/// Calibrated on `tiny`, and inversely proportional to the hidden size beyond it. LoRA gets at least
+/// MLPerf's.
+double default_learning_rate(const Job& job) {
+  constexpr double kTinyRate = 7e-4;
+  constexpr double kTinyHiddenSize = 64;
+  constexpr double kLoraRate = 4e-4;
+  const double rate =
+      kTinyRate * std::min(1.0, kTinyHiddenSize / static_cast<double>(job.model.spec.hidden_size));
+  return job.lora ? std::max(rate, kLoraRate) : rate;
+}
+
 std::optional<Lora> resolve_lora(const JobRequest& request, const ModelSpec& model) {
   if (!request.lora_rank && (request.lora_alpha || request.lora_targets))
     throw BadOption(request.lora_alpha ? "lora-alpha" : "lora-targets", "it needs --lora-rank");
