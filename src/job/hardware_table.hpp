@@ -32,7 +32,7 @@ class HardwareTable {
   std::vector<Accelerator> rows_;
 };
 
-/// The datasheet rate that a run's matrix products are held against.
+/// The datasheet rate that a run's GEMMs are held against.
 struct Peak {
   std::string format;
   double tflops;

@@ -106,7 +106,7 @@ struct Execution {
   int64_t first_profiled_step = 0;
   int64_t profiled_until = 0;  ///< the step after the last; 0 for no profile
 
-  /// Of a gradient as a sharded stage makes it.
+  /// Of a gradient as a sharded FSDP unit makes it.
   int64_t scattered_bytes() const { return reduces_in_bf16 ? 2 : state_bytes(precision); }
 };
 

@@ -15,7 +15,7 @@ struct MemoryPlan {
   double weights;  ///< with the bf16 copy
   double gradients;
   double optimiser;
-  double gathered;  ///< the two stages that are whole at a time, when weights are sharded
+  double gathered;  ///< the two FSDP units that are whole at a time, when weights are sharded
   double activations;
   double workspace;  ///< logits, the backward pass's buffers and temporaries
   double runtime;    ///< the libraries themselves

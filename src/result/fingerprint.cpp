@@ -59,10 +59,10 @@ Json fingerprint_json(const Fingerprint& fingerprint) {
   if (fingerprint.empty()) return {};
   Json json{{"version", kFingerprintVersion}};
   for (const auto& [name, sketch] : fingerprint) {
-    Json& stages = json[name_of(name.direction)];
+    Json& layers = json[name_of(name.direction)];
     const Json layer = name.layer == kNoLayer ? Json() : Json(name.layer);
-    if (stages.empty() || stages.back()["layer"] != layer) stages.push_back(Json{{"layer", layer}});
-    stages.back()[name.operation] = sketch_json(sketch);
+    if (layers.empty() || layers.back()["layer"] != layer) layers.push_back(Json{{"layer", layer}});
+    layers.back()[name.operation] = sketch_json(sketch);
   }
   return json;
 }
@@ -72,13 +72,13 @@ Fingerprint read_fingerprint(const Fields& fields) {
   if (fields.required("version", fields.number("version")) != kFingerprintVersion) return fingerprint;
   std::set<TensorName> seen;
   for (const std::string& direction : names_of<Direction>()) {
-    for (const Fields& stage : fields.objects(direction)) {
-      const int64_t layer = stage.integer("layer", 0, 1 << 20).value_or(kNoLayer);
-      for (const auto& item : stage.json().items()) {
+    for (const Fields& entry : fields.objects(direction)) {
+      const int64_t layer = entry.integer("layer", 0, 1 << 20).value_or(kNoLayer);
+      for (const auto& item : entry.json().items()) {
         if (item.key() == "layer") continue;
         const TensorName name{*value_named<Direction>(direction), layer, item.key()};
-        if (!seen.insert(name).second) stage.refuse(item.key(), "the fingerprint has that tensor twice");
-        fingerprint.emplace_back(name, parse_sketch(stage, item.key()));
+        if (!seen.insert(name).second) entry.refuse(item.key(), "the fingerprint has that tensor twice");
+        fingerprint.emplace_back(name, parse_sketch(entry, item.key()));
       }
     }
   }
