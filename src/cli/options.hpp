@@ -80,7 +80,7 @@ class Options {
 
   /// `field` holds a Value, an optional one, or a vector of them.
   template <typename Field, typename Value>
-  void add(std::string name, Field& field, OptionType<Value> type, std::string help,
+  void add(std::string name, Field& field, const OptionType<Value>& type, std::string help,
            OptionDetails details = {}) {
     if constexpr (std::is_same_v<Field, Value>) {
       if (details.by_default.empty() && details.takes != Takes::flag) details.by_default = type.show(field);

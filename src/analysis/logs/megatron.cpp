@@ -17,7 +17,8 @@ void read_megatron_arguments(std::string_view text, TrainingLog& log) {
       " (clip_grad|global_batch_size|hidden_size|lr|num_layers|seq_length|train_iters|weight_decay) "
       R"(\.{3,} +([^\x00- |/]*))",
       RE2::Latin1);
-  re2::StringPiece rest(text.data(), std::min(find_text(text, "| lm loss"), text.size()));
+  const std::string_view preamble = text.substr(0, find_text(text, "| lm loss"));
+  re2::StringPiece rest(preamble.data(), preamble.size());
   for (std::string name, value; RE2::FindAndConsume(&rest, kArgument, &name, &value);)
     log.recipe[name] = value;
 }
