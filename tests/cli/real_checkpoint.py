@@ -8,10 +8,13 @@ import huggingface_hub
 from executable import ROOT
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FILES = ["config.json", "model.safetensors", "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json"]
 
 
 def download_checkpoint():
-    return Path(huggingface_hub.snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"]))
+    """File by file, since a mirror of the Hub may serve a model's files and not their list."""
+    paths = [huggingface_hub.hf_hub_download(MODEL, name) for name in FILES]
+    return Path(paths[0]).parent
 
 
 def write_tokens(checkpoint, folder):
