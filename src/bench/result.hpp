@@ -36,7 +36,7 @@ struct TrainingRun {
 
 class Ranks;
 /// Adds the other ranks' times and warnings, and takes the largest peak of memory. All ranks call it.
-void pool_findings(TrainingRun& run, Ranks& ranks);
+void pool_findings(TrainingRun& training, Ranks& ranks);
 
 recorded::Result result_of(const TrainingRun& run);
 std::string result_table(const recorded::Result& result, const Job& job);
