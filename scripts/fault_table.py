@@ -1,6 +1,6 @@
-"""Shows what `compare` makes of healthy runs and of each injected fault, over several seeds.
+"""Shows what the audit makes of each healthy or faulty run alone, and what `compare` makes of two without their audits.
 
-It exits with 1 if the default verdict or --strict misses a fault, names the wrong place, or raises a false alarm.
+It exits with 1 if the audit, `compare` or --strict misses a fault, names the wrong place, or raises a false alarm.
 Other options, such as --config, go to `accelbench convergence`.
 """
 
@@ -16,6 +16,7 @@ from typing import Any
 
 from executable import EXECUTABLE, accelbench
 
+Audit = dict[str, Any]
 Comparison = dict[str, Any]
 
 REFERENCE = "fp32 fused"
@@ -27,39 +28,67 @@ HEALTHY = {
     "bf16 reference": ["--kernels", "reference"],
 }
 # Healthy too: the values of GPU_ROUNDING for tests/gpu_rounding, which scripts/test builds.
-SIMULATED = ["tf32", "split-sums", "bf16-attention", "split-sums,bf16-attention"]
+SIMULATED = [
+    "tf32",
+    "split-sums",
+    "bf16-attention",
+    "split-sums,truncated-attention",
+    "bf16-attention,prescaled-attention",
+]
 SIMULATOR = Path(EXECUTABLE).resolve().parent / "tests" / "accelbench_gpu_rounding"
-# Where each fault is, as first_divergence should say.
+# The operation that each fault is in.
 FAULTS = {
-    "no-update": "layer 0, adamw, update",
-    "half-lr": "layer 0, adamw, update",
-    "half-wave-norm": "layer 0, attention_norm, forward",
-    "no-rope": "layer 0, rope, forward",
-    "lost-attention-grad": "layer 1, attention.k, backward",
-    "no-causal-mask": "layer 0, attention, forward",
-    "zero-attention": "layer 0, attention, forward",
-    "grad-scale": "loss, backward",
-    "truncate-bf16": "layer 0, attention_norm, forward",
-    "late-nan": "grad_norm",
+    "no-update": "adamw",
+    "half-lr": "adamw",
+    "half-wave-norm": "attention_norm",
+    "no-rope": "rope",
+    "lost-attention-grad": "attention",
+    "no-causal-mask": "attention",
+    "zero-attention": "attention",
+    "grad-scale": "loss",
+    "truncate-bf16": "attention_norm",
+    "dropped-terms": "down",
+    "stale-row": "down",
+    "bf16-accumulation": "down",
+    "attention-scale": "attention",
+    "flipped-bit": "down",
+    "late-nan": None,
 }
+# One element among millions is below a sketch's margin, so `compare` need not see it.
+ONLY_AUDITED = "flipped-bit"
 
 
-def simulate(effects: str, arguments: list[object], output: Path) -> None:
+def simulate(effects: str, arguments: list[object]) -> dict[str, Any]:
     arguments += ["--accelerator", "cpu", "--kernels", "reference", "--threads", 1]
     arguments += ["--precision", "fp32"] if effects == "tf32" else []
-    result = accelbench(*arguments, program=["env", f"GPU_ROUNDING={effects}", str(SIMULATOR)])
+    result = accelbench(*arguments, exits=(0, 1), program=["env", f"GPU_ROUNDING={effects}", str(SIMULATOR)])
     result["execution"]["library_settings"]["tf32"] = "on" if effects == "tf32" else "off"  # as a GPU records it
-    output.write_text(json.dumps(result))
+    return result
 
 
-def train(folder: Path, seed: int, name: str, job: list[str]) -> None:
-    arguments: list[object] = ["convergence", *job, "--seed", seed]
-    output = folder / f"{seed} {name}.json"
+def layer_of(fault: str, layer: int | None) -> int | None:
+    return None if fault == "grad-scale" else layer
+
+
+def train(folder: Path, seed: int, name: str, layer: int | None, job: list[str]) -> Audit:
+    """Returns the run's audit, and leaves its result without it."""
+    arguments: list[object] = [
+        "convergence",
+        *job,
+        "--seed",
+        seed,
+        "--reproducer",
+        folder / f"{seed} {name}.reproducer",
+    ]
     if name in SIMULATED:
-        return simulate(name, arguments, output)
-    options = HEALTHY.get(name, ["--inject-fault", name])
-    threads = [] if "--threads" in options else ["--threads", "1"]
-    accelbench(*arguments, *threads, *options, exits=(0, 1), output=output)
+        result = simulate(name, arguments)
+    else:
+        options = HEALTHY.get(name, ["--inject-fault", name if layer_of(name, layer) is None else f"{name}@{layer}"])
+        threads = [] if "--threads" in options else ["--threads", "1"]
+        result = accelbench(*arguments, *threads, *options, exits=(0, 1))
+    audit: Audit = result.pop("audit")
+    (folder / f"{seed} {name}.json").write_text(json.dumps(result))
+    return audit
 
 
 def compare(folder: Path, seed: int, reference: str, candidate: str) -> Comparison:
@@ -72,8 +101,7 @@ def compare(folder: Path, seed: int, reference: str, candidate: str) -> Comparis
     return default | {"strict": strict, "final_loss_only": final}
 
 
-def place_of(comparison: Comparison) -> str:
-    found = comparison["first_divergence"]
+def place_text(found: dict[str, Any] | None) -> str:
     if found is None:
         return "none"
     if found["operation"] is None:
@@ -82,37 +110,53 @@ def place_of(comparison: Comparison) -> str:
     return f"{layer}{found['operation']}, {found['direction']}"
 
 
-def failures(comparisons: list[Comparison]) -> str:
-    return f"{sum(c['verdict'] != 'pass' for c in comparisons)}/{len(comparisons)}"
+def names_fault(found: dict[str, Any] | None, fault: str, layer: int | None) -> bool:
+    """Attention's three gradients have names such as attention.q."""
+    if found is None or (layer is not None and FAULTS[fault] and found["layer"] != layer_of(fault, layer)):
+        return False
+    return bool((found["operation"] and found["operation"].partition(".")[0]) == FAULTS[fault])
 
 
-def row(name: str, comparisons: list[Comparison]) -> str:
-    gaps = [100 * c["final_loss_gap"] for c in comparisons if c["final_loss_gap"] is not None]
+def failures(judged: list[dict[str, Any]]) -> str:
+    return f"{sum(one['verdict'] != 'pass' for one in judged)}/{len(judged)}"
+
+
+def row(name: str, audits: list[Audit], comparisons: list[Comparison]) -> str:
+    scores = [max(kernel["worst_score"] for kernel in audit["kernels"]) for audit in audits]
     cells = [
         name,
-        f"{min(gaps):.3f}% to {max(gaps):.3f}%" if gaps else "NaN",
+        failures(audits),
+        f"{min(scores) if audits[0]['first_failure'] else max(scores):,.1f}",
+        "; ".join(sorted({place_text(audit["first_failure"]) for audit in audits})),
         failures([c["final_loss_only"] for c in comparisons]),
         failures(comparisons),
-        failures([c["strict"] for c in comparisons]),
-        "; ".join(sorted({place_of(c) for c in comparisons})),
+        "; ".join(sorted({place_text(c["first_divergence"]) for c in comparisons})),
     ]
-    return f"| {' | '.join(cells)} |"
+    return f"|{'|'.join(cells)}|"
 
 
-def report(healthy: dict[str, list[Comparison]], faulty: dict[str, list[Comparison]]) -> None:
-    print("| Run | Final gap | `--final-loss-only` fails | Default fails | `--strict` fails | First divergence |")
-    print("|---|---|---|---|---|---|")
-    for name, comparisons in (healthy | {f"`{name}`": found for name, found in faulty.items()}).items():
-        print(row(name, comparisons))
-    for name, comparisons in healthy.items():
-        print(f"\nWorst of the {name}, by default and under --strict:")
-        for figure in [
-            key for key in comparisons[0] if key.startswith(("worst_", "first_")) and key != "first_divergence"
-        ]:
-            default, strict = (
-                [c.get(figure, 0) for c in side] for side in (comparisons, [c["strict"] for c in comparisons])
-            )
-            print(f"  {figure} {max(default):.3%} {max(strict):.3%}")
+def report_healthy(name: str, audits: list[Audit], comparisons: list[Comparison]) -> None:
+    print(f"\nWorst of the {name}, by default and under --strict:")
+    for figure in [key for key in comparisons[0] if key.startswith(("worst_", "first_")) and key != "first_divergence"]:
+        default, strict = (
+            [c.get(figure, 0) for c in side] for side in (comparisons, [c["strict"] for c in comparisons])
+        )
+        print(f"  {figure} {max(default):.3%} {max(strict):.3%}")
+    scores = sorted((kernel["worst_score"], kernel["name"]) for audit in audits for kernel in audit["kernels"])
+    print("  audit:", ", ".join(f"{kernel} {score}" for kernel, score in {k: s for s, k in scores}.items()))
+
+
+def mistakes(name: str, audits: list[Audit], comparisons: list[Comparison], layer: int | None) -> list[str]:
+    found = []
+    for audit in audits:
+        failure = audit["first_failure"]
+        if not (names_fault(failure, name, layer) if FAULTS.get(name) else failure is None):
+            found.append(f"{name}: the audit names {place_text(failure)}")
+    for c in [*comparisons, *(c["strict"] for c in comparisons)]:
+        is_named = name in FAULTS and c["verdict"] == "fail" and names_fault(c["first_divergence"], name, layer)
+        if not is_named and (c["verdict"] != "pass" or (name in FAULTS and name != ONLY_AUDITED)):
+            found.append(f"{name}: {c['verdict']}, at {place_text(c['first_divergence'])}: {c['reason']}")
+    return found
 
 
 def main() -> None:
@@ -120,6 +164,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time")
     parser.add_argument("--simulate", action="store_true", help="add healthy runs that round as GPUs may")
+    parser.add_argument("--layer", type=int, help="confine each fault to this layer")
     parser.add_argument("--keep", type=Path, help="a folder for the result files")
     args, job = parser.parse_known_args()
 
@@ -127,28 +172,33 @@ def main() -> None:
         folder = args.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         simulated = SIMULATED if args.simulate else []
-        runs = itertools.product(args.seeds, [*HEALTHY, *simulated, *FAULTS])
-        list(pool.map(lambda run: train(folder, run[0], run[1], job), runs))
+        runs = list(itertools.product(args.seeds, [*HEALTHY, *simulated, *FAULTS]))
+        audits = dict(
+            zip(runs, pool.map(lambda run: train(folder, run[0], run[1], args.layer, job), runs), strict=True)
+        )
         kinds = {"healthy pairs": list(itertools.combinations(HEALTHY, 2))}
         if simulated:
             kinds["simulated GPU pairs"] = [
                 *itertools.product([REFERENCE], simulated),
                 *itertools.combinations(simulated, 2),
             ]
-        healthy = {
-            kind: [compare(folder, seed, *pair) for seed in args.seeds for pair in pairs]
+        kinds |= {name: [(REFERENCE, name)] for name in FAULTS}
+        audited = {"healthy pairs": list(HEALTHY), "simulated GPU pairs": simulated}
+        rows = {
+            kind: (
+                [audits[seed, name] for seed in args.seeds for name in audited.get(kind, [kind])],
+                [compare(folder, seed, *pair) for seed in args.seeds for pair in pairs],
+            )
             for kind, pairs in kinds.items()
         }
-        faulty = {name: [compare(folder, seed, REFERENCE, name) for seed in args.seeds] for name in FAULTS}
 
-    report(healthy, faulty)
-    wrong = []
-    for name, comparisons in (healthy | faulty).items():
-        expected = ("fail", FAULTS[name]) if name in FAULTS else ("pass", "none")
-        for c in [*comparisons, *(c["strict"] for c in comparisons)]:
-            if (c["verdict"], place_of(c)) != expected:
-                wrong.append(f"{name}: {c['verdict']}, at {place_of(c)}: {c['reason']}")
-    if wrong:
+    print("|Run|Audit fails|Score|The audit names|`--final-loss-only` fails|`compare` fails|`compare` names|")
+    print("|---|---|---|---|---|---|---|")
+    for name, found in rows.items():
+        print(row(f"`{name}`" if name in FAULTS else name, *found))
+    for name in [kind for kind in rows if kind not in FAULTS]:
+        report_healthy(name, *rows[name])
+    if wrong := [text for name, found in rows.items() for text in mistakes(name, *found, args.layer)]:
         sys.exit("\n".join(wrong))
 
 

@@ -70,6 +70,18 @@ def many_results(source: str, setups: int, count: int) -> str:
     return "report --strict " + " ".join(f"{index}.json" for index in range(count))
 
 
+def fleet(source: str, count: int) -> str:
+    """Copies of a real result from that many hosts, with 1% of noise in their speeds."""
+    result = json.loads((ROOT / source).read_text())
+    rates = dict(result["throughput"] or {})
+    for index in range(count):
+        result["environment"]["host"] = f"node-{index}"
+        for key in [key for key in rates if key.endswith("_per_sec_per_accelerator")]:
+            result["throughput"][key] = rates[key] * (1 + 0.014 * math.sin(index))
+        write(f"{index}.json", result)
+    return "compare --fleet " + " ".join(f"{index}.json" for index in range(count))
+
+
 def model(layers: int) -> str:
     write("a", {"model_type": "llama", "num_hidden_layers": layers})
     return "plan --accelerator h100 --model a"
@@ -124,6 +136,8 @@ KINDS = [
     Kind("Report on nightly speeds", "files", 100, partial(many_results, THROUGHPUT, 4), limit_s=5),
     Kind("Report on a sweep", "files", 100, partial(many_results, THROUGHPUT, 1000), limit_s=5),
     Kind("Report on convergence", "files", 100, partial(many_results, CONVERGENCE, 1), limit_s=5),
+    Kind("Fleet of throughput results", "files", 100, partial(fleet, THROUGHPUT), limit_s=5),
+    Kind("Fleet of convergence results", "files", 100, partial(fleet, CONVERGENCE), limit_s=5),
     Kind("config.json in plan", "layers", 80, model),
     Kind("Cost config", "offers", 20, cost),
     Kind("models.json", "entries", 1000, entries),

@@ -35,7 +35,8 @@ accelbench_layer(compare GLOBS analysis/compare/*.cpp PUBLIC accelbench_analysis
 accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_compare PRIVATE dep::re2)
-accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_cost)
+accelbench_layer(fleet GLOBS analysis/fleet/*.cpp PUBLIC accelbench_compare)
+accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_cost accelbench_fleet)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_util PRIVATE dep::gpu_runtime)
@@ -67,10 +68,16 @@ else()
   accelbench_layer(parallel GLOBS engine/parallel/*.cpp PUBLIC accelbench_bench PRIVATE accelbench_nccl accelbench_torch)
   target_include_directories(accelbench_parallel SYSTEM PRIVATE engine/parallel/gloo_stand_ins)
   target_compile_definitions(accelbench_parallel PRIVATE USE_C10D_GLOO)
+  accelbench_layer(audit GLOBS engine/audit/*.cpp PUBLIC accelbench_bench PRIVATE accelbench_torch)
+  # Its loops pass over every element of a step, so they are vectorised and run on LibTorch's threads.
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_compile_options(accelbench_audit PRIVATE -O3 -fno-math-errno -fno-trapping-math ${OpenMP_CXX_FLAGS})
+  set_target_properties(accelbench_audit PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   accelbench_layer(engine GLOBS engine/checks/*.cpp engine/model/*.cpp engine/ops/*.cpp
     SOURCES engine/device_trainer.cpp engine/engine.cpp engine/failures.cpp engine/runtime.cpp engine/timing.cpp
             engine/training_step.cpp
-    PUBLIC accelbench_bench PRIVATE accelbench_cpu_kernels accelbench_engine_gpu accelbench_parallel accelbench_torch)
+    PUBLIC accelbench_bench PRIVATE accelbench_audit accelbench_cpu_kernels accelbench_engine_gpu accelbench_parallel accelbench_torch)
+  target_link_libraries(accelbench_audit PRIVATE accelbench_engine)
 endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

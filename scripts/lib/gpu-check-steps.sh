@@ -4,6 +4,7 @@
 
 ALL_STEPS=(build doctor throughput convergence tests variants probe ranks peer)
 SKIPPED=77
+ranks=""  # how many `measure` starts, if several
 
 # attempt COMMAND...: its failure fails the step.
 attempt() {
@@ -21,8 +22,12 @@ judged() {
   ((status == 1 || status == 4))
 }
 
-# measure COMMAND NAME OPTION...
-measure() { attempt "$accelbench" "$1" "${@:3}" --output "$out/$1$2.json"; }
+# measure COMMAND NAME OPTION...: no audit could pass in a rehearsal.
+measure() {
+  local options=("${@:3}" --output "$out/$1$2.json")
+  [[ -n $rehearse && $1 != probe ]] && options+=(--no-audit)
+  attempt ${ranks:+on_ranks "$ranks"} "$accelbench" "$1" "${options[@]}"
+}
 
 # against REFERENCE NAME [COMPARE_OPTION...]: judges the convergence run of that name.
 against() { attempt judged "$accelbench" compare "$1" "$out/convergence$2.json" "${@:3}" --output "$out/compare$2.json"; }
@@ -40,7 +45,7 @@ on_ranks() {
 
 # Prints what `doctor` says, which is asked only once.
 diagnosis() {
-  [[ -f $out/doctor.json ]] || "$accelbench" doctor --output "$out/doctor.json" >&2 || true
+  [[ -f $out/doctor.json ]] || "$accelbench" doctor --no-audit --output "$out/doctor.json" >&2 || true
   cat "$out/doctor.json"
 }
 gpu_count() { diagnosis | grep -c '"pci_address": "[0-9a-f]' || true; }
@@ -102,11 +107,11 @@ step_ranks() {
   fi
   measure convergence -one-rank "${job[@]}"
   for strategy in ddp fsdp; do
-    attempt on_ranks 2 "$accelbench" convergence "${job[@]}" --parallel "$strategy" --output "$out/convergence-$strategy.json"
+    ranks=2 measure convergence "-$strategy" "${job[@]}" --parallel "$strategy"
     against "$out/convergence-one-rank.json" "-$strategy" --strict
   done
-  attempt on_ranks "$gpus" "$accelbench" probe --output "$out/probe-ranks.json"
-  attempt on_ranks "$gpus" "$accelbench" throughput --steps 10 --parallel fsdp --output "$out/throughput-ranks.json"
+  ranks=$gpus measure probe -ranks
+  ranks=$gpus measure throughput -ranks --steps 10 --parallel fsdp
 }
 
 step_peer() {
@@ -114,7 +119,7 @@ step_peer() {
   # Compiled kernels need a real driver.
   [[ -n $rehearse ]] && modes=(eager eager-pure)
   LD_PRELOAD="" ensure_python
-  ACCELBENCH=$accelbench attempt "$PYTHON" "$ROOT/scripts/benchmark.py" --modes "${modes[@]}" --rounds 1 --steps 8 \
+  ACCELBENCH=$accelbench attempt "$PYTHON" "$ROOT/scripts/benchmark.py" --modes "${modes[@]}" --rounds 1 --steps 8 --no-audit \
     --output "$out/peer.json"
 }
 

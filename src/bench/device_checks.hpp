@@ -9,11 +9,11 @@
 
 namespace accelbench {
 
-/// One fused kernel against the reference, at its worst.
+/// One kernel in the audits of `doctor`, at its worst.
 struct KernelVerdict {
   std::string kernel;
   std::string worst_case;
-  /// The largest error as a share of what rounding allows. Infinite for a NaN.
+  /// The largest error as a share of what rounding allows.
   double error_ratio = 0;
   std::string failure;  ///< why it could not run
 

@@ -45,6 +45,21 @@ void check_gpu_options(const Execution& execution, const DeviceInfo& device) {
     throw BadInput("--inject-fault cannot go with --graph");
 }
 
+void check_fault(const Job& job) {
+  const Execution& execution = job.execution;
+  if (execution.fault == Fault::replica_drift && job.topology.replicas() == 1)
+    throw BadInput("--inject-fault replica-drift needs replicas: several ranks under ddp or hsdp");
+  if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32)
+    throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
+  if (!execution.faulty_layer) return;
+  if (execution.fault == Fault::grad_scale)
+    throw BadInput("--inject-fault grad-scale is in the loss, so it takes no layer");
+  if (*execution.faulty_layer >= job.model.spec.depth()) {
+    throw BadInput(fmt::format("--inject-fault is {}, but the model's layers are 0 to {}",
+                               execution.fault_name(), job.model.spec.depth() - 1));
+  }
+}
+
 }  // namespace
 
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
@@ -59,17 +74,13 @@ void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warni
   if (execution.reduces_in_bf16 && (job.topology.shard_size == 1 || execution.precision == Precision::fp32))
     throw BadInput("--reduce-in bf16 needs fsdp or hsdp on several ranks, and a precision that uses bf16");
   if (execution.graph && job.topology.ranks > 1) throw BadInput("--graph needs a single rank");
-  if (execution.fault == Fault::replica_drift && job.topology.replicas() == 1)
-    throw BadInput("--inject-fault replica-drift needs replicas: several ranks under ddp or hsdp");
-  if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32) {
-    throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
-  }
+  check_fault(job);
   if (execution.precision == Precision::bf16_pure) {
     warnings.add(
         "--precision bf16-pure has no fp32 weights, so an update under about 0.3% of a weight rounds away");
   }
   if (execution.fault != Fault::none) {
-    warnings.add(fmt::format("FAULT INJECTED: {}. This run is wrong on purpose", name_of(execution.fault)));
+    warnings.add(fmt::format("FAULT INJECTED: {}. This run is wrong on purpose", execution.fault_name()));
   }
 }
 

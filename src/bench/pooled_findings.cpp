@@ -2,9 +2,18 @@
 
 #include "bench/ranks/ranks.hpp"
 #include "bench/result.hpp"
+#include "util/host.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
+
+std::vector<recorded::DeviceIdentity> identify_devices(const DeviceInfo& device, Ranks& ranks) {
+  const auto [uuid, vbios] = identify_board(device);
+  std::vector<recorded::DeviceIdentity> devices;
+  for (const Json& found : ranks.exchange({host_name(), uuid, device.pci_address, vbios}))
+    devices.push_back({std::ssize(devices), found[0], found[1], found[2], found[3]});
+  return devices;
+}
 
 void pool_findings(TrainingRun& training, Ranks& ranks) {
   if (ranks.count() == 1) return;

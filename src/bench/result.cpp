@@ -20,7 +20,7 @@ Json execution_json(const TrainingRun& run) {
       {"tune", job.execution.tune},
       {"deterministic", job.execution.deterministic},
       {"library_settings", run.engine.library_settings},
-      {"injected_fault", job.execution.fault == Fault::none ? Json() : Json(name_of(job.execution.fault))},
+      {"injected_fault", job.execution.fault == Fault::none ? Json() : Json(job.execution.fault_name())},
       {"batch_size", job.batch_size},
       {"grad_accum", job.grad_accum},
       {"ranks", job.topology.ranks},
@@ -85,18 +85,29 @@ recorded::Result result_of(const TrainingRun& run) {
                           .status = record.status,
                           .status_reason = record.reason,
                           .accelerator = run.accelerator,
+                          .label = run.label,
                           .started_at = run.started_at,
+                          .command = run.command,
                           .workload = {workload_json(run.job, run.digests)},
                           .execution = {execution_json(run)},
                           .environment = {environment_json(run)},
+                          .devices = run.devices,
                           .warnings = run.warnings.all(),
+                          .audit = record.audit,
                           .memory = {static_cast<double>(run.engine.peak_bytes),
                                      static_cast<double>(run.engine.model_state_bytes)},
                           .throughput = run.throughput,
+                          .burn_in = run.burn_in,
                           .telemetry = run.telemetry,
                           .profile = run.profile,
-                          .fingerprint = record.fingerprint};
-  if (run.telemetry) result.telemetry->tokens_per_joule = run.tokens_per_joule();
+                          .fingerprint = record.fingerprint,
+                          .isolated_fingerprint = record.isolated_fingerprint};
+  if (result.failed_audit() && result.throughput) {
+    result.audit->step_times_s = result.throughput->step_times_s;
+    result.throughput.reset();
+  } else if (run.telemetry) {
+    result.telemetry->tokens_per_joule = run.tokens_per_joule();
+  }
   if (run.has_checkpoints) result.checkpoints = {record.saves, record.restore_seconds};
   if (record.plan.parity_every > 0) result.parity = {record.parity_checks, record.parity_failures};
   add_losses(run, result);

@@ -21,10 +21,14 @@ struct TrainingRun {
   InputDigests digests;
   int64_t held_out_samples = 0;
   std::string held_out_digest;
+  std::string label;
   std::string started_at;
+  std::string command;
+  std::vector<recorded::DeviceIdentity> devices;
   RunRecord record;
   EngineFacts engine;
   std::optional<Throughput> throughput;
+  std::optional<recorded::BurnIn> burn_in;
   std::optional<Telemetry> telemetry;
   std::vector<OperationSpan> spans;
   std::optional<Profile> profile;
@@ -35,6 +39,8 @@ struct TrainingRun {
 };
 
 class Ranks;
+/// Of every rank, in their order. All ranks call it.
+std::vector<recorded::DeviceIdentity> identify_devices(const DeviceInfo& device, Ranks& ranks);
 /// Adds the other ranks' times and warnings, and takes the largest peak of memory. All ranks call it.
 void pool_findings(TrainingRun& training, Ranks& ranks);
 

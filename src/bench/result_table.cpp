@@ -16,6 +16,7 @@ void add_setup(Table& table, const Result& result, const Job& job) {
   const recorded::Settings& execution = result.execution;
   const int64_t threads = execution.count("threads").value_or(0);
   const bool shows_threads = result.accelerator == "cpu" && has_started(result);
+  if (!result.label.empty()) table.add({"Label", result.label});
   table.add(
       {"Device",
        fmt::format("{} ({}{})", result.accelerator, result.environment.text("device"),
@@ -83,6 +84,23 @@ void add_throughput(Table& table, const Throughput& rates, const Job& job) {
   if (job.topology.ranks > 1) add_rank_times(table, rates);
 }
 
+void add_burn_in(Table& table, const recorded::BurnIn& burn_in) {
+  const auto change = [](double drift) { return (drift < 0 ? "" : "+") + percent(drift, 1); };
+  std::string text = human_duration(burn_in.duration_s);
+  if (burn_in.speed_drift)
+    text += fmt::format("; the speed drifted by {} from the first quarter to the last",
+                        change(*burn_in.speed_drift));
+  if (const std::optional<Interval>& range = burn_in.drift_interval)
+    text += fmt::format(" ({} to {})", change(range->low), change(range->high));
+  table.add({"Burn-in", text});
+}
+
+void add_audit(Table& table, const recorded::Audit& audit) {
+  if (!audit.first_failure) return table.add({"Audit", "pass: " + audit.text()});
+  table.add({"Audit", "FAIL at " + audit.first_failure->text()});
+  if (!audit.first_failure->reproducer.empty()) table.add({"Reproducer", audit.first_failure->reproducer});
+}
+
 void add_checkpoints(Table& table, const Result& result) {
   const auto& [saves, restore_seconds] = *result.checkpoints;
   if (const std::optional<int64_t> step = result.execution.count("resumed_from_step"))
@@ -132,8 +150,10 @@ std::string result_table(const recorded::Result& result, const Job& job) {
   table.add();
   if (result.throughput) add_throughput(table, *result.throughput, job);
   if (!result.throughput && result.kind == Benchmark::throughput) table.add({"Throughput", "none"});
+  if (result.burn_in) add_burn_in(table, *result.burn_in);
   if (result.telemetry) add_telemetry(table, *result.telemetry);
   add_losses(table, result);
+  if (result.audit) add_audit(table, *result.audit);
   if (result.checkpoints) add_checkpoints(table, result);
   if (const auto& parity = result.parity; parity && parity->checks > 0)
     table.add(

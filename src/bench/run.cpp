@@ -22,14 +22,19 @@ class Run {
         plan_(plan),
         held_out_(held_out),
         context_(context),
-        progress_(plan.total_steps()) {
+        progress_(plan.total_steps(), plan.duration_s) {
     record_.plan = plan;
   }
 
   RunRecord run() && {
     try {
+      if (plan_.total_steps() > 0) {
+        audit();
+        add_sketches(record_.isolated_fingerprint, trainer_.isolated_fingerprint());
+      }
       if (context_.checkpoints != nullptr && context_.checkpoints->resumes() && restore())
         record_.resumed_from_step = submitted_;
+      progress_.restart();
       while (!follow_plan()) continue;
       add_sketches(record_.fingerprint, trainer_.fingerprint());
     } catch (const RunFailed& failure) {
@@ -59,15 +64,53 @@ class Run {
     try {
       pause(/*is_last=*/false);
       train(rest.warmup_steps(), false);
-      for (int64_t replicate = 0; replicate < rest.replicates && is_going(); ++replicate) {
-        const double seconds = train(rest.steps_per_replicate, true);
-        if (is_going()) record_.replicate_seconds.push_back(seconds);
+      if (rest.duration_s > 0) {
+        burn_in();
+      } else {
+        for (int64_t replicate = 0; replicate < rest.replicates && is_going(); ++replicate) time_replicate();
       }
       pause(/*is_last=*/true);
       return true;
     } catch (const RolledBack&) {
       return false;
     }
+  }
+
+  void time_replicate() {
+    const double seconds = train(record_.plan.steps_per_replicate, true);
+    if (is_going()) record_.replicate_seconds.push_back(seconds);
+  }
+
+  /// The audits come between replicates, and their time is no part of the duration.
+  void burn_in() {
+    constexpr double kMostSecondsUnaudited = 900;
+    const double interval_s = std::min(plan_.duration_s / 4, kMostSecondsUnaudited);
+    double elapsed_s = 0;
+    double audited_s = 0;
+    for (bool is_over = false; !is_over;) {
+      time_replicate();
+      if (!is_going()) return;
+      // All ranks go by the first one's clock.
+      elapsed_s += context_.ranks.exchange(record_.replicate_seconds.back()).front().get<double>();
+      is_over = (elapsed_s >= plan_.duration_s && submitted_ >= plan_.total_steps()) ||
+                submitted_ + plan_.steps_per_replicate > kMostSteps;
+      if (!is_over && elapsed_s < audited_s + interval_s) continue;
+      audit();
+      audited_s = elapsed_s;
+    }
+  }
+
+  void audit() {
+    if (!context_.audit) return;
+    AuditRequest request = *context_.audit;
+    request.is_stop_asked = [] { return stop_signal() != 0; };
+    const bool has_failed = record_.audit && record_.audit->has_failed();
+    if (has_failed) request.reproducer.clear();
+    const std::optional<recorded::Audit> found = trainer_.audit(request);
+    if (!found) return;
+    if (found->has_failed() && !has_failed) context_.warnings.add(found->text());
+    (record_.audit ? *record_.audit : record_.audit.emplace()).add(*found);
+    tell_progress();
   }
 
   /// Runs `steps` steps with the pauses that fall due, and returns the seconds that the steps took.
@@ -174,6 +217,8 @@ class Run {
   bool restore() {
     std::optional<History> history = context_.checkpoints->restore(trainer_);
     if (!history) return false;
+    // A failure counts whether it came before the checkpoint or since.
+    if (!history->audit || !history->audit->has_failed()) history->audit = record_.audit;
     static_cast<History&>(record_) = std::move(*history);
     submitted_ = saved_ = compared_ = std::ssize(record_.steps);
     record_.plan = plan_.continued_at(submitted_);

@@ -17,6 +17,7 @@ struct RunContext {
   std::function<void(bool entering)> on_timed_region;
   /// Told whenever the record may have changed.
   std::function<void(const RunRecord&)> on_progress;
+  std::optional<AuditRequest> audit;  ///< nothing with --no-audit
 };
 
 /// Trains until the plan is done, a loss or gradient is not finite, a stop is asked for, or the job fails.

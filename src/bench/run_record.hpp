@@ -9,6 +9,8 @@
 
 namespace accelbench {
 
+inline constexpr int64_t kMostSteps = 10'000'000;  ///< so that the result can still be read
+
 /// A convergence run is all warm-up: it has no replicate.
 struct RunPlan {
   int64_t untimed_steps = 0;  ///< counted from step 0
@@ -18,6 +20,7 @@ struct RunPlan {
   int64_t checkpoint_every = 0;
   int64_t parity_every = 0;  ///< 0 is off
   int64_t first_step = 0;    ///< those before it come from a checkpoint
+  double duration_s = 0;     ///< of a burn-in, which adds replicates until that has passed
 
   int64_t total_steps() const { return untimed_steps + replicates * steps_per_replicate; }
   int64_t warmup_steps() const { return untimed_steps - first_step; }
@@ -40,6 +43,7 @@ struct History {
   std::vector<StepRecord> steps;
   std::vector<Evaluation> evaluations;
   recorded::Fingerprint fingerprint;
+  std::optional<recorded::Audit> audit;
 
   std::vector<double> each_step(double StepRecord::* field) const;
 };
@@ -52,6 +56,7 @@ struct RunRecord : History {
   /// The wall time of each whole replicate, from idle devices to idle devices, without the pauses between
   /// steps.
   std::vector<double> replicate_seconds;
+  recorded::Fingerprint isolated_fingerprint;
 
   std::optional<int64_t> resumed_from_step;
   std::optional<double> restore_seconds;

@@ -50,7 +50,8 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
   }
   const auto [slowest, fastest] = std::ranges::minmax(result.replicates.samples_per_s);
   const double spread = (fastest - slowest) / result.samples_per_s;
-  if (spread > kReplicateSpread) {
+  // Among a burn-in's many replicates, some two always differ.
+  if (spread > kReplicateSpread && plan.duration_s == 0) {
     warnings.add(fmt::format(
         "the replicates disagree by {}: look for other work or throttling on this machine, or raise --steps",
         percent(spread, 1)));
@@ -58,6 +59,28 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
 }
 
 }  // namespace
+
+recorded::BurnIn measure_burn_in(const RunRecord& record, const Throughput& rates, Warnings& warnings) {
+  constexpr double kNotableDrift = 0.02;
+  recorded::BurnIn burn_in{
+      std::accumulate(record.replicate_seconds.begin(), record.replicate_seconds.end(), 0.0)};
+  const std::span<const double> times = rates.step_times_s;
+  const size_t quarter = times.size() / 4;
+  if (quarter == 0) return burn_in;
+  const auto rate_of = [](std::span<const double> steps) {
+    return std::array{MeasuredRate{1 / mean(steps), step_noise(steps, 0)}};
+  };
+  const MeasuredRate ratio = rate_ratio(rate_of(times.first(quarter)), rate_of(times.last(quarter)));
+  burn_in.speed_drift = ratio.rate - 1;
+  if (!ratio.noise) return burn_in;
+  const auto [low, high] = ratio.noise->interval_around(ratio.rate);
+  burn_in.drift_interval = {low - 1, high - 1};
+  if (high < 1 && ratio.rate < 1 - kNotableDrift) {
+    warnings.add(fmt::format("the speed fell by {} during the burn-in; look for heat or a power limit",
+                             percent(1 - ratio.rate, 1)));
+  }
+  return burn_in;
+}
 
 std::optional<RankTime> own_time(const RunRecord& record) {
   const std::span<const StepRecord> steps = timed_steps(record);

@@ -19,6 +19,9 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
                                              const std::optional<Peak>& peak, Warnings& warnings,
                                              std::optional<double> cpu_wait_share = {});
 
+/// How the speed of the last quarter of the timed steps differs from that of the first. Warns of a fall.
+recorded::BurnIn measure_burn_in(const RunRecord& record, const Throughput& rates, Warnings& warnings);
+
 /// Over the timed steps. Nothing for a replayed graph, whose phases cannot be timed.
 std::optional<RankTime> own_time(const RunRecord& record);
 /// Sets the times of the ranks, the straggler, and the shares of the phases. There is at least one rank.

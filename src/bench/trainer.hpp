@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "data/batch.hpp"
-#include "job/fingerprint.hpp"
+#include "result/audit.hpp"
 #include "util/names.hpp"
 
 namespace accelbench {
@@ -58,6 +58,12 @@ struct EngineFacts {
 /// Whether this rank has been asked to stop.
 using StopRequest = std::function<bool()>;
 
+struct AuditRequest {
+  std::filesystem::path reproducer;  ///< the folder for one, if the audit fails; empty for none
+  Json setup;                        ///< the versions and settings that it names
+  StopRequest is_stop_asked = [] { return false; };
+};
+
 /// One rank's part in training. All ranks make the same calls. Every method may throw RunFailed.
 class Trainer {
  public:
@@ -77,6 +83,11 @@ class Trainer {
   virtual void save_weights(const std::filesystem::path& path) = 0;
   /// Empty unless the job asked for one.
   virtual Fingerprint fingerprint() = 0;
+  /// The same, from a pass in which each operation gets seeded inputs. It needs the initial weights.
+  virtual Fingerprint isolated_fingerprint() = 0;
+  /// Rehearses the next step, and holds each operation against float64. It changes no weight or moment. All
+  /// ranks get the same answer, which is nothing if a stop cut it short before anything had failed.
+  virtual std::optional<recorded::Audit> audit(const AuditRequest& request) = 0;
 
   // These need no other rank.
 

@@ -1,10 +1,11 @@
-// `compare`: two runs, or two sets of runs.
+// `compare`: two runs, two sets of runs, or a fleet.
 #include "cli/compare.hpp"
 
 #include <algorithm>
 #include <future>
 
 #include "analysis/compare/forms.hpp"
+#include "analysis/fleet/fleet.hpp"
 #include "cli/commands.hpp"
 #include "cli/outputs.hpp"
 #include "util/log.hpp"
@@ -16,6 +17,7 @@ struct CompareOptions : ConvergenceOptions {
   std::vector<std::string> files;
   std::vector<std::string> baseline;
   std::vector<std::string> candidate;
+  std::vector<std::string> nodes;
   std::vector<std::string> columns;
   std::string markdown;
   std::string junit;
@@ -28,6 +30,10 @@ struct CompareOptions : ConvergenceOptions {
         "In place of two files, one or more reference runs: repeats, or one for each seed",
         {.takes = Takes::list});
     add("candidate", candidate, input_file(), "One or more runs to judge against those of --baseline",
+        {.takes = Takes::list});
+    add("fleet", nodes, input_file(),
+        "In place of two files, the results of three or more nodes. It names those that are slow, compute "
+        "differently or have other versions",
         {.takes = Takes::list});
     add("column", columns, text({"NAME"}),
         "The column that holds the loss, in a table with several. Give it once, or for each side or file",
@@ -46,7 +52,8 @@ struct CompareOptions : ConvergenceOptions {
     group("Throughput check");
     add("max-slowdown", rules.max_slowdown, fraction(),
         "Fail if the candidate is slower than the reference by more than this, such as 5%, beyond their "
-        "noise");
+        "noise",
+        {.by_default = fmt::format("no limit, but {:g} for a fleet", fleet::kUsualSlowdown)});
   }
 };
 
@@ -57,7 +64,8 @@ std::array<std::vector<std::string>, 2> file_sets_from(const CompareOptions& opt
   if (pair.size() == 2 && sets[0].empty() && sets[1].empty()) return {{{pair[0]}, {pair[1]}}};
   if (!pair.empty() || sets[0].empty() || sets[1].empty()) {
     throw BadInput(
-        "compare takes two files, REFERENCE CANDIDATE, or two sets, --baseline FILE... --candidate FILE...");
+        "compare takes two files, REFERENCE CANDIDATE, or two sets, --baseline FILE... --candidate FILE..., "
+        "or --fleet FILE...");
   }
   if (options.rules.final_loss_only && sets[0].size() + sets[1].size() > 2)
     options.refuse("final-loss-only", "it compares two runs, not sets");
@@ -101,17 +109,48 @@ void refuse_idle_options(const CompareOptions& options, const Comparison& compar
   if (comparison.is_final_loss_only) options.refuse_checks_beyond_final_loss();
 }
 
+/// On several threads, since a fleet may have thousands of files.
+std::vector<RunFile> read_nodes(const std::vector<std::string>& files) {
+  const size_t threads = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8);
+  std::vector<RunFile> runs(files.size());
+  std::vector<std::future<void>> readers(threads);
+  for (size_t first = 0; first < threads; ++first) {
+    readers[first] = std::async(std::launch::async, [&, first] {
+      for (size_t i = first; i < files.size(); i += threads)
+        runs[i] = run_from_result(read_json(files[i]), files[i]);
+    });
+  }
+  for (std::future<void>& reader : readers) reader.get();
+  return runs;
+}
+
+int compare_fleet(const CompareOptions& options) {
+  if (!options.files.empty()) throw BadInput("with --fleet, every file follows that option");
+  options.refuse_any({"baseline", "candidate", "column", "final-loss-only", "margin"},
+                     "it cannot go with --fleet");
+  Outputs outputs(options);
+  outputs.move_earlier_aside();
+  const std::vector<RunFile> runs = read_nodes(options.nodes);
+  const auto is_timed = [](const RunFile& run) { return run.result.kind == recorded::Benchmark::throughput; };
+  if (std::ranges::none_of(runs, is_timed))
+    options.refuse_any({"max-slowdown"}, "it is for throughput results, and these are convergence runs");
+  const fleet::Fleet found = fleet::judge(runs_of(runs), options.rules);
+  if (!found.refusal.empty()) log_error("not comparable: " + found.refusal);
+  outputs.write("output", dump_json(fleet::as_json(found)));
+  if (outputs.has("markdown")) outputs.write("markdown", fleet::as_markdown(found));
+  if (outputs.has("junit")) outputs.write("junit", fleet::as_junit(found));
+  outputs.finish(fleet::as_table(found));
+  return exit_code_of(found.verdict());
+}
+
 int run_compare(const CompareOptions& options) {
+  if (!options.nodes.empty()) return compare_fleet(options);
   const auto files = file_sets_from(options);
   Outputs outputs(options);
   outputs.move_earlier_aside();
 
   const std::array<std::vector<RunFile>, 2> runs = read_runs(files, options);
-  std::array<Runs, 2> sides;
-  for (size_t side = 0; side < sides.size(); ++side) {
-    for (const RunFile& run : runs[side]) sides[side].push_back(&run);
-  }
-  const Comparison comparison = compare_runs(sides[0], sides[1], options.rules);
+  const Comparison comparison = compare_runs(runs_of(runs[0]), runs_of(runs[1]), options.rules);
   if (comparison.verdict() == Verdict::not_comparable) {
     log_error("not comparable: " + comparison.refusal);
   } else if (runs[0][0].result.kind == runs[1][0].result.kind) {
@@ -122,8 +161,7 @@ int run_compare(const CompareOptions& options) {
   if (outputs.has("markdown")) outputs.write("markdown", comparison_markdown(comparison));
   if (outputs.has("junit")) outputs.write("junit", comparison_junit(comparison));
   outputs.finish(comparison_table(comparison));
-  constexpr std::array kExitCodes{kExitOk, kExitCheckFailed, kExitInconclusive, kExitBadInput};
-  return kExitCodes.at(static_cast<size_t>(comparison.verdict()));
+  return exit_code_of(comparison.verdict());
 }
 
 }  // namespace
@@ -162,7 +200,8 @@ void ConvergenceOptions::refuse_checks_beyond_final_loss() const {
 Command compare_command() {
   return {{"compare",
            "Judge a run's learning or speed against a reference, from results or training logs",
-           {"h100.json mi300x.json", "--baseline h100/*.json --candidate mi300x/*.json --max-slowdown 5%"}},
+           {"h100.json mi300x.json", "--baseline h100/*.json --candidate mi300x/*.json --max-slowdown 5%",
+            "--fleet nodes/*.json"}},
           run_compare};
 }
 

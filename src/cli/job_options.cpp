@@ -92,13 +92,6 @@ void JobOptions::add_kernel_options() {
            "Use deterministic kernels, so that reruns are bit-identical");
 }
 
-void JobOptions::add_timeout() {
-  group(kParallelGroup);
-  add("timeout", timeout_s, number_between(1, 1e6),
-      "Fail a job of several ranks when a step, or a wait for a rank, takes longer than this",
-      {.placeholder = "SECONDS"});
-}
-
 Job JobOptions::resolve(const JobRequest& request, int64_t ranks,
                         const std::optional<Capacity>& capacity) const {
   if (has("model") && has("model-size")) refuse("model-size", "--model already names the model");

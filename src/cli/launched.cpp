@@ -9,8 +9,7 @@
 
 namespace accelbench {
 
-int run_on_ranks(const JobOptions& options, const std::function<int(Ranks&)>& command) {
-  require_engine();
+int run_on_ranks(const DeviceOptions& options, const std::function<int(Ranks&)>& command) {
   const Launch launch = read_launch();
   if (launch.ranks == 1) {
     options.require_valid();
@@ -22,7 +21,11 @@ int run_on_ranks(const JobOptions& options, const std::function<int(Ranks&)>& co
   int exit_code = kExitRunFailed;
   try {
     ranks.tie_lifelines();
-    ranks.together([&] { options.require_valid(); });
+    ranks.together([&] {
+      options.require_valid();
+      if (options.device)
+        options.refuse("device", "under a launcher, each rank takes the GPU of its local rank");
+    });
     exit_code = command(ranks);
   } catch (const std::exception& error) {
     const bool is_bad_input = dynamic_cast<const BadInput*>(&error) != nullptr;

@@ -1,6 +1,7 @@
 #include "cli/option_types.hpp"
 
 #include <cmath>
+#include <map>
 
 namespace accelbench {
 namespace {
@@ -62,6 +63,18 @@ OptionType<double> positive_number() {
 OptionType<double> fraction() { return fraction_type(/*allows_zero=*/true); }
 
 OptionType<double> positive_fraction() { return fraction_type(/*allows_zero=*/false); }
+
+OptionType<double> duration() {
+  return {{"TIME"}, "a time of up to 720h, such as 90s, 30m or 2h", [](const std::string& word) {
+            const std::map<char, double> units{{'s', 1}, {'m', 60}, {'h', 3600}};
+            const auto unit = word.empty() ? units.end() : units.find(word.back());
+            const double seconds =
+                unit == units.end()
+                    ? parse_double(word).value_or(NAN)
+                    : parse_double(word.substr(0, word.size() - 1)).value_or(NAN) * unit->second;
+            return seconds > 0 && seconds <= 720 * 3600 ? std::optional(seconds) : std::nullopt;
+          }};
+}
 
 OptionType<std::string> text(ValueSyntax syntax) {
   return {std::move(syntax), "", [](const std::string& word) { return std::optional(word); }};

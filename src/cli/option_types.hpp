@@ -70,6 +70,8 @@ OptionType<double> positive_number();
 /// As 0.05 or 5%. A bare 1 or more is refused, since it would be meant as a percentage and pass anything.
 OptionType<double> fraction();
 OptionType<double> positive_fraction();
+/// In seconds, from 90, 90s, 30m or 2h.
+OptionType<double> duration();
 
 OptionType<std::string> text(ValueSyntax syntax);
 /// No output of the command may overwrite it.

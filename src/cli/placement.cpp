@@ -8,21 +8,32 @@
 
 namespace accelbench {
 
+void require_chosen_gpu(const DeviceOptions& options, const GpuSurvey& gpus) {
+  if (!options.device) return;
+  if (gpus.devices.empty()) options.refuse("device", "no GPU is visible; see `accelbench doctor`");
+  if (*options.device >= std::ssize(gpus.devices))
+    options.refuse("device", fmt::format("the visible GPUs are 0 to {}", gpus.devices.size() - 1));
+}
+
 RankDevice choose_device(const JobOptions& options, Warnings& warnings, const Launch& launch) {
   const HardwareTable table(options.hardware);
   const auto identified = [&](const DeviceInfo& info) {
     return RankDevice{info, table.short_name(info), table.identify(info)};
   };
   const std::optional<std::string>& name = options.accelerator;
-  if (name && lowercase(*name) == "cpu") return identified(host_cpu());
+  if (name && lowercase(*name) == "cpu") {
+    if (options.device) options.refuse("device", "it numbers GPUs, and --accelerator is cpu");
+    return identified(host_cpu());
+  }
   set_runtime_defaults();
   const GpuSurvey gpus = survey_gpus();
   if (const std::optional<Finding> obstacle = find_unusable_gpu(gpus)) {
     throw BadInput(fmt::format("{}{}. See `accelbench doctor`, or choose the CPU with --accelerator cpu.",
                                name ? "--accelerator is " + *name + ", and " : "", obstacle->advice));
   }
+  require_chosen_gpu(options, gpus);
   // A launcher may show each rank only its own GPU.
-  const int64_t index = gpus.devices.size() > 1 ? launch.local_rank : 0;
+  const int64_t index = options.device.value_or(gpus.devices.size() > 1 ? launch.local_rank : 0);
   if (index > 0 && index >= std::ssize(gpus.devices))
     throw BadInput(fmt::format("this node has more ranks than its {} GPUs; start one rank for each",
                                gpus.devices.size()));

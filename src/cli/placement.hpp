@@ -5,6 +5,7 @@
 #include "cli/job_options.hpp"
 #include "job/hardware_table.hpp"
 #include "util/log.hpp"
+#include "vendor/devices.hpp"
 
 namespace accelbench {
 
@@ -13,6 +14,9 @@ struct RankDevice {
   std::string accelerator;  ///< its short name
   std::optional<Accelerator> datasheet;
 };
+
+/// Throws BadInput if --device names none of these.
+void require_chosen_gpu(const DeviceOptions& options, const GpuSurvey& gpus);
 
 /// This rank's GPU if there is one, unless --accelerator is cpu. Throws BadInput if it is not the one named,
 /// or if the machine has a GPU's driver and no GPU can be used.

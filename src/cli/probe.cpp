@@ -21,6 +21,7 @@ struct ProbeOptions : JobOptions {
     add_json_output();
     add_kernel_options();
     add_timeout();
+    add_device("Probe the GPU with this number");
   }
 };
 
@@ -137,6 +138,7 @@ int probe_on_rank(const ProbeOptions& options, Ranks& ranks) {
 }
 
 int run_probe(const ProbeOptions& options) {
+  require_engine();
   return run_on_ranks(options, [&](Ranks& ranks) { return probe_on_rank(options, ranks); });
 }
 

@@ -17,6 +17,7 @@ struct ReportOptions : ConvergenceOptions {
   std::string markdown;
   std::string title = "Accelerator report";
   bool hosts = false;
+  bool fleet = false;
   std::string column;
 
   ReportOptions() {
@@ -28,6 +29,8 @@ struct ReportOptions : ConvergenceOptions {
     add_output("markdown", markdown, "Write Markdown to this file, or to stdout with -");
     add("title", title, text({"TEXT"}), "The title of the page");
     add_flag("hosts", hosts, "Show host names, which are otherwise left out");
+    add_flag("fleet", fleet,
+             "Judge the results as the nodes of a fleet, even if their hosts and dates do not show one");
     add("column", column, text({"NAME"}), "The column that holds the loss, in a table with several");
     add_config();
     add_convergence_options();
@@ -48,7 +51,7 @@ int run_report(ReportOptions& options) {
   outputs.move_earlier_aside();
 
   const report::Inputs inputs(options.files, options.column, options.rules,
-                              options.hosts ? report::Hosts::shown : report::Hosts::hidden);
+                              options.hosts ? report::Hosts::shown : report::Hosts::hidden, options.fleet);
   const auto has_columns = [](const report::Run& run) { return run.log.has_columns; };
   if (!options.column.empty() && std::ranges::none_of(inputs.runs, has_columns))
     options.refuse("column", "none of the files is a table with a header");

@@ -31,6 +31,7 @@ void ResultWriter::note_progress(const RunRecord& record, const Warnings& warnin
   catch_up(noted.steps, record.steps);
   catch_up(noted.evaluations, record.evaluations);
   catch_up(noted.saves, record.saves);
+  if (record.audit && (!noted.audit || noted.audit->steps != record.audit->steps)) noted.audit = record.audit;
   noted.resumed_from_step = record.resumed_from_step;
   noted.restore_seconds = record.restore_seconds;
   noted.parity_checks = record.parity_checks;

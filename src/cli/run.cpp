@@ -23,6 +23,7 @@ struct SuiteOptions : SelectionOptions {
   bool dry_run = false;
   bool live_output = false;
   bool hosts = false;
+  std::string junit;
   std::string baseline;
   double max_regression = 0.05;
 
@@ -37,11 +38,14 @@ struct SuiteOptions : SelectionOptions {
         {.placeholder = "SECONDS", .by_default = "the entry's timeout, or else 7200"});
     add_flag("live-output", live_output, "Show each run's log on stderr as it is written");
     add_flag("hosts", hosts, "Show host names in perf.html");
+    add_output("junit", junit, "Write JUnit XML to this file, or to stdout with -");
     add_config();
 
     group("Regression check");
     add("baseline", baseline, input_file(),
-        "Fail if a run is worse than in this earlier perf.csv. Keep that suite's result files beside it");
+        "Fail if a run is worse than its history in this perf.csv, which may be the one that the suite adds "
+        "to. "
+        "Keep the result files beside it");
     add("max-regression", max_regression, fraction(),
         "How much worse than --baseline a run may be and still pass");
   }
@@ -87,8 +91,6 @@ std::optional<suite::Baseline> baseline_from(const SuiteOptions& options) {
 std::vector<std::filesystem::path> suite_files(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                                const std::vector<suite::Case>& cases,
                                                const suite::ResultsFolder& folder) {
-  if (same_file(options.baseline, folder.perf_csv()))
-    options.refuse("baseline", "this run adds to it, so a regression would become the baseline; use a copy");
   std::vector<std::filesystem::path> files = options.input_files(catalogue.files);
   files.insert(files.end(), {folder.perf_csv(), folder.perf_html()});
   const size_t needed = files.size();
@@ -126,7 +128,7 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
 suite::InputFinder input_finder(const SuiteOptions& options, const suite::Catalogue& catalogue,
                                 std::vector<std::filesystem::path> files) {
   for (const suite::Entry& entry : catalogue.entries) files.push_back(entry.script);
-  files.emplace_back(options.output);
+  files.insert(files.end(), {options.output, options.junit});
   suite::InputFinder finder{options.output_dir};
   for (const std::filesystem::path& file : files) {
     if (!file.empty()) finder.suite_files.insert(std::filesystem::absolute(file).lexically_normal());
@@ -146,6 +148,7 @@ int run_suite(const SuiteOptions& options) {
   if (has_extension(options.output, ".csv"))
     options.refuse("output", "it writes JSON; --output-dir says where perf.csv goes");
   const std::vector<std::filesystem::path> files = suite_files(options, catalogue, cases, runner.folder);
+  if (options.dry_run && options.has("junit")) options.refuse("junit", "a dry run has no results");
   if (options.dry_run) return show_commands(cases, runner, Outputs(options, files));
   if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.is_script(); })) require_engine();
   runner.folder.prepare();
@@ -156,6 +159,7 @@ int run_suite(const SuiteOptions& options) {
   const suite::Summary summary =
       suite::run_cases(cases, runner, input_finder(options, catalogue, files), baseline, options.resume);
   outputs.write("output", dump_json(summary.json(runner.folder)));
+  if (outputs.has("junit")) outputs.write("junit", summary.junit());
   outputs.finish(summary.table());
   return summary.exit_code();
 }

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "analysis/suite/argv.hpp"
 #include "engine/engine.hpp"
 #include "job/job_layout.hpp"
 #include "util/embedded.hpp"
@@ -44,7 +45,7 @@ Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const
           {"kv_heads", name_of(execution.kv_heads)},
           {"tune", execution.tune},
           {"reduces_in_bf16", execution.reduces_in_bf16},
-          {"injected_fault", name_of(execution.fault)},
+          {"injected_fault", execution.fault_name()},
           {"libtorch", libtorch_version()},
           {"variables", rounding_variables()}};
 }
@@ -61,10 +62,33 @@ Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& traini
                    {"eval", {plan.eval_every, training.held_out_samples, training.held_out_digest}},
                    {"checkpoints", {!options.checkpoint_dir.empty(), plan.checkpoint_every, options.resume}},
                    {"parity_every", plan.parity_every},
+                   {"audit", job.execution.audit},
+                   {"duration", plan.duration_s},
                    {"save_model", !options.save_model.empty()}});
   settings.update(arithmetic_json(job.execution, training.device, training.accelerator));
   settings.update(layout_json(job));
   return settings;
+}
+
+std::string repeating_command(const TrainingOptions& options, const DeviceInfo& device) {
+  const suite::Strings left_out{"config",    "quiet",          "reproducer",       "save-model",
+                                "save-data", "checkpoint-dir", "checkpoint-every", "resume"};
+  suite::Strings words{"accelbench", name_of(options.benchmark)};
+  for (const Option& option : options.all()) {
+    if (!options.has(option.name) || option.output_path != nullptr || suite::has_item(left_out, option.name))
+      continue;
+    words.push_back("--" + option.name);
+    if (option.name == "device") {
+      words.push_back(std::to_string(device.index));
+    } else if (option.takes_several()) {
+      words.insert(words.end(), option.given.begin(), option.given.end());
+    } else if (option.takes != Takes::flag) {
+      const std::string& value = option.given.back();
+      // Apart, such a value would be read as an option.
+      value.starts_with('-') ? words.back() += "=" + value : words.emplace_back(value);
+    }
+  }
+  return suite::quote_argv(words);
 }
 
 CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const TrainingRun& training) {

@@ -13,6 +13,9 @@ Json arithmetic_json(const Execution& execution, const DeviceInfo& device, const
 /// All that decides what a rank computes, and which collectives it calls.
 Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& training);
 
+/// The command line that repeats a run, with the options of its config file and without its outputs.
+std::string repeating_command(const TrainingOptions& options, const DeviceInfo& device);
+
 CheckpointSettings checkpoint_settings_from(const TrainingOptions& options, const TrainingRun& training);
 
 }  // namespace accelbench

@@ -3,6 +3,7 @@
 #include "bench/run.hpp"
 #include "bench/stop_signal.hpp"
 #include "cli/commands.hpp"
+#include "cli/each_device.hpp"
 #include "cli/launched.hpp"
 #include "cli/placement.hpp"
 #include "cli/result_writer.hpp"
@@ -59,7 +60,10 @@ class BenchmarkRun {
                   .accelerator = placed.device.accelerator,
                   .device = placed.device.info,
                   .libtorch_version = libtorch_version(),
+                  .label = options.label,
                   .started_at = utc_timestamp(),
+                  .command = repeating_command(options, placed.device.info),
+                  .devices = identify_devices(placed.device.info, ranks),
                   .record = {.plan = options.run_plan()},
                   .has_checkpoints = !options.checkpoint_dir.empty(),
                   .warnings = std::move(warnings)} {}
@@ -118,7 +122,8 @@ class BenchmarkRun {
     const std::unique_ptr<Trainer> trainer =
         make_trainer({job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, training_.warnings},
                      training_.device);
-    writer_->note_engine(trainer->facts());
+    training_.engine = trainer->facts();
+    writer_->note_engine(training_.engine);
     TelemetrySampler sampler(open_sensor(training_.device));
     CpuWaitMeter cpu_wait;
     record_ =
@@ -128,7 +133,8 @@ class BenchmarkRun {
                         sampler.set_running(is_timed);
                         cpu_wait.set_running(is_timed);
                       },
-                      [&](const RunRecord& record) { writer_->note_progress(record, training_.warnings); }});
+                      [&](const RunRecord& record) { writer_->note_progress(record, training_.warnings); },
+                      audit_request()});
     training_.engine = trainer->facts();
     if (record_.status != Status::failed) training_.spans = trainer->profiled_spans();
     training_.telemetry = sampler.finish(training_.warnings);
@@ -139,10 +145,24 @@ class BenchmarkRun {
         training_.device.is_gpu ? std::optional<double>() : cpu_wait.share();
     training_.throughput = measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision),
                                               training_.warnings, cpu_wait_share);
+    if (training_.throughput && options_.duration_s)
+      training_.burn_in = measure_burn_in(record_, *training_.throughput, training_.warnings);
     if (training_.throughput && training_.device.is_gpu && !training_.telemetry)
       log_info("no power readings: neither NVML nor amdgpu's sysfs knows this device");
     if (!ranks_.has_failed()) pool_findings(training_, ranks_);
     outputs_->save_training(*trainer, data_.train, training_);
+  }
+
+  std::optional<AuditRequest> audit_request() const {
+    if (!job_.execution.audit) return std::nullopt;
+    recorded::Result start = result_of(training_);
+    start.environment.json.erase("host");  // it goes to the vendor
+    const recorded::DeviceIdentity& own = training_.devices[ranks_.rank()];
+    return AuditRequest{
+        options_.reproducer_folder(),
+        {{"device", {{"uuid", own.uuid}, {"pci_address", own.pci_address}, {"vbios", own.vbios}}},
+         {"execution", start.execution.json},
+         {"environment", start.environment.json}}};
   }
 
   /// After the trainer has gone, since measuring the ceilings takes memory.
@@ -156,7 +176,9 @@ class BenchmarkRun {
   }
 
   int exit_code() const {
-    if (record_.status == Status::complete) return kExitOk;
+    const bool failed_audit = record_.audit && record_.audit->has_failed();
+    if (failed_audit && ranks_.is_first()) log_error(record_.audit->text());
+    if (record_.status == Status::complete) return failed_audit ? kExitCheckFailed : kExitOk;
     if (ranks_.is_first() && !ranks_.has_logged(record_.reason)) log_error(record_.reason);
     if (record_.status == Status::interrupted) return kExitSignalBase + record_.signal;
     return record_.status == Status::diverged ? kExitCheckFailed : kExitRunFailed;
@@ -176,13 +198,19 @@ class BenchmarkRun {
   std::optional<ResultWriter> writer_;
 };
 
-int run_benchmark(const TrainingOptions& options) {
+int run_on_device(const TrainingOptions& options, Ranks& ranks) {
+  Warnings warnings;
+  const Placement placed = place_job(
+      options, [&](bool on_gpu) { return options.request(on_gpu); }, ranks.count(), ranks, warnings);
+  ranks.together([&] { check_placement(options, placed, warnings); });
+  return BenchmarkRun(options, placed, ranks, std::move(warnings)).run();
+}
+
+int run_benchmark(TrainingOptions& options) {
+  require_engine();
   return run_on_ranks(options, [&](Ranks& ranks) {
-    Warnings warnings;
-    const Placement placed = place_job(
-        options, [&](bool on_gpu) { return options.request(on_gpu); }, ranks.count(), ranks, warnings);
-    ranks.together([&] { check_placement(options, placed, warnings); });
-    return BenchmarkRun(options, placed, ranks, std::move(warnings)).run();
+    const auto run = [&] { return run_on_device(options, ranks); };
+    return options.device == TrainingOptions::kEachDevice ? run_on_each_device(options, run) : run();
   });
 }
 

@@ -10,6 +10,15 @@ constexpr const char* kTimingGroup = "Timing";
 constexpr const char* kEvaluationGroup = "Evaluation";
 constexpr const char* kSavingGroup = "Saving and resuming";
 
+void read_fault(const std::string& word, Execution& execution) {
+  const size_t at = word.find('@');
+  execution.fault = choice<Fault>().read(word.substr(0, at));
+  if (at == std::string::npos) return;
+  execution.faulty_layer = parse_integer(word.substr(at + 1));
+  if (execution.fault == Fault::none || execution.faulty_layer.value_or(-1) < 0)
+    throw BadInput("it must be a fault and the number of a layer, such as stale-row@17");
+}
+
 }  // namespace
 
 TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
@@ -24,6 +33,7 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
       "learned, or uniform for random tokens");
   add("seed", job.seed, whole_number(0, std::numeric_limits<int64_t>::max()),
       "Seed of the initial weights and the generated data");
+  add("label", label, text({"NAME"}), "A name for this run or its node, which the result keeps");
   add_json_output();
 
   group(kTimingGroup);
@@ -31,12 +41,16 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
       "Untimed steps before the first replicate. For the learning rate's warm-up, see --lr-warmup");
   add("replicates", replicates, whole_number(1, 1000),
       "Times to repeat the timed steps. The reported speed is that of the median replicate");
+  add("duration", duration_s, duration(),
+      "Burn in: add replicates until this much time has passed, such as 30m, audit again at intervals, and "
+      "report any drift in speed");
   add_flag("profile", profile, "Time each operation during the last warm-up steps");
   add_output("trace", trace, "Write the last warm-up steps as a trace for Perfetto");
   if (!is_timed()) hide({kTimingGroup});
 
   add_training_options();
   add_timeout();
+  add_device("Run on the GPU with this number, or with each on every GPU in turn", {{"each", kEachDevice}});
   add("parity-every", parity_every, step_count,
       "Check every N steps that data-parallel replicas still hold the same weights", {.by_default = "never"});
 
@@ -63,13 +77,30 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
 
   add_kernel_options();
   add_flag("graph", job.execution.graph, "Capture a step as a CUDA or HIP graph, and replay it");
-  add("inject-fault", job.execution.fault, choice<Fault>(),
-      "Make a deliberate mistake in training, to test that compare catches it");
+  add_audit_options();
+}
+
+void TrainingOptions::add_audit_options() {
+  group("Audit");
+  add_flag("no-audit", no_audit, "Skip the audit, which checks each operation of one step against float64");
+  add("reproducer", reproducer, directory(),
+      "Where a failed audit saves the operands and a script that replays them",
+      {.by_default = "NAME.reproducer, for --output NAME.json"});
+  add({{},
+       "inject-fault",
+       "Make a deliberate mistake, to test that the audit and compare catch it. NAME@LAYER confines it to "
+       "one "
+       "layer. The names are " +
+           join(names_of<Fault>()),
+       "",
+       {"NAME", ValueSyntax::Path::none, names_of<Fault>()},
+       [this](const std::vector<std::string>& words) { read_fault(words.back(), job.execution); }});
 }
 
 void TrainingOptions::hide_run_options() {
   hide({kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps", "data", "seed", "timeout",
-        "parity-every", "threads", "deterministic", "graph", "inject-fault"});
+        "parity-every", "threads", "deterministic", "graph", "inject-fault", "label", "device",
+        "reproducer"});
 }
 
 RunPlan TrainingOptions::run_plan() const {
@@ -79,7 +110,15 @@ RunPlan TrainingOptions::run_plan() const {
   RunPlan plan{.untimed_steps = steps,
                .eval_every = eval_every,
                .checkpoint_every = checkpoint_dir.empty() ? 0 : checkpoint_every,
-               .parity_every = parity_every};
+               .parity_every = parity_every,
+               .duration_s = duration_s.value_or(0)};
+  if (duration_s && (!is_timed() || steps == 0))
+    refuse("duration", "a burn-in needs the timed steps of `throughput`");
+  for (const char* option : {"checkpoint-dir", "save-data"}) {
+    if (duration_s && has(option))
+      refuse(option, "it cannot go with --duration, whose number of steps is open");
+  }
+  if (no_audit && has("reproducer")) refuse("reproducer", "--no-audit leaves nothing to reproduce");
   if (is_timed() && steps == 0 && save_model.empty())
     refuse("steps", "there would be nothing to time; 0 goes only with --save-model");
   if (is_timed() && steps > 0) {
@@ -106,11 +145,18 @@ JobRequest TrainingOptions::request(bool on_gpu) const {
   request.defaults_to_gpu_slice = is_timed() && on_gpu;
   request.total_steps = run_plan().total_steps();
   request.execution.fingerprint = !is_timed();
+  request.execution.audit = !no_audit;
   if (is_profiled()) {
     request.execution.first_profiled_step = std::max<int64_t>(warmup - kMostProfiledSteps, 1);
     request.execution.profiled_until = warmup;
   }
   return request;
+}
+
+std::filesystem::path TrainingOptions::reproducer_folder() const {
+  if (!reproducer.empty()) return reproducer;
+  return std::filesystem::path(has_extension(output, ".json") ? output : name_of(benchmark))
+      .replace_extension(".reproducer");
 }
 
 }  // namespace accelbench

@@ -13,6 +13,10 @@ struct TrainingOptions : JobOptions {
   int64_t steps;
   int64_t warmup = 10;
   int64_t replicates = 3;
+  std::optional<double> duration_s;
+  std::string label;
+  bool no_audit = false;
+  std::string reproducer;
   bool profile = false;
   std::string trace;
   int64_t eval_every = 0;
@@ -32,11 +36,15 @@ struct TrainingOptions : JobOptions {
   RunPlan run_plan() const;
   /// `job`, with what follows from the command and the kind of device.
   JobRequest request(bool on_gpu) const;
+  std::filesystem::path reproducer_folder() const;
 
  protected:
   TrainingOptions(Benchmark kind, std::string default_output);
   /// For a command that takes these options, so as to share a config file, and trains nothing.
   void hide_run_options();
+
+ private:
+  void add_audit_options();
 };
 
 }  // namespace accelbench

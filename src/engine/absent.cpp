@@ -25,6 +25,10 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& /*inputs*/, const Dev
 
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& /*device*/) { no_engine(); }
 
+std::vector<KernelVerdict> check_collectives_across(const DeviceInfo& /*device*/, Ranks& /*ranks*/) {
+  no_engine();
+}
+
 void check_collectives_on(const DeviceInfo& /*device*/) { no_engine(); }
 
 std::optional<NcclVersions> nccl_versions() { return std::nullopt; }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/audit/audit.hpp"
 #include "engine/failures.hpp"
 #include "engine/gpu/gpu.hpp"
 #include "engine/model/state_files.hpp"
@@ -29,7 +30,7 @@ std::span<int64_t> span_of(const Tensor& tokens) {
 
 /// For update `step`, counted from 0.
 kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
-  const double rate = learning_rate(job.optimiser, step, job.total_steps);
+  const double rate = learning_rate(job.optimiser, step % job.total_steps, job.total_steps);
   const auto debias = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(step + 1)); };
   return {.decay = static_cast<float>(1 - rate * job.optimiser.weight_decay),
           .step_size = static_cast<float>(rate / debias(OptimiserSettings::kBeta1)),
@@ -120,6 +121,28 @@ class DeviceTrainer final : public Trainer {
     return sketcher ? translating_failures([&] { return sketcher->read(world_); }) : Fingerprint();
   }
 
+  Fingerprint isolated_fingerprint() override {
+    Fingerprint found;
+    if (step_.stack.isolator == nullptr) return found;
+    within_timeout([&] {
+      upload(slots_.front().host);
+      found = step_.isolated_fingerprint();
+    });
+    return found;
+  }
+
+  std::optional<recorded::Audit> audit(const AuditRequest& request) override {
+    const auto rehearse = [&] {
+      upload(slots_.front().host);
+      step_.rehearse(/*still_zero=*/submitted_ == 0);
+      accelbench::synchronize(runtime_.device);
+    };
+    return translating_failures([&] {
+      return audit_on_ranks(*step_.stack.auditor, rehearse, submitted_, request, inputs_.ranks,
+                            inputs_.warnings);
+    });
+  }
+
   EngineFacts facts() const override {
     int64_t state = 0;
     for (const ParameterGroup& group : step_.groups) {
@@ -174,7 +197,9 @@ class DeviceTrainer final : public Trainer {
   }
 
   void upload(const StepBuffers& host) const {
-    const int64_t first = submitted_ * job_.global_batch() + world_.rank() * job_.rank_batch();
+    // A burn-in goes round its data and its schedule.
+    const int64_t first =
+        submitted_ % job_.total_steps * job_.global_batch() + world_.rank() * job_.rank_batch();
     const BatchCounts counts =
         fill_batch(job_, inputs_.samples, first, span_of(host.tokens[0]), span_of(host.tokens[1]));
     std::ranges::copy(std::array<double, StepBuffers::kTotals>{static_cast<double>(counts.targets),

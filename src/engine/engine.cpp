@@ -3,7 +3,7 @@
 #include <torch/headeronly/version.h>
 
 #include "bench/job_checks.hpp"
-#include "engine/checks/kernel_check.hpp"
+#include "engine/checks/doctor_audits.hpp"
 #include "engine/device_trainer.hpp"
 #include "engine/failures.hpp"
 #include "engine/parallel/c10d.hpp"
@@ -35,14 +35,17 @@ std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceI
   return translating_failures([&] {
     const Job& job = inputs.job;
     const Runtime runtime = start_runtime(job.execution, device);
-    if (device.is_gpu && job.execution.kernels == Kernels::fused) require_sound_kernels(runtime, job);
     if (device.is_gpu) warn_of_rounded_gradients(job, runtime, inputs.warnings);
     return device_trainer(inputs, runtime, connect_mesh(inputs.ranks, job.topology, runtime.device));
   });
 }
 
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device) {
-  return translating_failures([&] { return check_all_kernels(start_runtime({}, device)); });
+  return translating_failures([&] { return audit_kernels(device); });
+}
+
+std::vector<KernelVerdict> check_collectives_across(const DeviceInfo& device, Ranks& ranks) {
+  return translating_failures([&] { return audit_collectives(device, ranks); });
 }
 
 void check_collectives_on(const DeviceInfo& device) {

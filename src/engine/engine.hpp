@@ -31,12 +31,14 @@ struct TrainerInputs {
   Warnings& warnings;
 };
 
-/// Connects the ranks and allocates the model. On a GPU it first checks the fused kernels, and throws
-/// RunFailed if one is wrong.
+/// Connects the ranks and allocates the model.
 std::unique_ptr<Trainer> make_trainer(const TrainerInputs& inputs, const DeviceInfo& device);
 
-/// Every fused kernel against the reference, at several sizes and in both types.
+/// Audits small jobs, at several sizes and in every precision.
 std::vector<KernelVerdict> check_kernels_on(const DeviceInfo& device);
+
+/// Audits the collectives of a small job on all ranks, which all call it.
+std::vector<KernelVerdict> check_collectives_across(const DeviceInfo& device, Ranks& ranks);
 
 /// Runs each collective in a group of one. Throws BadInput if this build has none for the device.
 void check_collectives_on(const DeviceInfo& device);

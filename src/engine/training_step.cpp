@@ -1,9 +1,13 @@
 #include "engine/training_step.hpp"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/sum.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
+
+#include "engine/audit/collectives.hpp"
 
 namespace accelbench {
 namespace {
@@ -24,8 +28,8 @@ StepBuffers::StepBuffers(const Job& job, const at::TensorOptions& options)
 TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const Mesh& given_mesh, Ranks& ranks,
                            Warnings& warnings)
     : job(given_job),
-      mesh(given_mesh),
-      stack(job, runtime, mesh.world->rank(), ranks, warnings),
+      stack(job, runtime, given_mesh.world->rank(), ranks, warnings),
+      mesh(stack.auditor ? audited_mesh(given_mesh, *stack.auditor, ranks) : given_mesh),
       layout(job),
       groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime)),
       units(layout, groups, job.execution, mesh),
@@ -41,28 +45,79 @@ void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& 
   if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
 }
 
-void TrainingStep::queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
+void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
   const Tensor ids = buffers.tokens[0];
   Tensor sorted_ids;
   Tensor positions;
   if (!job.lora) std::tie(sorted_ids, positions) = ids.sort(/*stable=*/true, 1, /*descending=*/false);
-  for (int64_t i = 0; i < job.grad_accum; ++i) {
+  for (int64_t i = 0; i < micro_batches; ++i) {
     const auto row = [&](const Tensor& by_batch) { return by_batch.defined() ? by_batch[i] : Tensor(); };
     decoder.train({ids[i],
                    buffers.tokens[1][i],
                    losses[i],
-                   {i == 0, i + 1 == job.grad_accum},
+                   {i == 0, i + 1 == micro_batches},
                    row(sorted_ids),
                    row(positions)},
                   per_target, clock);
   }
   units.finish_gradients(clock);
+  units.forget_fetched();
+}
+
+void TrainingStep::queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
+  queue_gradients(job.grad_accum, clock);
   clock.enter(Phase::optimiser);
   sum_totals(step, clock, is_stop_asked);
   update_weights(step);
-  units.forget_fetched();
+}
+
+void TrainingStep::rehearse_update(
+    const ParameterGroup& group, const std::function<void(const std::function<void()>&)>& with_update) const {
+  // So long a step shows in any precision, where the first of a warm-up would be 0.
+  const Tensor factors = at::tensor({0.9F, 0.05F, 1.5F}).to(losses.device());
+  group.grad.copy_(group.master);
+  group.first_moment.copy_(group.master).mul_(-0.5);
+  group.second_moment.fill_(1e-3);
+  with_update([&] {
+    stack.outermost().call(AdamW{group.site(), group.grad, group.master, group.first_moment,
+                                 group.second_moment, group.fp8.empty() ? group.bf16_copy : Tensor(), factors,
+                                 at::full({}, 0.5, losses.options())});
+  });
+  group.first_moment.zero_();
+  group.second_moment.zero_();
+  refresh_copies(group, stack.outermost());
+}
+
+void TrainingStep::rehearse(bool still_zero) {
+  PhaseClock untimed;
+  queue_gradients(std::min<int64_t>(job.grad_accum, 2), untimed);
+  // The embedding goes last, so that a kernel which is wrong everywhere is named in the first layer.
+  for (size_t i = 1; i <= groups.size(); ++i) {
+    const ParameterGroup& group = groups[i % groups.size()];
+    if (group.layout.is_frozen) continue;
+    stack.outermost().call(SumSquares{group.site(), group.grad, at::empty({}, losses.options())});
+    if (still_zero) rehearse_update(group, [](const auto& update) { update(); });
+  }
+  // The model's own were made before the audit. An index past 32 bits is as in a large model.
+  const Tensor seeded = at::empty({100'003}, groups.back().master.options());
+  stack.outermost().call(FillWeights{{}, seeded, 7, int64_t{1} << 33, 0.02});
+}
+
+Fingerprint TrainingStep::isolated_fingerprint() {
+  Isolator& isolator = *stack.isolator;
+  WeightSketches sketches(isolator.sketcher, mesh.replicas->rank() == 0);
+  PhaseClock untimed;
+  isolator.set_on(true);
+  queue_gradients(job.grad_accum, untimed);
+  isolator.set_on(false);
+  for (const ParameterGroup& group : groups) {
+    if (group.layout.is_frozen) continue;
+    sketches.add_gradient(group);
+    rehearse_update(group, [&](const auto& update) { sketches.add_update(group, group.grad, update); });
+  }
+  return isolator.sketcher.read(*mesh.world);
 }
 
 void TrainingStep::sum_totals(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
@@ -92,7 +147,7 @@ void TrainingStep::update_weights(int64_t step) {
                                    group.second_moment, group.fp8.empty() ? group.bf16_copy : Tensor(),
                                    buffers.factors, clip});
     };
-    is_sketched ? sketches_->add_update(group, update) : update();
+    is_sketched ? sketches_->add_update(group, group.master, update) : update();
     if (!group.fp8.empty()) refresh_copies(group, stack.outermost());
   }
   if (is_sketched) sketches_.reset();

@@ -25,10 +25,15 @@ struct TrainingStep {
 
   /// Takes its inputs from `buffers`, and leaves its results there.
   void queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
+  /// The step's operations and collectives, on at most two of its micro-batches. It changes only gradients.
+  /// AdamW takes part only if the moments are `still_zero`, since it borrows their buffers.
+  void rehearse(bool still_zero);
+  /// The same on seeded inputs, and on the whole batch. The moments must still be zero.
+  Fingerprint isolated_fingerprint();
 
   const Job& job;
-  Mesh mesh;
   BackendStack stack;
+  Mesh mesh;
   JobLayout layout;
   std::vector<ParameterGroup> groups;
   FsdpUnits units;
@@ -37,6 +42,11 @@ struct TrainingStep {
   Tensor losses;
 
  private:
+  void queue_gradients(int64_t micro_batches, PhaseClock& clock);
+  /// Calls `with_update` with one that has the gradient's buffer for its weights, and the weights for its
+  /// gradient.
+  void rehearse_update(const ParameterGroup& group,
+                       const std::function<void(const std::function<void()>&)>& with_update) const;
   void sum_totals(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
   /// Clips by the global norm, and runs AdamW on this rank's shards.
   void update_weights(int64_t step);

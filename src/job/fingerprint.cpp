@@ -21,9 +21,9 @@ std::tuple<Direction, int64_t, int> rank_of(const SketchKey& key) {
 
 bool SketchKey::operator<(const SketchKey& other) const { return rank_of(*this) < rank_of(other); }
 
-std::string SketchKey::label() const {
-  return fmt::format("{}{}, {}", site.layer == kNoLayer ? "" : fmt::format("layer {}, ", site.layer),
-                     name_of(site.operation), name_of(direction));
+std::string place_label(int64_t layer, const std::string& operation, Direction direction) {
+  return fmt::format("{}{}, {}", layer == kNoLayer ? "" : fmt::format("layer {}, ", layer), operation,
+                     name_of(direction));
 }
 
 }  // namespace accelbench

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "util/names.hpp"
 
@@ -46,6 +47,9 @@ inline constexpr auto kNames<Direction> = std::array{"forward", "backward", "wei
 
 inline constexpr int64_t kNoLayer = -1;
 
+/// Such as "layer 3, rope, forward".
+std::string place_label(int64_t layer, const std::string& operation, Direction direction);
+
 /// A place in the model.
 struct Site {
   Operation operation;
@@ -58,18 +62,19 @@ struct SketchKey {
   Site site;
 
   bool operator<(const SketchKey& other) const;
-  /// Such as "layer 3, rope, forward".
-  std::string label() const;
+  std::string label() const { return place_label(site.layer, name_of(site.operation), direction); }
 };
 
 /// Of a matrix X: its norm, and r^T X c for seeded vectors r and c of signs. The mean square of the
 /// differences between two matrices' projections estimates the square of their distance.
 struct Sketch {
-  static constexpr int64_t kProjections = 6;
-
   double norm = 0;
-  std::array<double, kProjections> projections{};
+  std::vector<double> projections;
 };
+
+/// In each sketch of the fingerprint of the first step as it was computed, and of the isolated one.
+inline constexpr int64_t kProjections = 6;
+inline constexpr int64_t kIsolatedProjections = 16;
 
 using Fingerprint = std::map<SketchKey, Sketch>;
 

@@ -58,12 +58,20 @@ enum class Fault {
   grad_scale,
   truncate_bf16,
   late_nan,
-  replica_drift
+  replica_drift,
+  dropped_terms,
+  stale_row,
+  bf16_accumulation,
+  attention_scale,
+  flipped_bit
 };
 template <>
-inline constexpr auto kNames<Fault> = std::array{
-    "none",           "no-update",      "half-lr",    "half-wave-norm", "no-rope",  "lost-attention-grad",
-    "no-causal-mask", "zero-attention", "grad-scale", "truncate-bf16",  "late-nan", "replica-drift"};
+inline constexpr auto kNames<Fault> =
+    std::array{"none",          "no-update",           "half-lr",           "half-wave-norm",
+               "no-rope",       "lost-attention-grad", "no-causal-mask",    "zero-attention",
+               "grad-scale",    "truncate-bf16",       "late-nan",          "replica-drift",
+               "dropped-terms", "stale-row",           "bf16-accumulation", "attention-scale",
+               "flipped-bit"};
 
 enum class Schedule { linear, cosine, constant };
 template <>
@@ -89,6 +97,7 @@ struct Execution {
   AttentionKernel attention = AttentionKernel::automatic;
   KvHeads kv_heads = KvHeads::automatic;
   Fault fault = Fault::none;
+  std::optional<int64_t> faulty_layer;  ///< without one, the fault is in all of them
   Parallel parallel = Parallel::automatic;
   bool reduces_in_bf16 = false;  ///< sharded gradients, on their way to the rank that owns them
   int64_t recompute = 0;         ///< how many layers, from the first, keep only their input
@@ -102,10 +111,15 @@ struct Execution {
   bool tune = false;
   bool deterministic = false;
   bool fingerprint = false;
+  bool audit = true;
   /// Both count from the step at which the process starts, since a resumed run warms up again.
   int64_t first_profiled_step = 0;
   int64_t profiled_until = 0;  ///< the step after the last; 0 for no profile
 
+  /// As --inject-fault takes it.
+  std::string fault_name() const {
+    return name_of(fault) + (faulty_layer ? "@" + std::to_string(*faulty_layer) : "");
+  }
   /// Of a gradient as a sharded FSDP unit makes it.
   int64_t scattered_bytes() const { return reduces_in_bf16 ? 2 : state_bytes(precision); }
 };

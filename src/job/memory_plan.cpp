@@ -135,12 +135,28 @@ void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
                     7 * sizeof(int64_t) * tokens * real(job.grad_accum);
 }
 
+/// A GPU only gathers the parts that go to the host. A CPU also holds what is expected of an operation, which
+/// is 16 bytes for each 512 elements of AdamW's four results and of the one that is being checked.
+double audit_bytes(const Job& job, bool on_gpu) {
+  constexpr double kGatheredBytes = 0x1p26;
+  constexpr double kWorkingBytes = 7e6;
+  if (on_gpu) return kGatheredBytes;
+  const JobLayout layout(job);
+  int64_t largest = 0;
+  for (size_t group = 0; group < layout.groups.size(); ++group) {
+    if (!layout.groups[group].is_frozen) largest = std::max(largest, layout.shard_elements(group));
+  }
+  const int64_t queries = job.micro_batch_tokens() * job.model.spec.typical_layer().attention.qkv_size();
+  return kWorkingBytes + std::max(real(largest) * 5 * 16 / 512, real(queries));
+}
+
 }  // namespace
 
 MemoryPlan plan_memory(const Job& job, bool on_gpu) {
   MemoryPlan plan{};
   plan_weights(job, plan);
   plan_activations(job, on_gpu, plan);
+  plan.audit = job.execution.audit ? audit_bytes(job, on_gpu) : 0;
   plan.runtime =
       on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (job.topology.ranks > 1 ? kGpuCollectivesBytes : 0)
              : kCpuRuntimeBytes;

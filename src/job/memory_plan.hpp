@@ -18,10 +18,11 @@ struct MemoryPlan {
   double gathered;  ///< the two FSDP units that are whole at a time, when weights are sharded
   double activations;
   double workspace;  ///< logits, the backward pass's buffers and temporaries
-  double runtime;    ///< the libraries themselves
+  double audit;
+  double runtime;  ///< the libraries themselves
 
   double model_state() const { return weights + gradients + optimiser; }
-  double total() const { return model_state() + gathered + activations + workspace + runtime; }
+  double total() const { return model_state() + gathered + activations + workspace + audit + runtime; }
 };
 
 MemoryPlan plan_memory(const Job& job, bool on_gpu);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -22,7 +24,7 @@ struct TensorSpec {
   int64_t first_output = 0;  ///< of a B matrix
   int64_t offset = 0;
 
-  int64_t elements() const { return shape.size() == 1 ? shape[0] : shape[0] * shape[1]; }
+  int64_t elements() const { return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies()); }
 };
 
 /// The tensors that share a buffer.

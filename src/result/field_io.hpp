@@ -26,6 +26,10 @@ class FieldReader {
     if (fields_.find(key) == nullptr) fields_.refuse(key, "it is required");
     read(key, value, range);
   }
+  void fingerprint(const char* key, Fingerprint& value, int64_t projections) const {
+    if (const std::optional<Fields> found = fields_.object(key))
+      value = read_fingerprint(*found, projections);
+  }
   void check(bool holds, const char* key, std::string_view reason) const {
     if (!holds) fields_.refuse(key, reason);
   }
@@ -65,9 +69,6 @@ class FieldReader {
     }
   }
   void read(const char* key, Settings& value, Range) const { value.json = fields_.object(key)->json(); }
-  void read(const char* key, Fingerprint& value, Range) const {
-    value = read_fingerprint(*fields_.object(key));
-  }
   template <typename Value>
   void read(const char* key, std::optional<Value>& value, Range range) const {
     read(key, value.emplace(), range);
@@ -103,6 +104,9 @@ class FieldWriter {
   void required(const char* key, Value& value, Range range = Range::amount) const {
     (*this)(key, value, range);
   }
+  void fingerprint(const char* key, const Fingerprint& value, int64_t) const {
+    (*object_)[key] = fingerprint_json(value);
+  }
   void check(bool, const char*, std::string_view) const {}
 
  private:
@@ -113,7 +117,6 @@ class FieldWriter {
   }
   static Json written(Json& value) { return value; }
   static Json written(Settings& value) { return value.json; }
-  static Json written(Fingerprint& value) { return fingerprint_json(value); }
   template <typename Value>
   static Json written(std::optional<Value>& value) {
     return value ? written(*value) : Json();

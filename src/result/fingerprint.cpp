@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <set>
-#include <sstream>
 
 #include "util/text.hpp"
 
@@ -25,27 +24,26 @@ Json sketch_json(const Sketch& sketch) {
   return text;
 }
 
-Sketch parse_sketch(const Fields& fields, const std::string& key) {
+Sketch parse_sketch(const Fields& fields, const std::string& key, int64_t projections) {
   const std::optional<std::string> text = fields.text(key);
-  if (!text) return {.norm = std::numeric_limits<double>::quiet_NaN()};
-  Sketch sketch;
-  std::istringstream numbers(*text);
-  numbers >> sketch.norm;
-  for (double& projection : sketch.projections) {
-    numbers >> projection;
-    projection *= sketch.norm * kProjectionUnit;
-  }
-  if (numbers.fail() || !numbers.eof() || sketch.norm < 0)
-    fields.refuse(key, "it must be a norm and six projections");
+  Sketch sketch{std::numeric_limits<double>::quiet_NaN(), std::vector<double>(projections)};
+  if (!text) return sketch;
+  std::string_view rest = *text;
+  const auto next_number = [&] {
+    rest = trimmed(rest);
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    rest.remove_prefix(word.size());
+    return parse_double(word).value_or(NAN);
+  };
+  sketch.norm = next_number();
+  for (double& projection : sketch.projections) projection = next_number() * (sketch.norm * kProjectionUnit);
+  const auto is_finite = [](double projection) { return std::isfinite(projection); };
+  if (!rest.empty() || sketch.norm < 0 || !std::ranges::all_of(sketch.projections, is_finite))
+    fields.refuse(key, fmt::format("it must be a norm and {} projections", projections));
   return sketch;
 }
 
 }  // namespace
-
-std::string TensorName::label() const {
-  return fmt::format("{}{}, {}", layer == kNoLayer ? "" : fmt::format("layer {}, ", layer), operation,
-                     name_of(direction));
-}
 
 void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketches) {
   const std::map<TensorName, Sketch> known(fingerprint.begin(), fingerprint.end());
@@ -67,7 +65,7 @@ Json fingerprint_json(const Fingerprint& fingerprint) {
   return json;
 }
 
-Fingerprint read_fingerprint(const Fields& fields) {
+Fingerprint read_fingerprint(const Fields& fields, int64_t projections) {
   Fingerprint fingerprint;
   if (fields.required("version", fields.number("version")) != kFingerprintVersion) return fingerprint;
   std::set<TensorName> seen;
@@ -78,7 +76,7 @@ Fingerprint read_fingerprint(const Fields& fields) {
         if (item.key() == "layer") continue;
         const TensorName name{*value_named<Direction>(direction), layer, item.key()};
         if (!seen.insert(name).second) entry.refuse(item.key(), "the fingerprint has that tensor twice");
-        fingerprint.emplace_back(name, parse_sketch(entry, item.key()));
+        fingerprint.emplace_back(name, parse_sketch(entry, item.key(), projections));
       }
     }
   }

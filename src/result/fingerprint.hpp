@@ -1,4 +1,4 @@
-// The `fingerprint` of a result or a checkpoint. The schema describes its form.
+// The fingerprints of a result or a checkpoint. The schema describes their form.
 #pragma once
 
 #include "job/fingerprint.hpp"
@@ -13,8 +13,7 @@ struct TensorName {
   std::string operation;
 
   auto operator<=>(const TensorName&) const = default;
-  /// Such as "layer 3, rope, forward".
-  std::string label() const;
+  std::string label() const { return place_label(layer, operation, direction); }
 };
 
 /// In the file's order, in which a tensor comes after all that it was computed from.
@@ -25,6 +24,6 @@ void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketc
 
 Json fingerprint_json(const Fingerprint& fingerprint);
 /// Throws BadInput if it is damaged. Empty if it is of a later version, whose sketches mean something else.
-Fingerprint read_fingerprint(const Fields& fields);
+Fingerprint read_fingerprint(const Fields& fields, int64_t projections = kProjections);
 
 }  // namespace accelbench::recorded

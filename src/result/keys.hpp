@@ -141,6 +141,50 @@ void keys(const auto& io, Parity& parity) {
   io("failures", parity.failures);
 }
 
+void keys(const auto& io, KernelScore& score) {
+  io.required("name", score.name);
+  io("checks", score.checks);
+  io("worst_score", score.worst_score);
+}
+
+void keys(const auto& io, AuditFailure& failure) {
+  io("layer", failure.layer);
+  io.required("operation", failure.operation);
+  io("direction", failure.direction);
+  io("kernel", failure.kernel);
+  io("tensor", failure.tensor);
+  io("index", failure.index);
+  io("score", failure.score);
+  io("step", failure.step);
+  io("rank", failure.rank);
+  io("reproducer", failure.reproducer);
+}
+
+void keys(const auto& io, Audit& audit) {
+  io.required("verdict", audit.verdict);
+  io("first_failure", audit.first_failure);
+  io.check(audit.has_failed() || !audit.first_failure, "verdict", "it must be fail beside a first_failure");
+  io("steps", audit.steps);
+  io("seconds", audit.seconds);
+  io("float64_seconds", audit.float64_seconds);
+  io("kernels", audit.kernels);
+  io("step_times_s", audit.step_times_s);
+}
+
+void keys(const auto& io, BurnIn& burn_in) {
+  io("duration_s", burn_in.duration_s);
+  io("speed_drift", burn_in.speed_drift, Range::any);
+  io("speed_drift_interval", burn_in.drift_interval);
+}
+
+void keys(const auto& io, DeviceIdentity& device) {
+  io("rank", device.rank);
+  io("host", device.host);
+  io("uuid", device.uuid);
+  io("pci_address", device.pci_address);
+  io("vbios", device.vbios);
+}
+
 void keys(const auto& io, HeldOut& held_out) {
   io("samples", held_out.samples);
   io("digest", held_out.digest);
@@ -169,21 +213,27 @@ void keys(const auto& io, Result& result) {
   io("status", result.status);
   io("status_reason", result.status_reason);
   io("accelerator", result.accelerator);
+  io("label", result.label);
   io("started_at", result.started_at);
   io.check(result.started_at.empty() || result.started_s(), "started_at",
            "it must be a time such as 2026-01-31T09:30:00Z");
+  io("command", result.command);
   io.required("workload", result.workload);
   io("execution", result.execution);
   io("environment", result.environment);
+  io("devices", result.devices);
   io("warnings", result.warnings);
+  io("audit", result.audit);
   io("memory", result.memory);
   io("throughput", result.throughput);
+  io("burn_in", result.burn_in);
   io("telemetry", result.telemetry);
   io("profile", result.profile);
   io("checkpoints", result.checkpoints);
   io("parity", result.parity);
   loss_keys(io, result);
-  io("fingerprint", result.fingerprint);
+  io.fingerprint("fingerprint", result.fingerprint, kProjections);
+  io.fingerprint("isolated_fingerprint", result.isolated_fingerprint, kIsolatedProjections);
 }
 
 }  // namespace accelbench::recorded

@@ -65,6 +65,18 @@ MeasuredRate pooled_rate(std::span<const MeasuredRate> runs) {
   return {std::exp(mean(logs)), between.variance >= within.variance ? between : within};
 }
 
+double chance_deviation(RateNoise between, std::span<const MeasuredRate> runs) {
+  constexpr size_t kEnoughRuns = 8;
+  std::vector<double> own;
+  for (const MeasuredRate& run : runs) {
+    if (run.noise) own.push_back(run.noise->variance);
+  }
+  if (runs.size() < kEnoughRuns && !own.empty())
+    between = {std::max(between.variance, median(own)), between.freedom + 4};
+  const double confidence = 1 - 2 * 0.01 / static_cast<double>(runs.size());
+  return student_interval(0, between.variance, std::max(between.freedom, 1.0), confidence).high;
+}
+
 MeasuredRate rate_ratio(std::span<const MeasuredRate> a, std::span<const MeasuredRate> b) {
   const MeasuredRate first = pooled_rate(a);
   const MeasuredRate second = pooled_rate(b);

@@ -29,6 +29,11 @@ struct MeasuredRate {
 /// The geometric mean of the runs' rates. Between several runs, their spread counts as noise.
 MeasuredRate pooled_rate(std::span<const MeasuredRate> runs);
 
+/// How far, in the logarithm, one of `runs` may lie from the others by chance, with 99% confidence for all of
+/// them together. `between` is the noise from run to run. A few runs show little of it, so then their own
+/// counts too.
+double chance_deviation(RateNoise between, std::span<const MeasuredRate> runs);
+
 /// The rate of the runs `b` over that of the runs `a`.
 MeasuredRate rate_ratio(std::span<const MeasuredRate> a, std::span<const MeasuredRate> b);
 

@@ -90,6 +90,7 @@ std::string Result::speed_refusal() const {
     return fmt::format("execution.injected_fault is {}, and a run with an injected fault has no speed",
                        in_quotes(injected_fault()));
   }
+  if (failed_audit()) return audit->text() + ", so the run has no speed";
   return throughput ? "" : "throughput is null, so the run has no speed; run it again";
 }
 
@@ -108,7 +109,8 @@ std::vector<Metric> Result::metrics() const {
            {"eval_loss", "nats", eval_loss.value_or(NAN), {}, false}};
   }
   const Metric& headline = all.front();
-  if (status != Status::complete || !injected_fault().empty() || !std::isfinite(headline.value))
+  if (status != Status::complete || !injected_fault().empty() || failed_audit() ||
+      !std::isfinite(headline.value))
     return {{headline.name, headline.unit, NAN, {}, headline.higher_is_better}};
   std::erase_if(all, [](const Metric& metric) { return !std::isfinite(metric.value); });
   return all;

@@ -1,7 +1,7 @@
 // One run, as a result file holds it.
 #pragma once
 
-#include "result/fingerprint.hpp"
+#include "result/audit.hpp"
 #include "result/sections.hpp"
 
 namespace accelbench::recorded {
@@ -40,11 +40,16 @@ struct Result {
   Status status = Status::complete;
   std::string status_reason;
   std::string accelerator;
+  std::string label;
   std::string started_at;
+  std::string command;
   Settings workload, execution, environment;
+  std::vector<DeviceIdentity> devices;
   std::vector<std::string> warnings;
+  std::optional<Audit> audit;
   Memory memory;
   std::optional<Throughput> throughput;
+  std::optional<BurnIn> burn_in;
   std::optional<Telemetry> telemetry;
   std::optional<Profile> profile;
   std::optional<Checkpoints> checkpoints;
@@ -53,19 +58,20 @@ struct Result {
   std::optional<double> final_loss, mean_loss, eval_loss;
   std::optional<HeldOut> held_out;
   std::vector<double> losses, grad_norms;
-  Fingerprint fingerprint;
+  Fingerprint fingerprint, isolated_fingerprint;
 
   /// Seconds since 1970.
   std::optional<int64_t> started_s() const;
   int64_t ranks() const { return execution.count("ranks").value_or(1); }
   std::string precision() const { return execution.text("precision"); }
+  bool failed_audit() const { return audit && audit->has_failed(); }
   /// The name given to --inject-fault, or nothing.
   std::string injected_fault() const;
   /// The status with its reason, such as "status is 'failed' (out of memory)".
   std::string status_text() const;
   /// Why no speed can be taken from it, to follow "FILE: ". Empty if one can.
   std::string speed_refusal() const;
-  /// The headline metric, then the others. An incomplete run, or one with an injected fault, has only a NaN.
+  /// The headline metric, then the others. A run that is incomplete or wrong has only a NaN.
   std::vector<Metric> metrics() const;
 };
 

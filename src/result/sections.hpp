@@ -122,6 +122,18 @@ struct Parity {
   std::vector<ParityFailure> failures;
 };
 
+struct BurnIn {
+  double duration_s = 0;
+  std::optional<double> speed_drift;  ///< the last quarter's speed over the first's, less 1
+  std::optional<Interval> drift_interval;
+};
+
+/// Which device a rank ran on. What the driver does not give is empty.
+struct DeviceIdentity {
+  int64_t rank = 0;
+  std::string host, uuid, pci_address, vbios;
+};
+
 struct HeldOut {
   std::optional<int64_t> samples;
   std::string digest;

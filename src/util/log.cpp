@@ -56,7 +56,7 @@ void show_status(std::string_view line) {
 
 void Warnings::add(std::string message) {
   if (std::ranges::find(messages_, message) != messages_.end()) return;
-  log_warning(message);
+  if (logged_ == Logged::yes) log_warning(message);
   messages_.push_back(std::move(message));
 }
 

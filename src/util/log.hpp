@@ -23,10 +23,15 @@ void show_status(std::string_view line);
 /// Warnings that are logged at once and also kept for the result file.
 class Warnings {
  public:
+  enum class Logged { yes, no };
+  Warnings() = default;
+  explicit Warnings(Logged logged) : logged_(logged) {}
+
   void add(std::string message);
   const std::vector<std::string>& all() const { return messages_; }
 
  private:
+  Logged logged_ = Logged::yes;
   std::vector<std::string> messages_;
 };
 

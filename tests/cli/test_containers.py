@@ -20,7 +20,7 @@ case $1/$3 in
   */doctor) exec "${{@:2}}" ;;
   */throughput) exec "${{@:2}}" {shlex.join(QUICK)} --steps 2 --warmup 2 ;;
   *:cuda/convergence) exec "${{@:2}}" {shlex.join(QUICK)} --steps 40 ;;
-  *:rocm/convergence) exec "${{@:2}}" {shlex.join(QUICK)} --steps 40 --inject-fault "$FAULT" ;;
+  *:rocm/convergence) exec "${{@:2}}" {shlex.join(QUICK)} --steps 40 --no-audit --inject-fault "$FAULT" ;;
 esac
 exit 1"""
 

@@ -8,14 +8,15 @@ import pytest
 from executable import ROOT, accelbench
 from fault_table import SIMULATOR
 from harness import QUICK
+from launchers import run_ranks
 
 
 def test_each_fault_fails_and_no_healthy_run_does():
     job = ["--accelerator", "cpu", "--seq-len", "256", "--steps", "60"]
-    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "--simulate", *job]
+    command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "--simulate", "--layer", "1", *job]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("| 1/1 | layer") == 8 and "| simulated GPU pairs |" in done.stdout
+    assert done.stdout.count("|1/1|layer 1, ") >= 11 and "|simulated GPU pairs|0/5|" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def test_the_simulated_rounding_changes_the_numbers(cli, effect, precision):
 def test_the_verdict_comes_from_the_numbers_alone(cli):
     job = ["convergence", *QUICK, "--steps", 40]
     healthy = cli.json(*job)
-    done = cli(*job, "--inject-fault", "no-rope", "--output", "faulty.json")
+    done = cli(*job, "--inject-fault", "no-rope", "--no-audit", "--output", "faulty.json")
     assert "FAULT INJECTED" in done.stderr
     faulty = cli.read("faulty.json")
     assert (faulty["execution"]["injected_fault"], healthy["execution"]["injected_fault"]) == ("no-rope", None)
@@ -48,10 +49,36 @@ def test_the_fingerprint_of_80_layers_is_small(cli):
     config = {"model_type": "qwen3", "num_attention_heads": 2, "num_key_value_heads": 1, **shape}
     cli("convergence", *QUICK, "--steps", 2, "--model", cli.write("config.json", config))
     text = (cli.folder / "convergence_results.json").read_text()
-    fingerprint = json.loads(text)["fingerprint"]
-    for direction in ["forward", "backward", "weight_gradient", "update"]:
-        assert {entry["layer"] for entry in fingerprint[direction]} == {None, *range(80)}
-    assert len(text) < 200_000
+    for kind in ["fingerprint", "isolated_fingerprint"]:
+        for direction in ["forward", "backward", "weight_gradient", "update"]:
+            assert {entry["layer"] for entry in json.loads(text)[kind][direction]} == {None, *range(80)}
+    isolated = len(text) - text.index('"isolated_fingerprint"')
+    assert len(text) - isolated < 200_000 and isolated < 400_000
+
+
+def test_the_isolated_fingerprint_does_not_depend_on_how_the_batch_is_divided(cli):
+    job = ["convergence", *QUICK, "--steps", 2, "--precision", "fp32", "--global-batch", 4]
+    cli(*job, "--output", "whole.json")
+    cli(*job, "--batch-size", 2, "--recompute", "full", "--kernels", "reference", "--output", "halves.json")
+    run_ranks(cli, 2, *job, "--parallel", "fsdp")
+    for other in ["halves.json", "ranks.json"]:
+        assert cli.json("compare", "whole.json", other)["worst_isolated_fingerprint_share"] < 0.1
+
+
+def test_a_fault_moves_no_other_isolated_sketch(cli):
+    job = ["convergence", *QUICK, "--steps", 1, "--no-audit"]
+    healthy, faulty = (cli.json(*job, "--inject-fault", fault) for fault in ["none", "dropped-terms@0"])
+
+    def moved(kind):
+        stages = [
+            (way, a, b)
+            for way in list(healthy[kind])[1:]
+            for a, b in zip(healthy[kind][way], faulty[kind][way], strict=True)
+        ]
+        return [(way, a["layer"], name) for way, a, b in stages for name in a if a[name] != b[name]]
+
+    assert moved("isolated_fingerprint") == [("forward", 0, "down")]
+    assert len(moved("fingerprint")) > 40
 
 
 @pytest.mark.parametrize("kernels", ["fused", "reference"])

@@ -100,6 +100,8 @@ def results(tmp_path_factory):
         "files": cli.json(*CONVERGENCE, "--steps", 4, *from_files),
         "lora": cli.json(*CONVERGENCE, "--steps", 4, "--lora-rank", 2, "--recompute", 1),
         "diverged": cli.json(*CONVERGENCE, "--steps", 10, "--inject-fault", "late-nan", exits=1),
+        "wrong": cli.json(*THROUGHPUT, "--inject-fault", "stale-row@1", exits=1),
+        "burnt in": cli.json(*THROUGHPUT, "--duration", 0.1, "--label", "rack 7"),
         "overflowed": cli.json(*THROUGHPUT, "--lr", 1e30, exits=1),
         "interrupted": interrupted(cli),
         "two ranks": run_ranks(cli, 2, *THROUGHPUT, "--parallel", "fsdp"),

@@ -44,7 +44,7 @@ def test_a_resumed_figure_is_judged_too(cli):
 def test_a_gate_that_could_not_fail_is_refused(cli):
     one_figure(cli, 90)
     cli("run")
-    assert "use a copy" in cli.refusal("run", "--baseline", "./perf.csv")
+    assert "this very run" in cli("run", "--baseline", "./perf.csv", "--resume", exits=4).stdout
     assert "needs a --baseline" in cli.refusal("run", "--max-regression", "0.1")
     (cli.folder / "perf.csv").rename(cli.folder / "base.csv")
     assert "fraction below 1" in cli.refusal("run", "--baseline", "base.csv", "--max-regression", "5")

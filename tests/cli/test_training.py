@@ -169,7 +169,7 @@ def test_a_result_that_cannot_be_written_is_printed(cli):
 
 
 def test_doctor_checks_every_kernel(cli):
-    assert "14 of 14 fused kernels match" in cli("doctor", "--output", "doctor.json").stdout
+    assert "17 of 17 kernels pass the audit" in cli("doctor", "--output", "doctor.json").stdout
     assert lost_keys("doctor.json", cli.read("doctor.json")) == []
 
 

@@ -4,8 +4,6 @@
 
 #include <set>
 
-#include "accelbench/error.hpp"
-#include "engine/checks/kernel_check.hpp"
 #include "tests/engine/training.hpp"
 
 namespace accelbench {
@@ -73,35 +71,13 @@ TEST_P(GpuPath, AStepReadsNoScalarBack) {
   }
 }
 
-TEST_P(GpuPath, TheCheckAtTheStartStopsAWrongKernel) {
-  const Job job = small_job(Precision::fp8);
-  Runtime runtime = emulated_runtime(job, GetParam());
-  EXPECT_NO_THROW(require_sound_kernels(runtime, job));
-
-  kernels::KernelSet broken = *runtime.kernels;
-  broken.rope = [](const kernels::Rope&, kernels::Launch) {};
-  runtime.kernels = &broken;
-  EXPECT_THAT(
-      [&] { require_sound_kernels(runtime, job); },
-      testing::ThrowsMessage<RunFailed>(testing::AllOf(HasSubstr("rope"), HasSubstr("--kernels reference"))));
-}
-
-TEST(KernelCheck, HoldsSeededWeightsToKnownValues) {
-  const Job job = small_job(Precision::fp32);
-  Runtime runtime = cpu_runtime(job);
-  EXPECT_NO_THROW(require_sound_kernels(runtime, job));
-
-  static const kernels::KernelSet* sound = runtime.kernels;
-  kernels::KernelSet broken = *sound;
-  broken.fill_weights = [](const kernels::FillWeights& args, kernels::Launch launch) {
-    sound->fill_weights(args, launch);
-    // One bit, which is far less than the comparison with the reference allows for rounding.
-    static_cast<uint32_t*>(args.out)[args.count / 2] ^= 1;
-  };
-  runtime.kernels = &broken;
-  EXPECT_THAT([&] { require_sound_kernels(runtime, job); },
-              testing::ThrowsMessage<RunFailed>(
-                  testing::AllOf(HasSubstr("fill_weights"), HasSubstr("known values"))));
+TEST_P(GpuPath, PassesTheAudit) {
+  for (const Precision precision : {Precision::fp32, Precision::bf16, Precision::bf16_pure, Precision::fp8}) {
+    const Job job = small_job(precision);
+    const recorded::Audit audit = Training(job, emulated_runtime(job, GetParam())).audit();
+    EXPECT_FALSE(audit.has_failed()) << name_of(precision) << ": " << audit.text();
+    EXPECT_GE(audit.kernels.size(), 15);
+  }
 }
 
 TEST(Layers, EachHasItsOwnRope) {

@@ -27,7 +27,7 @@ TEST(Sketch, TakesEverySecondRowOfAnUpdateThatIsJustTooLarge) {
       .layout = {.tensors = {matrix}, .layer = 0}, .first = 0, .master = at::zeros({matrix.elements()})};
   const auto backend = reference_backend();
   Sketcher sketcher(*backend, at::kCPU, 0);
-  WeightSketches(sketcher, /*contributes=*/true).add_update(group, [&] {
+  WeightSketches(sketcher, /*contributes=*/true).add_update(group, group.master, [&] {
     for (const auto& [row, change] : {std::pair(0, 1), {1, 10}, {2, 100}})
       view_of(matrix, group.master)[row][0].add_(change);
   });

@@ -65,6 +65,10 @@ struct Training {
     return run_training(*trainer, {.untimed_steps = job.total_steps}, data.held_out, {ranks, warnings});
   }
 
+  recorded::Audit audit(const std::filesystem::path& reproducer = {}) {
+    return trainer->audit({reproducer, Json::object()}).value();
+  }
+
   Job job;
   Ranks ranks;
   Warnings warnings;

@@ -64,9 +64,12 @@ class NullGpu:
     def __init__(self, folder):
         self.cli = Command(folder)
 
-    def __call__(self, *arguments, ranks=1, exits=0, env=None, env_of_last=None):
+    def __call__(self, *arguments, ranks=1, exits=0, env=None, env_of_last=None, audits=False):
         """Runs a command on that many pretend H100s, and requires its exit code and that it broke no rule."""
         folder = self.cli.folder
+        # Nothing computes, so no audit can pass.
+        if not audits and arguments[0] != "probe":
+            arguments = (*arguments, "--no-audit")
         (folder / "result.json").unlink(missing_ok=True)
         processes = []
         for rank, placement in enumerate(rank_variables(ranks)):
@@ -80,7 +83,7 @@ class NullGpu:
         return Run(result, stdout, stderr, [Trace((folder / f"trace-{rank}").read_text()) for rank in range(ranks)])
 
     def plan(self, *options, ranks=1):
-        return self.cli.json("plan", "--accelerator", "h100", "--devices", ranks, *options)
+        return self.cli.json("plan", "--accelerator", "h100", "--devices", ranks, "--no-audit", *options)
 
     def train(self, *options, ranks=1, **variables):
         """A brief `throughput`, which must hold all that the null runtime can show of a sound run."""

@@ -36,19 +36,26 @@ def test_if_no_back_end_works_every_reason_is_given(gpu):
     assert all(f"{name} attention failed" in reason for name in ["cudnn", "flash", "efficient"])
 
 
-def test_doctor_keeps_its_other_verdicts(gpu):
-    def failed(run):
-        return [kernel["kernel"] for kernel in run.result["devices"][-1]["kernels"] if not kernel["passed"]]
-
-    run = gpu("doctor", env=NO_PLAN)
-    assert failed(run) == ["attention (cudnn)"] and "15 of 16 fused kernels" in run.stdout
-    run = gpu("doctor", env={"NULL_CUDA_FAIL": "adamw_kernel"}, exits=1)
-    assert failed(run) == ["adamw"] and "--kernels reference" in run.stdout
+def test_doctor_names_what_could_not_run_and_keeps_its_other_verdicts(gpu):
+    run = gpu("doctor", env={"NULL_CUDA_FAIL": "cudnn-plan"}, audits=True, exits=1)
+    kernels = {kernel["kernel"]: kernel for kernel in run.result["devices"][-1]["kernels"]}
+    assert [name for name, kernel in kernels.items() if kernel["failure"]] == ["attention (cudnn)"]
+    assert {"attention (flash)", "attention (efficient)", "adamw", "gemm"} <= set(kernels)
+    assert not kernels["rms_norm"]["passed"] and "--kernels reference" in run.stdout
 
 
 def test_a_kernel_of_ours_that_cannot_launch(gpu):
-    reason = gpu("throughput", env={"NULL_CUDA_FAIL": "cross_entropy_kernel"}, exits=3).result["status_reason"]
-    assert "cross_entropy" in reason and "--kernels reference" in reason
+    run = gpu("convergence", env={"NULL_CUDA_FAIL": "cross_entropy_kernel"}, audits=True, exits=3)
+    assert "cross_entropy" in run.result["status_reason"] and "--kernels reference" in run.result["status_reason"]
+
+
+@pytest.mark.parametrize(("ranks", "options"), [(1, "--precision fp8 --graph"), (2, "--parallel fsdp")])
+def test_where_nothing_computes_the_audit_fails_cleanly(gpu, ranks, options):
+    job = ["throughput", *BRIEF, "--model", "wide", "--seq-len", 256, "--grad-accum", 2, *options.split()]
+    result = gpu(*job, ranks=ranks, audits=True, exits=1).result
+    assert (result["status"], result["audit"]["verdict"], result["throughput"]) == ("complete", "fail", None)
+    assert len(result["audit"]["step_times_s"]) == 4
+    assert (gpu.cli.folder / result["audit"]["first_failure"]["reproducer"] / "case.json").exists()
 
 
 def test_without_gemms_into_fp32_gradients_are_added_with_a_warning(gpu):

@@ -113,3 +113,27 @@ def test_doctor_notices_another_nccl_than_that_of_the_headers(gpu):
     found = gpu("doctor", env={"NULL_CUDA_NCCL_VERSION": "29901"}).result
     assert found["nccl"]["library"] == "2.99.1" != found["nccl"]["headers"]
     assert any(finding["subject"] == "NCCL" and "2.99.1" in finding["advice"] for finding in found["findings"])
+
+
+def test_one_gpu_by_its_number_or_each_in_turn(gpu):
+    three = {"NULL_CUDA_DEVICES": "3"}
+    job = ["convergence", "--steps", 2, "--seq-len", 64]
+    assert gpu(*job, "--device", 2, env=three).result["devices"][0]["pci_address"] == "0000:e2:00.0"
+    assert "GPUs are 0 to 2" in gpu(*job, "--device", 3, env=three, exits=2).stderr
+    assert [device["pci_address"] for device in gpu("doctor", "--device", 1, env=three).result["devices"]] == [
+        "",
+        "0000:e1:00.0",
+    ]
+    # Losses of 0 are no sign of training, so each GPU stands out.
+    run = gpu(*job, "--device", "each", env=three, exits=1)
+    results = [gpu.cli.read(f"result.gpu{index}.json") for index in range(3)]
+    assert [result["devices"][0]["pci_address"] for result in results] == [f"0000:e{i}:00.0" for i in range(3)]
+    assert "--device 1" in results[1]["command"] and "of 3 nodes" in run.stdout
+
+
+def test_under_a_launcher_doctor_gives_each_rank_its_gpu(gpu):
+    devices = gpu("doctor", ranks=2).result["devices"]
+    assert [(device["rank"], device["pci_address"]) for device in devices if device["pci_address"]] == [
+        (0, "0000:e0:00.0"),
+        (1, "0000:e1:00.0"),
+    ]

@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "kernels/error_bound.hpp"
 #include "tests/kernels/backend.hpp"
-#include "tests/kernels/error_bound.hpp"
 
 namespace accelbench::kernels::testing {
+
+using namespace bounds;
 
 struct Mismatch : std::runtime_error {
   using std::runtime_error::runtime_error;

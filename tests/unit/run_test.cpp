@@ -44,6 +44,12 @@ struct LazyTrainer final : Trainer {
   }
   void save_weights(const std::filesystem::path&) override {}
   Fingerprint fingerprint() override { return {}; }
+  Fingerprint isolated_fingerprint() override { return {}; }
+  std::optional<recorded::Audit> audit(const AuditRequest&) override {
+    calls += 'a';
+    return recorded::Audit{
+        submitted == wrong_step ? recorded::AuditVerdict::fail : recorded::AuditVerdict::pass, {submitted}};
+  }
   EngineFacts facts() const override { return {}; }
   std::vector<OperationSpan> profiled_spans() override { return {}; }
   std::string save_state(const std::filesystem::path& path) override {
@@ -57,15 +63,22 @@ struct LazyTrainer final : Trainer {
   std::string state_digest() override { return ""; }
 
   RunRecord run(const RunPlan& plan, const SampleRange& held_out = {}, Checkpoints* checkpoints = nullptr) {
-    return run_training(*this, plan, held_out, {ranks, warnings, {}, checkpoints, [&](bool entering) {
-                                                  calls += entering ? '[' : ']';
-                                                }});
+    return run_training(*this, plan, held_out,
+                        {ranks,
+                         warnings,
+                         {},
+                         checkpoints,
+                         [&](bool entering) { calls += entering ? '[' : ']'; },
+                         nullptr,
+                         audits});
   }
 
   Ranks ranks;
   Warnings warnings;
   int64_t nan_step = -1;
   int64_t failing_step = -1;
+  int64_t wrong_step = -1;
+  std::optional<AuditRequest> audits;
   int64_t submitted = 0;
   int64_t done = 0;
   std::string calls;
@@ -82,6 +95,39 @@ TEST(Run, TimesFromIdleDeviceToIdleDeviceAndNeverAnEvaluation) {
   EXPECT_EQ(record.steps.size(), 8);
   EXPECT_THAT(record.replicate_seconds, ElementsAre(testing::Ge(3 * LazyTrainer::kStepSeconds),
                                                     testing::Ge(3 * LazyTrainer::kStepSeconds)));
+}
+
+TEST(Run, AuditsBeforeTheFirstStepAndOutsideEveryTimedRegion) {
+  LazyTrainer trainer;
+  trainer.audits.emplace();
+  trainer.wrong_step = 0;
+  const RunRecord record = trainer.run({.replicates = 2, .steps_per_replicate = 1});
+  EXPECT_EQ(trainer.calls, "a|[s|]|[s|]");
+  EXPECT_TRUE(record.audit->has_failed());
+  EXPECT_EQ(record.status, Status::complete);
+}
+
+TEST(Run, ABurnInAuditsAgainAndKeepsALateFailure) {
+  LazyTrainer trainer;
+  trainer.audits.emplace();
+  trainer.wrong_step = 4;
+  // Each replicate takes over a quarter of this.
+  const RunRecord record = trainer.run({.replicates = 3, .steps_per_replicate = 2, .duration_s = 0.008});
+  EXPECT_EQ(trainer.calls, "a|[ss|]a|[ss|]a|[ss|]a");
+  EXPECT_THAT(record.audit->steps, ElementsAre(0, 2, 4, 6));
+  EXPECT_TRUE(record.audit->has_failed());
+}
+
+TEST(BurnIn, WarnsOfAFallInSpeedAndNotOfNoise) {
+  for (const double slowing : {0.0, 0.1}) {
+    Throughput rates;
+    for (int step = 0; step < 400; ++step)
+      rates.step_times_s.push_back(1 + (step >= 300 ? slowing : 0) + 0.01 * std::sin(step));
+    Warnings warnings;
+    const recorded::BurnIn found = measure_burn_in({}, rates, warnings);
+    EXPECT_NEAR(*found.speed_drift, 1 / (1 + slowing) - 1, 1e-3);
+    EXPECT_EQ(warnings.all().size(), slowing > 0 ? 1 : 0);
+  }
 }
 
 TEST(Run, ANanGradientThatIsReadLateStillDeniesASpeed) {

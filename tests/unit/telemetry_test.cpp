@@ -23,6 +23,19 @@ TEST(Nvml, ReadsTheDeviceAtThePciAddress) {
   EXPECT_THAT(open_nvml("0000:18:00.0", ACCELBENCH_MOCK_NVML)->read().throttled_by, IsEmpty());
 }
 
+TEST(Boards, AreIdentifiedAsFarAsTheDriverGoes) {
+  const BoardIdentity nvidia = open_nvml("0000:2a:00.0", ACCELBENCH_MOCK_NVML)->identity();
+  EXPECT_EQ(nvidia.uuid, "GPU-690000");
+  EXPECT_EQ(nvidia.vbios, "");
+  const FakeTree sysfs;
+  for (const auto& [file, value] :
+       {std::pair("hwmon/hwmon7/name", "amdgpu"), {"unique_id", "9a3c"}, {"vbios_version", "113-M3"}})
+    sysfs.write(std::string("bus/pci/devices/0000:c5:00.0/") + file, value);
+  const BoardIdentity amd = open_amd_sysfs("0000:c5:00.0", sysfs.root())->identity();
+  EXPECT_EQ(amd.uuid, "9a3c");
+  EXPECT_EQ(amd.vbios, "113-M3");
+}
+
 TEST(Nvml, IsAbsentWithoutTheLibraryOrTheDevice) {
   EXPECT_EQ(open_nvml("0000:99:00.0", ACCELBENCH_MOCK_NVML), nullptr);
   Warnings warnings;

@@ -85,6 +85,21 @@ void judge_each_candidate(const Runs& references, const Runs& candidates, const 
   }
 }
 
+void judge_sound_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings,
+                      Comparison& comparison) {
+  comparison.refusal = kind_refusal(joined(references, candidates));
+  if (!comparison.refusal.empty()) return;
+  if (references.front()->result.kind == recorded::Benchmark::throughput) {
+    judge_speed(references, candidates, settings, comparison);
+  } else if (settings.final_loss_only) {
+    judge_final_loss_only(*references.front(), *candidates.front(), settings, comparison);
+  } else if (comparison.kind == "seeds") {
+    judge_seeds(references, candidates, settings, comparison);
+  } else {
+    judge_each_candidate(references, candidates, settings, comparison);
+  }
+}
+
 }  // namespace
 
 Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings) {
@@ -97,19 +112,10 @@ Comparison compare_runs(const Runs& references, const Runs& candidates, const Co
   describe_runs(references, candidates, comparison);
   comparison.refusal = repeated_file_refusal(runs);
   if (!comparison.refusal.empty()) return comparison;
-  if (!comparison.is_final_loss_only && !check_soundness(runs, comparison)) return comparison;
-  comparison.refusal = kind_refusal(runs);
-  if (!comparison.refusal.empty()) return comparison;
-
-  if (is_speed) {
-    judge_speed(references, candidates, settings, comparison);
-  } else if (settings.final_loss_only) {
-    judge_final_loss_only(*references.front(), *candidates.front(), settings, comparison);
-  } else if (is_seeds) {
-    judge_seeds(references, candidates, settings, comparison);
-  } else {
-    judge_each_candidate(references, candidates, settings, comparison);
-  }
+  check_audits(runs, comparison);
+  if (comparison.is_final_loss_only || check_soundness(runs, comparison))
+    judge_sound_runs(references, candidates, settings, comparison);
+  locate_by_audits(runs, comparison);
   return comparison;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "accelbench/error.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -14,6 +15,11 @@ const Check* first_with(const std::vector<Check>& checks, Outcome outcome) {
 }
 
 }  // namespace
+
+int exit_code_of(Verdict verdict) {
+  constexpr std::array kExitCodes{kExitOk, kExitCheckFailed, kExitInconclusive, kExitBadInput};
+  return kExitCodes.at(static_cast<size_t>(verdict));
+}
 
 Verdict Comparison::verdict() const {
   if (first_with(checks, Outcome::fail) != nullptr) return Verdict::fail;

@@ -10,6 +10,8 @@ enum class Verdict { pass, fail, inconclusive, not_comparable };
 template <>
 inline constexpr auto kNames<Verdict> = std::array{"pass", "fail", "inconclusive", "not_comparable"};
 
+int exit_code_of(Verdict verdict);
+
 /// From the least to the most severe. `skipped` means that the check does not apply to these files.
 enum class Outcome { skipped, pass, inconclusive, fail };
 template <>
@@ -24,7 +26,7 @@ struct Check {
 /// The earliest place at which two runs differ by more than a margin.
 struct Divergence {
   int64_t step;
-  std::string quantity;  ///< loss, grad_norm, eval_loss, fingerprint, or a score's name
+  std::string quantity;  ///< loss, grad_norm, eval_loss, fingerprint, audit, or a score's name
   std::optional<recorded::TensorName> operation;
 };
 

@@ -34,7 +34,7 @@ void explain_precisions(const RunFile& reference, const RunFile& candidate, Comp
   const std::string second = candidate.result.precision();
   const auto failed = std::ranges::find(comparison.checks, Outcome::fail, &Check::outcome);
   if (first == second || first.empty() || second.empty() || failed == comparison.checks.end() ||
-      failed->name == "Fingerprint")
+      failed->name == "Fingerprint" || failed->name == "Audit")
     return;
   failed->detail += fmt::format(
       ". The precisions differ ({} against {}), which alone can cause this; to judge the device, compare two "

@@ -11,12 +11,6 @@
 namespace accelbench {
 namespace {
 
-std::string verdict_text(const Comparison& comparison) {
-  std::string text = name_of(comparison.verdict());
-  for (char& c : text) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
-  return text;
-}
-
 std::string files_text(const std::vector<std::string>& files) {
   return files.size() <= 2 ? join(files)
                            : fmt::format("{} runs: {} to {}", files.size(), files.front(), files.back());
@@ -62,7 +56,7 @@ std::string comparison_table(const Comparison& comparison) {
   for (const std::string& warning : comparison.warnings) ending.add({"Warning", warning});
   if (comparison.first_divergence) ending.add({"First divergence", comparison.divergence_text()});
   ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
-              fmt::format("{}: {}", verdict_text(comparison), comparison.summary())});
+              fmt::format("{}: {}", verdict_text(comparison.verdict()), comparison.summary())});
 
   std::vector<std::string> sections{files.text(), differing.text(), plot_curves(comparison), checks.text(),
                                     ending.text()};
@@ -96,7 +90,7 @@ Json comparison_json(const Comparison& comparison) {
 
 std::string comparison_markdown(const Comparison& comparison) {
   Json values{{"strict", comparison.is_strict},
-              {"verdict", verdict_text(comparison)},
+              {"verdict", verdict_text(comparison.verdict())},
               {"reason", comparison.summary()},
               {"reference", files_text(comparison.reference)},
               {"candidate", files_text(comparison.candidate)},
@@ -113,22 +107,34 @@ std::string comparison_markdown(const Comparison& comparison) {
 }
 
 std::string comparison_junit(const Comparison& comparison) {
-  constexpr std::array kElementByOutcome{"skipped", "", "error", "failure"};
   std::vector<Check> checks = comparison.checks;
   if (!comparison.refusal.empty())
     checks.push_back({"Comparable", Outcome::inconclusive, comparison.refusal});
+  return junit_xml("compare", comparison.kind, checks, comparison_table(comparison));
+}
+
+std::string verdict_text(Verdict verdict) {
+  std::string text = name_of(verdict);
+  for (char& c : text) c = c == '_' ? ' ' : static_cast<char>(std::toupper(c));
+  return text;
+}
+
+std::string junit_xml(const std::string& command, const std::string& kind, const std::vector<Check>& checks,
+                      const std::string& table) {
+  constexpr std::array kElementByOutcome{"skipped", "", "error", "failure"};
   Json cases = checks_json(checks);
   for (size_t i = 0; i < checks.size(); ++i)
     cases[i]["element"] = kElementByOutcome.at(static_cast<size_t>(checks[i].outcome));
   const auto count = [&](Outcome outcome) { return std::ranges::count(checks, outcome, &Check::outcome); };
   return render_template("src/analysis/compare/templates/junit.xml",
-                         {{"kind", comparison.kind},
+                         {{"command", command},
+                          {"kind", kind},
                           {"tests", checks.size()},
                           {"failures", count(Outcome::fail)},
                           {"errors", count(Outcome::inconclusive)},
                           {"skipped", count(Outcome::skipped)},
                           {"cases", cases},
-                          {"table", comparison_table(comparison)}});
+                          {"table", table}});
 }
 
 }  // namespace accelbench

@@ -30,8 +30,18 @@ Runs joined(Runs first, const Runs& second) {
   return first;
 }
 
+Runs runs_of(const std::vector<RunFile>& files) {
+  Runs runs(files.size());
+  std::ranges::transform(files, runs.begin(), [](const RunFile& file) { return &file; });
+  return runs;
+}
+
 RunFile run_from_result(const Json& json, const std::filesystem::path& path) {
-  RunFile run{.path = path, .result = recorded::read_result(json, path.string())};
+  return run_of(recorded::read_result(json, path.string()), path);
+}
+
+RunFile run_of(recorded::Result given, const std::filesystem::path& path) {
+  RunFile run{.path = path, .result = std::move(given)};
   const recorded::Result& result = run.result;
   run.log = {.name = path.string(),
              .format = run.is_ours() ? fmt::format("accelbench {} result", name_of(result.kind))

@@ -23,7 +23,9 @@ struct RunFile {
 
 using Runs = std::vector<const RunFile*>;
 Runs joined(Runs first, const Runs& second);
+Runs runs_of(const std::vector<RunFile>& files);
 
+RunFile run_of(recorded::Result given, const std::filesystem::path& path);
 /// Each throws BadInput. `column` chooses among a table's losses.
 RunFile run_from_result(const Json& json, const std::filesystem::path& path);
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column);

@@ -103,6 +103,34 @@ std::string first_flaw(const RunFile& run, Comparison& comparison) {
 
 }  // namespace
 
+void check_audits(const Runs& runs, Comparison& comparison) {
+  std::vector<std::string> failures;
+  size_t audited = 0;
+  for (const RunFile* run : runs) {
+    audited += run->result.audit ? 1 : 0;
+    if (run->result.failed_audit())
+      failures.push_back(fmt::format("in {} {}", run->log.name, run->result.audit->text()));
+  }
+  if (audited == 0) return;
+  comparison.add({"Audit", failures.empty() ? Outcome::pass : Outcome::fail,
+                  failures.empty() ? fmt::format("passed in {} of {} runs{}", audited, runs.size(),
+                                                 audited < runs.size() ? ", and the others had none" : "")
+                                   : join(failures, "; ")});
+}
+
+void locate_by_audits(const Runs& runs, Comparison& comparison) {
+  for (const RunFile* run : runs) {
+    if (!run->result.audit || !run->result.audit->first_failure) continue;
+    const recorded::AuditFailure& failure = *run->result.audit->first_failure;
+    const std::optional<Divergence>& known = comparison.first_divergence;
+    // Only the audit and the isolated fingerprint are sure of the place, and then they agree.
+    const bool is_named = known && known->operation == failure.place();
+    if (!is_named && (!known || known->step >= failure.step))
+      comparison.first_divergence = {failure.step, "audit", failure.place()};
+    return;
+  }
+}
+
 bool check_soundness(const Runs& runs, Comparison& comparison) {
   std::vector<std::string> faults;
   for (const RunFile* run : runs) {

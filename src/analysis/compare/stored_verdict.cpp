@@ -40,6 +40,9 @@ StoredVerdict read_verdict(const Fields& comparison) {
   if (comparison.text("schema") != kCompareSchema)
     comparison.refuse("schema", fmt::format("this version reads {}", kCompareSchema));
   if (comparison.text("kind") == "throughput") comparison.refuse("kind", "speeds say nothing of convergence");
+  if (comparison.text("kind") == "fleet")
+    comparison.refuse("kind",
+                      "a fleet is held against itself, so it says nothing of convergence; compare two runs");
   const Verdict verdict = comparison.required("verdict", comparison.choice<Verdict>("verdict"));
   StoredVerdict stored{verdict, comparison.required("reason", comparison.text("reason")),
                        read_platforms(comparison, "platforms"), comparison.texts("warnings")};

@@ -146,6 +146,7 @@ void Plan::add_memory() {
                                     {"gathered", memory.gathered},
                                     {"activations", memory.activations},
                                     {"workspace", memory.workspace},
+                                    {"audit", memory.audit},
                                     {"runtime", memory.runtime}}) {
     json_["memory"][fmt::format("{}_bytes", part)] = bytes;
     if (bytes > 0) table_.add({fmt::format("  {}", part), human_bytes(bytes)});

@@ -6,7 +6,8 @@ namespace {
 
 std::string pair_claim(const RunComparison& pair) {
   const Comparison& comparison = pair.comparison;
-  if (pair.reference == nullptr) return "diverged";
+  if (pair.reference == nullptr)
+    return pair.candidate->result.failed_audit() ? "failed its audit" : "diverged";
   const std::string& reference = pair.reference->name;
   if (comparison.verdict() == Verdict::fail) return "does not learn the same as " + reference;
   if (comparison.verdict() == Verdict::not_comparable) return "cannot be compared with " + reference;

@@ -52,9 +52,9 @@ std::vector<Runs> by_workload(const Runs& runs) {
   return group_by(runs, [](const Run& run) { return run.configuration.speed_key; });
 }
 
-std::vector<Runs> histories(Runs runs) {
+std::vector<Runs> histories(Runs runs, FieldList ignored) {
   std::erase_if(runs, [](const Run* run) { return !run->started_s; });
-  std::vector<Runs> found = alike_but_for(runs, {});
+  std::vector<Runs> found = alike_but_for(runs, ignored);
   for (Runs& history : found) std::ranges::stable_sort(history, {}, &Run::started_s);
   std::erase_if(found, [](const Runs& history) {
     return group_by(history, [](const Run& run) { return std::to_string(*run.started_s); }).size() < 3;

@@ -23,7 +23,7 @@ std::vector<Runs> alike_but_for(const Runs& runs, FieldList ignored);
 /// Runs whose speeds compare.
 std::vector<Runs> by_workload(const Runs& runs);
 /// The repeats of each configuration that ran at three or more times, by date.
-std::vector<Runs> histories(Runs runs);
+std::vector<Runs> histories(Runs runs, FieldList ignored = {});
 /// How the environment changed. A rented machine has a new name each night, and the program a new commit, so
 /// those do not count.
 std::vector<Difference> environment_changes(const Run& earlier, const Run& later);

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/compare/forms.hpp"
 #include "analysis/compare/soundness.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/privacy.hpp"
@@ -34,7 +35,8 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
   const auto add_run = [&](RunFile run) {
     run.log.name.replace(0, path.size(), name);
     for (std::string& note : run.log.notes) note = replaced(note, path, name);
-    inputs.runs.push_back({std::move(run)});
+    Run& added = inputs.runs.emplace_back(Run{std::move(run)});
+    added.host_key = std::hash<std::string>()(added.result.environment.text("host"));
   };
   InputFile file(path, limits::kLogBytes);
   const std::string_view text = file.decode_text().bytes();
@@ -45,6 +47,8 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
   const std::string schema = fields.text("schema").value_or("");
   if (schema.starts_with("accelbench.cost/")) {
     inputs.costs.push_back({cost::read_cost_report(json, path), name});
+  } else if (schema == kCompareSchema && fields.text("kind") == "fleet") {
+    inputs.fleets.push_back({fleet::read_fleet(fields), name});
   } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput") {
     inputs.verdicts.push_back({read_verdict(fields), name});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
@@ -54,6 +58,31 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
   } else {
     add_run(run_from_result(json, path));
   }
+}
+
+/// One kind of accelerator in several places within a day. Nightly runs on rented machines span more.
+bool look_like_fleet(const accelbench::Runs& runs) {
+  constexpr int64_t kDayS = 86'400;
+  std::set<std::string> places;
+  std::set<std::string> accelerators;
+  std::set<int64_t> starts;
+  for (const RunFile* run : runs) {
+    places.insert(fleet::place_of(run->result));
+    accelerators.insert(run->result.accelerator);
+    if (const std::optional<int64_t> start = run->result.started_s()) starts.insert(*start);
+  }
+  return places.size() >= fleet::kFewestNodes && accelerators.size() == 1 &&
+         (starts.empty() || *starts.rbegin() - *starts.begin() < kDayS);
+}
+
+void judge_own_fleet(Inputs& inputs, bool is_fleet) {
+  accelbench::Runs runs;
+  for (const Run& run : inputs.runs) runs.push_back(&run);
+  if (!is_fleet && (!inputs.fleets.empty() || !look_like_fleet(runs))) return;
+  if (runs.empty()) throw BadInput("--fleet needs the nodes' results");
+  const fleet::Fleet found = fleet::judge(runs, inputs.settings);
+  if (is_fleet && !found.refusal.empty()) throw BadInput("--fleet: " + found.refusal);
+  if (found.refusal.empty()) inputs.fleets.push_back({found});
 }
 
 void name_runs(Inputs& inputs) {
@@ -77,9 +106,11 @@ void compare_pairs(Inputs& inputs) {
   }
   for (const Run* run : inputs.convergence_runs) {
     if (paired.contains(run)) continue;
-    // A NaN fails a run even if it has no reference.
+    // A NaN or an audit fails a run even if it has no reference.
     Comparison alone{.kind = "convergence", .unit = run->log.unit};
+    check_audits({run}, alone);
     check_soundness({run}, alone);
+    locate_by_audits({run}, alone);
     if (alone.verdict() == Verdict::fail) {
       inputs.comparisons.push_back({nullptr, run, alone});
     } else {
@@ -98,6 +129,9 @@ void gather_verdicts(Inputs& inputs) {
   };
   for (const RunComparison& pair : inputs.comparisons)
     add(tone_of(pair.comparison), pair.comparison.platforms);
+  for (const Run* run : inputs.untimed) {
+    if (run->result.failed_audit() && run->result.injected_fault().empty()) add(Tone::bad, {});
+  }
   for (const VerdictFile& file : inputs.verdicts) add(tone_of(file.verdict), file.platforms);
   for (const CostFile& file : inputs.costs) {
     if (file.convergence.verdict) add(tone_of(*file.convergence.verdict), file.convergence.platforms);
@@ -107,13 +141,14 @@ void gather_verdicts(Inputs& inputs) {
 }  // namespace
 
 Inputs::Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
-               Hosts hosts)
+               Hosts hosts, bool is_fleet)
     : settings(rules) {
   const std::vector<std::string> paths = distinct_files(files);
   const ShortNames names = short_names(paths);
   for (const std::string& path : paths) read_into(*this, path, names.at(path), column);
-  if (runs.empty() && costs.empty() && verdicts.empty())
+  if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty())
     throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
+  judge_own_fleet(*this, is_fleet);
   hide_private_details(*this, hosts);
   for (Run& run : runs) {
     run.configuration = Configuration(run.result);

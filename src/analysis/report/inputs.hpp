@@ -5,6 +5,7 @@
 
 #include "analysis/compare/stored_verdict.hpp"
 #include "analysis/cost/cost_report.hpp"
+#include "analysis/fleet/fleet.hpp"
 #include "analysis/report/run.hpp"
 #include "analysis/report/section.hpp"
 
@@ -24,12 +25,17 @@ struct CostFile : cost::CostReport {
   std::string name;
 };
 
+struct FleetFile : fleet::Fleet {
+  std::string name;  ///< empty for the fleet of the page's own runs
+};
+
 enum class Hosts { hidden, shown };
 
 struct Inputs {
-  /// A file named twice counts once. `column` chooses among a table's losses. Throws BadInput.
+  /// A file named twice counts once. `column` chooses among a table's losses. Unless `is_fleet` says that
+  /// the runs are a fleet, their places and dates must. Throws BadInput.
   Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
-         Hosts hosts = Hosts::hidden);
+         Hosts hosts = Hosts::hidden, bool is_fleet = false);
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
 
@@ -37,6 +43,7 @@ struct Inputs {
   std::deque<Run> runs;
   std::vector<CostFile> costs;
   std::vector<VerdictFile> verdicts;  ///< outputs of `compare`
+  std::vector<FleetFile> fleets;
   std::vector<std::string> left_out;  ///< outputs of other commands, for which the page has no section
 
   Runs timed;    ///< throughput runs that have a speed

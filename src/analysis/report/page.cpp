@@ -14,7 +14,8 @@ struct SectionKind {
   FillSection* fill;
 };
 
-constexpr SectionKind kSections[] = {{"throughput", "Throughput", fill_throughput},
+constexpr SectionKind kSections[] = {{"fleet", "Fleet", fill_fleet},
+                                     {"throughput", "Throughput", fill_throughput},
                                      {"learning", "Convergence", fill_convergence},
                                      {"step", "Step time", fill_step},
                                      {"memory", "Memory", fill_memory},
@@ -52,7 +53,10 @@ std::string provenance(const Inputs& inputs) {
   for (const Run& run : inputs.runs) {
     if (run.started_s) starts.push_back(*run.started_s);
   }
-  std::string files = counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size(), "file");
+  const size_t fleets =
+      std::ranges::count_if(inputs.fleets, [](const FleetFile& found) { return !found.name.empty(); });
+  std::string files =
+      counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() + fleets, "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
@@ -67,6 +71,13 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
     names.insert(names.end(), {run.log.name, run.configuration.text(Field::accelerator),
                                run.configuration.text(Field::model)});
   for (const VerdictFile& given : inputs.verdicts) names.push_back(given.name);
+  for (const FleetFile& found : inputs.fleets) {
+    names.push_back(found.name);
+    for (const fleet::Node& node : found.nodes) {
+      names.push_back(node.label);
+      for (const fleet::Standing& file : node.files) names.push_back(file.file);
+    }
+  }
   for (const CostFile& report : inputs.costs) {
     names.push_back(report.name);
     for (const cost::OfferCost& offer : report.offers) names.push_back(offer.name);
@@ -77,7 +88,8 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
 }  // namespace
 
 Json page_content(const Inputs& inputs, const std::string& title) {
-  const Findings found{convergence_finding(inputs), speed_finding(inputs), cost_finding(inputs)};
+  const Findings found{convergence_finding(inputs), speed_finding(inputs), cost_finding(inputs),
+                       fleet_finding(inputs)};
   Json tiles = Json::array();
   Json caveats = Json::array();
   const auto add_caveats = [&](const char* topic, const std::vector<std::string>& texts) {
@@ -92,6 +104,7 @@ Json page_content(const Inputs& inputs, const std::string& title) {
                      {"detail", finding->detail}});
     add_caveats(topic, finding->caveats);
   };
+  add_tile(found.fleet, "Fleet", "fleet");
   add_tile(found.convergence, "Convergence", "learning");
   add_tile(found.speed, "Speed", "throughput");
   add_tile(found.cost, "Cost", "cost");
@@ -103,7 +116,8 @@ Json page_content(const Inputs& inputs, const std::string& title) {
     fill(section, inputs);
     if (!section.empty()) sections.push_back({{"id", id}, {"title", heading}, {"blocks", section.blocks()}});
   }
-  const Tone tone = inputs.withholds_advice() || found.convergence ? inputs.convergence : Tone::neutral;
+  Tone tone = inputs.withholds_advice() || found.convergence ? inputs.convergence : Tone::neutral;
+  if (found.fleet) tone = std::max(tone, found.fleet->tone);
   Json page{{"page_title", title},
             {"provenance", provenance(inputs)},
             {"verdict", verdict_sentence(inputs, found)},

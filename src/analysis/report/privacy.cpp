@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "util/text.hpp"
 
@@ -59,9 +60,34 @@ void drop_hosts(recorded::Result& result) {
   }
   hosts.insert(result.environment.text("host"));
   result.environment.json.erase("host");
+  for (recorded::DeviceIdentity& device : result.devices) hosts.insert(std::exchange(device.host, ""));
   hosts.erase("");
   for (std::string& warning : result.warnings) {
     for (const std::string& host : hosts) warning = without_host(std::move(warning), host);
+  }
+}
+
+void drop_host(fleet::Node& node) {
+  const std::string host = std::exchange(node.host, "");
+  for (fleet::Standing& file : node.files) {
+    for (std::string& reason : file.reasons)
+      reason = host.empty() ? reason : without_host(std::move(reason), host);
+  }
+}
+
+/// A stored fleet has the paths that `compare` was given.
+void shorten_names(FleetFile& stored) {
+  std::vector<std::string> paths;
+  for (const fleet::Node& node : stored.nodes)
+    std::ranges::transform(node.files, std::back_inserter(paths), &fleet::Standing::file);
+  const ShortNames names = short_names(paths);
+  for (fleet::Node& node : stored.nodes) {
+    for (fleet::Standing& file : node.files) {
+      const std::string path = std::exchange(file.file, names.at(file.file));
+      for (auto* texts : {&file.reasons, &file.doubts}) {
+        for (std::string& text : *texts) text = replaced(text, path, file.file);
+      }
+    }
   }
 }
 
@@ -70,8 +96,14 @@ void drop_hosts(recorded::Result& result) {
 void hide_private_details(Inputs& inputs, Hosts hosts) {
   for (const char* part : {"model", "data"}) shorten_names(inputs.runs, part);
   for (CostFile& file : inputs.costs) shorten_names(file);
+  for (FleetFile& file : inputs.fleets) {
+    if (!file.name.empty()) shorten_names(file);
+  }
   if (hosts == Hosts::shown) return;
   for (Run& run : inputs.runs) drop_hosts(run.result);
+  for (FleetFile& file : inputs.fleets) {
+    for (fleet::Node& node : file.nodes) drop_host(node);
+  }
 }
 
 }  // namespace accelbench::report

@@ -68,7 +68,7 @@ void fill_files(Section& section, const Inputs& inputs) {
   for (const Run& run : inputs.runs) {
     const recorded::Result& result = run.result;
     const std::string status = result.status == recorded::Status::complete ? "" : name_of(result.status);
-    grid.rows.push_back({{run.log.name},
+    grid.rows.push_back({{run.log.name, result.label},
                          {run.is_ours() ? name_of(result.kind) : run.log.format},
                          {run.configuration.whole_text()},
                          {time_text(run.started_s)},
@@ -76,6 +76,9 @@ void fill_files(Section& section, const Inputs& inputs) {
   }
   for (const CostFile& file : inputs.costs) grid.rows.push_back({{file.name}, {"cost"}});
   for (const VerdictFile& file : inputs.verdicts) grid.rows.push_back({{file.name}, {"compare"}});
+  for (const FleetFile& file : inputs.fleets) {
+    if (!file.name.empty()) grid.rows.push_back({{file.name}, {"compare --fleet"}});
+  }
   for (const std::string& name : inputs.left_out) {
     grid.rows.push_back({{name}, {"other"}});
     grid.set("Notes", {"left out: not a run, a cost report or a convergence verdict"});

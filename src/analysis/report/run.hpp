@@ -57,7 +57,8 @@ struct Configuration {
 
 struct Run : RunFile {
   Configuration configuration;
-  std::string name;  ///< tells it from the others of its kind
+  std::string name;     ///< tells it from the others of its kind
+  size_t host_key = 0;  ///< equal for runs on one host, whose name may be hidden
   // These two come from `result`, and are kept because sorting asks for them often.
   std::optional<int64_t> started_s;
   std::vector<recorded::Metric> metrics;

@@ -22,11 +22,14 @@ struct Finding {
 std::optional<Finding> convergence_finding(const Inputs& inputs);
 std::optional<Finding> speed_finding(const Inputs& inputs);
 std::optional<Finding> cost_finding(const Inputs& inputs);
+/// Its claim is a whole clause.
+std::optional<Finding> fleet_finding(const Inputs& inputs);
 
 struct Findings {
   std::optional<Finding> convergence;
   std::optional<Finding> speed;
   std::optional<Finding> cost;
+  std::optional<Finding> fleet;
 };
 
 /// The page's opening.
@@ -34,7 +37,7 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found);
 
 /// Each adds nothing unless the files hold something for it.
 using FillSection = void(Section& section, const Inputs& inputs);
-FillSection fill_throughput, fill_convergence, fill_step, fill_memory, fill_power, fill_scaling, fill_sweeps,
-    fill_cost, fill_trends, fill_environments, fill_files;
+FillSection fill_fleet, fill_throughput, fill_convergence, fill_step, fill_memory, fill_power, fill_scaling,
+    fill_sweeps, fill_cost, fill_trends, fill_environments, fill_files;
 
 }  // namespace accelbench::report

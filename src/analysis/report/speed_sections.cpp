@@ -73,6 +73,11 @@ Grid untimed_grid(const Runs& runs) {
   for (const Run* run : runs) {
     const bool is_complete = run->result.status == recorded::Status::complete;
     const bool is_fault = is_complete && !run->result.injected_fault().empty();
+    if (run->result.failed_audit() && !is_fault) {
+      grid.rows.push_back(
+          {{run->name, run->log.name}, {"failed audit", "", Tone::bad}, {run->result.audit->text()}});
+      continue;
+    }
     grid.rows.push_back(
         {{run->name, run->log.name},
          {is_fault      ? "injected fault"

@@ -1,5 +1,6 @@
-// One configuration's speed over time, and what changed beneath it.
+// Each configuration over time: its speed, when that or its learning changed, and what changed beneath it.
 #include "analysis/report/sections.hpp"
+#include "analysis/report/turning_points.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -60,9 +61,41 @@ void add_changes(Section& section, std::vector<Change> changes) {
         fmt::format("These are the newest {} of {}.", kMostChanges, counted(changes.size(), "change")));
 }
 
+/// The back end of attention may change by itself, which is then one of the things that changed.
+void add_turning_points(Section& section, const Inputs& inputs) {
+  std::vector<TurningPoint> points;
+  const auto add = [&](Runs runs, const auto& changes_in) {
+    std::erase_if(runs, [](const Run* run) { return !run->is_ours(); });
+    for (const Runs& history : histories(runs, {Field::attention, Field::kv_heads, Field::fault}))
+      std::ranges::move(changes_in(history), std::back_inserter(points));
+  };
+  const auto of_learning = [&](const Runs& history) { return learning_changes(history, inputs.settings); };
+  Runs throughput_runs = inputs.timed;
+  throughput_runs.insert(throughput_runs.end(), inputs.untimed.begin(), inputs.untimed.end());
+  add(inputs.timed, speed_changes);
+  add(throughput_runs, of_learning);
+  add(inputs.convergence_runs, of_learning);
+  std::ranges::stable_sort(points, std::greater(),
+                           [](const TurningPoint& point) { return point.later->started_s; });
+
+  Grid grid = text_grid({"Date, UTC", "Configuration", "Change", "What else changed"});
+  for (const TurningPoint& point : std::span(points).first(std::min(points.size(), kMostChanges))) {
+    grid.rows.push_back({{time_text(point.later->started_s), point.later->log.name},
+                         {point.earlier->configuration.whole_text()},
+                         {point.change},
+                         {coinciding_changes(point)}});
+  }
+  section.table(grid, "When speed or learning changed");
+  if (points.size() > kMostChanges)
+    section.remark(
+        fmt::format("These are the newest {} of {}.", kMostChanges, counted(points.size(), "change")));
+}
+
 }  // namespace
 
 void fill_trends(Section& section, const Inputs& inputs) {
+  if (!inputs.fleets.empty() && inputs.fleets.back().name.empty()) return;  // its runs are nodes, not nights
+  add_turning_points(section, inputs);
   const std::vector<Runs> all = histories(inputs.timed);
   Runs latest;
   for (const Runs& history : all) latest.push_back(history.back());

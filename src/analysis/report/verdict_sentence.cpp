@@ -1,4 +1,4 @@
-// The three findings as one sentence, which says no more than the files do.
+// The findings as one sentence, which says no more than the files do.
 #include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
@@ -15,7 +15,13 @@ std::string stored_verdict_clause(const Inputs& inputs) {
     if (tone_of(given.verdict) == inputs.convergence)
       return fmt::format("the convergence check in {} {}", given.name, outcome);
   }
-  return fmt::format("the convergence check behind the cost {}", outcome);
+  const auto is_worst = [&](const CostFile& file) {
+    return file.convergence.verdict && tone_of(*file.convergence.verdict) == inputs.convergence;
+  };
+  // Otherwise it is a failed audit, which has a clause of its own.
+  return std::ranges::any_of(inputs.costs, is_worst)
+             ? fmt::format("the convergence check behind the cost {}", outcome)
+             : "";
 }
 
 /// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.
@@ -40,7 +46,10 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
 }  // namespace
 
 std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
-  const auto& [convergence, speed, cost] = found;
+  const auto& [convergence, speed, cost, fleet] = found;
+  // The nodes are alike, so there is nothing to choose between them.
+  if (fleet && !cost && (inputs.runs.empty() || inputs.fleets.back().name.empty()))
+    return capitalised(fleet->claim) + ".";
   std::vector<std::string> clauses;
   if (convergence) clauses.push_back(clause_of(*convergence));
   // The speed of a run that learns something else is no reason to buy.
@@ -52,12 +61,18 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
       clauses.push_back(clause_of(*speed));
     }
   }
-  if (!speed && !inputs.untimed.empty()) {
+  const auto failed_audit = [](const Run* run) {
+    return run->result.failed_audit() && run->result.injected_fault().empty();
+  };
+  if (const size_t failed = std::ranges::count_if(inputs.untimed, failed_audit); failed > 0) {
+    clauses.push_back(counted(failed, "throughput run") + " failed the audit");
+  } else if (!speed && !inputs.untimed.empty()) {
     const auto has_fault = [](const Run* run) { return !run->result.injected_fault().empty(); };
     clauses.emplace_back(std::ranges::any_of(inputs.untimed, has_fault)
                              ? "a run with an injected fault has no speed"
                              : "no throughput run finished");
   }
+  if (fleet) clauses.push_back(fleet->claim);
   if (cost) clauses.push_back(clause_of(*cost));
   if (const size_t unpaired = inputs.unpaired.size(); convergence && unpaired > 0)
     clauses.push_back(counted(unpaired, "run") + " had no other run to be compared with");

@@ -90,6 +90,13 @@ CsvTable workload_figures(const fs::path& path, Attempt& made) {
   return {.rows = {row}};
 }
 
+/// Whether a workload finished, and failed only the audit, of a fault that was injected to test a gate.
+bool is_planted(const Case& run, const Ending& ending, const ResultsFolder& folder) {
+  if (run.is_script() || ending.wait_status != W_EXITCODE(kExitCheckFailed, 0)) return false;
+  const recorded::Result result = recorded::read_result(folder.result(run));
+  return result.status == recorded::Status::complete && !result.injected_fault().empty();
+}
+
 /// The figures of a run that ended well; otherwise it throws why not.
 CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, Ending& ending) {
   const Case& run = *made.run;
@@ -105,7 +112,8 @@ CsvTable measure(const Runner& runner, const Secrets& secrets, Attempt& made, En
                          Descriptor(folder.log(run), O_WRONLY | O_CREAT), runner.is_live, runner.stop);
   if (csv) csv->collect(folder.result(run), secrets);
   const InputFile log(folder.log(run));
-  if (const std::string failure = ending_text(ending, run, log.bytes()); !failure.empty())
+  if (const std::string failure = ending_text(ending, run, log.bytes());
+      !failure.empty() && !is_planted(run, ending, folder))
     throw RunFailed(failure);
   if (!run.is_script()) return workload_figures(folder.result(run), made);
   if (const std::string_view line = find_error_line(log.bytes(), run.log_scan); !line.empty())
@@ -128,6 +136,7 @@ Strings Runner::command(const Case& run) const {
 Attempt Runner::attempt(const Case& run) const {
   Attempt made{&run, {perf_columns()}};
   const Secrets secrets(run);
+  const std::string started_at = utc_timestamp();
   Ending ending;
   CsvTable figures{.rows = {Row()}};
   try {
@@ -143,6 +152,8 @@ Attempt Runner::attempt(const Case& run) const {
   for (Row& row : figures.rows) {
     for (auto& given : row) given.second = secrets.hide(given.second);
     row.insert(common.begin(), common.end());
+    row["started_at"] = started_at;
+    row.erase("gate");
     const bool has_figure = !cell(row, "performance").empty();
     row["status"] = has_figure ? "SUCCESS" : "FAILURE";
     if (!has_figure && made.failure.empty())

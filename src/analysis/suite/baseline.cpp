@@ -37,18 +37,40 @@ std::string move_note(const Row& earlier, const Row& row) {
   return has_moved ? "the baseline ran on " + architecture : "";
 }
 
-/// Adds what the two rows themselves say.
-Judgement with_rows(Judgement judgement, const Row& earlier, const Row& row) {
-  judgement.baseline = number_in(earlier);
-  if (const double change = relative_change(earlier, row); std::isfinite(change)) judgement.change = change;
+bool is_same_run(const Row& earlier, const Row& row) {
   const auto is_same = [&](const char* column) {
     return !cell(row, column).empty() && meaning_of(earlier, column) == meaning_of(row, column);
   };
-  if (is_same("test_duration") && is_same("performance")) {
+  return is_same("test_duration") && is_same("performance");
+}
+
+/// The long history shows a slow slide, and its last few runs a fall after a gain. The row must pass both.
+Judgement judge_by_history(History history, const Row& row,
+                           const std::function<Judgement(const History&)>& judge) {
+  constexpr size_t kRecentRuns = 3;
+  const Row& newest = *history.front();
+  std::erase_if(history, [&](const Row* earlier) { return is_same_run(*earlier, row); });
+  const bool is_own_baseline = history.empty();
+  if (is_own_baseline) history = {&newest};
+  history.resize(std::min(history.size(), kLongestHistory));
+  const auto with_figures = [&](const History& runs) {
+    Judgement judgement = judge(runs);
+    judgement.baseline = median_figure(runs);
+    if (const double change = relative_change(*judgement.baseline, row); std::isfinite(change))
+      judgement.change = change;
+    return judgement;
+  };
+  Judgement judgement = with_figures(history);
+  if (judgement.verdict != Verdict::fail && history.size() > kRecentRuns) {
+    const Judgement recent = with_figures({history.begin(), history.begin() + kRecentRuns});
+    if (recent.verdict == Verdict::fail) judgement = recent;
+    judgement.is_past_limit = judgement.is_past_limit || recent.is_past_limit;
+  }
+  if (is_own_baseline) {
     judgement.verdict = Verdict::inconclusive;
     judgement.note = "the baseline's row is this very run; leave out --resume";
   }
-  if (const std::string moved = move_note(earlier, row); !moved.empty())
+  if (const std::string moved = move_note(newest, row); !moved.empty())
     judgement.note += judgement.note.empty() ? moved : "; " + moved;
   return judgement;
 }
@@ -64,7 +86,9 @@ Baseline::Baseline(const std::filesystem::path& path, double max_regression)
   for (Row& row : table_.rows) {
     const bool has_succeeded =
         has_item(table_.columns, "status") ? is_success(row) : !cell(row, "performance").empty();
-    if (has_succeeded && !remove_fault(row)) sound.push_back(std::move(row));
+    const std::string gate = lowercase(cell(row, "gate"));
+    const bool has_regressed = gate == kGateNames[static_cast<size_t>(Verdict::fail)] || gate == kSuspectGate;
+    if (has_succeeded && !has_regressed && !remove_fault(row)) sound.push_back(std::move(row));
   }
   table_.rows = std::move(sound);
   if (table_.rows.empty()) throw BadInput(path.string() + " has no successful row to serve as a baseline");
@@ -82,9 +106,10 @@ Judgements Baseline::judge_script(const Case& run, const CsvTable& measured) con
   std::set<const Row*> matched;
   for (const Row& row : measured.rows) {
     Judgement judgement;
-    if (const Row* earlier = counterparts.of(row, judgement.note)) {
-      matched.insert(earlier);
-      judgement = with_rows(judge_figure(run, *earlier, row), *earlier, row);
+    if (const History history = counterparts.of(row, judgement.note); !history.empty()) {
+      matched.insert(history.front());
+      judgement =
+          judge_by_history(history, row, [&](const History& runs) { return judge_figure(run, runs, row); });
     }
     judged.rows.push_back(is_success(row) ? std::optional(judgement) : std::nullopt);
   }
@@ -104,13 +129,13 @@ Judgement Baseline::judge_workload(const Case& run, Row row, const std::filesyst
   remove_fault(row);
   const CsvTable measured{perf_columns(), {row}};
   std::string why_not;
-  const Row* earlier = Counterparts(table_, measured).of(row, why_not);
-  if (earlier == nullptr) return {.note = why_not};
+  const History history = Counterparts(table_, measured).of(row, why_not);
+  if (history.empty()) return {.note = why_not};
   // With its GPU lost, a workload may run a smaller model on the CPU, and faster.
-  if (const std::string moved = move_note(*earlier, row);
+  if (const std::string moved = move_note(*history.front(), row);
       !moved.empty() && cell(row, "gpu_architecture") == host_cpu().architecture)
     return {.note = moved + ", and this run on the CPU"};
-  return with_rows(judge_result(run, *earlier, result), *earlier, row);
+  return judge_by_history(history, row, [&](const History& runs) { return judge_result(run, runs, result); });
 }
 
 }  // namespace accelbench::suite

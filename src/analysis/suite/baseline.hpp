@@ -1,4 +1,5 @@
-// Judging figures against an earlier perf.csv: a script by its figure, and a workload as `compare` does.
+// Judging figures against the history in a perf.csv: a script by its figure, and a workload as `compare`
+// does.
 #pragma once
 
 #include <set>
@@ -12,10 +13,22 @@ namespace accelbench::suite {
 struct Judgement {
   Verdict verdict = Verdict::not_comparable;  ///< `fail` is a regression
   std::string note;
-  std::filesystem::path baseline_result;  ///< the file that a workload was compared with
+  std::filesystem::path baseline_result;  ///< the newest file that a workload was compared with
   std::optional<double> baseline;
   std::optional<double> change;
+  bool is_past_limit = false;  ///< its figure is, though the noise may leave the verdict open
 };
+
+/// The rows like one that is being judged, the newest first.
+using History = std::vector<const Row*>;
+
+/// So many runs count, beside one that is being resumed.
+inline constexpr size_t kLongestHistory = 20;
+
+/// In the order of Verdict.
+inline constexpr std::array kGateNames{"pass", "regression", "inconclusive", "not_comparable"};
+/// In the `gate` of a run whose figure was past the limit, though within the noise.
+inline constexpr const char* kSuspectGate = "suspect";
 
 struct Judgements {
   std::vector<std::optional<Judgement>> rows;  ///< nothing for a row that was not judged
@@ -24,24 +37,26 @@ struct Judgements {
 
 /// Which way a metric improves, by its name.
 Better better_way(const std::string& metric);
-/// (figure - baseline) / |baseline|, and NaN if `row` has no figure.
-double relative_change(const Row& earlier, const Row& row);
+/// (figure - before) / |before|, and NaN if `row` has no figure.
+double relative_change(double before, const Row& row);
+double median_figure(const History& history);
 
 class Baseline {
  public:
   /// Throws BadInput, also if the file has no figure to judge by.
   Baseline(const std::filesystem::path& path, double max_regression);
 
-  /// Judges each of a script's rows that succeeded against the newest like it.
+  /// Judges each of a script's rows that succeeded against the history of those like it.
   Judgements judge_script(const Case& run, const CsvTable& measured) const;
-  /// Compares `result` with the result of the newest row like this one, injected fault aside.
+  /// Compares `result` with the results of the rows like this one, injected fault aside.
   Judgement judge_workload(const Case& run, Row row, const std::filesystem::path& result) const;
 
  private:
-  /// Each gives the verdict and the note. `earlier` is a row of `table_`.
-  Judgement judge_figure(const Case& run, const Row& earlier, const Row& row) const;
-  Judgement judge_result(const Case& run, const Row& earlier, const std::filesystem::path& result) const;
-  std::filesystem::path find_result(const Case& run, const Row& earlier,
+  /// Each gives the verdict and the note. The history is of rows of `table_`.
+  Judgement judge_figure(const Case& run, const History& history, const Row& row) const;
+  Judgement judge_result(const Case& run, const History& history, const std::filesystem::path& result) const;
+  /// The results that gave those rows, as far as they are there.
+  std::vector<RunFile> find_results(const Case& run, const History& history,
                                     const std::filesystem::path& own) const;
 
   CsvTable table_;
@@ -58,8 +73,9 @@ class Counterparts {
  public:
   Counterparts(const CsvTable& baseline, const CsvTable& measured);
 
-  /// `row` is one of those measured. Null if the baseline has none like it.
-  const Row* of(const Row& row, std::string& why_not);
+  /// `row` is one of those measured. It goes back to the last run that no gate had judged, which starts a
+  /// history.
+  History of(const Row& row, std::string& why_not);
 
  private:
   /// Some rows of a table. They are split by a column only once, however many rows look for their like.

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "analysis/suite/baseline.hpp"
 #include "util/text.hpp"
 
@@ -28,7 +30,7 @@ Counterparts::Counterparts(const CsvTable& baseline, const CsvTable& measured)
   std::erase_if(own_columns_, [](const std::string& column) { return has_item(perf_columns(), column); });
 }
 
-const Row* Counterparts::of(const Row& row, std::string& why_not) {
+History Counterparts::of(const Row& row, std::string& why_not) {
   RowGroup* earlier = baseline_.alike(row, "model")->alike(row, "metric");
   RowGroup* siblings = measured_.alike(row, "model")->alike(row, "metric");
   why_not = "the baseline has no row with this model and metric";
@@ -43,15 +45,26 @@ const Row* Counterparts::of(const Row& row, std::string& why_not) {
   narrow_by("n_gpus");
   if (!cell(row, "training_precision").empty()) narrow_by("training_precision");
   if (RowGroup* same = earlier->alike(row, "gpu_architecture"); !same->rows.empty()) earlier = same;
-  // The rows of one run share its duration.
-  if (!earlier->rows.empty()) earlier = earlier->alike(*earlier->rows.back(), "test_duration");
-  // A script may give one name to several rows, and tell them apart in columns of its own.
-  for (const std::string& column : own_columns_) {
-    if (earlier->rows.size() > 1 || siblings->rows.size() > 1) narrow_by(column);
+  RowGroup* const all_siblings = siblings;
+  RowGroup* const all_runs = earlier;
+  History history;
+  std::set<const RowGroup*> seen;
+  for (const Row* newest : all_runs->rows | std::views::reverse) {
+    // The rows of one run share its duration.
+    earlier = all_runs->alike(*newest, "test_duration");
+    if (!seen.insert(earlier).second) continue;
+    siblings = all_siblings;
+    // A script may give one name to several rows, and tell them apart in columns of its own.
+    for (const std::string& column : own_columns_) {
+      if (earlier->rows.size() > 1 || siblings->rows.size() > 1) narrow_by(column);
+    }
+    if (earlier->rows.empty()) break;
+    why_not = "no column tells it from another row of this run";
+    if (siblings->rows.size() > 1) break;
+    history.push_back(earlier->rows.back());
+    if (cell(*history.back(), "gate").empty() || history.size() > kLongestHistory) break;
   }
-  if (earlier->rows.empty()) return nullptr;
-  why_not = "no column tells it from another row of this run";
-  return siblings->rows.size() > 1 ? nullptr : earlier->rows.back();
+  return history;
 }
 
 }  // namespace accelbench::suite

@@ -18,7 +18,7 @@ bool is_success(const Row& row);
 /// A finite number, or nothing. "1,234" is nothing, since it is two different numbers in two locales.
 std::optional<double> number_in(const Row& row, std::string_view column = "performance");
 
-/// MAD's columns, in its order.
+/// MAD's columns, in its order, and then started_at and gate.
 const Strings& perf_columns();
 
 struct CsvTable {

@@ -11,17 +11,38 @@ namespace accelbench::suite {
 namespace fs = std::filesystem;
 namespace {
 
-/// A row has its figure in full, so that tells its result from any other.
-bool gave_row(const fs::path& file, const Row& row) {
-  constexpr double kSpreadsheetRounding = 1e-9;
-  try {
-    const recorded::Metric headline = recorded::read_result(file).metrics().front();
+struct StoredResult {
+  fs::path path;
+  recorded::Metric headline;
+
+  /// A row has its figure in full, so that tells its result from any other.
+  bool gave(const Row& row) const {
+    constexpr double kSpreadsheetRounding = 1e-9;
     const double figure = number_in(row).value();
     return headline.name == cell(row, "metric") &&
            std::abs(headline.value - figure) <= kSpreadsheetRounding * std::abs(figure);
-  } catch (const std::exception&) {
-    return false;  // a damaged file is not the one that is sought
   }
+};
+
+/// A later run moves a result to NAME.bakN, so those are there too, the oldest first.
+std::vector<StoredResult> stored_results(const fs::path& folder, const Case& run, const fs::path& own) {
+  const RE2 result_name(RE2::QuoteMeta(plain_stem(run.name)) + R"(.*_results\.json(?:\.bak(.*))?)");
+  std::set<std::pair<int64_t, fs::path>> by_age;
+  std::error_code absent;
+  for (const auto& file : fs::directory_iterator(folder, absent)) {
+    std::string backup;
+    if (RE2::FullMatch(file.path().filename().string(), result_name, &backup) && file.is_regular_file(absent))
+      by_age.emplace(parse_integer(backup).value_or(INT64_MAX), file.path());
+  }
+  std::vector<StoredResult> stored;
+  for (const auto& [age, file] : by_age) {
+    try {
+      if (!same_file(file, own)) stored.push_back({file, recorded::read_result(file).metrics().front()});
+    } catch (const std::exception&) {
+      continue;  // a damaged file is not one that is sought
+    }
+  }
+  return stored;
 }
 
 CompareSettings gate_settings(const Case& run, double max_regression) {
@@ -47,69 +68,78 @@ Better better_way(const std::string& metric) {
   return is_gain ? Better::higher : Better::lower;
 }
 
-double relative_change(const Row& earlier, const Row& row) {
-  const double before = number_in(earlier).value();
+double median_figure(const History& history) {
+  std::vector<double> figures(history.size());
+  std::ranges::transform(history, figures.begin(), [](const Row* row) { return number_in(*row).value(); });
+  return median(figures);
+}
+
+double relative_change(double before, const Row& row) {
   const double now = number_in(row).value_or(NAN);
   return now == before ? 0 : (now - before) / std::abs(before);
 }
 
-Judgement Baseline::judge_figure(const Case& run, const Row& earlier, const Row& row) const {
+Judgement Baseline::judge_figure(const Case& run, const History& history, const Row& row) const {
   const std::string& metric = cell(row, "metric");
   const Better way = run.better.contains(metric) ? run.better.at(metric) : better_way(metric);
-  const double change = relative_change(earlier, row);
+  const double change = relative_change(median_figure(history), row);
   const bool has_improved = way == (change > 0 ? Better::higher : Better::lower);
   // The allowance keeps a change of exactly the limit from failing by rounding.
   if (has_improved || std::abs(change) <= max_regression_ + 1e-12) return {Verdict::pass};
-  return {Verdict::fail, fmt::format("the baseline is {}, and the limit is {:.4g}%{}",
-                                     human_rate(number_in(earlier).value()), 100 * max_regression_,
-                                     way == Better::neither ? " either way" : "")};
+  return {Verdict::fail,
+          fmt::format("the baseline is {}{}, and the limit is {:.4g}%{}", human_rate(median_figure(history)),
+                      history.size() > 1 ? fmt::format(", the median of {} runs", history.size()) : "",
+                      100 * max_regression_, way == Better::neither ? " either way" : "")};
 }
 
-/// A later run moves a result to NAME.bakN, so those are searched too, the oldest first.
-fs::path Baseline::find_result(const Case& run, const Row& earlier, const fs::path& own) const {
-  const RE2 result_name(RE2::QuoteMeta(plain_stem(run.name)) + R"(.*_results\.json(?:\.bak(.*))?)");
-  std::set<std::pair<int64_t, fs::path>> by_age;
-  std::error_code absent;
-  for (const auto& file : fs::directory_iterator(folder_, absent)) {
-    std::string backup;
-    if (RE2::FullMatch(file.path().filename().string(), result_name, &backup) && file.is_regular_file(absent))
-      by_age.emplace(parse_integer(backup).value_or(INT64_MAX), file.path());
+std::vector<RunFile> Baseline::find_results(const Case& run, const History& history,
+                                            const fs::path& own) const {
+  const std::vector<StoredResult> stored = stored_results(folder_, run, own);
+  std::vector<RunFile> results;
+  for (const Row* earlier : history) {
+    // Reruns on one device give the very same figure, and then the nth such row came from the nth such file.
+    auto repeats = std::count_if(table_.rows.data(), earlier, [&](const Row& other) {
+      return cell(other, "model") == cell(*earlier, "model") &&
+             cell(other, "performance") == cell(*earlier, "performance");
+    });
+    const StoredResult* found = nullptr;
+    for (const StoredResult& result : stored) {
+      if (!result.gave(*earlier)) continue;
+      found = &result;
+      if (repeats-- == 0) break;
+    }
+    if (found == nullptr || std::ranges::count(results, found->path, &RunFile::path) > 0) continue;
+    RunFile file = read_run_file(found->path, "");
+    const auto purpose =
+        run.workload == "throughput" ? recorded::Purpose::repeat : recorded::Purpose::learning;
+    if (results.empty() || differences(results.front().result, file.result, purpose).empty())
+      results.push_back(std::move(file));
   }
-  // Reruns on one device give the very same figure, and then the nth such row came from the nth such file.
-  auto repeats = std::count_if(table_.rows.data(), &earlier, [&](const Row& other) {
-    return cell(other, "model") == cell(earlier, "model") &&
-           cell(other, "performance") == cell(earlier, "performance");
-  });
-  fs::path found;
-  for (const auto& [age, file] : by_age) {
-    if (same_file(file, own) || !gave_row(file, earlier)) continue;
-    found = file;
-    if (repeats-- == 0) break;
-  }
-  return found;
+  return results;
 }
 
-Judgement Baseline::judge_result(const Case& run, const Row& earlier, const fs::path& result) const {
-  const fs::path found = find_result(run, earlier, result);
-  if (found.empty()) {
+Judgement Baseline::judge_result(const Case& run, const History& history, const fs::path& result) const {
+  const std::vector<RunFile> references = find_results(run, history, result);
+  if (references.empty()) {
     return {Verdict::inconclusive,
             fmt::format("{} alone cannot decide, and {} holds no result of a healthy run with the "
                         "baseline's figure; keep {} beside the baseline, or make a new one",
-                        cell(earlier, "metric"), in_quotes(folder_.string()), result.filename().string())};
+                        cell(*history.front(), "metric"), in_quotes(folder_.string()),
+                        result.filename().string())};
   }
   try {
-    const RunFile reference = read_run_file(found, "");
     const RunFile candidate = read_run_file(result, "");
     const Comparison comparison =
-        compare_runs({&reference}, {&candidate}, gate_settings(run, max_regression_));
-    Judgement judgement{comparison.verdict(), comparison.summary(), found};
+        compare_runs(runs_of(references), {&candidate}, gate_settings(run, max_regression_));
+    Judgement judgement{comparison.verdict(), comparison.summary(), references.front().path};
+    judgement.is_past_limit = comparison.speed_ratio && comparison.speed_ratio->value < 1 - max_regression_;
     // Its remedies name options of `compare`, and `run` has a --baseline too.
     if (judgement.verdict == Verdict::inconclusive) judgement.note.insert(0, "`compare` says: ");
     if (judgement.verdict == Verdict::fail && comparison.first_divergence)
       judgement.note += "; first divergence: " + comparison.divergence_text();
     return judgement;
   } catch (const BadInput& error) {
-    return {Verdict::not_comparable, error.what(), found};
+    return {Verdict::not_comparable, error.what(), references.front().path};
   }
 }
 

@@ -7,6 +7,21 @@
 namespace accelbench::suite {
 namespace {
 
+/// For every row of the run, since a history takes a run whole or not at all. Empty if nothing was judged.
+std::string gate_of(const Judgements& judged) {
+  std::optional<Verdict> worst;
+  bool is_past_limit = false;
+  for (const std::optional<Judgement>& judgement : judged.rows) {
+    if (!judgement) continue;
+    is_past_limit = is_past_limit || judgement->is_past_limit;
+    if (worst != Verdict::fail && (judgement->verdict == Verdict::fail || judgement->verdict > worst))
+      worst = judgement->verdict;
+  }
+  if (!judged.lost_figures.empty()) worst = Verdict::fail;
+  if (!worst) return "";
+  return is_past_limit && worst != Verdict::fail ? kSuspectGate : kGateNames.at(static_cast<size_t>(*worst));
+}
+
 void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attempt& attempt) {
   const Case& run = *attempt.run;
   std::vector<Row>& rows = attempt.measured.rows;
@@ -24,7 +39,9 @@ void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attemp
       rows[0]["status"] = "FAILURE";
     }
   }
+  const std::string gate = gate_of(attempt.judged);
   for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i]["gate"] = gate;
     const std::optional<Judgement>& judgement = attempt.judged.rows[i];
     if (judgement && judgement->change) rows[i]["relative_change"] = significant(*judgement->change, 6);
   }

@@ -54,6 +54,8 @@ struct Summary {
   int exit_code() const;
   std::string table() const;
   Json json(const ResultsFolder& folder) const;
+  /// A test case for each figure.
+  std::string junit() const;
 };
 
 Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const InputFinder& inputs,

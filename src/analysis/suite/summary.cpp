@@ -1,6 +1,7 @@
 #include <array>
 
 #include "accelbench/error.hpp"
+#include "analysis/compare/forms.hpp"
 #include "analysis/suite/run_cases.hpp"
 #include "util/table.hpp"
 #include "util/text.hpp"
@@ -9,8 +10,8 @@ namespace accelbench::suite {
 namespace {
 
 /// In the order of Verdict.
-constexpr std::array kGateNames{"pass", "regression", "inconclusive", "not_comparable"};
 constexpr std::array kGateLabels{"SUCCESS", "REGRESSION", "INCONCLUSIVE", "NOT COMPARABLE"};
+constexpr const char* kLostNote = "the baseline has it, and this run does not";
 
 /// A figure that has vanished counts as a regression.
 size_t count_figures(const std::vector<Attempt>& attempts, Verdict verdict) {
@@ -68,7 +69,7 @@ std::string Summary::table() const {
   for (const Attempt& attempt : attempts) {
     for (size_t i = 0; i < attempt.measured.rows.size(); ++i) rows.add(table_row(attempt, i));
     for (const std::string& lost : attempt.judged.lost_figures)
-      rows.add({lost, "REGRESSION", "", "", "", "the baseline has it, and this run does not"});
+      rows.add({lost, "REGRESSION", "", "", "", kLostNote});
   }
   const size_t succeeded = std::ranges::count(attempts, "", &Attempt::failure);
   Strings parts{fmt::format("{} of {} runs succeeded", succeeded, selected)};
@@ -80,6 +81,30 @@ std::string Summary::table() const {
   }
   if (succeeded < selected) parts.emplace_back("--resume runs the rest");
   return fmt::format("{}\n{}\n", rows.text(), join(parts, "; "));
+}
+
+std::string Summary::junit() const {
+  std::vector<Check> checks;
+  for (const Attempt& attempt : attempts) {
+    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) {
+      Strings cells = table_row(attempt, i);
+      const std::string name = cells[3].empty() ? cells[0] : fmt::format("{} ({})", cells[0], cells[3]);
+      const bool is_wrong = cells[1] == "REGRESSION" || (cells[1] == "FAILURE" && attempt.is_wrong);
+      const Outcome outcome = cells[1] == "SUCCESS" ? Outcome::pass
+                              : is_wrong            ? Outcome::fail
+                                                    : Outcome::inconclusive;
+      cells.erase(cells.begin());
+      std::erase(cells, "");
+      checks.push_back({name, outcome, join(cells, " ")});
+    }
+    for (const std::string& lost : attempt.judged.lost_figures)
+      checks.push_back({lost, Outcome::fail, kLostNote});
+  }
+  if (attempts.size() < selected || has_lost_folder) {
+    checks.push_back({"Suite", Outcome::inconclusive,
+                      fmt::format("it stopped after {} of {} runs", attempts.size(), selected)});
+  }
+  return junit_xml("run", "suite", checks, table());
 }
 
 Json Summary::json(const ResultsFolder& folder) const {
@@ -94,6 +119,7 @@ Json Summary::json(const ResultsFolder& folder) const {
                     {"args", masked_argv(run.args)},
                     {"status", attempt.failure.empty() ? "SUCCESS" : "FAILURE"},
                     {"reason", text_or_null(attempt.failure)},
+                    {"started_at", text_or_null(cell(attempt.measured.rows.front(), "started_at"))},
                     {"resumed", attempt.is_resumed},
                     {"log", folder.log(run).string()},
                     {"result", std::filesystem::exists(result) ? Json(result.string()) : Json()},

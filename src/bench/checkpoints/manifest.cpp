@@ -33,6 +33,7 @@ History parse_history(const Fields& fields) {
   }
   if (const auto fingerprint = fields.object("fingerprint"))
     history.fingerprint = recorded::read_fingerprint(*fingerprint);
+  if (const auto audit = fields.object("audit")) history.audit = recorded::read_audit(*audit);
   return history;
 }
 
@@ -69,6 +70,7 @@ std::string manifest_text(const Manifest& manifest) {
   for (const Evaluation& evaluation : history.evaluations)
     json["evaluations"].push_back({{"step", evaluation.steps_done}, {"loss", evaluation.loss}});
   json["fingerprint"] = fingerprint_json(history.fingerprint);
+  if (history.audit) json["audit"] = audit_json(*history.audit);
   json["checksum"] = manifest_checksum(json);
   return dump_json(json);
 }

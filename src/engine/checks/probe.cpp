@@ -3,7 +3,7 @@
 #include <ATen/ops/randn.h>
 #include <ATen/ops/zeros.h>
 
-#include "engine/checks/kernel_check.hpp"
+#include "engine/checks/step_kernels.hpp"
 #include "engine/engine.hpp"
 #include "engine/failures.hpp"
 #include "engine/model/parameters.hpp"
@@ -72,10 +72,12 @@ void probe_kernel(Backend& backend, at::Device device, const Op& op, ProbeRate& 
   constexpr size_t kMostSets = 256;
   std::vector<Op> sets{op};
   double bytes = bytes_of(sets.front());
-  // Random ids reach this share of the table's rows.
+  // Each token has a row of the table to itself, as far as there are rows.
   if (const auto* lookup = std::get_if<EmbeddingBackward>(&op))
-    bytes += 2 * (1 - std::exp(-1.0)) * bytes_in(lookup->table_grad);
-  while (static_cast<double>(sets.size()) * bytes < bytes_past_caches(device) && sets.size() < kMostSets)
+    bytes += 2 * bytes_in(lookup->table_grad.slice(0, 0, lookup->dy.size(0)));
+  double held = 0;
+  for (const Operand& operand : operands_of(sets.front())) held += bytes_in(*operand.tensor);
+  while (static_cast<double>(sets.size()) * held < bytes_past_caches(device) && sets.size() < kMostSets)
     sets.push_back(copy_of(op));
   const double seconds = median_seconds(device, [&] {
     for (Op& set : sets) backend.run(set);
@@ -120,13 +122,10 @@ std::vector<ProbeRate> probe_bandwidth(at::Device device) {
 
 std::vector<ProbeRate> probe_memory(const Job& job, Backend& backend, const Runtime& runtime) {
   std::vector<ProbeRate> rates = probe_bandwidth(runtime.device);
-  const CaseShape shape = case_shape(job, runtime, job.micro_batch_tokens());
-  for_each_kernel_case(shape, runtime.device, [&](const std::string& name, const Op& op) {
-    // A step of this job would run neither.
-    if (name == "fill_weights" || (name == "head_norm" && !job.model.spec.typical_layer().attention.qk_norm))
-      return;
-    if (rates.back().name != name) rates.push_back({name});
-    probe_kernel(backend, runtime.device, op, rates.back());
+  for_each_step_kernel(job, runtime, [&](const Op& op) {
+    auto rate = std::ranges::find(rates, kernel_name(op), &ProbeRate::name);
+    if (rate == rates.end()) rate = rates.insert(rate, {kernel_name(op)});
+    probe_kernel(backend, runtime.device, op, *rate);
   });
   return rates;
 }

@@ -60,7 +60,7 @@ struct ParameterGroup {
   /// The buffer that an unsharded model computes with.
   const Tensor& multiplied() const { return bf16_copy.defined() ? bf16_copy : master; }
   /// Of the operations that update it.
-  OpSite site() const { return {Operation::adamw, layout.layer}; }
+  OpSite site() const { return {Operation::adamw, layout.layer, SiteKind::primary, Direction::update}; }
 
   GroupLayout layout;
   int64_t first;  ///< where the shard starts in the group

@@ -75,7 +75,7 @@ void Projection::backward(const Tensor& x, const SavedForBackward& saved, const 
   const Tensor d_low_rank = work_.d_low_rank.view(-1).narrow(0, 0, low_rank.numel()).view(low_rank.sizes());
   for (size_t i = 0; i < lora_b_.size(); ++i)
     through(lora_b_[i], ranks_of(i, low_rank), outputs_of(i, dy), ranks_of(i, d_low_rank), /*adds=*/false);
-  backend.call(Scale{site, d_low_rank, work_.job.lora->scale()});
+  backend.call(Scale{site.in(Direction::backward), d_low_rank, work_.job.lora->scale()});
   through(lora_a_, x, d_low_rank, dx, /*adds=*/true);
 }
 

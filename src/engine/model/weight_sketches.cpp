@@ -51,12 +51,13 @@ void WeightSketches::add_gradient(const ParameterGroup& group) {
     sketcher_.add(key, patches(key, group, group.grad, matrix, 1));
 }
 
-void WeightSketches::add_update(const ParameterGroup& group, const std::function<void()>& update) {
+void WeightSketches::add_update(const ParameterGroup& group, const Tensor& weights,
+                                const std::function<void()>& update) {
   const SketchKey key{Direction::update, {Operation::adamw, group.layout.layer}};
   std::vector<Patch> watched;
   for (const auto& [gradient_key, matrix] : sketched_matrices(group.layout)) {
     const int64_t stride = (matrix.elements() + kSketchedAtOnce - 1) / kSketchedAtOnce;
-    std::ranges::move(patches(key, group, group.master, matrix, stride), std::back_inserter(watched));
+    std::ranges::move(patches(key, group, weights, matrix, stride), std::back_inserter(watched));
   }
   std::vector<Patch> changes = watched;
   for (Patch& change : changes) change.values = change.values.to(at::kFloat, false, /*copy=*/true).neg_();

@@ -18,8 +18,8 @@ class WeightSketches {
   WeightSketches(Sketcher& sketcher, bool contributes) : sketcher_(sketcher), contributes_(contributes) {}
 
   void add_gradient(const ParameterGroup& group);
-  /// Calls `update`, and sketches what it did to evenly spaced rows of each matrix.
-  void add_update(const ParameterGroup& group, const std::function<void()>& update);
+  /// Calls `update`, and sketches what it did to evenly spaced rows of each matrix in the shard `weights`.
+  void add_update(const ParameterGroup& group, const Tensor& weights, const std::function<void()>& update);
 
  private:
   /// Every `stride`-th row of a matrix of the group, as far as `shard` holds it.

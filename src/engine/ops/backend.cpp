@@ -10,6 +10,23 @@ std::string profile_name(const Op& op) {
   return std::visit([](const auto& held) { return held.name(); }, op);
 }
 
+std::string kernel_name(const Op& op) {
+  constexpr std::array kKernels{"embedding",     "embedding_backward",
+                                "rms_norm",      "rms_norm_backward",
+                                "gemm",          "gemm",
+                                "scale",         "rope",
+                                "attention",     "attention",
+                                "swiglu",        "swiglu_backward",
+                                "cross_entropy", "sum_squares",
+                                "adamw",         "quantise",
+                                "fp8_gemm",      "fill_weights"};
+  static_assert(kKernels.size() == std::variant_size_v<Op>);
+  const Operation operation = site_of(op).operation;
+  if (operation == Operation::q_norm || operation == Operation::k_norm) return "head_norm";
+  if (const auto* rope = std::get_if<Rope>(&op); rope != nullptr && rope->inverse) return "rope_backward";
+  return kKernels.at(op.index());
+}
+
 Operands operands_of(Op& op) {
   Operands operands = std::visit([](auto& held) { return held.operands(); }, op);
   std::erase_if(operands, [](const Operand& operand) { return !operand.tensor->defined(); });

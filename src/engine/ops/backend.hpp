@@ -28,6 +28,8 @@ class Backend {
 
 OpSite site_of(const Op& op);
 std::string profile_name(const Op& op);
+/// What computes it, whatever its site: "gemm", "rms_norm_backward" and so on.
+std::string kernel_name(const Op& op);
 /// Those that are present. They point into `op`.
 Operands operands_of(Op& op);
 double flops_of(const Op& op);

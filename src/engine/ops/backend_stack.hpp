@@ -1,9 +1,10 @@
-// The backend of one job: its kernels, inside whichever of fp8, a fault, the profile and the fingerprint it
-// asks for.
+// The backend of one job: its kernels, inside whichever of fp8, a fault, the audit, the profile and the
+// fingerprints it asks for.
 #pragma once
 
+#include "engine/audit/auditor.hpp"
+#include "engine/ops/isolator.hpp"
 #include "engine/ops/library_backend.hpp"
-#include "engine/ops/sketcher.hpp"
 #include "engine/runtime.hpp"
 #include "engine/timing.hpp"
 
@@ -48,7 +49,9 @@ class BackendStack {
 
   std::shared_ptr<AttentionRunner> attention;
   const Profiler* profiler = nullptr;  ///< null without a profile
-  Sketcher* sketcher = nullptr;        ///< null without a fingerprint
+  Auditor* auditor = nullptr;          ///< null with --no-audit
+  Sketcher* sketcher = nullptr;        ///< this and the next are null without a fingerprint
+  Isolator* isolator = nullptr;
 
  private:
   template <typename Wrapper>

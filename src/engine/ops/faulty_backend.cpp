@@ -1,4 +1,6 @@
+#include <ATen/ops/empty_strided.h>
 #include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
 
 #include <cmath>
 
@@ -10,12 +12,13 @@ namespace {
 
 class FaultyBackend final : public Backend {
  public:
-  explicit FaultyBackend(Backend& inner) : inner_(inner) {}
+  FaultyBackend(Backend& inner, std::optional<int64_t> layer) : inner_(inner), layer_(layer) {}
 
   void set_step(std::optional<int64_t> step) override { step_ = step; }
   void run(Op& op) override {
     const auto found = replacements_.find(op.index());
-    found == replacements_.end() ? inner_.run(op) : found->second(op);
+    const bool is_spared = found == replacements_.end() || (layer_ && site_of(op).layer != layer_);
+    is_spared ? inner_.run(op) : found->second(op);
   }
 
   /// Calls `replacement` for each such operation, and not the inner backend.
@@ -28,6 +31,7 @@ class FaultyBackend final : public Backend {
 
  private:
   Backend& inner_;
+  std::optional<int64_t> layer_;
   std::map<size_t, std::function<void(Op&)>> replacements_;
   std::optional<int64_t> step_;
   bool has_struck_ = false;
@@ -72,6 +76,65 @@ void drop_causal_mask(FaultyBackend& faulty) {
     op.d_out = op.d_out.to(at::kFloat);
     Sdpa::backward(op);
   });
+}
+
+/// Scaling the queries scales the scores. They are parts of a larger matrix, and keep its strides.
+void raise_attention_scale(FaultyBackend& faulty, Backend& inner) {
+  static constexpr double kFactor = 1.05;
+  const auto with_scaled_queries = [&inner]<typename Operator>(Operator& op) {
+    const Tensor q = op.q;
+    op.q = at::empty_strided(q.sizes(), q.strides(), q.options()).copy_(q * kFactor);
+    op = inner.call(std::move(op));
+    op.q = q;
+  };
+  faulty.replace<Attention>(with_scaled_queries);
+  faulty.replace<AttentionBackward>([=](AttentionBackward& op) {
+    with_scaled_queries(op);
+    op.dq.mul_(kFactor);
+  });
+}
+
+/// Calls spoil(out, a, b, bias) after the forward GEMM of `down` has set out to a b + bias.
+template <typename Spoil>
+void spoil_down_gemm(FaultyBackend& faulty, Backend& inner, const Spoil& spoil) {
+  const auto is_struck = [](OpSite site) {
+    return site.operation == Operation::down && site.kind != SiteKind::adapter &&
+           site.direction == Direction::forward;
+  };
+  faulty.replace<Linear>([=, &inner](const Linear& op) {
+    inner.call(op);
+    if (is_struck(op.site)) spoil(op.y, op.x.to(at::kFloat), op.weight.t().to(at::kFloat), op.bias);
+  });
+  faulty.replace<Fp8Gemm>([=, &inner](const Fp8Gemm& op) {
+    inner.call(op);
+    if (is_struck(op.site))
+      spoil(op.out, op.a.to(at::kFloat) * op.a_scale, op.b.to(at::kFloat) * op.b_scale, op.bias);
+  });
+}
+
+void drop_last_terms(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& /*bias*/) {
+  constexpr int64_t kDropped = 8;
+  out.sub_(a.slice(1, -kDropped).mm(b.slice(0, -kDropped)));
+}
+
+void repeat_stale_row(const Tensor& out, const Tensor& /*a*/, const Tensor& /*b*/, const Tensor& /*bias*/) {
+  out[-1].copy_(out[-2]);
+}
+
+void accumulate_in_bf16(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias) {
+  const Tensor sum = at::zeros_like(out, at::kBFloat16);
+  const Tensor left = a.t().to(at::kBFloat16).contiguous().unsqueeze(2);
+  const Tensor right = b.to(at::kBFloat16).contiguous();
+  for (int64_t term = 0; term < a.size(1); ++term) sum.addcmul_(left[term], right[term]);
+  out.copy_(bias.defined() ? sum + bias : sum);
+}
+
+/// The exponent's lowest bit, in the largest value of a row that the audit does not sample.
+void flip_exponent_bit(const Tensor& out, const Tensor& /*a*/, const Tensor& /*b*/, const Tensor& /*bias*/) {
+  const Tensor row = out[out.size(0) / 3];
+  const Tensor largest = row.abs().argmax(0, /*keepdim=*/true);
+  const Tensor bits = row.gather(0, largest).to(at::kFloat).view(at::kInt).bitwise_xor(1 << 23);
+  row.scatter_(0, largest, bits.view(at::kFloat).to(row.scalar_type()));
 }
 
 void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t rank) {
@@ -124,6 +187,16 @@ void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t
         if (faulty.strikes_at(step)) op.x[0].fill_(NAN);
         inner.call(op);
       });
+    case Fault::dropped_terms:
+      return spoil_down_gemm(faulty, inner, &drop_last_terms);
+    case Fault::stale_row:
+      return spoil_down_gemm(faulty, inner, &repeat_stale_row);
+    case Fault::bf16_accumulation:
+      return spoil_down_gemm(faulty, inner, &accumulate_in_bf16);
+    case Fault::flipped_bit:
+      return spoil_down_gemm(faulty, inner, &flip_exponent_bit);
+    case Fault::attention_scale:
+      return raise_attention_scale(faulty, inner);
     case Fault::replica_drift:
       // It strikes the last replica's first shard, since a last shard may be all padding.
       if (rank != job.topology.ranks - job.topology.shard_size) return;
@@ -138,7 +211,7 @@ void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t
 }  // namespace
 
 std::unique_ptr<Backend> faulty_backend(Backend& inner, const Job& job, int64_t rank) {
-  auto faulty = std::make_unique<FaultyBackend>(inner);
+  auto faulty = std::make_unique<FaultyBackend>(inner, job.execution.faulty_layer);
   inject_fault(*faulty, inner, job, rank);
   return faulty;
 }

@@ -37,17 +37,19 @@ class Fp8Backend final : public Backend {
 
   void backward(const LinearBackward& op) {
     const bool is_trained = op.weight_grad.defined();
-    const Quantise dy = inner_.call(Quantise{op.site, op.dy, room_for(op.dy, types_.gradients),
+    const OpSite of_dx = op.site.in(Direction::backward);
+    const OpSite of_weight = op.site.in(Direction::weight_gradient);
+    const Quantise dy = inner_.call(Quantise{of_dx, op.dy, room_for(op.dy, types_.gradients),
                                              is_trained ? room_for(op.dy.t(), types_.gradients) : Tensor(),
                                              new_scale(op.dy)});
     {  // The weight's copy is freed before that of x is made.
-      const auto [weight, scale] = column_major(op.site, op.weight, op.weight_scale);
-      inner_.call(Fp8Gemm{op.site, dy.plain, dy.scale, weight, scale, op.dx});
+      const auto [weight, scale] = column_major(of_dx, op.weight, op.weight_scale);
+      inner_.call(Fp8Gemm{of_dx, dy.plain, dy.scale, weight, scale, op.dx});
     }
     if (!is_trained) return;
-    const auto [x, scale] = column_major(op.site, op.x, op.x_scale);
+    const auto [x, scale] = column_major(of_weight, op.x, op.x_scale);
     inner_.call(
-        Fp8Gemm{op.site, dy.transposed, dy.scale, x, scale, op.weight_grad, !op.overwrite_weight_grad});
+        Fp8Gemm{of_weight, dy.transposed, dy.scale, x, scale, op.weight_grad, !op.overwrite_weight_grad});
     add_bias_gradient(op);
   }
 

@@ -24,8 +24,10 @@ struct OpSite {
   Operation operation;
   int64_t layer = kNoLayer;
   SiteKind kind = SiteKind::primary;
+  Direction direction = Direction::forward;  ///< only of Scale, Quantise and Fp8Gemm, which serve several
 
-  OpSite as(SiteKind other) const { return {operation, layer, other}; }
+  OpSite as(SiteKind other) const { return {operation, layer, other, direction}; }
+  OpSite in(Direction other) const { return {operation, layer, kind, other}; }
 };
 
 enum class Access { read, write, update };
@@ -38,11 +40,15 @@ struct Operand {
   /// if it has four.
   std::optional<Direction> sketched;
   std::optional<Operation> sketched_as;  ///< in place of the site's operation
+  bool is_activation = false;            ///< an input with a row for each token, as against a weight
 };
 
 using Operands = std::vector<Operand>;
 
 inline Operand reads(const char* name, Tensor& tensor) { return {name, &tensor, Access::read}; }
+
+/// For an activation or its gradient.
+inline Operand takes(const char* name, Tensor& tensor) { return {name, &tensor, Access::read, {}, {}, true}; }
 
 inline Operand writes(const char* name, Tensor& tensor, std::optional<Direction> sketched = {},
                       std::optional<Operation> sketched_as = {}) {
@@ -58,6 +64,9 @@ inline Operand stores(const char* name, Tensor& tensor, bool accumulates,
                       std::optional<Direction> sketched = {}) {
   return {name, &tensor, accumulates ? Access::update : Access::write, sketched};
 }
+
+/// A view with a row for each token.
+inline Tensor by_token(const Tensor& tensor) { return tensor.flatten(0, tensor.dim() == 4 ? 1 : 0); }
 
 inline double bytes_in(const Tensor& tensor) {
   return tensor.defined() ? static_cast<double>(tensor.nbytes()) : 0;

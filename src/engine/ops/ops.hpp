@@ -38,7 +38,7 @@ struct EmbeddingBackward {
 
   static std::string name() { return "embedding backward"; }
   Operands operands() {
-    return {reads("sorted_ids", sorted_ids), reads("positions", positions), reads("dy", dy),
+    return {reads("sorted_ids", sorted_ids), reads("positions", positions), takes("dy", dy),
             updates("table_grad", table_grad)};
   }
   double bytes() const { return bytes_in(dy); }
@@ -58,7 +58,7 @@ struct RmsNorm {
 
   static std::string name() { return "norm"; }
   Operands operands() {
-    return {reads("x", x),      reads("sublayer_output", sublayer_output), reads("weight", weight),
+    return {takes("x", x),      takes("sublayer_output", sublayer_output), reads("weight", weight),
             writes("sum", sum), writes("y", y, Direction::forward),        writes("rstd", rstd)};
   }
 };
@@ -76,10 +76,10 @@ struct RmsNormBackward {
 
   static std::string name() { return "norm backward"; }
   Operands operands() {
-    return {reads("dy", dy),
-            reads("x", x),
+    return {takes("dy", dy),
+            takes("x", x),
             reads("weight", weight),
-            reads("rstd", rstd),
+            takes("rstd", rstd),
             stores("dx", dx, accumulate_dx, Direction::backward),
             updates("weight_grad", weight_grad)};
   }
@@ -107,7 +107,7 @@ struct Linear {
 
   std::string name() const { return linear_name(site); }
   Operands operands() {
-    return {reads("x", x),
+    return {takes("x", x),
             reads("weight", weight),
             reads("bias", bias),
             reads("weight_scale", weight_scale),
@@ -135,8 +135,8 @@ struct LinearBackward {
 
   std::string name() const { return linear_name(site) + " backward"; }
   Operands operands() {
-    return {reads("dy", dy),
-            reads("x", x),
+    return {takes("dy", dy),
+            takes("x", x),
             reads("weight", weight),
             reads("weight_scale", weight_scale),
             reads("x_scale", x_scale),
@@ -204,7 +204,7 @@ struct Attention {
 
   static std::string name() { return "attention"; }
   Operands operands() {
-    return {reads("q", q), reads("k", k), reads("v", v), writes("out", out, Direction::forward)};
+    return {takes("q", q), takes("k", k), takes("v", v), writes("out", out, Direction::forward)};
   }
   double flops() const {
     return attention_flops_per_token(q.size(2) * q.size(3), window, q.size(1)) *
@@ -222,11 +222,11 @@ struct AttentionBackward : Attention {
 
   static std::string name() { return "attention backward"; }
   Operands operands() {
-    return {reads("q", q),
-            reads("k", k),
-            reads("v", v),
+    return {takes("q", q),
+            takes("k", k),
+            takes("v", v),
             reads("out", out),
-            reads("d_out", d_out),
+            takes("d_out", d_out),
             writes("dq", dq, Direction::backward, Operation::attention_q),
             writes("dk", dk, Direction::backward, Operation::attention_k),
             writes("dv", dv, Direction::backward, Operation::attention_v)};
@@ -242,7 +242,7 @@ struct Swiglu {
   Tensor y;
 
   static std::string name() { return "swiglu"; }
-  Operands operands() { return {reads("gate_up", gate_up), writes("y", y, Direction::forward)}; }
+  Operands operands() { return {takes("gate_up", gate_up), writes("y", y, Direction::forward)}; }
 };
 
 /// Replaces `gate_up` by its gradient.
@@ -252,7 +252,7 @@ struct SwigluBackward {
   Tensor gate_up;
 
   static std::string name() { return "swiglu backward"; }
-  Operands operands() { return {reads("dy", dy), updates("gate_up", gate_up, Direction::backward)}; }
+  Operands operands() { return {takes("dy", dy), updates("gate_up", gate_up, Direction::backward)}; }
 };
 
 /// Each token's loss. With a `grad_scale` (one fp32 value), it also replaces the logits by their gradient.
@@ -313,7 +313,7 @@ struct Quantise {
 
   static std::string name() { return "quantise"; }
   Operands operands() {
-    return {reads("x", x), writes("plain", plain), writes("transposed", transposed), writes("scale", scale)};
+    return {takes("x", x), writes("plain", plain), writes("transposed", transposed), writes("scale", scale)};
   }
   /// It reads x once to find the scale, and once to round it.
   double bytes() const { return 2 * bytes_in(x) + bytes_in(plain) + bytes_in(transposed); }

@@ -11,19 +11,19 @@
 namespace accelbench {
 
 Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
-  const Tensor values = at::empty({count, Sketch::kProjections}, at::device(device_).dtype(at::kFloat));
-  inner_.call(FillWeights{{}, values, hash_text(name), first * Sketch::kProjections, 1});
+  const Tensor values = at::empty({count, projections_}, at::device(device_).dtype(at::kFloat));
+  inner_.call(FillWeights{{}, values, hash_text(name), first * projections_, 1});
   return values.ge(0).to(at::kDouble) * 2 - 1;
 }
 
 void Sketcher::add(SketchKey key, const std::vector<Patch>& patches) {
   Tensor& sums = sums_[key];
-  if (!sums.defined()) sums = at::zeros({1 + Sketch::kProjections}, at::device(device_).dtype(at::kDouble));
+  if (!sums.defined()) sums = at::zeros({1 + projections_}, at::device(device_).dtype(at::kDouble));
   for (const Patch& patch : patches) {
     const int64_t columns = patch.values.size(1);
     const Tensor column_signs = signs("columns: " + key.label(), patch.first_column, columns);
     int64_t row = patch.first_row;
-    for (const Tensor& part : patch.values.split(std::max<int64_t>(kSketchedAtOnce / columns, 1))) {
+    for (const Tensor& part : patch.values.split(rows_at_once(patch.values))) {
       const Tensor x = part.to(at::kDouble);
       sums[0].add_(x.square().sum());
       sums.slice(0, 1).add_((x.mm(column_signs) * signs("rows: " + key.label(), row, x.size(0))).sum(0));
@@ -39,10 +39,10 @@ void Sketcher::run(Op& op) {
   for (const Operand& operand : operands_of(op)) {
     if (!operand.sketched || site.kind != SiteKind::primary) continue;
     const SketchKey key{*operand.sketched, {operand.sketched_as.value_or(site.operation), site.layer}};
-    const Tensor by_token = operand.tensor->flatten(0, operand.tensor->dim() == 4 ? 1 : 0);
+    const Tensor rows = by_token(*operand.tensor);
     int64_t& tokens = tokens_so_far_[key];
-    add(key, {{first_token_ + tokens, 0, by_token.reshape({by_token.size(0), -1})}});
-    tokens += by_token.size(0);
+    add(key, {{first_token_ + tokens, 0, rows.reshape({rows.size(0), -1})}});
+    tokens += rows.size(0);
   }
 }
 
@@ -59,7 +59,7 @@ Fingerprint Sketcher::read(Collectives& world) const {
   for (const auto& [key, sums] : sums_) {
     Sketch& sketch = fingerprint[key];
     sketch.norm = std::sqrt(values[0]);
-    std::copy_n(values + 1, Sketch::kProjections, sketch.projections.begin());
+    sketch.projections.assign(values + 1, values + 1 + projections_);
     values += on_host.size(1);
   }
   return fingerprint;

@@ -3,9 +3,10 @@
 //
 // Stored fingerprints depend on this definition, and tests/engine/sketch_test.cpp holds test vectors for it.
 // Projection p of a matrix X is the float64 sum of sign("rows: ", i, p) * X[i][j] * sign("columns: ", j, p).
-// sign(prefix, n, p) is -1 if kernels::seeded_weight(key, 6 * n + p, 1) is negative and otherwise 1, where
-// key is the 64-bit XXH3 of the prefix and the sketch's label, such as "rows: layer 3, rope, forward". An
-// activation has a row for each token of the global batch; weight_sketches.hpp says which rows a weight has.
+// sign(prefix, n, p) is -1 if kernels::seeded_weight(key, P * n + p, 1) is negative and otherwise 1, where
+// P is the number of projections, and key is the 64-bit XXH3 of the prefix and the sketch's label, such as
+// "rows: layer 3, rope, forward". An activation has a row for each token of the global batch;
+// weight_sketches.hpp says which rows a weight has.
 #pragma once
 
 #include "engine/ops/backend.hpp"
@@ -15,6 +16,12 @@ namespace accelbench {
 
 /// Bounds the temporaries of a sketch, and the part of a weight that is copied to see its update.
 inline constexpr int64_t kSketchedAtOnce = int64_t{1} << 22;
+
+/// How many rows are sketched or seeded at a time. On a CPU they stay in its cache.
+inline int64_t rows_at_once(const Tensor& matrix) {
+  return std::max<int64_t>(
+      (matrix.is_cpu() ? int64_t{1} << 17 : kSketchedAtOnce) / (matrix.numel() / matrix.size(0)), 1);
+}
 
 /// A rectangle within a matrix.
 struct Patch {
@@ -27,8 +34,8 @@ class Sketcher final : public Backend {
  public:
   /// `first_token` is this rank's place in the global batch, so a sketch does not depend on how that was
   /// divided.
-  Sketcher(Backend& inner, at::Device device, int64_t first_token)
-      : inner_(inner), device_(device), first_token_(first_token) {}
+  Sketcher(Backend& inner, at::Device device, int64_t first_token, int64_t projections = kProjections)
+      : inner_(inner), device_(device), first_token_(first_token), projections_(projections) {}
 
   void run(Op& op) override;
   void set_step(std::optional<int64_t> step) override { is_watching_ = step == 0; }
@@ -44,6 +51,7 @@ class Sketcher final : public Backend {
   Backend& inner_;
   at::Device device_;
   int64_t first_token_;
+  int64_t projections_;
   bool is_watching_ = false;
   std::map<SketchKey, int64_t> tokens_so_far_;
   std::map<SketchKey, Tensor> sums_;  ///< fp64: the sum of squares, then the projections

@@ -1,5 +1,6 @@
 // An NVML with three GPUs. Like an older driver's, it has only the former name for the reasons of throttling.
 #include <cstdint>
+#include <cstdio>
 #include <string_view>
 
 namespace {
@@ -35,6 +36,9 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Gpu** found) {
   return 6;
 }
 int nvmlDeviceGetPowerUsage(Gpu* gpu, uint32_t* out) { return give(out, gpu->milliwatts); }
+int nvmlDeviceGetUUID(Gpu* gpu, char* out, unsigned size) {
+  return std::snprintf(out, size, "GPU-%u", gpu->milliwatts) > 0 ? 0 : 1;
+}
 int nvmlDeviceGetEnforcedPowerLimit(Gpu*, uint32_t*) { return 3; }
 int nvmlDeviceGetTotalEnergyConsumption(Gpu* gpu, uint64_t* out) {
   return give(out, gpu->millijoules += 1'000);

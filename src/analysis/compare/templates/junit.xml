@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
-  <testsuite name="accelbench compare" tests="{{tests}}" failures="{{failures}}" errors="{{errors}}" skipped="{{skipped}}">
+  <testsuite name="accelbench {{command}}" tests="{{tests}}" failures="{{failures}}" errors="{{errors}}" skipped="{{skipped}}">
 {{#cases}}
     <testcase classname="accelbench.{{kind}}" name="{{name}}">
 {{#element}}

@@ -1,5 +1,5 @@
-// float64 arithmetic that also tracks how far the same formula may stray in fp32. Every tolerance of the
-// kernel tests comes from here, so no case has a number of its own to loosen.
+// float64 arithmetic that also tracks how far the same formula may stray in fp32. The kernel tests and the
+// audit take every tolerance of our kernels from here, so no case has a number of its own to loosen.
 #pragma once
 
 #include <algorithm>
@@ -8,10 +8,13 @@
 
 #include "kernels/kernel_set.hpp"
 
-namespace accelbench::kernels::testing {
+namespace accelbench::kernels::bounds {
 
 /// The cost of one fp32 operation. It is twice a correct rounding, since a kernel may regroup the formula.
 inline constexpr double kOperationError = 0x1p-23;
+
+/// A long sum is expected to go by blocks of at most this many terms.
+inline constexpr double kLongestChain = 4096;
 
 /// A kernel may flush what is smaller to zero.
 inline constexpr double kNegligible = 0x1p-90;
@@ -65,7 +68,7 @@ inline Bounded stored_as(DType dtype, Bounded a) {
   return {a.value, a.error + half_unit * (std::abs(a.value) + a.error)};
 }
 
-/// A sum in any order. Its roundings add up as a random walk, and a long sum is expected to go by blocks.
+/// A sum in any order. Its roundings add up as a random walk.
 class Sum {
  public:
   void operator+=(Bounded term) {
@@ -75,8 +78,14 @@ class Sum {
     ++terms_;
   }
 
+  void operator+=(const Sum& part) {
+    value_ += part.value_;
+    error_ += part.error_;
+    magnitude_ += part.magnitude_;
+    terms_ += part.terms_;
+  }
+
   Bounded total() const {
-    constexpr double kLongestChain = 4096;
     return {value_, error_ + kOperationError * magnitude_ * std::sqrt(std::min(terms_, kLongestChain))};
   }
 
@@ -87,4 +96,4 @@ class Sum {
   double terms_ = 0;
 };
 
-}  // namespace accelbench::kernels::testing
+}  // namespace accelbench::kernels::bounds

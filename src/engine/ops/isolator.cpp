@@ -1,0 +1,60 @@
+#include "engine/ops/isolator.hpp"
+
+#include <ATen/ops/empty.h>
+
+#include "util/digest.hpp"
+#include "util/text.hpp"
+
+namespace accelbench {
+namespace {
+
+/// A norm's margin is less than one rounding, so every precision must get the very same weight.
+void round_norm_weight(Op& op) {
+  if (auto* norm = std::get_if<RmsNorm>(&op))
+    norm->weight = norm->weight.to(at::kBFloat16).to(norm->weight.scalar_type());
+}
+
+}  // namespace
+
+Isolator::Isolator(Backend& inner, const Job& job, at::Device device, int64_t first_token)
+    : sketcher(inner, device, first_token, kIsolatedProjections),
+      inner_(inner),
+      micro_batch_tokens_(job.micro_batch_tokens()),
+      first_token_(first_token - micro_batch_tokens_) {
+  sketcher.set_step(0);
+}
+
+void Isolator::seed(const Op& op, const Operand& operand) {
+  const std::string name =
+      fmt::format("{}: {}", operand.name,
+                  SketchKey{Direction::forward, {site_of(op).operation, site_of(op).layer}}.label());
+  const Tensor rows = by_token(*operand.tensor);
+  const int64_t columns = rows.numel() / rows.size(0);
+  int64_t& tokens = tokens_so_far_[{op.index(), name}];
+  for (const Tensor& part : rows.split(rows_at_once(rows))) {
+    const FillWeights fill{
+        {}, at::empty(part.sizes(), part.options()), hash_text(name), (first_token_ + tokens) * columns, 1};
+    part.copy_(inner_.call(fill).out);
+    tokens = (tokens + part.size(0)) % micro_batch_tokens_;
+  }
+}
+
+void Isolator::run(Op& op) {
+  if (!is_on_) return inner_.run(op);
+  if (std::holds_alternative<Embedding>(op)) first_token_ += micro_batch_tokens_;
+  if (auto* rope = std::get_if<Rope>(&op)) rope->sources.clear();
+  round_norm_weight(op);
+  for (const Operand& operand : operands_of(op)) {
+    const bool is_input = operand.is_activation || (operand.access == Access::update && operand.sketched);
+    // An input that was kept in fp8 was made of the same seeded values.
+    if (is_input && operand.tensor->element_size() > 1) seed(op, operand);
+  }
+  // The next operation has had its input seeded in the place of attention's output.
+  if (auto* backward = std::get_if<AttentionBackward>(&op)) {
+    Attention& forward = *backward;
+    forward = inner_.call(std::move(forward));
+  }
+  sketcher.run(op);
+}
+
+}  // namespace accelbench
