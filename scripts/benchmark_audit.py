@@ -36,11 +36,10 @@ def time_large_layer(folder: Path) -> None:
     audit, planned = result["audit"], accelbench("plan", *job)["memory"]
     print(f"A layer of Llama 2 70B: {audit['verdict']}, with {audit['float64_seconds']:.1f} s of float64 work ", end="")
     print(f"in an audit of {audit['seconds']:.0f} s, on {result['execution']['threads']} threads")
-    print(
-        f"Its peak was {result['memory']['peak_bytes'] / 1e9:.2f} GB. The plan has {planned['peak_bytes'] / 1e9:.2f} GB, ",
-        end="",
+    peak, plan, share = (
+        size / 1e9 for size in (result["memory"]["peak_bytes"], planned["peak_bytes"], planned["audit_bytes"])
     )
-    print(f"of which {planned['audit_bytes'] / 1e9:.2f} GB is the audit's")
+    print(f"Its peak was {peak:.2f} GB. The plan has {plan:.2f} GB, of which {share:.2f} GB is the audit's")
 
 
 def main() -> None:

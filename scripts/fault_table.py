@@ -54,8 +54,11 @@ FAULTS = {
     "flipped-bit": "down",
     "late-nan": None,
 }
-# One element among millions is below a sketch's margin, so `compare` need not see it.
-ONLY_AUDITED = "flipped-bit"
+
+
+def subtle_faults(model: dict[str, Any]) -> set[str]:
+    """Those that `compare` need not see: one element among millions, and a short sum that strays as a split one may."""
+    return {"flipped-bit", *(["bf16-accumulation"] if model["intermediate_size"] < 768 else [])}
 
 
 def simulate(effects: str, arguments: list[object]) -> dict[str, Any]:
@@ -146,7 +149,9 @@ def report_healthy(name: str, audits: list[Audit], comparisons: list[Comparison]
     print("  audit:", ", ".join(f"{kernel} {score}" for kernel, score in {k: s for s, k in scores}.items()))
 
 
-def mistakes(name: str, audits: list[Audit], comparisons: list[Comparison], layer: int | None) -> list[str]:
+def mistakes(
+    name: str, audits: list[Audit], comparisons: list[Comparison], layer: int | None, subtle: set[str]
+) -> list[str]:
     found = []
     for audit in audits:
         failure = audit["first_failure"]
@@ -154,7 +159,7 @@ def mistakes(name: str, audits: list[Audit], comparisons: list[Comparison], laye
             found.append(f"{name}: the audit names {place_text(failure)}")
     for c in [*comparisons, *(c["strict"] for c in comparisons)]:
         is_named = name in FAULTS and c["verdict"] == "fail" and names_fault(c["first_divergence"], name, layer)
-        if not is_named and (c["verdict"] != "pass" or (name in FAULTS and name != ONLY_AUDITED)):
+        if not is_named and (c["verdict"] != "pass" or (name in FAULTS and name not in subtle)):
             found.append(f"{name}: {c['verdict']}, at {place_text(c['first_divergence'])}: {c['reason']}")
     return found
 
@@ -183,6 +188,9 @@ def main() -> None:
                 *itertools.combinations(simulated, 2),
             ]
         kinds |= {name: [(REFERENCE, name)] for name in FAULTS}
+        subtle = subtle_faults(
+            json.loads((folder / f"{args.seeds[0]} {REFERENCE}.json").read_text())["workload"]["model"]
+        )
         audited = {"healthy pairs": list(HEALTHY), "simulated GPU pairs": simulated}
         rows = {
             kind: (
@@ -198,7 +206,7 @@ def main() -> None:
         print(row(f"`{name}`" if name in FAULTS else name, *found))
     for name in [kind for kind in rows if kind not in FAULTS]:
         report_healthy(name, *rows[name])
-    if wrong := [text for name, found in rows.items() for text in mistakes(name, *found, args.layer)]:
+    if wrong := [text for name, found in rows.items() for text in mistakes(name, *found, args.layer, subtle)]:
         sys.exit("\n".join(wrong))
 
 

@@ -62,7 +62,8 @@ def command_parts() -> Iterator[str]:
 def properties_of(node: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
     """The keys of an object, or of the objects in a list."""
     if "$ref" in node:
-        return properties_of(schema["$defs"][node["$ref"].split("/")[-1]], schema)
+        _, section, name = node["$ref"].split("/")
+        return properties_of(schema[section][name], schema)
     return properties_of(node["items"], schema) if "items" in node else node.get("properties", {})
 
 

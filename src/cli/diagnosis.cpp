@@ -18,8 +18,9 @@ Json check_kernels(const DeviceInfo& device, const std::string& label, Diagnosis
   const auto is_attention = [](const KernelVerdict& verdict) {
     return verdict.kernel.starts_with("attention");
   };
-  const bool has_attention = std::ranges::any_of(
-      verdicts, [&](const KernelVerdict& verdict) { return is_attention(verdict) && verdict.passed(); });
+  const bool has_attention = std::ranges::any_of(verdicts, [&](const KernelVerdict& verdict) {
+    return is_attention(verdict) && verdict.passed() && verdict.kernel != "attention (math)";
+  });
   Json json = Json::array();
   for (const KernelVerdict& verdict : verdicts) {
     json.push_back({{"kernel", verdict.kernel},

@@ -146,7 +146,10 @@ def test_a_failed_audit_fails_every_comparison(cli):
             found = cli.json("compare", *files, *options, exits=1)
             assert found["reason"].startswith("Audit: ") and found["first_divergence"]["layer"] == 1
         assert "audit" in cli("report", wrong).stdout
-    offers = {"training_tokens": 1e9, "offers": [{"name": "a", "result": "wrong.json", "price_per_gpu_hour": 1}]}
+    offers = {
+        "training_tokens": 1e9,
+        "offers": [{"name": "a", "result": "wrong.json", "pricing": {"kind": "on_demand", "hourly_cost": 1}}],
+    }
     assert "the audit failed" in cli.refusal("cost", "--config", cli.write("offers.json", offers))
 
 

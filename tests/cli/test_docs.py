@@ -19,8 +19,6 @@ NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
 
 # Training is cut short.
 SHORT = {"throughput": [*QUICK, "--steps", "2", "--warmup", "3"], "convergence": [*QUICK, "--steps", "40"]}
-# Any other command must exit with 0, unless its comment says "exits with N".
-EXITS = {"scripts/run compare configs/reference/convergence.json convergence_results.json": 1}
 
 # The files that a page names, but that no command of it makes on a CPU, and the stock file that stands in for each.
 GIVEN = {
@@ -33,6 +31,7 @@ GIVEN = {
     },
     "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"},
     "docs/data.md": {"smollm2": "model", "tokens.npy": "tokens.npy"},
+    "docs/fleets.md": {f"nodes/{node}-convergence.json": "convergence.json" for node in "12"},
     "docs/logs.md": {"export.csv": "export.csv"},
     "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
     "docs/report.md": {
@@ -72,8 +71,9 @@ def stock(tmp_path_factory):
 
 
 def with_exit_check(command):
+    """A command must exit with 0, unless its comment says "exits with N"."""
     stated = re.search(r"# exits with (\d+)", command)
-    expected = stated[1] if stated else EXITS.get(command, 0)
+    expected = stated[1] if stated else 0
     if training := re.match(TRAINING, command + " "):
         extra = QUICK if "--steps 0" in command else SHORT[training[3]]
         command = " ".join([re.sub(r"\s+#.*", "", command), *extra])

@@ -11,12 +11,13 @@ from harness import QUICK
 from launchers import run_ranks
 
 
-def test_each_fault_fails_and_no_healthy_run_does():
-    job = ["--accelerator", "cpu", "--seq-len", "256", "--steps", "60"]
+def test_each_fault_fails_and_no_healthy_run_does(cli):
+    model = json.loads((ROOT / "configs/models/tiny.json").read_text()) | {"intermediate_size": 768}
+    job = ["--accelerator", "cpu", "--model", cli.write("config.json", model), "--seq-len", "128", "--steps", "20"]
     command = [sys.executable, ROOT / "scripts/fault_table.py", "--seeds", "1", "--simulate", "--layer", "1", *job]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("|1/1|layer 1, ") >= 11 and "|simulated GPU pairs|0/5|" in done.stdout
+    assert done.stdout.count("|1/1|layer 1, ") >= 12 and "|simulated GPU pairs|0/5|" in done.stdout
 
 
 @pytest.mark.parametrize(

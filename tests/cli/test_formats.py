@@ -105,7 +105,8 @@ def test_a_stored_table_is_a_baseline_and_takes_more_rows(cli):
     assert lost_keys("run-script.json", found) == []
     assert found["runs"][0]["figures"][0]["gate"] == stored("run-script.json")["runs"][0]["figures"][0]["gate"]
     after = perf_rows(cli, "suite/perf.csv")
-    assert after[:-1] == before and after[-1]["performance"] == "1250.5"
+    assert after[:-1] == [row | {"started_at": "", "gate": ""} for row in before]
+    assert after[-1]["performance"] == "1250.5"
 
 
 def test_a_new_table_has_the_stored_columns(cli):
@@ -113,4 +114,4 @@ def test_a_new_table_has_the_stored_columns(cli):
     new, old = (
         next(csv.reader((cli.folder / name).read_text().splitlines())) for name in ["perf.csv", "suite/perf.csv"]
     )
-    assert new == old
+    assert new == [*old, "started_at", "gate"]

@@ -190,8 +190,8 @@ def test_the_figures_of_every_section(cli):
     assert rows["scaling"][1][1:3] == ["2", "1,600"] and rows["scaling"][1][3].startswith("80.0% ")
     assert [row[1].split()[0] for row in rows["sweeps"]] == ["1,000", "1,300", "1,000", "700"]
     assert ["b", "$2,000", "above 50M tokens"] in rows["cost"]
-    assert rows["trends"][1][1:3] == ["2026-03-03 09:00", "driver from b to 2"]
-    assert rows["trends"][1][3].startswith("0.80× ")
+    assert rows["trends"][-1][1:3] == ["2026-03-03 09:00", "driver from b to 2"]
+    assert rows["trends"][-1][3].startswith("0.80× ")
     assert ["driver", "1", "1", "b", "2"] in rows["environments"] and ["libtorch", "2.13"] in rows["environments"]
 
 

@@ -2,6 +2,7 @@
 // may. GPU_ROUNDING lists which, by the names in scripts/fault_table.py. They serve `--kernels reference`,
 // and docs/audit.md gives their sources.
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
 #include <torch/library.h>
 
@@ -52,6 +53,8 @@ Tensor& mm_out(const Tensor& a, const Tensor& b, Tensor& out) { return out.copy_
 
 Tensor& addmm_out(const Tensor& start, const Tensor& a, const Tensor& b, const at::Scalar& beta,
                   const at::Scalar& alpha, Tensor& out) {
+  // float64 is the audit's own work.
+  if (a.scalar_type() == at::kDouble) return out.copy_(at::addmm(start, a, b, beta, alpha));
   const Tensor added = product(a, b).mul(alpha);
   return out.copy_(beta.toDouble() == 0 ? added : added.add(wide(start), beta));
 }

@@ -27,7 +27,8 @@ TEST(ResultFile, WritesWhatItReadKeyForKey) {
 
 TEST(ResultFile, LosesNothingOfStoredResults) {
   for (const char* name : {"convergence", "convergence-fault", "lora-two-ranks", "profile", "two-ranks"}) {
-    const Json json = stored(std::string("271cee9/") + name + ".json");
+    Json json = stored(std::string("271cee9/") + name + ".json");
+    json["devices"] = Json::array();  // a later key, whose list is written even if it is empty
     EXPECT_EQ(describe(accelbench::differences(json, result_json(read_result(json, name)), "")), "") << name;
   }
 }

@@ -7,13 +7,13 @@
 namespace accelbench::fleet {
 namespace {
 
-/// Of the logarithms' deviations from their median, without those that are far out.
-RateNoise noise_between(const std::vector<double>& deviations) {
+/// Of the logarithms' deviations from their median, without those that are far out, and over
+/// `least_far`.
+RateNoise noise_between(const std::vector<double>& deviations, double least_far) {
   constexpr double kDeviationsPerMad = 1.4826;
-  constexpr double kNeverFar = 0.03;
   std::vector<double> sizes = deviations;
   for (double& size : sizes) size = std::abs(size);
-  const double far = std::max(4 * kDeviationsPerMad * median(sizes), kNeverFar);
+  const double far = std::max(4 * kDeviationsPerMad * median(sizes), least_far);
   std::vector<double> near = deviations;
   std::erase_if(near, [&](double deviation) { return std::abs(deviation) > far; });
   const auto count = static_cast<double>(near.size());
@@ -32,7 +32,7 @@ void check_speeds(const Members& members, double least_slowdown, Fleet& fleet) {
   }
   const double centre = median(deviations);
   for (double& deviation : deviations) deviation -= centre;
-  const double noise = 1 - std::exp(-chance_deviation(noise_between(deviations), rates));
+  const double noise = 1 - std::exp(-chance_deviation(noise_between(deviations, least_slowdown), rates));
   fleet.median_tokens_per_s = std::exp(centre);
   fleet.slowdown_limit = std::max(least_slowdown, noise);
 

@@ -129,8 +129,15 @@ Judgement Baseline::judge_result(const Case& run, const History& history, const 
   }
   try {
     const RunFile candidate = read_run_file(result, "");
-    const Comparison comparison =
-        compare_runs(runs_of(references), {&candidate}, gate_settings(run, max_regression_));
+    const auto against = [&](const Runs& runs) {
+      return compare_runs(runs, {&candidate}, gate_settings(run, max_regression_));
+    };
+    // Speeds are pooled. Curves are not, since one odd run would widen the margins: the newest and the oldest
+    // judge.
+    const bool is_timed = run.workload == "throughput";
+    Comparison comparison = against(is_timed ? runs_of(references) : Runs{&references.front()});
+    if (!is_timed && references.size() > 1 && comparison.verdict() == Verdict::pass)
+      comparison = against({&references.back()});
     Judgement judgement{comparison.verdict(), comparison.summary(), references.front().path};
     judgement.is_past_limit = comparison.speed_ratio && comparison.speed_ratio->value < 1 - max_regression_;
     // Its remedies name options of `compare`, and `run` has a --baseline too.

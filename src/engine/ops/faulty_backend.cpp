@@ -117,8 +117,11 @@ void drop_last_terms(const Tensor& out, const Tensor& a, const Tensor& b, const 
   out.sub_(a.slice(1, -kDropped).mm(b.slice(0, -kDropped)));
 }
 
+/// Neighbouring tokens may be the same, so the last row takes the least alike of the few before it.
 void repeat_stale_row(const Tensor& out, const Tensor& /*a*/, const Tensor& /*b*/, const Tensor& /*bias*/) {
-  out[-1].copy_(out[-2]);
+  const Tensor earlier = out.slice(0, -9, -1);
+  const Tensor last = out.slice(0, -1);
+  last.copy_(earlier.index_select(0, (earlier - last).abs().sum(1).argmax(0, /*keepdim=*/true)));
 }
 
 void accumulate_in_bf16(const Tensor& out, const Tensor& a, const Tensor& b, const Tensor& bias) {
