@@ -25,16 +25,27 @@ double* data_of(const Tensor& x) { return static_cast<double*>(x.mutable_data_pt
 /// One head of one sample, in float64.
 struct Head {
   Head(const Tensor& by_position, const Tensor& signs)
-      : values(by_position.to(at::kDouble).contiguous()), groups(values.mm(signs)) {
-    const Tensor squares = values.square();
-    group_squares = squares.mm(signs.square());
-    largest_squares = squares.amax(0);
+      : values(by_position.to(at::kDouble).contiguous()),
+        groups(values.mm(signs)),
+        group_squares(at::zeros(groups.sizes(), at::kDouble)),
+        largest_squares(at::zeros({values.size(1), 1}, at::kDouble)) {
+    const int64_t dim = values.size(1);
+    const int64_t group = dim / groups.size(1);
+    double* largest = row_of(largest_squares, 0);
+    for (int64_t position = 0; position < values.size(0); ++position) {
+      const double* row = row_of(values, position);
+      double* sums = row_of(group_squares, position);
+      for (int64_t i = 0; i < dim; ++i) {
+        sums[i / group] += row[i] * row[i];
+        largest[i] = std::max(largest[i], row[i] * row[i]);
+      }
+    }
   }
 
   Tensor values;
   Tensor groups;
   Tensor group_squares;
-  Tensor largest_squares;  ///< of each dimension
+  Tensor largest_squares;  ///< of each dimension, as a column
 };
 
 class AttentionSums {
@@ -44,7 +55,7 @@ class AttentionSums {
         length_(op.q.size(1)),
         dim_(op.q.size(3)),
         group_(std::gcd<int64_t>(dim_, 32)),
-        block_(std::clamp<int64_t>(dim_ / 2, 16, 64)),
+        block_(std::clamp<int64_t>(dim_ * dim_ / 256, 8, 64)),
         scale_(1 / std::sqrt(static_cast<double>(dim_))),
         roundoff_(op.q.scalar_type() == at::kFloat ? 0x1p-10 : unit_roundoff(at::kBFloat16)),
         of_queries(sampling(op.q)) {
@@ -97,20 +108,31 @@ class AttentionSums {
   }
 
   Tensor probabilities(const Block& block, const Tensor& queries, const Head& k) const {
-    const Tensor scores = queries.mm(block.of_keys(k.values).t()).mul_(scale_);
+    Tensor scores = queries.mm(block.of_keys(k.values).t());
     for (int64_t i = 0; i < block.queries; ++i) {
-      double* row = data_of(scores) + i * block.keys;
-      const int64_t own_key = block.first_query + i - block.first_key;
-      std::fill(row, row + std::max<int64_t>(own_key + 1 - op_.window, 0), -INFINITY);
-      std::fill(row + own_key + 1, row + block.keys, -INFINITY);
+      double* row = row_of(scores, i);
+      const int64_t end = block.first_query + i + 1 - block.first_key;
+      const int64_t first = std::max<int64_t>(end - op_.window, 0);
+      double largest = -std::numeric_limits<double>::infinity();
+#pragma omp simd reduction(max : largest)
+      for (int64_t j = first; j < end; ++j) largest = std::max(largest, row[j]);
+      for (int64_t j = first; j < end; ++j) row[j] = (row[j] - largest) * scale_;
+      std::fill(row, row + first, -INFINITY);
+      std::fill(row + end, row + block.keys, -INFINITY);
     }
-    return scores.softmax(1);
+    scores.exp_();
+    for (int64_t i = 0; i < block.queries; ++i) {
+      const std::span row(row_of(scores, i), block.keys);
+      const double share = 1 / std::reduce(row.begin(), row.end());
+      for (double& p : row) p *= share;
+    }
+    return scores;
   }
 
   /// The variance of the relative error of each query's probabilities, as a column.
   Tensor relative_variances(const Tensor& queries, const Head& k) const {
     const double of_scores = std::pow(roundoff_ * scale_, 2) / (op_.q.scalar_type() == at::kFloat ? 1 : 3);
-    return queries.square().mm(k.largest_squares.unsqueeze(1)).mul_(of_scores).add_(roundoff_ * roundoff_);
+    return (queries * queries).mm(k.largest_squares).mul_(of_scores).add_(roundoff_ * roundoff_);
   }
 
   static void to_weights(const Tensor& probabilities) {
@@ -176,34 +198,34 @@ class AttentionSums {
 
   void add_gradients(const Sample& sample, int64_t head, int64_t kv_head, const Head& k, const Head& v) {
     const Tensor signs = of_keys->sampling.projection(kv_head * dim_, dim_);
-    const Tensor ones = signs.square();
+    const Tensor ones = signs * signs;
     const Tensor dq = own_part(of_queries.values[Sampled::kGroups], sample.index, head);
     const Tensor dq_variances = own_part(of_queries.squares[Sampled::kGroups], sample.index, head);
     // The gradients of K and V, each with its variances.
     const Tensor sums = at::zeros({2, 2, length_, dim_ / group_}, at::kDouble);
+    const Tensor mean_query = at::zeros({1, dim_}, at::kDouble);
     // fp32 operands may be truncated to TF32, and bf16 ones are only summed in fp32.
     const double of_terms = op_.q.scalar_type() == at::kFloat ? roundoff_ * roundoff_ : 0x1p-40;
     for_each_block([&](const Block& block) {
       const auto rows = [&](const Tensor& x) { return block.of_queries(x.select(1, head)).to(at::kDouble); };
       const Tensor queries = rows(sample.q);
+      mean_query.add_(queries.sum(0), 1 / static_cast<double>(length_));
       const Tensor d_out = rows(sample.d_out);
-      const Tensor d_out_squares = d_out.square();
+      const Tensor d_out_squares = d_out * d_out;
       const Tensor relative = relative_variances(queries, k);
       const Tensor p = probabilities(block, queries, k);
       const Tensor ds = d_out.mm(block.of_keys(v.values).t());
-      const Tensor variances =
-          to_score_gradients(p, ds, relative, (d_out * rows(sample.out)).sum(1),
-                             d_out_squares.mm(v.largest_squares.unsqueeze(1)).mul_(of_terms));
+      const Tensor variances = to_score_gradients(p, ds, relative, (d_out * rows(sample.out)).sum(1),
+                                                  d_out_squares.mm(v.largest_squares).mul_(of_terms));
       block.of_queries(dq).copy_(ds.mm(block.of_keys(k.groups)));
       block.of_queries(dq_variances).copy_(variances.mm(block.of_keys(k.group_squares)));
       block.of_keys(sums[0][0]).addmm_(ds.t(), queries.mm(signs));
-      block.of_keys(sums[0][1]).addmm_(variances.t(), queries.square().mm(ones));
+      block.of_keys(sums[0][1]).addmm_(variances.t(), (queries * queries).mm(ones));
       block.of_keys(sums[1][0]).addmm_(p.t(), d_out.mm(signs));
       to_weights(p);
       block.of_keys(sums[1][1]).addmm_(p.t(), d_out_squares.mm(ones).mul_(relative));
     });
     // A key that is rounded after scaling shifts its scores alike, and each head's part may be rounded.
-    const Tensor mean_query = sample.q.select(1, head).to(at::kDouble).mean(0, /*keepdim=*/true);
     const double shared = relative_variances(mean_query, k).item<double>();
     const std::lock_guard lock(mutex_);
     for (int64_t i = 0; const Sampled* total : {&*of_keys, &*of_values}) {

@@ -39,7 +39,7 @@ std::span<const double> column_signs() {
 }
 
 Sampling Sampling::of(int64_t rows, int64_t columns, int64_t widest_group) {
-  const auto group = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(rows * columns) >> 15));
+  const auto group = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(rows * columns) >> 14));
   std::vector<int64_t> whole{0, 1, rows - 2, rows - 1};
   for (uint64_t i = 0; i < 4; ++i)
     whole.push_back(static_cast<int64_t>(kernels::random_bits(kSeed + columns, i) % rows));

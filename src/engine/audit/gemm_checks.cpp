@@ -39,11 +39,11 @@ void add_terms(const Sampled& sums, const Tensor& a, const Tensor& b) {
   constexpr int64_t kTile = kSignPeriod;
   const Sampling& sampling = sums.sampling;
   const Tensor whole_rows = a.index_select(0, at::tensor(sampling.whole_rows)).to(at::kDouble);
-  const Tensor whole_squares = whole_rows.square();
+  const Tensor whole_squares = whole_rows * whole_rows;
   const Tensor groups = at::empty({b.size(0), sampling.groups()}, at::kDouble);
   const Tensor group_squares = at::empty(groups.sizes(), at::kDouble);
   const Tensor signs = sampling.projection(0, kTile);
-  const Tensor ones = signs.square();
+  const Tensor ones = signs * signs;
   in_parallel((b.size(1) + kTile - 1) / kTile, [&](int64_t first, int64_t end) {
     for (int64_t column = first * kTile; column < end * kTile; column += kTile) {
       const Tensor tile = b.slice(1, column, column + kTile).to(at::kDouble);
@@ -70,7 +70,7 @@ void add_terms(const Sampled& sums, const Tensor& a, const Tensor& b) {
 /// counts.
 Sampled sum_terms(const Product& product) {
   const int64_t terms = product.a.size(1);
-  const int64_t step = std::clamp<int64_t>(terms / 8, 64, 512);
+  const int64_t step = std::clamp<int64_t>(terms / 16, 64, 512);
   Sampled sums(Sampling::of(product.out.size(0), product.out.size(1)));
   const std::array partial{at::zeros_like(sums.values[0]), at::zeros_like(sums.values[1])};
   for (int64_t first = 0; first < terms; first += step) {
