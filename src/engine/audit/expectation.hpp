@@ -45,9 +45,9 @@ struct Sampling {
 /// In float64, for the whole rows and for the groups. `squares` are summed without signs. In an expectation
 /// they are variances.
 struct Sampled {
-  explicit Sampled(Sampling sampling);
+  explicit Sampled(Sampling given);
   /// Reads every element.
-  Sampled(Sampling sampling, const Tensor& matrix);
+  Sampled(Sampling given, const Tensor& matrix);
 
   /// From a function of the column for each. Threads may set different rows at once.
   template <typename Value, typename Square>

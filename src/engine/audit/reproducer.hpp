@@ -11,7 +11,7 @@ namespace accelbench::audit {
 
 struct Reproducer {
   /// Takes the wrong result from an operation that has run.
-  Reproducer(Op& op, const recorded::AuditFailure& failure);
+  Reproducer(Op& op, const recorded::AuditFailure& found);
   /// From the same operation, before it runs again.
   void take_inputs(Op& op);
 
