@@ -123,11 +123,11 @@ def test_one_gpu_by_its_number_or_each_in_turn(gpu):
         "",
         "0000:e1:00.0",
     ]
-    # Losses of 0 are no sign of training, so each GPU stands out.
-    run = gpu(*job, "--device", "each", env=three, exits=1)
+    # The loss never falls, so the runs could not have shown a fault.
+    run = gpu(*job, "--device", "each", env=three, exits=4)
     results = [gpu.cli.read(f"result.gpu{index}.json") for index in range(3)]
     assert [result["devices"][0]["pci_address"] for result in results] == [f"0000:e{i}:00.0" for i in range(3)]
-    assert "--device 1" in results[1]["command"] and "of 3 nodes" in run.stdout
+    assert "--device 1" in results[1]["command"] and "INCONCLUSIVE" in run.stdout
 
 
 def test_under_a_launcher_doctor_gives_each_rank_its_gpu(gpu):

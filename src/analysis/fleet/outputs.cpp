@@ -151,6 +151,7 @@ std::string as_markdown(const Fleet& fleet) {
 
 std::string as_junit(const Fleet& fleet) {
   std::vector<Check> checks;
+  checks.reserve(fleet.nodes.size());
   for (const Node& node : fleet.nodes) {
     checks.push_back({fmt::format("{} ({})", node.name(), file_names(node)), node.outcome(),
                       node.outcome() == Outcome::pass ? "like the others" : node.findings()});
