@@ -14,6 +14,7 @@ Grid nodes_grid(const fleet::Fleet& found) {
              text_column("Findings")}};
   for (const fleet::Node& node : nodes) {
     std::vector<std::string> files;
+    files.reserve(node.files.size());
     for (const fleet::Standing& file : node.files) files.push_back(file.file == node.name() ? "" : file.file);
     const Outcome outcome = node.outcome();
     grid.rows.push_back({{node.name(), join_filled(files)},
