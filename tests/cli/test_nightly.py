@@ -46,6 +46,15 @@ def test_a_slow_slide_fails_and_so_does_a_fall_after_a_gain(night):
     night(100, exits=1)
 
 
+def test_nights_of_equal_duration_are_told_apart(cli, night):
+    rows = [
+        f"m_a,tok/s,{figure},60,2026-03-0{day}T01:00:00Z,{gate}"
+        for day, figure, gate in [(1, 104, ""), (2, 102, "pass"), (3, 98, "pass")]
+    ]
+    cli.write("past.csv", "\n".join(["model,metric,performance,test_duration,started_at,gate", *rows]))
+    assert night(100, options=("--baseline", "past.csv"))["figures"][0]["baseline"] == 102
+
+
 def test_an_ungated_run_starts_the_history_again(night):
     night(100, options=())
     night(100)

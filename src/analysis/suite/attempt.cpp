@@ -147,8 +147,8 @@ Attempt Runner::attempt(const Case& run) const {
   }
   made.measured.add_columns(figures.columns);
   Row common = common_cells(run, node);
-  // To the microsecond, since a baseline tells one run's rows from another's by it.
-  common["test_duration"] = fixed(ending.seconds, 6);
+  // To the nanosecond, since only this tells apart two runs that start in one second.
+  common["test_duration"] = fixed(ending.seconds, 9);
   for (Row& row : figures.rows) {
     for (auto& given : row) given.second = secrets.hide(given.second);
     row.insert(common.begin(), common.end());

@@ -114,11 +114,13 @@ Judgements Baseline::judge_script(const Case& run, const CsvTable& measured) con
     judged.rows.push_back(is_success(row) ? std::optional(judgement) : std::nullopt);
   }
   if (matched.empty() || run.multiple_results.empty()) return judged;
-  const std::string newest_run = meaning_of(**matched.rbegin(), "test_duration");
+  const auto run_of = [](const Row& row) {
+    return std::pair(cell(row, "started_at"), meaning_of(row, "test_duration"));
+  };
+  const auto newest_run = run_of(**matched.rbegin());
   for (const Row& row : table_.rows) {
     const bool is_of_that_run = cell(row, "model").starts_with(run.name + "_") &&
-                                !cell(row, "test_duration").empty() &&
-                                meaning_of(row, "test_duration") == newest_run;
+                                !cell(row, "test_duration").empty() && run_of(row) == newest_run;
     if (is_of_that_run && !matched.contains(&row))
       judged.lost_figures.push_back(fmt::format("{} ({})", cell(row, "model"), cell(row, "metric")));
   }

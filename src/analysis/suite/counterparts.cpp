@@ -50,8 +50,8 @@ History Counterparts::of(const Row& row, std::string& why_not) {
   History history;
   std::set<const RowGroup*> seen;
   for (const Row* newest : all_runs->rows | std::views::reverse) {
-    // The rows of one run share its duration.
-    earlier = all_runs->alike(*newest, "test_duration");
+    // The rows of one run share its start and its duration.
+    earlier = all_runs->alike(*newest, "started_at")->alike(*newest, "test_duration");
     if (!seen.insert(earlier).second) continue;
     siblings = all_siblings;
     // A script may give one name to several rows, and tell them apart in columns of its own.
