@@ -1,5 +1,4 @@
 // That the audit sees one wrong element in any result of any operation, and changes nothing.
-#include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/randn.h>
@@ -57,18 +56,12 @@ std::map<std::string, Op> calls_of_a_step() {
       const std::vector<ParameterGroup> groups = allocate_parameters(layout, precision, 0, runtime);
       for (const ParameterGroup& group : groups) initialise(group, job, nullptr, backend);
       if (has_lora) groups.back().bf16_copy.normal_();
-      FsdpUnits units(layout, groups, job.execution, {});
-      const Tensor places = at::arange(job.micro_batch_tokens(), at::kLong);
-      const Tensor ids = places.floor_divide(2);
-      const Tensor half = at::full({}, 0.5);
-      PhaseClock untimed;
-      Decoder(job, units, backend, runtime)
-          .train({ids, ids + 1, at::empty(ids.sizes()), {}, ids, places}, half, untimed);
+      train_micro_batch(job, layout, groups, backend, runtime);
       const ParameterGroup& group = groups[groups.size() - 2];
       if (has_lora) continue;
       backend.call(SumSquares{group.site(), group.grad, at::empty({})});
       backend.call(AdamW{group.site(), group.master, group.grad, group.first_moment, group.second_moment,
-                         group.bf16_copy.clone(), at::full({3}, 0.5), half});
+                         group.bf16_copy.clone(), at::full({3}, 0.5), at::full({}, 0.5)});
     }
   }
   return collector.calls;

@@ -1,12 +1,10 @@
 // That each operation declares all that it reads and writes, so that code which names none can run it again.
-#include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/full.h>
 #include <gmock/gmock.h>
 
 #include <set>
 
-#include "engine/model/decoder.hpp"
 #include "engine/ops/backend_stack.hpp"
 #include "tests/engine/training.hpp"
 
@@ -53,14 +51,7 @@ void replay_a_step(const Job& job, Replayer& replayer) {
   const JobLayout layout(job);
   const std::vector<ParameterGroup> groups = allocate_parameters(layout, job.execution.precision, 0, runtime);
   for (const ParameterGroup& group : groups) initialise(group, job, nullptr, backend);
-  FsdpUnits units(layout, groups, job.execution, {});
-
-  const Tensor places = at::arange(job.micro_batch_tokens(), at::kLong);
-  const Tensor ids = places.floor_divide(2);
-  const Tensor half = at::full({}, 0.5);
-  PhaseClock untimed;
-  Decoder(job, units, backend, runtime)
-      .train({ids, ids + 1, at::empty(ids.sizes()), {}, ids, places}, half, untimed);
+  train_micro_batch(job, layout, groups, backend, runtime);
   const ParameterGroup& last = groups.back();
   backend.call(SumSquares{last.site(), last.grad, at::empty({})});
   backend.call(AdamW{last.site(),
@@ -70,7 +61,7 @@ void replay_a_step(const Job& job, Replayer& replayer) {
                      last.second_moment,
                      {},
                      at::full({3}, 0.5),
-                     half});
+                     at::full({}, 0.5)});
 }
 
 TEST(Replay, EveryOperationRunsAgainInFloat64FromItsOperandsAlone) {

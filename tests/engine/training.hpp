@@ -1,10 +1,14 @@
 // Short runs of a small model, on the CPU, with any set of kernels.
 #pragma once
 
+#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/full.h>
 #include <gtest/gtest.h>
 
 #include "bench/run.hpp"
 #include "engine/device_trainer.hpp"
+#include "engine/model/decoder.hpp"
 #include "tests/emulator/emulated_kernels.hpp"
 #include "util/host.hpp"
 
@@ -37,6 +41,18 @@ inline Runtime emulated_runtime(const Job& job, int wave_width) {
   runtime.gemm_mode = GemmMode::added;
   if (wave_width == 64) runtime.fp8 = kFnuzFp8;
   return runtime;
+}
+
+/// One forward and backward pass through `backend`, in which each token comes twice.
+inline void train_micro_batch(const Job& job, const JobLayout& layout,
+                              const std::vector<ParameterGroup>& groups, Backend& backend,
+                              const Runtime& runtime) {
+  FsdpUnits units(layout, groups, job.execution, {});
+  const Tensor places = at::arange(job.micro_batch_tokens(), at::kLong);
+  const Tensor ids = places.floor_divide(2);
+  PhaseClock untimed;
+  Decoder(job, units, backend, runtime)
+      .train({ids, ids + 1, at::empty(ids.sizes()), {}, ids, places}, at::full({}, 0.5), untimed);
 }
 
 struct Tolerances {
