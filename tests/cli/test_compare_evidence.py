@@ -126,6 +126,33 @@ def test_our_results_need_their_fingerprints(cli, unread):
     assert outcomes(compare(cli, script_file(LOSSES), result(fingerprint=unread)))["Fingerprint"] == "skipped"
 
 
+@pytest.mark.parametrize(
+    ("weights", "precision", "operation", "norm", "isolated", "exits"),
+    [
+        ("file", "bf16", "attention.k", 2, True, 0),
+        ("file", "bf16", "attention.k", 2, False, 4),
+        ("file", "bf16", "attention.k", 1.1, False, 0),
+        ("file", "bf16", "attention.k", 0, True, 1),
+        ("file", "bf16", "attention.k", 20, False, 1),
+        ("file", "bf16", "loss", 0.5, True, 1),
+        ("file", "fp32", "attention.k", 1.001, True, 0),
+        ("file", "fp32", "attention.k", 1.01, True, 1),
+        ("seeded", "fp32", "attention.k", 1.001, True, 1),
+        ("seeded", "bf16", "attention.k", 2, True, 1),
+    ],
+)
+def test_a_trained_models_gradients_are_judged_in_isolation(cli, weights, precision, operation, norm, isolated, exits):
+    def run(size):
+        made = result(execution={"precision": precision})
+        made["workload"]["weights"] = {"kind": weights}
+        made["fingerprint"]["backward"] = [{"layer": 0, operation: f"{size} 1 2 3 4 5 6"}]
+        made["isolated_fingerprint"] = {"version": 1, "backward": [{"layer": 0, operation: "1 " * 17}]}
+        return made | ({} if isolated else {"isolated_fingerprint": None})
+
+    found = compare(cli, run(1), run(norm), exits=exits)
+    assert outcomes(found)["Fingerprint"] == {0: "pass", 1: "fail", 4: "inconclusive"}[exits]
+
+
 def test_only_a_fingerprint_vouches_for_a_flat_curve(cli):
     compare(cli, result(FLAT), result(FLAT))
     assert failures(compare(cli, result(FLAT), result(FLAT, fingerprint=fingerprint("0 0 0 0 0 0 0")), exits=1)) == [

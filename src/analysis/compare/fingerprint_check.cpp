@@ -41,41 +41,59 @@ constexpr FingerprintKind kIsolated{&recorded::Result::isolated_fingerprint, &Fi
 constexpr FingerprintKind kAsComputed{&recorded::Result::fingerprint, &FingerprintMargins::as_computed, false,
                                       "worst_fingerprint_share"};
 
+/// All that rounding leaves certain of an ill-conditioned gradient.
+bool has_same_magnitude(const Sketch& reference, const Sketch& candidate) {
+  return candidate.norm <= 10 * reference.norm && reference.norm <= 10 * candidate.norm;
+}
+
+bool are_isolated(const RunFile& reference, const RunFile& candidate) {
+  return !reference.result.isolated_fingerprint.empty() && !candidate.result.isolated_fingerprint.empty();
+}
+
 Check check_kind(const FingerprintKind& kind, const RunFile& reference, const RunFile& candidate,
                  double scale, Comparison& comparison) {
   const FingerprintMargins all_margins(reference.result, candidate.result);
-  const recorded::Fingerprint& references = reference.result.*kind.sketches;
   std::map<TensorName, const Sketch*> unmatched;
   for (const auto& [key, sketch] : candidate.result.*kind.sketches) unmatched.emplace(key, &sketch);
-  std::string lack;
+  std::string doubt;
+  size_t agreeing = 0;
   double worst = 0;
-  for (const auto& [key, expected] : references) {
+  for (const auto& [key, expected] : reference.result.*kind.sketches) {
     const auto found = unmatched.extract(key);
     if (found.empty()) {
-      if (lack.empty()) lack = fmt::format("the fingerprint of {} lacks {}", candidate.log.name, key.label());
+      if (doubt.empty())
+        doubt = fmt::format("the fingerprint of {} lacks {}", candidate.log.name, key.label());
       continue;
     }
+    const bool may_be_rounding = !kind.is_isolated && all_margins.is_ill_conditioned(key) &&
+                                 has_same_magnitude(expected, *found.mapped());
+    if (may_be_rounding && are_isolated(reference, candidate)) continue;
     const SketchGaps gaps = gaps_between(expected, *found.mapped());
     const SketchGaps usual = (all_margins.*kind.margins)(key);
     const SketchGaps margins{usual.norm * scale, usual.distance * scale};
     if (gaps.norm <= margins.norm && gaps.distance <= margins.distance) {
+      ++agreeing;
       worst = std::max({worst, gaps.norm / margins.norm, gaps.distance / margins.distance});
       continue;
     }
-    comparison.note_divergence({kind.is_isolated ? 0 : step_of(key, reference), "fingerprint", key});
-    return {kCheckName, Outcome::fail,
-            fmt::format("first differs at {}{}: norm by {} (margin {}), values by {} (margin {})",
-                        key.label(), kind.is_isolated ? ", in isolation" : "", gap_text(gaps.norm),
-                        gap_text(margins.norm), gap_text(gaps.distance), gap_text(margins.distance))};
+    const std::string difference =
+        fmt::format("first differs at {}{}: norm by {} (margin {}), values by {} (margin {})", key.label(),
+                    kind.is_isolated ? ", in isolation" : "", gap_text(gaps.norm), gap_text(margins.norm),
+                    gap_text(gaps.distance), gap_text(margins.distance));
+    if (!may_be_rounding) {
+      comparison.note_divergence({kind.is_isolated ? 0 : step_of(key, reference), "fingerprint", key});
+      return {kCheckName, Outcome::fail, difference};
+    }
+    if (doubt.empty())
+      doubt = difference + ". Rounding can do that to a trained model; make both results with this version";
   }
-  if (lack.empty() && !unmatched.empty())
-    lack =
+  if (doubt.empty() && !unmatched.empty())
+    doubt =
         fmt::format("the fingerprint of {} lacks {}", reference.log.name, unmatched.begin()->first.label());
-  if (!lack.empty()) return {kCheckName, Outcome::inconclusive, lack};
+  if (!doubt.empty()) return {kCheckName, Outcome::inconclusive, doubt};
   comparison.figures[kind.figure] = worst;
-  return {
-      kCheckName, Outcome::pass,
-      fmt::format("{} tensors agree; the worst uses {} of its margin", references.size(), percent(worst, 0))};
+  return {kCheckName, Outcome::pass,
+          fmt::format("{} tensors agree; the worst uses {} of its margin", agreeing, percent(worst, 0))};
 }
 
 }  // namespace
@@ -96,8 +114,7 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
   };
   // The isolated one is surer of the place. The other also sees the data, and how operations are joined.
   std::optional<Check> isolated;
-  if (!reference.result.isolated_fingerprint.empty() && !candidate.result.isolated_fingerprint.empty())
-    isolated = check(kIsolated);
+  if (are_isolated(reference, candidate)) isolated = check(kIsolated);
   if (isolated && isolated->outcome == Outcome::fail) return *isolated;
   Check found = check(kAsComputed);
   if (isolated && isolated->outcome > found.outcome) return *isolated;

@@ -21,6 +21,10 @@ bool is_score_gradient(const TensorName& tensor) {
   return tensor.direction == Direction::backward && std::ranges::count(kNamesOfQAndK, tensor.operation) > 0;
 }
 
+bool is_gradient(const TensorName& tensor) {
+  return tensor.direction == Direction::backward || tensor.direction == Direction::weight_gradient;
+}
+
 }  // namespace
 
 FingerprintMargins::FingerprintMargins(const recorded::Result& reference, const recorded::Result& candidate)
@@ -29,17 +33,26 @@ FingerprintMargins::FingerprintMargins(const recorded::Result& reference, const 
   for (const auto& [key, sketch] : reference.fingerprint) layers_ = std::max(layers_, key.layer + 1);
 }
 
+bool FingerprintMargins::is_ill_conditioned(const TensorName& key) const {
+  return has_trained_weights_ && rounding_ != Rounding::fp32 && is_gradient(key) && key.operation != "loss";
+}
+
 SketchGaps FingerprintMargins::as_computed(const TensorName& key) const {
   const bool is_update = key.direction == Direction::update;
-  if (rounding_ == Rounding::fp32) return is_update ? SketchGaps{0.01, 0.1} : SketchGaps{2e-4, 2e-3};
+  // A trained model's outliers magnify every error, and most of all those of its gradients.
+  const SketchGaps magnified = has_trained_weights_ ? SketchGaps{15, 3} : SketchGaps{1, 1};
+  if (rounding_ == Rounding::fp32) {
+    if (is_gradient(key)) return {2e-4 * magnified.norm, 2e-3 * magnified.distance};
+    return is_update ? SketchGaps{0.01, 0.1} : SketchGaps{2e-4, 2e-3};
+  }
   // The input of the first RMSNorm is exact, so its output can show a bias of less than one rounding.
   if (key == TensorName{Direction::forward, 0, "attention_norm"}) return {1.2e-3, 0.02};
-  // Each layer adds an error of its own, and a trained model's outliers magnify them all.
-  const double growth = std::sqrt(static_cast<double>(layers_)) * (has_trained_weights_ ? 3 : 1);
+  // Each layer adds an error of its own.
+  const double growth = std::sqrt(static_cast<double>(layers_)) * magnified.distance;
   const bool is_fp8 = rounding_ == Rounding::fp8;
   if (is_update) return {0.05, (is_fp8 ? 0.7 : 0.15) * growth};
   const double bf16_distance = is_score_gradient(key) ? 0.14 : 0.07;
-  return {(is_fp8 ? 0.25 : 0.02) * (has_trained_weights_ ? 15 : 1), (is_fp8 ? 0.6 : bf16_distance) * growth};
+  return {(is_fp8 ? 0.25 : 0.02) * magnified.norm, (is_fp8 ? 0.6 : bf16_distance) * growth};
 }
 
 SketchGaps FingerprintMargins::isolated(const TensorName& key) const {

@@ -19,6 +19,8 @@ class FingerprintMargins {
   FingerprintMargins(const recorded::Result& reference, const recorded::Result& candidate);
 
   SketchGaps as_computed(const recorded::TensorName& key) const;
+  /// Whether rounding alone may move this tensor, as computed, by its own size.
+  bool is_ill_conditioned(const recorded::TensorName& key) const;
   /// These allow for one operation's rounding, so they depend on neither the depth nor the weights.
   SketchGaps isolated(const recorded::TensorName& key) const;
 
