@@ -4,6 +4,7 @@
 // them. It may also round Q or K after scaling them. Each probability p thus has a relative error, and these
 // are taken to have the weight p (p + 1/16): independent, but for a part that they may share. Even if all of
 // them point one way, the error is then within four deviations.
+#include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -24,8 +25,8 @@ double* data_of(const Tensor& x) { return static_cast<double*>(x.mutable_data_pt
 
 /// One head of one sample, in float64.
 struct Head {
-  Head(const Tensor& by_position, const Tensor& signs)
-      : values(by_position.to(at::kDouble).contiguous()),
+  Head(Tensor by_position, const Tensor& signs)
+      : values(std::move(by_position)),
         groups(values.mm(signs)),
         group_squares(at::zeros(groups.sizes(), at::kDouble)),
         largest_squares(at::zeros({values.size(1), 1}, at::kDouble)) {
@@ -77,9 +78,9 @@ class AttentionSums {
                           on_host(op.v[sample]),
                           d_out.defined() ? own(op.out) : Tensor(),
                           own(d_out)};
-      in_parallel(op.q.size(2), [&](int64_t first, int64_t end) {
-        for (int64_t head = first; head < end; ++head) add_head(inputs, head);
-      });
+      const int64_t threads = at::get_num_threads();
+      for (int64_t head = 0; head < op.q.size(2); head += threads)
+        add_heads(inputs, head, std::min(head + threads, op.q.size(2)));
     }
     if (tail_ > 0) leave_middle_unchecked();
   }
@@ -148,12 +149,28 @@ class AttentionSums {
     }
   }
 
-  void add_head(const Sample& sample, int64_t head) {
-    const int64_t kv_head = head / (op_.q.size(2) / op_.k.size(2));
-    const Tensor query_signs = of_queries.sampling.projection(head * dim_, dim_);
-    const Head k(sample.k.select(1, kv_head), query_signs);
-    const Head v(sample.v.select(1, kv_head), query_signs);
-    if (sample.d_out.defined()) return add_gradients(sample, head, kv_head, k, v);
+  int64_t kv_head_of(int64_t head) const { return head / (op_.q.size(2) / op_.k.size(2)); }
+
+  /// One on each thread. Those of a group share their keys and values.
+  void add_heads(const Sample& sample, int64_t first_head, int64_t end_head) {
+    const int64_t first_kv_head = kv_head_of(first_head);
+    const auto by_head = [&](const Tensor& x) {
+      const Tensor heads = x.slice(1, first_kv_head, kv_head_of(end_head - 1) + 1).transpose(0, 1);
+      return at::empty(heads.sizes(), at::kDouble).copy_(heads);
+    };
+    const Tensor keys = by_head(sample.k);
+    const Tensor values = by_head(sample.v);
+    in_parallel(end_head - first_head, [&](int64_t first, int64_t end) {
+      for (int64_t head = first_head + first; head < first_head + end; ++head) {
+        const int64_t own = kv_head_of(head) - first_kv_head;
+        const Tensor signs = of_queries.sampling.projection(head * dim_, dim_);
+        add_head(sample, head, {keys[own], signs}, {values[own], signs});
+      }
+    });
+  }
+
+  void add_head(const Sample& sample, int64_t head, const Head& k, const Head& v) {
+    if (sample.d_out.defined()) return add_gradients(sample, head, k, v);
     const Tensor out = own_part(of_queries.values[Sampled::kGroups], sample.index, head);
     const Tensor variances = own_part(of_queries.squares[Sampled::kGroups], sample.index, head);
     for_each_block([&](const Block& block) {
@@ -196,7 +213,8 @@ class AttentionSums {
     return variances;
   }
 
-  void add_gradients(const Sample& sample, int64_t head, int64_t kv_head, const Head& k, const Head& v) {
+  void add_gradients(const Sample& sample, int64_t head, const Head& k, const Head& v) {
+    const int64_t kv_head = kv_head_of(head);
     const Tensor signs = of_keys->sampling.projection(kv_head * dim_, dim_);
     const Tensor ones = signs * signs;
     const Tensor dq = own_part(of_queries.values[Sampled::kGroups], sample.index, head);

@@ -1,5 +1,7 @@
 #include "engine/audit/audit.hpp"
 
+#include <malloc.h>
+
 #include "util/clock.hpp"
 #include "util/text.hpp"
 
@@ -49,6 +51,7 @@ std::optional<recorded::Audit> audit_on_ranks(Auditor& auditor, const std::funct
     const std::vector<Json> folders = ranks.exchange(is_own ? save_reproducer(own, request, warnings) : "");
     pooled.first_failure->reproducer = folders[pooled.first_failure->rank];
   }
+  malloc_trim(0);  // the heap otherwise keeps all that is freed
   pooled.seconds = monotonic_seconds() - started_s;
   return pooled;
 }

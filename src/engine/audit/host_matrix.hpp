@@ -11,7 +11,7 @@ namespace accelbench::audit {
 /// The most elements of one operand that are brought to the host at once.
 inline constexpr int64_t kSlabElements = int64_t{1} << 24;
 /// A flat buffer is read as rows of this length.
-inline constexpr int64_t kFlatColumns = 4096;
+inline constexpr int64_t kFlatColumns = 1024;
 
 /// The same values, with the same dimension innermost. It is `x` itself on a CPU.
 Tensor on_host(const Tensor& x);
