@@ -5,6 +5,7 @@
 // are taken to have the weight p (p + 1/16): independent, but for a part that they may share. Even if all of
 // them point one way, the error is then within four deviations.
 #include <ATen/Parallel.h>
+#include <ATen/ops/_softmax.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -109,25 +110,15 @@ class AttentionSums {
   }
 
   Tensor probabilities(const Block& block, const Tensor& queries, const Head& k) const {
-    Tensor scores = queries.mm(block.of_keys(k.values).t());
+    Tensor scores = (queries * scale_).mm(block.of_keys(k.values).t());
     for (int64_t i = 0; i < block.queries; ++i) {
       double* row = row_of(scores, i);
       const int64_t end = block.first_query + i + 1 - block.first_key;
       const int64_t first = std::max<int64_t>(end - op_.window, 0);
-      double largest = -std::numeric_limits<double>::infinity();
-#pragma omp simd reduction(max : largest)
-      for (int64_t j = first; j < end; ++j) largest = std::max(largest, row[j]);
-      for (int64_t j = first; j < end; ++j) row[j] = (row[j] - largest) * scale_;
       std::fill(row, row + first, -INFINITY);
       std::fill(row + end, row + block.keys, -INFINITY);
     }
-    scores.exp_();
-    for (int64_t i = 0; i < block.queries; ++i) {
-      const std::span row(row_of(scores, i), block.keys);
-      const double share = 1 / std::reduce(row.begin(), row.end());
-      for (double& p : row) p *= share;
-    }
-    return scores;
+    return at::_softmax_out(scores, scores, 1, /*half_to_float=*/false);
   }
 
   /// The variance of the relative error of each query's probabilities, as a column.
