@@ -128,6 +128,7 @@ def test_markdown_junit_and_the_report_have_a_row_for_each_node(cli):
         assert cli("report", *inputs).stdout == "3 of 16 nodes stand out.\n"
         page = (cli.folder / "report.html").read_text()
         assert page.count("stands out<") == 3 and "host-07" not in page and "<script>" not in page
+        assert page.count('class="tile ') == 1 and "The median is " in page
         assert "| host-07" in cli("report", *inputs, "--hosts", "--markdown", "-").stdout
 
 

@@ -27,6 +27,8 @@ struct Node {
   /// The label, or else the host, or else the file.
   std::string name() const;
   Outcome outcome() const;
+  /// Such as "-1.2%", or nothing.
+  std::string relative_speed_text() const;
   /// Its reasons, or else its doubts.
   std::string findings() const;
 };

@@ -29,7 +29,7 @@ std::vector<std::string> cells_of(const Node& node) {
   return {node.name(),
           file_names(node),
           node.tokens_per_s ? human_rate(*node.tokens_per_s) : "",
-          node.relative_speed ? fmt::format("{:+.1f}%", 100 * (*node.relative_speed - 1)) : "",
+          node.relative_speed_text(),
           node.outcome() == Outcome::fail ? "FAIL" : name_of(node.outcome()),
           node.findings()};
 }
@@ -51,6 +51,10 @@ std::string Node::name() const {
 Outcome Node::outcome() const {
   if (!all_of_files(*this, &Standing::reasons).empty()) return Outcome::fail;
   return all_of_files(*this, &Standing::doubts).empty() ? Outcome::pass : Outcome::inconclusive;
+}
+
+std::string Node::relative_speed_text() const {
+  return relative_speed ? fmt::format("{:+.1f}%", 100 * (*relative_speed - 1)) : "";
 }
 
 std::string Node::findings() const {

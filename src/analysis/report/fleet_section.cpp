@@ -21,8 +21,8 @@ Grid nodes_grid(const fleet::Fleet& found) {
                          outcome == Outcome::pass   ? Cell{"pass", "", Tone::good}
                          : outcome == Outcome::fail ? Cell{"stands out", "", Tone::bad}
                                                     : Cell{"unsettled", "", Tone::caution},
-                         bar_cell(node.tokens_per_s, human_rate),
-                         {if_known(node.relative_speed, times_text)},
+                         {if_known(node.tokens_per_s, human_rate)},
+                         {node.relative_speed_text()},
                          {node.findings()}});
   }
   return grid;
@@ -35,11 +35,20 @@ std::optional<Finding> fleet_finding(const Inputs& inputs) {
   const fleet::Fleet& worst = *std::ranges::max_element(
       inputs.fleets, {}, [](const FleetFile& found) { return tone_of(found.verdict()); });
   const auto passed = std::ranges::count(worst.nodes, Outcome::pass, &fleet::Node::outcome);
+  std::string detail = "Each node was held against the median and the majority.";
+  if (worst.median_tokens_per_s)
+    detail +=
+        fmt::format(" The median is {} tokens/s per accelerator.", human_rate(*worst.median_tokens_per_s));
   return Finding{.tone = tone_of(worst.verdict()),
                  .figure = fmt::format("{} of {} pass", grouped(passed), grouped(std::ssize(worst.nodes))),
-                 .detail = "Each node was held against the median and the majority.",
+                 .detail = detail,
                  .claim = worst.summary(),
                  .caveats = worst.doubts};
+}
+
+bool is_about_a_fleet(const Inputs& inputs) {
+  return !inputs.fleets.empty() && inputs.costs.empty() &&
+         (inputs.runs.empty() || inputs.fleets.back().name.empty());
 }
 
 void fill_fleet(Section& section, const Inputs& inputs) {

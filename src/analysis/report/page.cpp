@@ -105,9 +105,11 @@ Json page_content(const Inputs& inputs, const std::string& title) {
     add_caveats(topic, finding->caveats);
   };
   add_tile(found.fleet, "Fleet", "fleet");
-  add_tile(found.convergence, "Convergence", "learning");
-  add_tile(found.speed, "Speed", "throughput");
-  add_tile(found.cost, "Cost", "cost");
+  if (!is_about_a_fleet(inputs)) {
+    add_tile(found.convergence, "Convergence", "learning");
+    add_tile(found.speed, "Speed", "throughput");
+    add_tile(found.cost, "Cost", "cost");
+  }
   add_caveats("Files", general_caveats(inputs));
 
   Json sections = Json::array();

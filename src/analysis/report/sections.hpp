@@ -24,6 +24,9 @@ std::optional<Finding> speed_finding(const Inputs& inputs);
 std::optional<Finding> cost_finding(const Inputs& inputs);
 /// Its claim is a whole clause.
 std::optional<Finding> fleet_finding(const Inputs& inputs);
+/// Whether the runs are all nodes of a fleet, with nothing to choose between them and none to speak for the
+/// rest.
+bool is_about_a_fleet(const Inputs& inputs);
 
 struct Findings {
   std::optional<Finding> convergence;

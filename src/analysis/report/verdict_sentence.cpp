@@ -47,9 +47,7 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
 
 std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
   const auto& [convergence, speed, cost, fleet] = found;
-  // The nodes are alike, so there is nothing to choose between them.
-  if (fleet && !cost && (inputs.runs.empty() || inputs.fleets.back().name.empty()))
-    return capitalised(fleet->claim) + ".";
+  if (fleet && is_about_a_fleet(inputs)) return capitalised(fleet->claim) + ".";
   std::vector<std::string> clauses;
   if (convergence) clauses.push_back(clause_of(*convergence));
   // The speed of a run that learns something else is no reason to buy.
