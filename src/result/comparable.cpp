@@ -1,5 +1,7 @@
 #include "result/comparable.hpp"
 
+#include <cmath>
+
 namespace accelbench::recorded {
 namespace {
 
@@ -15,8 +17,17 @@ void copy_keys(const Settings& from, Names keys, Json& into) {
   for (const char* key : keys) into[key] = from.at(key);
 }
 
-/// A missing key counts as null, and the order of keys does not count.
+/// A missing key counts as null, 8.0 as 8, and the order of keys does not count.
 nlohmann::json normalised(const Json& value) {
+  if (value.is_number_float()) {
+    const auto number = value.get<double>();
+    if (std::abs(number) < 0x1p63 && number == std::trunc(number)) return static_cast<int64_t>(number);
+  }
+  if (value.is_array()) {
+    nlohmann::json items = nlohmann::json::array();
+    for (const Json& item : value) items.push_back(normalised(item));
+    return items;
+  }
   if (!value.is_object()) return value;
   nlohmann::json sorted = nlohmann::json::object();
   for (const auto& [key, item] : value.items()) {

@@ -113,6 +113,12 @@ def test_files_that_are_no_fleet_are_refused(cli):
     assert "held against itself" in cli.refusal("cost", "--convergence", "fleet.json")
 
 
+def test_a_node_whose_file_has_its_whole_numbers_as_floats_ran_the_same_job(cli):
+    results = timed_nodes(4)
+    results[1]["workload"] = json.loads(json.dumps(results[1]["workload"]), parse_int=float)
+    assert cli.json("compare", "--fleet", *write(cli, results))["outliers"] == []
+
+
 def test_markdown_junit_and_the_report_have_a_row_for_each_node(cli):
     results = troubled()
     results[3]["label"] = HOSTILE

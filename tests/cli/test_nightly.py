@@ -46,12 +46,13 @@ def test_a_slow_slide_fails_and_so_does_a_fall_after_a_gain(night):
     night(100, exits=1)
 
 
-def test_nights_of_equal_duration_are_told_apart(cli, night):
+@pytest.mark.parametrize("columns", ["test_duration,started_at,gate", "Test Duration,Started At,Gate"])
+def test_nights_of_equal_duration_are_told_apart(cli, night, columns):
     rows = [
         f"m_a,tok/s,{figure},60,2026-03-0{day}T01:00:00Z,{gate}"
         for day, figure, gate in [(1, 104, ""), (2, 102, "pass"), (3, 98, "pass")]
     ]
-    cli.write("past.csv", "\n".join(["model,metric,performance,test_duration,started_at,gate", *rows]))
+    cli.write("past.csv", "\n".join([f"model,metric,performance,{columns}", *rows]))
     assert night(100, options=("--baseline", "past.csv"))["figures"][0]["baseline"] == 102
 
 

@@ -11,11 +11,13 @@
 namespace accelbench::suite {
 namespace {
 
-/// MAD's own columns may be spelt in any case.
+/// MAD's own columns may be spelt in any case, and with spaces.
 Strings column_names(const csv::Reader& header) {
   Strings names;
-  for (const std::string_view name : header.cells())
-    names.push_back(has_item(perf_columns(), lowercase(name)) ? lowercase(name) : csv::unescaped(name));
+  for (const std::string_view name : header.cells()) {
+    const std::string plain = replaced(lowercase(name), " ", "_");
+    names.push_back(has_item(perf_columns(), plain) ? plain : csv::unescaped(name));
+  }
   return names;
 }
 
