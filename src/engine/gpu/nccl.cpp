@@ -53,7 +53,16 @@ c10::intrusive_ptr<c10d::Backend> nccl_backend(const GroupRequest& group, c10::D
                                                 static_cast<int>(group.members.size()), options);
   // Now, while the device has room for its buffers.
   backend->setBoundDeviceId(device);
-  backend->eagerConnectSingleDevice(device);
+  try {
+    backend->eagerConnectSingleDevice(device);
+  } catch (const std::exception&) {
+    if (kAbortsOnErrors) throw;
+    // Never destroyed: a heartbeat thread that has only just started can miss the call to stop, and the
+    // destructor would then wait eight minutes for it.
+    c10::raw::intrusive_ptr::incref(backend.get());
+    backend->shutdown();
+    throw;
+  }
   return backend;
 }
 
