@@ -51,7 +51,8 @@ std::optional<recorded::Audit> audit_on_ranks(Auditor& auditor, const std::funct
     const std::vector<Json> folders = ranks.exchange(is_own ? save_reproducer(own, request, warnings) : "");
     pooled.first_failure->reproducer = folders[pooled.first_failure->rank];
   }
-  malloc_trim(0);  // the heap otherwise keeps all that is freed
+  // The heap otherwise keeps all that is freed. Later on, a timed step would have to fault its own back in.
+  if (step == 0) malloc_trim(0);
   pooled.seconds = monotonic_seconds() - started_s;
   return pooled;
 }
