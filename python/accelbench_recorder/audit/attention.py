@@ -13,9 +13,9 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from .bounded import ROUNDOFF, Bounded, exact, on_host
+from .bounded import ROUNDOFF, Bounded, exact, on_host, replaced
 from .call import Call, Grid, Unchecked, indices
-from .products import flushed, operand_roundoff
+from .products import flushed, multiply, operand_roundoff, sum_roundoff
 from .score import Expected, Noise
 
 SHARED_WEIGHT = 1 / 16
@@ -36,40 +36,48 @@ class Head:
         mask = call.args.get("attn_mask", call.args.get("attn_bias"))
         self.mask = None if mask is None else mask.expand(*q.shape[:3], len(self.k))[sample, self.heads]
         # In fp32, the sums, a fast exponential, and operands made of three TF32 numbers.
-        self.roundoff = max(ROUNDOFF[q.dtype], operand_roundoff(q), 2.0**-18)
+        self.roundoff = max(
+            ROUNDOFF[q.dtype], operand_roundoff(q), 2.0**-18 + sum_roundoff(max(q.shape[2], len(self.k)))
+        )
         self.queries = call.grid([group, q.shape[2], len(self.k)], [0, 2], 16 * call.budget).along(1)
 
     def rows(self, x: Tensor, queries: Tensor) -> Tensor:
         own = x[self.sample, self.heads]
         return Grid(own.shape, [None, queries, None]).take(own).flatten(0, 1)
 
+    def relative_variance(self, q: Tensor) -> Tensor:
+        """Of each query's probabilities, as a column."""
+        return self.roundoff**2 * (1 + multiply(q * q, (self.k * self.k).amax(0)[:, None]) * self.scale**2)
+
     def probabilities(self, queries: Tensor, keys: Tensor, log_sum: Tensor | None = None) -> tuple[Tensor, ...]:
         """Also the variance of their relative errors, and the logarithm of their divisor: NaN if no key is seen."""
-        q, k = self.rows(self.args["query"], queries), self.k[keys]
+        q, k = self.rows(self.args["query"], queries), Grid(self.k.shape, [keys, None]).take(self.k)
         bias = q.new_zeros(len(q) // len(queries), len(queries), len(keys))
         if self.mask is not None:
             given = Grid(self.mask.shape, [None, queries, keys]).take(self.mask)
             bias = given.log() if self.mask.dtype == torch.bool else given
         if self.args["is_causal"]:
-            bias.masked_fill_(keys > queries[:, None], -math.inf)
-        scores = exact(torch.addmm, bias.flatten(0, 1), q, k.t(), alpha=self.scale)
+            bias = replaced(bias, keys > queries[:, None], -math.inf)
+        bias = bias.flatten(0, 1)
+        scores = exact(torch.add, bias, multiply(q, k.t()), alpha=self.scale)
         if log_sum is None:
             log_sum = exact(torch.amax, scores, 1, keepdim=True)
             total = exact(torch.sum, exact(torch.exp, exact(torch.sub, scores, log_sum)), 1, keepdim=True)
             log_sum = exact(torch.add, log_sum, exact(torch.log, total))
-            log_sum.masked_fill_(bias.amax(2).view(-1, 1) <= MASKED, math.nan)
-        of_scores = exact(torch.mm, q * q, (self.k * self.k).amax(0)[:, None]) * self.scale**2
-        relative = self.roundoff**2 * (1 + of_scores) + (2.0**-22 * log_sum) ** 2
+            log_sum = replaced(log_sum, bias.amax(1, True) <= MASKED, math.nan)
+        relative = self.relative_variance(q) + (2.0**-22 * log_sum) ** 2
+        if self.mask is not None:  # it too may be rounded after scaling
+            relative = relative + (self.roundoff * bias.clamp_min(MASKED)) ** 2
         return exact(torch.exp, exact(torch.sub, scores, log_sum)), relative, log_sum
 
     def factors(self, queries: Tensor, keys: Tensor, log_sum: Tensor | None = None) -> tuple[Tensor, ...]:
         """The probabilities and the scores' gradients, each with its variances, and the divisors' logarithms."""
         p, relative, log_sum = self.probabilities(queries, keys, log_sum)
-        grad, v = self.rows(self.args["grad_out"], queries), self.v[keys]
+        grad, v = self.rows(self.args["grad_out"], queries), Grid(self.v.shape, [keys, None]).take(self.v)
         terms = exact(torch.mul, grad, self.rows(self.args["out"], queries))
-        differences = exact(torch.sub, exact(torch.mm, grad, v.t()), exact(torch.sum, terms, 1, keepdim=True))
+        differences = exact(torch.sub, multiply(grad, v.t()), exact(torch.sum, terms, 1, keepdim=True))
         # Both sides of the difference may have been rounded, and the output's error comes from the values'.
-        of_difference = self.roundoff**2 * (exact(torch.mm, grad * grad, (v * v).t()) + (terms * terms).sum(1, True))
+        of_difference = self.roundoff**2 * (multiply(grad * grad, (v * v).t()) + (terms * terms).sum(1, True))
         weights = p * (p + SHARED_WEIGHT)
         variances = weights * (relative * differences * differences + of_difference) * self.scale**2
         ds = exact(torch.mul, exact(torch.mul, p, differences), self.scale)
@@ -77,9 +85,9 @@ class Head:
 
     def product(self, a: Tensor, variances: Tensor, b: Tensor) -> Tensor:
         """Its values, their variances and what flushing may lose, stacked."""
-        value = exact(torch.mm, a, b)
+        value = multiply(a, b)
         lost = torch.zeros_like(value) + flushed(a, b, self.args["query"].dtype)
-        return exact(torch.stack, [value, exact(torch.mm, variances, b * b), lost])
+        return exact(torch.stack, [value, multiply(variances, b * b), lost])
 
     def expect(self, output: int, positions: Tensor, sums: Tensor) -> Expected:
         """Of a result like Q, K or V. It is biased by three truncations at most, and a row's errors may be alike."""
@@ -123,17 +131,24 @@ def check_attention_backward(call: Call) -> Iterator[Expected]:
         else:
             keys = call.grid([len(keys)], budget=32).along(0)
             sums = _long_key_sums(head, keys, factors[4])
-        yield head.expect(1, keys, sums[0])
-        yield head.expect(2, keys, sums[1])
+        # Each query head's part may be rounded, and a key that is rounded after scaling shifts its scores alike.
+        q = head.rows(call.args["query"], head.queries).unflatten(0, (-1, len(head.queries)))
+        shared = head.relative_variance(q.mean(1))[:, None]
+        for output, parts in enumerate(sums, 1):
+            parts[1] += shared * parts[0] * parts[0]
+            yield head.expect(output, keys, exact(torch.sum, parts, 1))
     if call.args.get("grad_input_mask", [False])[-1]:
         raise Unchecked  # the mask's gradient
 
 
 def _key_sums(head: Head, queries: Tensor, factors: tuple[Tensor, ...]) -> list[Tensor]:
-    """What these queries add to the gradients of K and V. One that sees no key adds nothing only if it has none."""
+    """By head, what these queries add to the gradients of K and V. One that sees no key may add anything."""
     q, grad, out = (head.rows(head.args[name], queries) for name in ("query", "grad_out", "out"))
+    # Unless no gradient reaches it.
     is_idle = factors[4].isnan() & ((grad == 0) & out.isfinite() & q.isfinite()).all(1, True)
-    p, p_variances, ds, ds_variances = (each.masked_fill(is_idle, 0).t() for each in factors[:4])
+    by_head = (-1, len(queries))
+    p, p_variances, ds, ds_variances = (replaced(x, is_idle, 0).unflatten(0, by_head).mT for x in factors[:4])
+    q, grad = q.unflatten(0, by_head), grad.unflatten(0, by_head)
     return [head.product(ds, ds_variances, q), head.product(p, p_variances, grad)]
 
 
@@ -148,7 +163,7 @@ def _long_key_sums(head: Head, keys: Tensor, known_log_sum: Tensor) -> list[Tens
         log_sum = head.rows(stored, queries)
         if head.mask is not None:
             highest = on_host(head.mask[:, int(queries[0]) : int(queries[-1]) + 1].amax(2)).view(-1, 1)
-            log_sum.masked_fill_((highest <= MASKED) | (log_sum <= MASKED), math.nan)
+            log_sum = replaced(log_sum, (highest <= MASKED) | (log_sum <= MASKED), math.nan)
         parts = _key_sums(head, queries, head.factors(queries, keys, log_sum))
         sums = [exact(torch.add, total, part) for total, part in zip(sums, parts, strict=True)]
     return sums

@@ -31,8 +31,18 @@ def on_host(x: Tensor) -> Tensor:
     return torch.empty(x.shape, dtype=torch.float64, device="cpu").copy_(x.cpu())
 
 
+def replaced(x: Tensor, mask: Tensor, value: float) -> Tensor:
+    return exact(torch.where, mask, x.new_full((), value), x)
+
+
 def is_subnormal(x: Tensor, dtype: torch.dtype) -> Tensor:
     return (x.abs() < torch.finfo(dtype).tiny) & (x != 0)
+
+
+def without_subnormals(x: Tensor) -> Tensor:
+    """A kernel may read them as zero, so what follows from them is left open."""
+    mask = is_subnormal(x, torch.float32)
+    return replaced(x, mask, math.nan) if mask.any() else x
 
 
 @dataclass
@@ -119,11 +129,11 @@ class Bounded:
         """
         total = exact(torch.sum, self.value, dims, keepdim=True)
         terms = self.value.numel() // total.numel()
-        size = self.value.abs().sum(dims, keepdim=True)
+        size = exact(torch.sum, self.value.abs(), dims, keepdim=True)
         error = _times(terms * 2.0**-24, total) + size * (2.0**-22 * math.sqrt(terms) + parts * ROUNDOFF[dtype])
         if isinstance(self.error, Tensor):
             error += self.error.expand_as(self.value).sum(dims, keepdim=True)
-        return Bounded(total, error.masked_fill(size > torch.finfo(torch.float32).max, math.inf))
+        return Bounded(total, error.masked_fill(size > torch.finfo(dtype if parts else torch.float32).max, math.inf))
 
     def mean(self, dims: Sequence[int]) -> Bounded:
         return self.sum(dims) / math.prod(self.value.shape[dim] for dim in dims)

@@ -66,13 +66,6 @@ class Grid:
         own = [indices([start + i for i in self.along(dim).tolist()]) for dim, start in enumerate(origin[extra:])]
         return Grid(shape, [*(indices([start]) for start in origin[:extra]), *own])
 
-    def locate(self, element: int) -> list[int]:
-        index: list[int] = []
-        for dim in reversed(range(len(self.shape))):
-            element, position = divmod(element, len(self.along(dim)))
-            index.insert(0, int(self.along(dim)[position]))
-        return index
-
 
 @dataclass
 class Call:
@@ -81,9 +74,12 @@ class Call:
     operator: Any
     name: str  # without the marks of its in-place and foreach forms
     args: dict[str, Any]  # in the schema's order, with defaults and without `out`
-    is_first: bool = True
-    seed: int = 0
+    seed: int = 0  # how many calls of its kind came before
     focus: Sequence[int] = ()  # an index that must be looked at
+
+    @property
+    def is_first(self) -> bool:
+        return self.seed == 0
 
     @property
     def budget(self) -> int:

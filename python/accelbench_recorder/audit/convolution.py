@@ -13,6 +13,9 @@ from .call import Call, Grid, indices
 from .products import library_noise, operand_roundoff
 from .score import Expected
 
+# A transform in fp32 adds up a tile of 64 values, on the way in and on the way out.
+TRANSFORM = 64 * 2.0**-24
+
 
 def _convolve(x: Tensor, weight: Tensor, geometry: Sequence[object], groups: int) -> Tensor:
     """Through the operator that lies below `convolution`."""
@@ -38,15 +41,13 @@ def _expect(
         a, b = a.abs(), b.abs()
         lost = function(a * is_subnormal(a, x.dtype), b) + function(a, b * is_subnormal(b, x.dtype))
     squares += value * value
-    # Winograd's and Fourier's methods spread errors over neighbours, and enlarge them about tenfold.
-    if sum(size > 1 for size in weight.shape[2:]) > 1:
-        squares = 100 * (squares + squares.mean())
-    elif max(weight.shape[2:]) > 1:
-        squares += squares.mean()
+    # Winograd's and Fourier's methods spread errors over neighbours. On an image they enlarge them about tenfold.
+    squares = (squares + squares.mean()) * (100 if sum(size > 1 for size in weight.shape[2:]) > 1 else 1)
     if call.args.get("bias") is not None:
         bias = grid.take(call.args["bias"].view(-1, *[1] * (x.dim() - 2)))
         value, squares = exact(torch.add, value, bias), squares + 2 * bias * bias
-    noise = library_noise(squares, terms, math.prod(grid.shape), x.dtype, operand_roundoff(x, "conv"))
+    of_operands = max(operand_roundoff(x, "conv"), operand_roundoff(x), TRANSFORM)  # it may fall back on a GEMM
+    noise = library_noise(squares, terms, math.prod(grid.shape), x.dtype, of_operands)
     return Expected(grid, Bounded(value, lost), output, noise)
 
 

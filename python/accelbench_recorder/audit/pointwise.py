@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .bounded import Bounded, exact, is_subnormal
+from .bounded import Bounded, exact, without_subnormals
 from .call import Call, Grid
 from .score import Expected
 
@@ -101,9 +101,7 @@ def operands(call: Call) -> tuple[Grid, torch.dtype]:
 def _load(x: Any, grid: Grid, dtype: torch.dtype) -> Any:
     if not isinstance(x, Tensor):
         return Bounded.of(x, dtype) if isinstance(x, int | float) else x
-    value = grid.take(x)
-    # A kernel may read a subnormal number as zero.
-    value.masked_fill_(is_subnormal(value, torch.float32), math.nan)
+    value = without_subnormals(grid.take(x))
     return Bounded(value, 0.0 if x.dtype == dtype else exact(torch.sub, value, value.to(dtype).double()).abs())
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator
 
 import torch
@@ -19,6 +20,8 @@ def operand_roundoff(x: Tensor, kind: str = "matmul") -> float:
         return 2.0**-7  # an MI200 goes through bf16 in the backward pass
     if x.dtype != torch.float32:
         return 0.0
+    if not x.is_cpu and os.environ.get("NVIDIA_TF32_OVERRIDE") == "1":
+        return 2.0**-10
     gpu = torch.backends.cuda if kind == "matmul" else torch.backends.cudnn
     if hasattr(torch.backends, "fp32_precision"):
         setting = getattr(torch.backends.mkldnn if x.is_cpu else gpu, kind).fp32_precision
@@ -29,15 +32,29 @@ def operand_roundoff(x: Tensor, kind: str = "matmul") -> float:
     return {"tf32": 2.0**-10, "bf16": 2.0**-7}.get(setting, 0.0)
 
 
+def sum_roundoff(terms: int) -> float:
+    """Matrix units truncate their fp32 sums after every few terms."""
+    return 2.0**-24 * (terms / 8 + 2 * math.sqrt(terms))
+
+
 def library_noise(squares: Tensor, terms: int, results: int, dtype: torch.dtype, of_operands: float) -> Noise:
     """`squares` is each result's own square plus those of its terms. A partial sum's is about half of that."""
-    # Matrix units truncate their fp32 sums after every few terms.
-    of_sum = 2.0**-24 * (terms / 8 + 2 * math.sqrt(terms))
+    of_sum = sum_roundoff(terms)
     # A sum is split only as far as it takes to fill the device, and its parts may be added in the result's type.
     splits = max(8, min(terms / 64, 64, 2**25 / results))
+    if dtype == torch.float16 and getattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", False):
+        splits += terms / 8
     of_parts = ROUNDOFF[dtype] ** 2 / 3 * (splits / 2 + 1)
-    variance = squares * (of_sum**2 + of_operands**2) + (squares + 2 * torch.finfo(dtype).tiny ** 2) * of_parts
-    return Noise(variance, bias=of_sum + of_operands + ROUNDOFF[dtype])
+    variance = squares * (of_sum**2 + 2 * of_operands**2) + (squares + 2 * torch.finfo(dtype).tiny ** 2) * of_parts
+    variance.masked_fill_(4 * squares.sqrt() > torch.finfo(dtype).max, math.inf)  # a part may overflow
+    return Noise(variance, bias=of_sum + 2 * of_operands + ROUNDOFF[dtype])
+
+
+def multiply(a: Tensor, b: Tensor) -> Tensor:
+    """Matrices or batches of them, by the form of GEMM that jobs use least."""
+    if a.dim() == 2:
+        return multiply(a[None], b[None])[0]
+    return exact(torch.baddbmm, a.new_zeros(()), a, b, beta=0)
 
 
 def flushed(a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor | float:
@@ -45,7 +62,7 @@ def flushed(a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor | float:
     if dtype != torch.float16:
         return 0.0
     a, b = a.abs(), b.abs()
-    return (a * is_subnormal(a, dtype)) @ b + a @ (b * is_subnormal(b, dtype))
+    return multiply(a * is_subnormal(a, dtype), b) + multiply(a, b * is_subnormal(b, dtype))
 
 
 def _product(call: Call, a: Tensor, b: Tensor, start: Tensor | None = None, share: int = 1) -> Expected:
@@ -54,7 +71,6 @@ def _product(call: Call, a: Tensor, b: Tensor, start: Tensor | None = None, shar
     # It is the operands that cost, if the sum is long.
     budget = min(2 * call.budget if call.is_first else call.budget / 4, max(256, (32 * call.budget / terms) ** 2))
     grid = call.grid(shape, budget=int(budget / share))
-    multiply = torch.mm if a.dim() == 2 else torch.bmm
     step = min(max(64, math.ceil(terms / 8)), 4096)
     value = squares = partial = lost = Bounded.of(0).value
     for first in range(0, terms, step):
@@ -63,9 +79,9 @@ def _product(call: Call, a: Tensor, b: Tensor, start: Tensor | None = None, shar
         right = Grid(right.shape, [*grid.picks[:-2], None, grid.picks[-1]]).take(right)
         # Where the terms drift, partial sums outgrow both the terms and the total.
         partial = partial.addcmul(value, value, value=step / terms)
-        value = exact(torch.add, value, exact(multiply, left, right))
+        value = exact(torch.add, value, multiply(left, right))
         lost = lost + flushed(left, right, a.dtype)
-        squares = squares + exact(multiply, left.mul_(left), right.mul_(right))
+        squares = squares + multiply(left.mul_(left), right.mul_(right))
     alpha, beta = float(call.args.get("alpha", 1)), float(call.args.get("beta", 1))
     value, squares = exact(torch.mul, value, alpha), squares.maximum(partial) * alpha**2
     if start is not None and beta != 0:

@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .bounded import FUNCTION, ROUNDOFF, Bounded, exact, is_subnormal, on_host
-from .call import FIRST_BUDGET, Call, Grid
+from .bounded import FUNCTION, ROUNDOFF, Bounded, exact, on_host, without_subnormals
+from .call import FIRST_BUDGET, Call, Grid, Unchecked
 from .pointwise import operands
 from .score import Expected
 
@@ -24,16 +24,21 @@ def _out_form(operator: Any, name: str) -> Any:
     wanted = [(each.name, str(each.type)) for each in operator._schema.arguments if not each.is_out]
     packet = getattr(torch.ops.aten, name)
     for form in (getattr(packet, overload) for overload in packet.overloads()):
-        *inputs, last = form._schema.arguments
-        if last.is_out and str(last.type) == "Tensor" and [(each.name, str(each.type)) for each in inputs] == wanted:
+        inputs = [(each.name, str(each.type)) for each in form._schema.arguments if not each.is_out]
+        if inputs == wanted and len(inputs) < len(form._schema.arguments):
             return form
     return None
 
 
 def _replay(call: Call, args: dict[str, Any]) -> list[Any]:
     args = {name: torch.float64 if isinstance(x, torch.dtype) else x for name, x in args.items()}
-    if form := _out_form(call.operator, call.name):
-        return [form(**args, **{form._schema.arguments[-1].name: torch.empty(0, dtype=torch.float64, device="cpu")})]
+    # The norms' `out=` forms insist on results that a call may leave out.
+    if "norm" not in call.name and (form := _out_form(call.operator, call.name)):
+        names = [each.name for each in form._schema.arguments if each.is_out]
+        types = {name: torch.int64 if name.endswith(("indices", "_values")) else torch.float64 for name in names}
+        return list(
+            tree_leaves(form(**args, **{name: torch.empty(0, dtype=types[name], device="cpu") for name in names}))
+        )
     if "_foreach_" in call.operator.name():
         return [getattr(torch, call.name)(*args.values())]
     return list(tree_leaves(getattr(torch.ops.aten, call.name)(**args)))
@@ -58,9 +63,7 @@ def check_pointwise(call: Call) -> Iterator[Expected]:
     args = dict(call.args)
     for name, x in args.items():
         if isinstance(x, Tensor):
-            taken = grid.take(x)
-            is_mask = name in ("mask", "condition")
-            args[name] = taken.bool() if is_mask else taken.masked_fill(is_subnormal(taken, torch.float32), torch.nan)
+            args[name] = grid.take(x).bool() if name in ("mask", "condition") else without_subnormals(grid.take(x))
     if call.name == "masked_fill" and isinstance(args["value"], Tensor):
         args["value"] = args["value"].reshape(())
     value = _replay(call, args)[0]
@@ -80,7 +83,7 @@ def check_move(call: Call) -> Iterator[Expected]:
     # The result's size is not known yet, but an index repeats at most a whole slice.
     index = [x.numel() for x in tree_leaves(call.args) if isinstance(x, Tensor) and not x.is_floating_point()]
     x = next(x for x in tree_leaves(call.args) if isinstance(x, Tensor))
-    repeated = max(index, default=0) * (1 if call.name == "gather" else x[:1].numel() if x.dim() else 1)
+    repeated = max(index, default=0) * (1 if call.name == "gather" else x.numel() // max(min(x.shape, default=1), 1))
     declared = torch.Size(call.args.get("input_sizes") or ()).numel()
     if max(_size(call), repeated, declared) <= 4 * call.budget and call.args.get("sorted", True):
         value = _replay(call, _convert(call, on_host))[0]
@@ -92,9 +95,13 @@ def check_whole(call: Call) -> Iterator[Expected]:
     if not call.affords(2 * _size(call)):
         return
     floats = [x for x in tree_leaves(call.args) if isinstance(x, Tensor) and x.is_floating_point()]
+    if call.name == "cumsum" and (call.args["dtype"] or floats[0].dtype).itemsize < 4:
+        raise Unchecked  # a GPU keeps the running total in that type
+    if floats[0].dtype == torch.float16:
+        raise Unchecked  # a term or a sum may overflow where the result does not
     values = _replay(call, _convert(call, on_host))
     # As for one sum of all the terms that a result can have.
-    terms = max(*(floats[0].shape or [1]), floats[0].numel() // max(min(value.numel() for value in values), 1))
+    terms = max(*(floats[0].shape or [1]), floats[0].numel() // max(min(x.numel() for x in values if x is not None), 1))
     step = max(ROUNDOFF[x.dtype] for x in floats) + FUNCTION + min(terms, FIRST_BUDGET) * 2.0**-26
     generator = torch.Generator().manual_seed(0)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from .bounded import Bounded, exact, on_host
+from .bounded import Bounded, exact, on_host, replaced
 from .call import Call, Grid, indices
 from .score import Expected
 
@@ -24,7 +24,9 @@ def check_softmax(call: Call) -> Iterator[Expected]:
     shifted = rows - Bounded(exact(torch.amax, rows.value, dims, keepdim=True))
     powers = shifted.exp()
     if call.name != "_log_softmax":
-        yield Expected(grid, powers / powers.sum(dims))
+        # Across rows, the CPU keeps the powers in the output.
+        is_across = x.is_cpu and dims != [x.dim() - 1]
+        yield Expected(grid, (powers.stored(x.dtype) if is_across else powers) / powers.sum(dims))
     elif x.is_cpu:  # its kernel keeps the sum and its logarithm in the input's type
         yield Expected(grid, shifted.stored(x.dtype) - powers.sum(dims).stored(x.dtype).log().stored(x.dtype))
     else:
@@ -90,7 +92,8 @@ def check_norm_backward(call: Call) -> Iterator[Expected]:
         grid = call.grid(x.shape, row_dims)
         grad, rows, mean, scale = load(grid)
         columns = Grid([1] * len(row_dims) + list(args["normalized_shape"]), grid.picks)
-        parts = args["rstd"].numel() if x.is_cpu else 0  # its kernel adds each row in the input's type
+        # The CPU adds each row in the input's type. A GPU rounds each block's sum to it, if the rows are very many.
+        parts = args["rstd"].numel() if x.is_cpu else int(args["rstd"].numel() > 2**16)
         for output, terms in enumerate((grad * (rows * scale - mean * scale), grad)[: 1 + is_centred], 1):
             if args["output_mask"][output]:
                 yield Expected(columns, terms.sum(row_dims, parts, x.dtype), output)
@@ -101,14 +104,14 @@ def _targets(call: Call) -> tuple[Tensor, Tensor, Bounded]:
     x, weight, target = call.args["self"], call.args["weight"], call.args["target"].reshape(-1).cpu().long()
     counts = target != call.args["ignore_index"]
     target = target.where(counts, 0)
-    weights = on_host(counts) if weight is None else on_host(weight)[target].where(counts, 0.0)
+    weights = on_host(counts) if weight is None else replaced(Grid(weight.shape, [target]).take(weight), ~counts, 0)
     return x.reshape(-1, x.shape[-1]), target, Bounded(weights)
 
 
 def check_loss(call: Call) -> Iterator[Expected]:
     x, target, weights = _targets(call)
     chosen = on_host(torch.gather(x, 1, target[:, None].to(x.device), out=x.new_empty(0)))[:, 0]
-    losses = -Bounded(chosen.where(weights.value != 0, 0.0)) * weights
+    losses = -Bounded(replaced(chosen, weights.value == 0, 0)) * weights
     if call.args["reduction"] == NO_REDUCTION:
         yield Expected(Grid([len(x)], [None]), losses)
         return
@@ -126,8 +129,9 @@ def check_loss_backward(call: Call) -> Iterator[Expected]:
     some = call.grid(x.shape, budget=call.budget // 2)
     rows = some.along(0)
     columns = indices(sorted({*some.along(1).tolist(), *target[rows].tolist()}))
-    grad = Bounded(on_host(call.args["grad_output"]).reshape(-1).expand(len(x))[rows, None])
+    of_rows = Grid([len(x), 1], [rows, None])
+    grad = Bounded(of_rows.take(call.args["grad_output"].reshape(-1, 1)))
     if call.args["reduction"] == MEAN:
         grad = (grad / Bounded(on_host(call.args["total_weight"]))).stored(x.dtype)
-    chosen = Bounded(weights.value[rows, None].where(target[rows, None] == columns, 0.0))
+    chosen = Bounded(replaced(of_rows.take(weights.value[:, None]), target[rows, None] != columns, 0))
     yield Expected(Grid(x.shape, [rows, columns]), -grad * chosen)

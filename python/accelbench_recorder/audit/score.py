@@ -50,8 +50,8 @@ def score(expected: Expected, output: Tensor) -> tuple[float, int]:
         deviation = expected.noise.variance.sqrt().add_(NEGLIGIBLE)
         limit = slack.add(deviation, alpha=DEVIATIONS)
     else:
-        # One and a half roundings lie halfway to truncation.
-        limit = (size + slack).mul_(1.5 * ROUNDOFF[output.dtype]).add_(slack)
+        # One and a half roundings lie halfway to truncation. The bounds leave out products of errors, so they get more.
+        limit = (size + slack).mul_(1.5 * ROUNDOFF[output.dtype]).add_(slack, alpha=1.25)
     error = exact(torch.sub, got, value)
     shares = error.abs().div_(limit)
     if not math.isfinite(shares.sum().item()):

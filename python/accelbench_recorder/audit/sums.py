@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from .bounded import ROUNDOFF, Bounded, exact
+from .bounded import ROUNDOFF, Bounded, exact, on_host
 from .call import Call, Grid, Unchecked, indices
 from .score import Expected
 
@@ -23,7 +23,7 @@ def _rounded_parts(x: Tensor, dims: list[int]) -> int:
     if not x.is_cpu or not summed:
         return 0
     if len(summed) > 1 and not (x.is_contiguous() and summed[-1] - summed[0] < len(summed)):
-        sizes = [x.shape[long_dims[place]] for place in summed]
+        sizes: list[int] = [x.shape[long_dims[place]] for place in summed]
         return math.prod(sizes) // min(sizes)
     return int(len(summed) == len(long_dims) and x.numel() >= GRAIN)
 
@@ -80,9 +80,9 @@ def _scatter(call: Call, start: Tensor, dim: int, index: Tensor, source: Tensor,
 
 def check_embedding_backward(call: Call) -> Iterator[Expected]:
     grad, tokens = call.args["grad_output"], call.args["indices"].reshape(-1, 1).cpu()
-    weights = (tokens != call.args["padding_idx"]).double()
+    weights = on_host(tokens != call.args["padding_idx"])
     if call.args["scale_grad_by_freq"]:
-        weights = exact(torch.div, weights, tokens[:, 0].bincount()[tokens].double())
+        weights = exact(torch.div, weights, on_host(tokens[:, 0].bincount()[tokens]))
     start = grad.new_zeros(()).expand(call.args["num_weights"], grad.shape[-1])
     yield _scatter(call, start, 0, tokens, grad.reshape(len(tokens), -1), 1.0 if weights.min() == 1 else weights)
 
