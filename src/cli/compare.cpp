@@ -94,7 +94,12 @@ std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::
   return runs;
 }
 
-void refuse_idle_options(const CompareOptions& options, const Comparison& comparison) {
+void refuse_slowdown_without_speed(const CompareOptions& options, const Runs& runs) {
+  if (std::ranges::none_of(runs, &RunFile::is_timed))
+    options.refuse_any({"max-slowdown"}, "none of the files holds a speed");
+}
+
+void refuse_idle_options(const CompareOptions& options, const Runs& runs, const Comparison& comparison) {
   if (comparison.kind == "throughput") {
     const char* reason = "it is for convergence runs; --max-slowdown gates throughput results";
     options.refuse_any({"threshold", "window", "final-loss-only", "steps", "loss-margin", "grad-margin",
@@ -103,10 +108,12 @@ void refuse_idle_options(const CompareOptions& options, const Comparison& compar
     if (!options.rules.max_slowdown) options.refuse_any({"strict"}, reason);
     return;
   }
-  options.refuse_any({"max-slowdown"}, "it is for throughput results, and these are convergence runs");
+  refuse_slowdown_without_speed(options, runs);
   if (comparison.kind != "seeds")
     options.refuse_any({"margin"}, "it is for sets of seeds; here --threshold applies");
-  if (comparison.is_final_loss_only) options.refuse_checks_beyond_final_loss();
+  if (!comparison.is_final_loss_only) return;
+  options.refuse_checks_beyond_final_loss();
+  options.refuse_any({"max-slowdown"}, "--final-loss-only leaves out the speeds");
 }
 
 /// On several threads, since a fleet may have thousands of files.
@@ -131,9 +138,7 @@ int compare_fleet(const CompareOptions& options) {
   Outputs outputs(options);
   outputs.move_earlier_aside();
   const std::vector<RunFile> runs = read_nodes(options.nodes);
-  const auto is_timed = [](const RunFile& run) { return run.result.kind == recorded::Benchmark::throughput; };
-  if (std::ranges::none_of(runs, is_timed))
-    options.refuse_any({"max-slowdown"}, "it is for throughput results, and these are convergence runs");
+  refuse_slowdown_without_speed(options, runs_of(runs));
   const fleet::Fleet found = fleet::judge(runs_of(runs), options.rules);
   if (!found.refusal.empty()) log_error("not comparable: " + found.refusal);
   outputs.write("output", dump_json(fleet::as_json(found)));
@@ -153,8 +158,8 @@ int run_compare(const CompareOptions& options) {
   const Comparison comparison = compare_runs(runs_of(runs[0]), runs_of(runs[1]), options.rules);
   if (comparison.verdict() == Verdict::not_comparable) {
     log_error("not comparable: " + comparison.refusal);
-  } else if (runs[0][0].result.kind == runs[1][0].result.kind) {
-    refuse_idle_options(options, comparison);
+  } else if (runs[0][0].result.kind == runs[1][0].result.kind || comparison.speed_ratio) {
+    refuse_idle_options(options, joined(runs_of(runs[0]), runs_of(runs[1])), comparison);
   }
 
   outputs.write("output", dump_json(comparison_json(comparison)));

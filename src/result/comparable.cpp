@@ -38,11 +38,23 @@ nlohmann::json normalised(const Json& value) {
 
 }  // namespace
 
+std::string engine_of(const Result& result) {
+  return result.execution.text("engine").empty() ? "native" : result.execution.text("engine");
+}
+
+bool is_timed(const Result& result) {
+  return result.kind == Benchmark::throughput || (result.throughput && engine_of(result) != "native");
+}
+
+bool has_foreign_model(const Result& result) { return !result.workload.at("model.architecture").is_null(); }
+
 std::string ComparableKey::text() const { return normalised(fields).dump(); }
 
 ComparableKey comparable_key(const Result& result, Purpose purpose) {
   const Settings defining{defining_fields(result.workload.json)};
   Json key = defining.json;
+  // A ModelSpec's count follows from its fields, but this may be all that tells two other models apart.
+  if (has_foreign_model(result)) key["model"]["parameters"] = result.workload.at("model.parameters");
   if (purpose == Purpose::learning) {
     key["digest"] = result.workload.at("digest");
     return {key};
@@ -56,8 +68,11 @@ ComparableKey comparable_key(const Result& result, Purpose purpose) {
     key = {{"workload", key}};
     copy_keys(result.execution, {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"},
               key);
+    key["engine"] = engine_of(result);
+    key["compile"] = result.execution.is_on("compile");
     return {key};
   }
+  key["engine"] = engine_of(result);
   erase_keys(key["model"], {"layers", "sliding_windows"});
   key["accelerator"] = result.accelerator;
   copy_keys(result.execution, {"batch_size", "precision", "kernels"}, key);

@@ -14,6 +14,13 @@ enum class Purpose {
   slice_pair  ///< one slice's time may be subtracted from the other's
 };
 
+/// "native", "transformers" or "recorded".
+std::string engine_of(const Result& result);
+/// Whether it set out to measure a speed, or has one beside its losses, as a recording does.
+bool is_timed(const Result& result);
+/// Whether its model is known only by its architecture's name and its size, and is no ModelSpec.
+bool has_foreign_model(const Result& result);
+
 struct ComparableKey {
   Json fields;
 

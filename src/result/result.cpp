@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "result/comparable.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::recorded {
@@ -82,7 +83,7 @@ std::string Result::status_text() const {
 }
 
 std::string Result::speed_refusal() const {
-  if (kind != Benchmark::throughput)
+  if (!is_timed(*this) && engine_of(*this) != "recorded")
     return "kind is 'convergence', but a speed needs a result of `throughput`";
   if (status != Status::complete)
     return status_text() + ", and only a complete run has a speed; run it again";
@@ -91,12 +92,14 @@ std::string Result::speed_refusal() const {
                        in_quotes(injected_fault()));
   }
   if (failed_audit()) return audit->text() + ", so the run has no speed";
-  return throughput ? "" : "throughput is null, so the run has no speed; run it again";
+  if (throughput) return "";
+  return fmt::format("throughput is null, so the run has no speed; {}",
+                     engine_of(*this) == "recorded" ? "record more steps" : "run it again");
 }
 
 std::vector<Metric> Result::metrics() const {
   std::vector<Metric> all;
-  if (kind == Benchmark::throughput) {
+  if (is_timed(*this)) {
     const Throughput rates = throughput.value_or(Throughput{.tokens_per_s = NAN});
     all = {{rate_key(Counted::tokens), "tokens/s", rates.tokens_per_s, rates.interval(Counted::tokens), true},
            {rate_key(Counted::samples), "samples/s", rates.samples_per_s, rates.interval(Counted::samples),
@@ -104,9 +107,10 @@ std::vector<Metric> Result::metrics() const {
            {"model_tflops_per_accelerator", "TFLOP/s", rates.tflops.value_or(NAN), {}, true},
            {"mfu", "fraction", rates.mfu.value_or(NAN), {}, true},
            {"peak_bytes", "bytes", memory.peak_bytes.value_or(NAN), {}, false}};
-  } else {
-    all = {{"final_loss", "nats", final_loss.value_or(NAN), {}, false},
-           {"eval_loss", "nats", eval_loss.value_or(NAN), {}, false}};
+  }
+  if (kind == Benchmark::convergence) {
+    all.push_back({"final_loss", "nats", final_loss.value_or(NAN), {}, false});
+    all.push_back({"eval_loss", "nats", eval_loss.value_or(NAN), {}, false});
   }
   const Metric& headline = all.front();
   if (status != Status::complete || !injected_fault().empty() || failed_audit() ||

@@ -25,7 +25,17 @@ std::string repeated_file_refusal(const Runs& runs) {
   return "";
 }
 
+/// Beside a throughput result, a recording counts for its speed alone.
+bool are_speeds_only(const Runs& runs) {
+  const auto is_throughput = [](const RunFile* run) {
+    return run->result.kind == recorded::Benchmark::throughput;
+  };
+  return is_throughput(runs.front()) ||
+         (std::ranges::any_of(runs, is_throughput) && std::ranges::all_of(runs, &RunFile::is_timed));
+}
+
 std::string kind_refusal(const Runs& runs) {
+  if (std::ranges::all_of(runs, &RunFile::is_timed)) return "";
   for (const RunFile* run : runs) {
     if (run->result.kind != runs.front()->result.kind)
       return fmt::format("kind differs: {} is {} and {} is {}", runs.front()->log.name,
@@ -85,30 +95,43 @@ void judge_each_candidate(const Runs& references, const Runs& candidates, const 
   }
 }
 
+/// Speeds that do not compare leave the verdict on learning as it is, unless a limit was set on them.
+void add_speed(const Runs& references, const Runs& candidates, const CompareSettings& settings,
+               Comparison& comparison) {
+  if (std::ranges::none_of(joined(references, candidates), &RunFile::is_timed)) return;
+  const std::optional<double> limit = comparison.refusal.empty() ? settings.max_slowdown : std::nullopt;
+  const std::string refusal = judge_speed(references, candidates, limit, comparison);
+  if (refusal.empty()) return;
+  comparison.add(limit ? Check{kSlowdownCheck, Outcome::inconclusive, refusal}
+                       : Check{"Speed ratio", Outcome::skipped, refusal});
+}
+
 void judge_sound_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings,
                       Comparison& comparison) {
   comparison.refusal = kind_refusal(joined(references, candidates));
   if (!comparison.refusal.empty()) return;
-  if (references.front()->result.kind == recorded::Benchmark::throughput) {
-    judge_speed(references, candidates, settings, comparison);
+  if (comparison.kind == "throughput") {
+    comparison.refusal = judge_speed(references, candidates, settings.max_slowdown, comparison);
   } else if (settings.final_loss_only) {
     judge_final_loss_only(*references.front(), *candidates.front(), settings, comparison);
-  } else if (comparison.kind == "seeds") {
-    judge_seeds(references, candidates, settings, comparison);
   } else {
-    judge_each_candidate(references, candidates, settings, comparison);
+    (comparison.kind == "seeds" ? judge_seeds : judge_each_candidate)(references, candidates, settings,
+                                                                      comparison);
+    add_speed(references, candidates, settings, comparison);
   }
 }
 
 }  // namespace
 
 Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings) {
-  const bool is_speed = references.front()->result.kind == recorded::Benchmark::throughput;
+  const Runs runs = joined(references, candidates);
+  const bool is_speed = are_speeds_only(runs);
   const bool is_seeds = !is_speed && are_sets_of_seeds(references, candidates);
-  Comparison comparison{.kind = is_seeds ? "seeds" : name_of(references.front()->result.kind),
+  Comparison comparison{.kind = is_speed   ? "throughput"
+                                : is_seeds ? "seeds"
+                                           : "convergence",
                         .is_strict = settings.strict && !is_speed,
                         .is_final_loss_only = settings.final_loss_only && !is_speed};
-  const Runs runs = joined(references, candidates);
   describe_runs(references, candidates, comparison);
   comparison.refusal = repeated_file_refusal(runs);
   if (!comparison.refusal.empty()) return comparison;
@@ -116,6 +139,14 @@ Comparison compare_runs(const Runs& references, const Runs& candidates, const Co
   if (comparison.is_final_loss_only || check_soundness(runs, comparison))
     judge_sound_runs(references, candidates, settings, comparison);
   locate_by_audits(runs, comparison);
+  return comparison;
+}
+
+Comparison compare_speeds(const Runs& references, const Runs& candidates,
+                          std::optional<double> max_slowdown) {
+  Comparison comparison{.kind = "throughput"};
+  if (check_soundness(joined(references, candidates), comparison))
+    comparison.refusal = judge_speed(references, candidates, max_slowdown, comparison);
   return comparison;
 }
 

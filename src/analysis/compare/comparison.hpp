@@ -23,6 +23,9 @@ struct Check {
   std::string detail;
 };
 
+/// The one check that can fail a convergence run and says nothing of its learning.
+inline constexpr const char* kSlowdownCheck = "Slowdown";
+
 /// The earliest place at which two runs differ by more than a margin.
 struct Divergence {
   int64_t step;
@@ -101,5 +104,7 @@ std::string gap_text(double fraction);
 
 /// Chooses the comparison by the runs' kind, number and seeds. Each side has at least one run.
 Comparison compare_runs(const Runs& references, const Runs& candidates, const CompareSettings& settings);
+/// Only the speeds, whatever else the runs hold. Each side holds repeats.
+Comparison compare_speeds(const Runs& references, const Runs& candidates, std::optional<double> max_slowdown);
 
 }  // namespace accelbench

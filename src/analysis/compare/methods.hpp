@@ -18,7 +18,8 @@ void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
 void judge_seeds(const Runs& references, const Runs& candidates, const CompareSettings& settings,
                  Comparison& comparison);
 
-void judge_speed(const Runs& references, const Runs& candidates, const CompareSettings& settings,
-                 Comparison& comparison);
+/// Returns why the speeds do not compare, having added nothing; or else an empty text.
+std::string judge_speed(const Runs& references, const Runs& candidates, std::optional<double> max_slowdown,
+                        Comparison& comparison);
 
 }  // namespace accelbench

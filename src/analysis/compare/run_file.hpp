@@ -14,6 +14,8 @@ struct RunFile {
 
   /// Whether accelbench wrote it, so that it has a workload.
   bool is_ours() const { return result.origin == recorded::Origin::accelbench; }
+  /// Whether it has a speed, or was meant to.
+  bool is_timed() const { return recorded::is_timed(result); }
   /// The file, and the accelerator where it is known.
   std::string label() const;
   Platform platform() const;

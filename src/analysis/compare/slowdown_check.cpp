@@ -26,7 +26,7 @@ std::string what_would_settle(double ratio, double high, double least_ratio, siz
 }  // namespace
 
 Check check_slowdown(const MeasuredRate& ratio, size_t runs, std::optional<double> limit) {
-  const std::string name = "Slowdown";
+  const std::string name = kSlowdownCheck;
   if (!limit) return {name, Outcome::skipped, "no --max-slowdown was given"};
   const std::string found = "the candidate is " + change_text(ratio.rate);
   const std::string allowed = fmt::format("; the limit is {} slower", gap_text(*limit));

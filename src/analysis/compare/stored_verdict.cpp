@@ -28,6 +28,25 @@ std::string flaw_of_pass(const Fields& comparison, const StoredVerdict& stored) 
   return warning == stored.warnings.end() ? "" : *warning + remedy;
 }
 
+/// A run that is only too slow has still learned the same, so the other checks give the verdict.
+void leave_out_slowdown(const Fields& comparison, StoredVerdict& stored) {
+  Comparison learning;
+  bool is_slow = false;
+  for (const Fields& check : comparison.objects("checks")) {
+    const std::string name = check.text("name").value_or("");
+    const auto outcome =
+        value_named<Outcome>(check.text("outcome").value_or("")).value_or(Outcome::inconclusive);
+    if (name == kSlowdownCheck) {
+      is_slow = outcome > Outcome::pass;
+    } else {
+      learning.checks.push_back({name, outcome, check.text("detail").value_or("")});
+    }
+  }
+  if (!is_slow || learning.checks.empty() || stored.verdict == Verdict::not_comparable) return;
+  stored.verdict = learning.verdict();
+  stored.reason = learning.summary();
+}
+
 }  // namespace
 
 bool undermines_pass(std::string_view sentence) {
@@ -46,6 +65,7 @@ StoredVerdict read_verdict(const Fields& comparison) {
   const Verdict verdict = comparison.required("verdict", comparison.choice<Verdict>("verdict"));
   StoredVerdict stored{verdict, comparison.required("reason", comparison.text("reason")),
                        read_platforms(comparison, "platforms"), comparison.texts("warnings")};
+  leave_out_slowdown(comparison, stored);
   if (stored.verdict != Verdict::pass) return stored;
   if (const std::string flaw = flaw_of_pass(comparison, stored); !flaw.empty()) {
     stored.verdict = Verdict::inconclusive;

@@ -71,10 +71,9 @@ void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison&
 
 }  // namespace
 
-void judge_speed(const Runs& references, const Runs& candidates, const CompareSettings& settings,
-                 Comparison& comparison) {
-  comparison.refusal = speed_refusal(references, candidates);
-  if (!comparison.refusal.empty()) return;
+std::string judge_speed(const Runs& references, const Runs& candidates, std::optional<double> max_slowdown,
+                        Comparison& comparison) {
+  if (std::string refusal = speed_refusal(references, candidates); !refusal.empty()) return refusal;
   const RunFile& reference = *references.front();
   const RunFile& candidate = *candidates.front();
   if (is_tuned(reference) != is_tuned(candidate)) {
@@ -87,15 +86,15 @@ void judge_speed(const Runs& references, const Runs& candidates, const CompareSe
   const MeasuredRate ratio = rate_ratio(first, second);
   const bool has_repeats = first.size() + second.size() > 2;
   comparison.speed_ratio = {ratio.rate};
-  comparison.figures = {
+  comparison.figures.update({
       {"speed_ratio", ratio.rate},
       {"speed_ratio_interval", nullptr},
       {"samples_per_sec_ratio",
        rate_ratio(rates_of(references, Counted::samples), rates_of(candidates, Counted::samples)).rate},
       {"reference_tokens_per_sec_per_accelerator", pooled_rate(first).rate},
       {"candidate_tokens_per_sec_per_accelerator", pooled_rate(second).rate},
-      {"max_slowdown", or_null(settings.max_slowdown)},
-  };
+      {"max_slowdown", or_null(max_slowdown)},
+  });
   std::string spread = "one timed step: no interval";
   if (ratio.noise) {
     const auto [low, high] =
@@ -111,7 +110,9 @@ void judge_speed(const Runs& references, const Runs& candidates, const CompareSe
                    human_rate(pooled_rate(first).rate), human_rate(pooled_rate(second).rate),
                    setups.empty() ? "" : "; they differ in ", describe(setups))});
   if (!has_repeats) explain_gap(reference, candidate, comparison);
-  comparison.add(check_slowdown(ratio, std::min(first.size(), second.size()), settings.max_slowdown));
+  if (max_slowdown || comparison.kind == "throughput")
+    comparison.add(check_slowdown(ratio, std::min(first.size(), second.size()), max_slowdown));
+  return "";
 }
 
 }  // namespace accelbench

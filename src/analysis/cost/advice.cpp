@@ -85,7 +85,7 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
     return;
   }
   const auto check = [&](const Offer& offer) {
-    const Platform platform{offer.accelerator, offer.precision ? name_of(*offer.precision) : ""};
+    const Platform platform{offer.accelerator, offer.precision_name()};
     if (platform.is_among(config.convergence.platforms)) return;
     add_platform(report.convergence.unchecked, platform);
     if (config.convergence.verdict == Verdict::pass)

@@ -54,12 +54,11 @@ void read_script_offers(const ConfigObject& script, const ConfigOptions& options
 void warn_of_mixed_precision(CostConfig& config) {
   const Offer* first = nullptr;
   for (const Offer& offer : config.offers) {
-    if (!offer.result || !offer.precision) continue;
+    if (!offer.result || offer.precision_name().empty()) continue;
     if (first == nullptr) first = &offer;
-    if (offer.precision == first->precision) continue;
-    config.warnings.push_back(fmt::format("{} is in {} and {} in {}", offer.rate.file,
-                                          name_of(*offer.precision), first->rate.file,
-                                          name_of(*first->precision)));
+    if (offer.precision_name() == first->precision_name()) continue;
+    config.warnings.push_back(fmt::format("{} is in {} and {} in {}", offer.rate.file, offer.precision_name(),
+                                          first->rate.file, first->precision_name()));
   }
 }
 

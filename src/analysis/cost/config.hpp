@@ -23,6 +23,7 @@ struct Workload {
   std::optional<ModelSource> model;
   std::optional<int64_t> seq_len;  ///< known if the model is
   std::optional<Lora> lora;        ///< without adapters, which is the least work, unless a result names them
+  std::string foreign_model;       ///< the name of the results' model, if it is no ModelSpec
 
   bool is_slice() const { return model && model->is_slice(); }
 };

@@ -39,7 +39,7 @@ std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit u
 
 /// The model must fit the devices, however it is sharded.
 void require_room(const Offer& offer, const Workload& workload) {
-  if (!workload.model || !offer.memory_bytes) return;
+  if (!workload.model || !offer.memory_bytes || (offer.result && has_foreign_model(*offer.result))) return;
   // A stated rate may come from a stack that keeps no fp32 weights.
   const bool is_known = offer.result || offer.precision == Precision::fp32;
   const Precision precision = is_known && offer.precision ? *offer.precision : Precision::bf16_pure;
@@ -81,6 +81,8 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
                                    name_of(rate.source), *rate.devices, offer.devices,
                                    percent(offer.scaling_efficiency, 1)));
   }
+  if (offer.devices < rate.devices && has_foreign_model(*offer.result))
+    warnings.emplace_back("its model has no memory plan here, so it may not fit on fewer devices");
   const double padding = 1 - offer.real_share;
   if (padding > kNotablePadding)
     warnings.push_back(percent(padding, 1) + " of its samples was padding, which its tokens leave out");
@@ -90,7 +92,7 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
 }  // namespace
 
 void fit_offers_to_job(CostConfig& config) {
-  const auto& [model, seq_len, lora] = config.workload;
+  const auto& [model, seq_len, lora, foreign_model] = config.workload;
   const std::optional<double> common = common_real_share(config.offers, config.volume.unit);
   for (Offer& offer : config.offers) {
     Rate& rate = offer.rate;

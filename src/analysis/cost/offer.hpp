@@ -89,6 +89,10 @@ struct Offer {
   std::optional<Peak> peak;            ///< for a rate that was not measured
   std::optional<double> memory_bytes;  ///< of one accelerator
 
+  /// Empty if unknown. A recording's may be one that our engine lacks, such as fp16.
+  std::string precision_name() const {
+    return result ? result->precision() : precision ? name_of(*precision) : "";
+  }
   int64_t billed_devices() const {
     return (devices + devices_per_node - 1) / devices_per_node * devices_per_node;
   }

@@ -69,15 +69,15 @@ VersusBaseline saving_over(const OfferCost& other, const OfferCost& own) {
 
 CostReport price(const CostConfig& config) {
   const Volume& volume = config.volume;
-  const auto& [model, seq_len, lora] = config.workload;
+  const auto& [model, seq_len, lora, foreign_model] = config.workload;
   const Offer& baseline = config.offers[config.baseline];
-  CostReport report{
-      .baseline = baseline.name,
-      .job = {volume.at(baseline.rate), volume.unit, model ? model->label() : "", seq_len, lora.has_value()},
-      .convergence = config.convergence,
-      .assumed = config.assumed,
-      .warnings = config.warnings,
-      .has_script_keys = config.has_script_keys};
+  CostReport report{.baseline = baseline.name,
+                    .job = {volume.at(baseline.rate), volume.unit, model ? model->label() : foreign_model,
+                            seq_len, lora.has_value()},
+                    .convergence = config.convergence,
+                    .assumed = config.assumed,
+                    .warnings = config.warnings,
+                    .has_script_keys = config.has_script_keys};
   std::vector<OfferCost>& costs = report.offers;
   for (const Offer& offer : config.offers) costs.push_back(price_offer(offer, volume));
   std::vector<size_t> ranked;

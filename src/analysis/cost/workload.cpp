@@ -1,9 +1,11 @@
 // What the job trains, from the config and the results together.
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/cost/config.hpp"
 #include "analysis/plan/projection.hpp"
 #include "job/model_json.hpp"
+#include "job/parameters.hpp"
 #include "result/comparable.hpp"
 #include "util/text.hpp"
 
@@ -41,6 +43,16 @@ ModelSource model_of(const Offer& offer, std::optional<int64_t> layers) {
                   found, model.spec.depth()));
 }
 
+/// Only its size shows whether a result's own model is the one that the config names.
+void require_same_size(const ModelSource& named, const Offer& offer) {
+  constexpr double kAdapterShare = 0.05;
+  const int64_t expected = parameter_count(named.spec);
+  const int64_t found = offer.result->workload.count("model.parameters").value_or(0);
+  if (std::abs(static_cast<double>(found) / static_cast<double>(expected) - 1) <= kAdapterShare) return;
+  throw BadInput(fmt::format("not comparable: the job's model, {}, has {} parameters, and that of {} has {}",
+                             named.label(), grouped(expected), offer.rate.file, grouped(found)));
+}
+
 void require_comparable(const recorded::Result& expected, const std::string& origin, const Offer& offer) {
   const std::vector<Difference> found = differences(expected, *offer.result, recorded::Purpose::speed);
   if (found.empty()) return;
@@ -70,15 +82,22 @@ Workload read_workload(const ConfigObject& config, const WorkloadOptions& option
 
   if (first != offers.end()) {
     recorded::Result job{.workload = first->result->workload};
-    if (model) job.workload.json["model"] = canonical_json(model->spec);
+    const bool is_foreign = has_foreign_model(job);
+    if (is_foreign) workload.foreign_model = job.workload.text("model.name");
+    if (is_foreign && layers) config.refuse("layers", first->rate.file + " is of a model that has no slices");
+    if (model && is_foreign) require_same_size(*model, *first);
+    if (model && !is_foreign) job.workload.json["model"] = canonical_json(model->spec);
     if (workload.seq_len) job.workload.json["seq_len"] = *workload.seq_len;
     for (const Offer& offer : offers) {
       if (!offer.result) continue;
-      ModelSource measured = model_of(offer, layers);
+      std::optional<ModelSource> measured;
+      if (!has_foreign_model(*offer.result)) measured = model_of(offer, layers);
       require_comparable(job, &offer == &*first ? "the job" : first->rate.file, offer);
       if (!model) model = std::move(measured);
     }
     workload.seq_len = job.workload.count("seq_len");
+    // Another stack's adapters may be on modules that have no name here.
+    if (is_foreign && job.workload.at("lora").is_object()) job.workload.json["lora"].erase("targets");
     workload.lora = recorded_lora(job, first->rate.file);
     if (lora && *lora != workload.lora.has_value())
       config.refuse("lora",

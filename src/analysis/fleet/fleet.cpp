@@ -15,8 +15,12 @@ using recorded::Result;
 /// What the nodes must have in common for their figures to compare.
 recorded::ComparableKey job_of(const Result& result) {
   if (result.kind == Benchmark::throughput) return comparable_key(result, recorded::Purpose::repeat);
-  return {{{"workload", comparable_key(result, recorded::Purpose::learning).fields},
-           {"precision", result.precision()}}};
+  // Other engines time a convergence run too, and then how it ran matters as well.
+  Json job = engine_of(result) == "native" ? Json::object()
+                                           : comparable_key(result, recorded::Purpose::repeat).fields;
+  job["workload"] = comparable_key(result, recorded::Purpose::learning).fields;
+  job["precision"] = result.precision();
+  return {job};
 }
 
 Json versions_of(const Result& result) {
@@ -107,7 +111,9 @@ std::string judge_kind(const Members& members, const CompareSettings& settings, 
   }
   check_versions(members, fleet);
   if (sound.size() >= kFewestNodes) check_numerics(sound, settings);
-  if (kind == Benchmark::throughput) {
+  // A node has one speed, which is its throughput result's if the fleet has those.
+  const auto has_speed = [](const Member* member) { return is_timed(member->result()); };
+  if (!fleet.median_tokens_per_s && std::ranges::any_of(sound, has_speed)) {
     std::erase_if(sound, [](Member* member) {
       const std::string refusal = member->result().speed_refusal();
       if (!refusal.empty()) member->standing.reasons.push_back("no speed: " + refusal);

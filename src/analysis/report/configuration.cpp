@@ -47,7 +47,7 @@ FieldValue parallel_value(const Settings& execution) {
 }
 
 FieldValue switches_value(const Settings& execution) {
-  std::vector<std::string> switches{"graph", "tune", "deterministic"};
+  std::vector<std::string> switches{"graph", "tune", "deterministic", "compile"};
   std::erase_if(switches, [&](const std::string& name) { return !execution.is_on(name); });
   return {join(switches), join(switches)};
 }
@@ -64,7 +64,7 @@ Configuration::Configuration(const recorded::Result& result) {
   for (const char* known : {"model", "seq_len", "lora"}) other.erase(known);
   const bool is_throughput = result.kind == recorded::Benchmark::throughput;
   const std::string model = model_text(workload);
-  const Json threads = is_throughput && result.accelerator == "cpu" ? execution.at("threads") : Json();
+  const Json threads = is_timed(result) && result.accelerator == "cpu" ? execution.at("threads") : Json();
   fields = {
       {Field::accelerator, {accelerator_text(result.accelerator), key_of(lowercase(result.accelerator))}},
       // A name has no bearing on speed, but it may be all that tells two models' weights apart.
@@ -72,6 +72,8 @@ Configuration::Configuration(const recorded::Result& result) {
       {Field::seq_len, worded(speed.at("seq_len"), "", " tokens")},
       {Field::lora, {lora_text(speed), key_of(speed.at("lora"))}},
       {Field::other_workload, key_of(other) == "{}" ? FieldValue() : worded(other, "")},
+      {Field::engine,
+       worded(engine_of(result), "", engine_of(result) == "recorded" ? "" : " engine", "native")},
       {Field::precision, worded(execution.at("precision"), "")},
       {Field::kernels, worded(execution.at("kernels"), "", " kernels", "fused")},
       {Field::batch_size, worded(execution.at("batch_size"), "batch ")},

@@ -155,15 +155,25 @@ Inputs::Inputs(const std::vector<std::string>& files, const std::string& column,
     run.started_s = run.result.started_s();
     run.metrics = run.result.metrics();
     const bool is_throughput = run.result.kind == recorded::Benchmark::throughput;
-    (!is_throughput                       ? convergence_runs
-     : run.result.speed_refusal().empty() ? timed
-                                          : untimed)
-        .push_back(&run);
+    if (!is_throughput) convergence_runs.push_back(&run);
+    if (run.result.speed_refusal().empty()) {
+      timed.push_back(&run);
+    } else if (is_throughput) {
+      untimed.push_back(&run);
+    }
   }
   current = timed.size() <= kMostRunsInFull ? timed : newest_of_each_configuration(timed);
   name_runs(*this);
   compare_pairs(*this);
   gather_verdicts(*this);
+}
+
+Runs Inputs::current_and_convergence_runs() const {
+  const std::set<const Run*> listed(current.begin(), current.end());
+  Runs all = current;
+  std::ranges::copy_if(convergence_runs, std::back_inserter(all),
+                       [&](const Run* run) { return !listed.contains(run); });
+  return all;
 }
 
 }  // namespace accelbench::report

@@ -46,9 +46,9 @@ struct Inputs {
   std::vector<FleetFile> fleets;
   std::vector<std::string> left_out;  ///< outputs of other commands, for which the page has no section
 
-  Runs timed;    ///< throughput runs that have a speed
+  Runs timed;    ///< results that have a speed; a recording is a convergence run too
   Runs current;  ///< all of those or, if they are many, the newest of each configuration
-  Runs untimed;  ///< the other throughput runs
+  Runs untimed;  ///< throughput runs that have none
 
   Runs convergence_runs;                   ///< with training logs
   std::vector<RunComparison> comparisons;  ///< the worst first
@@ -58,6 +58,8 @@ struct Inputs {
   Tone convergence = Tone::neutral;
   std::vector<Platform> passed;  ///< those in any of the verdicts that passed
 
+  /// The current runs, then the convergence runs that are not among them.
+  Runs current_and_convergence_runs() const;
   bool convergence_fails() const { return convergence == Tone::bad; }
   bool withholds_advice() const { return convergence >= Tone::caution; }
 };

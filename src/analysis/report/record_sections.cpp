@@ -27,8 +27,7 @@ Json flat_environment(const Run& run) {
 }  // namespace
 
 void fill_environments(Section& section, const Inputs& inputs) {
-  Runs runs = inputs.current;
-  runs.insert(runs.end(), inputs.convergence_runs.begin(), inputs.convergence_runs.end());
+  Runs runs = inputs.current_and_convergence_runs();
   std::erase_if(runs, [](const Run* run) { return run->result.environment.json.empty(); });
   const std::vector<Runs> groups =
       group_by(runs, [](const Run& run) { return nlohmann::json(flat_environment(run)).dump(); });
@@ -69,7 +68,9 @@ void fill_files(Section& section, const Inputs& inputs) {
     const recorded::Result& result = run.result;
     const std::string status = result.status == recorded::Status::complete ? "" : name_of(result.status);
     grid.rows.push_back({{run.log.name, result.label},
-                         {run.is_ours() ? name_of(result.kind) : run.log.format},
+                         {!run.is_ours()                    ? run.log.format
+                          : engine_of(result) == "recorded" ? "recording"
+                                                            : name_of(result.kind)},
                          {run.configuration.whole_text()},
                          {time_text(run.started_s)},
                          {join_filled({status, join(result.warnings, "; ")}, "; ")}});

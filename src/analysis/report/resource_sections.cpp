@@ -23,17 +23,15 @@ Grid peaks_grid(const Runs& runs) {
 
 Grid checkpoints_grid(const Inputs& inputs) {
   Grid grid{{{"Run"}, {"Median save"}, {"Size"}, {"Restore"}}};
-  for (const Runs* runs : {&inputs.current, &inputs.convergence_runs}) {
-    for (const Run* run : *runs) {
-      if (!run->result.checkpoints) continue;
-      const auto& [saves, restore_s] = *run->result.checkpoints;
-      if (saves.empty() && !restore_s) continue;
-      grid.rows.push_back({{run->name, run->log.name}, {}, {}, {if_known(restore_s, human_duration)}});
-      if (saves.empty()) continue;
-      grid.set("Median save", {human_duration(median(run->result.checkpoints->save_seconds())),
-                               counted(saves.size(), "save")});
-      grid.set("Size", {if_known(saves.back().bytes, human_bytes)});
-    }
+  for (const Run* run : inputs.current_and_convergence_runs()) {
+    if (!run->result.checkpoints) continue;
+    const auto& [saves, restore_s] = *run->result.checkpoints;
+    if (saves.empty() && !restore_s) continue;
+    grid.rows.push_back({{run->name, run->log.name}, {}, {}, {if_known(restore_s, human_duration)}});
+    if (saves.empty()) continue;
+    grid.set("Median save", {human_duration(median(run->result.checkpoints->save_seconds())),
+                             counted(saves.size(), "save")});
+    grid.set("Size", {if_known(saves.back().bytes, human_bytes)});
   }
   return grid;
 }

@@ -14,6 +14,7 @@ enum class Field {
   seq_len,
   lora,
   other_workload,  ///< keys that this version does not know
+  engine,
   precision,
   kernels,
   batch_size,
@@ -76,7 +77,7 @@ inline std::optional<Interval> scaled(const std::optional<Interval>& interval, d
 
 /// Each side holds repeats. Nothing if the speeds do not compare.
 inline std::optional<RatioOfSpeeds> speed_ratio(const Runs& references, const Runs& candidates) {
-  return compare_runs({references.begin(), references.end()}, {candidates.begin(), candidates.end()}, {})
+  return compare_speeds({references.begin(), references.end()}, {candidates.begin(), candidates.end()}, {})
       .speed_ratio;
 }
 

@@ -7,7 +7,7 @@ namespace accelbench::report {
 namespace {
 
 void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
-  if (metric.name == "peak_bytes") return;  // it is under Memory
+  if (metric.name == "peak_bytes" || metric.unit == "nats") return;  // they have sections of their own
   if (metric.name != "mfu") {
     const bool is_rate = metric.unit.ends_with("/s");
     grid.set(is_rate ? capitalised(metric.unit) : fmt::format("{} ({})", metric.name, metric.unit),

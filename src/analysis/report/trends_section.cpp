@@ -72,6 +72,8 @@ void add_turning_points(Section& section, const Inputs& inputs) {
   const auto of_learning = [&](const Runs& history) { return learning_changes(history, inputs.settings); };
   Runs throughput_runs = inputs.timed;
   throughput_runs.insert(throughput_runs.end(), inputs.untimed.begin(), inputs.untimed.end());
+  std::erase_if(throughput_runs,
+                [](const Run* run) { return run->result.kind != recorded::Benchmark::throughput; });
   add(inputs.timed, speed_changes);
   add(throughput_runs, of_learning);
   add(inputs.convergence_runs, of_learning);

@@ -31,6 +31,7 @@ std::vector<Variables> rank_variables(const Case& run, const Node& node) {
     if (!run.multiple_results.empty()) common["MAD_OUTPUT_CSV"] = run.multiple_results;
     return {common};
   }
+  if (!run.has_own_ranks()) return {common};
   common["WORLD_SIZE"] = common["LOCAL_WORLD_SIZE"] = devices;
   common["ACCELBENCH_JOB_ID"] = fmt::format("suite-{}-{}", getpid(), std::random_device()());
   std::vector<Variables> ranks(run.devices, common);
@@ -63,7 +64,7 @@ std::string ending_text(const Ending& ending, const Case& run, std::string_view 
   if (ending.cause == Ending::Cause::timed_out) return fmt::format("timed out after {} s", run.timeout_s);
   if (ending.cause == Ending::Cause::stopped) return "interrupted";
   if (ending.wait_status == 0) return "";
-  const std::string who = !run.is_script() && run.devices > 1 ? fmt::format("rank {} ", ending.rank) : "";
+  const std::string who = run.has_own_ranks() && run.devices > 1 ? fmt::format("rank {} ", ending.rank) : "";
   if (WIFSIGNALED(ending.wait_status)) {
     const int number = WTERMSIG(ending.wait_status);
     return fmt::format("{}was ended by signal {} ({}){}", who, number, strsignal(number),

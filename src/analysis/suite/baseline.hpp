@@ -16,7 +16,8 @@ struct Judgement {
   std::filesystem::path baseline_result;  ///< the newest file that a workload was compared with
   std::optional<double> baseline;
   std::optional<double> change;
-  bool is_past_limit = false;  ///< its figure is, though the noise may leave the verdict open
+  bool is_past_limit = false;          ///< its figure is, though the noise may leave the verdict open
+  bool has_learned_otherwise = false;  ///< it fails for that, and not for its speed
 };
 
 /// The rows like one that is being judged, the newest first.

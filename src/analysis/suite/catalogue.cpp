@@ -99,8 +99,8 @@ void read_program(const Fields& fields, const fs::path& folder, Entry& entry) {
   if (entry.workload.empty() == script.empty())
     fields.refuse("scripts", "an entry needs either `scripts` or `workload`, and not both");
   if (script.empty()) {
-    if (entry.workload != "throughput" && entry.workload != "convergence")
-      fields.refuse("workload", "it must be throughput or convergence");
+    if (entry.workload != "throughput" && entry.workload != "convergence" && entry.workload != "record")
+      fields.refuse("workload", "it must be throughput, convergence or record");
     if (!entry.multiple_results.empty()) fields.refuse("multiple_results", "it is only for `scripts`");
     return;
   }
@@ -125,8 +125,11 @@ Entry read_entry(const Json& json, const std::string& where, const fs::path& fol
     fields.refuse("name", "it must be one line of text");
   read_program(fields, folder, entry);
   read_objects(fields, entry);
+  const Json count = fields.json().value("n_gpus", Json(1));
+  // Tools that keep every number as a double write 8.0.
   const std::optional<int64_t> devices =
-      parse_devices(scalar_text(fields, "n_gpus", fields.json().value("n_gpus", Json(1))));
+      parse_devices(count.is_number_float() ? fmt::format("{}", count.get<double>())
+                                            : scalar_text(fields, "n_gpus", count));
   if (!devices) fields.refuse("n_gpus", kDevicesRule);
   entry.devices = *devices;
   // As in MAD, 0 and -1 leave the default.

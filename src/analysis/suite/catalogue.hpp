@@ -33,7 +33,7 @@ struct Entry {
   std::string name;
   std::string description;
   Strings tags;
-  std::string workload;          ///< throughput or convergence; empty for a script
+  std::string workload;          ///< throughput, convergence or record; empty for a script
   std::filesystem::path script;  ///< absolute
   Strings args;
   std::vector<SweepAxis> sweep;
@@ -49,6 +49,8 @@ struct Entry {
   std::string url;
 
   bool is_script() const { return workload.empty(); }
+  /// Whether the suite starts a process for each device. A script, or a recorded command, starts its own.
+  bool has_own_ranks() const { return !is_script() && workload != "record"; }
 };
 
 struct Catalogue {

@@ -45,11 +45,29 @@ std::vector<StoredResult> stored_results(const fs::path& folder, const Case& run
   return stored;
 }
 
-CompareSettings gate_settings(const Case& run, double max_regression) {
-  if (run.workload == "throughput") return {.max_slowdown = max_regression};
+/// Speeds are pooled. Curves are not, since one odd run would widen the margins: the newest and the oldest
+/// judge.
+Comparison gate(const Runs& references, const RunFile& candidate, double max_regression) {
+  if (candidate.result.kind == recorded::Benchmark::throughput)
+    return compare_runs(references, {&candidate}, {.max_slowdown = max_regression});
   // A limit that was widened for a noisy machine's speed must not let wrong learning through.
   constexpr double kLeastThreshold = 1e-12;
-  return {.threshold = std::clamp(max_regression, kLeastThreshold, CompareSettings().threshold)};
+  const CompareSettings settings{
+      .threshold = std::clamp(max_regression, kLeastThreshold, CompareSettings().threshold)};
+  Comparison learning = compare_runs({references.front()}, {&candidate}, settings);
+  if (references.size() > 1 && learning.verdict() == Verdict::pass)
+    learning = compare_runs({references.back()}, {&candidate}, settings);
+  if (!candidate.is_timed() || !learning.refusal.empty() || learning.verdict() == Verdict::fail)
+    return learning;
+  Comparison speed = compare_speeds(references, {&candidate}, max_regression);
+  return learning.verdict() == Verdict::pass || speed.verdict() == Verdict::fail ? speed : learning;
+}
+
+/// Whether two of a baseline's results can stand together against a candidate.
+bool are_alike(const recorded::Result& a, const recorded::Result& b) {
+  return (!is_timed(a) || differences(a, b, recorded::Purpose::repeat).empty()) &&
+         (a.kind == recorded::Benchmark::throughput ||
+          differences(a, b, recorded::Purpose::learning).empty());
 }
 
 }  // namespace
@@ -110,10 +128,7 @@ std::vector<RunFile> Baseline::find_results(const Case& run, const History& hist
     }
     if (found == nullptr || std::ranges::count(results, found->path, &RunFile::path) > 0) continue;
     RunFile file = read_run_file(found->path, "");
-    const auto purpose =
-        run.workload == "throughput" ? recorded::Purpose::repeat : recorded::Purpose::learning;
-    if (results.empty() || differences(results.front().result, file.result, purpose).empty())
-      results.push_back(std::move(file));
+    if (results.empty() || are_alike(results.front().result, file.result)) results.push_back(std::move(file));
   }
   return results;
 }
@@ -128,18 +143,10 @@ Judgement Baseline::judge_result(const Case& run, const History& history, const 
                         result.filename().string())};
   }
   try {
-    const RunFile candidate = read_run_file(result, "");
-    const auto against = [&](const Runs& runs) {
-      return compare_runs(runs, {&candidate}, gate_settings(run, max_regression_));
-    };
-    // Speeds are pooled. Curves are not, since one odd run would widen the margins: the newest and the oldest
-    // judge.
-    const bool is_timed = run.workload == "throughput";
-    Comparison comparison = against(is_timed ? runs_of(references) : Runs{&references.front()});
-    if (!is_timed && references.size() > 1 && comparison.verdict() == Verdict::pass)
-      comparison = against({&references.back()});
+    const Comparison comparison = gate(runs_of(references), read_run_file(result, ""), max_regression_);
     Judgement judgement{comparison.verdict(), comparison.summary(), references.front().path};
     judgement.is_past_limit = comparison.speed_ratio && comparison.speed_ratio->value < 1 - max_regression_;
+    judgement.has_learned_otherwise = judgement.verdict == Verdict::fail && comparison.kind != "throughput";
     // Its remedies name options of `compare`, and `run` has a --baseline too.
     if (judgement.verdict == Verdict::inconclusive) judgement.note.insert(0, "`compare` says: ");
     if (judgement.verdict == Verdict::fail && comparison.first_divergence)

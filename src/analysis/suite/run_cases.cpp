@@ -33,7 +33,7 @@ void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attemp
     const Judgement& judgement =
         attempt.judged.rows[0].emplace(baseline.judge_workload(run, rows[0], folder.result(run)));
     // Like a run that diverged, one that learned something else must not become a baseline.
-    if (run.workload == "convergence" && judgement.verdict == Verdict::fail && !tests_gate) {
+    if (judgement.has_learned_otherwise && !tests_gate) {
       attempt.failure = "it does not learn what the baseline did";
       attempt.is_wrong = true;
       rows[0]["status"] = "FAILURE";
