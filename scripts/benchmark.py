@@ -79,7 +79,7 @@ def time_training(args: argparse.Namespace, job: list[Any], folder: Path) -> Non
                 if mode == "liger" and (result["accelerator"] == "cpu" or not has_liger()):
                     continue
                 try:
-                    timings[mode + suffix].append(time_peer(mode, folder))
+                    timings[mode + suffix].append(time_peer(mode, [*job, *options], result, folder))
                 except RunFailed as failure:
                     print(failure, file=sys.stderr)
                 # After each mode, so that one that never ends loses nothing.

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from executable import EXECUTABLE, ROOT
+from executable import EXECUTABLE
 
 # By default glibc maps and unmaps each large tensor, and the page faults cost Transformers a quarter of a step.
 KEPT_HEAP = {
@@ -25,6 +25,7 @@ PEER_MODES = {
     "eager-untuned": [],
     "liger": ["--liger"],
 }
+NATIVE_OPTIONS = ("--kernels", "--attention", "--kv-heads", "--tune", "--graph", "--profile")
 
 
 class Timing(NamedTuple):
@@ -58,30 +59,27 @@ def run_to_end(command: list[Any], ranks: int, variables: dict[str, str]) -> flo
     return first_step_s
 
 
-def time_ours(options: list[Any], folder: Path, ranks: int = 1) -> tuple[Timing, dict[str, Any]]:
-    """Leaves its result and its tokens in `folder`, for the peer."""
-    files = ["--output", folder / "ours.json", "--save-data", folder / "tokens.jsonl"]
-    first_step_s = run_to_end([EXECUTABLE, "throughput", *options, "--replicates", 1, *files], ranks, {})
-    result = json.loads((folder / "ours.json").read_text())
+def time_ours(
+    options: list[Any], folder: Path, ranks: int = 1, variables: dict[str, str] | None = None
+) -> tuple[Timing, dict[str, Any]]:
+    output = folder / "result.json"
+    command = [EXECUTABLE, "throughput", *options, "--replicates", 1, "--output", output]
+    first_step_s = run_to_end(command, ranks, variables or {})
+    result = json.loads(output.read_text())
     return Timing(result["throughput"]["tokens_per_sec"], result["memory"]["peak_bytes"], first_step_s), result
 
 
-def config_of(ours: dict[str, Any]) -> Path:
-    name = ours["workload"]["model"]["name"]
-    builtin = ROOT / "configs" / "models" / f"{name}.json"
-    path = builtin if builtin.exists() else Path(name)
-    return path / "config.json" if path.is_dir() else path
-
-
-def time_peer(mode: str, folder: Path) -> Timing:
-    """Repeats the last run of time_ours(), with its ranks, strategy and threads."""
-    ours = json.loads((folder / "ours.json").read_text())
-    precision, on_cpu = ours["execution"]["precision"], ours["accelerator"] == "cpu"
-    command = [sys.executable, ROOT / "scripts" / "transformers_peer.py", folder / "ours.json"]
-    command += ["--model", config_of(ours), "--data", folder / "tokens.jsonl", "--output", folder / "peer.json"]
-    command += ["--device", "cpu" if on_cpu else "cuda", "--precision", "bf16" if precision == "fp8" else precision]
-    variables = KEPT_HEAP if on_cpu and mode != "eager-untuned" else {}
-    first_step_s = run_to_end([*command, *PEER_MODES[mode]], ours["execution"]["ranks"], variables)
-    peer, rates = json.loads((folder / "peer.json").read_text()), ours["throughput"]
-    tokens_per_sample = rates["tokens_per_sec"] / rates["samples_per_sec"]
-    return Timing(peer["samples_per_sec"] * tokens_per_sample, peer["peak_bytes"], first_step_s)
+def time_peer(mode: str, job: list[Any], ours: dict[str, Any], folder: Path) -> Timing:
+    """Repeats on Transformers the run that gave `ours`, with its batch, ranks, strategy and threads."""
+    execution, is_kept = ours["execution"], True
+    options: list[Any] = []
+    for word in map(str, job):
+        if word.startswith("--"):
+            is_kept = word.partition("=")[0] not in NATIVE_OPTIONS
+        options += [word] if is_kept else []
+    options += ["--batch-size", execution["batch_size"], "--threads", execution["threads"]]
+    options += ["--precision", execution["precision"].replace("fp8", "bf16")]
+    options += ["--recompute", "full" if execution["recompute"] == "full" else "none"]
+    options += ["--engine", "transformers", "--python", sys.executable, "--no-audit", *PEER_MODES[mode]]
+    variables = KEPT_HEAP if ours["accelerator"] == "cpu" and mode != "eager-untuned" else {}
+    return time_ours(options, folder, execution["ranks"], variables)[0]

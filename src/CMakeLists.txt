@@ -46,6 +46,8 @@ endif()
 accelbench_layer(telemetry GLOBS vendor/telemetry/*.cpp PUBLIC accelbench_util PRIVATE ${CMAKE_DL_LIBS})
 accelbench_layer(bench GLOBS bench/*.cpp bench/checkpoints/*.cpp bench/ranks/*.cpp
   PUBLIC accelbench_result accelbench_data accelbench_devices accelbench_telemetry Threads::Threads)
+accelbench_layer(python GLOBS python/*.cpp PUBLIC accelbench_bench)
+accelbench_layer(record GLOBS record/*.cpp PUBLIC accelbench_python)
 
 if(ACCELBENCH_BACKEND STREQUAL analysis)
   accelbench_layer(engine SOURCES engine/absent.cpp PUBLIC accelbench_bench)
@@ -83,7 +85,7 @@ endif()
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(accelbench_cli OBJECT ${cli_sources})
 set_source_files_properties(cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(accelbench_cli PUBLIC accelbench_bench accelbench_cost accelbench_report accelbench_suite PRIVATE dep::cli11)
+target_link_libraries(accelbench_cli PUBLIC accelbench_cost accelbench_record accelbench_report accelbench_suite PRIVATE dep::cli11)
 
 add_executable(accelbench $<TARGET_OBJECTS:accelbench_cli>)
 set_target_properties(accelbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" UNITY_BUILD OFF)

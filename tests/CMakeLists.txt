@@ -60,4 +60,13 @@ if(ACCELBENCH_PYTHON)
       set_tests_properties(cli.${name} PROPERTIES COST 100)
     endif()
   endforeach()
+
+  # The recorder's own parts, and `record` and `--engine transformers` on the real libraries, which start slowly.
+  file(GLOB stack_tests CONFIGURE_DEPENDS python/test_*.py stacks/test_*.py)
+  foreach(path IN LISTS stack_tests)
+    string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${path}")
+    add_test(NAME stacks.${name} COMMAND "${ACCELBENCH_PYTHON}" -m pytest -q "${path}")
+    set_tests_properties(stacks.${name} PROPERTIES LABELS stacks
+      ENVIRONMENT "ACCELBENCH=$<TARGET_FILE:accelbench>;OMP_WAIT_POLICY=passive")
+  endforeach()
 endif()

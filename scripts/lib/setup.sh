@@ -14,7 +14,9 @@ SMALL_LIBRARIES=(libboost-dev libcli11-dev libfmt-dev libkainjow-mustache-dev li
 TEST_LIBRARIES=(libgtest-dev libgmock-dev libboost-context-dev)
 PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0 markdown-it-py==4.4.0 psutil==7.2.2 jsonschema==4.26.0)
 TORCH_USERS=(peft==0.22.0 accelerate==1.16.0)
+STACK_PINS=(trl==1.21.0 lightning==2.6.6)
 PYTHON_PINS=("$TORCH_PIN" "${PYTHON_EXTRAS[@]}" "${TORCH_USERS[@]}")
+HAS_MODULES='import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'
 
 DEPS_DIR=${ACCELBENCH_DEPS_DIR:-}
 [[ -z $DEPS_DIR && -d $ROOT/.deps/offline ]] && DEPS_DIR=$ROOT/.deps/offline
@@ -62,7 +64,6 @@ ensure_nvcc() {
 
 # Sets PYTHON to one with the build's PyTorch, Transformers, and any further modules named.
 ensure_python() {
-  local has_modules='import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'
   local preset=${ACCELBENCH_PRESET:-$(preset_for_machine)} extras
   if [[ -n $(libtorch_flaw "$(torch_folder_of python3)" "$preset") ]]; then
     [[ $preset == rocm ]] && die "python3 has no PyTorch for ROCm, 2.10 or newer."
@@ -74,7 +75,7 @@ ensure_python() {
   PYTHON=$(command -v python3)
   extras=$ROOT/.deps/extras-$("$PYTHON" -c 'import sys; print(sys.implementation.cache_tag)')
   export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$extras
-  "$PYTHON" -c "$has_modules" transformers "$@" && return
+  "$PYTHON" -c "$HAS_MODULES" transformers "$@" && return
   say "Installing with pip, into $extras: ${PYTHON_EXTRAS[*]}"
   "$PYTHON" -m pip install --quiet --disable-pip-version-check --upgrade --target "$extras" "${PYTHON_EXTRAS[@]}" >&2 ||
     die "pip could not install ${PYTHON_EXTRAS[*]} for $PYTHON."

@@ -65,7 +65,7 @@ void check_fault(const Job& job) {
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
   if (job.model.spec.typical_layer().mlp.has_router) {
     throw BadInput(fmt::format(
-        "{}: model_type {} is a mixture of experts, which `plan` takes but which cannot be trained",
+        "{}: model_type {} is a mixture of experts, which `plan` takes but only --engine transformers trains",
         job.model.name, job.model.spec.model_type));
   }
   const Execution& execution = job.execution;
@@ -101,7 +101,7 @@ void settle_tuning(Execution& execution, const DeviceInfo& device, const std::st
 }
 
 void check_job_fits(const Job& job, const DeviceInfo& device, const Capacity& capacity) {
-  if (fits(job, capacity)) return;
+  if (job.model.foreign || fits(job, capacity)) return;
   throw BadInput(fmt::format("{} does not fit: it needs about {} of memory{}, and {} has {} free{}{}",
                              job.model.label(), human_bytes(plan_memory(job, device.is_gpu).total()),
                              job.topology.ranks > 1 ? " on each of " + job.placement_label() : "",

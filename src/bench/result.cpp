@@ -10,9 +10,13 @@ namespace {
 
 Json execution_json(const TrainingRun& run) {
   const Job& job = run.job;
-  return {
+  const bool is_native = job.execution.engine == Engine::native;
+  Json execution{
+      {"engine", name_of(job.execution.engine)},
       {"precision", name_of(job.execution.precision)},
-      {"kernels", name_of(job.execution.kernels)},
+      {"kernels", is_native             ? name_of(job.execution.kernels)
+                  : job.execution.liger ? "liger"
+                                        : "pytorch"},
       {"kernel_set", run.engine.kernel_set},
       {"attention", run.engine.attention},
       {"kv_heads", run.engine.kv_heads},
@@ -28,30 +32,12 @@ Json execution_json(const TrainingRun& run) {
       {"shard_size", job.topology.shard_size},
       {"reduce_in", job.execution.scattered_bytes() == 4 ? "fp32" : "bf16"},
       {"recompute", job.recompute_name()},
-      {"selective_recompute", job.model.spec.depth() - job.layers_keeping_inputs()},
+      {"selective_recompute", is_native ? job.model.spec.depth() - job.layers_keeping_inputs() : 0},
       {"threads", run.engine.threads},
       {"resumed_from_step", or_null(run.record.resumed_from_step)},
   };
-}
-
-Json environment_json(const TrainingRun& run) {
-  const BuildInfo build = build_info();
-  return {
-      {"device", run.device.name},
-      {"architecture", run.device.architecture},
-      {"compute_units", run.device.compute_units},
-      {"device_memory_bytes", run.device.total_memory_bytes},
-      {"driver", text_or_null(run.device.driver_version)},
-      {"runtime", text_or_null(run.device.runtime_version)},
-      {"libtorch", run.libtorch_version},
-      {"accelbench", build.version},
-      {"commit", build.commit},
-      {"backend", build.backend},
-      {"host", host_name()},
-      {"cpu", host_cpu().name},
-      {"os", operating_system()},
-      {"variables", tuning_variables()},
-  };
+  if (!is_native) execution.update({{"compile", job.execution.compile}, {"dropout", run.engine.has_dropout}});
+  return execution;
 }
 
 void add_losses(const TrainingRun& run, recorded::Result& result) {
@@ -71,6 +57,30 @@ void add_losses(const TrainingRun& run, recorded::Result& result) {
 
 }  // namespace
 
+Json environment_json(const DeviceInfo& device, const std::string& libtorch_version, const Json& python) {
+  const BuildInfo build = build_info();
+  Json environment{
+      {"device", device.name},
+      {"architecture", device.architecture},
+      {"compute_units", device.compute_units},
+      {"device_memory_bytes", device.total_memory_bytes},
+      {"driver", text_or_null(device.driver_version)},
+      {"runtime", text_or_null(device.runtime_version)},
+      {"libtorch", libtorch_version},
+      {"accelbench", build.version},
+      {"commit", build.commit},
+      {"backend", build.backend},
+      {"host", host_name()},
+      {"cpu", host_cpu().name},
+      {"os", operating_system()},
+      {"variables", tuning_variables()},
+  };
+  if (python.is_null()) return environment;
+  environment["libtorch"] = python.at("torch");
+  environment["python"] = python;
+  return environment;
+}
+
 std::optional<double> TrainingRun::tokens_per_joule() const {
   if (!throughput || !telemetry || !telemetry->mean_watts) return std::nullopt;
   const std::vector<double>& seconds = record.replicate_seconds;
@@ -81,27 +91,30 @@ std::optional<double> TrainingRun::tokens_per_joule() const {
 
 recorded::Result result_of(const TrainingRun& run) {
   const RunRecord& record = run.record;
-  recorded::Result result{.kind = run.benchmark,
-                          .status = record.status,
-                          .status_reason = record.reason,
-                          .accelerator = run.accelerator,
-                          .label = run.label,
-                          .started_at = run.started_at,
-                          .command = run.command,
-                          .workload = {workload_json(run.job, run.digests)},
-                          .execution = {execution_json(run)},
-                          .environment = {environment_json(run)},
-                          .devices = run.devices,
-                          .warnings = run.warnings.all(),
-                          .audit = record.audit,
-                          .memory = {static_cast<double>(run.engine.peak_bytes),
-                                     static_cast<double>(run.engine.model_state_bytes)},
-                          .throughput = run.throughput,
-                          .burn_in = run.burn_in,
-                          .telemetry = run.telemetry,
-                          .profile = run.profile,
-                          .fingerprint = record.fingerprint,
-                          .isolated_fingerprint = record.isolated_fingerprint};
+  recorded::Result result{
+      .kind = run.benchmark,
+      .status = record.status,
+      .status_reason = record.reason,
+      .accelerator = run.accelerator,
+      .label = run.label,
+      .started_at = run.started_at,
+      .command = run.command,
+      .workload = {workload_json(run.job, run.digests)},
+      .execution = {execution_json(run)},
+      .environment = {environment_json(run.device, run.libtorch_version, run.engine.versions)},
+      .devices = run.devices,
+      .warnings = run.warnings.all(),
+      .audit = record.audit,
+      .first_nan = run.engine.first_nan,
+      .unseen = run.engine.unseen,
+      .memory = {static_cast<double>(run.engine.peak_bytes),
+                 static_cast<double>(run.engine.model_state_bytes)},
+      .throughput = run.throughput,
+      .burn_in = run.burn_in,
+      .telemetry = run.telemetry,
+      .profile = run.profile,
+      .fingerprint = record.fingerprint,
+      .isolated_fingerprint = record.isolated_fingerprint};
   if (result.failed_audit() && result.throughput) {
     result.audit->step_times_s = result.throughput->step_times_s;
     result.throughput.reset();

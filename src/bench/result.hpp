@@ -7,6 +7,7 @@
 #include "bench/telemetry.hpp"
 #include "bench/throughput.hpp"
 #include "result/result_file.hpp"
+#include "util/table.hpp"
 
 namespace accelbench {
 
@@ -45,6 +46,11 @@ std::vector<recorded::DeviceIdentity> identify_devices(const DeviceInfo& device,
 void pool_findings(TrainingRun& training, Ranks& ranks);
 
 recorded::Result result_of(const TrainingRun& run);
+/// `python` has the versions of a Python stack, or is null.
+Json environment_json(const DeviceInfo& device, const std::string& libtorch_version, const Json& python);
+
 std::string result_table(const recorded::Result& result, const Job& job);
+/// With these rows on what was trained.
+std::string result_table(const recorded::Result& result, const Table& setup);
 
 }  // namespace accelbench

@@ -10,23 +10,28 @@ namespace {
 
 using recorded::Result;
 
-bool has_started(const Result& result) { return !result.execution.text("kernel_set").empty(); }
+bool has_started(const Result& result) { return result.execution.count("threads") > 0; }
 
-void add_setup(Table& table, const Result& result, const Job& job) {
-  const recorded::Settings& execution = result.execution;
-  const int64_t threads = execution.count("threads").value_or(0);
+void add_device(Table& table, const Result& result) {
+  const int64_t threads = result.execution.count("threads").value_or(0);
   const bool shows_threads = result.accelerator == "cpu" && has_started(result);
   if (!result.label.empty()) table.add({"Label", result.label});
   table.add(
       {"Device",
        fmt::format("{} ({}{})", result.accelerator, result.environment.text("device"),
                    shows_threads ? fmt::format(", {} thread{}", threads, threads == 1 ? "" : "s") : "")});
-  table.add({"Model",
-             fmt::format("{}, {} parameters, {}", job.model.label(), grouped(parameter_count(job.model.spec)),
-                         job.model.weights_folder.empty() ? "seeded" : "pretrained")});
+}
+
+Table setup_of(const Result& result, const Job& job) {
+  const recorded::Settings& execution = result.execution;
+  Table table;
+  table.add({"Model", fmt::format("{}, {} parameters, {}", job.model.label(), grouped(job.model.parameters()),
+                                  job.model.weights_folder.empty() ? "seeded" : "pretrained")});
   if (job.lora) {
-    table.add({"LoRA", fmt::format("rank {} on {}: {} trained parameters", job.lora->rank,
-                                   join(job.lora->target_names()), grouped(trainable_parameter_count(job)))});
+    table.add({"LoRA", fmt::format("rank {} on {}{}", job.lora->rank, join(job.lora->target_names()),
+                                   job.model.foreign ? ""
+                                                     : ": " + grouped(trainable_parameter_count(job)) +
+                                                           " trained parameters")});
   }
   if (job.topology.ranks > 1) table.add({"Ranks", job.placement_label()});
   table.add({"Step", fmt::format("{} x {} tokens{}{}, data: {}", job.batch_size, job.seq_len,
@@ -34,11 +39,14 @@ void add_setup(Table& table, const Result& result, const Job& job) {
                                  job.topology.ranks > 1 ? fmt::format(" x {} ranks", job.topology.ranks) : "",
                                  job.data)});
   std::string kernels = fmt::format("{}, {} kernels", result.precision(), execution.text("kernels"));
-  if (has_started(result))
-    kernels += fmt::format(" ({}), {} attention", execution.text("kernel_set"), execution.text("attention"));
+  if (has_started(result) && !result.is_of_python()) kernels += " (" + execution.text("kernel_set") + ")";
+  if (has_started(result)) kernels += ", " + execution.text("attention") + " attention";
+  if (result.is_of_python())
+    kernels = "Transformers, " + kernels + (job.execution.compile ? ", compiled" : "");
   if (job.recomputed_layers() > 0) kernels += ", recompute " + job.recompute_name();
   table.add({"Execution", kernels});
   if (!result.injected_fault().empty()) table.add({"FAULT INJECTED", result.injected_fault()});
+  return table;
 }
 
 std::string rate_with_interval(double rate, const std::optional<Interval>& interval) {
@@ -58,30 +66,35 @@ void add_rank_times(Table& table, const Throughput& rates) {
                                   : "none"});
 }
 
-void add_throughput(Table& table, const Throughput& rates, const Job& job) {
+void add_throughput(Table& table, const Result& result) {
+  const Throughput& rates = *result.throughput;
+  const int64_t ranks = result.ranks();
   table.add({"Tokens/s per accelerator", rate_with_interval(rates.tokens_per_s, rates.intervals.tokens)});
   table.add({"Samples/s per accelerator", rate_with_interval(rates.samples_per_s, rates.intervals.samples)});
-  table.add({fmt::format("In all, on {}{}", job.topology.ranks,
-                         job.topology.ranks == 1 ? " accelerator" : " accelerators"),
+  table.add({fmt::format("In all, on {}{}", ranks, ranks == 1 ? " accelerator" : " accelerators"),
              fmt::format("{} tokens/s, {} samples/s", human_rate(*rates.total_tokens_per_s),
                          human_rate(*rates.total_samples_per_s))});
   if (rates.padding_share > 0.0) table.add({"Padding, not counted", percent(*rates.padding_share, 1)});
-  table.add({"Model TFLOP/s", fmt::format("{}  (causal convention: {}N + 6LdS)",
-                                          significant(*rates.tflops, 4), job.lora ? 4 : 6)});
-  table.add({"MFU", rates.peak ? fmt::format("{} of {:g} TFLOP/s dense {}", percent(*rates.mfu, 1),
-                                             rates.peak->tflops, rates.peak->format)
-                               : "none: no known peak for this device and precision"});
+  if (rates.tflops) {
+    table.add(
+        {"Model TFLOP/s", fmt::format("{}  (causal convention: {}N + 6LdS)", significant(*rates.tflops, 4),
+                                      result.workload.at("lora").is_null() ? 6 : 4)});
+  }
+  table.add({"MFU", rates.peak     ? fmt::format("{} of {:g} TFLOP/s dense {}", percent(*rates.mfu, 1),
+                                                 rates.peak->tflops, rates.peak->format)
+                    : rates.tflops ? "none: no known peak for this device and precision"
+                                   : "none: this model's FLOPs are not known"});
   const recorded::StepTimes& times = rates.step_time_s;
   table.add({"Step time", fmt::format("p50 {}, p90 {}, p99 {}", human_duration(*times.p50),
                                       human_duration(*times.p90), human_duration(*times.p99))});
   if (rates.ranks.empty()) return;
   std::vector<std::string> shares;
   for (const auto& [phase, share] : rates.phase_shares) {
-    if (job.topology.ranks > 1 || phase != name_of(Phase::communication))
+    if (ranks > 1 || phase != name_of(Phase::communication))
       shares.push_back(fmt::format("{} {}", phase, percent(share, 1)));
   }
   table.add({"Shares of a step", join(shares)});
-  if (job.topology.ranks > 1) add_rank_times(table, rates);
+  if (ranks > 1) add_rank_times(table, rates);
 }
 
 void add_burn_in(Table& table, const recorded::BurnIn& burn_in) {
@@ -134,7 +147,8 @@ void add_losses(Table& table, const Result& result) {
   if (!losses.empty() && result.kind == Benchmark::convergence) {
     const size_t window = std::min<size_t>(losses.size(), 10);
     table.add({fmt::format("Mean of the last {}", window), fixed(mean(losses.last(window)), 4)});
-    table.add({"Last gradient norm", significant(result.grad_norms.back(), 4)});
+    if (!result.grad_norms.empty())
+      table.add({"Last gradient norm", significant(result.grad_norms.back(), 4)});
   }
   if (const auto& held_out = result.held_out) {
     table.add({"Held-out loss", fmt::format("{:.4f} on {} samples, after {} steps", held_out->losses.back(),
@@ -145,23 +159,30 @@ void add_losses(Table& table, const Result& result) {
 }  // namespace
 
 std::string result_table(const recorded::Result& result, const Job& job) {
+  return result_table(result, setup_of(result, job));
+}
+
+std::string result_table(const recorded::Result& result, const Table& setup) {
   Table table;
-  add_setup(table, result, job);
+  add_device(table, result);
+  table.append(setup);
   table.add();
-  if (result.throughput) add_throughput(table, *result.throughput, job);
+  if (result.throughput) add_throughput(table, result);
   if (!result.throughput && result.kind == Benchmark::throughput) table.add({"Throughput", "none"});
   if (result.burn_in) add_burn_in(table, *result.burn_in);
   if (result.telemetry) add_telemetry(table, *result.telemetry);
   add_losses(table, result);
   if (result.audit) add_audit(table, *result.audit);
+  for (const std::string& part : result.unseen) table.add({"Not seen", part});
   if (result.checkpoints) add_checkpoints(table, result);
   if (const auto& parity = result.parity; parity && parity->checks > 0)
     table.add(
         {"Replicas", fmt::format("disagreed in {} of {} checks", parity->failures.size(), parity->checks)});
   if (has_started(result)) {
+    const std::optional<double>& state = result.memory.model_state_bytes;
     table.add({result.ranks() > 1 ? "Peak memory of a rank" : "Peak memory",
-               fmt::format("{}, of which model state {}", human_bytes(*result.memory.peak_bytes),
-                           human_bytes(*result.memory.model_state_bytes))});
+               human_bytes(*result.memory.peak_bytes) +
+                   (state ? ", of which model state " + human_bytes(*state) : "")});
   }
   table.add(
       {"Status", name_of(result.status) + (result.status_reason.empty() ? "" : ": " + result.status_reason)});

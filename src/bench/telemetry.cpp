@@ -40,6 +40,19 @@ std::optional<double> over_readings(const std::vector<ReadingSpan>& spans,
   return values.empty() ? std::nullopt : std::optional(summary(values));
 }
 
+std::vector<ReadingSpan> readings_within(const std::vector<ReadingSpan>& spans,
+                                         const std::vector<Interval>& windows_s) {
+  std::vector<ReadingSpan> kept;
+  for (const ReadingSpan& span : spans) {
+    for (const Interval& window : windows_s) {
+      const auto first = std::ranges::lower_bound(span, window.low, {}, &TimedReading::time_s);
+      const auto end = std::ranges::upper_bound(span, window.high, {}, &TimedReading::time_s);
+      if (end - first > 1) kept.emplace_back(first, end);
+    }
+  }
+  return kept;
+}
+
 }  // namespace
 
 Telemetry summarise_telemetry(const std::string& source, const std::vector<ReadingSpan>& spans,
@@ -116,8 +129,10 @@ void TelemetrySampler::set_running(bool running) {
   });
 }
 
-std::optional<Telemetry> TelemetrySampler::finish(Warnings& warnings) {
+std::optional<Telemetry> TelemetrySampler::finish(Warnings& warnings,
+                                                  const std::vector<Interval>& windows_s) {
   set_running(false);
+  if (!windows_s.empty()) spans_ = readings_within(spans_, windows_s);
   if (spans_.empty()) return std::nullopt;
   return summarise_telemetry(sensor_->source(), spans_, warnings);
 }

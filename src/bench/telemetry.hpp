@@ -35,8 +35,9 @@ class TelemetrySampler {
   explicit TelemetrySampler(std::unique_ptr<Sensor> sensor) : sensor_(std::move(sensor)) {}
 
   void set_running(bool running);
-  /// Stops it. Nothing if it never ran.
-  std::optional<Telemetry> finish(Warnings& warnings);
+  /// Stops it. With `windows_s`, which ascend on the monotonic clock, only the readings within them count.
+  /// Nothing if there are none.
+  std::optional<Telemetry> finish(Warnings& warnings, const std::vector<Interval>& windows_s = {});
 
  private:
   void take_reading();

@@ -27,14 +27,6 @@ double at_median_of(const std::vector<double>& keys, const std::vector<double>& 
   return std::midpoint(values[order[(order.size() - 1) / 2]], values[order[order.size() / 2]]);
 }
 
-void summarise_step_times(Throughput& rates) {
-  const auto at = [&](double fraction) { return percentile(rates.step_times_s, fraction); };
-  rates.step_time_s = {at(0), at(0.5), at(0.9), at(0.99), at(1)};
-  if (const std::optional<RateNoise> noise = rates.noise())
-    rates.intervals = {kConfidence, noise->interval_around(rates.samples_per_s),
-                       noise->interval_around(rates.tokens_per_s)};
-}
-
 /// The interval already allows for these. They say how to narrow it.
 void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
   const std::span<const double> times = result.step_times_s;
@@ -59,6 +51,24 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
 }
 
 }  // namespace
+
+void summarise_step_times(Throughput& rates) {
+  const auto at = [&](double fraction) { return percentile(rates.step_times_s, fraction); };
+  rates.step_time_s = {at(0), at(0.5), at(0.9), at(0.99), at(1)};
+  if (const std::optional<RateNoise> noise = rates.noise())
+    rates.intervals = {kConfidence, noise->interval_around(rates.samples_per_s),
+                       noise->interval_around(rates.tokens_per_s)};
+}
+
+void set_mfu(Throughput& rates, const std::optional<Peak>& peak, Warnings& warnings) {
+  if (!peak || !rates.tflops) return;
+  if (*rates.tflops > peak->tflops) {
+    return warnings.add(
+        "MFU would be over 100%, so none is given: the peak in the hardware table is not this device's");
+  }
+  rates.peak = peak;
+  rates.mfu = *rates.tflops / peak->tflops;
+}
 
 recorded::BurnIn measure_burn_in(const RunRecord& record, const Throughput& rates, Warnings& warnings) {
   constexpr double kNotableDrift = 0.02;
@@ -148,21 +158,16 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
   result.tokens_per_s = headline(result.replicates.tokens_per_s);
   result.total_samples_per_s = result.samples_per_s * ranks;
   result.total_tokens_per_s = result.tokens_per_s * ranks;
-  result.tflops = headline(causal_rates) / 1e12;
-  result.full_tflops = headline(full_rates) / 1e12;
+  if (!job.model.foreign) {
+    result.tflops = headline(causal_rates) / 1e12;
+    result.full_tflops = headline(full_rates) / 1e12;
+  }
   const int64_t positions = std::ssize(timed) * job.rank_batch() * job.seq_len;
   result.padding_share = 1 - timed_tokens / static_cast<double>(positions);
   if (result.padding_share < 1e-12) result.padding_share = 0;
   summarise_step_times(result);
   warn_of_noise(result, plan, warnings);
-  if (!peak) return result;
-  if (*result.tflops <= peak->tflops) {
-    result.peak = peak;
-    result.mfu = *result.tflops / peak->tflops;
-  } else {
-    warnings.add(
-        "MFU would be over 100%, so none is given: the peak in the hardware table is not this device's");
-  }
+  set_mfu(result, peak, warnings);
   return result;
 }
 

@@ -19,6 +19,10 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
                                              const std::optional<Peak>& peak, Warnings& warnings,
                                              std::optional<double> cpu_wait_share = {});
 
+/// Sets the percentiles and the intervals, from the rates and the step times.
+void summarise_step_times(Throughput& rates);
+void set_mfu(Throughput& rates, const std::optional<Peak>& peak, Warnings& warnings);
+
 /// How the speed of the last quarter of the timed steps differs from that of the first. Warns of a fall.
 recorded::BurnIn measure_burn_in(const RunRecord& record, const Throughput& rates, Warnings& warnings);
 

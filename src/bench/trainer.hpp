@@ -53,6 +53,11 @@ struct EngineFacts {
   int64_t threads = 0;
   int64_t peak_bytes = 0;
   int64_t model_state_bytes = 0;  ///< this rank's weights, gradients and moments
+  // Only Transformers has these.
+  Json versions;
+  bool has_dropout = false;
+  std::vector<std::string> unseen;
+  std::optional<recorded::FirstNan> first_nan;
 };
 
 /// Whether this rank has been asked to stop.
@@ -82,9 +87,9 @@ class Trainer {
   /// Rank 0 writes the trained weights as one safetensors file.
   virtual void save_weights(const std::filesystem::path& path) = 0;
   /// Empty unless the job asked for one.
-  virtual Fingerprint fingerprint() = 0;
+  virtual recorded::Fingerprint fingerprint() = 0;
   /// The same, from a pass in which each operation gets seeded inputs. It needs the initial weights.
-  virtual Fingerprint isolated_fingerprint() = 0;
+  virtual recorded::Fingerprint isolated_fingerprint() = 0;
   /// Rehearses the next step, and holds each operation against float64. It changes no weight or moment. All
   /// ranks get the same answer, which is nothing if a stop cut it short before anything had failed.
   virtual std::optional<recorded::Audit> audit(const AuditRequest& request) = 0;

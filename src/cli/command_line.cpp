@@ -25,10 +25,13 @@ void Options::read_command_line(const std::string& command, const std::vector<st
   std::vector<const CLI::Option*> parsed;
   parsed.reserve(options_.size());
   for (const Option& option : options_) parsed.push_back(declare(parser, option));
+  // What follows -- is kept as it is: CLI11 would split "[a,b]".
+  const auto positional = std::ranges::find(options_, Takes::positional, &Option::takes);
+  const auto end = positional == options_.end() ? arguments.end() : std::ranges::find(arguments, "--");
   try {
-    parser.parse(std::vector<std::string>(arguments.rbegin(), arguments.rend()));
+    parser.parse(std::vector<std::string>(std::make_reverse_iterator(end), arguments.rend()));
   } catch (const CLI::ArgumentMismatch&) {
-    throw BadInput(arguments.back() + " needs a value");
+    throw BadInput(*(end - 1) + " needs a value");
   } catch (const CLI::ParseError& error) {
     throw BadInput(error.what());
   }
@@ -36,6 +39,7 @@ void Options::read_command_line(const std::string& command, const std::vector<st
     options_[i].given = parsed[i]->results();
     options_[i].origin = parsed[i]->get_name();
   }
+  if (end != arguments.end()) positional->given.insert(positional->given.end(), end + 1, arguments.end());
   for (const std::string& word : parser.remaining()) {
     if (word == "--" || has("help")) continue;
     throw BadInput(fmt::format("{0} is not an option of {1}; see `accelbench {1} --help`.{2}",

@@ -31,6 +31,7 @@ struct Command : CommandInfo {
 
 Command throughput_command();
 Command convergence_command();
+Command record_command();
 Command compare_command();
 Command report_command();
 Command plan_command();
@@ -44,9 +45,10 @@ Command man_command();
 
 /// In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {throughput_command(), convergence_command(), compare_command(),     plan_command(),
-          cost_command(),       report_command(),      doctor_command(),      probe_command(),
-          run_suite_command(),  discover_command(),    completions_command(), man_command()};
+  return {throughput_command(), convergence_command(), record_command(),   compare_command(),
+          plan_command(),       cost_command(),        report_command(),   doctor_command(),
+          probe_command(),      run_suite_command(),   discover_command(), completions_command(),
+          man_command()};
 }
 
 std::string program_help();

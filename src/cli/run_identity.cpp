@@ -55,6 +55,7 @@ Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& traini
   const RunPlan& plan = training.record.plan;
   Json settings = defining_fields(workload_json(job, training.digests));
   settings.update({{"command", name_of(training.benchmark)},
+                   {"engine", {name_of(job.execution.engine), job.execution.compile, job.execution.liger}},
                    {"parallel", job.placement_label()},
                    {"recompute", job.recompute_name()},
                    {"warmup", plan.untimed_steps},

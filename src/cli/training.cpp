@@ -11,6 +11,7 @@
 #include "cli/training_outputs.hpp"
 #include "data/training_data.hpp"
 #include "engine/engine.hpp"
+#include "python/transformers.hpp"
 #include "util/host.hpp"
 
 namespace accelbench {
@@ -50,8 +51,10 @@ TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warni
 /// One rank's part in it. All ranks take the same steps, and rank 0 writes what they found.
 class BenchmarkRun {
  public:
-  BenchmarkRun(const TrainingOptions& options, const Placement& placed, Ranks& ranks, Warnings warnings)
+  BenchmarkRun(const TrainingOptions& options, const Placement& placed, Ranks& ranks, Warnings warnings,
+               PythonWorker* python)
       : options_(options),
+        python_(python),
         job_(placed.job),
         datasheet_(placed.device.datasheet),
         ranks_(ranks),
@@ -103,6 +106,10 @@ class BenchmarkRun {
       training_.held_out_samples = data_.held_out.count;
       training_.held_out_digest = data_.held_out.digest;
       if (job_.model.weights_folder.empty()) return;
+      if (job_.model.foreign) {
+        training_.digests.weights = foreign_weights_digest(job_.model);
+        return;
+      }
       digests =
           pretrained_.emplace(job_.model, training_.warnings).tensor_digests(ranks_.rank(), ranks_.count());
     });
@@ -120,8 +127,10 @@ class BenchmarkRun {
 
   void train() {
     const std::unique_ptr<Trainer> trainer =
-        make_trainer({job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_, training_.warnings},
-                     training_.device);
+        python_ != nullptr ? transformers_trainer(*python_, job_, data_.train, training_.device, ranks_)
+                           : make_trainer({job_, data_.train, pretrained_ ? &*pretrained_ : nullptr, ranks_,
+                                           training_.warnings},
+                                          training_.device);
     training_.engine = trainer->facts();
     writer_->note_engine(training_.engine);
     TelemetrySampler sampler(open_sensor(training_.device));
@@ -140,9 +149,9 @@ class BenchmarkRun {
     training_.telemetry = sampler.finish(training_.warnings);
     if (training_.telemetry && datasheet_)
       warn_of_low_power_limit(*training_.telemetry, *datasheet_, training_.warnings);
-    // A GPU goes on working while its host's threads wait.
+    // A GPU goes on working while its host's threads wait, and Python's threads are another process's.
     const std::optional<double> cpu_wait_share =
-        training_.device.is_gpu ? std::optional<double>() : cpu_wait.share();
+        training_.device.is_gpu || python_ != nullptr ? std::optional<double>() : cpu_wait.share();
     training_.throughput = measure_throughput(job_, record_, peak_for(datasheet_, job_.execution.precision),
                                               training_.warnings, cpu_wait_share);
     if (training_.throughput && options_.duration_s)
@@ -185,6 +194,7 @@ class BenchmarkRun {
   }
 
   const TrainingOptions& options_;
+  PythonWorker* python_;  ///< null for our own engine
   const Job& job_;
   const std::optional<Accelerator> datasheet_;
   Ranks& ranks_;
@@ -200,10 +210,20 @@ class BenchmarkRun {
 
 int run_on_device(const TrainingOptions& options, Ranks& ranks) {
   Warnings warnings;
-  const Placement placed = place_job(
-      options, [&](bool on_gpu) { return options.request(on_gpu); }, ranks.count(), ranks, warnings);
+  std::unique_ptr<PythonWorker> python;
+  const auto request = [&](bool on_gpu) {
+    JobRequest asked = options.request(on_gpu);
+    if (asked.execution.engine == Engine::native) return asked;
+    python = std::make_unique<PythonWorker>(options.python);
+    python->call("greet");
+    asked.other_models = [&](const std::filesystem::path& path) {
+      return foreign_model(*python, path, options.job.layers);
+    };
+    return asked;
+  };
+  const Placement placed = place_job(options, request, ranks.count(), ranks, warnings);
   ranks.together([&] { check_placement(options, placed, warnings); });
-  return BenchmarkRun(options, placed, ranks, std::move(warnings)).run();
+  return BenchmarkRun(options, placed, ranks, std::move(warnings), python.get()).run();
 }
 
 int run_benchmark(TrainingOptions& options) {

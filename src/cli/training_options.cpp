@@ -6,6 +6,7 @@ namespace accelbench {
 namespace {
 
 constexpr int64_t kMostProfiledSteps = 3;
+constexpr const char* kEngineGroup = "Engine";
 constexpr const char* kTimingGroup = "Timing";
 constexpr const char* kEvaluationGroup = "Evaluation";
 constexpr const char* kSavingGroup = "Saving and resuming";
@@ -75,9 +76,39 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   add_flag("resume", resume,
            "Continue from the newest complete checkpoint in --checkpoint-dir, if there is one");
 
+  add_engine_options();
   add_kernel_options();
   add_flag("graph", job.execution.graph, "Capture a step as a CUDA or HIP graph, and replay it");
   add_audit_options();
+}
+
+void TrainingOptions::add_engine_options() {
+  group(kEngineGroup);
+  add("engine", job.execution.engine, choice<Engine>(),
+      "What computes the steps: accelbench's own code, or Transformers with PyTorch's AdamW, which takes any "
+      "causal architecture that it has");
+  add_flag("compile", job.execution.compile, "With --engine transformers, use torch.compile");
+  add_flag("liger", job.execution.liger, "With --engine transformers, use Liger Kernel, on a GPU");
+  add("python", python, text({"PYTHON", ValueSyntax::Path::file}), "The interpreter that has Transformers");
+}
+
+void TrainingOptions::check_engine() const {
+  if (job.execution.engine == Engine::native) {
+    for (const char* option : {"compile", "liger"}) {
+      if (has(option)) refuse(option, "it needs --engine transformers");
+    }
+    return;
+  }
+  constexpr std::string_view kReason = "it needs --engine native";
+  for (const char* option :
+       {"kernels", "attention", "kv-heads", "tune", "graph", "inject-fault", "reproducer", "profile", "trace",
+        "parity-every", "checkpoint-dir", "save-model"}) {
+    if (has(option)) refuse(option, kReason);
+  }
+  if (job.execution.precision == Precision::fp8) refuse("precision", kReason);
+  if (job.batch_size == kFitToMemory) refuse("batch-size", kReason);
+  if (job.execution.recompute != 0 && job.execution.recompute != kAllLayers)
+    refuse("recompute", "with --engine transformers it must be none or full");
 }
 
 void TrainingOptions::add_audit_options() {
@@ -98,8 +129,8 @@ void TrainingOptions::add_audit_options() {
 }
 
 void TrainingOptions::hide_run_options() {
-  hide({kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps", "data", "seed", "timeout",
-        "parity-every", "threads", "deterministic", "graph", "inject-fault", "label", "device",
+  hide({kEngineGroup, kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps", "data", "seed",
+        "timeout", "parity-every", "threads", "deterministic", "graph", "inject-fault", "label", "device",
         "reproducer"});
 }
 
@@ -141,6 +172,7 @@ RunPlan TrainingOptions::run_plan() const {
 JobRequest TrainingOptions::request(bool on_gpu) const {
   if (!is_timed() && job.batch_size == kFitToMemory && !job.global_batch)
     refuse("batch-size", "the workload would depend on the device's memory; add --global-batch");
+  check_engine();
   JobRequest request = job;
   request.defaults_to_gpu_slice = is_timed() && on_gpu;
   request.total_steps = run_plan().total_steps();

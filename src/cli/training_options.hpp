@@ -15,6 +15,7 @@ struct TrainingOptions : JobOptions {
   int64_t replicates = 3;
   std::optional<double> duration_s;
   std::string label;
+  std::string python = "python3";
   bool no_audit = false;
   std::string reproducer;
   bool profile = false;
@@ -44,7 +45,9 @@ struct TrainingOptions : JobOptions {
   void hide_run_options();
 
  private:
+  void add_engine_options();
   void add_audit_options();
+  void check_engine() const;
 };
 
 }  // namespace accelbench

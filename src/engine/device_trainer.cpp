@@ -115,20 +115,21 @@ class DeviceTrainer final : public Trainer {
     translating_failures([&] { save_whole_weights(step_.groups, step_.mesh, path); });
   }
 
-  Fingerprint fingerprint() override {
+  recorded::Fingerprint fingerprint() override {
     const auto guard = inputs_.ranks.waiting();
     const Sketcher* sketcher = step_.stack.sketcher;
-    return sketcher ? translating_failures([&] { return sketcher->read(world_); }) : Fingerprint();
+    if (sketcher == nullptr) return {};
+    return recorded::named_sketches(translating_failures([&] { return sketcher->read(world_); }));
   }
 
-  Fingerprint isolated_fingerprint() override {
+  recorded::Fingerprint isolated_fingerprint() override {
     Fingerprint found;
-    if (step_.stack.isolator == nullptr) return found;
+    if (step_.stack.isolator == nullptr) return {};
     within_timeout([&] {
       upload(slots_.front().host);
       found = step_.isolated_fingerprint();
     });
-    return found;
+    return recorded::named_sketches(found);
   }
 
   std::optional<recorded::Audit> audit(const AuditRequest& request) override {

@@ -30,6 +30,10 @@ inline constexpr auto kNames<Parallel> = std::array{"auto", "ddp", "fsdp", "hsdp
 
 inline constexpr int64_t kAllLayers = std::numeric_limits<int32_t>::max();
 
+enum class Engine { native, transformers };
+template <>
+inline constexpr auto kNames<Engine> = std::array{"native", "transformers"};
+
 enum class Kernels { fused, reference };
 template <>
 inline constexpr auto kNames<Kernels> = std::array{"fused", "reference"};
@@ -92,6 +96,9 @@ struct OptimiserSettings {
 
 /// How the mathematics is carried out. None of it is in the workload's digest.
 struct Execution {
+  Engine engine = Engine::native;
+  bool compile = false;  ///< for Transformers, as is the next
+  bool liger = false;
   Precision precision = Precision::bf16;
   Kernels kernels = Kernels::fused;
   AttentionKernel attention = AttentionKernel::automatic;

@@ -39,7 +39,8 @@ Family family_of(const Fields& fields) {
   }};
   const auto found = std::ranges::find(families, fields.text("model_type").value_or(""), &Family::model_type);
   if (found == families.end())
-    fields.refuse("model_type", "accelbench trains llama, mistral, qwen2 and qwen3");
+    fields.refuse("model_type",
+                  "accelbench trains llama, mistral, qwen2 and qwen3, and --engine transformers any other");
   return *found;
 }
 

@@ -4,6 +4,7 @@
 
 #include "accelbench/error.hpp"
 #include "job/model_json.hpp"
+#include "job/parameters.hpp"
 #include "util/embedded.hpp"
 #include "util/text.hpp"
 
@@ -16,7 +17,17 @@ ModelSource from_json(const Json& json, const std::string& name, const std::stri
   return {.name = name, .spec = spec, .full_layers = spec.depth(), .config_json = dump_json(json)};
 }
 
+bool is_trainable(const Json& config) {
+  try {
+    return !parse_model_config(config, "").typical_layer().mlp.has_router;
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+int64_t ModelSource::parameters() const { return foreign ? foreign->parameters : parameter_count(spec); }
 
 std::string ModelSource::label() const {
   return is_slice() ? fmt::format("{} (slice: {} of {} layers)", name, spec.depth(), full_layers) : name;
@@ -36,7 +47,7 @@ std::vector<std::string> builtin_model_names() {
   return names;
 }
 
-ModelSource find_model(const std::string& name_or_path) {
+ModelSource find_model(const std::string& name_or_path, const OtherModels& other_models) {
   const std::string name = lowercase(name_or_path);
   if (std::ranges::count(builtin_model_names(), name) > 0) {
     return from_json(parse_json(embedded_file("configs/models/" + name + ".json"), name), name, name);
@@ -62,7 +73,11 @@ ModelSource find_model(const std::string& name_or_path) {
                     "and save_pretrained(), or name the base.",
                     in_quotes(name_or_path)));
   }
-  ModelSource model = from_json(read_json(config_path), name_or_path, config_path.string());
+  const Json config = read_json(config_path);
+  ModelSource model = other_models && !is_trainable(config)
+                          ? other_models(config_path)
+                          : from_json(config, name_or_path, config_path.string());
+  model.name = name_or_path;
   model.config_path = config_path;
   if (is_folder) model.weights_folder = path;
   return model;

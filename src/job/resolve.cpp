@@ -1,5 +1,7 @@
 #include "job/resolve.hpp"
 
+#include <cmath>
+
 #include "accelbench/error.hpp"
 #include "util/log.hpp"
 #include "util/text.hpp"
@@ -46,16 +48,17 @@ int64_t accumulation_for(int64_t global_batch, const JobRequest& request, const 
 
 Job resolve(const JobRequest& request, int64_t ranks) {
   const bool is_gpu_slice = !request.model && request.defaults_to_gpu_slice;
-  Job job{.model = find_model(request.model.value_or(is_gpu_slice ? "llama2-70b" : "tiny")),
-          .data = request.data,
-          .seq_len = request.seq_len,
-          .batch_size = request.batch_size == kFitToMemory ? 1 : request.batch_size,
-          .grad_accum = request.grad_accum.value_or(is_gpu_slice ? 8 : 1),
-          .seed = request.seed,
-          .total_steps = request.total_steps,
-          .optimiser = request.optimiser,
-          .execution = request.execution,
-          .topology = {ranks}};
+  Job job{
+      .model = find_model(request.model.value_or(is_gpu_slice ? "llama2-70b" : "tiny"), request.other_models),
+      .data = request.data,
+      .seq_len = request.seq_len,
+      .batch_size = request.batch_size == kFitToMemory ? 1 : request.batch_size,
+      .grad_accum = request.grad_accum.value_or(is_gpu_slice ? 8 : 1),
+      .seed = request.seed,
+      .total_steps = request.total_steps,
+      .optimiser = request.optimiser,
+      .execution = request.execution,
+      .topology = {ranks}};
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
   job.lora = resolve_lora(request, job.model.spec);
   job.optimiser.lr = request.lr.value_or(default_learning_rate(job));
@@ -75,7 +78,10 @@ Job resolve(const JobRequest& request, int64_t ranks, const Capacity& capacity) 
   const Parallel asked = request.execution.parallel;
   if (request.shard_size && (asked == Parallel::ddp || asked == Parallel::fsdp))
     throw BadOption("shard-size", "it goes only with --parallel hsdp or auto");
-  choose_strategy(job, capacity, request.shard_size);
+  // The memory plan knows only our own models, so `auto` takes ddp for another.
+  const Capacity boundless{capacity.is_gpu, INFINITY, capacity.ranks_per_node};
+  choose_strategy(job, job.model.foreign ? boundless : capacity, request.shard_size);
+  if (job.execution.engine != Engine::native) return job;
 
   const bool wants_largest_batch = request.batch_size == kFitToMemory;
   const Capacity room = capacity.leaving(wants_largest_batch ? kSpareOfLargestBatch : kUsualSpare);

@@ -9,10 +9,10 @@ namespace accelbench {
 
 Json workload_json(const Job& job, const InputDigests& digests) {
   Json model{{"name", job.model.name},
-             {"parameters", parameter_count(job.model.spec)},
+             {"parameters", job.model.parameters()},
              {"slice", job.model.is_slice()},
              {"full_layers", job.model.full_layers}};
-  model.update(canonical_json(job.model.spec));
+  model.update(job.model.foreign ? job.model.foreign->identity : canonical_json(job.model.spec));
   const OptimiserSettings& optimiser = job.optimiser;
   Json workload{
       {"model", model},
@@ -39,9 +39,13 @@ Json workload_json(const Job& job, const InputDigests& digests) {
     workload["lora"] = {
         {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};
   }
-  // Hashed with sorted keys, so that their order in the file is free to change.
-  workload["digest"] = Digest().add(nlohmann::json(defining_fields(workload)).dump()).hex();
+  workload["digest"] = workload_digest(workload);
   return workload;
+}
+
+std::string workload_digest(const Json& workload) {
+  // Hashed with sorted keys, so that their order in the file is free to change.
+  return Digest().add(nlohmann::json(defining_fields(workload)).dump()).hex();
 }
 
 Json defining_fields(Json workload) {

@@ -19,6 +19,8 @@ struct InputDigests {
 
 Json workload_json(const Job& job, const InputDigests& digests);
 
+std::string workload_digest(const Json& workload);
+
 /// Without the digest and the names, which say where things came from but not what they are.
 Json defining_fields(Json workload);
 

@@ -10,6 +10,11 @@ std::string AuditFailure::text() const {
                      significant(score, 3));
 }
 
+std::string FirstNan::text() const {
+  return fmt::format("the first value that is not finite is at step {}, {}, {}{}", step, module,
+                     name_of(direction), rank > 0 ? fmt::format(", on rank {}", rank) : "");
+}
+
 std::string Audit::text() const {
   if (has_failed())
     return first_failure ? "the audit failed at " + first_failure->text() : "the audit failed";

@@ -17,6 +17,7 @@ struct KernelScore {
 struct AuditFailure {
   std::optional<int64_t> layer;
   std::string operation;
+  std::string module;  ///< of a Python model, whose `operation` is a PyTorch operator
   Direction direction = Direction::forward;
   std::string kernel;
   std::string tensor;
@@ -26,7 +27,9 @@ struct AuditFailure {
   int64_t rank = 0;
   std::string reproducer;  ///< its folder, if one was saved
 
-  TensorName place() const { return {direction, layer.value_or(kNoLayer), operation}; }
+  TensorName place() const {
+    return {direction, layer.value_or(kNoLayer), module.empty() ? operation : module};
+  }
   /// Where it is, and by how much it is wrong.
   std::string text() const;
 };
@@ -46,6 +49,18 @@ struct Audit {
   void add(const KernelScore& score);
   /// Takes in a later audit.
   void add(const Audit& later);
+};
+
+/// Where a Python model first made a NaN or an infinity. In the backward pass it is the first module whose
+/// weights' gradient has one.
+struct FirstNan {
+  int64_t step = 0;
+  std::string module;
+  Direction direction = Direction::forward;
+  int64_t rank = 0;
+
+  TensorName place() const { return {direction, layer_of_module(module), module}; }
+  std::string text() const;
 };
 
 Json audit_json(Audit audit);

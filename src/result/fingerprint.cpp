@@ -45,11 +45,26 @@ Sketch parse_sketch(const Fields& fields, const std::string& key, int64_t projec
 
 }  // namespace
 
-void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketches) {
+int64_t layer_of_module(std::string_view name) {
+  for (size_t start = 0, end = 0; end < name.size(); start = end + 1) {
+    end = std::min(name.find_first_of(".:", start), name.size());
+    const int64_t number = parse_integer(name.substr(start, end - start)).value_or(-1);
+    if (number >= 0 && number <= limits::kLayers) return number;
+  }
+  return kNoLayer;
+}
+
+Fingerprint named_sketches(const accelbench::Fingerprint& sketches) {
+  Fingerprint named;
+  for (const auto& [key, sketch] : sketches)
+    named.emplace_back(TensorName{key.direction, key.site.layer, name_of(key.site.operation)}, sketch);
+  return named;
+}
+
+void add_sketches(Fingerprint& fingerprint, const Fingerprint& sketches) {
   const std::map<TensorName, Sketch> known(fingerprint.begin(), fingerprint.end());
-  for (const auto& [key, sketch] : sketches) {
-    TensorName name{key.direction, key.site.layer, name_of(key.site.operation)};
-    if (!known.contains(name)) fingerprint.emplace_back(std::move(name), sketch);
+  for (const auto& entry : sketches) {
+    if (!known.contains(entry.first)) fingerprint.push_back(entry);
   }
 }
 
@@ -59,7 +74,8 @@ Json fingerprint_json(const Fingerprint& fingerprint) {
   for (const auto& [name, sketch] : fingerprint) {
     Json& layers = json[name_of(name.direction)];
     const Json layer = name.layer == kNoLayer ? Json() : Json(name.layer);
-    if (layers.empty() || layers.back()["layer"] != layer) layers.push_back(Json{{"layer", layer}});
+    if (layers.empty() || layers.back()["layer"] != layer || layers.back().size() == limits::kKeys)
+      layers.push_back(Json{{"layer", layer}});
     layers.back()[name.operation] = sketch_json(sketch);
   }
   return json;

@@ -16,11 +16,15 @@ struct TensorName {
   std::string label() const { return place_label(layer, operation, direction); }
 };
 
+/// The first number among the parts of a module's name, or kNoLayer.
+int64_t layer_of_module(std::string_view name);
+
 /// In the file's order, in which a tensor comes after all that it was computed from.
 using Fingerprint = std::vector<std::pair<TensorName, Sketch>>;
 
-/// Appends those of the engine's sketches that it lacks.
-void add_sketches(Fingerprint& fingerprint, const accelbench::Fingerprint& sketches);
+Fingerprint named_sketches(const accelbench::Fingerprint& sketches);
+/// Appends those that it lacks.
+void add_sketches(Fingerprint& fingerprint, const Fingerprint& sketches);
 
 Json fingerprint_json(const Fingerprint& fingerprint);
 /// Throws BadInput if it is damaged. Empty if it is of a later version, whose sketches mean something else.

@@ -150,6 +150,7 @@ void keys(const auto& io, KernelScore& score) {
 void keys(const auto& io, AuditFailure& failure) {
   io("layer", failure.layer);
   io.required("operation", failure.operation);
+  io("module", failure.module);
   io("direction", failure.direction);
   io("kernel", failure.kernel);
   io("tensor", failure.tensor);
@@ -169,6 +170,13 @@ void keys(const auto& io, Audit& audit) {
   io("float64_seconds", audit.float64_seconds);
   io("kernels", audit.kernels);
   io("step_times_s", audit.step_times_s);
+}
+
+void keys(const auto& io, FirstNan& nan) {
+  io.required("step", nan.step);
+  io.required("module", nan.module);
+  io("direction", nan.direction);
+  io("rank", nan.rank);
 }
 
 void keys(const auto& io, BurnIn& burn_in) {
@@ -224,6 +232,8 @@ void keys(const auto& io, Result& result) {
   io("devices", result.devices);
   io("warnings", result.warnings);
   io("audit", result.audit);
+  io("first_nan", result.first_nan);
+  io("unseen", result.unseen);
   io("memory", result.memory);
   io("throughput", result.throughput);
   io("burn_in", result.burn_in);

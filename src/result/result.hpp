@@ -47,6 +47,8 @@ struct Result {
   std::vector<DeviceIdentity> devices;
   std::vector<std::string> warnings;
   std::optional<Audit> audit;
+  std::optional<FirstNan> first_nan;
+  std::vector<std::string> unseen;  ///< what the recorder could not see or check
   Memory memory;
   std::optional<Throughput> throughput;
   std::optional<BurnIn> burn_in;
@@ -64,6 +66,9 @@ struct Result {
   std::optional<int64_t> started_s() const;
   int64_t ranks() const { return execution.count("ranks").value_or(1); }
   std::string precision() const { return execution.text("precision"); }
+  /// Whether `record` made it, and whether any Python model did, whose fingerprint goes by module.
+  bool is_recording() const { return execution.text("engine") == "recorded"; }
+  bool is_of_python() const { return is_recording() || execution.text("engine") == "transformers"; }
   bool failed_audit() const { return audit && audit->has_failed(); }
   /// The name given to --inject-fault, or nothing.
   std::string injected_fault() const;

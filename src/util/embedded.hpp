@@ -1,5 +1,5 @@
 // What the build compiles in: the files of configs/ that the program needs, every file in a folder named
-// templates under src/, and the program's own version.
+// templates under src/, the files of python/, and the program's own version.
 #pragma once
 
 #include <span>

@@ -1,7 +1,6 @@
 """Fine-tuning a published checkpoint on real text, against Transformers."""
 
 import pytest
-import transformers_peer
 from huggingface_hub.errors import LocalEntryNotFoundError
 from real_checkpoint import MODEL, download_checkpoint, write_tokens
 
@@ -14,12 +13,12 @@ def checkpoint():
         pytest.skip(f"{MODEL} is not cached, and the Hub cannot be reached: {error}")
 
 
-def test_losses_match(cli, checkpoint):
+def test_losses_match(cli, checkpoint, on_transformers):
     tokens = write_tokens(checkpoint, cli.folder)
     job = ["convergence", "--accelerator", "cpu", "--model", checkpoint, "--data", tokens, "--seq-len", 64]
     job += ["--steps", 6, "--lr", 5e-5, "--lr-warmup", 1, "--precision", "fp32"]
-    ours = cli.json(*job, "--save-data", "used.npy")
-    peer = transformers_peer.train(ours, transformers_peer.Setup(checkpoint, cli.folder / "used.npy", "fp32"))
+    ours, peer = cli.json(*job), cli.json(*job, *on_transformers, "--no-audit")
+    assert peer["workload"] == ours["workload"]
     # Random weights would start at log(49152) = 10.8.
     assert ours["loss_trajectory"][0] < 4
     assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)

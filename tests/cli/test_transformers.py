@@ -1,15 +1,13 @@
 """Training steps against the real Transformers and PyTorch's AdamW, from the same weights and tokens."""
 
-import copy
 import json
 import random
 
+import peft
 import pytest
 import torch
 import transformers
-import transformers_peer
 from harness import Command
-from transformers_peer import Setup
 
 ODD = {"vocab_size": 131, "hidden_size": 60, "intermediate_size": 77, "num_attention_heads": 6}
 EVEN = {"vocab_size": 512, "hidden_size": 256, "intermediate_size": 384, "num_attention_heads": 4}
@@ -44,13 +42,14 @@ SHAPES = {
     "qwen3-even": {**EVEN, "model_type": "qwen3", "head_dim": 128},
 }
 RECIPE = ["--steps", 12, "--batch-size", 2, "--grad-accum", 2, "--lr", 1e-3, "--lr-warmup", 2, "--weight-decay", 5]
+FP32 = ["--precision", "fp32"]
 
 
 class Case:
     """A model folder that Transformers wrote, and samples of uneven length with masked prompts."""
 
-    def __init__(self, folder, name):
-        self.cli = Command(folder)
+    def __init__(self, folder, name, on_transformers):
+        self.cli, self.on_transformers = Command(folder), on_transformers
         self.weights, self.tokens = folder / "model", folder / "tokens.jsonl"
         self.length = 128 if name.endswith("even") else 37
         shape = {"num_hidden_layers": 2, "num_key_value_heads": 2, "initializer_range": 0.08, **SHAPES[name]}
@@ -83,26 +82,35 @@ class Case:
         job = ["--accelerator", "cpu", "--model", self.weights, "--data", self.tokens, "--seq-len", self.length]
         return self.cli.json("convergence", *job, *RECIPE, "--threads", 1, *options, env=env)
 
-    def peer(self, result, precision):
-        key = json.dumps([result["workload"], precision])
-        if key not in self.peers:
-            self.peers[key] = transformers_peer.train(result, Setup(self.weights, self.tokens, precision))
-        return self.peers[key]
+    def peer(self, *options):
+        if options not in self.peers:
+            self.peers[options] = self.ours(*options, *self.on_transformers, "--no-audit")
+        return self.peers[options]
 
 
 @pytest.fixture(scope="module")
-def cases(tmp_path_factory):
+def cases(tmp_path_factory, on_transformers):
     made = {}
 
     def case(name):
         if name not in made:
-            made[name] = Case(tmp_path_factory.mktemp(name), name)
+            made[name] = Case(tmp_path_factory.mktemp(name), name, on_transformers)
         return made[name]
 
     return case
 
 
+def padded_batch(lines, length):
+    """Read here, since both engines get their batches from accelbench."""
+    rows = [{"labels": row["input_ids"]} | row for row in map(json.loads, lines)]
+    return {
+        key: torch.tensor([row[key] + [filler] * (length - len(row[key])) for row in rows])
+        for key, filler in [("input_ids", 0), ("labels", -100)]
+    }
+
+
 def assert_matches_in_fp32(ours, peer):
+    assert (peer["execution"]["engine"], peer["workload"]) == ("transformers", ours["workload"])
     assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)
     assert ours["grad_norm_trajectory"] == pytest.approx(peer["grad_norm_trajectory"], rel=1e-3)
 
@@ -112,42 +120,40 @@ def assert_matches_in_fp32(ours, peer):
 def test_fp32(cases, name, kernels):
     ours = cases(name).ours("--precision", "fp32", "--kernels", kernels)
     assert len(ours["loss_trajectory"]) == 12
-    assert_matches_in_fp32(ours, cases(name).peer(ours, "fp32"))
+    assert_matches_in_fp32(ours, cases(name).peer(*FP32))
 
 
 @pytest.mark.parametrize("kernels", ["fused", "reference"])
 @pytest.mark.parametrize("name", SHAPES)
 def test_bf16(cases, name, kernels):
     ours = cases(name).ours("--kernels", kernels)
-    assert ours["loss_trajectory"] == pytest.approx(cases(name).peer(ours, "bf16")["loss_trajectory"], rel=0, abs=1e-2)
+    assert ours["loss_trajectory"] == pytest.approx(cases(name).peer()["loss_trajectory"], rel=0, abs=1e-2)
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("recipe", "kernels"),
     [
-        ["--schedule", "cosine", "--clip-grad", 0],
-        ["--schedule", "constant", "--lr-warmup", 0, "--clip-grad", 0.1],
-        ["--attention", "math"],
-        ["--kv-heads", "repeated"],
+        (["--schedule", "cosine", "--clip-grad", 0], []),
+        (["--schedule", "constant", "--lr-warmup", 0, "--clip-grad", 0.1], []),
+        ([], ["--attention", "math"]),
+        ([], ["--kv-heads", "repeated"]),
     ],
 )
-def test_other_settings(cases, options):
-    ours = cases("mistral-odd").ours("--precision", "fp32", *options)
-    assert_matches_in_fp32(ours, cases("mistral-odd").peer(ours, "fp32"))
+def test_other_settings(cases, recipe, kernels):
+    assert_matches_in_fp32(
+        cases("mistral-odd").ours(*FP32, *recipe, *kernels), cases("mistral-odd").peer(*FP32, *recipe)
+    )
 
 
 def test_portable_kernels(cases):
     ours = cases("qwen3-odd").ours("--precision", "fp32", env={"ACCELBENCH_CPU_ISA": "baseline"})
     assert ours["execution"]["kernel_set"] == "baseline"
-    assert_matches_in_fp32(ours, cases("qwen3-odd").peer(ours, "fp32"))
+    assert_matches_in_fp32(ours, cases("qwen3-odd").peer(*FP32))
 
 
-@pytest.mark.parametrize("change", [{"weight_decay": 0}, {"clip_grad": 0}, {"schedule": "cosine"}])
+@pytest.mark.parametrize("change", [["--weight-decay", 0], ["--clip-grad", 0], ["--schedule", "cosine"]])
 def test_the_tolerance_would_show_a_wrong_recipe(cases, change):
-    ours = cases("llama3-odd").ours("--precision", "fp32")
-    other = copy.deepcopy(ours)
-    other["workload"]["optimiser"].update(change)
-    peer = cases("llama3-odd").peer(other, "fp32")
+    ours, peer = cases("llama3-odd").ours(*FP32, *change), cases("llama3-odd").peer(*FP32)
     assert ours["loss_trajectory"] != pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)
 
 
@@ -157,17 +163,19 @@ def test_saved_weights_give_the_held_out_loss(cases, name, tmp_path):
     ours = case.ours("--precision", "fp32", "--eval-samples", 3, "--save-model", tmp_path)
     model, loading = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(loading.values())
-    ids, labels = zip(*list(transformers_peer.read_samples(case.tokens))[48:51], strict=True)
-    batch = [transformers_peer.pad(rows, case.length, filler, "cpu") for rows, filler in [(ids, 0), (labels, -100)]]
-    assert ours["eval_loss"] == pytest.approx(model(input_ids=batch[0], labels=batch[1]).loss.item(), abs=1e-5)
+    batch = padded_batch(case.tokens.read_text().splitlines()[48:51], case.length)
+    assert ours["eval_loss"] == pytest.approx(model(**batch).loss.item(), abs=1e-5)
+    assert ours["eval_loss"] == pytest.approx(case.peer(*FP32, "--eval-samples", 3)["eval_loss"], abs=1e-4)
 
 
-def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
-    job = ["convergence", "--accelerator", "cpu", "--seq-len", 64, "--precision", "fp32", "--data", "uniform"]
+def test_seeded_weights_and_generated_data_are_the_same_on_both_engines_and_can_be_saved(cli, on_transformers):
+    job = ["convergence", "--accelerator", "cpu", "--seq-len", 64, *FP32, "--data", "uniform"]
     cli(*job, "--steps", 0, "--save-model", "initial")
     ours = cli.json(*job, "--steps", 12, "--save-data", "tokens.jsonl")
-    peer = transformers_peer.train(ours, Setup(cli.folder / "initial", cli.folder / "tokens.jsonl", "fp32"))
-    assert_matches_in_fp32(ours, peer)
+    assert_matches_in_fp32(ours, cli.json(*job, "--steps", 12, *on_transformers))
+    model = transformers.AutoModelForCausalLM.from_pretrained(cli.folder / "initial")
+    batch = padded_batch((cli.folder / "tokens.jsonl").read_text().splitlines()[:1], 64)
+    assert ours["loss_trajectory"][0] == pytest.approx(model(**batch).loss.item(), abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -180,12 +188,16 @@ def test_a_run_on_generated_data_can_be_repeated_in_python(cli):
 )
 def test_lora_matches_peft(cases, name, lora, tmp_path):
     case, lora = cases(name), [*lora, "--lr", 1e-2]
-    case.ours(*lora, "--steps", 0, "--save-model", tmp_path)
     for precision in ["fp32", "bf16"]:
-        ours = case.ours(*lora, "--precision", precision)
-        peer = transformers_peer.train(ours, Setup(case.weights, case.tokens, precision, adapter=tmp_path))
+        ours = case.ours(*lora, "--precision", precision, "--eval-samples", 3, "--save-model", tmp_path)
+        peer = case.peer(*lora, "--precision", precision)
         if precision == "fp32":
             assert_matches_in_fp32(ours, peer)
+            tuned = peft.PeftModel.from_pretrained(
+                transformers.AutoModelForCausalLM.from_pretrained(case.weights), tmp_path
+            )
+            batch = padded_batch(case.tokens.read_text().splitlines()[48:51], case.length)
+            assert ours["eval_loss"] == pytest.approx(tuned(**batch).loss.item(), abs=1e-5)
         assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-2)
     assert ours["loss_trajectory"][-1] < case.ours(*lora, "--lr", 0)["loss_trajectory"][-1] - 0.1
 

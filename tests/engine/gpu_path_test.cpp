@@ -87,7 +87,8 @@ TEST(Layers, EachHasItsOwnRope) {
   const auto rotated = [&](int64_t layer) {
     Training training(job, cpu_runtime(job));
     training.run();
-    return training.trainer->fingerprint().at({Direction::forward, {Operation::rope, layer}}).projections;
+    const recorded::Fingerprint found = training.trainer->fingerprint();
+    return std::map(found.begin(), found.end()).at({Direction::forward, layer, "rope"}).projections;
   };
   const auto first = rotated(0);
   const auto second = rotated(1);

@@ -43,8 +43,8 @@ struct LazyTrainer final : Trainer {
     return 2;
   }
   void save_weights(const std::filesystem::path&) override {}
-  Fingerprint fingerprint() override { return {}; }
-  Fingerprint isolated_fingerprint() override { return {}; }
+  recorded::Fingerprint fingerprint() override { return {}; }
+  recorded::Fingerprint isolated_fingerprint() override { return {}; }
   std::optional<recorded::Audit> audit(const AuditRequest&) override {
     calls += 'a';
     return recorded::Audit{

@@ -3,6 +3,7 @@
 
 #include "analysis/compare/checks.hpp"
 #include "analysis/compare/fingerprint_margins.hpp"
+#include "analysis/compare/recordings.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -24,7 +25,9 @@ SketchGaps gaps_between(const Sketch& reference, const Sketch& candidate) {
 
 /// A warm-up starts at a learning rate of 0, so the first update is then that of step 1.
 int64_t step_of(const TensorName& key, const RunFile& run) {
-  const bool warms_up = run.result.workload.number("optimiser.lr_warmup").value_or(0) != 0;
+  const Json& rates = run.result.workload.at("optimiser.first_lrs");
+  const bool warms_up = run.result.workload.number("optimiser.lr_warmup").value_or(0) != 0 ||
+                        (rates.is_array() && !rates.empty() && rates[0] == 0);
   return key.direction == Direction::update && warms_up ? 1 : 0;
 }
 
@@ -76,16 +79,21 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       worst = std::max({worst, gaps.norm / margins.norm, gaps.distance / margins.distance});
       continue;
     }
+    const auto [place, remark] = reference.result.is_of_python()
+                                     ? culprit_of(key, expected.norm == 0 || found.mapped()->norm == 0)
+                                     : Culprit{key, ""};
     const std::string difference =
-        fmt::format("first differs at {}{}: norm by {} (margin {}), values by {} (margin {})", key.label(),
-                    kind.is_isolated ? ", in isolation" : "", gap_text(gaps.norm), gap_text(margins.norm),
-                    gap_text(gaps.distance), gap_text(margins.distance));
+        fmt::format("first differs at {}{}{}: norm by {} (margin {}), values by {} (margin {})",
+                    place.label(), remark, kind.is_isolated ? ", in isolation" : "", gap_text(gaps.norm),
+                    gap_text(margins.norm), gap_text(gaps.distance), gap_text(margins.distance));
     if (!may_be_rounding) {
-      comparison.note_divergence({kind.is_isolated ? 0 : step_of(key, reference), "fingerprint", key});
+      comparison.note_divergence({kind.is_isolated ? 0 : step_of(key, reference), "fingerprint", place});
       return {kCheckName, Outcome::fail, difference};
     }
     if (doubt.empty())
-      doubt = difference + ". Rounding can do that to a trained model; make both results with this version";
+      doubt = fmt::format("{}. Rounding can do that to a trained model; {}", difference,
+                          reference.result.is_recording() ? "record both runs without --no-audit"
+                                                          : "make both results with this version");
   }
   if (doubt.empty() && !unmatched.empty())
     doubt =
@@ -96,19 +104,8 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
           fmt::format("{} tensors agree; the worst uses {} of its margin", agreeing, percent(worst, 0))};
 }
 
-}  // namespace
-
-Check check_fingerprints(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
-                         Comparison& comparison) {
-  for (const RunFile* run : {&reference, &candidate}) {
-    if (!run->is_ours())
-      return {kCheckName, Outcome::skipped, run->log.name + " is of a format that has none"};
-  }
-  for (const RunFile* run : {&reference, &candidate}) {
-    if (run->result.fingerprint.empty())
-      return {kCheckName, Outcome::inconclusive,
-              run->log.name + " has no fingerprint that this version reads; make it again with this version"};
-  }
+Check check_both_kinds(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
+                       Comparison& comparison) {
   const auto check = [&](const FingerprintKind& kind) {
     return check_kind(kind, reference, candidate, settings.fingerprint_scale, comparison);
   };
@@ -121,6 +118,47 @@ Check check_fingerprints(const RunFile& reference, const RunFile& candidate, con
   if (isolated && found.outcome == Outcome::pass) found.detail += ". In isolation, " + isolated->detail;
   comparison.fingerprints_agree = found.outcome == Outcome::pass;
   return found;
+}
+
+/// The rehearsal that isolates the modules turns dropout off, so it holds where the first step does not.
+Check check_modules(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
+                    Comparison& comparison) {
+  const std::string randomness = device_randomness({&reference, &candidate});
+  const bool have_same_weights =
+      reference.result.workload.at("weights") == candidate.result.workload.at("weights");
+  if (!have_same_weights)
+    return {kCheckName, Outcome::skipped, randomness.empty() ? "the weights differ" : randomness};
+  const auto [first, second] = with_matching_modules(reference, candidate, comparison);
+  if (randomness.empty()) {
+    if (first.result.fingerprint.empty()) return {kCheckName, Outcome::skipped, "the runs share no tensor"};
+    return check_both_kinds(first, second, settings, comparison);
+  }
+  if (are_isolated(first, second)) {
+    const Check isolated = check_kind(kIsolated, first, second, settings.fingerprint_scale, comparison);
+    comparison.add({"Modules without dropout", isolated.outcome, isolated.detail});
+  }
+  return {kCheckName, Outcome::skipped, randomness};
+}
+
+}  // namespace
+
+Check check_fingerprints(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
+                         Comparison& comparison) {
+  for (const RunFile* run : {&reference, &candidate}) {
+    if (!run->is_ours())
+      return {kCheckName, Outcome::skipped, run->log.name + " is of a format that has none"};
+  }
+  if (reference.result.is_of_python() != candidate.result.is_of_python() ||
+      reference.result.is_recording() != candidate.result.is_recording())
+    return {kCheckName, Outcome::skipped,
+            "the runs are of different engines, which sketch different tensors"};
+  for (const RunFile* run : {&reference, &candidate}) {
+    if (run->result.fingerprint.empty() && !run->result.is_recording())
+      return {kCheckName, Outcome::inconclusive,
+              run->log.name + " has no fingerprint that this version reads; make it again with this version"};
+  }
+  return (reference.result.is_of_python() ? check_modules : check_both_kinds)(reference, candidate, settings,
+                                                                              comparison);
 }
 
 }  // namespace accelbench

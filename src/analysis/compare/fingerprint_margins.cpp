@@ -29,12 +29,16 @@ bool is_gradient(const TensorName& tensor) {
 
 FingerprintMargins::FingerprintMargins(const recorded::Result& reference, const recorded::Result& candidate)
     : rounding_(std::max(rounding_of(reference), rounding_of(candidate))),
-      has_trained_weights_(reference.workload.text("weights.kind") == "file") {
+      // A recording does not say where its weights came from.
+      has_trained_weights_(reference.workload.text("weights.kind") == "file" || reference.is_recording()),
+      is_by_module_(reference.is_of_python()) {
   for (const auto& [key, sketch] : reference.fingerprint) layers_ = std::max(layers_, key.layer + 1);
 }
 
 bool FingerprintMargins::is_ill_conditioned(const TensorName& key) const {
-  return has_trained_weights_ && rounding_ != Rounding::fp32 && is_gradient(key) && key.operation != "loss";
+  // The update of some optimisers is in proportion to the gradient.
+  const bool follows_gradient = is_gradient(key) || (is_by_module_ && key.direction == Direction::update);
+  return has_trained_weights_ && rounding_ != Rounding::fp32 && follows_gradient && key.operation != "loss";
 }
 
 SketchGaps FingerprintMargins::as_computed(const TensorName& key) const {
@@ -57,6 +61,10 @@ SketchGaps FingerprintMargins::as_computed(const TensorName& key) const {
 
 SketchGaps FingerprintMargins::isolated(const TensorName& key) const {
   if (rounding_ == Rounding::fp32) return {2e-4, 2e-3};
+  // A module is several operations, each of which rounds. An update is a small difference of two weights.
+  if (is_by_module_)
+    return rounding_ == Rounding::fp8 || key.direction == Direction::update ? SketchGaps{0.1, 0.2}
+                                                                            : SketchGaps{0.015, 0.03};
   constexpr std::array kBlockGemms{"qkv", "attention_out", "gate_up", "down"};
   const bool is_block_gemm = std::ranges::count(kBlockGemms, key.operation) > 0;
   if (is_block_gemm && rounding_ == Rounding::fp8) return {0.1, 0.2};

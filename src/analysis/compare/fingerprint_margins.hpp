@@ -27,6 +27,7 @@ class FingerprintMargins {
  private:
   Rounding rounding_;
   bool has_trained_weights_;
+  bool is_by_module_;
   int64_t layers_ = 1;
 };
 

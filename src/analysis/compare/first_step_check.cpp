@@ -3,6 +3,7 @@
 
 #include "analysis/compare/checks.hpp"
 #include "analysis/compare/gaps.hpp"
+#include "analysis/compare/recordings.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -41,6 +42,8 @@ Check check_first_step(const Runs& runs, const SharedCurves& curves, const Compa
                        Comparison& comparison) {
   const std::string name = "First step";
   if (!curves.has_first_step) return {name, Outcome::skipped, "not every file has that step's own loss"};
+  if (const std::string cause = device_randomness(runs); !cause.empty())
+    return {name, Outcome::skipped, cause};
   const FirstStepMargins margins = first_step_margins(runs, curves.loss.references[0][0]);
   const int64_t step = curves.loss.steps.front();
   const Gaps loss =

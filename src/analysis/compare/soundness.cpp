@@ -75,7 +75,8 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
   note_losses(log.train_loss, "loss", "the loss");
   const Series& norms = log.grad_norm;
   if (const size_t at = first_non_finite(norms.values); at < norms.steps.size()) {
-    if (!run.is_ours() && are_skipped_steps(norms.values, norms.steps[at])) {
+    if ((!run.is_ours() || run.result.precision() == "fp16") &&
+        are_skipped_steps(norms.values, norms.steps[at])) {
       comparison.warn(fmt::format(
           "{}: the gradient norm overflows at {} {} and recovers, as when fp16 training skips a step",
           log.name, log.unit, norms.steps[at]));
@@ -89,6 +90,11 @@ std::vector<Flaw> flaws_of(const RunFile& run, Comparison& comparison) {
 }
 
 std::string first_flaw(const RunFile& run, Comparison& comparison) {
+  if (const std::optional<recorded::FirstNan>& nan = run.result.first_nan) {
+    comparison.note_divergence(
+        {nan->step, nan->direction == Direction::forward ? "loss" : "grad_norm", nan->place()});
+    return nan->text();
+  }
   if (const std::vector<Flaw> flaws = flaws_of(run, comparison); !flaws.empty()) {
     const Flaw& first = *std::ranges::min_element(flaws, {}, &Flaw::step);
     comparison.note_divergence({first.step, first.quantity});

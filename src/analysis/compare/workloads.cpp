@@ -2,14 +2,24 @@
 #include <algorithm>
 
 #include "analysis/compare/checks.hpp"
+#include "analysis/compare/recordings.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 
 std::string workload_refusal(const Runs& runs) {
-  const auto first = std::ranges::find_if(runs, &RunFile::is_ours);
   for (const RunFile* run : runs) {
     if (!run->is_ours()) continue;
+    // A recording knows its weights and data by other digests than a benchmark does.
+    const auto first = std::ranges::find_if(runs, [&](const RunFile* other) {
+      return other->is_ours() && other->result.is_recording() == run->result.is_recording();
+    });
+    if (run->result.is_recording()) {
+      const std::string refusal = recordings_refusal(**first, *run, runs.size() > 2);
+      if (refusal.empty()) continue;
+      return runs.size() > 2 ? fmt::format("in {} and {}, {}", (*first)->log.name, run->log.name, refusal)
+                             : refusal;
+    }
     std::vector<Difference> found =
         differences((*first)->result, run->result, recorded::Purpose::learning, "workload");
     if (runs.size() > 2)
@@ -23,7 +33,21 @@ std::string workload_refusal(const Runs& runs) {
 }
 
 void warn_of_recipes(const Runs& runs, Comparison& comparison) {
-  const auto silent = std::ranges::find_if_not(runs, &RunFile::is_ours);
+  if (const std::string cause = device_randomness(runs); !cause.empty())
+    comparison.warn(cause + ", so the fingerprint and the first step are skipped, and the curves are judged");
+  const auto is_recording = [](const RunFile* run) { return run->result.is_recording(); };
+  if (std::ranges::all_of(runs, is_recording)) {
+    for (const char* part : {"weights", "data"}) {
+      const auto is_unknown = [&](const RunFile* run) {
+        return run->result.workload.at(fmt::format("{}.digest", part)).is_null();
+      };
+      if (std::ranges::any_of(runs, is_unknown))
+        comparison.warn(fmt::format("could not verify that the {} are the same", part));
+    }
+    return;
+  }
+  const auto silent =
+      std::ranges::find_if(runs, [&](const RunFile* run) { return !run->is_ours() || is_recording(run); });
   if (silent == runs.end()) return;
   comparison.warn(
       fmt::format("could not verify that the model, weights, data, seed and optimiser are the same: {} ({}) "

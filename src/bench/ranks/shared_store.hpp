@@ -20,6 +20,8 @@ class SharedStore {
   virtual std::vector<std::string> get_all(const std::vector<std::string>& keys) = 0;
   virtual void erase(const std::string& key) = 0;
 
+  /// The host and the port at which another process can connect to it.
+  virtual std::pair<std::string, int> address() const = 0;
   /// For use on another thread.
   virtual std::unique_ptr<SharedStore> another_connection() = 0;
   /// Ends, in good order, the collectives that were set up through it.

@@ -1,5 +1,6 @@
 #include "bench/ranks/sockets.hpp"
 
+#include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -109,6 +110,21 @@ std::string address_towards(const std::string& host) {
   }
   throw BadInput(fmt::format("cannot reach the ranks at {}: {}", in_quotes(host),
                              addresses.empty() ? "it is no known host" : "this node has no route to it"));
+}
+
+std::string interface_at(const std::string& address) {
+  ifaddrs* first = nullptr;
+  getifaddrs(&first);
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr == nullptr ? AF_UNSPEC : entry->ifa_addr->sa_family;
+    if (family != AF_INET && family != AF_INET6) continue;
+    SocketAddress own;
+    std::memcpy(&own.storage, entry->ifa_addr,
+                family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
+    if (own.text().first == address) return entry->ifa_name;
+  }
+  return "lo";
 }
 
 bool is_loopback(const std::string& address) { return address.starts_with("127.") || address == "::1"; }

@@ -28,6 +28,9 @@ Descriptor connect_to_first_rank(const Launch& launch, uint16_t port);
 /// This node's end of the route to `host`. Throws BadInput if there is none.
 std::string address_towards(const std::string& host);
 
+/// The name of the network interface that has this address of this node, or else of the loopback.
+std::string interface_at(const std::string& address);
+
 bool is_loopback(const std::string& address);
 
 }  // namespace accelbench

@@ -42,6 +42,12 @@ std::vector<std::string> C10dStore::get_all(const std::vector<std::string>& keys
   return values;
 }
 
+std::pair<std::string, int> C10dStore::address() const {
+  const auto inner = dynamic_cast<c10d::PrefixStore&>(*store_).getUnderlyingNonPrefixStore();
+  const auto& server = dynamic_cast<const c10d::TCPStore&>(*inner);
+  return {server.getHost(), server.getPort()};
+}
+
 void C10dStore::close_collectives() {
   for (const auto& backend : backends_) backend->shutdown();
 }

@@ -19,6 +19,7 @@ class C10dStore final : public SharedStore {
   bool has_all(const std::vector<std::string>& keys) override { return store_->check(keys); }
   std::vector<std::string> get_all(const std::vector<std::string>& keys) override;
   void erase(const std::string& key) override { store_->deleteKey(key); }
+  std::pair<std::string, int> address() const override;
   std::unique_ptr<SharedStore> another_connection() override {
     return std::make_unique<C10dStore>(store_->clone());
   }

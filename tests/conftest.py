@@ -5,6 +5,7 @@ import os
 import pytest
 from executable import ROOT
 from harness import Command
+from warm_python import warm_python
 
 # What no set-up can mend: the CPU, the user's rights, and files from outside the repository.
 EXPECTED_SKIPS = ("this CPU ", "this user may not ", "../shared/data")
@@ -24,6 +25,13 @@ def pytest_runtest_makereport():
 def cli(tmp_path):
     """Runs accelbench in an empty folder."""
     return Command(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def on_transformers(tmp_path_factory):
+    """The options that run a job on Transformers, without the wait for its import."""
+    with warm_python(tmp_path_factory.mktemp("warm")) as python:
+        yield ["--engine", "transformers", "--python", python]
 
 
 @pytest.fixture

@@ -1,0 +1,113 @@
+"""The modules that a job trains, by the names that they have without their wrappers."""
+
+import gc
+import re
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+WRAPPER_CHILDREN = {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module", "base_layer"}
+DATA_PARALLEL = (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)
+CONTAINERS = (torch.nn.ModuleList, torch.nn.ModuleDict, torch.nn.Sequential)
+
+
+def is_a(module: object, class_name: str) -> bool:
+    """Without importing the library that has the class."""
+    return any(base.__name__ == class_name for base in type(module).__mro__)
+
+
+def passes_calls_on(module: Module) -> bool:
+    """Under DDP, Lightning reaches training_step by replacing the module's forward for one call."""
+    return isinstance(module, DATA_PARALLEL) or ("forward" in vars(module) and is_a(module, "LightningModule"))
+
+
+def unwrapped(module: Module) -> Module:
+    while isinstance(module, DATA_PARALLEL) or is_a(module, "OptimizedModule"):
+        module = module.module if isinstance(module, DATA_PARALLEL) else module._orig_mod
+    return module
+
+
+def live_modules() -> list[Module]:
+    """The largest first. A job need never call its outermost module, so only the collector knows of it."""
+    found = [item for item in gc.get_objects() if issubclass(type(item), Module) and "_modules" in vars(item)]
+    children = {id(child) for module in found for child in module._modules.values()}
+    tops = [module for module in found if id(module) not in children]
+    return sorted(tops, key=lambda module: -sum(1 for _ in module.modules()))
+
+
+class Model:
+    """One root, or several where a job trains separate modules, such as a rank's pipeline stages."""
+
+    def __init__(self) -> None:
+        self.roots: list[Module] = []
+        self.names: dict[int, str] = {}
+        self.modules: list[Module] = []
+        self.blocks: set[int] = set()  # the items of the outermost lists of modules
+        self.trained: set[int] = set()
+        self.strangers: set[int] = set()
+
+    def owns(self, module: Module) -> bool:
+        """Adopts a module's root when it first meets one that has trainable weights."""
+        if id(module) in self.names or id(module) in self.strangers:
+            return id(module) in self.names
+        if next(module.parameters(), None) is None:
+            return False
+        root = next((top for top in live_modules() if any(part is module for part in top.modules())), module)
+        if not any(weight.requires_grad for weight in root.parameters()):
+            self.strangers.update(map(id, root.modules()))
+            return False
+        self.adopt(root)
+        return True
+
+    def adopt_owners(self, weights: Iterable[Tensor]) -> None:
+        wanted = set(map(id, weights)) - {id(weight) for _, _, weight in self.parameters()}
+        for top in live_modules() if wanted else []:
+            held = wanted.intersection(map(id, top.parameters()))
+            if held:
+                self.adopt(top)
+                wanted -= held
+
+    def adopt(self, root: Module) -> None:
+        taken, first = set(self.names.values()), len(self.modules)
+        self.name_parts(root, [], is_in_block=False)
+        self.roots.append(root)
+        for module in self.modules[first:]:
+            if self.names[id(module)] in taken:
+                self.names[id(module)] += f"#{len(self.roots)}"
+
+    def name_parts(self, module: Module, path: list[str], is_in_block: bool) -> None:
+        if id(module) in self.names:
+            return
+        name = re.sub(r"\bbase_model\.model\b\.?|(?<=lora_[AB])\.default", "", ".".join(path)).strip(".")
+        self.names[id(module)] = name or type(unwrapped(module)).__name__.removeprefix("FSDP")
+        self.modules.append(module)
+        if any(weight.requires_grad for weight in module.parameters()):
+            self.trained.add(id(module))
+        holds_blocks = isinstance(module, CONTAINERS) and not is_in_block
+        for key, child in module.named_children():
+            if holds_blocks:
+                self.blocks.add(id(child))
+            is_hidden = key in WRAPPER_CHILDREN or isinstance(module, DATA_PARALLEL)
+            self.name_parts(child, path if is_hidden else [*path, key], is_in_block or holds_blocks)
+
+    def is_leaf(self, module: Module) -> bool:
+        """Whether the fingerprint names it. One from outside the model, such as a loss, is a part of its caller."""
+        if id(module) not in self.names or isinstance(module, torch.nn.Identity | torch.nn.Dropout):
+            return False
+        return not module._modules or any(weight is not None for weight in module._parameters.values())
+
+    def name(self, module: Module) -> str:
+        return self.names.get(id(module), type(module).__name__)
+
+    def parameters(self) -> list[tuple[str, str, Tensor]]:
+        """Each with its module's name and its own. A tied weight comes once."""
+        found: dict[int, tuple[str, str, Tensor]] = {}
+        for module in self.modules:
+            for key, weight in module.named_parameters(recurse=False):
+                found.setdefault(id(weight), (self.name(module), key, weight))
+        return list(found.values())
+
+    def device(self) -> torch.device:
+        return next(weight.device for _, _, weight in self.parameters() if weight.requires_grad)
