@@ -9,7 +9,8 @@ install(FILES README.md CHANGELOG.md DESTINATION ${doc_folder})
 install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright)
 # The notices of the libraries that are compiled in, where Debian's packages supplied them. Boost and Mustache are
 # under the Boost licence, which asks for no notice beside an executable.
-foreach(package libcli11-dev libfmt-dev libre2-dev libutfcpp-dev libxxhash-dev nlohmann-json3-dev rapidjson-dev)
+foreach(package libcli11-dev libfmt-dev libprotozero-dev libre2-dev libutfcpp-dev libxxhash-dev nlohmann-json3-dev
+                rapidjson-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${doc_folder}/licenses/${package} OPTIONAL)
 endforeach()
 if(abseil_archives)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import struct
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +45,16 @@ LOG_FORMATS = {
         '{\n  "log_history": [\n',
         '    {"train_runtime": 1.0}\n  ]\n}\n',
     ),
+    "Trainer log": Format(
+        "\r    \r{{'loss': {loss:.4f}, 'grad_norm': {norm}, 'learning_rate': 0.0001, 'epoch': 0.5}}\n"
+        "\r 50%|#####     | {step}/{steps} [10:00<10:00,  1.00s/it]"
+    ),
+    "JSON Lines log": Format('{{"step": {step}, "loss": {loss}, "grad_norm": {norm}, "lr": 0.0001}}\n'),
+    "MLflow metric": Format("1700000000000 {loss} {step}\n"),
+    "MaxText log": Format(
+        "completed step: {step}, seconds: 1.000, TFLOP/s/device: 400.000, Tokens/s/device: 8000.000, "
+        "total_weights: 8192, loss: {loss:.3f}\n"
+    ),
 }
 
 
@@ -52,8 +63,42 @@ def write_log(path: Path, form: Format, steps: int, phase: float) -> None:
         file.write(form.start)
         for step in range(1, steps + 1):
             noise = 1 + 1e-3 * math.sin(step + phase)
-            file.write(form.line.format(step=step, samples=8 * step, loss=(8 - 6 * step / steps) * noise, norm=noise))
+            loss = (8 - 6 * step / steps) * noise
+            file.write(form.line.format(step=step, steps=steps, samples=8 * step, loss=loss, norm=noise))
         file.write(form.end)
+
+
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number // 128)
+
+
+def proto_field(number: int, content: bytes) -> bytes:
+    return varint(number << 3 | 2) + varint(len(content)) + content
+
+
+def crc_entry(value: int) -> int:
+    for _ in range(8):
+        value = value >> 1 ^ 0x82F63B78 * (value & 1)
+    return value
+
+
+CRC32C = [crc_entry(byte) for byte in range(256)]
+
+
+def with_checksum(content: bytes) -> bytes:
+    crc = 0xFFFFFFFF
+    for byte in content:
+        crc = CRC32C[(crc ^ byte) & 255] ^ crc >> 8
+    crc ^= 0xFFFFFFFF
+    return content + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+
+
+def event(step: int, tag: str, value: float, as_tensor: bool = False) -> bytes:
+    """One record of a TensorBoard event file. PyTorch writes a simple value, and TensorFlow a tensor."""
+    number = struct.pack("<f", value)
+    scalar = proto_field(8, b"\x08\x01" + proto_field(4, number)) if as_tensor else b"\x15" + number
+    message = b"\x10" + varint(step) + proto_field(5, proto_field(1, proto_field(1, tag.encode()) + scalar))
+    return with_checksum(struct.pack("<Q", len(message))) + with_checksum(message)
 
 
 def safetensors(unused: int) -> bytes:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from executable import EXECUTABLE, ROOT
-from large_files import LLAMA, LOG_FORMATS, Format, offers, safetensors, write_log
+from large_files import LLAMA, LOG_FORMATS, Format, event, offers, safetensors, write_log
 
 PROGRAM = os.path.abspath(EXECUTABLE)
 TRAIN = "convergence --accelerator cpu --threads 1"
@@ -39,6 +39,18 @@ def write(name: str, content: object) -> None:
 def logs(form: Format, steps: int) -> str:
     for phase, name in enumerate("ab"):
         write_log(Path(name), form, steps, phase)
+    return "compare --strict a b"
+
+
+def patterned(steps: int) -> str:
+    command = logs(Format("it={step},L={loss},norm={norm}\n"), steps)
+    return command + r" --pattern it=(?P<step>\d+),L=(?P<loss>[^,]+),norm=(?P<grad_norm>\S+)"
+
+
+def events(steps: int) -> str:
+    content = b"".join(event(step, "train/loss", 8 - 6 * step / steps) for step in range(1, steps + 1))
+    for name in "ab":
+        Path(name).write_bytes(content)
     return "compare --strict a b"
 
 
@@ -130,6 +142,8 @@ def tokens(name: str, samples: int) -> str:
 
 KINDS = [
     *(Kind(name, "steps", 100_000, partial(logs, form)) for name, form in LOG_FORMATS.items()),
+    Kind("Log with --pattern", "steps", 100_000, patterned),
+    Kind("TensorBoard events", "steps", 100_000, events),
     Kind("Wide CSV", "columns", 1000, wide_table),
     Kind("Results in compare", "steps", 100_000, partial(results, "compare")),
     Kind("Results in report", "steps", 100_000, partial(results, "report")),

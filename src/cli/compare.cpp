@@ -19,12 +19,14 @@ struct CompareOptions : ConvergenceOptions {
   std::vector<std::string> candidate;
   std::vector<std::string> nodes;
   std::vector<std::string> columns;
+  std::vector<std::string> patterns;
   std::string markdown;
   std::string junit;
 
   CompareOptions() {
     group("Inputs");
-    add("files", files, input_file(), "Two results or training logs: the reference run, then the candidate",
+    add("files", files, input_file(),
+        "Two results, training logs or folders of logs: the reference run, then the candidate",
         {.takes = Takes::positional, .placeholder = "REFERENCE CANDIDATE"});
     add("baseline", baseline, input_file(),
         "In place of two files, one or more reference runs: repeats, or one for each seed",
@@ -37,6 +39,11 @@ struct CompareOptions : ConvergenceOptions {
         {.takes = Takes::list});
     add("column", columns, text({"NAME"}),
         "The column that holds the loss, in a table with several. Give it once, or for each side or file",
+        {.takes = Takes::repeated});
+    add("pattern", patterns, text({"REGEX"}),
+        "The lines of a log in no known format, such as 'it (?P<step>\\d+) loss (?P<loss>\\S+)'. Other "
+        "groups "
+        "are grad_norm, eval_loss, epoch and speed. Give it once, or for each side or file",
         {.takes = Takes::repeated});
     add_config();
 
@@ -74,23 +81,35 @@ std::array<std::vector<std::string>, 2> file_sets_from(const CompareOptions& opt
 
 std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::string>, 2>& files,
                                               const CompareOptions& options) {
-  const std::vector<std::string>& columns = options.columns;
-  if (columns.size() > 2 && columns.size() != files[0].size() + files[1].size())
-    options.refuse("column", "give it once, once for each side, or once for each file");
+  for (const auto& [name, given] : {std::pair("column", &options.columns), {"pattern", &options.patterns}}) {
+    if (given->size() > 2 && given->size() != files[0].size() + files[1].size())
+      options.refuse(name, "give it once, once for each side, or once for each file");
+  }
+  for (const std::string& pattern : options.patterns) {
+    if (const std::string refusal = pattern_refusal(pattern); !refusal.empty())
+      options.refuse("pattern", refusal);
+  }
   const auto read_side = [&](size_t side) {
     std::vector<RunFile> runs;
-    for (const std::string& file : files[side]) {
-      const size_t choice =
-          columns.size() > 2 ? side * files[0].size() + runs.size() : std::min(side, columns.size() - 1);
-      runs.push_back(read_run_file(file, columns.empty() ? "" : columns[choice]));
-    }
+    const auto choice = [&](const std::vector<std::string>& given) -> std::string {
+      if (given.empty()) return "";
+      return given[given.size() > 2 ? side * files[0].size() + runs.size()
+                                    : std::min(side, given.size() - 1)];
+    };
+    for (const std::string& file : files[side])
+      runs.push_back(read_run_file(file, choice(options.columns), choice(options.patterns)));
     return runs;
   };
   auto candidates = std::async(read_side, 1);
   std::array runs{read_side(0), candidates.get()};
-  const auto is_table = [](const RunFile& run) { return run.log.has_columns; };
-  const bool has_table = std::ranges::any_of(runs[0], is_table) || std::ranges::any_of(runs[1], is_table);
-  if (!columns.empty() && !has_table) options.refuse("column", "none of the files is a table with a header");
+  const auto any_log = [&](bool TrainingLog::* flag) {
+    return std::ranges::any_of(joined(runs_of(runs[0]), runs_of(runs[1])),
+                               [&](const RunFile* run) { return run->log.*flag; });
+  };
+  if (!any_log(&TrainingLog::has_columns))
+    options.refuse_any({"column"}, "none of the files is a table with a header");
+  if (!any_log(&TrainingLog::has_matched_pattern))
+    options.refuse_any({"pattern"}, "it matches no line that has a step and a loss");
   return runs;
 }
 
@@ -133,7 +152,7 @@ std::vector<RunFile> read_nodes(const std::vector<std::string>& files) {
 
 int compare_fleet(const CompareOptions& options) {
   if (!options.files.empty()) throw BadInput("with --fleet, every file follows that option");
-  options.refuse_any({"baseline", "candidate", "column", "final-loss-only", "margin"},
+  options.refuse_any({"baseline", "candidate", "column", "pattern", "final-loss-only", "margin"},
                      "it cannot go with --fleet");
   Outputs outputs(options);
   outputs.move_earlier_aside();

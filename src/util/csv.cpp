@@ -45,6 +45,8 @@ bool Reader::next() {
   while (cells_.empty() && !text_.empty()) {
     line_ = next_line_++;
     width_ = 0;
+    // Files that were joined keep their byte-order marks.
+    if (text_.starts_with("\xef\xbb\xbf")) text_.remove_prefix(3);
     for (bool is_row_open = true; is_row_open; ++width_) {
       const std::string_view cell = take_cell();
       if (cells_.size() < limits::kLogColumns + (cell.empty() ? 0 : 1)) cells_.push_back(cell);

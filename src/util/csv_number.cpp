@@ -30,7 +30,7 @@ std::optional<double> parse_with_mark(std::string_view cell, char decimal_mark) 
 }  // namespace
 
 bool is_blank_cell(std::string_view cell) {
-  if (cell.empty()) return true;
+  if (cell.empty() || cell == "No log") return true;
   if (cell.size() > 4) return false;
   constexpr std::array<std::string_view, 6> kBlanks{"-", "na", "n/a", "#n/a", "null", "none"};
   return std::ranges::find(kBlanks, lowercase(cell)) != kBlanks.end();

@@ -27,6 +27,8 @@ inline constexpr size_t kNesting = 100;
 inline constexpr size_t kKeys = 4096;
 inline constexpr size_t kTensors = 1'000'000;
 inline constexpr size_t kLogColumns = 100'000;
+/// The folders below a given one in which its log is sought.
+inline constexpr int kLogFolderDepth = 4;
 inline constexpr size_t kPerfCsvColumns = 1000;
 /// Offers in a cost config, platforms in a comparison, and rows in a hardware table.
 inline constexpr size_t kChoices = 1000;

@@ -230,3 +230,11 @@ def test_resume_takes_no_figure_from_the_suite_before_the_interrupted_one(cli):
     assert "interrupted" in suite.communicate()[0] and suite.returncode == 143
     cli("run", "--resume")
     assert column(cli, "model") == ["first", "second", "first", "first", "second"]
+
+
+def test_a_count_of_devices_may_be_saved_as_a_double(cli):
+    entry = script_entry(cli, "m", "true")
+    cli.write("models.json", [entry | {"n_gpus": 2.0}])
+    assert cli.json("discover")["runs"][0]["n_gpus"] == 2
+    cli.write("models.json", [entry | {"n_gpus": 1.5}])
+    assert "n_gpus" in cli.refusal("discover")

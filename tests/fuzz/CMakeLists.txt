@@ -3,7 +3,8 @@
 file(GLOB target_sources CONFIGURE_DEPENDS targets/*.cpp)
 add_library(fuzz_targets STATIC harness.cpp mutation.cpp ${target_sources})
 set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
-target_link_libraries(fuzz_targets PUBLIC accelbench_bench accelbench_cost accelbench_report accelbench_suite)
+target_link_libraries(fuzz_targets PUBLIC accelbench_bench accelbench_cost accelbench_report accelbench_suite
+  PRIVATE dep::boost)
 
 if(ACCELBENCH_FUZZ)
   add_executable(fuzzer libfuzzer_main.cpp)

@@ -18,6 +18,9 @@ void judge_final_loss_only(const RunFile& reference, const RunFile& candidate,
 void judge_seeds(const Runs& references, const Runs& candidates, const CompareSettings& settings,
                  Comparison& comparison);
 
+/// Adds a check that names the operations behind a difference in speed, if both runs were profiled.
+void explain_gap(const RunFile& reference, const RunFile& candidate, Comparison& comparison);
+
 /// Returns why the speeds do not compare, having added nothing; or else an empty text.
 std::string judge_speed(const Runs& references, const Runs& candidates, std::optional<double> max_slowdown,
                         Comparison& comparison);

@@ -1,6 +1,6 @@
 #include "analysis/compare/run_file.hpp"
 
-#include "util/input_file.hpp"
+#include "analysis/logs/log_source.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -19,6 +19,12 @@ std::string RunFile::label() const {
 }
 
 Platform RunFile::platform() const { return {lowercase(result.accelerator), result.precision()}; }
+
+std::string RunFile::speed_refusal() const {
+  if (is_ours()) return result.speed_refusal();
+  if (log.speeds.empty()) return "it holds no speed whose meaning is known";
+  return log.is_finished == false ? log.early_end + ", and only a complete run has a speed" : "";
+}
 
 bool RunFile::has_seed_of(const RunFile& other) const {
   const Json& seed = result.workload.at("seed");
@@ -53,11 +59,11 @@ RunFile run_of(recorded::Result given, const std::filesystem::path& path) {
   return run;
 }
 
-RunFile read_run_file(const std::filesystem::path& path, const std::string& column) {
-  InputFile file(path, limits::kLogBytes);
-  const std::string_view text = file.decode_text().bytes();
-  if (recorded::is_result_json(text)) return run_from_result(parse_json(text, path.string()), path);
-  return {.path = path, .log = read_training_log(text, path.string(), column)};
+RunFile read_run_file(const std::filesystem::path& path, const std::string& column,
+                      const std::string& pattern) {
+  const LogSource source(path);
+  if (source.is_result()) return run_from_result(parse_json(source.text(), path.string()), path);
+  return {.path = source.path(), .log = source.read(column, pattern)};
 }
 
 }  // namespace accelbench

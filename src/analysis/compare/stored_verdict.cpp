@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/compare/forms.hpp"
-#include "util/input_file.hpp"
+#include "analysis/logs/log_source.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -75,8 +75,8 @@ StoredVerdict read_verdict(const Fields& comparison) {
 }
 
 std::optional<StoredVerdict> read_verdict_file(const std::filesystem::path& path) {
-  InputFile file(path, limits::kLogBytes);
-  const std::string_view text = file.decode_text().bytes();
+  const LogSource source(path);
+  const std::string_view text = source.text();
   if (!contains(text, fmt::format(R"("{}")", kCompareSchema))) return std::nullopt;
   return read_verdict(Fields(parse_json(text, path.string()), path.string()));
 }

@@ -62,7 +62,7 @@ std::string sentence_ending(const CostReport& report) {
 }
 
 /// Nothing if `best` is shown to cost less than `rival`. Otherwise a phrase for why not, empty for a tie.
-std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost& rival) {
+std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost& rival, bool are_logs) {
   const VersusBaseline lead = saving_over(rival, best);
   if (lead.savings_pct < 100 * kEqualTotals) return "";
   if (lead.savings_interval && lead.savings_interval->low <= 0)
@@ -70,7 +70,9 @@ std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost&
   if (share_a_file(best.rate, rival.rate)) return std::nullopt;
   for (const OfferCost* offer : {&best, &rival}) {
     if (offer->rate.source != RateSource::stated && !offer->rate.spread)
-      return fmt::format(", and the noise of {}'s rate is unknown until more --steps are timed", offer->name);
+      return fmt::format(", and the noise of {}'s rate is unknown {}", offer->name,
+                         are_logs ? "from one figure; state the rates to take them as exact"
+                                  : "until more --steps are timed");
   }
   return std::nullopt;
 }
@@ -101,9 +103,11 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
   const std::string opening = fmt::format("{} costs {}", best.name, dollar_text(best.total_cost));
   if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
 
+  const bool are_logs =
+      std::ranges::any_of(config.offers, [](const Offer& offer) { return offer.logged_measure != nullptr; });
   for (const size_t i : std::span(ranked).subspan(1)) {
     const OfferCost& rival = report.offers[i];
-    const std::optional<std::string> why = why_too_close(best, rival);
+    const std::optional<std::string> why = why_too_close(best, rival, are_logs);
     if (!why) continue;
     check(config.offers[i]);
     return conclude(Advice::too_close, fmt::format("Too close to call: {} and {} {}{}", opening, rival.name,

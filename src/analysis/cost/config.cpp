@@ -37,6 +37,7 @@ void read_offers(const ConfigObject& object, const HardwareTable& hardware, Cost
       limits::refuse_count("the cost config", "the number of offers", limits::kChoices);
   }
   if (names.empty()) object.refuse("offers", "it needs at least one offer");
+  require_like_measures(config.offers);
   config.baseline = object.index_or_first("baseline", names);
 }
 

@@ -1,6 +1,7 @@
 // A cost config with the files that it names, read and checked.
 #pragma once
 
+#include "analysis/compare/run_file.hpp"
 #include "analysis/cost/config_object.hpp"
 
 namespace accelbench::cost {
@@ -49,6 +50,11 @@ CostConfig read_cost_config(const Json& json, const ConfigOptions& options);
 
 /// One item of `offers`. The spread of its rate is that of `unit`.
 Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware);
+
+/// The rate of an offer whose `result` is another tool's log.
+void read_logged_rate(const ConfigObject& config, const RunFile& run, Unit unit, Offer& offer);
+/// Throws if a log's rate stands beside one that was measured in another way.
+void require_like_measures(const std::vector<Offer>& offers);
 
 /// Takes from the offers' results what the config leaves open. No two of them may disagree.
 Workload read_workload(const ConfigObject& config, const WorkloadOptions& options,

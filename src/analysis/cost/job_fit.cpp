@@ -21,7 +21,7 @@ std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit u
     return comparable_key(*offer.result, recorded::Purpose::learning).fields.value("data", Json());
   };
   for (const Offer& offer : offers) {
-    if (offer.rate.source != RateSource::measured) continue;
+    if (offer.rate.source != RateSource::measured || !offer.result) continue;
     if (first == nullptr) first = &offer;
     shares.push_back(offer.real_share);
     if (data_of(offer) == data_of(*first) ||
@@ -49,7 +49,7 @@ void require_room(const Offer& offer, const Workload& workload) {
       static_cast<double>(workload.lora ? compute_bytes(precision) : 4 * state_bytes(precision));
   // A file's own number of devices held its activations. Fewer must hold them beside larger shards.
   const auto [peak, own_state] =
-      offer.devices < offer.rate.devices ? offer.result->memory : recorded::Memory();
+      offer.result && offer.devices < offer.rate.devices ? offer.result->memory : recorded::Memory();
   const double working = peak && own_state ? std::max(*peak - *own_state, 0.0) : 0;
   const double needed = state / static_cast<double>(offer.devices) + working;
   if (needed <= *offer.memory_bytes) return;
@@ -69,19 +69,25 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
         name_of(rate.source), human_rate(*rate.samples_per_s), human_rate(*rate.ceiling_samples_per_s),
         workload.model->label(), *workload.seq_len, offer.peak->format));
   }
-  if (!offer.result) {
+  if (const SpeedMeasure* measure = offer.logged_measure) {
+    warnings.push_back(fmt::format(
+        "its rate is {}, which {}. Nothing checks that the log is of the job's model and length",
+        measure->name,
+        measure->is_of_whole_run ? "includes warm-up, evaluations and saves, and counts padding"
+                                 : "leaves out warm-up, evaluations and saves, and may count padding"));
+  } else if (!offer.result) {
     const char* unchecked = workload.model ? ", and has no known peak to be held against"
                                            : "; name the model to hold it against the ceiling";
     warnings.push_back(
         fmt::format("its rate is stated, not measured{}", rate.ceiling_samples_per_s ? "" : unchecked));
     return warnings;
   }
-  if (offer.devices != rate.devices) {
+  if (rate.devices && offer.devices != rate.devices) {
     warnings.push_back(fmt::format("its rate was {} on {} and is priced on {} devices, each at {} of it",
                                    name_of(rate.source), *rate.devices, offer.devices,
                                    percent(offer.scaling_efficiency, 1)));
   }
-  if (offer.devices < rate.devices && has_foreign_model(*offer.result))
+  if (offer.result && offer.devices < rate.devices && has_foreign_model(*offer.result))
     warnings.emplace_back("its model has no memory plan here, so it may not fit on fewer devices");
   const double padding = 1 - offer.real_share;
   if (padding > kNotablePadding)

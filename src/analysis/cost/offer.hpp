@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "analysis/logs/speeds.hpp"
 #include "job/hardware_table.hpp"
 #include "result/result.hpp"
 
@@ -84,7 +85,8 @@ struct Offer {
   Terms terms;
   bool shares_term = false;  ///< other work fills a reserved term, but for `idle_share`
 
-  std::shared_ptr<const recorded::Result> result;  ///< null for a stated rate
+  std::shared_ptr<const recorded::Result> result;  ///< null for a rate that is stated, or is from a log
+  const SpeedMeasure* logged_measure = nullptr;
   double real_share = 1;               ///< of the tokens of the result's samples; the rest was padding
   std::optional<Peak> peak;            ///< for a rate that was not measured
   std::optional<double> memory_bytes;  ///< of one accelerator

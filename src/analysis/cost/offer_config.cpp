@@ -3,6 +3,7 @@
 
 #include "analysis/cost/config.hpp"
 #include "analysis/cost/terms.hpp"
+#include "analysis/logs/log_source.hpp"
 #include "analysis/plan/plan.hpp"
 #include "result/result_file.hpp"
 #include "util/text.hpp"
@@ -18,10 +19,10 @@ std::optional<Accelerator> datasheet_of(const std::string& name, const HardwareT
   }
 }
 
-/// From a throughput result, or a plan with a projection.
-void read_file_rate(const ConfigObject& config, Unit unit, Offer& offer) {
-  const std::string path = config.file_named(*config.text("result")).string();
-  const Json json = read_json(path);
+/// From a result that has a speed, or a plan with a projection.
+void read_file_rate(const ConfigObject& config, const LogSource& source, Unit unit, Offer& offer) {
+  const std::string path = source.path().string();
+  const Json json = parse_json(source.text(), path);
   const Fields file(json, path);
   const bool is_plan = file.text("schema") == kPlanSchema;
   if (!is_plan && file.text("schema") != kResultSchema)
@@ -54,9 +55,8 @@ void read_file_rate(const ConfigObject& config, Unit unit, Offer& offer) {
   if (offer.accelerator != "cpu") offer.memory_bytes = result.environment.number("device_memory_bytes");
 }
 
-void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware, Offer& offer) {
-  offer.rate.samples_per_s = config.positive(rate_key(Unit::samples));
-  offer.rate.tokens_per_s = config.positive(rate_key(Unit::tokens));
+/// For a rate that is stated, or is from a log.
+void read_platform(const ConfigObject& config, const HardwareTable& hardware, Offer& offer) {
   offer.accelerator = lowercase(config.text("accelerator").value_or(""));
   if (offer.accelerator.empty() && datasheet_of(offer.name, hardware)) {
     offer.accelerator = lowercase(offer.name);
@@ -78,22 +78,31 @@ void read_stated_rate(const ConfigObject& config, const HardwareTable& hardware,
 
 Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware) {
   const std::vector<std::string> sources{"result", rate_key(Unit::samples), rate_key(Unit::tokens)};
-  config.allow_only({"name", sources[0], sources[1], sources[2], "accelerator", "precision", "devices",
-                     "devices_per_node", "scaling_efficiency", "pricing", "extras"},
-                    "an offer");
+  config.allow_only(
+      {"name", sources[0], sources[1], sources[2], "accelerator", "precision", "devices", "devices_per_node",
+       "scaling_efficiency", "pricing", "extras", "log_devices", "log_global_batch"},
+      "an offer");
   Offer offer{.name = config.required("name", config.text("name"))};
   if (trimmed(offer.name).empty()) config.refuse("name", "it must not be empty");
   const auto is_given = [&](const std::string& key) { return config.find(key) != nullptr; };
   if (std::ranges::count_if(sources, is_given) != 1)
     config.refuse("name", "this offer needs exactly one of " + join(sources));
-  if (is_given("result")) {
-    read_file_rate(config, unit, offer);
+  if (!is_given("result")) {
+    offer.rate.samples_per_s = config.positive(rate_key(Unit::samples));
+    offer.rate.tokens_per_s = config.positive(rate_key(Unit::tokens));
+  } else if (const LogSource source(config.file_named(*config.text("result"))); source.is_result()) {
+    read_file_rate(config, source, unit, offer);
   } else {
-    read_stated_rate(config, hardware, offer);
+    read_logged_rate(config, {.path = source.path(), .log = source.read("")}, unit, offer);
+  }
+  if (!offer.result) read_platform(config, hardware, offer);
+  for (const char* key : {"log_devices", "log_global_batch"}) {
+    if (is_given(key) && offer.logged_measure == nullptr)
+      config.refuse(key, "it is for an offer whose result is a log");
   }
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
-  if (offer.rate.source != RateSource::measured)
+  if (offer.rate.source != RateSource::measured || !offer.result)
     offer.peak = peak_for(datasheet, offer.precision.value_or(Precision::bf16));
   if (datasheet) offer.memory_bytes = datasheet->memory_gib * 0x1p30;
   offer.devices = static_cast<int64_t>(config.number_or("devices", Range::count, offer.rate.devices));

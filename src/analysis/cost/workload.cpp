@@ -103,6 +103,10 @@ Workload read_workload(const ConfigObject& config, const WorkloadOptions& option
       config.refuse("lora",
                     fmt::format("{} is of {}", first->rate.file, *lora ? "full fine-tuning" : "LoRA"));
   } else if (model) {
+    // A default length would do to check a stated rate, but would make a log's into a wrong one.
+    if (!workload.seq_len &&
+        std::ranges::any_of(offers, [](const Offer& offer) { return offer.logged_measure != nullptr; }))
+      config.refuse("seq_len", "a log does not say how long its samples were, so give it");
     if (!lora) config.assume("lora", false);
     if (!workload.seq_len) config.assume("seq_len", workload.seq_len.emplace(Job().seq_len));
   }

@@ -55,27 +55,33 @@ std::optional<size_t> column_of(Metric metric, const Columns& figures) {
 }  // namespace
 
 ColumnRoles assign_columns(const TableLayout& table, const std::string& wanted, TrainingLog& log) {
-  const Columns columns = columns_of(table.header);
-  const Column loss = choose_loss(columns, wanted, log.name);
-  ColumnRoles roles{.epoch = find_epoch_column(table.header),
-                    .has_other_runs = likeliest_losses(columns).size() > 1,
-                    .is_wandb_export = !loss.run.empty()};
   csv::Reader first_row("", ',');
   table.for_each_row([&](const csv::Reader& row) { return !table.has_step(first_row = row); });
   std::string_view label;
-  for (const Column& column : columns) {
-    const std::string name = lowercase(column.name);
-    const bool names_metric = name == "tag" || name == "key" || name == "metric" || name == "metric_name";
-    if (names_metric || name == "run") roles.labels.push_back(column.index);
-    if (names_metric && label.empty()) label = first_row.cell(column.index);
-    if (name == "eval_runtime") roles.eval_runtime = column.index;
+  const auto labelled = std::ranges::find_if(table.header, names_a_metric);
+  if (labelled != table.header.end()) label = first_row.cell(labelled - table.header.begin());
+  ColumnRoles roles = assign_names(table.header, wanted, label, log);
+  for (size_t column = 0; column < table.header.size(); ++column) {
+    const std::string name = lowercase(table.header[column]);
+    if (names_a_metric(name) || name == "run") roles.labels.push_back(column);
+    if (name == "eval_runtime") roles.eval_runtime = column;
   }
-  const Metric metric =
-      loss.metric == Metric::unnamed ? metric_of_unnamed(loss, label, !wanted.empty(), log) : loss.metric;
-  if (!wanted.empty()) log.name += fmt::format(" [{}]", loss.name);
   if (table.header[table.step_column] == "Step" && roles.is_wandb_export)
     log.notes.emplace_back(
         "W&B's Step may count calls of the logger; export with the global step as the x axis");
+  return roles;
+}
+
+ColumnRoles assign_names(std::span<const std::string_view> names, const std::string& wanted,
+                         std::string_view label, TrainingLog& log) {
+  const Columns columns = columns_of(names);
+  const Column loss = choose_loss(columns, wanted, log.name);
+  ColumnRoles roles{.epoch = find_epoch_column(names),
+                    .has_other_runs = likeliest_losses(columns).size() > 1,
+                    .is_wandb_export = !loss.run.empty()};
+  const Metric metric =
+      loss.metric == Metric::unnamed ? metric_of_unnamed(loss, label, !wanted.empty(), log) : loss.metric;
+  if (!wanted.empty()) log.name += fmt::format(" [{}]", loss.name);
 
   const Columns figures = figures_beside(loss, columns, roles.has_other_runs);
   if (metric == Metric::eval_loss) {

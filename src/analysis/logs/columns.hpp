@@ -28,5 +28,8 @@ struct ColumnRoles {
 /// `wanted` names a column or a W&B run, or is empty. Throws BadInput, with the choices, unless one loss is
 /// meant. Adds the choice to the log's name, and assumptions to its notes.
 ColumnRoles assign_columns(const TableLayout& table, const std::string& wanted, TrainingLog& log);
+/// The same from the names alone. `label` names the metric of a column that is only called Value.
+ColumnRoles assign_names(std::span<const std::string_view> names, const std::string& wanted,
+                         std::string_view label, TrainingLog& log);
 
 }  // namespace accelbench

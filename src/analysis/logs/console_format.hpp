@@ -20,6 +20,8 @@ struct ConsoleLine {
   std::optional<double> loss;
   std::optional<double> grad_norm;
   std::optional<double> eval_loss;
+  std::optional<double> speed;
+  std::optional<double> batch_size;
   std::vector<std::pair<std::string_view, double>> scores;
   /// Whether the line reports a training step, which one that was skipped may do without a loss.
   bool is_training = false;
@@ -46,7 +48,17 @@ struct ConsoleFormat {
   /// The number of steps, on a line of its own.
   Pattern announced_steps;
 
+  /// The figure that `measure` describes.
+  Pattern speed;
+  const SpeedMeasure* measure = nullptr;
+  /// A plain text without which `speed` is some other script's figure, of unknown meaning.
+  std::string_view speed_signature;
+  /// The samples in a step, where `speed` is Megatron's.
+  Pattern batch_size;
+
   int64_t first_step = 1;
+  /// What to add to the step on an evaluation's line, to get the steps done before it.
+  int64_t evaluation_offset = 0;
   /// Whether the losses and the norm may come before the step on a line.
   bool has_figures_before_step = false;
   /// Whether a loss is the mean of the steps since the previous line.
@@ -63,6 +75,10 @@ const std::vector<ConsoleFormat>& console_formats();
 /// `rest` is the part of the line after the label of its step.
 std::optional<ConsoleLine> parse_console_line(const ConsoleFormat& format, std::string_view text,
                                               std::string_view rest);
+
+/// Adds the curves and speeds of `lines`, which are in `text`.
+void add_console_lines(const ConsoleFormat& format, std::string_view text, ConsoleLines lines,
+                       TrainingLog& log);
 
 /// Reads Megatron's arguments, and the signs by which it shows a NaN, since it never prints a NaN loss.
 void amend_megatron_log(std::string_view text, ConsoleLines& lines, TrainingLog& log);

@@ -73,6 +73,9 @@ std::optional<ConsoleLine> parse_console_line(const ConsoleFormat& format, std::
   }
   if (line.loss && format.evaluation_line.after(text))
     line.eval_loss = std::exchange(line.loss, std::nullopt);
+  if (!line.loss) line.step += format.evaluation_offset;
+  if (const auto figure = format.speed.after(text)) line.speed = leading_rate(*figure);
+  line.batch_size = format.batch_size.number_in(text);
   if (const auto last = whole_step(format.last_step.number_in(text)))
     line.total_steps = *last + 1 - format.first_step;
   line.is_training = line.loss.has_value();

@@ -84,6 +84,23 @@ void read_progress(const ConsoleFormat& format, std::string_view text, const Con
   if (done + interval <= *total) note_early_end(log, done, *total);
 }
 
+void read_speeds(const ConsoleFormat& format, std::string_view text, const ConsoleLines& lines,
+                 TrainingLog& log) {
+  if (format.measure == nullptr || !contains(text, format.speed_signature)) return;
+  std::vector<double> figures;
+  std::vector<double> samples_per_s;
+  std::optional<int64_t> earlier;
+  for (const ConsoleLine& line : lines) {
+    // Other ranks' lines for a step are no further measurements.
+    if (!line.loss || !line.speed || std::exchange(earlier, line.step) == line.step) continue;
+    figures.push_back(*line.speed);
+    if (line.batch_size)
+      samples_per_s.push_back(*line.batch_size / *line.speed / format.measure->seconds_per_unit);
+  }
+  add_speed(log.speeds, measures::kMegatronSamples, samples_per_s);
+  add_speed(log.speeds, *format.measure, figures);
+}
+
 }  // namespace
 
 // A pipeline stage that computes no loss prints -1, or a multiple of it, from the first step on and beside
@@ -114,12 +131,17 @@ void drop_stages_without_loss(std::string_view, ConsoleLines& lines, TrainingLog
 void read_console_log(const ConsoleFormat& format, std::string_view text, TrainingLog& log) {
   if (!std::ranges::all_of(format.signature, [&](std::string_view part) { return contains(text, part); }))
     return;
-  log.format = format.name;
-  log.first_step = format.first_step;
   ConsoleLines lines;
   format.step.for_each_line(text, [&](std::string_view line, std::string_view rest) {
     if (auto parsed = parse_console_line(format, line, rest)) lines.push_back(std::move(*parsed));
   });
+  add_console_lines(format, text, std::move(lines), log);
+}
+
+void add_console_lines(const ConsoleFormat& format, std::string_view text, ConsoleLines lines,
+                       TrainingLog& log) {
+  log.format = format.name;
+  log.first_step = format.first_step;
   if (format.amend != nullptr) format.amend(text, lines, log);
   std::erase_if(lines, [](const ConsoleLine& line) {
     return !line.is_training && !line.eval_loss && line.scores.empty();
@@ -134,6 +156,7 @@ void read_console_log(const ConsoleFormat& format, std::string_view text, Traini
     for (const auto& [name, value] : line.scores) score_series(log, name).add(line.step, value);
   }
   read_progress(format, text, lines, log);
+  read_speeds(format, text, lines, log);
 }
 
 }  // namespace accelbench

@@ -1,6 +1,7 @@
 #include "analysis/logs/loss_choice.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "accelbench/error.hpp"
 #include "util/text.hpp"
@@ -8,8 +9,28 @@
 namespace accelbench {
 namespace {
 
+/// In TensorBoard and W&B, the Trainer's names start with train/.
+bool is_named(std::string_view column, std::string_view name) {
+  return column.substr(column.starts_with("train/") ? column.find('/') + 1 : 0) == name;
+}
+
 bool has_column(std::span<const std::string_view> header, std::string_view name) {
-  return std::ranges::find(header, name) != header.end();
+  return std::ranges::any_of(header, [&](std::string_view column) { return is_named(column, name); });
+}
+
+/// Lightning logs a figure as NAME_step and NAME_epoch. Training is judged by steps, and an evaluation whole.
+void drop_lightning_twins(Columns& columns) {
+  std::map<std::string_view, Column*> by_step;
+  const auto stem = [](const Column& column) { return column.name.substr(0, column.name.rfind('_')); };
+  for (Column& column : columns) {
+    if (column.name.ends_with("_step")) by_step[stem(column)] = &column;
+  }
+  for (Column& column : columns) {
+    const auto twin = column.name.ends_with("_epoch") ? by_step.find(stem(column)) : by_step.end();
+    if (twin == by_step.end()) continue;
+    const bool is_evaluation = column.metric == Metric::eval_loss || column.metric == Metric::score;
+    (is_evaluation ? *twin->second : column).metric = Metric::other;
+  }
 }
 
 /// Whether the table is the log_history of a Trainer that finished, whose last row sums up the run.
@@ -37,8 +58,9 @@ Columns columns_of(std::span<const std::string_view> header) {
     const bool has_run = dash != std::string_view::npos;
     const std::string_view metric = name.substr(has_run ? dash + 3 : 0);
     columns.push_back({columns.size(), name, name.substr(0, has_run ? dash : 0), metric,
-                       has_summary && name == "train_loss" ? Metric::other : metric_named(metric)});
+                       has_summary && is_named(name, "train_loss") ? Metric::other : metric_named(metric)});
   }
+  drop_lightning_twins(columns);
   return columns;
 }
 
@@ -72,7 +94,7 @@ Column choose_loss(const Columns& columns, const std::string& wanted, const std:
 }
 
 bool is_trainer_history(std::span<const std::string_view> header, bool has_fractional_epochs) {
-  return has_column(header, "train/global_step") || has_trainer_summary(header) ||
+  return std::ranges::count(header, "train/global_step") > 0 || has_trainer_summary(header) ||
          (has_column(header, "loss") && has_column(header, "learning_rate") && has_fractional_epochs);
 }
 

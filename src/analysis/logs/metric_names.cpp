@@ -41,7 +41,7 @@ std::optional<size_t> find_named(std::span<const std::string_view> header,
 Metric metric_named(std::string_view name) {
   static const RE2 kGradNorm(" (grad norm|gradient norm|gradnorm) ");
   static const RE2 kEvaluation(" (eval|evaluation|val|valid|validation|test) ");
-  static const RE2 kAuxiliary(" (scale|aux|auxiliary|z|balancing|router) ");
+  static const RE2 kAuxiliary(" (scale|aux|auxiliary|z|balancing|router|max) ");
   static const RE2 kTaskScore(" (bleu|sacrebleu|rouge|chrf|exact match) ");
   // How long an evaluation took, or how large it was.
   static const RE2 kTimeOrCount(
@@ -51,6 +51,8 @@ Metric metric_named(std::string_view name) {
   const std::string words = words_of(name);
   const auto has = [&](const RE2& choices) { return RE2::PartialMatch(words, choices); };
   if (name.ends_with("__MIN") || name.ends_with("__MAX")) return Metric::other;
+  // Megatron logs each curve again by samples, as "lm loss vs samples".
+  if (words.ends_with(" vs samples ") || words.ends_with(" vs tokens ")) return Metric::other;
   if (words == " value ") return Metric::unnamed;
   if (has(kGradNorm)) return Metric::grad_norm;
   if (contains(words, " loss ")) {
@@ -70,9 +72,15 @@ bool is_plain_name(std::string_view name) {
 
 std::optional<size_t> find_step_column(std::span<const std::string_view> header) {
   // Beside a global step, W&B's own Step counts calls of the logger.
-  return find_named(header,
-                    {" train global step ", " trainer global step ", " global step ", " train step ",
-                     " training step ", " step ", " steps ", " iteration ", " iterations ", " iter "});
+  return find_named(header, {" train global step ", " trainer global step ", " global step ",
+                             " global step max steps ", " current steps ", " train step ", " training step ",
+                             " step ", " steps ", " iteration ", " iterations ", " iter "});
+}
+
+bool names_a_metric(std::string_view name) {
+  const std::string lower = lowercase(name);
+  return lower == "tag" || lower == "key" || lower == "metric" || lower == "metric_name" ||
+         lower == "event_name";
 }
 
 std::optional<size_t> find_epoch_column(std::span<const std::string_view> header) {

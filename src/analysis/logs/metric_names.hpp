@@ -16,6 +16,9 @@ Metric metric_named(std::string_view name);
 /// Whether a name is no more than its metric's, as val_loss and train/grad_norm are and test_loss is not.
 bool is_plain_name(std::string_view name);
 
+/// Whether a column such as "tag" says which metric each row's value is.
+bool names_a_metric(std::string_view name);
+
 std::optional<size_t> find_step_column(std::span<const std::string_view> header);
 std::optional<size_t> find_epoch_column(std::span<const std::string_view> header);
 

@@ -140,10 +140,9 @@ void read_mllog(std::string_view text, TrainingLog& log) {
     } catch (const BadInput&) {
       const bool is_cut_short = !line.ends_with('\n') && !line.ends_with('\r');
       if (is_cut_short || !(contains(json, "train_loss\"") || contains(json, "\"eval_accuracy\""))) return;
-      const std::string_view earlier = text.substr(0, line.data() - text.data());
       throw BadInput(
           fmt::format("{}, line {}: this MLLOG line holds a loss, but is not whole JSON; mend or remove it",
-                      log.name, 1 + std::ranges::count(earlier, line.ends_with('\n') ? '\n' : '\r')));
+                      log.name, line_number(text, line)));
     }
     reader.read(event);
   });

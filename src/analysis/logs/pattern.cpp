@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "util/csv_number.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -34,12 +35,30 @@ std::optional<double> leading_number(std::string_view text) {
   return word.end() == text.end() && std::isfinite(*number) ? std::nullopt : number;
 }
 
+std::optional<double> leading_rate(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789,.eE+-"));
+  if (digits.ends_with(',')) digits.remove_suffix(1);
+  return csv::parse_count(digits, '.');
+}
+
+size_t line_number(std::string_view text, std::string_view line) {
+  return 1 +
+         std::ranges::count(text.substr(0, line.data() - text.data()), contains(text, "\n") ? '\n' : '\r');
+}
+
 Pattern::Pattern(const char* expression) : expression_(expression) {
   if (expression_.find_first_of(R"(\.[]{}()*+?|^$)") == std::string_view::npos) return;
   RE2::Options options(RE2::Latin1);  // a log need not be valid UTF-8
   options.set_never_nl(true);
   regex_ = std::make_shared<const RE2>(fmt::format("(?m){}", expression), options);
   if (!regex_->ok()) throw std::logic_error(regex_->error());
+}
+
+Pattern Pattern::plain(std::string_view text) {
+  Pattern pattern;
+  pattern.expression_ = text;
+  return pattern;
 }
 
 std::optional<std::string_view> Pattern::after(std::string_view text) const {

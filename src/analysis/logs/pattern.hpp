@@ -16,6 +16,12 @@ namespace accelbench {
 /// text may have been cut short, and gives nothing.
 std::optional<double> leading_number(std::string_view text);
 
+/// The digits that `text` starts with, whose thousands may be grouped by commas, as in "5,120".
+std::optional<double> leading_rate(std::string_view text);
+
+/// The number, from 1, of a `line` that is a part of `text`.
+size_t line_number(std::string_view text, std::string_view line);
+
 /// A regular expression, in RE2's syntax, for the label before a number. The number is no part of it, so no
 /// pattern can overlook a NaN or an infinity.
 class Pattern {
@@ -23,6 +29,8 @@ class Pattern {
   /// Matches nothing.
   Pattern() = default;
   Pattern(const char* expression);
+  /// For a text that has the marks of a regular expression.
+  static Pattern plain(std::string_view text);
 
   bool empty() const { return expression_.empty(); }
   /// The text that follows the first match.

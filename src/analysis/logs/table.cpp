@@ -28,7 +28,16 @@ class TableReader {
     if (roles_.eval_loss) curves_.push_back({*roles_.eval_loss, &log.eval_loss});
     for (const auto& [column, name] : roles_.scores)
       curves_.push_back({column, &score_series(log, name), true});
+    const std::vector<std::string_view>& header = table.layout().header;
+    for (size_t column = 0; column < header.size() && !roles_.has_other_runs; ++column) {
+      if (column != roles_.train_loss && is_needed_for_speed(header[column]))
+        timed_columns_.emplace(header[column], column);
+    }
   }
+
+  const NamedSeries& timings() const { return timings_; }
+  /// Whether the table is the one that the Trainer shows in a notebook, from before its first loss.
+  bool awaited_a_loss() const { return awaited_a_loss_; }
 
   void read_row(const csv::Reader& row) {
     table_.require_shape(row);
@@ -36,6 +45,11 @@ class TableReader {
     bool has_value = false;
     for (CurveColumn& curve : curves_) has_value = (add(row, curve) && !curve.is_score) || has_value;
     if (has_value) require_same_labels(row);
+    awaited_a_loss_ = awaited_a_loss_ || (roles_.train_loss && row.cell(*roles_.train_loss) == "No log");
+    for (const auto& [name, column] : timed_columns_) {
+      const std::optional<double> figure = csv::parse_measurement(row.cell(column));
+      if (const auto step = figure ? table_.step_of(row) : std::nullopt) timings_[name].add(*step, *figure);
+    }
   }
 
  private:
@@ -93,9 +107,23 @@ class TableReader {
   const LossTable& table_;
   const ColumnRoles& roles_;
   std::vector<CurveColumn> curves_;
+  std::map<std::string, size_t> timed_columns_;
+  NamedSeries timings_;
+  bool awaited_a_loss_ = false;
   std::string_view first_cell_;                          ///< of the last row
   std::optional<std::vector<std::string_view>> labels_;  ///< of the first row, less the empty ones at the end
 };
+
+/// In a notebook, each evaluation's row shows the last mean that was logged, again until there is a new one.
+void drop_repeated_means(TrainingLog& log) {
+  const Series shown = std::exchange(log.train_loss, {});
+  for (size_t i = 0; i < shown.steps.size(); ++i) {
+    if (i == 0 || shown.values[i] != shown.values[i - 1] || shown.values[i] == 0)
+      log.train_loss.add(shown.steps[i], shown.values[i]);
+  }
+  log.averages_between_logs = true;
+  log.notes.emplace_back("each training loss is taken as the mean up to the first row that shows it");
+}
 
 }  // namespace
 
@@ -115,6 +143,8 @@ void read_table(std::string_view text, const std::string& column, TrainingLog& l
   if (count_losses(log) == 0) throw BadInput(log.name + ": the loss column holds no values");
   std::erase_if(log.scores, [](const auto& score) { return score.second.empty(); });
   refuse_emptied_cells(table, rows, log);
+  if (reader.awaited_a_loss()) drop_repeated_means(log);
+  add_named_speeds(reader.timings(), log);
 }
 
 }  // namespace accelbench

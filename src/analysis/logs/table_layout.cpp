@@ -1,6 +1,7 @@
 #include "analysis/logs/table_layout.hpp"
 
 #include "accelbench/error.hpp"
+#include "analysis/logs/formats.hpp"
 #include "analysis/logs/loss_choice.hpp"
 #include "util/limits.hpp"
 #include "util/text.hpp"
@@ -8,8 +9,13 @@
 namespace accelbench {
 namespace {
 
+/// NumPy's savetxt writes a step as 1.000000000000000000e+00.
+bool is_step(std::string_view cell) {
+  return parse_integer(cell) || (contains(cell, "e+") && whole_step(parse_double(cell)));
+}
+
 bool is_step_and_loss(const csv::Reader& rows) {
-  return rows.cells().size() == 2 && parse_integer(rows.cell(0)) && csv::parse_measurement(rows.cell(1));
+  return rows.cells().size() == 2 && is_step(rows.cell(0)) && csv::parse_measurement(rows.cell(1));
 }
 
 /// The row's names, without a "#" that marks it as a comment.
@@ -52,15 +58,36 @@ void refuse_other_names(std::string_view text, const csv::Reader& first_row, con
                          in_quotes(names[0]), in_quotes(names[1])));
 }
 
+/// R's write.table starts each row with its number, and gives that column no name.
+bool has_row_names(const csv::Reader& header) {
+  csv::Reader row = header;
+  if (header.cell(0) == "#" || !row.next() || row.cells().size() != header.cells().size() + 1) return false;
+  const std::string_view first = row.cell(0);
+  if (!parse_integer(first)) return false;
+  // Where commas part the cells, one more may be the decimals of a number.
+  return *std::to_address(first.end()) == '"' ||
+         (row.delimiter() != ',' && first == "1" && parse_integer(row.cell(1)));
+}
+
 std::optional<TableLayout> find_layout(std::string_view text) {
-  if (const auto row = csv::find_row(text, is_header))
-    return TableLayout{*row, true, header_of(*row), *find_step_column(header_of(*row))};
+  if (const auto row = csv::find_row(text, is_header)) {
+    std::vector<std::string_view> header = header_of(*row);
+    if (has_row_names(*row)) header.insert(header.begin(), "");
+    return TableLayout{*row, true, header, *find_step_column(header)};
+  }
   if (const auto row = csv::find_row(text, is_step_and_loss))
     return TableLayout{*row, false, {"step", "loss"}};
   return std::nullopt;
 }
 
 }  // namespace
+
+bool is_rule(const csv::Reader& row) {
+  const auto is_dashes = [](std::string_view cell) {
+    return cell.find_first_not_of("-:|") == std::string_view::npos;
+  };
+  return std::ranges::all_of(row.cells(), is_dashes);
+}
 
 void refuse_row(const std::string& name, const csv::Reader& row, std::string_view reason) {
   throw BadInput(fmt::format("{}, line {}: {}", name, row.line(), reason));

@@ -8,6 +8,9 @@
 
 namespace accelbench {
 
+/// Whether a row is only dashes, as the one under a Markdown table's header is.
+bool is_rule(const csv::Reader& row);
+
 struct TableLayout {
   /// At the header, or at the first row of a loss file, which has none.
   csv::Reader start;
@@ -24,7 +27,8 @@ struct TableLayout {
   void for_each_row(Take take) const {
     csv::Reader row = start;
     for (bool has_row = !has_header || row.next(); has_row; has_row = row.next()) {
-      const bool is_data = !row.cell(0).starts_with('#') && !std::ranges::equal(row.cells(), header);
+      const bool is_data =
+          !row.cell(0).starts_with('#') && !std::ranges::equal(row.cells(), header) && !is_rule(row);
       if ((is_data || row.has_open_quote()) && !take(row)) return;
     }
   }

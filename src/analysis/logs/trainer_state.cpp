@@ -29,6 +29,8 @@ class HistoryReader final : public JsonVisitor {
       entry_.eval_losses[key] = number(key, value);
     } else if (key.starts_with("eval_") && metric_named(key) == Metric::score) {
       if (const std::optional<double> score = logged_number(value)) entry_.scores[key] = *score;
+    } else if (key.starts_with("train_") && is_needed_for_speed(key)) {
+      if (const std::optional<double> figure = logged_number(value)) entry_.timings[key] = *figure;
     }
   }
 
@@ -41,16 +43,21 @@ class HistoryReader final : public JsonVisitor {
       if (entry_.grad_norm) log_.grad_norm.add(*step, *entry_.grad_norm);
       if (evaluation_key_.empty() && !entry_.eval_losses.empty()) choose_evaluation();
       for (const auto& [key, loss] : entry_.eval_losses) {
-        if (key == evaluation_key_ || !std::isfinite(loss)) add_evaluation(log_.eval_loss, *step, loss);
+        if (key == evaluation_key_ || !std::isfinite(loss))
+          add_trainer_evaluation(log_.eval_loss, *step, loss);
         if (key != evaluation_key_) entry_.scores[key] = loss;
       }
-      for (const auto& [key, score] : entry_.scores) add_evaluation(score_series(log_, key), *step, score);
+      for (const auto& [key, score] : entry_.scores)
+        add_trainer_evaluation(score_series(log_, key), *step, score);
     }
+    for (const auto& [key, figure] : entry_.timings)
+      timings_[key].add(whole_step(entry_.step).value_or(0), figure);
     entry_ = {};
     ++entries_;
   }
 
-  void note_ending() {
+  void finish() {
+    add_named_speeds(timings_, log_);
     if (!done_ || !(planned_ > 0)) return;
     if (done_ >= planned_) {
       log_.is_finished = true;
@@ -78,11 +85,6 @@ class HistoryReader final : public JsonVisitor {
       log_.notes.push_back(in_quotes(evaluation_key_) + " is taken as the evaluation loss");
   }
 
-  /// A second evaluation at the last step is of the best checkpoint, loaded again.
-  static void add_evaluation(Series& series, int64_t step, double value) {
-    if (series.empty() || series.steps.back() != step || !std::isfinite(value)) series.add(step, value);
-  }
-
   double number(std::string_view key, const Json& value) const {
     const std::optional<double> found = logged_number(value);
     if (!found) refuse(key, fmt::format("is {}, not a number", brief(value)));
@@ -95,11 +97,12 @@ class HistoryReader final : public JsonVisitor {
 
   struct Entry {
     std::optional<double> step, loss, grad_norm;
-    std::map<std::string, double> eval_losses, scores;
+    std::map<std::string, double> eval_losses, scores, timings;
   };
 
   TrainingLog& log_;
   Entry entry_;
+  NamedSeries timings_;
   size_t entries_ = 0;
   std::string evaluation_key_;
   std::optional<int64_t> done_, planned_, patience_, patience_used_;
@@ -113,6 +116,10 @@ std::optional<double> logged_number(const Json& value) {
   return value.is_string() ? parse_double(value.get<std::string>()) : std::nullopt;
 }
 
+void add_trainer_evaluation(Series& series, int64_t step, double value) {
+  if (series.empty() || series.steps.back() != step || !std::isfinite(value)) series.add(step, value);
+}
+
 void read_trainer_state(std::string_view text, TrainingLog& log) {
   if (!trimmed(text).starts_with('{') || !contains(text, "\"log_history\"")) return;
   log.format = "Transformers trainer state";
@@ -120,7 +127,7 @@ void read_trainer_state(std::string_view text, TrainingLog& log) {
   log.averages_between_logs = true;
   HistoryReader reader(log);
   visit_json(text, log.name, reader);
-  reader.note_ending();
+  reader.finish();
   if (count_losses(log) == 0)
     throw BadInput(log.name + ": log_history holds no loss; was logging_steps longer than the run?");
 }

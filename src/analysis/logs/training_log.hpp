@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/logs/speeds.hpp"
+
 namespace accelbench {
 
 /// Steps ascend, and none repeats. A value may be NaN or infinite.
@@ -44,6 +46,9 @@ struct TrainingLog {
   /// Other evaluation figures, by the log's own names, such as eval_bleu. Their steps are as `eval_loss`'s.
   std::map<std::string, Series> scores;
 
+  /// The best known first.
+  std::vector<LoggedSpeed> speeds;
+
   /// Whether the log itself says that the run reached its last step or its target, or that it did not.
   std::optional<bool> is_finished;
   /// If it did not, how that shows, such as "it ends at step 6 of 50".
@@ -52,6 +57,7 @@ struct TrainingLog {
   bool has_reached_target = false;
 
   bool has_columns = false;  ///< so that --column applies
+  bool has_matched_pattern = false;
 
   /// What the log says of its recipe, such as its batch size or learning rate. Never its seed.
   std::map<std::string, std::string> recipe;
@@ -60,7 +66,12 @@ struct TrainingLog {
 };
 
 /// Detects the format of UTF-8 `text`. `column` chooses among a table's losses, and may be empty.
-/// Throws BadInput, naming the cause, unless it finds a training or an evaluation loss.
-TrainingLog read_training_log(std::string_view text, const std::string& name, const std::string& column);
+/// A `pattern` is tried before any format. Throws BadInput, naming the cause, unless it finds a training or
+/// an evaluation loss.
+TrainingLog read_training_log(std::string_view text, const std::string& name, const std::string& column,
+                              const std::string& pattern = "");
+
+/// Why a user's regular expression cannot serve as a pattern, or nothing.
+std::string pattern_refusal(const std::string& pattern);
 
 }  // namespace accelbench

@@ -6,10 +6,10 @@
 
 #include "analysis/compare/forms.hpp"
 #include "analysis/compare/soundness.hpp"
+#include "analysis/logs/log_source.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/input_file.hpp"
 #include "util/log.hpp"
 
 namespace accelbench::report {
@@ -33,16 +33,16 @@ std::vector<std::string> distinct_files(const std::vector<std::string>& files) {
 /// Errors give the `path`, and the page gives the `name`.
 void read_into(Inputs& inputs, const std::string& path, const std::string& name, const std::string& column) {
   const auto add_run = [&](RunFile run) {
-    run.log.name.replace(0, path.size(), name);
+    // A folder stands for the log that was found in it.
+    run.log.name.replace(0, run.path.string().size(), name);
+    run.path = path;
     for (std::string& note : run.log.notes) note = replaced(note, path, name);
     Run& added = inputs.runs.emplace_back(Run{std::move(run)});
     added.host_key = std::hash<std::string>()(added.result.environment.text("host"));
   };
-  InputFile file(path, limits::kLogBytes);
-  const std::string_view text = file.decode_text().bytes();
-  if (!recorded::is_result_json(text))
-    return add_run({.path = path, .log = read_training_log(text, path, column)});
-  const Json json = parse_json(text, path);
+  const LogSource source(path);
+  if (!source.is_result()) return add_run({.path = source.path(), .log = source.read(column)});
+  const Json json = parse_json(source.text(), path);
   const Fields fields(json, path);
   const std::string schema = fields.text("schema").value_or("");
   if (schema.starts_with("accelbench.cost/")) {

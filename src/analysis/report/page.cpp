@@ -107,7 +107,7 @@ Json page_content(const Inputs& inputs, const std::string& title) {
   add_tile(found.fleet, "Fleet", "fleet");
   if (!is_about_a_fleet(inputs)) {
     add_tile(found.convergence, "Convergence", "learning");
-    add_tile(found.speed, "Speed", "throughput");
+    add_tile(found.speed, "Speed", inputs.current.empty() ? "learning" : "throughput");
     add_tile(found.cost, "Cost", "cost");
   }
   add_caveats("Files", general_caveats(inputs));

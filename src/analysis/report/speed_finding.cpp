@@ -24,7 +24,9 @@ std::optional<Finding> ratio_finding(const Runs& references, const Runs& candida
   const std::string pace =
       is_noise ? "is not measurably faster or slower" : fmt::format("trains {} as fast", times_text(value));
   const std::string spread = interval ? "95% interval " + range_text(interval, times_text)
-                                      : "A run has too few steps to tell its noise";
+                             : references.front()->is_ours()
+                                 ? "A run has too few steps to tell its noise"
+                                 : "Each log has one figure, which shows no noise";
   return Finding{.tone = interval ? Tone::neutral : Tone::caution,
                  .figure = is_noise ? "Too close" : times_text(value),
                  .detail = (is_noise ? fmt::format("The ratio is {}. ", times_text(value)) : "") + spread +
@@ -149,10 +151,20 @@ std::optional<Finding> compared_speed(const Inputs& inputs) {
   return std::nullopt;
 }
 
+/// Logs record no workload to be grouped by, so only one pair of them has a speed on the page.
+std::optional<Finding> logged_speed(const Inputs& inputs) {
+  if (inputs.comparisons.size() != 1 || !inputs.comparisons.front().comparison.speed_ratio)
+    return std::nullopt;
+  const auto& [reference, candidate, comparison] = inputs.comparisons.front();
+  std::optional<Finding> found = ratio_finding({reference}, {candidate}, reference->name, candidate->name);
+  if (found) found->caveats.emplace_back("it is the logs' own figure, which the table of checks describes");
+  return found;
+}
+
 }  // namespace
 
 std::optional<Finding> speed_finding(const Inputs& inputs) {
-  if (inputs.current.empty()) return std::nullopt;
+  if (inputs.current.empty()) return logged_speed(inputs);
   const Run* first = inputs.current.front();
   Finding finding = compared_speed(inputs).value_or(qualified(rate_finding(*first), {first}, inputs));
   if (const size_t workloads = by_workload(inputs.current).size(); workloads > 1)

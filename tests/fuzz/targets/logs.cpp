@@ -1,5 +1,8 @@
-// Two training logs of any format, then optionally a --column.
+// Two training logs of any format, then optionally a --column or a --pattern.
 #include <algorithm>
+#include <bit>
+#include <boost/crc.hpp>
+#include <cmath>
 
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/targets/comparing.hpp"
@@ -8,8 +11,36 @@
 namespace accelbench::fuzz {
 namespace {
 
-RunFile read_log(const std::string& name, std::string_view text, const std::string& column) {
-  RunFile run = read_run_file(write_scratch(name, text), column);
+template <typename Number>
+std::string bytes_of(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+std::string with_checksum(std::string_view bytes) {
+  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return std::string(bytes) + bytes_of<uint32_t>(std::rotr<uint32_t>(crc.checksum(), 15) + 0xa282ead8U);
+}
+
+/// A mutation would break a checksum, so a text of events, each after "EVENT", is given its framing here.
+std::string framed_events(std::string_view text) {
+  constexpr std::string_view kMark = "EVENT";
+  std::string file;
+  while (text.starts_with(kMark)) {
+    text.remove_prefix(kMark.size());
+    const std::string_view event = text.substr(0, text.find(kMark));
+    file += with_checksum(bytes_of<uint64_t>(event.size())) + with_checksum(event);
+    text.remove_prefix(event.size());
+  }
+  return file.append(text);
+}
+
+RunFile read_log(const std::string& name, std::string_view text, const std::string& choice) {
+  const bool is_pattern = contains(choice, "(?");
+  RunFile run = read_run_file(write_scratch(name, framed_events(text)), is_pattern ? "" : choice,
+                              is_pattern ? choice : "");
+  for (const LoggedSpeed& speed : run.log.speeds)
+    require(speed.rate.rate > 0 && std::isfinite(speed.rate.rate), "a speed is a positive number");
   std::vector<const Series*> curves{&run.log.train_loss, &run.log.grad_norm, &run.log.eval_loss};
   for (const auto& [score, series] : run.log.scores) curves.push_back(&series);
   for (const Series* series : curves) {
