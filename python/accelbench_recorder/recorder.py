@@ -1,6 +1,7 @@
 """Follows a job from one optimiser step to the next. patches.py calls it at each point of a step."""
 
 import contextlib
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -205,7 +206,7 @@ class Recorder:
             self.before_clipping()
 
     def measure_gradients(self, max_norm: float | None = None, loss_scale: Tensor | None = None) -> None:
-        self.max_norm = self.max_norm if max_norm is None else float(max_norm)
+        self.max_norm = self.max_norm if max_norm in (None, math.inf) else float(max_norm or 0)
         self.before_clipping()
         self.step.norms.measure(loss_scale)
 

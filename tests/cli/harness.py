@@ -12,6 +12,16 @@ QUICK = ["--accelerator", "cpu", "--seq-len", "64"]
 # An environment in which a run reports some of its calls into LibTorch. See libtorch_spy.cpp.
 SPYING = {"LD_PRELOAD": str(Path(EXECUTABLE).resolve().parent / "tests" / "libtorch_spy.so")}
 SPYING |= {"ASAN_OPTIONS": "verify_asan_link_order=0"}
+# A user's own job, for `record`.
+TRAINING_SCRIPT = """import torch
+torch.manual_seed(0)
+model = torch.nn.Sequential(torch.nn.Embedding(16, 8), torch.nn.Linear(8, 16))
+optimiser = torch.optim.SGD(model.parameters(), lr=0.3, momentum=0.5)
+for ids in torch.randint(16, (20, 4, 8)):
+    torch.nn.functional.cross_entropy(model(ids).flatten(0, 1), ids.flatten()).backward()
+    optimiser.step()
+    optimiser.zero_grad()
+"""
 
 
 def strict_json(text):

@@ -50,7 +50,8 @@ def lay_out_checkout(folder):
     """The entry points go straight to what is already built. Returns the environment that has them on its PATH."""
     for name in ["scripts/run", "build/accelbench"]:
         write_program(folder / name, f'exec {shlex.quote(EXECUTABLE)} "$@"')
-    write_program(folder / "scripts/python", f'exec {shlex.quote(sys.executable)} "$@"')
+    for name in ["scripts/python", "build/python", "build/python3"]:
+        write_program(folder / name, f'exec {shlex.quote(sys.executable)} "$@"')
     shutil.copytree(ROOT / "configs", folder / "configs")
     for path in [ROOT / "containers", *(ROOT / "scripts").glob("*.py")]:
         (folder / path.relative_to(ROOT)).symlink_to(path)

@@ -7,13 +7,13 @@ import subprocess
 import pytest
 from command_checks import check
 from executable import ROOT
-from harness import QUICK, Command
+from harness import QUICK, TRAINING_SCRIPT, Command
 from pages import commands_of, lay_out_checkout
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 ACCELBENCH = r"(scripts/run|(build/)?accelbench) "
 TRAINING = ACCELBENCH + "(throughput|convergence) "
-RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) |scripts/python scripts/transformers_peer\.py ")
+RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) ")
 # What needs a GPU, or reaches outside the test's folder.
 NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
 
@@ -34,6 +34,7 @@ GIVEN = {
     "docs/fleets.md": {f"nodes/{node}-convergence.json": "convergence.json" for node in "12"},
     "docs/logs.md": {"export.csv": "export.csv"},
     "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
+    "docs/record.md": {"train.py": "train.py"},
     "docs/report.md": {
         "h100-convergence.json": "convergence.json",
         "mi300x-convergence.json": "convergence.json",
@@ -59,6 +60,7 @@ def stock(tmp_path_factory):
         rates["phase_shares"] = {"data": 0.1, "forward": 0.3, "backward": 0.5, "optimiser": 0.1, "communication": 0}
         rates["interval"] = rates["replicates"] = rates["step_times_s"] = None
         cli.write(f"slice-{layers}.json", result)
+    cli.write("train.py", TRAINING_SCRIPT)
     cli("cost", "--config", ROOT / "configs/cost/offers.json")
     rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))
     cli.write("export.csv", "Step,h100-run - train/loss,mi300x-run - train/loss\n" + rows)

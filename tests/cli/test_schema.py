@@ -4,10 +4,11 @@ import copy
 import json
 import re
 import signal
+import sys
 
 import pytest
 from executable import ROOT
-from harness import QUICK, Command, strict_json
+from harness import QUICK, TRAINING_SCRIPT, Command, strict_json
 from jsonschema import Draft202012Validator
 from launchers import await_line, run_ranks, write_uneven_tokens
 
@@ -35,6 +36,7 @@ UNUSUAL_MODEL = {
         "original_max_position_embeddings": 16,
     },
 }
+FOREIGN_MODEL = {"model_type": "gpt2", "vocab_size": 32, "n_embd": 16, "n_layer": 1, "n_head": 2}
 # A made-up result with the keys that only a GPU gives. A unit test holds it to what the writer writes.
 EVERY_KEY = json.loads((ROOT / "tests/formats/every-key.json").read_text())
 REMOVED = object()
@@ -76,6 +78,12 @@ def changed(document, path, value):
     return document
 
 
+def by_operation(recording):
+    """A Python model's fingerprints have the job's own names as keys, so those are only checked for their form."""
+    assert complaints(recording) == []
+    return recording | {"fingerprint": None, "isolated_fingerprint": None}
+
+
 def interrupted(cli):
     with cli.start(*CONVERGENCE, "--steps", 1_000_000, "--output", "stopped.json") as process:
         await_line(process, "step 1/")
@@ -85,7 +93,7 @@ def interrupted(cli):
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def results(tmp_path_factory, on_transformers):
     cli = Command(tmp_path_factory.mktemp("schema"))
     kept = [*CONVERGENCE, "--steps", 4, "--checkpoint-dir", "kept", "--resume"]
     unusual = ["--model", cli.write("config.json", UNUSUAL_MODEL), "--save-model", "saved"]
@@ -105,6 +113,8 @@ def results(tmp_path_factory):
         "overflowed": cli.json(*THROUGHPUT, "--lr", 1e30, exits=1),
         "interrupted": interrupted(cli),
         "two ranks": run_ranks(cli, 2, *THROUGHPUT, "--parallel", "fsdp"),
+        "recorded": by_operation(cli.json("record", "--", sys.executable, cli.write("train.py", TRAINING_SCRIPT))),
+        "foreign": cli.json(*THROUGHPUT, *on_transformers, "--model", cli.write("gpt2.json", FOREIGN_MODEL)),
         "failed": run_ranks(cli, 2, *drifting, exits=3),
     }
 
@@ -132,7 +142,8 @@ def test_the_shipped_references_are_valid():
 
 def test_the_declared_keys_are_those_that_are_written(results):
     assert complaints(EVERY_KEY, closed=True) == []
-    seen = keys_in([changed(result, "environment/variables", {}) for result in [*results.values(), EVERY_KEY]])
+    documents = [changed(result, "environment/variables", {}) for result in [*results.values(), EVERY_KEY]]
+    seen = keys_in([changed(result, "environment/python", {}) for result in documents])
     assert {key for part in objects_in(SCHEMA) for key in part["properties"]} == seen
 
 

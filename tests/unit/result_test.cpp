@@ -28,7 +28,8 @@ TEST(ResultFile, WritesWhatItReadKeyForKey) {
 TEST(ResultFile, LosesNothingOfStoredResults) {
   for (const char* name : {"convergence", "convergence-fault", "lora-two-ranks", "profile", "two-ranks"}) {
     Json json = stored(std::string("271cee9/") + name + ".json");
-    json["devices"] = Json::array();  // a later key, whose list is written even if it is empty
+    // Later keys, whose lists are written even if they are empty.
+    json["devices"] = json["unseen"] = Json::array();
     EXPECT_EQ(describe(accelbench::differences(json, result_json(read_result(json, name)), "")), "") << name;
   }
 }
