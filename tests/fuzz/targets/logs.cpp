@@ -16,7 +16,7 @@ std::string bytes_of(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
-std::string with_checksum(std::string_view bytes) {
+std::string with_crc(std::string_view bytes) {
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
   return std::string(bytes) + bytes_of<uint32_t>(std::rotr<uint32_t>(crc.checksum(), 15) + 0xa282ead8U);
@@ -29,7 +29,7 @@ std::string framed_events(std::string_view text) {
   while (text.starts_with(kMark)) {
     text.remove_prefix(kMark.size());
     const std::string_view event = text.substr(0, text.find(kMark));
-    file += with_checksum(bytes_of<uint64_t>(event.size())) + with_checksum(event);
+    file += with_crc(bytes_of<uint64_t>(event.size())) + with_crc(event);
     text.remove_prefix(event.size());
   }
   return file.append(text);
