@@ -114,6 +114,7 @@ class FirstStep:
             "event": "start",
             "rank": layout.rank,
             "ranks": layout.ranks,
+            "devices": layout.devices,
             "stage": layout.stage,
             "data_ranks": layout.data_ranks,
             "batch_copies": layout.batch_copies,

@@ -69,7 +69,11 @@ class GradientNorms:
             return {}
         with torch.no_grad():
             norms = [local(norm) if is_distributed(norm) else norm for norm in self.norms.values()]
-            values = {"norms": torch.stack([norm if norm.device == device else norm.to(device) for norm in norms])}
+            values = {
+                "norms": torch.stack(
+                    [norm if norm.device == device else norm.to(device, non_blocking=True) for norm in norms]
+                )
+            }
         return values if self.total is None else values | {"total_norm": self.total}
 
     def shares(self, layout: Layout) -> dict[int, float]:

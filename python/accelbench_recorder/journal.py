@@ -12,7 +12,7 @@ import zlib
 from typing import Any, Dict  # noqa: UP035
 
 Event = Dict[str, Any]  # noqa: UP006 - an old Python among the job's tools must be able to import this
-PATIENCE = datetime.timedelta(minutes=10)
+PATIENCE = datetime.timedelta(minutes=2)
 CHUNK_BYTES = 4 << 20  # c10d's store takes no value over 8 MB
 
 

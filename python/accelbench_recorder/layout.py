@@ -5,7 +5,7 @@ from typing import Any
 
 import torch.distributed as dist
 from torch import Tensor
-from torch.nn import Module
+from torch.nn import DataParallel, Module
 
 from .model import Model, is_a
 from .tensors import is_distributed
@@ -44,6 +44,8 @@ class Layout:
         members = [self.rank] if not stages else dist.get_process_group_ranks(group or dist.group.WORLD)
         self.is_first_replica = 0 in members
         self.stage_ranks = self.ranks // self.pipeline_ranks
+        self.devices = max(len(model.devices()), 1)
+        self.copies_model = any(isinstance(module, DataParallel) for module in model.modules)
         self.is_sharded = bool(groups := fsdp_groups(model.modules))
         if groups:
             self.data_ranks = max(group.mesh_info.mesh.size() for group in groups)
@@ -59,8 +61,9 @@ class Layout:
     def name(self) -> str:
         parts = {
             "fsdp" if self.is_sharded else "ddp": self.data_ranks,
+            "dp": self.devices if self.copies_model else 1,
             "tp": self.batch_copies,
-            "pp": self.pipeline_ranks,
+            "pp": self.pipeline_ranks * (1 if self.copies_model else self.devices),
         }
         return "+".join(name for name, size in parts.items() if size > 1) or "none"
 

@@ -20,7 +20,8 @@ def is_a(module: object, class_name: str) -> bool:
 
 def passes_calls_on(module: Module) -> bool:
     """Under DDP, Lightning reaches training_step by replacing the module's forward for one call."""
-    return isinstance(module, DATA_PARALLEL) or ("forward" in vars(module) and is_a(module, "LightningModule"))
+    is_redirected = "forward" in vars(module) and is_a(module, "LightningModule")
+    return is_redirected or isinstance(module, torch.nn.parallel.DistributedDataParallel)
 
 
 def unwrapped(module: Module) -> Module:
@@ -109,5 +110,15 @@ class Model:
                 found.setdefault(id(weight), (self.name(module), key, weight))
         return list(found.values())
 
+    def devices(self) -> list[torch.device]:
+        """Those on which this process computes, which offloaded weights do not show."""
+        found = [weight.device for _, _, weight in self.parameters()]
+        for module in self.modules:
+            if is_a(module, "FSDPModule"):
+                found.append(module._get_fsdp_state()._device)
+            if isinstance(module, torch.nn.DataParallel):
+                found += [torch.device(module.src_device_obj.type, index) for index in module.device_ids]
+        return list(dict.fromkeys(device for device in found if device.type not in ("cpu", "meta"))) or found[:1]
+
     def device(self) -> torch.device:
-        return next(weight.device for _, _, weight in self.parameters() if weight.requires_grad)
+        return self.devices()[0]

@@ -196,7 +196,8 @@ def install(recorder: Recorder) -> None:
         wrap_before(recorder, owner, name, recorder.note_pause)
 
     def leave(original: Function, status: int) -> None:
-        recorder.attempt(recorder.finish)
+        if status == 0:
+            recorder.attempt(recorder.finish)
         original(status)
 
     watch_modules(recorder)

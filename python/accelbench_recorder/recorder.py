@@ -31,6 +31,12 @@ DIGESTED_STEPS = 10
 Arguments = tuple[Any, ...]
 
 
+def is_inside_pytorch() -> bool:
+    """Whether a backward pass, a tracer or a functional transform makes this call, and not the job."""
+    is_transformed = torch._C._functorch.peek_interpreter_stack() is not None
+    return bool(torch._C._current_graph_task_id() != -1 or is_transformed or torch.jit.is_tracing())
+
+
 @dataclass
 class Settings:
     audit: bool = True
@@ -45,7 +51,7 @@ class Recorder:
         self.probe = Probe(self.model)
         self.memory = PeakMemory()
         self.first: FirstStep | None = FirstStep(self.model, self.probe, self.attempt)
-        self.optimisers: list[Any] = []  # until the first step
+        self.optimisers: list[Any] = []  # those made before the first step
         self.weights: list[Tensor] = []
         self.weight_names: list[str] = []
         self.step = Step(self.model, self.weights, can_look=True)
@@ -87,6 +93,13 @@ class Recorder:
         """Whether what happens now is no part of a step."""
         return self.is_done or self.is_paused or self.probe.is_running
 
+    def gives_up_on_graph(self) -> bool:
+        """Its own work would spoil the capture, and it would not see the replays."""
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            self.journal.write({"event": "failure", "reason": "a step that is captured as a CUDA graph"})
+            self.is_done = True
+        return self.is_done
+
     def stop_if_due(self) -> None:
         """As the next step begins, so that the job has logged and saved the last one."""
         if self.steps == self.settings.steps:
@@ -97,8 +110,12 @@ class Recorder:
         if self.pid != os.getpid() or self.readback is None:
             return
         self.is_done, self.pid = True, None
-        self.attempt(self.readback.collect, 0)
+        # After an uncaught error, the device and the other ranks may be waiting for this one.
+        has_crashed = hasattr(sys, "last_value")
+        self.attempt(self.readback.collect, None if has_crashed else 0)
         self.journal.write({"event": "end", "peak_bytes": self.attempt(self.memory.read, self.readback.device)})
+        if has_crashed:
+            return
         self.journal.close()
         if self.has_stopped_job and rank_and_ranks()[1] > 1:
             dist.barrier()
@@ -108,21 +125,23 @@ class Recorder:
 
     def enter(self, module: Module, args: Arguments, kwargs: dict[str, Any]) -> None:
         """For a call that is inside no other."""
-        is_recomputed = torch._C._current_graph_task_id() != -1
-        if is_recomputed or not (self.steps or self.optimisers) or passes_calls_on(module):
+        if not self.optimisers or is_inside_pytorch() or passes_calls_on(module) or self.gives_up_on_graph():
             return
         if not (self.model.owns(module) if self.first else id(module) in self.model.names):
             return
         self.outermost = module
         if not torch.is_grad_enabled():
             # After a step's first training call it may be a part of the loss, as DPO's reference is.
-            self.step.is_clean &= bool(self.step.calls) or id(module) not in self.model.trained
+            is_part = bool(self.step.calls) and module.training == self.step.calls[0].in_training_mode
+            self.step.is_clean &= is_part or id(module) not in self.model.trained
             return
         self.stop_if_due()
         batch = Batch(args, kwargs)
         if self.first:
             self.begin_first_call(self.first, module, batch, args, kwargs)
-        self.call = Call(module, batch.totals(self.steps < DIGESTED_STEPS), batch.length, batch.has_tokens)
+        self.call = Call(
+            module, module.training, batch.totals(self.steps < DIGESTED_STEPS), batch.length, batch.has_tokens
+        )
 
     def begin_first_call(self, first: FirstStep, module: Module, batch: Batch, *arguments: Any) -> None:
         self.step.nan_watch.can_look = is_host(self.model.device())
@@ -144,7 +163,7 @@ class Recorder:
         results = [tensor for tensor in tensors_in(output) if tensor.grad_fn is not None]
         for tensor in results:
             tensor.register_hook(call.note_gradient)
-        call.is_used = not results and id(module) not in self.model.trained
+        call.is_used = not results
         self.step.calls.append(call)
         if self.first:
             self.first.end_call()
@@ -160,7 +179,7 @@ class Recorder:
 
     def begin_backward(self, tensors: Any) -> bool:
         """False for one that is a part of something else, such as gradient checkpointing."""
-        if self.outermost is not None or self.stages or torch._C._current_graph_task_id() != -1:
+        if self.outermost is not None or self.stages or is_inside_pytorch() or self.gives_up_on_graph():
             return False
         self.stop_if_due()
         self.step.forget_if_discarded()
@@ -183,8 +202,8 @@ class Recorder:
     def find_weights(self) -> None:
         optimised = [weight for one in self.optimisers for group in one.param_groups for weight in group["params"]]
         self.model.adopt_owners(optimised)
-        named = {id(weight): (name, weight) for name, _, weight in self.model.parameters() if weight.requires_grad}
-        # Where the optimiser has none of the model's weights, it has copies of them.
+        named = {id(weight): (name, weight) for name, _, weight in self.model.parameters()}
+        # A frozen weight may thaw later. Where the optimiser has none of the model's weights, it has copies of them.
         if not named or any(id(weight) in named for weight in optimised):
             named |= {id(weight): ("weights", weight) for weight in optimised if id(weight) not in named}
         self.weight_names = [name for name, _ in named.values()]

@@ -23,6 +23,7 @@ class Call:
     """A forward pass with gradients on. It is training only if a gradient comes back to it."""
 
     module: Module
+    in_training_mode: bool
     totals: Tensor
     length: int
     has_tokens: bool

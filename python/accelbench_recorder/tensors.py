@@ -1,5 +1,6 @@
 """Finding the tensors in a module's arguments and results, and the plain tensor inside a distributed one."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ def tensors_in(value: Any) -> Iterator[Tensor]:
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from tensors_in(item)
+    elif dataclasses.is_dataclass(value):
+        yield from tensors_in([getattr(value, field.name, None) for field in dataclasses.fields(value)])
 
 
 def is_dense_float(value: Any) -> bool:

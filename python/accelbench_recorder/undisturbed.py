@@ -19,6 +19,8 @@ def obstacle(module: Module) -> str | None:
     """Why that cannot be promised of this module."""
     if library := foreign_sharding(module.modules()):
         return f"{library} keeps its own gradients"
+    if isinstance(module, torch.nn.DataParallel) and len(module.device_ids) > 1:
+        return "DataParallel divides its batch between devices; start the job with torchrun"
     if any(torch.nn.parameter.is_lazy(weight) for weight in module.parameters()):
         return "its weights are made at their first use"
     is_hooked = any(weight._post_accumulate_grad_hooks for weight in module.parameters())

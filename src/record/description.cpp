@@ -93,7 +93,7 @@ Json execution_of(const Recording& recording) {
           {"library_settings", start.at("library_settings")},
           {"batch_size", std::max<int64_t>(global_batch(recording) / calls, 1)},
           {"grad_accum", micro_batches},
-          {"ranks", recording.ranks()},
+          {"ranks", recording.accelerators()},
           {"parallel", start.at("parallel")},
           {"threads", start.at("threads")},
           {"dropout", on_any_rank("dropout")},

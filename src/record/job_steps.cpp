@@ -58,6 +58,9 @@ JournalStep job_step(const Journals& journals, size_t index) {
 }  // namespace
 
 std::string unknown_layout(const Journals& journals) {
+  const int64_t ranks = journals.ranks.front().start.count("ranks").value_or(1);
+  if (std::ssize(journals.ranks) != ranks)
+    return fmt::format("only {} of {} ranks were recorded", journals.ranks.size(), ranks);
   std::map<int64_t, const RankJournal*> by_stage;
   for (const RankJournal& journal : journals.ranks) {
     const recorded::Settings& start = journal.start;

@@ -52,8 +52,7 @@ recorded::Fingerprint fingerprint_of(const Journals& journals, const char* key, 
 
 std::string why_not_whole(const Recording& recording) {
   const Journals& journals = recording.journals;
-  if (std::ssize(journals.ranks) != recording.ranks())
-    return fmt::format("only {} of {} ranks were recorded", journals.ranks.size(), recording.ranks());
+  if (std::ssize(journals.ranks) != recording.ranks()) return unknown_layout(journals);
   for (const RankJournal& journal : journals.ranks) {
     if (!journal.has_ended) return fmt::format("the recording of rank {} breaks off", journal.rank());
     if (journal.steps.size() != recording.steps.size()) return "the ranks took different numbers of steps";

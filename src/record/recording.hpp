@@ -22,6 +22,8 @@ struct Recording {
   /// What rank 0's first step showed.
   const recorded::Settings& start() const { return journals.ranks.front().start; }
   int64_t ranks() const { return start().count("ranks").value_or(1); }
+  /// DataParallel and a device map drive several from one process.
+  int64_t accelerators() const { return ranks() * start().count("devices").value_or(1); }
 
   Journals journals;
   std::vector<JournalStep> steps;

@@ -104,7 +104,7 @@ void measure_speed(const Recording& recording, int64_t warmup, const std::option
     result.audit->step_times_s = rates.step_times_s;
     return;
   }
-  const double device_seconds = sum.seconds * static_cast<double>(recording.ranks());
+  const double device_seconds = sum.seconds * static_cast<double>(recording.accelerators());
   rates.samples_per_s = sum.samples / device_seconds;
   rates.tokens_per_s = sum.tokens / device_seconds;
   rates.total_samples_per_s = sum.samples / sum.seconds;

@@ -79,3 +79,19 @@ def test_two_nodes_give_one_result_and_steps_ends_them_all(cli, alone):
     result = cli.read("node0.json")
     assert (result["status"], len(result["loss_trajectory"]), len(result["devices"])) == ("complete", 8, 2)
     assert result["grad_norm_trajectory"][0] == pytest.approx(cli.read(alone)["grad_norm_trajectory"][0], abs=1e-5)
+
+
+@pytest.mark.parametrize(("habit", "timed_steps"), [("two_optimisers_and_a_thaw", 8), ("compiled_by_block", 10)])
+def test_less_usual_loops(cli, habit, timed_steps):
+    result = record(cli, command("habits.py", habit))
+    assert_as_logged(result, cli.read("log.json"))
+    assert timed_tokens(result) == timed_steps * 4 * 16
+
+
+def test_a_step_that_is_compiled_whole_has_its_numbers_and_says_what_is_hidden(cli):
+    job = command("habits.py", "compiled_whole")
+    result, log = record(cli, job), cli.read("log.json")
+    assert result["loss_trajectory"] == pytest.approx(log["losses"], rel=0, abs=1e-5)
+    assert result["grad_norm_trajectory"] == pytest.approx(log["norms"], rel=0, abs=1e-5)
+    assert (result["status"], result["throughput"]) == ("complete", None) and "compiled whole" in str(result["unseen"])
+    assert_unchanged(cli, job)

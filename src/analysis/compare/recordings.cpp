@@ -67,6 +67,7 @@ void match_tensors(Fingerprint& first, Fingerprint& second, bool may_overflow) {
     const std::array pair{sketch_in(sketches[0]), sketch_in(sketches[1])};
     const auto overflows =
         std::ranges::count_if(pair, [](const Sketch& one) { return !std::isfinite(one.norm); });
+    if (may_overflow && tensor.direction == Direction::update) continue;  // one of them may have skipped it
     if (overflows == 2 || (overflows == 1 && may_overflow && is_gradient)) continue;
     first.emplace_back(tensor, pair[0]);
     second.emplace_back(tensor, pair[1]);
@@ -95,6 +96,24 @@ std::string recordings_refusal(const RunFile& first_run, const RunFile& second_r
   if (const auto step = first_mismatch(first, second, "optimiser.first_lrs"); step && others.empty())
     found.push_back(fmt::format("the learning rates differ from step {}", *step));
   return join(found, "; ") + remedy;
+}
+
+Check check_weights_and_data(const Runs& runs) {
+  const std::string name = "Weights and data";
+  const Result& first = runs.front()->result;
+  size_t batches = first.workload.at("data.first_batches").size();
+  for (const RunFile* run : runs) {
+    const Result& own = run->result;
+    if (own.workload.at("weights.digest").is_null() || own.workload.at("data.digest").is_null())
+      return {name, Outcome::skipped, "the recorder could not read both in " + run->log.name};
+    if (first_mismatch(first, own, "data.first_batches"))
+      return {name, Outcome::skipped, "the data differ between the runs, as they do between seeds"};
+    if (have_other_weights(first, own))
+      return {name, Outcome::skipped, "the data are the same, but each run drew its own initial weights"};
+    batches = std::min(batches, own.workload.at("data.first_batches").size());
+  }
+  return {name, Outcome::pass,
+          fmt::format("the initial weights and the first {} batches are the same", batches)};
 }
 
 std::string device_randomness(const Runs& runs) {

@@ -8,6 +8,9 @@ namespace accelbench {
 /// Why two recordings do not compare, starting with their weights and their data, or nothing.
 std::string recordings_refusal(const RunFile& first, const RunFile& second, bool may_differ_in_seed);
 
+/// Says of recordings that compare what they are known to share.
+Check check_weights_and_data(const Runs& runs);
+
 /// Why the first step of healthy runs like these differs, or nothing: each kind of GPU draws its own random
 /// numbers from a seed.
 std::string device_randomness(const Runs& runs);

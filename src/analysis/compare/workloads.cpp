@@ -36,16 +36,7 @@ void warn_of_recipes(const Runs& runs, Comparison& comparison) {
   if (const std::string cause = device_randomness(runs); !cause.empty())
     comparison.warn(cause + ", so the fingerprint and the first step are skipped, and the curves are judged");
   const auto is_recording = [](const RunFile* run) { return run->result.is_recording(); };
-  if (std::ranges::all_of(runs, is_recording)) {
-    for (const char* part : {"weights", "data"}) {
-      const auto is_unknown = [&](const RunFile* run) {
-        return run->result.workload.at(fmt::format("{}.digest", part)).is_null();
-      };
-      if (std::ranges::any_of(runs, is_unknown))
-        comparison.warn(fmt::format("could not verify that the {} are the same", part));
-    }
-    return;
-  }
+  if (std::ranges::all_of(runs, is_recording)) return comparison.add(check_weights_and_data(runs));
   const auto silent =
       std::ranges::find_if(runs, [&](const RunFile* run) { return !run->is_ours() || is_recording(run); });
   if (silent == runs.end()) return;
