@@ -74,6 +74,14 @@ def test_cost_prices_recordings_and_takes_them_as_evidence(cli):
     assert price(cli, config | {"convergence": "wrong.json"}, exits=1)["verdict"] == "withheld"
 
 
+def test_a_slice_of_another_engines_model_is_not_priced_as_the_whole(cli):
+    cli.write("a.json", recording(workload={"model": MODEL | {"slice": True, "layers": 2, "full_layers": 26}}))
+    config = cost_config(offer(result="a.json"))
+    assert '"layers": 2' in refusal(cli, config)
+    assert "slice of 3 layers" in refusal(cli, config | {"layers": 3})
+    assert "for a slice of the model only" in price(cli, config | {"layers": 2})["reason"]
+
+
 def test_the_page_shows_speed_and_learning(cli):
     page = report(cli, [recording(), recording(1250, accelerator="mi300x")])
     assert page.verdict.startswith("MI300X learns the same as H100 and trains 1.25")

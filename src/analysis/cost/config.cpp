@@ -104,7 +104,7 @@ CostConfig read_cost_config(const Json& json, const ConfigOptions& options) {
   config.workload = read_workload(object, options.workload, config.offers);
   if (config.workload.is_slice())
     config.warnings.push_back(
-        fmt::format("these are the costs of {}, not of the whole model", config.workload.model->label()));
+        fmt::format("these are the costs of {}, not of the whole model", config.workload.label()));
   warn_of_mixed_precision(config);
   fit_offers_to_job(config);
   config.convergence = judge_convergence(

@@ -25,8 +25,13 @@ struct Workload {
   std::optional<int64_t> seq_len;  ///< known if the model is
   std::optional<Lora> lora;        ///< without adapters, which is the least work, unless a result names them
   std::string foreign_model;       ///< the name of the results' model, if it is no ModelSpec
+  bool is_foreign_slice = false;
 
-  bool is_slice() const { return model && model->is_slice(); }
+  bool is_slice() const { return is_foreign_slice || (model && model->is_slice()); }
+  /// Empty if the model is unknown.
+  std::string label() const {
+    return model ? model->label() : foreign_model + (is_foreign_slice ? " (slice)" : "");
+  }
 };
 
 struct CostConfig {

@@ -98,7 +98,8 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
 }  // namespace
 
 void fit_offers_to_job(CostConfig& config) {
-  const auto& [model, seq_len, lora, foreign_model] = config.workload;
+  const std::optional<ModelSource>& model = config.workload.model;
+  const std::optional<int64_t>& seq_len = config.workload.seq_len;
   const std::optional<double> common = common_real_share(config.offers, config.volume.unit);
   for (Offer& offer : config.offers) {
     Rate& rate = offer.rate;
@@ -114,8 +115,8 @@ void fit_offers_to_job(CostConfig& config) {
                                  name_of(config.volume.unit), in_quotes(offer.name)));
     }
     if (model && offer.peak)
-      rate.ceiling_samples_per_s =
-          ceiling_samples_per_s(*offer.peak, flops_per_token(model->spec, *seq_len, lora), *seq_len);
+      rate.ceiling_samples_per_s = ceiling_samples_per_s(
+          *offer.peak, flops_per_token(model->spec, *seq_len, config.workload.lora), *seq_len);
     require_room(offer, config.workload);
     for (const std::string& warning : warnings_about(offer, config.workload))
       config.warnings.push_back(fmt::format("{}: {}", offer.name, warning));

@@ -69,11 +69,11 @@ VersusBaseline saving_over(const OfferCost& other, const OfferCost& own) {
 
 CostReport price(const CostConfig& config) {
   const Volume& volume = config.volume;
-  const auto& [model, seq_len, lora, foreign_model] = config.workload;
+  const Workload& workload = config.workload;
   const Offer& baseline = config.offers[config.baseline];
   CostReport report{.baseline = baseline.name,
-                    .job = {volume.at(baseline.rate), volume.unit, model ? model->label() : foreign_model,
-                            seq_len, lora.has_value()},
+                    .job = {volume.at(baseline.rate), volume.unit, workload.label(), workload.seq_len,
+                            workload.lora.has_value()},
                     .convergence = config.convergence,
                     .assumed = config.assumed,
                     .warnings = config.warnings,

@@ -43,6 +43,20 @@ ModelSource model_of(const Offer& offer, std::optional<int64_t> layers) {
                   found, model.spec.depth()));
 }
 
+/// `plan` cannot project a model that is no ModelSpec, so its slice can only be priced as such.
+void require_foreign_depth(const Offer& offer, std::optional<int64_t> layers) {
+  const recorded::Settings& workload = offer.result->workload;
+  const std::optional<int64_t> depth = workload.count("model.layers");
+  if (layers && layers != depth)
+    throw BadInput(fmt::format("{} is not of a slice of {} layers, as the config's layers asks",
+                               offer.rate.file, *layers));
+  if (layers || !workload.is_on("model.slice")) return;
+  throw BadInput(
+      fmt::format("{} is of a slice, which is faster than the whole model. Measure the whole, or price "
+                  "the slice itself with \"layers\": {}",
+                  offer.rate.file, depth.value_or(0)));
+}
+
 /// Only its size shows whether a result's own model is the one that the config names.
 void require_same_size(const ModelSource& named, const Offer& offer) {
   constexpr double kAdapterShare = 0.05;
@@ -84,14 +98,18 @@ Workload read_workload(const ConfigObject& config, const WorkloadOptions& option
     recorded::Result job{.workload = first->result->workload};
     const bool is_foreign = has_foreign_model(job);
     if (is_foreign) workload.foreign_model = job.workload.text("model.name");
-    if (is_foreign && layers) config.refuse("layers", first->rate.file + " is of a model that has no slices");
+    workload.is_foreign_slice = is_foreign && job.workload.is_on("model.slice");
     if (model && is_foreign) require_same_size(*model, *first);
     if (model && !is_foreign) job.workload.json["model"] = canonical_json(model->spec);
     if (workload.seq_len) job.workload.json["seq_len"] = *workload.seq_len;
     for (const Offer& offer : offers) {
       if (!offer.result) continue;
       std::optional<ModelSource> measured;
-      if (!has_foreign_model(*offer.result)) measured = model_of(offer, layers);
+      if (has_foreign_model(*offer.result)) {
+        require_foreign_depth(offer, layers);
+      } else {
+        measured = model_of(offer, layers);
+      }
       require_comparable(job, &offer == &*first ? "the job" : first->rate.file, offer);
       if (!model) model = std::move(measured);
     }

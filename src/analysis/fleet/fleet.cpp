@@ -25,7 +25,8 @@ recorded::ComparableKey job_of(const Result& result) {
 
 Json versions_of(const Result& result) {
   Json versions;
-  for (const char* key : {"device", "driver", "runtime", "libtorch", "accelbench", "commit", "backend", "os"})
+  for (const char* key :
+       {"device", "driver", "runtime", "libtorch", "accelbench", "commit", "backend", "os", "python"})
     versions[key] = result.environment.at(key);
   for (const char* key : {"kernel_set", "library_settings"}) versions[key] = result.execution.at(key);
   std::set<std::string> vbioses;

@@ -12,25 +12,24 @@ namespace accelbench::fuzz {
 namespace {
 
 template <typename Number>
-std::string bytes_of(Number number) {
+std::string little_endian(Number number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
 }
 
 std::string with_crc(std::string_view bytes) {
   boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc;
   crc.process_bytes(bytes.data(), bytes.size());
-  return std::string(bytes) + bytes_of<uint32_t>(std::rotr<uint32_t>(crc.checksum(), 15) + 0xa282ead8U);
+  return std::string(bytes) + little_endian<uint32_t>(std::rotr<uint32_t>(crc.checksum(), 15) + 0xa282ead8U);
 }
 
-/// A mutation would break a checksum, so a text of events, each after "EVENT", is given its framing here.
+/// A mutation would break a checksum, so a text of events, each ended by "EVENT", is given its framing here.
 std::string framed_events(std::string_view text) {
   constexpr std::string_view kMark = "EVENT";
   std::string file;
-  while (text.starts_with(kMark)) {
-    text.remove_prefix(kMark.size());
-    const std::string_view event = text.substr(0, text.find(kMark));
-    file += with_crc(bytes_of<uint64_t>(event.size())) + with_crc(event);
-    text.remove_prefix(event.size());
+  for (size_t end = text.find(kMark); end != std::string_view::npos; end = text.find(kMark)) {
+    const std::string_view event = text.substr(0, end);
+    file += with_crc(little_endian<uint64_t>(event.size())) + with_crc(event);
+    text.remove_prefix(end + kMark.size());
   }
   return file.append(text);
 }
