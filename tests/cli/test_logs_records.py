@@ -121,7 +121,8 @@ def test_a_nan_fails_in_each_shape(cli):
 @pytest.mark.parametrize(
     ("log", "cause"),
     [
-        (lines([{"step": 1, "loss": 2}, {"step": 2, "loss": None}]), "null at step 2"),
+        (lines([{"step": 1, "loss": 2}, {"step": 2, "loss": None}]), "no number at step 2"),
+        (lines([{"step": 1, "loss": 2}, {"step": 2, "loss": "diverged"}]), "no number at step 2"),
         (lines([{"loss": 2}, {"loss": 1}]), "no key is named step"),
         ('{"step": 1, "loss": 2}\n{"step": 2, "loss": }\n', "line 2"),
         (lines({"step": step, "a_loss": 2, "b_loss": 3} for step in (1, 2)), "choose one with --column"),
@@ -130,7 +131,7 @@ def test_a_nan_fails_in_each_shape(cli):
         (events(POINTS).replace(b"loss", b"lost", 1), "event at byte 0 is damaged"),
         (event(1, "accuracy", 0.5), "no column is named as a loss"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_refusal_names_the_cause(cli, log, cause):
     assert cause in cli.refusal("compare", cli.write("a", REFERENCE), cli.write("b", log))

@@ -36,6 +36,8 @@ void Records::add_text(std::string_view key, std::string_view text) {
   } else if ((key == "split" || key == "phase" || key == "mode" || key == "stage") &&
              metric_named(fmt::format("{} loss", text)) == Metric::eval_loss) {
     open_.split = text;
+  } else {
+    add_null(key);
   }
 }
 
@@ -153,9 +155,8 @@ void Records::finish(const std::string& column) {
     }
     if (name.emptied_at && (column.empty() || column == key)) {
       throw BadInput(
-          fmt::format("{}: {} is null at step {}, which is how pandas and JavaScript save NaN. Write NaN "
-                      "there, or remove "
-                      "the record",
+          fmt::format("{}: {} is no number at step {}, and pandas and JavaScript save a NaN as null. Write "
+                      "NaN there, or remove the record",
                       log_.name, in_quotes(key), places_[*name.emptied_at].step.value_or(0)));
     }
   }
