@@ -2,7 +2,6 @@
 // checksum.
 #include <bit>
 #include <boost/crc.hpp>
-#include <cstring>
 #include <protozero/pbf_reader.hpp>
 
 #include "accelbench/error.hpp"
@@ -24,7 +23,7 @@ template <typename Number>
 Number little_endian(std::string_view bytes) {
   static_assert(std::endian::native == std::endian::little);
   Number number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 

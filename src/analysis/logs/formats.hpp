@@ -38,7 +38,7 @@ void read_events(std::string_view bytes, const std::string& name, NamedSeries& a
 
 /// Takes the curves and speeds by their names, as from a table's columns. `label` names the metric of a
 /// series that is only called Value.
-void take_named_series(NamedSeries all, const std::string& column, TrainingLog& log,
+void take_named_series(const NamedSeries& all, const std::string& column, TrainingLog& log,
                        std::string_view label = "");
 /// The series `name`, which is added if it is new.
 Series& named_series(NamedSeries& all, std::string_view name, const TrainingLog& log);

@@ -130,7 +130,7 @@ void read_json_document(std::string_view text, const std::string& column, Traini
     log.format = "Megatron's golden values";
     GoldenVisitor golden(log);
     visit_json(text, log.name, golden);
-    take_named_series(std::move(golden.all), column, log);
+    take_named_series(golden.all, column, log);
     if (golden.end && !log.train_loss.empty() && log.train_loss.steps.front() > 0)
       note_progress(log, log.train_loss.steps.back(), *golden.end);
   }

@@ -52,7 +52,7 @@ TrainingLog LogSource::read(const std::string& column, const std::string& patter
     log.format = "MLflow run";
     all = mlflow_metrics(path_, log);
   }
-  take_named_series(std::move(all), column, log);
+  take_named_series(all, column, log);
   if (count_losses(log) == 0) throw BadInput(log.name + ": it holds no scalars, and so no losses");
   return finished_log(std::move(log));
 }

@@ -26,7 +26,8 @@ Series& named_series(NamedSeries& all, std::string_view name, const TrainingLog&
   return all[std::string(name)];
 }
 
-void take_named_series(NamedSeries all, const std::string& column, TrainingLog& log, std::string_view label) {
+void take_named_series(const NamedSeries& all, const std::string& column, TrainingLog& log,
+                       std::string_view label) {
   std::vector<std::string_view> names;
   std::vector<const Series*> series;
   for (const auto& [name, points] : all) {

@@ -160,7 +160,7 @@ void Records::finish(const std::string& column) {
                       log_.name, in_quotes(key), places_[*name.emptied_at].step.value_or(0)));
     }
   }
-  take_named_series(std::move(all), column, log_);
+  take_named_series(all, column, log_);
   if (total_steps_ && log_.first_step && !has_summary) note_progress(log_, last_step, *total_steps_);
 }
 

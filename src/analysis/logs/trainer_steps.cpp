@@ -28,7 +28,7 @@ std::vector<Bar> training_bars(std::string_view text) {
   std::vector<Bar> bars;
   std::map<int64_t, std::tuple<bool, double, size_t>> standing;
   Pattern::plain("%|").for_each_line(text, [&](std::string_view line, std::string_view rest) {
-    Bar bar{rest.data(), 0, 0};
+    Bar bar{std::to_address(rest.begin()), 0, 0};
     std::string hours;
     double minutes = 0;
     double seconds = 0;
