@@ -10,6 +10,8 @@ from torch.nn import Module
 
 WRAPPER_CHILDREN = {"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module", "base_layer"}
 DATA_PARALLEL = (torch.nn.parallel.DistributedDataParallel, torch.nn.DataParallel)
+# These compute nothing, or deal in probabilities, where a seeded value could trip an assertion on the device.
+UNNAMED = (torch.nn.Identity, torch.nn.Dropout, torch.nn.Sigmoid, torch.nn.Softmax, torch.nn.modules.loss._Loss)
 CONTAINERS = (torch.nn.ModuleList, torch.nn.ModuleDict, torch.nn.Sequential)
 
 
@@ -95,7 +97,7 @@ class Model:
 
     def is_leaf(self, module: Module) -> bool:
         """Whether the fingerprint names it. One from outside the model, such as a loss, is a part of its caller."""
-        if id(module) not in self.names or isinstance(module, torch.nn.Identity | torch.nn.Dropout):
+        if id(module) not in self.names or isinstance(module, UNNAMED):
             return False
         return not module._modules or any(weight is not None for weight in module._parameters.values())
 

@@ -1,11 +1,7 @@
 """Follows a job from one optimiser step to the next. patches.py calls it at each point of a step."""
 
-import contextlib
 import math
 import os
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -17,11 +13,10 @@ from . import facts
 from .batches import Batch
 from .first_step import FirstStep
 from .gradients import NormCatcher
-from .journal import Event, Journal, failure_event
-from .layout import Layout, foreign_sharding, rank_and_ranks
-from .memory import PeakMemory
-from .model import Model, passes_calls_on
-from .probe import Probe
+from .journal import Event, Journal
+from .layout import Layout, foreign_sharding
+from .lifecycle import Lifecycle, Settings
+from .model import passes_calls_on
 from .readback import Numbers, Readback, is_host
 from .step import Call, Step, local_loss
 from .tensors import tensors_in
@@ -37,89 +32,23 @@ def is_inside_pytorch() -> bool:
     return bool(torch._C._current_graph_task_id() != -1 or is_transformed or torch.jit.is_tracing())
 
 
-@dataclass
-class Settings:
-    audit: bool = True
-    steps: int | None = None
-
-
-class Recorder:
+class Recorder(Lifecycle):
     def __init__(self, journal: Journal, settings: Settings) -> None:
-        self.journal = journal
-        self.settings = settings
-        self.model = Model()
-        self.probe = Probe(self.model)
-        self.memory = PeakMemory()
+        super().__init__(journal, settings)
         self.first: FirstStep | None = FirstStep(self.model, self.probe, self.attempt)
         self.optimisers: list[Any] = []  # those made before the first step
         self.weights: list[Tensor] = []
         self.weight_names: list[str] = []
         self.step = Step(self.model, self.weights, can_look=True)
-        self.steps = 0
         self.outermost: Module | None = None
         self.call: Call | None = None  # of that module, if it may be training
         self.stages: list[Any] = []
         self.layout: Layout | None = None
-        self.readback: Readback | None = None
         self.update: FirstUpdate | None = None
         self.loss_scale: Tensor | None = None
         self.max_norm = 0.0
         self.compilations = 0
         self.gradient_version: int | None = None
-        self.pid: int | None = None  # of the process that trains
-        self.is_paused = False
-        self.is_done = False
-        self.has_failed = False
-        self.has_stopped_job = False
-
-    # Failure and the end
-
-    def attempt(self, work: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return work(*args)
-        except Exception as error:
-            if not self.has_failed:
-                self.journal.write(failure_event(error))
-            self.has_failed = True
-            return None
-
-    def follow(self, work: Callable[..., Any], *args: Any) -> Any:
-        """An error ends the recording, but not in the first step, where the ranks' recorders share collectives."""
-        found = self.attempt(lambda: [work(*args)])
-        self.is_done |= found is None and self.first is None
-        return found and found[0]
-
-    def is_idle(self) -> bool:
-        """Whether what happens now is no part of a step."""
-        return self.is_done or self.is_paused or self.probe.is_running
-
-    def gives_up_on_graph(self) -> bool:
-        """Its own work would spoil the capture, and it would not see the replays."""
-        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-            self.journal.write({"event": "failure", "reason": "a step that is captured as a CUDA graph"})
-            self.is_done = True
-        return self.is_done
-
-    def stop_if_due(self) -> None:
-        """As the next step begins, so that the job has logged and saved the last one."""
-        if self.steps == self.settings.steps:
-            self.is_done = self.has_stopped_job = True
-            sys.exit(0)
-
-    def finish(self) -> None:
-        if self.pid != os.getpid() or self.readback is None:
-            return
-        self.is_done, self.pid = True, None
-        # After an uncaught error, the device and the other ranks may be waiting for this one.
-        has_crashed = hasattr(sys, "last_value")
-        self.attempt(self.readback.collect, None if has_crashed else 0)
-        self.journal.write({"event": "end", "peak_bytes": self.attempt(self.memory.read, self.readback.device)})
-        if has_crashed:
-            return
-        self.journal.close()
-        if self.has_stopped_job and rank_and_ranks()[1] > 1:
-            dist.barrier()
-            dist.destroy_process_group()
 
     # The forward pass
 
@@ -301,11 +230,3 @@ class Recorder:
     def note_pause(self) -> None:
         """For a save or an evaluation."""
         self.step.is_clean = False
-
-    @contextlib.contextmanager
-    def paused(self) -> Any:
-        earlier, self.is_paused = self.is_paused, True
-        try:
-            yield
-        finally:
-            self.is_paused = earlier

@@ -58,8 +58,9 @@ def start() -> None:
     def attach(_: ModuleType) -> None:
         journal = Journal(settings.pop("folder"))
         try:
+            from .lifecycle import Settings
             from .patches import install
-            from .recorder import Recorder, Settings
+            from .recorder import Recorder
 
             install(Recorder(journal, Settings(**settings)))
         except Exception as error:

@@ -10,9 +10,10 @@ import torch.distributed as dist
 import transformers
 from accelbench_recorder import facts, patches
 from accelbench_recorder.journal import Event, Journal
+from accelbench_recorder.lifecycle import Settings
 from accelbench_recorder.model import unwrapped
 from accelbench_recorder.readback import Numbers, Readback, is_host, mark_time
-from accelbench_recorder.recorder import Recorder, Settings
+from accelbench_recorder.recorder import Recorder
 from accelbench_recorder.tensors import local, tensors_in, whole
 from torch import Tensor
 

@@ -62,6 +62,8 @@ void start_from(const MeasuredSlice& slice, PlanOptions& options) {
 }
 
 int run_plan(PlanOptions& options) {
+  if (options.job.execution.engine != Engine::native)
+    options.refuse("engine", "plan counts only for our own");
   if (!options.slices.empty() && options.slices.size() != 2) options.refuse("slices", "it needs two files");
   std::vector<MeasuredSlice> slices;
   std::ranges::transform(options.slices, std::back_inserter(slices), read_slice);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/commands.hpp"
 #include "cli/training_options.hpp"
 #include "data/dataset.hpp"
 #include "job/model_source.hpp"
@@ -10,7 +11,7 @@
 namespace accelbench {
 namespace {
 
-void read_workload_options(const suite::Case& run, TrainingOptions& options) {
+void read_workload_options(const suite::Case& run, Options& options) {
   options.read_command_line(run.workload, run.args);
   if (options.has("output"))
     throw BadInput("the suite sets --output itself; choose the folder with --output-dir");
@@ -28,7 +29,13 @@ std::vector<std::filesystem::path> workload_inputs(const TrainingOptions& option
   return paths;
 }
 
-/// A model that an earlier case is to save cannot be read yet.
+void check_recording(const suite::Case& run) {
+  const Command record = record_command();
+  read_workload_options(run, *record.options);
+  if (!record.options->has("command")) throw BadInput("its args must end with -- and the training command");
+}
+
+/// A model that an earlier case is to save cannot be read yet, and only Transformers can read some.
 void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_models) {
   TrainingOptions options(run.workload == "throughput" ? Benchmark::throughput : Benchmark::convergence);
   read_workload_options(run, options);
@@ -38,7 +45,8 @@ void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_
   const auto is_model = [&](const std::filesystem::path& saved) {
     return request.model && same_file(saved, *request.model);
   };
-  if (std::ranges::none_of(saved_models, is_model)) options.resolve(request, run.devices);
+  if (request.execution.engine == Engine::native && std::ranges::none_of(saved_models, is_model))
+    options.resolve(request, run.devices);
   if (!options.save_model.empty()) saved_models.emplace_back(options.save_model);
 }
 
@@ -66,7 +74,9 @@ void check_cases(std::vector<suite::Case>& cases) {
   for (suite::Case& run : cases) {
     try {
       std::error_code absent;
-      if (!run.is_script()) {
+      if (run.workload == "record") {
+        check_recording(run);
+      } else if (!run.is_script()) {
         check_workload(run, saved_models);
       } else if (!std::filesystem::is_regular_file(run.script, absent)) {
         throw BadInput("there is no script " + in_quotes(run.script.string()));

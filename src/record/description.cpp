@@ -9,8 +9,11 @@
 namespace accelbench {
 namespace {
 
-/// The recorder digests so many steps' batches.
-constexpr size_t kDescribedSteps = 10;
+/// Those whose batches the recorder digests. They describe the job, so that its length does not.
+std::span<const JournalStep> first_steps(const Recording& recording) {
+  constexpr size_t kCount = 10;
+  return std::span(recording.steps).first(std::min(recording.steps.size(), kCount));
+}
 
 RecordedWeights weights_of(const Journals& journals) {
   RecordedWeights found;
@@ -28,8 +31,8 @@ RecordedWeights weights_of(const Journals& journals) {
 }
 
 double typical(const Recording& recording, double (*of)(const JournalStep&)) {
-  std::vector<double> values(recording.steps.size());
-  std::ranges::transform(recording.steps, values.begin(), of);
+  std::vector<double> values(first_steps(recording).size());
+  std::ranges::transform(first_steps(recording), values.begin(), of);
   return std::max(percentile(values, 0.5), 1.0);
 }
 
@@ -53,8 +56,7 @@ Json workload_of(const Recording& recording) {
   Json batches = Json::array();
   Json optimiser = start.at("optimiser");
   optimiser["clip_grad"] = start.at("clip_grad");
-  for (const JournalStep& step :
-       std::span(recording.steps).first(std::min(recording.steps.size(), kDescribedSteps))) {
+  for (const JournalStep& step : first_steps(recording)) {
     if (step.micro_batches > 0) batches.push_back(Digest().add(std::to_string(step.digest)).hex());
     // Maths libraries differ in the last digits of a cosine.
     optimiser["first_lrs"].push_back(
@@ -68,7 +70,8 @@ Json workload_of(const Recording& recording) {
         {"digest", batches.empty() ? Json() : Json(Digest().add(batches.dump()).hex())},
         {"first_batches", batches}}},
       {"seed", nullptr},
-      {"seq_len", std::max<int64_t>(std::ranges::max(recording.steps, {}, &JournalStep::length).length, 1)},
+      {"seq_len",
+       std::max<int64_t>(std::ranges::max(first_steps(recording), {}, &JournalStep::length).length, 1)},
       {"global_batch", global_batch(recording)},
       {"steps", recording.steps.size()},
       {"optimiser", optimiser}};

@@ -40,4 +40,13 @@ def test_a_timed_step_gains_one_download_and_no_wait(gpu):
     assert blocking_calls(cli.folder / "recorded") == (Counter(), 11)
     result = cli.read("record_results.json")
     assert (result["accelerator"], result["status"], len(result["loss_trajectory"])) == ("h100", "complete", 14)
+    assert (result["execution"]["device_init"], result["execution"]["dropout"]) == (False, False)
     assert result["memory"]["peak_bytes"] > 0 and result["devices"][0]["pci_address"]
+
+
+def test_random_numbers_on_the_device_are_noticed_and_an_audit_fails_cleanly(gpu):
+    script = JOB.replace("blocks = [", "torch.rand(1, device='cuda'); blocks = [nn.Dropout()] + [")
+    gpu.cli("record", "--steps", 2, "--", sys.executable, "-c", script, env=PRELOADED, exits=1)
+    result = gpu.cli.read("record_results.json")
+    assert (result["execution"]["device_init"], result["execution"]["dropout"]) == (True, True)
+    assert (result["status"], result["audit"]["verdict"]) == ("complete", "fail")

@@ -1,6 +1,8 @@
 """What `record` does to the process that it runs, and what it makes of a job that goes wrong."""
 
+import csv
 import os
+import shlex
 import signal
 import sys
 
@@ -142,3 +144,30 @@ def test_with_dropout_or_weights_drawn_on_the_device_the_curves_are_judged(cli):
     assert outcomes(comparison).items() >= skipped.items() and "on the device" in comparison["warnings"][0]
     cli.write("result.json", second | {"loss_trajectory": [1.2 * loss for loss in second["loss_trajectory"]]})
     cli("compare", "first.json", "result.json", exits=1)
+
+
+def test_a_suite_records_and_gates_a_job_and_cost_and_report_take_its_result(cli, healthy):
+    def suite(*words):
+        cli.write(
+            "models.json",
+            [{"name": "mine", "workload": "record", "args": shlex.join(["--", *command("loop.py", *words)])}],
+        )
+        return ["run", "--tags", "mine"]
+
+    cli(*suite(), "--output-dir", "first")
+    [recording] = (cli.folder / "first").glob("mine*_results.json")
+    rate = cli.read(recording)["throughput"]["tokens_per_sec"]
+    [row] = csv.DictReader((cli.folder / "first/perf.csv").read_text().splitlines()[:2])
+    assert float(row["performance"]) == pytest.approx(rate, rel=1e-3)
+    failed = cli(*suite("wrong-scale"), "--output-dir", "second", "--baseline", "first/perf.csv", exits=1)
+    assert "blocks.0" in failed.stdout + failed.stderr
+
+    offer = {"devices": 1, "pricing": {"kind": "on_demand", "hourly_cost": 2}}
+    offers = [offer | {"name": path.stem, "result": str(path)} for path in (healthy, recording)]
+    job = {"training_tokens": 1e9, "convergence": [str(healthy), str(recording)]}
+    config = cli.write("offers.json", job | {"offers": offers})
+    cost = cli.json("cost", "--config", config)
+    assert cost["convergence"]["verdict"] == "pass"
+    assert cost["offers"][1]["total_cost"] == pytest.approx(1e9 / rate / 3600 * 2)
+    cli("report", healthy, recording, "--output", "page.html")
+    assert "learns the same" in (cli.folder / "page.html").read_text()

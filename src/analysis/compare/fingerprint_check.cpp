@@ -79,13 +79,15 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       worst = std::max({worst, gaps.norm / margins.norm, gaps.distance / margins.distance});
       continue;
     }
-    const auto [place, remark] = reference.result.is_of_python()
-                                     ? culprit_of(key, expected.norm == 0 || found.mapped()->norm == 0)
-                                     : Culprit{key, ""};
-    const std::string difference =
-        fmt::format("first differs at {}{}{}: norm by {} (margin {}), values by {} (margin {})",
-                    place.label(), remark, kind.is_isolated ? ", in isolation" : "", gap_text(gaps.norm),
-                    gap_text(margins.norm), gap_text(gaps.distance), gap_text(margins.distance));
+    const bool is_lost = reference.result.is_of_python() && key.direction != Direction::forward &&
+                         (expected.norm == 0 || found.mapped()->norm == 0);
+    const auto [place, remark] = is_lost ? Culprit{module_of(key), ""} : culprit_of(key);
+    const std::string extent =
+        is_lost ? "it is zero or missing in " + (expected.norm == 0 ? reference : candidate).log.name
+                : fmt::format("norm by {} (margin {}), values by {} (margin {})", gap_text(gaps.norm),
+                              gap_text(margins.norm), gap_text(gaps.distance), gap_text(margins.distance));
+    const std::string difference = fmt::format("first differs at {}{}{}: {}", place.label(), remark,
+                                               kind.is_isolated ? ", in isolation" : "", extent);
     if (!may_be_rounding) {
       comparison.note_divergence({kind.is_isolated ? 0 : step_of(key, reference), "fingerprint", place});
       return {kCheckName, Outcome::fail, difference};

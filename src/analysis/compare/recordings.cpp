@@ -26,20 +26,17 @@ std::optional<size_t> first_mismatch(const Result& first, const Result& second, 
   const Json& one = first.workload.at(list);
   const Json& other = second.workload.at(list);
   for (size_t i = 0; one.is_array() && other.is_array() && i < std::min(one.size(), other.size()); ++i) {
-    if (one[i] != other[i]) return i;
+    if (one[i] != other[i] && !one[i].is_null() && !other[i].is_null()) return i;
   }
   return std::nullopt;
 }
 
 bool is_between_modules(const TensorName& tensor) { return contains(tensor.operation, ":"); }
-std::string module_of(const TensorName& tensor) {
-  return tensor.operation.substr(0, tensor.operation.find(':'));
-}
 
 std::set<std::string> modules_run(const Fingerprint& fingerprint) {
   std::set<std::string> names;
   for (const auto& [tensor, sketch] : fingerprint) {
-    if (tensor.direction == Direction::forward) names.insert(module_of(tensor));
+    if (tensor.direction == Direction::forward) names.insert(module_of(tensor).operation);
   }
   return names;
 }
@@ -96,6 +93,10 @@ std::string recordings_refusal(const RunFile& first_run, const RunFile& second_r
   if (const auto step = first_mismatch(first, second, "optimiser.first_lrs"); step && others.empty())
     found.push_back(fmt::format("the learning rates differ from step {}", *step));
   return join(found, "; ") + remedy;
+}
+
+bool have_same_start(const Result& first, const Result& second) {
+  return !have_other_weights(first, second) && !first_mismatch(first, second, "data.first_batches");
 }
 
 Check check_weights_and_data(const Runs& runs) {
@@ -163,11 +164,14 @@ std::pair<RunFile, RunFile> with_matching_modules(RunFile reference, RunFile can
   return {std::move(reference), std::move(candidate)};
 }
 
-Culprit culprit_of(const TensorName& tensor, bool is_zero_in_one) {
-  const std::string name = module_of(tensor);
-  TensorName place{tensor.direction, tensor.layer, name};
-  if (is_zero_in_one && tensor.direction != Direction::forward && tensor.direction != Direction::update)
-    return {place, ", which gets a gradient in only one run"};
+TensorName module_of(TensorName tensor) {
+  tensor.operation.resize(std::min(tensor.operation.find(':'), tensor.operation.size()));
+  return tensor;
+}
+
+Culprit culprit_of(const TensorName& tensor) {
+  TensorName place = module_of(tensor);
+  const std::string name = place.operation;
   if (!is_between_modules(tensor)) return {place, ""};
   if (tensor.operation.ends_with(":loss")) return {place, ", in its loss"};
   const size_t dot = name.rfind('.');

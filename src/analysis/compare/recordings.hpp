@@ -8,6 +8,9 @@ namespace accelbench {
 /// Why two recordings do not compare, starting with their weights and their data, or nothing.
 std::string recordings_refusal(const RunFile& first, const RunFile& second, bool may_differ_in_seed);
 
+/// Whether two recordings have the same initial weights and first batches.
+bool have_same_start(const recorded::Result& first, const recorded::Result& second);
+
 /// Says of recordings that compare what they are known to share.
 Check check_weights_and_data(const Runs& runs);
 
@@ -26,6 +29,8 @@ struct Culprit {
   recorded::TensorName place;
   std::string remark;
 };
-Culprit culprit_of(const recorded::TensorName& tensor, bool is_zero_in_one);
+Culprit culprit_of(const recorded::TensorName& tensor);
+/// NAME, for any of those.
+recorded::TensorName module_of(recorded::TensorName tensor);
 
 }  // namespace accelbench

@@ -1,5 +1,6 @@
 #include "analysis/compare/run_file.hpp"
 
+#include "analysis/compare/recordings.hpp"
 #include "analysis/logs/log_source.hpp"
 #include "util/text.hpp"
 
@@ -27,6 +28,8 @@ std::string RunFile::speed_refusal() const {
 }
 
 bool RunFile::has_seed_of(const RunFile& other) const {
+  // A job's seeds show only in what they gave.
+  if (result.is_recording() && other.result.is_recording()) return have_same_start(result, other.result);
   const Json& seed = result.workload.at("seed");
   return !seed.is_null() && seed == other.result.workload.at("seed");
 }
