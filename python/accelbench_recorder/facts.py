@@ -86,7 +86,7 @@ def lora_facts(model: Model) -> Event | None:
 
 def model_facts(model: Model) -> Event:
     pretrained = next((module for module in model.modules if hasattr(vars(module).get("config"), "model_type")), None)
-    named = pretrained if pretrained is not None else next(map(unwrapped, model.roots), None)
+    named = pretrained if pretrained is not None else next(map(unwrapped, model.modules), None)
     facts = {"architecture": type(named).__name__.removeprefix("FSDP"), "lora": lora_facts(model)}
     if pretrained is None:
         return facts

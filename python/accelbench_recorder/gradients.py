@@ -28,18 +28,15 @@ class NormCatcher(TorchFunctionMode):  # type: ignore[misc]
 
 
 class GradientNorms:
-    """Of one step. `weights` are in the model's order."""
+    """Of one step, by the indices of their weights."""
 
-    def __init__(self, weights: list[Tensor]) -> None:
+    def __init__(self, weights: dict[int, Tensor]) -> None:
         self.weights = weights
-        self.forget()
-
-    def forget(self) -> None:
         self.norms: dict[int, Tensor] = {}
         self.total: Tensor | None = None  # the job's own, if it covers every gradient
 
     def unmeasured(self) -> dict[int, Tensor]:
-        pairs = ((index, weight.grad) for index, weight in enumerate(self.weights) if index not in self.norms)
+        pairs = ((index, weight.grad) for index, weight in self.weights.items() if index not in self.norms)
         return {index: gradient for index, gradient in pairs if gradient is not None}
 
     def take(self, catcher: NormCatcher, total: Tensor) -> None:

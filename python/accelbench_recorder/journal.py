@@ -47,7 +47,7 @@ class Journal:
     def write(self, event: Event) -> None:
         # After a lost line nothing more is written, so the journal lacks its end.
         if self.is_whole:
-            self.append(f"{os.getpid()}.jsonl", json.dumps(event).encode() + b"\n")
+            self.append(f"{os.getpid()}.jsonl", json.dumps(event, default=str).encode() + b"\n")
 
     def join(self, rank: int, ranks: int, store: Any, device: Event) -> None:
         """Says that this rank writes here, and which device's sensors to read."""

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Iterable
+import weakref
 
 import torch
 from torch import Tensor
@@ -41,15 +41,28 @@ def live_modules() -> list[Module]:
 
 
 class Model:
-    """One root, or several where a job trains separate modules, such as a rank's pipeline stages."""
+    """One root, or several where a job trains separate modules, such as a rank's pipeline stages.
+
+    It holds them weakly, so that a job can free its model.
+    """
 
     def __init__(self) -> None:
-        self.roots: list[Module] = []
+        self.roots = 0
         self.names: dict[int, str] = {}
-        self.modules: list[Module] = []
+        self.references: list[weakref.ref[Module]] = []
         self.blocks: set[int] = set()  # the items of the outermost lists of modules
         self.trained: set[int] = set()
-        self.strangers: set[int] = set()
+        self.strangers: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
+
+    @property
+    def modules(self) -> list[Module]:
+        return [module for reference in self.references if (module := reference()) is not None]
+
+    def forget(self, identity: int) -> None:
+        """Another module may get the same address."""
+        self.names.pop(identity, None)
+        for identities in (self.blocks, self.trained):
+            identities.discard(identity)
 
     def owns(self, module: Module) -> bool:
         """Adopts a module's root when it first meets one that has trainable weights."""
@@ -59,13 +72,13 @@ class Model:
             return False
         root = next((top for top in live_modules() if any(part is module for part in top.modules())), module)
         if not any(weight.requires_grad for weight in root.parameters()):
-            self.strangers.update(map(id, root.modules()))
+            self.strangers.update({id(part): part for part in root.modules()})
             return False
         self.adopt(root)
         return True
 
-    def adopt_owners(self, weights: Iterable[Tensor]) -> None:
-        wanted = set(map(id, weights)) - {id(weight) for _, _, weight in self.parameters()}
+    def adopt_owners(self, identities: set[int]) -> None:
+        wanted = identities - {id(weight) for _, _, weight in self.parameters()}
         for top in live_modules() if wanted else []:
             held = wanted.intersection(map(id, top.parameters()))
             if held:
@@ -75,17 +88,18 @@ class Model:
     def adopt(self, root: Module) -> None:
         taken, first = set(self.names.values()), len(self.modules)
         self.name_parts(root, [], is_in_block=False)
-        self.roots.append(root)
+        self.roots += 1
         for module in self.modules[first:]:
             if self.names[id(module)] in taken:
-                self.names[id(module)] += f"#{len(self.roots)}"
+                self.names[id(module)] += f"#{self.roots}"
 
     def name_parts(self, module: Module, path: list[str], is_in_block: bool) -> None:
         if id(module) in self.names:
             return
         name = re.sub(r"\bbase_model\.model\b\.?|(?<=lora_[AB])\.default", "", ".".join(path)).strip(".")
         self.names[id(module)] = name or type(unwrapped(module)).__name__.removeprefix("FSDP")
-        self.modules.append(module)
+        identity = id(module)
+        self.references.append(weakref.ref(module, lambda _: self.forget(identity)))
         if any(weight.requires_grad for weight in module.parameters()):
             self.trained.add(id(module))
         holds_blocks = isinstance(module, CONTAINERS) and not is_in_block

@@ -166,8 +166,7 @@ def watch_pipelines(recorder: Recorder, schedules: Any) -> None:
             tell(recorder, recorder.note_pause)
             with recorder.paused():
                 return original(schedule, *args, **kwargs)
-        recorder.stages = getattr(schedule, "_stages", None) or [schedule._stage]
-        tell(recorder, recorder.stop_if_due)
+        tell(recorder, recorder.begin_pipeline_step, getattr(schedule, "_stages", None) or [schedule._stage])
         result = original(schedule, *args, **kwargs)
         tell(recorder, recorder.end_backward, False)
         return result

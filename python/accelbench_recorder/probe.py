@@ -120,7 +120,8 @@ class Probe:
 
     def audit_update(self, optimiser: Any) -> None:
         started = time.perf_counter()
-        self.place = lambda: (type(optimiser).__name__, "update")
+        name = type(optimiser).__name__
+        self.place = lambda: (name, "update")
         with self.running(None):
             rehearse_update(optimiser, self.audit)
         self.audit_seconds += time.perf_counter() - started

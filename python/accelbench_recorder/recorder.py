@@ -2,6 +2,7 @@
 
 import math
 import os
+import weakref
 from typing import Any
 
 import torch
@@ -12,15 +13,16 @@ from torch.nn import Module
 from . import facts
 from .batches import Batch
 from .first_step import FirstStep
-from .gradients import NormCatcher
+from .gradients import GradientNorms, NormCatcher
 from .journal import Event, Journal
-from .layout import Layout, foreign_sharding
+from .layout import Layout
 from .lifecycle import Lifecycle, Settings
 from .model import passes_calls_on
 from .readback import Numbers, Readback, is_host
 from .step import Call, Step, local_loss
 from .tensors import tensors_in
 from .updates import FirstUpdate
+from .weights import Weights
 
 DIGESTED_STEPS = 10
 Arguments = tuple[Any, ...]
@@ -36,13 +38,12 @@ class Recorder(Lifecycle):
     def __init__(self, journal: Journal, settings: Settings) -> None:
         super().__init__(journal, settings)
         self.first: FirstStep | None = FirstStep(self.model, self.probe, self.attempt)
-        self.optimisers: list[Any] = []  # those made before the first step
-        self.weights: list[Tensor] = []
-        self.weight_names: list[str] = []
-        self.step = Step(self.model, self.weights, can_look=True)
+        self.weights = Weights(self.model)
+        self.step = Step(self.model, can_look=True)
         self.outermost: Module | None = None
         self.call: Call | None = None  # of that module, if it may be training
-        self.stages: list[Any] = []
+        self.stages: list[Any] = []  # of a pipeline, until the first step ends
+        self.is_pipelined = False
         self.layout: Layout | None = None
         self.update: FirstUpdate | None = None
         self.loss_scale: Tensor | None = None
@@ -54,7 +55,7 @@ class Recorder(Lifecycle):
 
     def enter(self, module: Module, args: Arguments, kwargs: dict[str, Any]) -> None:
         """For a call that is inside no other."""
-        if not self.optimisers or is_inside_pytorch() or passes_calls_on(module) or self.gives_up_on_graph():
+        if not self.weights.optimisers or is_inside_pytorch() or passes_calls_on(module) or self.gives_up_on_graph():
             return
         if not (self.model.owns(module) if self.first else id(module) in self.model.names):
             return
@@ -65,11 +66,13 @@ class Recorder(Lifecycle):
             self.step.is_clean &= is_part or id(module) not in self.model.trained
             return
         self.stop_if_due()
+        if any(call.module_id == id(module) for call in self.step.calls[-64:]):
+            self.step.nan_watch.recent.clear()  # with no backward pass, nothing else would
         batch = Batch(args, kwargs)
         if self.first:
             self.begin_first_call(self.first, module, batch, args, kwargs)
         self.call = Call(
-            module, module.training, batch.totals(self.steps < DIGESTED_STEPS), batch.length, batch.has_tokens
+            id(module), module.training, batch.totals(self.steps < DIGESTED_STEPS), batch.length, batch.has_tokens
         )
 
     def begin_first_call(self, first: FirstStep, module: Module, batch: Batch, *arguments: Any) -> None:
@@ -108,7 +111,7 @@ class Recorder(Lifecycle):
 
     def begin_backward(self, tensors: Any) -> bool:
         """False for one that is a part of something else, such as gradient checkpointing."""
-        if self.outermost is not None or self.stages or is_inside_pytorch() or self.gives_up_on_graph():
+        if self.outermost is not None or self.is_pipelined or is_inside_pytorch() or self.gives_up_on_graph():
             return False
         self.stop_if_due()
         self.step.forget_if_discarded()
@@ -121,22 +124,12 @@ class Recorder(Lifecycle):
         step = self.step
         step.backward_passes += 1
         if self.first:
-            self.find_weights()
-        step.norms.forget()
-        step.witness = next((weight for weight in reversed(self.weights) if weight.grad is not None), None)
+            self.weights.find()
+        step.norms = GradientNorms(self.weights.now())
+        step.witness = next((one for one in reversed(step.norms.weights.values()) if one.grad is not None), None)
         self.gradient_version = None if step.witness is None else step.witness.grad._version
         if may_hide_clipping and not step.has_loss_scale:
             step.norms.measure()
-
-    def find_weights(self) -> None:
-        optimised = [weight for one in self.optimisers for group in one.param_groups for weight in group["params"]]
-        self.model.adopt_owners(optimised)
-        named = {id(weight): (name, weight) for name, _, weight in self.model.parameters()}
-        # A frozen weight may thaw later. Where the optimiser has none of the model's weights, it has copies of them.
-        if not named or any(id(weight) in named for weight in optimised):
-            named |= {id(weight): ("weights", weight) for weight in optimised if id(weight) not in named}
-        self.weight_names = [name for name, _ in named.values()]
-        self.weights[:] = [] if foreign_sharding(self.model.modules) else [weight for _, weight in named.values()]
 
     def before_clipping(self) -> None:
         first, witness = self.first, self.step.witness
@@ -158,20 +151,24 @@ class Recorder(Lifecycle):
         self.before_clipping()
         self.step.norms.measure(loss_scale)
 
+    def begin_pipeline_step(self, stages: list[Any]) -> None:
+        self.is_pipelined, self.stages = True, stages if self.first else []
+        self.stop_if_due()
+
     # The optimiser
 
     def device(self) -> torch.device:
-        return self.model.device() if self.model.roots else self.weights[0].device
+        return self.model.device() if self.model.roots else self.weights.now()[0].device
 
     def note_optimiser(self, optimiser: Any) -> None:
         if self.first:
-            self.optimisers.append(optimiser)
+            self.weights.optimisers.append(weakref.ref(optimiser))
 
     def before_update(self, optimiser: Any) -> None:
         step = self.step
         if step.backward_passes == 0:
             return
-        if self.steps > 0 and not any(call.is_used for call in step.calls) and self.is_another_job(optimiser):
+        if self.steps > 0 and not any(call.is_used for call in step.calls) and self.weights.are_foreign_to(optimiser):
             self.is_done = True
             return self.journal.write({"event": "unseen", "what": "a second model, which the job trained afterwards"})
         step.learning_rate = facts.learning_rate(optimiser)
@@ -182,10 +179,6 @@ class Recorder(Lifecycle):
         if self.steps < 2 and self.update is None and step.learning_rate != 0:
             self.update, step.is_clean = FirstUpdate(optimiser), False
 
-    def is_another_job(self, optimiser: Any) -> bool:
-        weights = (id(weight) for group in optimiser.param_groups for weight in group["params"])
-        return optimiser not in self.optimisers and set(map(id, self.weights)).isdisjoint(weights)
-
     def start(self, first: FirstStep, optimiser: Any) -> None:
         device = self.device()
         self.pid, self.layout, self.readback = os.getpid(), Layout(self.model, self.stages), Readback(device)
@@ -194,7 +187,7 @@ class Recorder(Lifecycle):
         with self.memory.left_out(device):
             first.rehearse_update(optimiser)
             event = self.attempt(first.event, optimiser, self.layout, device)
-        self.first = None
+        self.first, self.stages = None, []
         self.step.is_clean = False
         if event:
             self.journal.write(event | {"clip_grad": self.max_norm})
@@ -215,16 +208,16 @@ class Recorder(Lifecycle):
             event["peak_bytes"] = self.memory.read(readback.device)
 
         def deliver(numbers: Numbers, seconds: float) -> None:
-            self.journal.write(event | step.read(numbers, layout, self.weight_names) | {"seconds": seconds})
+            self.journal.write(event | step.read(numbers, layout, self.weights.names) | {"seconds": seconds})
 
-        readback.send(step.values(readback.device), deliver)
-        self.step = Step(self.model, self.weights, is_host(readback.device))
+        readback.send(step.end(readback.device), deliver)
+        self.step = Step(self.model, is_host(readback.device))
         readback.collect()
 
     def after_skipped_update(self) -> None:
         """GradScaler leaves out the update of a step that overflowed."""
-        if self.step.backward_passes > 0 and self.optimisers:
-            self.before_update(self.optimisers[0])
+        if self.step.backward_passes > 0 and (optimisers := self.weights.live_optimisers()):
+            self.before_update(optimisers[0])
             self.after_update()
 
     def note_pause(self) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module
 
 from .gradients import GradientNorms
 from .journal import Event
@@ -22,7 +21,7 @@ from .tensors import is_distributed, local
 class Call:
     """A forward pass with gradients on. It is training only if a gradient comes back to it."""
 
-    module: Module
+    module_id: int
     in_training_mode: bool
     totals: Tensor
     length: int
@@ -43,11 +42,11 @@ def local_loss(loss: Tensor) -> Tensor:
 
 
 class Step:
-    def __init__(self, model: Model, weights: list[Tensor], can_look: bool) -> None:
+    def __init__(self, model: Model, can_look: bool) -> None:
         self.calls: list[Call] = []
         self.losses: list[Tensor] = []
         self.backward_passes = 0
-        self.norms = GradientNorms(weights)
+        self.norms = GradientNorms({})
         self.nan_watch = NanWatch(model, can_look)
         self.is_clean = True  # of evaluation, saving, compiling and probing
         self.has_loss_scale = False
@@ -64,14 +63,16 @@ class Step:
     def counted_calls(self) -> list[Call]:
         """A job may pass one batch through several modules, so only the first one's calls count."""
         used = [call for call in self.calls if call.is_used]
-        return [call for call in used if call.module is used[0].module]
+        return [call for call in used if call.module_id == used[0].module_id]
 
-    def values(self, device: torch.device) -> dict[str, Tensor]:
+    def end(self, device: torch.device) -> dict[str, Tensor]:
+        """Gives the values to read back, and lets go of the weights."""
         values = self.norms.values(device) | self.nan_watch.values(device)
         if self.losses:
             values["losses"] = torch.stack([loss.to(device, non_blocking=True) for loss in self.losses])
         if calls := self.counted_calls():
             values["totals"] = torch.stack([call.totals for call in calls]).sum(0)
+        self.witness, self.norms.weights = None, {}
         return values
 
     def known_now(self, layout: Layout) -> Event:

@@ -12,6 +12,7 @@ from .journal import Event
 from .seeded import seeded_like
 from .sketches import Sketches
 from .tensors import local
+from .weights import weights_of
 
 SAMPLED_ELEMENTS = 4096
 
@@ -42,9 +43,7 @@ class FirstUpdate:
 
     def __init__(self, optimiser: Any) -> None:
         self.name = type(optimiser).__name__
-        self.weights = [
-            weight for group in optimiser.param_groups for weight in group["params"] if weight.requires_grad
-        ]
+        self.weights = [weight for weight in weights_of(optimiser) if weight.requires_grad]
         self.before = self.sample()
 
     def sample(self) -> Tensor:

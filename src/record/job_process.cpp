@@ -46,8 +46,8 @@ sigset_t block_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD}) {
     struct sigaction action{};
     sigaction(number, nullptr, &action);
-    // What nohup has this process ignore, the job ignores too.
-    if (action.sa_handler != SIG_IGN || number != SIGHUP) sigaddset(&blocked, number);
+    // What nohup or a shell has this process ignore, the job ignores too.
+    if (action.sa_handler != SIG_IGN || number == SIGCHLD) sigaddset(&blocked, number);
   }
   std::signal(SIGCHLD, SIG_DFL);
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);

@@ -78,8 +78,10 @@ def changed(document, path, value):
     return document
 
 
-def by_operation(recording):
+def recorded(cli):
     """A Python model's fingerprints have the job's own names as keys, so those are only checked for their form."""
+    command = [sys.executable, cli.write("train.py", TRAINING_SCRIPT)]
+    recording = strict_json(cli("record", "--output", "-", "--", *command).stdout)
     assert complaints(recording) == []
     return recording | {"fingerprint": None, "isolated_fingerprint": None}
 
@@ -113,7 +115,7 @@ def results(tmp_path_factory, on_transformers):
         "overflowed": cli.json(*THROUGHPUT, "--lr", 1e30, exits=1),
         "interrupted": interrupted(cli),
         "two ranks": run_ranks(cli, 2, *THROUGHPUT, "--parallel", "fsdp"),
-        "recorded": by_operation(cli.json("record", "--", sys.executable, cli.write("train.py", TRAINING_SCRIPT))),
+        "recorded": recorded(cli),
         "foreign": cli.json(*THROUGHPUT, *on_transformers, "--model", cli.write("gpt2.json", FOREIGN_MODEL)),
         "failed": run_ranks(cli, 2, *drifting, exits=3),
     }

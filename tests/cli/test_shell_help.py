@@ -56,7 +56,7 @@ def test_each_command_has_examples_of_its_own_options_and_narrow_help(cli):
         assert "--quiet" in accelbench_options(command)
         for example, _ in help_sections(text)["Examples"]:
             assert example.startswith(f"accelbench {command} ")
-            assert set(re.findall(r"--[\w-]+", example)) <= accelbench_options(command)
+            assert set(re.findall(r"--[\w-]+", example.partition(" -- ")[0])) <= accelbench_options(command)
         assert max(len(line) for line in text.splitlines() if not line.startswith("  accelbench")) <= 100
 
 

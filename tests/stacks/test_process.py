@@ -121,7 +121,7 @@ def test_other_weights_and_data_are_said_first(cli, healthy):
 
 
 def test_the_code_between_modules_is_named_by_its_owner(cli, healthy):
-    record(cli, command("loop.py", "wrong-scale"))
+    record(cli, command("loop.py"), env={"WRONG_SCALE": "1"})
     found = cli.json("compare", healthy, "result.json", exits=1)["first_divergence"]
     assert (found["operation"], found["direction"]) == ("blocks.0", "forward")
 
@@ -147,19 +147,14 @@ def test_with_dropout_or_weights_drawn_on_the_device_the_curves_are_judged(cli):
 
 
 def test_a_suite_records_and_gates_a_job_and_cost_and_report_take_its_result(cli, healthy):
-    def suite(*words):
-        cli.write(
-            "models.json",
-            [{"name": "mine", "workload": "record", "args": shlex.join(["--", *command("loop.py", *words)])}],
-        )
-        return ["run", "--tags", "mine"]
-
-    cli(*suite(), "--output-dir", "first")
+    cli.write("models.json", [{"name": "mine", "workload": "record", "args": shlex.join(["--", *command("loop.py")])}])
+    suite = ["run", "--tags", "mine", "--output-dir"]
+    cli(*suite, "first")
     [recording] = (cli.folder / "first").glob("mine*_results.json")
     rate = cli.read(recording)["throughput"]["tokens_per_sec"]
     [row] = csv.DictReader((cli.folder / "first/perf.csv").read_text().splitlines()[:2])
     assert float(row["performance"]) == pytest.approx(rate, rel=1e-3)
-    failed = cli(*suite("wrong-scale"), "--output-dir", "second", "--baseline", "first/perf.csv", exits=1)
+    failed = cli(*suite, "second", "--baseline", "first/perf.csv", exits=1, env={"WRONG_SCALE": "1"})
     assert "blocks.0" in failed.stdout + failed.stderr
 
     offer = {"devices": 1, "pricing": {"kind": "on_demand", "hourly_cost": 2}}

@@ -2,6 +2,7 @@
 
 #include "bench/result.hpp"
 #include "tests/unit/fake_tree.hpp"
+#include "util/clock.hpp"
 #include "vendor/pci.hpp"
 
 namespace accelbench {
@@ -100,6 +101,20 @@ TEST(Telemetry, TakesEnergyFromTheCounterAndWarnsOfThrottling) {
   // The counter gains a joule at each reading, and the one between the two regions is not counted.
   EXPECT_NEAR(*found.joules, static_cast<double>(found.readings - 2), 1e-9);
   EXPECT_THAT(warnings.all(), ElementsAre(HasSubstr("throttled for 100%")));
+}
+
+TEST(Telemetry, CountsOnlyTheReadingsWithinTheWindows) {
+  TelemetrySampler sampler(open_nvml("0000:18:00.0", ACCELBENCH_MOCK_NVML));
+  std::vector<double> times_s;
+  for (int region = 0; region < 3; ++region) {
+    times_s.push_back(monotonic_seconds());
+    for (const bool is_running : {true, false}) sampler.set_running(is_running);
+  }
+  Warnings warnings;
+  const Telemetry found = *sampler.finish(warnings, {{times_s[1], times_s[2]}});
+  // Of one region, whose first reading adds nothing.
+  EXPECT_NEAR(*found.joules, static_cast<double>(found.readings - 1), 1e-9);
+  EXPECT_FALSE(sampler.finish(warnings, {{0, times_s[0]}}));
 }
 
 TEST(Telemetry, APowerCapIsNoThrottlingUnlessTheLimitIsLow) {

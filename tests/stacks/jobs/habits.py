@@ -1,7 +1,9 @@
 """Less usual training loops. Each function is one job, which the command line names."""
 
+import gc
 import os
 import sys
+import weakref
 
 import common
 import torch
@@ -71,6 +73,11 @@ def main():
     model = Decoder()
     numbers = [(loss.item(), norm.item()) for loss, norm in globals()[sys.argv[1]](model)]
     common.write_log(model, *zip(*numbers, strict=True), graphs=torch._dynamo.utils.counters["stats"]["unique_graphs"])
+    if sys.argv[1].startswith("two"):
+        weight = weakref.ref(model.head.weight)
+        del model
+        gc.collect()
+        assert weight() is None, "something keeps the model alive"
     os._exit(0)
 
 

@@ -40,7 +40,7 @@ class Block(nn.Module):
     def forward(self, x):
         normed = self.norm(x)
         q, k, v = (one(normed).unflatten(-1, (-1, 8)).transpose(1, 2) for one in (self.q, self.k, self.v))
-        scale = 0.5 if "wrong-scale" in WORDS else None
+        scale = 0.5 if "WRONG_SCALE" in os.environ else None
         x = x + self.out(
             F.scaled_dot_product_attention(q, k, v, is_causal=True, scale=scale).transpose(1, 2).flatten(2)
         )
