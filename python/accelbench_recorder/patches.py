@@ -90,8 +90,12 @@ def watch_modules(recorder: Recorder) -> None:
                     tell(recorder, recorder.leave, module, output)
         else:
             output = original(module, *args, **kwargs)
-            if recorder.call is not None:
+            if recorder.call is None:
+                return output
+            if recorder.first or id(module) in recorder.model.blocks:
                 tell(recorder, recorder.see, module, output)
+            elif recorder.step.nan_watch.can_look:  # what see() would do, at a tenth of the cost
+                recorder.step.nan_watch.recent.append((module, output))
         return output
 
     torch.nn.Module.__call__ = call
