@@ -66,3 +66,23 @@ class Batch:
             sums = (values * words[: values.shape[1]]).sum(1)
         mixed = (sums ^ (sums >> 29)) * 0x2545F4914F6CDD1D
         return ((mixed >> 32) & ((1 << DIGEST_BITS) - 1)).sum()
+
+    def identity(self) -> str:
+        """Of its rows and their padding. It waits for the device."""
+        return f"{int(self.totals(with_digest=True)[-1]) + (self.length << 48):016x}"
+
+
+def first_sample(args: tuple[Any, ...], kwargs: dict[str, Any], may_crop: bool) -> dict[str, Any]:
+    """The arguments for a text model's first row alone, which is the same in any layout of a batch.
+
+    Any other call is left whole, since nothing says what its arguments mean.
+    """
+    kwargs = dict(kwargs)
+    if kwargs.get("num_items_in_batch") is not None:
+        kwargs["num_items_in_batch"] = kwargs["num_items_in_batch"] * 0 + 1024
+    ids = kwargs.get("input_ids")
+    rows = {name: value for name, value in kwargs.items() if any(one.dim() > 0 for one in tensors_in(value))}
+    if args or ids is None or ids.dim() != 2 or any(getattr(one, "shape", None) != ids.shape for one in rows.values()):
+        return kwargs
+    kept = rows["attention_mask"][0] != 0 if may_crop and "attention_mask" in rows else slice(None)
+    return kwargs | {name: value[:1, kept] for name, value in rows.items()}

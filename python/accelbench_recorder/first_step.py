@@ -32,7 +32,7 @@ class FirstStep:
         self.is_sketching = False
         self.forward = Sketches()
         self.gradients: Sketches | None = None
-        self.batch_digest: int | None = None
+        self.batch: str | None = None
         self.dtypes: set[torch.dtype] = set()
         self.unseen: list[str] = []
         self.is_rehearsed = False
@@ -63,7 +63,7 @@ class FirstStep:
         device = self.model.device()
         if self.device_init is None:
             self.device_init = facts.has_drawn_numbers(device)
-            self.batch_digest = int(batch.totals(with_digest=True)[-1]) + (batch.length << 48)
+            self.batch = batch.identity()
         self.is_sketching = self.is_new(module)
         self.called.add(id(module))
         self.forward.mask = batch.mask()
@@ -138,7 +138,8 @@ class FirstStep:
             "versions": facts.versions(),
             "threads": torch.get_num_threads(),
             "compile": facts.compilations() > 0,
-            "first_batch": None if self.batch_digest is None else f"{self.batch_digest:016x}",
+            "first_batch": self.batch,
+            "isolated_batch": self.probe.isolated_batch,
             "fingerprint": self.forward.entries() + (self.gradients.entries() if self.gradients else []),
             "isolated_fingerprint": self.probe.isolated,
         }

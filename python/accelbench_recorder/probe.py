@@ -11,9 +11,10 @@ from torch.nn import Module
 from torch.utils._pytree import tree_map_only
 
 from .audit import OperatorAudit
-from .batches import Batch
+from .batches import Batch, first_sample
 from .isolation import Isolator, turn_off_dropout
 from .journal import Event
+from .layout import Layout
 from .model import Model
 from .places import Places
 from .seeded import cycled, random_values, random_words, seeded_like
@@ -50,6 +51,7 @@ class Probe:
         self.place: Callable[[], tuple[str, str]] = Places(model).now
         self.weights: list[tuple[str, str, Tensor]] = []  # those that the rehearsal trains
         self.isolated: list[Event] = []
+        self.isolated_batch: str | None = None
         self.dtypes: set[torch.dtype] = set()
         self.restart_audit()
 
@@ -102,8 +104,11 @@ class Probe:
         self.audit_seconds += time.perf_counter() - started
 
     def isolate_call(self, module: Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        args, kwargs = tree_map_only(Tensor, private_copy, (args, kwargs))
+        # Sequence parallelism needs a length that its ranks divide.
+        may_crop = Layout(self.model, []).batch_copies == 1
+        args, kwargs = tree_map_only(Tensor, private_copy, (args, first_sample(args, kwargs, may_crop)))
         batch, device = Batch(args, kwargs), self.model.device()
+        self.isolated_batch = self.isolated_batch or batch.identity()
         sketches = Sketches(batch.mask())
         isolator = Isolator(self.model, sketches)
         with self.rehearsal(module, isolator):

@@ -11,7 +11,6 @@
 #include "record/recording.hpp"
 #include "result/result_file.hpp"
 #include "util/host.hpp"
-#include "util/launch.hpp"
 
 namespace accelbench {
 namespace {
@@ -82,7 +81,12 @@ int run_record(const RecordOptions& options) {
     throw BadInput("record needs a command, as in `accelbench record -- python train.py`");
   const HardwareTable hardware(options.hardware);
   Outputs outputs(options, {options.command.begin(), options.command.end()});
-  if (read_launch().rank == 0) outputs.move_earlier_aside();
+  try {
+    outputs.move_earlier_aside();
+  } catch (const RunFailed&) {
+    // Another node of the job may just have done so.
+    if (std::filesystem::exists(options.output)) throw;
+  }
   recorded::Result result{
       .label = options.label, .started_at = utc_timestamp(), .command = recorded_command(options)};
 

@@ -102,6 +102,7 @@ Json execution_of(const Recording& recording) {
           {"dropout", on_any_rank("dropout")},
           {"device_init", on_any_rank("device_init")},
           {"first_micro_batch", start.at("first_batch")},
+          {"isolated_batch", start.at("isolated_batch")},
           {"model_config", start.at("model.config")}};
 }
 

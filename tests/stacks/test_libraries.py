@@ -48,11 +48,17 @@ def test_the_trainer_under_accelerate_launch(cli):
     assert "compiled regions" in result["unseen"][0]
 
 
-def test_the_trainer_on_two_ranks(cli):
+def test_the_trainer_on_two_ranks_compares_in_full_with_one_larger_batch(cli):
     result = record(cli, command("trainer.py", ranks=2))
     assert_as_logged(result, cli.read("log.json"))
     assert_tokens_as_logged(result, cli.read("log.json"))
     assert (result["execution"]["parallel"], result["workload"]["global_batch"]) == ("ddp", 8)
+
+    record(cli, command("trainer.py", "batch=8", "accumulate=1"), name="alone.json")
+    checks = {check["name"]: check for check in cli.json("compare", "--strict", "alone.json", "result.json")["checks"]}
+    isolated = cli.read("alone.json")["isolated_fingerprint"]
+    count = sum(len(group) - 1 for key in isolated.keys() - {"version"} for group in isolated[key])
+    assert f"In isolation, {count} tensors agree" in checks["Fingerprint"]["detail"]
 
 
 @pytest.mark.parametrize("words", [[], ["ddp"]])

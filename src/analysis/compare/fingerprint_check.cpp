@@ -58,6 +58,10 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
   const FingerprintMargins all_margins(reference.result, candidate.result);
   std::map<TensorName, const Sketch*> unmatched;
   for (const auto& [key, sketch] : candidate.result.*kind.sketches) unmatched.emplace(key, &sketch);
+  const bool are_gradients_isolated =
+      are_isolated(reference, candidate) &&
+      std::ranges::any_of(reference.result.isolated_fingerprint,
+                          [](const auto& entry) { return entry.first.direction != Direction::update; });
   std::string doubt;
   size_t agreeing = 0;
   double worst = 0;
@@ -70,7 +74,7 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
     }
     const bool may_be_rounding = !kind.is_isolated && all_margins.is_ill_conditioned(key) &&
                                  has_same_magnitude(expected, *found.mapped());
-    if (may_be_rounding && are_isolated(reference, candidate)) continue;
+    if (may_be_rounding && are_gradients_isolated) continue;
     const SketchGaps gaps = gaps_between(expected, *found.mapped());
     const SketchGaps usual = (all_margins.*kind.margins)(key);
     const SketchGaps margins{usual.norm * scale, usual.distance * scale};
@@ -94,7 +98,7 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
     }
     if (doubt.empty())
       doubt = fmt::format("{}. Rounding can do that to a trained model; {}", difference,
-                          reference.result.is_recording() ? "record both runs without --no-audit"
+                          reference.result.is_recording() ? "record both runs in one layout, with the audit"
                                                           : "make both results with this version");
   }
   if (doubt.empty() && !unmatched.empty())

@@ -71,6 +71,36 @@ void match_tensors(Fingerprint& first, Fingerprint& second, bool may_overflow) {
   }
 }
 
+/// A rank's activations are those of its own micro-batch, and under sharding its weights are its own part.
+void allow_for_layouts(Result& first, Result& second, Comparison& comparison) {
+  const auto differ_in = [&](std::initializer_list<const char*> keys) {
+    return std::ranges::any_of(
+        keys, [&](const char* key) { return first.execution.at(key) != second.execution.at(key); });
+  };
+  const auto differ_under = [&](const char* strategy) {
+    return differ_in({"ranks", "parallel", "shard_size"}) &&
+           contains(first.execution.text("parallel") + " " + second.execution.text("parallel"), strategy);
+  };
+  const bool split_layers_differently = differ_under("tp") || differ_under("pp");
+  const bool split_weights_differently = split_layers_differently || differ_under("sdp");  // fsdp or hsdp
+  const bool ran_other_rows = split_layers_differently || differ_in({"first_micro_batch", "batch_size"});
+  const bool isolated_other_rows = split_layers_differently || differ_in({"isolated_batch"});
+  keep_where(first.fingerprint, second.fingerprint, [&](const TensorName& one) {
+    if (one.direction == Direction::forward) return !ran_other_rows;
+    return one.direction != Direction::update || !split_weights_differently;
+  });
+  if (first.isolated_fingerprint.empty() || second.isolated_fingerprint.empty()) return;
+  keep_where(first.isolated_fingerprint, second.isolated_fingerprint, [&](const TensorName& one) {
+    if (one.direction == Direction::update) return true;
+    return !isolated_other_rows &&
+           (one.direction != Direction::weight_gradient || !split_weights_differently);
+  });
+  if (isolated_other_rows)
+    comparison.warn(
+        "the runs divide the batch or the model differently, so of each module only its weights' gradient is "
+        "compared");
+}
+
 }  // namespace
 
 std::string recordings_refusal(const RunFile& first_run, const RunFile& second_run, bool may_differ_in_seed) {
@@ -133,17 +163,7 @@ std::pair<RunFile, RunFile> with_matching_modules(RunFile reference, RunFile can
                                                   Comparison& comparison) {
   Result& first = reference.result;
   Result& second = candidate.result;
-  constexpr std::array kLayout{"first_micro_batch", "batch_size", "grad_accum", "ranks", "parallel"};
-  if (std::ranges::any_of(
-          kLayout, [&](const char* key) { return first.execution.at(key) != second.execution.at(key); })) {
-    comparison.warn(
-        "the runs divide their batches differently, so of each module only its weights' gradient is "
-        "compared");
-    keep_where(first.fingerprint, second.fingerprint,
-               [](const TensorName& one) { return one.direction == Direction::weight_gradient; });
-    keep_where(first.isolated_fingerprint, second.isolated_fingerprint,
-               [](const TensorName& one) { return one.direction == Direction::update; });
-  }
+  allow_for_layouts(first, second, comparison);
   if (first.isolated_fingerprint.empty() || second.isolated_fingerprint.empty()) {
     first.isolated_fingerprint.clear();
     second.isolated_fingerprint.clear();

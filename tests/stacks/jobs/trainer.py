@@ -27,8 +27,8 @@ samples = [{"input_ids": ids, "labels": ids} for ids in common.rows(160)]
 settings = {
     "output_dir": "out",
     "max_steps": 12,
-    "per_device_train_batch_size": 2,
-    "gradient_accumulation_steps": 2,
+    "per_device_train_batch_size": int(WORDS.get("batch", 2)),
+    "gradient_accumulation_steps": int(WORDS.get("accumulate", 2)),
     "learning_rate": 1e-2,
     "warmup_steps": 1,
     "logging_steps": 1,
