@@ -177,7 +177,8 @@ def watch_pipelines(recorder: Recorder, schedules: Any) -> None:
 
     def loss(original: Function, schedule: Any, *args: Any, **kwargs: Any) -> Any:
         value = original(schedule, *args, **kwargs)
-        tell(recorder, recorder.note_loss, value, 1 / schedule._n_microbatches if schedule.scale_grads else 1)
+        is_mean = getattr(schedule, "scale_grads", False)
+        tell(recorder, recorder.note_loss, value, 1 / schedule._n_microbatches if is_mean else 1)
         return value
 
     def infer_shapes(original: Function, *args: Any, **kwargs: Any) -> Any:

@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 WORDS = dict([*word.split("="), True][:2] for word in sys.argv[1:])
 WIDTH, LENGTH, BATCH = 32, 16, 8
+SCALE = 0.5 if "WRONG_SCALE" in os.environ else None
 step = 0
 
 
@@ -40,9 +41,8 @@ class Block(nn.Module):
     def forward(self, x):
         normed = self.norm(x)
         q, k, v = (one(normed).unflatten(-1, (-1, 8)).transpose(1, 2) for one in (self.q, self.k, self.v))
-        scale = 0.5 if "WRONG_SCALE" in os.environ else None
         x = x + self.out(
-            F.scaled_dot_product_attention(q, k, v, is_causal=True, scale=scale).transpose(1, 2).flatten(2)
+            F.scaled_dot_product_attention(q, k, v, is_causal=True, scale=SCALE).transpose(1, 2).flatten(2)
         )
         return x + self.dropout(self.down(self.activation(self.up(x))))
 
