@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 from typing import Any
 
 PACKAGES = ("torch", "transformers", "peft", "liger_kernel")
@@ -33,6 +34,7 @@ def main() -> None:
     sys.path[0] = os.path.dirname(os.path.dirname(__file__))
     # Or a pretrained model would download kernels from the Hub, and run other code than a seeded one.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
+    warnings.simplefilter("ignore", FutureWarning)  # they are for us, and not for the user
     engines: list[Any] = []
     with open(os.dup(0), "rb") as requests, open(os.dup(0), "w", encoding="utf-8") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
