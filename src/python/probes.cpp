@@ -13,10 +13,11 @@ recorded::Fingerprint module_fingerprint(const Json& sketches, int64_t projectio
     const std::string name = entry.at("name");
     Sketch sketch{entry.at("norm"), entry.at("projections")};
     sketch.projections.resize(projections);
+    const Direction direction = *value_named<Direction>(entry.at("direction").get<std::string>());
     // In the file, "layer" is the key of a group's number.
-    fingerprint.push_back({{*value_named<Direction>(entry.at("direction").get<std::string>()),
-                            recorded::layer_of_module(name), name == "layer" ? "self.layer" : name},
-                           std::move(sketch)});
+    fingerprint.emplace_back(recorded::TensorName{direction, recorded::layer_of_module(name),
+                                                  name == "layer" ? "self.layer" : name},
+                             std::move(sketch));
   }
   std::ranges::stable_sort(fingerprint, {}, [](const auto& entry) { return entry.first.direction; });
   return fingerprint;
