@@ -56,6 +56,8 @@ def scratch_copy(value: Any) -> Any:
         return value.clone()
     if isinstance(value, torch.Generator):
         return value.clone_state()
+    if type(value).__module__.split(".")[0] in ("random", "numpy") and hasattr(value, "shuffle"):
+        return copy.deepcopy(value)
     return copy.copy(value) if type(value) in (list, dict, set) else value
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import sys
 
 import common
@@ -54,9 +55,12 @@ class Decoder(nn.Module):
         self.blocks = nn.ModuleDict({str(index): Block(index) for index in range(2)})
         self.head = nn.Linear(WIDTH, common.VOCAB)
         self.register_buffer("calls", torch.zeros(()))
+        self.draw = random.Random(0)
 
     def forward(self, x):
         self.calls += 1
+        if "dropout" in WORDS:
+            self.calls += self.draw.random()
         x = self.embedding(x) if self.embedding else x
         for block in self.blocks.values():
             reentrant = WORDS.get("checkpoint")
