@@ -78,7 +78,7 @@ class Model:
         return True
 
     def adopt_owners(self, identities: set[int]) -> None:
-        wanted = identities - {id(weight) for _, _, weight in self.parameters()}
+        wanted = identities - self.owners().keys()
         for top in live_modules() if wanted else []:
             held = wanted.intersection(map(id, top.parameters()))
             if held:
@@ -118,13 +118,17 @@ class Model:
     def name(self, module: Module) -> str:
         return self.names.get(id(module), type(module).__name__)
 
-    def parameters(self) -> list[tuple[str, str, Tensor]]:
-        """Each with its module's name and its own. A tied weight comes once."""
-        found: dict[int, tuple[str, str, Tensor]] = {}
+    def owners(self) -> dict[int, tuple[Module, str]]:
+        """Each weight's module and its name there, by its identity. A tied weight comes once."""
+        found: dict[int, tuple[Module, str]] = {}
         for module in self.modules:
             for key, weight in module.named_parameters(recurse=False):
-                found.setdefault(id(weight), (self.name(module), key, weight))
-        return list(found.values())
+                found.setdefault(id(weight), (module, key))
+        return found
+
+    def parameters(self) -> list[tuple[str, str, Tensor]]:
+        """Each with its module's name and its own."""
+        return [(self.name(module), key, module._parameters[key]) for module, key in self.owners().values()]
 
     def devices(self) -> list[torch.device]:
         """Those on which this process computes, which offloaded weights do not show."""

@@ -32,10 +32,7 @@ class Weights:
             id(weight): (one, place) for one in self.live_optimisers() for place, weight in enumerate(weights_of(one))
         }
         self.model.adopt_owners(set(optimised))
-        found: dict[int, tuple[Any, str | int]] = {}
-        for module in self.model.modules:
-            for key, weight in module.named_parameters(recurse=False):
-                found.setdefault(id(weight), (module, key))
+        found: dict[int, tuple[Any, str | int]] = {**self.model.owners()}
         # Where an optimiser has none of the model's weights, it has copies of them.
         if not found or not found.keys().isdisjoint(optimised):
             found |= {identity: place for identity, place in optimised.items() if identity not in found}

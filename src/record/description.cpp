@@ -33,7 +33,7 @@ RecordedWeights weights_of(const Journals& journals) {
 double typical(const Recording& recording, double (*of)(const JournalStep&)) {
   std::vector<double> values(first_steps(recording).size());
   std::ranges::transform(first_steps(recording), values.begin(), of);
-  return std::max(percentile(values, 0.5), 1.0);
+  return std::max(median(values), 1.0);
 }
 
 int64_t global_batch(const Recording& recording) {
