@@ -15,6 +15,7 @@ from accelbench_recorder.model import unwrapped
 from accelbench_recorder.readback import Numbers, Readback, is_host, mark_time
 from accelbench_recorder.recorder import Recorder
 from accelbench_recorder.tensors import local, tensors_in, whole
+from accelbench_worker import Refusal
 from torch import Tensor
 
 from . import model as models
@@ -44,8 +45,7 @@ class Findings(Journal):
 
 
 class Engine:
-    def __init__(self, refusal: type[Exception]) -> None:
-        self.refusal = refusal
+    def __init__(self) -> None:
         self.findings = Findings()
         self.recorder = Recorder(self.findings, Settings(audit=False))
         patches.install(self.recorder)
@@ -60,7 +60,7 @@ class Engine:
         except (ImportError, MemoryError, torch.OutOfMemoryError):
             raise
         except Exception as error:
-            raise self.refusal(f"{subject}: {error}") from error
+            raise Refusal(f"{subject}: {error}") from error
 
     def greet(self) -> None:
         """That there is an answer shows that the libraries are installed."""
@@ -74,7 +74,7 @@ class Engine:
         self.settings, self.device = settings, torch.device(settings["device"])
         if self.device.type == "cuda":
             if not torch.cuda.is_available():
-                raise self.refusal(f"this Python's PyTorch {torch.__version__} sees no GPU; name another --python")
+                raise Refusal(f"this Python's PyTorch {torch.__version__} sees no GPU; name another --python")
             torch.cuda.set_device(self.device)
         torch.set_num_threads(settings["threads"])
         if settings["deterministic"]:

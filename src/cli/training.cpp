@@ -214,7 +214,8 @@ int run_on_device(const TrainingOptions& options, Ranks& ranks) {
   const auto request = [&](bool on_gpu) {
     JobRequest asked = options.request(on_gpu);
     if (asked.execution.engine == Engine::native) return asked;
-    python = std::make_unique<PythonWorker>(options.python);
+    python = std::make_unique<PythonWorker>(
+        options.python, PythonService{"accelbench_transformers.engine.Engine", "--engine transformers"});
     python->call("greet");
     asked.other_models = [&](const std::filesystem::path& path) {
       return foreign_model(*python, path, options.job.layers);

@@ -12,7 +12,7 @@
 
 namespace accelbench {
 
-PythonWorker::PythonWorker(const std::string& python) {
+PythonWorker::PythonWorker(const std::string& python, const PythonService& service) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw RunFailed(fmt::format("cannot make a socket: {}", std::strerror(errno)));
@@ -20,13 +20,13 @@ PythonWorker::PythonWorker(const std::string& python) {
   const Descriptor other_end(ends[1]);
   try {
     // As a script, so that it imports nothing from the working folder. This process decides when to stop.
-    process_ = start_child({{python, package_->folder() / "python/accelbench_transformers/__main__.py"},
-                            {},
-                            {{STDIN_FILENO, other_end.get()}, {STDOUT_FILENO, STDERR_FILENO}},
-                            {SIGINT, SIGTERM, SIGHUP}});
+    process_ = start_child(
+        {{python, package_->folder() / "python/accelbench_worker/__main__.py", service.name, service.purpose},
+         {},
+         {{STDIN_FILENO, other_end.get()}, {STDOUT_FILENO, STDERR_FILENO}},
+         {SIGINT, SIGTERM, SIGHUP}});
   } catch (const BadInput& error) {
-    throw BadInput(
-        fmt::format("{}. --engine transformers needs Python; name one with --python", error.what()));
+    throw BadInput(fmt::format("{}. {} needs Python; name one with --python", error.what(), service.purpose));
   }
 }
 
@@ -40,7 +40,7 @@ void PythonWorker::fail_as_ended() {
   if (process_ == 0) throw RunFailed("Python has ended");
   int status = 0;
   waitpid(std::exchange(process_, 0), &status, 0);
-  throw RunFailed("the Python that runs Transformers " + ending_text(status));
+  throw RunFailed("Python " + ending_text(status));
 }
 
 Json PythonWorker::call(const std::string& method, const Json& arguments, std::string_view bytes) {

@@ -1,5 +1,4 @@
-// The Python process that holds a Transformers model. python/accelbench_transformers/__main__.py is the other
-// side.
+// A Python process whose methods we call. python/accelbench_worker/__main__.py is the other side.
 #pragma once
 
 #include <cstdio>
@@ -12,10 +11,15 @@
 
 namespace accelbench {
 
+struct PythonService {
+  std::string name;     ///< a class under python/, as MODULE.CLASS
+  std::string purpose;  ///< what needs it, for messages, such as "--engine transformers"
+};
+
 class PythonWorker {
  public:
   /// Throws BadInput if `python` cannot be started.
-  explicit PythonWorker(const std::string& python);
+  PythonWorker(const std::string& python, const PythonService& service);
   PythonWorker(const PythonWorker&) = delete;
   PythonWorker& operator=(const PythonWorker&) = delete;
   ~PythonWorker();
