@@ -1,4 +1,4 @@
-#include "kernels/cpu/attention_tiles.hpp"
+#include "kernels/cpu/attention_shares.hpp"
 #include "kernels/cpu/isa_set.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
@@ -20,19 +20,19 @@ struct QueryTile {
     return 4 * tiles.packed_words + tiles.padded_dim * kTile;
   }
 
-  void open(const AttentionTiles<T>& tiles, const AttentionGradients& grads, int64_t sequence, int64_t head,
+  void open(const AttentionTiles<T>& tiles, const AttentionGradients& grads, const TilePlace& place,
             Arena& arena) {
-    const HeadTile<T> q = tiles.at(tiles.args.q, sequence, head, index);
-    const HeadTile<T> d_out = tiles.at(grads.d_out, sequence, head, index);
-    dq_out = tiles.at(grads.dq, sequence, head, index);
+    const HeadTile<T> q = tiles.at(tiles.args.q, place);
+    const HeadTile<T> d_out = tiles.at(grads.d_out, place);
+    dq_out = tiles.at(grads.dq, place);
     tiles.pack_features_transposed(q, q_by_feature = arena.words(tiles.packed_words));
     tiles.pack_features_transposed(d_out, d_out_by_feature = arena.words(tiles.packed_words));
     tiles.pack_tokens(q, q_by_token = arena.words(tiles.packed_words));
     tiles.pack_tokens(d_out, d_out_by_token = arena.words(tiles.packed_words));
     __builtin_memset(dq = arena.floats(tiles.padded_dim * kTile), 0,
                      tiles.padded_dim * kTile * sizeof(float));
-    __builtin_memcpy(log2_sums, tiles.log2_sums(sequence, head, index), q.tokens * sizeof(float));
-    tiles.row_dots(tiles.at(tiles.args.out, sequence, head, index), d_out, 1, mean_weight_grads);
+    __builtin_memcpy(log2_sums, tiles.log2_sums(place), q.tokens * sizeof(float));
+    tiles.row_dots(tiles.at(tiles.args.out, place), d_out, 1, mean_weight_grads);
   }
 
   int64_t index;
@@ -55,9 +55,9 @@ class QueryBatch {
       : tiles_(tiles), grads_(grads), kv_(kv) {}
 
   /// In ascending order of `tile`.
-  void add(int64_t sequence, int64_t head, int64_t tile) {
-    queries_[count_] = {tile};
-    queries_[count_++].open(tiles_, grads_, sequence, head, free_);
+  void add(const TilePlace& place) {
+    queries_[count_] = {place.tile};
+    queries_[count_++].open(tiles_, grads_, place, free_);
     if (count_ == kMostTiles) finish();
   }
 
@@ -138,23 +138,9 @@ class QueryBatch {
   alignas(64) Word score_grads_by_key_[kPerWord > 1 ? kTile* kQueryWords : 1];
 };
 
-/// Into how many tasks to cut each key/value head so that the threads stay busy. Each costs a copy of dK and
-/// dV.
-int64_t shares_per_head(int64_t heads, int64_t tiles) {
-  int64_t shares = 1;
-  const int64_t threads = cpu_threads();
-  while (shares < tiles && heads * shares * 10 < divide_up(heads * shares, threads) * threads * 9) ++shares;
-  return shares;
-}
-
-/// Deals tiles out to and fro, since their cost grows with their index.
-int64_t share_of(int64_t tile, int64_t shares) {
-  return tile / shares % 2 == 0 ? tile % shares : shares - 1 - tile % shares;
-}
-
 template <typename T>
-void store_sum_of_shares(const AttentionTiles<T>& tiles, const float* sums, int64_t shares, HeadTile<T> to) {
-  const int64_t share_stride = tiles.count * kTile * tiles.padded_dim;
+void store_sum_of_shares(const AttentionTiles<T>& tiles, const float* sums, int64_t shares,
+                         int64_t share_stride, HeadTile<T> to) {
   for (int64_t token = 0; token < to.tokens; ++token, sums += tiles.padded_dim) {
     for_each_vector(tiles.args.head_dim, [&](int64_t i, int64_t n) {
       Vec sum{};
@@ -167,45 +153,49 @@ void store_sum_of_shares(const AttentionTiles<T>& tiles, const float* sums, int6
 template <typename T>
 void backward(const Attention& args, const AttentionGradients& grads) {
   const AttentionTiles<T> tiles{args};
-  const int64_t heads = args.batch * args.kv_heads;
-  const int64_t shares = shares_per_head(heads, tiles.count);
-  const int64_t head_words = tiles.count * tiles.packed_words;
-  const int64_t head_sums = tiles.count * kTile * tiles.padded_dim;
-  Arena arena(Workspace::shared, heads * (3 * head_words + 2 * shares * head_sums));
-  const KeyValueTiles all{arena.words(heads * head_words), arena.words(heads * head_words),
-                          arena.words(heads * head_words), arena.floats(heads * shares * head_sums),
-                          arena.floats(heads * shares * head_sums)};
+  const Shares shares(tiles);
+  const int64_t kv_tiles = args.kv_heads * tiles.count;
+  const int64_t words = kv_tiles * tiles.packed_words;
+  const int64_t tile_sums = kTile * tiles.padded_dim;
+  Arena arena(Workspace::shared, 3 * words + 2 * shares.sum_tiles * tile_sums);
+  const KeyValueTiles all{arena.words(words), arena.words(words), arena.words(words),
+                          arena.floats(shares.sum_tiles * tile_sums),
+                          arena.floats(shares.sum_tiles * tile_sums)};
 
-  for_each_task(heads * tiles.count, [&](int64_t task) {
+  for_each_task(kv_tiles, [&](int64_t task) {
     const int64_t offset = task * tiles.packed_words;
     tiles.pack_features(tiles.kv_tile(args.k, task), all.keys_by_feature + offset);
     tiles.pack_tokens_transposed(tiles.kv_tile(args.k, task), all.keys_by_token + offset);
     tiles.pack_features(tiles.kv_tile(args.v, task), all.values_by_feature + offset);
   });
 
-  for_each_task(heads * shares, [&](int64_t task) {
-    const int64_t head = task / shares;
-    const int64_t offset = head * head_words;
+  for_each_task(shares.count, [&](int64_t task) {
+    const Share& share = shares.all[task];
+    const int64_t length = share.sequence.tiles;
+    const int64_t offset = tiles.first_kv_tile(share.sequence, share.kv_head) * tiles.packed_words;
+    const int64_t sums = (share.first_sums + share.index * length) * tile_sums;
     const KeyValueTiles kv{all.keys_by_feature + offset, all.keys_by_token + offset,
-                           all.values_by_feature + offset, all.dk + task * head_sums,
-                           all.dv + task * head_sums};
+                           all.values_by_feature + offset, all.dk + sums, all.dv + sums};
     [[maybe_unused]] const TileUnit unit;
-    __builtin_memset(kv.dk, 0, head_sums * sizeof(float));
-    __builtin_memset(kv.dv, 0, head_sums * sizeof(float));
+    __builtin_memset(kv.dk, 0, length * tile_sums * sizeof(float));
+    __builtin_memset(kv.dv, 0, length * tile_sums * sizeof(float));
     QueryBatch<T> batch(tiles, grads, kv);
-    for (int64_t tile = 0; tile < tiles.count; ++tile) {
-      if (share_of(tile, shares) != task % shares) continue;
-      for (int64_t member = 0; member < tiles.group; ++member)
-        batch.add(head / args.kv_heads, head % args.kv_heads * tiles.group + member, tile);
+    for (int64_t tile = 0; tile < length; ++tile) {
+      for (int64_t member = 0; share.has(tile) && member < tiles.group; ++member)
+        batch.add({share.sequence, share.kv_head * tiles.group + member, tile});
     }
     batch.finish();
   });
 
-  for_each_task(heads * tiles.count, [&](int64_t task) {
-    const int64_t offset =
-        task / tiles.count * shares * head_sums + task % tiles.count * kTile * tiles.padded_dim;
-    store_sum_of_shares(tiles, all.dk + offset, shares, tiles.kv_tile(grads.dk, task));
-    store_sum_of_shares(tiles, all.dv + offset, shares, tiles.kv_tile(grads.dv, task));
+  for_each_task(shares.count, [&](int64_t task) {
+    const Share& share = shares.all[task];
+    const int64_t stride = share.sequence.tiles * tile_sums;
+    for (int64_t tile = share.index; tile < share.sequence.tiles; tile += share.count) {
+      const TilePlace place{share.sequence, share.kv_head, tile};
+      const int64_t offset = (share.first_sums + tile) * tile_sums;
+      store_sum_of_shares(tiles, all.dk + offset, share.count, stride, tiles.at(grads.dk, place));
+      store_sum_of_shares(tiles, all.dv + offset, share.count, stride, tiles.at(grads.dv, place));
+    }
   });
 }
 

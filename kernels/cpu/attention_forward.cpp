@@ -11,14 +11,15 @@ namespace {
 template <typename T>
 class AttendingTile {
  public:
-  AttendingTile(const AttentionTiles<T>& tiles, int64_t sequence, int64_t head, int64_t tile)
+  AttendingTile(const AttentionTiles<T>& tiles, const TilePlace& place)
       : tiles_(tiles),
-        tile_(tile),
-        out_(tiles.at(tiles.args.out, sequence, head, tile)),
-        log2_sums_(tiles.log2_sums(sequence, head, tile)) {
-    const HeadTile<T> q = tiles.at(tiles.args.q, sequence, head, tile);
+        tile_(place.tile),
+        out_(tiles.at(tiles.args.out, place)),
+        log2_sums_(tiles.log2_sums(place)) {
+    const HeadTile<T> q = tiles.at(tiles.args.q, place);
     tiles.pack_features_transposed(q, queries_);
-    tiles.row_dots(q, tiles.at(tiles.args.k, sequence, head / tiles.group, tile), tiles.to_base_two, bases_);
+    tiles.row_dots(q, tiles.at(tiles.args.k, {place.sequence, place.head / tiles.group, place.tile}),
+                   tiles.to_base_two, bases_);
     __builtin_memset(sums_, 0, tiles.padded_dim * kTile * sizeof(float));
   }
 
@@ -113,7 +114,7 @@ class AttendingTile {
 void attention_forward(const Attention& args) {
   with_type(args.dtype, [&]<typename T>() {
     const AttentionTiles<T> tiles{args};
-    const int64_t kv_tiles = args.batch * args.kv_heads * tiles.count;
+    const int64_t kv_tiles = args.kv_heads * tiles.count;
     Arena arena(Workspace::shared, 2 * kv_tiles * tiles.packed_words);
     Word* keys = arena.words(kv_tiles * tiles.packed_words);
     Word* values = arena.words(kv_tiles * tiles.packed_words);
@@ -124,12 +125,13 @@ void attention_forward(const Attention& args) {
     });
 
     // A head's longest rows go first, so that the threads end together.
-    for_each_task(args.batch * args.heads * tiles.count, [&](int64_t task) {
-      const int64_t head = task / tiles.count;
-      const int64_t offset = head / tiles.group * tiles.count * tiles.packed_words;
+    for_each_task(args.heads * tiles.count, [&](int64_t task) {
+      TilePlace place = tiles.place(task, args.heads);
+      place.tile = place.sequence.tiles - 1 - place.tile;
+      const int64_t offset =
+          tiles.first_kv_tile(place.sequence, place.head / tiles.group) * tiles.packed_words;
       [[maybe_unused]] const TileUnit unit;
-      AttendingTile<T>(tiles, head / args.heads, head % args.heads, tiles.count - 1 - task % tiles.count)
-          .run(keys + offset, values + offset);
+      AttendingTile<T>(tiles, place).run(keys + offset, values + offset);
     });
   });
 }

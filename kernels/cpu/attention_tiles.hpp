@@ -17,13 +17,39 @@ struct HeadTile {
   int64_t tokens;
 };
 
+/// One sequence. The tiles of all are counted in order.
+struct Sequence {
+  int64_t first_token;
+  int64_t length;
+  int64_t first_tile;
+  int64_t tiles;
+};
+
+/// One tile of one head of a sequence.
+struct TilePlace {
+  Sequence sequence;
+  int64_t head;
+  int64_t tile;
+};
+
+/// For each sequence, and then for the end, the tiles that come before it.
+inline const int64_t* count_tiles(const Attention& args) {
+  auto* first_tiles =
+      static_cast<int64_t*>(workspace(Workspace::index, (args.sequences + 1) * sizeof(int64_t)));
+  first_tiles[0] = 0;
+  for (int64_t i = 0; i < args.sequences; ++i)
+    first_tiles[i + 1] = first_tiles[i] + divide_up(args.starts[i + 1] - args.starts[i], kTile);
+  return first_tiles;
+}
+
 template <typename T>
 struct AttentionTiles {
   static constexpr int64_t kPerWord = Packing<T>::kPerWord;
   static constexpr int64_t kTokenWords = kTile / kPerWord;
 
   const Attention& args;
-  int64_t count = divide_up(args.seq_len, kTile);
+  const int64_t* first_tiles = count_tiles(args);
+  int64_t count = first_tiles[args.sequences];
   int64_t group = args.heads / args.kv_heads;
   int64_t padded_dim = divide_up(args.head_dim, 16) * 16;
   int64_t feature_words = kUsesAmx<T> ? divide_up(args.head_dim, 32) * 16 : args.head_dim / kPerWord;
@@ -32,18 +58,39 @@ struct AttentionTiles {
   float scale = 1.0F / __builtin_sqrtf(static_cast<float>(args.head_dim));
   float to_base_two = scale * kLog2E;
 
-  HeadTile<T> at(Rows rows, int64_t sequence, int64_t head, int64_t tile) const {
-    T* data = static_cast<T*>(rows.data) + (sequence * args.seq_len + tile * kTile) * rows.stride;
-    return {data + head * args.head_dim, rows.stride, least(kTile, args.seq_len - tile * kTile)};
+  Sequence sequence(int64_t index) const {
+    return {args.starts[index], args.starts[index + 1] - args.starts[index], first_tiles[index],
+            first_tiles[index + 1] - first_tiles[index]};
   }
 
-  /// `index` counts the tiles of all sequences' key/value heads.
-  HeadTile<T> kv_tile(Rows rows, int64_t index) const {
-    return at(rows, index / count / args.kv_heads, index / count % args.kv_heads, index % count);
+  /// `index` counts tiles within `heads` heads within sequences.
+  TilePlace place(int64_t index, int64_t heads) const {
+    int64_t low = 0;
+    for (int64_t high = args.sequences; high - low > 1;) {
+      const int64_t middle = (low + high) / 2;
+      (first_tiles[middle] * heads <= index ? low : high) = middle;
+    }
+    const Sequence found = sequence(low);
+    const int64_t within = index - found.first_tile * heads;
+    return {found, within / found.tiles, within % found.tiles};
   }
 
-  float* log2_sums(int64_t sequence, int64_t head, int64_t tile) const {
-    return args.log2_sums + (sequence * args.heads + head) * args.seq_len + tile * kTile;
+  /// The index of a key/value head's first tile, as place() counts them.
+  int64_t first_kv_tile(const Sequence& of, int64_t kv_head) const {
+    return of.first_tile * args.kv_heads + kv_head * of.tiles;
+  }
+
+  HeadTile<T> at(Rows rows, const TilePlace& place) const {
+    T* data = static_cast<T*>(rows.data) + (place.sequence.first_token + place.tile * kTile) * rows.stride;
+    return {data + place.head * args.head_dim, rows.stride,
+            least(kTile, place.sequence.length - place.tile * kTile)};
+  }
+
+  HeadTile<T> kv_tile(Rows rows, int64_t index) const { return at(rows, place(index, args.kv_heads)); }
+
+  float* log2_sums(const TilePlace& place) const {
+    return args.log2_sums + place.head * args.starts[args.sequences] + place.sequence.first_token +
+           place.tile * kTile;
   }
 
   int64_t first_key_tile(int64_t query_tile) const {

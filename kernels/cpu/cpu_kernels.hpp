@@ -8,21 +8,21 @@
 
 namespace accelbench::kernels {
 
-/// Causal grouped-query attention over `batch` sequences: out = softmax(q k^T / sqrt(head_dim)) v.
+/// Causal grouped-query attention within each sequence: out = softmax(q k^T / sqrt(head_dim)) v.
 /// Query i sees keys i - window + 1 to i, and query head h uses key/value head h / (heads / kv_heads).
 struct Attention {
   DType dtype;
-  int64_t batch;
-  int64_t seq_len;
+  int64_t sequences;
+  const int64_t* starts;  ///< [sequences + 1]: each one's first token, from 0, and then the number of tokens
   int64_t heads;
   int64_t kv_heads;
   int64_t head_dim;  ///< even
-  int64_t window;    ///< seq_len or more for full attention
-  Rows q;            ///< [batch * seq_len, heads, head_dim]
-  Rows k;            ///< [batch * seq_len, kv_heads, head_dim]
+  int64_t window;    ///< the longest length or more for full attention
+  Rows q;            ///< [tokens, heads, head_dim]
+  Rows k;            ///< [tokens, kv_heads, head_dim]
   Rows v;
   Rows out;          ///< as q; the forward pass overwrites it and the backward pass reads it
-  float* log2_sums;  ///< [batch, heads, seq_len]: log2 of the softmax denominators; used as `out` is
+  float* log2_sums;  ///< [heads, tokens]: log2 of the softmax denominators; used as `out` is
 };
 
 /// Overwrites dq, dk and dv. The order of summation depends on the number of threads.

@@ -76,7 +76,7 @@ void* workspace(Workspace kind, size_t bytes) {
   struct alignas(64) CacheLine {
     std::array<std::byte, 64> bytes;
   };
-  thread_local std::array<std::vector<CacheLine>, 2> buffers;
+  thread_local std::array<std::vector<CacheLine>, static_cast<size_t>(Workspace::count)> buffers;
   auto& buffer = buffers[static_cast<size_t>(kind)];
   const size_t lines = bytes / sizeof(CacheLine) + 1;
   if (buffer.size() < lines) buffer = std::vector<CacheLine>(lines);

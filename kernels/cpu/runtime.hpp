@@ -8,7 +8,7 @@ namespace accelbench::kernels {
 
 int cpu_threads();
 
-enum class Workspace { shared, per_task };
+enum class Workspace { shared, per_task, index, tasks, count };
 
 /// At least `bytes` of 64-byte-aligned memory that belongs to the calling thread. It is reused, and stays
 /// valid until that thread asks for the same kind again.

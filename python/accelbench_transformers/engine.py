@@ -95,7 +95,12 @@ class Engine:
         self.forward = torch.compile(self.model) if settings["compile"] else self.model
         self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
         self.optimiser = torch.optim.AdamW(
-            self.weights, settings["lr"], weight_decay=settings["weight_decay"], fused=True
+            self.weights,
+            settings["lr"],
+            tuple(settings["betas"]),
+            settings["epsilon"],
+            weight_decay=settings["weight_decay"],
+            fused=True,
         )
         name = "constant_with_warmup" if settings["schedule"] == "constant" else settings["schedule"]
         self.factor = transformers.get_scheduler(
@@ -110,12 +115,16 @@ class Engine:
 
     def micro_batches(self, batch: bytearray) -> list[tuple[dict[str, Tensor], int]]:
         """Each with its number of targets. Transformers shifts the labels itself."""
-        ids, targets = torch.frombuffer(batch, dtype=torch.int64).view(2, -1, self.settings["seq_len"])
-        both = torch.stack([ids, targets.roll(1, 1)])
-        counts = [int((part != IGNORED).sum()) for part in targets.split(self.settings["batch_size"])]
-        both = both if is_host(self.device) else both.pin_memory().to(self.device, non_blocking=True)
-        parts = both.split(self.settings["batch_size"], 1)
-        return [({"input_ids": part[0], "labels": part[1]}, count) for part, count in zip(parts, counts, strict=True)]
+        rows = torch.frombuffer(batch, dtype=torch.int64).view(3, -1, self.settings["seq_len"])
+        rows[1] = rows[1].roll(1, 1)
+        size, found = self.settings["batch_size"], []
+        kinds = [(int((part[1] != IGNORED).sum()), bool((part[2, :, 1:] == 0).any())) for part in rows.split(size, 1)]
+        rows = rows if is_host(self.device) else rows.pin_memory().to(self.device, non_blocking=True)
+        for (ids, labels, positions), (targets, is_packed) in zip(rows.split(size, 1), kinds, strict=True):
+            # A mean over no targets would be NaN. The loss of such a micro-batch gets no weight.
+            inputs = {"input_ids": ids, "labels": labels if targets else ids}
+            found.append((inputs | ({"position_ids": positions} if is_packed else {}), targets))
+        return found
 
     def autocast(self) -> Any:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.settings["precision"] == "bf16")
@@ -172,7 +181,7 @@ class Engine:
         with torch.no_grad(), self.autocast():
             loss = unwrapped(self.model).eval()(**inputs).loss.item()
         self.model.train()
-        sums = torch.tensor([loss * targets if targets else 0, targets], dtype=torch.float64, device=self.device)
+        sums = torch.tensor([loss * targets, targets], dtype=torch.float64, device=self.device)
         return self.summed(sums).tolist()
 
     def audit(self, batch: bytearray) -> Event:

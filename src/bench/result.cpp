@@ -20,6 +20,8 @@ Json execution_json(const TrainingRun& run) {
       {"kernel_set", run.engine.kernel_set},
       {"attention", run.engine.attention},
       {"kv_heads", run.engine.kv_heads},
+      {"ragged_attention", text_or_null(run.engine.ragged_attention)},
+      {"skips_padding", run.engine.skips_padding},
       {"graph", job.execution.graph},
       {"tune", job.execution.tune},
       {"deterministic", job.execution.deterministic},

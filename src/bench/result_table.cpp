@@ -74,7 +74,10 @@ void add_throughput(Table& table, const Result& result) {
   table.add({fmt::format("In all, on {}{}", ranks, ranks == 1 ? " accelerator" : " accelerators"),
              fmt::format("{} tokens/s, {} samples/s", human_rate(*rates.total_tokens_per_s),
                          human_rate(*rates.total_samples_per_s))});
-  if (rates.padding_share > 0.0) table.add({"Padding, not counted", percent(*rates.padding_share, 1)});
+  if (rates.padding_share > 0.0) {
+    table.add({result.execution.is_on("skips_padding") ? "Padding, not computed" : "Padding, not counted",
+               percent(*rates.padding_share, 1)});
+  }
   if (rates.tflops) {
     table.add(
         {"Model TFLOP/s", fmt::format("{}  (causal convention: {}N + 6LdS)", significant(*rates.tflops, 4),

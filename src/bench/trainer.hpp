@@ -48,6 +48,8 @@ struct EngineFacts {
   std::string kernel_set;
   std::string attention;
   std::string kv_heads;
+  std::string ragged_attention;  ///< empty if every sequence was computed at seq_len
+  bool skips_padding = false;
   /// LibTorch's switches that bear on speed or rounding.
   std::map<std::string, std::string> library_settings;
   int64_t threads = 0;

@@ -62,6 +62,10 @@ void JobOptions::add_training_options() {
   add("schedule", job.optimiser.schedule, choice<Schedule>(), "Learning-rate schedule after its warm-up");
   add("weight-decay", job.optimiser.weight_decay, non_negative_number(),
       "Weight decay, which applies to norms and biases too");
+  AdamConstants& adam = job.optimiser.adam;
+  add("adam-beta1", adam.beta1, number_between(0, 0.999999), "Decay rate of AdamW's first moment");
+  add("adam-beta2", adam.beta2, number_between(0, 0.999999), "Decay rate of AdamW's second moment");
+  add("adam-epsilon", adam.epsilon, number_between(1e-30, 1), "The term that AdamW adds to its denominator");
   add("clip-grad", job.optimiser.clip_grad, non_negative_number(),
       "Clip the global gradient norm to this value, or not at all with 0");
 

@@ -57,6 +57,7 @@ Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& traini
   settings.update({{"command", name_of(training.benchmark)},
                    {"engine", {name_of(job.execution.engine), job.execution.compile, job.execution.liger}},
                    {"parallel", job.placement_label()},
+                   {"pad", job.execution.pads},
                    {"recompute", job.recompute_name()},
                    {"warmup", plan.untimed_steps},
                    {"replicates", plan.replicates},

@@ -45,6 +45,14 @@ TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warni
             ? job.data + " has no unseen samples left over for a held-out loss; name some with --eval-data"
             : options.eval_data + " has no sample with a target that the run does not train on");
   }
+  if (data.steps > kMostSteps && job.order.epochs)
+    options.refuse("epochs", fmt::format("that is {} steps, and a run may have {}", data.steps, kMostSteps));
+  if (data.train.is_packed && job.execution.graph)
+    options.refuse("graph", "it replays one layout of sequences, and packed samples each have their own");
+  // Such a model may take no notice of positions, and then attends across sequences.
+  if ((data.train.is_packed || data.held_out.is_packed) && job.model.foreign)
+    throw BadInput(
+        "packed samples need a model family that our own engine also trains; give one sequence a row");
   return data;
 }
 
@@ -55,7 +63,6 @@ class BenchmarkRun {
                PythonWorker* python)
       : options_(options),
         python_(python),
-        job_(placed.job),
         datasheet_(placed.device.datasheet),
         ranks_(ranks),
         training_{.benchmark = options.benchmark,
@@ -102,6 +109,7 @@ class BenchmarkRun {
     std::vector<std::string> digests;
     ranks_.together([&] {
       data_ = data_to_train(options_, job_, training_.warnings);
+      if (job_.order.epochs) training_.job.total_steps = record_.plan.untimed_steps = data_.steps;
       training_.digests.data = data_.train.digest;
       training_.held_out_samples = data_.held_out.count;
       training_.held_out_digest = data_.held_out.digest;
@@ -133,6 +141,11 @@ class BenchmarkRun {
                                           training_.device);
     training_.engine = trainer->facts();
     writer_->note_engine(training_.engine);
+    if (data_.padding_share > 0.1 && !training_.engine.skips_padding) {
+      training_.warnings.add(
+          percent(data_.padding_share, 0) +
+          " of each batch is padding, which this run computes and does not count as throughput");
+    }
     TelemetrySampler sampler(open_sensor(training_.device));
     CpuWaitMeter cpu_wait;
     record_ =
@@ -195,10 +208,10 @@ class BenchmarkRun {
 
   const TrainingOptions& options_;
   PythonWorker* python_;  ///< null for our own engine
-  const Job& job_;
   const std::optional<Accelerator> datasheet_;
   Ranks& ranks_;
   TrainingRun training_;
+  const Job& job_ = training_.job;
   RunRecord& record_ = training_.record;
   TrainingData data_;
   std::optional<PretrainedWeights> pretrained_;

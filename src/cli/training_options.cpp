@@ -6,6 +6,7 @@ namespace accelbench {
 namespace {
 
 constexpr int64_t kMostProfiledSteps = 3;
+constexpr const char* kOrderGroup = "Order of the data";
 constexpr const char* kEngineGroup = "Engine";
 constexpr const char* kTimingGroup = "Timing";
 constexpr const char* kEvaluationGroup = "Evaluation";
@@ -28,14 +29,24 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   output = std::move(default_output);
   group(kCommonGroup);
   add("steps", steps, step_count,
-      is_timed() ? "Optimiser steps in each timed replicate" : "Optimiser steps to train for");
+      is_timed() ? "Optimiser steps in each timed replicate" : "Optimiser steps to train for",
+      {.rival = "epochs"});
   add("data", job.data, text({"DATA", ValueSyntax::Path::file, {"synthetic", "uniform"}}),
       "Training data: a .npy or JSON Lines file of token IDs, synthetic for a generated language that can be "
       "learned, or uniform for random tokens");
   add("seed", job.seed, whole_number(0, std::numeric_limits<int64_t>::max()),
-      "Seed of the initial weights and the generated data");
+      "Seed of the initial weights, the generated data and --shuffle");
   add("label", label, text({"NAME"}), "A name for this run or its node, which the result keeps");
   add_json_output();
+
+  group(kOrderGroup);
+  add("epochs", job.order.epochs, number_between(1e-6, 1e6),
+      "Passes over --data, in place of --steps. As in the Trainer, each ends with a short step",
+      {.rival = "steps"});
+  add_flag("shuffle", job.order.shuffles, "Shuffle the samples of each pass by --seed, as the Trainer does");
+  add_flag("pack", job.order.packs, "Fill each sample with whole rows, by best fit, as TRL's packing does");
+  add_flag("pad", job.execution.pads, "Compute each sample's padding up to --seq-len. It changes no loss");
+  if (is_timed()) hide({"epochs"});
 
   group(kTimingGroup);
   add("warmup", warmup, step_count,
@@ -129,14 +140,21 @@ void TrainingOptions::add_audit_options() {
 }
 
 void TrainingOptions::hide_run_options() {
-  hide({kEngineGroup, kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps", "data", "seed",
-        "timeout", "parity-every", "threads", "deterministic", "graph", "inject-fault", "label", "device",
-        "reproducer"});
+  hide({kOrderGroup, kEngineGroup, kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps",
+        "data", "seed", "timeout", "parity-every", "threads", "deterministic", "graph", "inject-fault",
+        "label", "device", "reproducer"});
 }
 
 RunPlan TrainingOptions::run_plan() const {
   for (const char* option : {"resume", "checkpoint-every"}) {
     if (checkpoint_dir.empty() && has(option)) refuse(option, "it needs --checkpoint-dir");
+  }
+  if (has("epochs") && is_timed()) refuse("epochs", "throughput times whole steps, so give --steps");
+  if (has("epochs") && has("steps")) refuse("epochs", "--steps already says how long to train");
+  for (const auto& [option, is_on] : {std::pair("epochs", job.order.epochs.has_value()),
+                                      {"shuffle", job.order.shuffles},
+                                      {"pack", job.order.packs}}) {
+    if (is_on && is_generated_data(job.data)) refuse(option, "it needs a file as --data");
   }
   RunPlan plan{.untimed_steps = steps,
                .eval_every = eval_every,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "job/job.hpp"
@@ -21,8 +22,15 @@ struct Sample {
   bool truncated = false;
   /// A token that ends a row of bare ids as padding would, though the model does not name it as padding.
   std::optional<int64_t> apparent_pad_token;
+  /// Where each sequence after the first starts, if it is packed. The label there is ignored.
+  std::vector<int64_t> starts;
 
   int64_t target_count() const;
+  int64_t tokens_to_last_target() const;
+  /// The real tokens, and any padding up to the last target. Only these are computed.
+  int64_t used_tokens() const;
+  /// The start and the end of each sequence within the first `tokens`.
+  std::vector<std::pair<int64_t, int64_t>> sequences(int64_t tokens) const;
 };
 
 class Dataset {

@@ -5,13 +5,12 @@
 #include <cmath>
 
 #include "accelbench/error.hpp"
+#include "data/packed_row.hpp"
 #include "util/fields.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
-
-constexpr std::string_view kPacked = "packed sequences are not supported; give each sequence its own line";
 
 /// A tokeniser that returns tensors wraps its row in a batch of one.
 const Json& unbatched(const Json& value) {
@@ -39,11 +38,11 @@ std::vector<int64_t> integers(const Fields& fields, const std::string& key) {
 
 /// Trainers differ in what they call these, so a key is judged by its name and by its value.
 void refuse_unread_key(const Fields& fields, const std::string& key, int64_t tokens) {
-  // The first six are read. The others come from tokenisers, and no model that we train looks at them.
-  constexpr std::array<std::string_view, 9> kKnown{
-      "input_ids",    "labels",         "attention_mask",      "completion_mask", "assistant_masks",
-      "position_ids", "token_type_ids", "special_tokens_mask", "word_ids"};
-  if (std::ranges::find(kKnown, key) != kKnown.end()) return;
+  // The first five are read. The others come from tokenisers, and no model that we train looks at them.
+  constexpr std::array<std::string_view, 8> kKnown{"input_ids",           "labels",          "attention_mask",
+                                                   "completion_mask",     "assistant_masks", "token_type_ids",
+                                                   "special_tokens_mask", "word_ids"};
+  if (std::ranges::find(kKnown, key) != kKnown.end() || marks_sequences(key)) return;
   const Json& value = unbatched(fields.json().at(key));
   if (key == "is_causal" && value == false) fields.refuse(key, "only causal attention is supported");
   if (key.ends_with("_embeds") || key.starts_with("pixel_values"))
@@ -60,9 +59,10 @@ void refuse_unread_key(const Fields& fields, const std::string& key, int64_t tok
     return;
   }
   if (!value.is_array()) return;
-  if (contains(key, "seq_len") || contains(key, "seqlen") || key == "seq_idx" || key == "seq_start_id") {
+  if (contains(key, "seq_len") || contains(key, "seqlen")) {
     const bool is_one_sequence = value == Json::array({tokens}) || value == Json::array({0, tokens});
-    if (!is_one_sequence) fields.refuse(key, kPacked);
+    if (!is_one_sequence)
+      fields.refuse(key, "packed sequences must be marked by seq_lengths or position_ids");
   } else if (contains(key, "mask")) {
     if (is_all_ones) return;
     fields.refuse(
@@ -77,6 +77,28 @@ void refuse_unread_key(const Fields& fields, const std::string& key, int64_t tok
         "it has a value for each token, and accelbench does not read it; remove it if the loss does "
         "not depend on it");
   }
+}
+
+/// Of the tokens from `first` to `end`, counted from `first`. All the keys that mark sequences must agree.
+std::vector<int64_t> starts_of_row(const Fields& fields, int64_t tokens, int64_t first, int64_t end) {
+  std::vector<int64_t> agreed;
+  std::string witness;
+  for (const auto& [key, value] : fields.json().items()) {
+    if (!marks_sequences(key) || value.is_null() || value.is_number()) continue;
+    const std::vector<int64_t> values = integers(fields, key);
+    std::vector<int64_t> starts;
+    try {
+      starts = sequence_starts(key, values, tokens);
+    } catch (const BadInput& error) {
+      fields.refuse(key, error.what());
+    }
+    std::erase_if(starts, [&](int64_t start) { return start <= first || start >= end; });
+    for (int64_t& start : starts) start -= first;
+    if (!witness.empty() && starts != agreed) fields.refuse(key, "it marks other sequences than " + witness);
+    agreed = starts;
+    witness = key;
+  }
+  return agreed;
 }
 
 }  // namespace
@@ -121,11 +143,9 @@ Sample parse_json_row(std::string_view line, const std::string& place) {
     if (has_own_labels && i > 0 && seen[i] == 0 && row.labels[i] != kIgnoredLabel)
       fields.refuse("labels", "Transformers would train on the padding; put -100 where attention_mask is 0");
   }
-  // Transformers starts another sequence wherever they do not rise by one.
-  const std::vector<int64_t> positions = per_token("position_ids");
-  for (int64_t i = first + 1; i < end && !positions.empty(); ++i) {
-    if (positions[i] != positions[i - 1] + 1) fields.refuse("position_ids", kPacked);
-  }
+  row.starts = starts_of_row(fields, tokens, first, end);
+  if (!row.starts.empty() && row.labels.empty()) row.labels = row.ids;
+  for (const int64_t start : row.starts) row.labels[first + start] = kIgnoredLabel;
   for (std::vector<int64_t>* list : {&row.ids, &row.labels}) {
     if (!list->empty()) *list = {list->begin() + first, list->begin() + end};
   }

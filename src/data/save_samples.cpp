@@ -21,6 +21,14 @@ std::string npy_header(int64_t rows, int64_t columns) {
                      static_cast<char>(kHeaderBytes - kPreambleBytes), '\0', dictionary);
 }
 
+Json row_of(const Sample& sample) {
+  Json row{{"input_ids", sample.ids}, {"labels", sample.labels}};
+  if (sample.starts.empty()) return row;
+  for (const auto& [start, end] : sample.sequences(std::ssize(sample.ids)))
+    row["seq_lengths"].push_back(end - start);
+  return row;
+}
+
 }  // namespace
 
 void check_samples_savable(const SampleRange& samples, const Job& job, const std::filesystem::path& path) {
@@ -44,11 +52,12 @@ void save_samples(const SampleRange& samples, int64_t count, int64_t seq_len,
   if (as_npy) file.write(npy_header(count, seq_len));
   for (int64_t index = 0; index < count; ++index) {
     const Sample sample = samples.read(index);
+    if (sample.ids.empty()) continue;
     if (as_npy) {
       const std::vector<int32_t> ids(sample.ids.begin(), sample.ids.end());
       file.write(bytes_of(std::span(ids)));
     } else {
-      file.write(Json{{"input_ids", sample.ids}, {"labels", sample.labels}}.dump() + "\n");
+      file.write(row_of(sample).dump() + "\n");
     }
   }
   file.commit();

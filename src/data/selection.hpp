@@ -9,10 +9,11 @@
 
 namespace accelbench {
 
-/// Samples, each known by its tokens up to its last target, whatever its labels and padding.
+/// Sequences, each known by its tokens up to its last target, whatever its labels and padding.
 class SampleSet {
  public:
   void add(const Sample& sample);
+  /// Whether it has any sequence of the sample.
   bool contains(const Sample& sample) const;
 
  private:
@@ -20,9 +21,10 @@ class SampleSet {
 };
 
 struct Selection {
-  /// Reading goes round them without end, and throws RunFailed for one that is no longer what it was.
+  /// Reading throws RunFailed for one that is no longer what it was.
   SampleRange samples;
-  int64_t next_row = 0;  ///< the first that was not looked at
+  std::vector<int32_t> lengths;  ///< the used tokens of each
+  int64_t next_row = 0;          ///< the first that was not looked at
   int64_t without_target = 0;
   int64_t excluded = 0;
   int64_t truncated = 0;
@@ -30,9 +32,9 @@ struct Selection {
   int64_t real_tokens = 0;
 };
 
-/// Up to `wanted` samples from `first_row` on that have a target and are not in `excluded`. They are added
-/// to `chosen`, unless it is null. Throws BadInput for a bad row.
+/// Up to `wanted` samples from `first_row` on that have a target and are not in `excluded`. Throws BadInput
+/// for a bad row.
 Selection select_samples(const std::shared_ptr<TokenFile>& file, int64_t first_row, int64_t wanted,
-                         const SampleSet& excluded, SampleSet* chosen);
+                         const SampleSet& excluded);
 
 }  // namespace accelbench

@@ -7,11 +7,6 @@
 
 namespace accelbench {
 
-int64_t Sample::target_count() const {
-  if (labels.empty()) return 0;
-  return std::ssize(labels) - 1 - std::count(labels.begin() + 1, labels.end(), kIgnoredLabel);
-}
-
 TokenFile::TokenFile(SourceFile file, const Job& job)
     : file_(std::move(file)),
       seq_len_(job.seq_len),
@@ -29,6 +24,7 @@ Sample TokenFile::read(int64_t index) {
   sample.real_tokens = std::min(real_tokens, length);
   sample.ids.resize(length);
   sample.labels.resize(length);
+  std::erase_if(sample.starts, [&](int64_t start) { return start >= length; });
 
   const auto check = [&](const char* what, int64_t value) {
     if (value >= 0 && value < vocab_) return;

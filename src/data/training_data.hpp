@@ -17,11 +17,15 @@ struct SampleRange {
   std::function<Sample(int64_t)> read;
   /// Of a file's tokens and labels, whatever their format. Empty for generated data.
   std::string digest;
+  bool is_ragged = false;  ///< some sequence is shorter than seq_len
+  bool is_packed = false;  ///< some sample has several
 };
 
 struct TrainingData {
-  SampleRange train;     ///< starts again at the top of a file that is too short
-  SampleRange held_out;  ///< may be empty; from a file, never a sample that is trained on
+  SampleRange train;         ///< starts again at the top of a file that is too short
+  SampleRange held_out;      ///< may be empty; from a file, never a sample that is trained on
+  int64_t steps = 0;         ///< the job's, or those of its epochs
+  double padding_share = 0;  ///< if each sample were padded to seq_len
 };
 
 struct HeldOutRequest {
@@ -33,7 +37,8 @@ struct HeldOutRequest {
 /// Samples with no target are dropped. Reading one throws RunFailed if it has changed in its file since.
 TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings);
 
-/// Writes the first `count` samples as JSON Lines or, if `path` ends in .npy, as int32 [count, seq_len].
+/// Writes those of the first `count` samples that are not empty as JSON Lines or, if `path` ends in .npy, as
+/// int32 [count, seq_len].
 void save_samples(const SampleRange& samples, int64_t count, int64_t seq_len,
                   const std::filesystem::path& path);
 

@@ -1,6 +1,5 @@
 #include "engine/device_trainer.hpp"
 
-#include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
 #include <cmath>
@@ -24,17 +23,13 @@ struct StepSlot {
   bool has_phases = true;
 };
 
-std::span<int64_t> span_of(const Tensor& tokens) {
-  return {tokens.data_ptr<int64_t>(), static_cast<size_t>(tokens.numel())};
-}
-
 /// For update `step`, counted from 0.
 kernels::AdamFactors adam_factors(const Job& job, int64_t step) {
   const double rate = learning_rate(job.optimiser, step % job.total_steps, job.total_steps);
   const auto debias = [&](double beta) { return 1 - std::pow(beta, static_cast<double>(step + 1)); };
   return {.decay = static_cast<float>(1 - rate * job.optimiser.weight_decay),
-          .step_size = static_cast<float>(rate / debias(OptimiserSettings::kBeta1)),
-          .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(OptimiserSettings::kBeta2)))};
+          .step_size = static_cast<float>(rate / debias(job.optimiser.adam.beta1)),
+          .inv_sqrt_debias = static_cast<float>(1 / std::sqrt(debias(job.optimiser.adam.beta2)))};
 }
 
 /// Running ahead hides the host's work, but delays a stop. A step of a second or more has no need of it.
@@ -52,7 +47,7 @@ class DeviceTrainer final : public Trainer {
         job_(inputs.job),
         runtime_(runtime),
         world_(*mesh.world),
-        step_(job_, runtime, mesh, inputs.ranks, inputs.warnings) {
+        step_(job_, runtime, mesh, inputs.samples, inputs.ranks, inputs.warnings) {
     for (const ParameterGroup& group : step_.groups)
       initialise(group, job_, inputs.pretrained, step_.stack.outermost());
     const at::TensorOptions host = at::device(at::kCPU).pinned_memory(!runtime.device.is_cpu());
@@ -94,16 +89,22 @@ class DeviceTrainer final : public Trainer {
 
   double evaluate(const SampleRange& samples) override {
     return translating_failures([&] {
-      const Tensor host = at::empty({2, job_.micro_batch_tokens()}, at::kLong);
+      TokenBuffer host(job_, 1, at::device(at::kCPU));
+      TokenBuffer tokens(job_, 1, at::device(runtime_.device));
       const Tensor sums = at::zeros({2}, at::device(runtime_.device).dtype(at::kDouble));
       // Sharded weights need every rank in every round, with a batch or without.
       for (int64_t round = 0; round < samples.count; round += job_.batch_size * job_.topology.ranks) {
         const auto guard = inputs_.ranks.waiting();
         const int64_t first = round + world_.rank() * job_.batch_size;
-        sums[1].add_(fill_batch(job_, samples, first, span_of(host[0]), span_of(host[1])).targets);
-        const Tensor tokens = host.to(runtime_.device);
-        step_.decoder.evaluate({tokens[0], tokens[1], step_.losses[0]});
-        sums[0].add_(step_.losses[0].sum(at::kDouble));
+        const Batch batch = read_batch(job_, samples, first, job_.batch_size, step_.stack.rules);
+        host.set(0, batch);
+        tokens.copy_from(host);
+        const MicroBatch on_device = tokens.get(0, step_.losses[0]);
+        step_.decoder.evaluate(on_device);
+        sums[0].add_(on_device.losses.sum(at::kDouble));
+        sums[1].add_(batch.counts.targets);
+        // The next round writes the host's buffer again.
+        accelbench::synchronize(runtime_.device);
       }
       const auto guard = inputs_.ranks.waiting();
       world_.all_reduce(sums)();
@@ -119,7 +120,7 @@ class DeviceTrainer final : public Trainer {
     const auto guard = inputs_.ranks.waiting();
     const Sketcher* sketcher = step_.stack.sketcher;
     if (sketcher == nullptr) return {};
-    return recorded::named_sketches(translating_failures([&] { return sketcher->read(world_); }));
+    return named(translating_failures([&] { return sketcher->read(world_); }));
   }
 
   recorded::Fingerprint isolated_fingerprint() override {
@@ -129,7 +130,7 @@ class DeviceTrainer final : public Trainer {
       upload(slots_.front().host);
       found = step_.isolated_fingerprint();
     });
-    return recorded::named_sketches(found);
+    return named(found);
   }
 
   std::optional<recorded::Audit> audit(const AuditRequest& request) override {
@@ -149,11 +150,15 @@ class DeviceTrainer final : public Trainer {
     for (const ParameterGroup& group : step_.groups) {
       for (const Tensor& buffer : group.buffers()) state += static_cast<int64_t>(buffer.nbytes());
     }
+    const bool skips_padding = inputs_.samples.is_ragged && !step_.stack.rules.pads;
     return translating_failures([&] {
       return EngineFacts{
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
           .attention = step_.stack.attention->kernel_name,
           .kv_heads = step_.stack.attention->kv_heads_name,
+          .ragged_attention =
+              inputs_.samples.is_packed || skips_padding ? step_.stack.attention->ragged_name : "",
+          .skips_padding = skips_padding,
           .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,
           .peak_bytes = peak_memory_bytes(runtime_.device),
@@ -197,18 +202,28 @@ class DeviceTrainer final : public Trainer {
     translating_failures(work);
   }
 
-  void upload(const StepBuffers& host) const {
-    // A burn-in goes round its data and its schedule.
-    const int64_t first =
-        submitted_ % job_.total_steps * job_.global_batch() + world_.rank() * job_.rank_batch();
-    const BatchCounts counts =
-        fill_batch(job_, inputs_.samples, first, span_of(host.tokens[0]), span_of(host.tokens[1]));
+  recorded::Fingerprint named(const Fingerprint& sketches) const {
+    recorded::Fingerprint fingerprint = recorded::named_sketches(sketches);
+    fingerprint.leaves_rows_out = !is_full(job_, inputs_.samples);
+    return fingerprint;
+  }
+
+  void upload(StepBuffers& host) {
+    const int64_t first = job_.first_sample(submitted_, world_.rank());
+    BatchCounts counts;
+    for (int64_t i = 0; i < job_.grad_accum; ++i) {
+      const Batch batch =
+          read_batch(job_, inputs_.samples, first + i * job_.batch_size, job_.batch_size, step_.stack.rules);
+      host.tokens.set(i, batch);
+      counts += batch.counts;
+    }
     std::ranges::copy(std::array<double, StepBuffers::kTotals>{static_cast<double>(counts.targets),
                                                                static_cast<double>(counts.real_tokens),
                                                                counts.causal_flops, counts.full_flops},
                       host.totals.data_ptr<double>());
     *static_cast<kernels::AdamFactors*>(host.factors.data_ptr()) = adam_factors(job_, submitted_);
-    for (const auto buffer : {&StepBuffers::tokens, &StepBuffers::factors, &StepBuffers::totals})
+    step_.buffers.tokens.copy_from(host.tokens);
+    for (const auto buffer : {&StepBuffers::factors, &StepBuffers::totals})
       (step_.buffers.*buffer).copy_(host.*buffer, /*non_blocking=*/true);
   }
 

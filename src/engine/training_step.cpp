@@ -21,14 +21,14 @@ Tensor clip_factor(const Tensor& norm, double clip_grad) {
 }  // namespace
 
 StepBuffers::StepBuffers(const Job& job, const at::TensorOptions& options)
-    : tokens(at::empty({2, job.grad_accum, job.micro_batch_tokens()}, options.dtype(at::kLong))),
+    : tokens(job, job.grad_accum, options),
       factors(at::empty({3}, options.dtype(at::kFloat))),
       totals(at::zeros({kTotals}, options.dtype(at::kDouble))) {}
 
-TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const Mesh& given_mesh, Ranks& ranks,
-                           Warnings& warnings)
+TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const Mesh& given_mesh,
+                           const SampleRange& samples, Ranks& ranks, Warnings& warnings)
     : job(given_job),
-      stack(job, runtime, given_mesh.world->rank(), ranks, warnings),
+      stack(job, runtime, given_mesh.world->rank(), ranks, warnings, samples),
       mesh(stack.auditor ? audited_mesh(given_mesh, *stack.auditor, ranks) : given_mesh),
       layout(job),
       groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime)),
@@ -48,19 +48,19 @@ void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& 
 void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
-  const Tensor ids = buffers.tokens[0];
   Tensor sorted_ids;
-  Tensor positions;
-  if (!job.lora) std::tie(sorted_ids, positions) = ids.sort(/*stable=*/true, 1, /*descending=*/false);
+  Tensor sorted_from;
+  if (!job.lora)
+    std::tie(sorted_ids, sorted_from) = buffers.tokens.ids().sort(/*stable=*/true, 1, /*descending=*/false);
+  losses.zero_();
   for (int64_t i = 0; i < micro_batches; ++i) {
-    const auto row = [&](const Tensor& by_batch) { return by_batch.defined() ? by_batch[i] : Tensor(); };
-    decoder.train({ids[i],
-                   buffers.tokens[1][i],
-                   losses[i],
-                   {i == 0, i + 1 == micro_batches},
-                   row(sorted_ids),
-                   row(positions)},
-                  per_target, clock);
+    MicroBatch batch = buffers.tokens.get(i, losses[i]);
+    batch.place = {i == 0, i + 1 == micro_batches};
+    if (sorted_ids.defined()) {
+      batch.sorted_ids = sorted_ids[i].narrow(0, 0, batch.ids.size(0));
+      batch.sorted_from = sorted_from[i].narrow(0, 0, batch.ids.size(0));
+    }
+    decoder.train(batch, per_target, clock);
   }
   units.finish_gradients(clock);
   units.forget_fetched();
@@ -83,7 +83,7 @@ void TrainingStep::rehearse_update(
   with_update([&] {
     stack.outermost().call(AdamW{group.site(), group.grad, group.master, group.first_moment,
                                  group.second_moment, group.fp8.empty() ? group.bf16_copy : Tensor(), factors,
-                                 at::full({}, 0.5, losses.options())});
+                                 at::full({}, 0.5, losses.options()), job.optimiser.adam});
   });
   group.first_moment.zero_();
   group.second_moment.zero_();
@@ -145,7 +145,7 @@ void TrainingStep::update_weights(int64_t step) {
     const auto update = [&] {
       stack.outermost().call(AdamW{group.site(), group.master, group.grad, group.first_moment,
                                    group.second_moment, group.fp8.empty() ? group.bf16_copy : Tensor(),
-                                   buffers.factors, clip});
+                                   buffers.factors, clip, job.optimiser.adam});
     };
     is_sketched ? sketches_->add_update(group, group.master, update) : update();
     if (!group.fp8.empty()) refresh_copies(group, stack.outermost());

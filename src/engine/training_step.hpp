@@ -15,13 +15,14 @@ struct StepBuffers {
 
   StepBuffers(const Job& job, const at::TensorOptions& options);
 
-  Tensor tokens;   ///< the ids, then the targets
+  TokenBuffer tokens;
   Tensor factors;  ///< kernels::AdamFactors
   Tensor totals;   ///< fp64
 };
 
 struct TrainingStep {
-  TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, Ranks& ranks, Warnings& warnings);
+  TrainingStep(const Job& job, const Runtime& runtime, const Mesh& mesh, const SampleRange& samples,
+               Ranks& ranks, Warnings& warnings);
 
   /// Takes its inputs from `buffers`, and leaves its results there.
   void queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);

@@ -7,12 +7,23 @@
 namespace accelbench {
 
 FlopsPerToken flops_per_token(const ModelSpec& model, int64_t seq_len, const std::optional<Lora>& lora) {
-  int64_t weights = model.vocab_size * model.hidden_size;
-  for (const LayerSpec& layer : model.layers) weights += gemm_weights(model, layer);
-  const auto gemms =
-      static_cast<double>(lora ? 4 * weights + 6 * adapter_parameter_count(model, *lora) : 6 * weights);
+  const double gemms = layer_gemm_flops_per_token(model, lora) + head_flops_per_token(model, lora);
+  const FlopsPerToken attention = attention_flops_per_token(model, seq_len);
+  return {gemms + attention.causal, gemms + attention.full};
+}
 
-  FlopsPerToken flops{gemms, gemms};
+double layer_gemm_flops_per_token(const ModelSpec& model, const std::optional<Lora>& lora) {
+  int64_t weights = 0;
+  for (const LayerSpec& layer : model.layers) weights += gemm_weights(model, layer);
+  return static_cast<double>(lora ? 4 * weights + 6 * adapter_parameter_count(model, *lora) : 6 * weights);
+}
+
+double head_flops_per_token(const ModelSpec& model, const std::optional<Lora>& lora) {
+  return static_cast<double>((lora ? 4 : 6) * model.vocab_size * model.hidden_size);
+}
+
+FlopsPerToken attention_flops_per_token(const ModelSpec& model, int64_t seq_len) {
+  FlopsPerToken flops{};
   for (const LayerSpec& layer : model.layers) {
     flops.causal += attention_flops_per_token(layer.attention.q_size(), layer.attention.window, seq_len);
     flops.full += 2 * attention_flops_per_token(layer.attention.q_size(), 0, seq_len);

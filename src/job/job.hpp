@@ -81,17 +81,29 @@ enum class Schedule { linear, cosine, constant };
 template <>
 inline constexpr auto kNames<Schedule> = std::array{"linear", "cosine", "constant"};
 
+struct AdamConstants {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+};
+
 /// AdamW as PyTorch's, with decay on every weight.
 struct OptimiserSettings {
-  static constexpr double kBeta1 = 0.9;
-  static constexpr double kBeta2 = 0.999;
-  static constexpr double kEpsilon = 1e-8;
-
   double lr = 0;
   int64_t lr_warmup = 10;
   Schedule schedule = Schedule::linear;
   double weight_decay = 0.01;
   double clip_grad = 1;  ///< 0 is off
+  AdamConstants adam;
+};
+
+/// How the rows of a file become the samples of each step.
+struct DataOrder {
+  std::optional<double> epochs;  ///< from which the steps follow, once the data has been read
+  bool shuffles = false;
+  bool packs = false;
+
+  bool needs_whole_file() const { return epochs || shuffles || packs; }
 };
 
 /// How the mathematics is carried out. None of it is in the workload's digest.
@@ -114,6 +126,7 @@ struct Execution {
   bool has_room_for_dense_heads = false;  ///< for copies of ungrouped Q, K and V
   int64_t threads = 0;                    ///< 0 is this process's share of the CPU
   int64_t ranks_on_these_cores = 1;
+  bool pads = false;  ///< asked for; see has_fixed_shapes()
   bool graph = false;
   bool tune = false;
   bool deterministic = false;
@@ -127,6 +140,8 @@ struct Execution {
   std::string fault_name() const {
     return name_of(fault) + (faulty_layer ? "@" + std::to_string(*faulty_layer) : "");
   }
+  /// Whether every micro-batch is padded to one shape. TunableOp would search again for each new one.
+  bool has_fixed_shapes() const { return pads || graph || tune; }
   /// Of a gradient as a sharded FSDP unit makes it.
   int64_t scattered_bytes() const { return reduces_in_bf16 ? 2 : state_bytes(precision); }
 };
@@ -152,9 +167,14 @@ struct Job {
   Execution execution;
   std::optional<Lora> lora;
   Topology topology;
+  DataOrder order;
 
   int64_t rank_batch() const { return batch_size * grad_accum; }
   int64_t global_batch() const { return rank_batch() * topology.ranks; }
+  /// A burn-in goes round its data.
+  int64_t first_sample(int64_t step, int64_t rank) const {
+    return step % total_steps * global_batch() + rank * rank_batch();
+  }
   int64_t recomputed_layers() const { return std::min(execution.recompute, model.spec.depth()); }
   /// Recomputed layers share their activations, so all of them keep their inputs or none does.
   int64_t layers_keeping_inputs() const {

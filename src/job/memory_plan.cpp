@@ -131,8 +131,10 @@ void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
     plan.activations += tokens * (real(saved) * compute + 4 * real(attention.heads + 1));
     if (index < job.layers_keeping_inputs()) plan.activations += tokens * kept_input_bytes(job, layer);
   }
+  // The logits, the step's tokens with their indices, and the angles of each token's position.
   plan.workspace += real(logit_chunk_tokens(job, on_gpu) * model.vocab_size) * compute +
-                    7 * sizeof(int64_t) * tokens * real(job.grad_accum);
+                    11 * sizeof(int64_t) * tokens * real(job.grad_accum) +
+                    4 * tokens * real(model.typical_layer().attention.head_dim);
 }
 
 /// A GPU only gathers the parts that go to the host. A CPU also holds what is expected of an operation, which

@@ -22,6 +22,7 @@ struct JobRequest {
   OtherModels other_models;
   std::optional<int64_t> layers;
   std::string data = Job().data;
+  DataOrder order;
   int64_t seq_len = Job().seq_len;
   int64_t batch_size = Job().batch_size;
   std::optional<int64_t> grad_accum;

@@ -58,7 +58,8 @@ Job resolve(const JobRequest& request, int64_t ranks) {
       .total_steps = request.total_steps,
       .optimiser = request.optimiser,
       .execution = request.execution,
-      .topology = {ranks}};
+      .topology = {ranks},
+      .order = request.order};
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
   job.lora = resolve_lora(request, job.model.spec);
   job.optimiser.lr = request.lr.value_or(default_learning_rate(job));

@@ -29,12 +29,15 @@ Json workload_json(const Job& job, const InputDigests& digests) {
         {"lr", optimiser.lr},
         {"lr_warmup", optimiser.lr_warmup},
         {"schedule", name_of(optimiser.schedule)},
-        {"beta1", OptimiserSettings::kBeta1},
-        {"beta2", OptimiserSettings::kBeta2},
-        {"epsilon", OptimiserSettings::kEpsilon},
+        {"beta1", optimiser.adam.beta1},
+        {"beta2", optimiser.adam.beta2},
+        {"epsilon", optimiser.adam.epsilon},
         {"weight_decay", optimiser.weight_decay},
         {"clip_grad", optimiser.clip_grad}}},
   };
+  if (job.order.epochs) workload["data"]["epochs"] = *job.order.epochs;
+  if (job.order.shuffles) workload["data"]["shuffle"] = true;
+  if (job.order.packs) workload["data"]["pack"] = true;
   if (job.lora) {
     workload["lora"] = {
         {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};

@@ -48,6 +48,8 @@ Json job_json(const Job& job, const DeviceInfo& device, Ranks& ranks) {
           {"lr_warmup", optimiser.lr_warmup},
           {"schedule", name_of(optimiser.schedule)},
           {"weight_decay", optimiser.weight_decay},
+          {"betas", {optimiser.adam.beta1, optimiser.adam.beta2}},
+          {"epsilon", optimiser.adam.epsilon},
           {"clip_grad", optimiser.clip_grad},
           {"precision", name_of(execution.precision)},
           {"device", device.is_gpu ? fmt::format("cuda:{}", device.index) : "cpu"},
@@ -101,7 +103,7 @@ class TransformersTrainer final : public Trainer {
     double targets = 0;
     // Sharded weights need every rank in every round, with a batch or without.
     for (int64_t round = 0; round < samples.count; round += job_.batch_size * ranks_.count()) {
-      read_batch(samples, round + ranks_.rank() * job_.batch_size, job_.batch_size);
+      read_rows(samples, round + ranks_.rank() * job_.batch_size, job_.batch_size);
       const Json totals = call("evaluate", Json::object(), batch_bytes());
       sum += totals[0].get<double>();
       targets += totals[1].get<double>();
@@ -146,17 +148,16 @@ class TransformersTrainer final : public Trainer {
     return worker_.call(method, arguments, bytes);
   }
 
-  BatchCounts read_batch(const SampleRange& samples, int64_t first, int64_t rows) {
-    const auto size = static_cast<size_t>(rows * job_.seq_len);
-    tokens_.resize(2 * size);
-    return fill_batch(job_, samples, first, std::span(tokens_).first(size), std::span(tokens_).last(size));
+  BatchCounts read_rows(const SampleRange& samples, int64_t first, int64_t rows) {
+    Batch batch = read_batch(job_, samples, first, rows);
+    tokens_ = std::move(batch.ids);
+    for (const std::vector<int64_t>* list : {&batch.targets, &batch.positions})
+      tokens_.insert(tokens_.end(), list->begin(), list->end());
+    return batch.counts;
   }
 
-  /// A burn-in goes round its data.
   BatchCounts read_next_batch() {
-    const int64_t first =
-        submitted_ % job_.total_steps * job_.global_batch() + ranks_.rank() * job_.rank_batch();
-    return read_batch(samples_, first, job_.rank_batch());
+    return read_rows(samples_, job_.first_sample(submitted_, ranks_.rank()), job_.rank_batch());
   }
 
   std::string_view batch_bytes() const { return bytes_of<int64_t>(tokens_); }
@@ -191,7 +192,7 @@ class TransformersTrainer final : public Trainer {
   const SampleRange& samples_;
   Ranks& ranks_;
   EngineFacts facts_;
-  std::vector<int64_t> tokens_;  ///< the ids, then the targets
+  std::vector<int64_t> tokens_;  ///< the ids, the targets and the positions
   std::vector<StepRecord> finished_;
   int64_t submitted_ = 0;
 };

@@ -69,6 +69,7 @@ ComparableKey comparable_key(const Result& result, Purpose purpose) {
     copy_keys(result.execution, {"precision", "kernels", "batch_size", "recompute", "ranks", "parallel"},
               key);
     key["engine"] = engine_of(result);
+    key["skips_padding"] = result.execution.is_on("skips_padding");
     key["compile"] = result.execution.is_on("compile");
     return {key};
   }

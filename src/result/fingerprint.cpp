@@ -10,7 +10,6 @@
 namespace accelbench::recorded {
 namespace {
 
-constexpr int64_t kFingerprintVersion = 1;
 /// Projections are stored as whole numbers of this share of the norm.
 constexpr double kProjectionUnit = 1e-4;
 
@@ -62,6 +61,7 @@ Fingerprint named_sketches(const accelbench::Fingerprint& sketches) {
 }
 
 void add_sketches(Fingerprint& fingerprint, const Fingerprint& sketches) {
+  if (fingerprint.empty()) fingerprint.leaves_rows_out = sketches.leaves_rows_out;
   const std::map<TensorName, Sketch> known(fingerprint.begin(), fingerprint.end());
   for (const auto& entry : sketches) {
     if (!known.contains(entry.first)) fingerprint.push_back(entry);
@@ -70,7 +70,7 @@ void add_sketches(Fingerprint& fingerprint, const Fingerprint& sketches) {
 
 Json fingerprint_json(const Fingerprint& fingerprint) {
   if (fingerprint.empty()) return {};
-  Json json{{"version", kFingerprintVersion}};
+  Json json{{"version", fingerprint.leaves_rows_out ? 2 : 1}};
   for (const auto& [name, sketch] : fingerprint) {
     Json& layers = json[name_of(name.direction)];
     const Json layer = name.layer == kNoLayer ? Json() : Json(name.layer);
@@ -83,7 +83,9 @@ Json fingerprint_json(const Fingerprint& fingerprint) {
 
 Fingerprint read_fingerprint(const Fields& fields, int64_t projections) {
   Fingerprint fingerprint;
-  if (fields.required("version", fields.number("version")) != kFingerprintVersion) return fingerprint;
+  const double version = fields.required("version", fields.number("version"));
+  if (version != 1 && version != 2) return fingerprint;
+  fingerprint.leaves_rows_out = version == 2;
   std::set<TensorName> seen;
   for (const std::string& direction : names_of<Direction>()) {
     for (const Fields& entry : fields.objects(direction)) {

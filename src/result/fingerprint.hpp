@@ -20,7 +20,11 @@ struct TensorName {
 int64_t layer_of_module(std::string_view name);
 
 /// In the file's order, in which a tensor comes after all that it was computed from.
-using Fingerprint = std::vector<std::pair<TensorName, Sketch>>;
+struct Fingerprint : std::vector<std::pair<TensorName, Sketch>> {
+  /// Version 2: the first step had padding or masked tokens, whose rows are left out where version 1 has
+  /// them.
+  bool leaves_rows_out = false;
+};
 
 Fingerprint named_sketches(const accelbench::Fingerprint& sketches);
 /// Appends those that it lacks.

@@ -13,6 +13,8 @@ inline constexpr size_t kPipeBytes = size_t{1} << 30;
 inline constexpr size_t kTensorHeaderBytes = 100'000'000;
 inline constexpr size_t kNpyHeaderBytes = size_t{1} << 20;
 inline constexpr size_t kTokenLineBytes = size_t{256} << 20;
+/// Of a file that --epochs, --shuffle or --pack reads whole.
+inline constexpr int64_t kOrderedRows = 20'000'000;
 
 inline constexpr size_t kLogBytes = size_t{64} << 30;
 inline constexpr size_t kUtf16Bytes = size_t{4} << 30;

@@ -67,9 +67,10 @@ def test_only_the_answers_are_trained_on(cli, keys):
 @pytest.mark.parametrize(
     ("key", "value", "cause"),
     [
-        ("seq_lengths", [1, 3], "packed"),
-        ("cu_seq_lens_q", [0, 2, 4], "packed"),
-        ("position_ids", [0, 0, 1, 2], "packed"),
+        ("seq_lengths", [1, 2], "add up to the length of input_ids, 4"),
+        ("cu_seq_lens_q", [0, 3, 2, 4], "rise from 0"),
+        ("position_ids", [0, 0, 1], "has 3 entries"),
+        ("packed_seq_lens", [1, 3], "seq_lengths or position_ids"),
         ("loss_mask", [0, 1, 1], "give completion_mask"),
         ("shift_labels", [6, 7, 8, 9], "give labels"),
         ("weight", 0.5, "weighted loss"),

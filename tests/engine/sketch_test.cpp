@@ -13,7 +13,7 @@ namespace {
 TEST(Sketch, HasTheSpecifiedSigns) {
   EXPECT_EQ(hash_text("rows: layer 3, rope, forward"), 0x427bb4cbab31e3aeU);
   const auto backend = reference_backend();
-  Sketcher sketcher(*backend, at::kCPU, 0);
+  Sketcher sketcher(*backend, at::kCPU);
   const SketchKey key{Direction::forward, {Operation::rope, 3}};
   sketcher.add(key, {{0, 0, at::arange(1, 7, at::kFloat).view({2, 3})}});
   const Sketch sketch = sketcher.read(*alone()).at(key);
@@ -26,7 +26,7 @@ TEST(Sketch, TakesEverySecondRowOfAnUpdateThatIsJustTooLarge) {
   const ParameterGroup group{
       .layout = {.tensors = {matrix}, .layer = 0}, .first = 0, .master = at::zeros({matrix.elements()})};
   const auto backend = reference_backend();
-  Sketcher sketcher(*backend, at::kCPU, 0);
+  Sketcher sketcher(*backend, at::kCPU);
   WeightSketches(sketcher, /*contributes=*/true).add_update(group, group.master, [&] {
     for (const auto& [row, change] : {std::pair(0, 1), {1, 10}, {2, 100}})
       view_of(matrix, group.master)[row][0].add_(change);

@@ -50,7 +50,9 @@ bool has_same_magnitude(const Sketch& reference, const Sketch& candidate) {
 }
 
 bool are_isolated(const RunFile& reference, const RunFile& candidate) {
-  return !reference.result.isolated_fingerprint.empty() && !candidate.result.isolated_fingerprint.empty();
+  const recorded::Fingerprint& first = reference.result.isolated_fingerprint;
+  const recorded::Fingerprint& second = candidate.result.isolated_fingerprint;
+  return !first.empty() && !second.empty() && first.leaves_rows_out == second.leaves_rows_out;
 }
 
 Check check_kind(const FingerprintKind& kind, const RunFile& reference, const RunFile& candidate,
@@ -62,6 +64,9 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       are_isolated(reference, candidate) &&
       std::ranges::any_of(reference.result.isolated_fingerprint,
                           [](const auto& entry) { return entry.first.direction != Direction::update; });
+  // Padding has activations, but no gradient and no loss.
+  const bool have_same_rows =
+      (reference.result.*kind.sketches).leaves_rows_out == (candidate.result.*kind.sketches).leaves_rows_out;
   std::string doubt;
   size_t agreeing = 0;
   double worst = 0;
@@ -72,6 +77,7 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
         doubt = fmt::format("the fingerprint of {} lacks {}", candidate.log.name, key.label());
       continue;
     }
+    if (!have_same_rows && key.direction == Direction::forward && key.operation != "loss") continue;
     const bool may_be_rounding = !kind.is_isolated && all_margins.is_ill_conditioned(key) &&
                                  has_same_magnitude(expected, *found.mapped());
     if (may_be_rounding && are_gradients_isolated) continue;

@@ -12,6 +12,10 @@ namespace {
 
 constexpr double kNotablePadding = 0.01;
 
+bool skips_padding(const Offer& offer) {
+  return offer.result && offer.result->execution.is_on("skips_padding");
+}
+
 /// The share of a sample that is real tokens. It is the data's and not a device's, so runs that happened to
 /// draw different samples take their mean. Nothing if runs on different data disagree.
 std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit unit) {
@@ -27,12 +31,13 @@ std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit u
     if (data_of(offer) == data_of(*first) ||
         std::abs(offer.real_share - first->real_share) <= kNotablePadding)
       continue;
-    if (unit == Unit::samples) return std::nullopt;
+    const bool pays_for_padding = std::ranges::none_of(offers, skips_padding);
+    if (unit == Unit::samples && pays_for_padding) return std::nullopt;
     throw BadInput(
         fmt::format("not comparable: {} and {} ran on different data, with {} and {} of padding. Measure "
-                    "both on the job's data, or give training_samples",
+                    "both on the job's data{}",
                     first->rate.file, offer.rate.file, percent(1 - first->real_share, 1),
-                    percent(1 - offer.real_share, 1)));
+                    percent(1 - offer.real_share, 1), pays_for_padding ? ", or give training_samples" : ""));
   }
   return shares.empty() ? 1 : mean(shares);
 }
@@ -90,8 +95,13 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
   if (offer.result && offer.devices < rate.devices && has_foreign_model(*offer.result))
     warnings.emplace_back("its model has no memory plan here, so it may not fit on fewer devices");
   const double padding = 1 - offer.real_share;
-  if (padding > kNotablePadding)
+  if (padding > kNotablePadding && skips_padding(offer)) {
+    warnings.push_back(
+        fmt::format("its samples had {:.0f} tokens on average, and the job's are taken to be like them",
+                    offer.real_share * *offer.result->workload.number("seq_len")));
+  } else if (padding > kNotablePadding) {
     warnings.push_back(percent(padding, 1) + " of its samples was padding, which its tokens leave out");
+  }
   return warnings;
 }
 
@@ -104,8 +114,8 @@ void fit_offers_to_job(CostConfig& config) {
   for (Offer& offer : config.offers) {
     Rate& rate = offer.rate;
     const double real_share = common.value_or(offer.real_share);
-    // A step takes as long with padding as without, so it is the rate of samples that belongs to a device.
-    if (seq_len && rate.samples_per_s) {
+    // The rate that belongs to a device is that of samples if it computes their padding, and else of tokens.
+    if (seq_len && rate.samples_per_s && !skips_padding(offer)) {
       rate.tokens_per_s = *rate.samples_per_s * static_cast<double>(*seq_len) * real_share;
     } else if (seq_len) {
       rate.samples_per_s = *rate.tokens_per_s / (static_cast<double>(*seq_len) * real_share);
@@ -114,7 +124,7 @@ void fit_offers_to_job(CostConfig& config) {
       throw BadInput(fmt::format("the job is in {} and the rate of {} is not; give seq_len to convert it",
                                  name_of(config.volume.unit), in_quotes(offer.name)));
     }
-    if (model && offer.peak)
+    if (model && offer.peak && !skips_padding(offer))
       rate.ceiling_samples_per_s = ceiling_samples_per_s(
           *offer.peak, flops_per_token(model->spec, *seq_len, config.workload.lora), *seq_len);
     require_room(offer, config.workload);

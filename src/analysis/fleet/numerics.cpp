@@ -28,7 +28,9 @@ std::vector<double> median_of_each(const std::vector<const std::vector<double>*>
 recorded::Fingerprint median_fingerprint(Members members, recorded::Fingerprint Result::* kind) {
   std::erase_if(members, [&](const Member* member) { return (member->result().*kind).empty(); });
   if (members.size() < kFewestNodes) return {};
-  members = majority_by(members, [&](const Member& member) { return (member.result().*kind).size(); });
+  members = majority_by(members, [&](const Member& member) {
+    return std::pair((member.result().*kind).size(), (member.result().*kind).leaves_rows_out);
+  });
   if (members.empty()) return {};
   recorded::Fingerprint middle = members.front()->result().*kind;
   for (size_t i = 0; i < middle.size(); ++i) {

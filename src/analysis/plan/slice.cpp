@@ -64,6 +64,9 @@ void require_slices_of(const Job& job, const std::string& accelerator, const Mea
   const recorded::Result planned{
       .accelerator = accelerator, .workload = {workload_json(job, {})}, .execution = {execution}};
   for (const MeasuredSlice* slice : {&first, &second}) {
+    if (slice->result.execution.is_on("skips_padding"))
+      throw BadInput(slice->file +
+                     " ran on short samples, and a plan is for full ones; time it without --data");
     if (const auto found = differences(slice->result, planned, Purpose::slice); !found.empty())
       throw BadInput(
           fmt::format("{} is not a slice of this job. They differ in {}", slice->file, describe(found)));

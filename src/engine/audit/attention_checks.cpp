@@ -54,44 +54,46 @@ class AttentionSums {
  public:
   AttentionSums(const Attention& op, const Tensor& d_out)
       : op_(op),
-        length_(op.q.size(1)),
         dim_(op.q.size(3)),
         group_(std::gcd<int64_t>(dim_, 32)),
         block_(std::clamp<int64_t>(dim_ * dim_ / 256, 8, 64)),
         scale_(1 / std::sqrt(static_cast<double>(dim_))),
         roundoff_(op.q.scalar_type() == at::kFloat ? 0x1p-10 : unit_roundoff(at::kBFloat16)),
         of_queries(sampling(op.q)) {
-    const double scores = static_cast<double>(op.q.size(0) * op.q.size(2) * op.window);
-    if (scores * static_cast<double>(length_) / 2 > kMostScores)
-      tail_ = std::max<int64_t>(length_ - block_ - static_cast<int64_t>(kMostScores / scores), 0) / block_ *
-              block_;
     if (d_out.defined()) {
       of_keys.emplace(sampling(op.k));
       of_values.emplace(sampling(op.v));
     }
-    for (int64_t sample = 0; sample < op.q.size(0); ++sample) {
+    const std::vector<int64_t> starts = op.starts();
+    for (size_t i = 0; i + 1 < starts.size(); ++i) {
+      const int64_t length = starts[i + 1] - starts[i];
       const auto own = [&](const Tensor& x) {
-        return x.defined() ? on_host(x.reshape(op.q.sizes())[sample]) : x;
+        return on_host(by_token(x).narrow(0, starts[i], length).reshape({length, -1, dim_}));
       };
-      const Sample inputs{sample,
-                          on_host(op.q[sample]),
-                          on_host(op.k[sample]),
-                          on_host(op.v[sample]),
+      const Sample inputs{starts[i],
+                          length,
+                          tail_of(length, std::ssize(starts) - 1),
+                          own(op.q),
+                          own(op.k),
+                          own(op.v),
                           d_out.defined() ? own(op.out) : Tensor(),
-                          own(d_out)};
+                          d_out.defined() ? own(d_out) : Tensor()};
       const int64_t threads = at::get_num_threads();
       for (int64_t head = 0; head < op.q.size(2); head += threads)
         add_heads(inputs, head, std::min(head + threads, op.q.size(2)));
+      if (inputs.tail > 0) leave_middle_unchecked(inputs);
     }
-    if (tail_ > 0) leave_middle_unchecked();
   }
 
   /// A result is biased by two truncations at most.
   Tolerance tolerance() const { return Tolerance::of_library(4 * roundoff_ * roundoff_); }
 
  private:
+  /// One sequence.
   struct Sample {
-    int64_t index;
+    int64_t first;
+    int64_t length;
+    int64_t tail;  ///< where the queries start again after the first block
     Tensor q, k, v, out, d_out;
   };
 
@@ -103,10 +105,17 @@ class AttentionSums {
     Tensor of_keys(const Tensor& x) const { return x.narrow(0, first_key, keys); }
   };
 
-  Sampling sampling(const Tensor& x) const { return {x.size(0) * length_, x.size(2) * dim_, group_}; }
+  Sampling sampling(const Tensor& x) const { return {x.size(0) * x.size(1), x.size(2) * dim_, group_}; }
 
-  Tensor own_part(const Tensor& groups, int64_t sample, int64_t head) const {
-    return groups.narrow(0, sample * length_, length_).narrow(1, head * dim_ / group_, dim_ / group_);
+  int64_t tail_of(int64_t length, int64_t sequences) const {
+    const double scores = static_cast<double>(sequences * op_.q.size(2) * std::min(op_.window, length));
+    if (scores * static_cast<double>(length) / 2 <= kMostScores) return 0;
+    return std::max<int64_t>(length - block_ - static_cast<int64_t>(kMostScores / scores), 0) / block_ *
+           block_;
+  }
+
+  Tensor own_part(const Tensor& groups, const Sample& sample, int64_t head) const {
+    return groups.narrow(0, sample.first, sample.length).narrow(1, head * dim_ / group_, dim_ / group_);
   }
 
   Tensor probabilities(const Block& block, const Tensor& queries, const Head& k) const {
@@ -132,9 +141,9 @@ class AttentionSums {
   }
 
   template <typename Visit>
-  void for_each_block(const Visit& visit) const {
-    for (int64_t first = 0; first < length_; first = std::max(first + block_, tail_)) {
-      const int64_t end = std::min(first + block_, length_);
+  void for_each_block(const Sample& sample, const Visit& visit) const {
+    for (int64_t first = 0; first < sample.length; first = std::max(first + block_, sample.tail)) {
+      const int64_t end = std::min(first + block_, sample.length);
       const int64_t first_key = std::max<int64_t>(first + 1 - op_.window, 0);
       visit(Block{first, end - first, first_key, end - first_key});
     }
@@ -162,9 +171,9 @@ class AttentionSums {
 
   void add_head(const Sample& sample, int64_t head, const Head& k, const Head& v) {
     if (sample.d_out.defined()) return add_gradients(sample, head, k, v);
-    const Tensor out = own_part(of_queries.values[Sampled::kGroups], sample.index, head);
-    const Tensor variances = own_part(of_queries.squares[Sampled::kGroups], sample.index, head);
-    for_each_block([&](const Block& block) {
+    const Tensor out = own_part(of_queries.values[Sampled::kGroups], sample, head);
+    const Tensor variances = own_part(of_queries.squares[Sampled::kGroups], sample, head);
+    for_each_block(sample, [&](const Block& block) {
       const Tensor queries = block.of_queries(sample.q.select(1, head)).to(at::kDouble);
       const Tensor p = probabilities(block, queries, k);
       block.of_queries(out).copy_(p.mm(block.of_keys(v.groups)));
@@ -208,17 +217,17 @@ class AttentionSums {
     const int64_t kv_head = kv_head_of(head);
     const Tensor signs = of_keys->sampling.projection(kv_head * dim_, dim_);
     const Tensor ones = signs * signs;
-    const Tensor dq = own_part(of_queries.values[Sampled::kGroups], sample.index, head);
-    const Tensor dq_variances = own_part(of_queries.squares[Sampled::kGroups], sample.index, head);
+    const Tensor dq = own_part(of_queries.values[Sampled::kGroups], sample, head);
+    const Tensor dq_variances = own_part(of_queries.squares[Sampled::kGroups], sample, head);
     // The gradients of K and V, each with its variances.
-    const Tensor sums = at::zeros({2, 2, length_, dim_ / group_}, at::kDouble);
+    const Tensor sums = at::zeros({2, 2, sample.length, dim_ / group_}, at::kDouble);
     const Tensor mean_query = at::zeros({1, dim_}, at::kDouble);
     // fp32 operands may be truncated to TF32, and bf16 ones are only summed in fp32.
     const double of_terms = op_.q.scalar_type() == at::kFloat ? roundoff_ * roundoff_ : 0x1p-40;
-    for_each_block([&](const Block& block) {
+    for_each_block(sample, [&](const Block& block) {
       const auto rows = [&](const Tensor& x) { return block.of_queries(x.select(1, head)).to(at::kDouble); };
       const Tensor queries = rows(sample.q);
-      mean_query.add_(queries.sum(0), 1 / static_cast<double>(length_));
+      mean_query.add_(queries.sum(0), 1 / static_cast<double>(sample.length));
       const Tensor d_out = rows(sample.d_out);
       const Tensor d_out_squares = d_out * d_out;
       const Tensor relative = relative_variances(queries, k);
@@ -239,17 +248,19 @@ class AttentionSums {
     const std::lock_guard lock(mutex_);
     for (int64_t i = 0; const Sampled* total : {&*of_keys, &*of_values}) {
       const Tensor part = sums[i++];
-      own_part(total->values[Sampled::kGroups], sample.index, kv_head).add_(part[0]);
-      own_part(total->squares[Sampled::kGroups], sample.index, kv_head)
+      own_part(total->values[Sampled::kGroups], sample, kv_head).add_(part[0]);
+      own_part(total->squares[Sampled::kGroups], sample, kv_head)
           .add_(part[1])
           .addcmul_(part[0], part[0], shared);
     }
   }
 
   /// The first keys' gradients would need every query.
-  void leave_middle_unchecked() const {
+  void leave_middle_unchecked(const Sample& sample) const {
     const auto leave = [&](const Sampled& sums, int64_t first) {
-      sums.squares[Sampled::kGroups].unflatten(0, {-1, length_}).slice(1, first, tail_).fill_(INFINITY);
+      sums.squares[Sampled::kGroups]
+          .slice(0, sample.first + first, sample.first + sample.tail)
+          .fill_(INFINITY);
     };
     leave(of_queries, block_);
     if (!of_keys) return;
@@ -258,13 +269,11 @@ class AttentionSums {
   }
 
   const Attention& op_;
-  int64_t length_;
   int64_t dim_;
   int64_t group_;
   int64_t block_;
   double scale_;
-  double roundoff_;   ///< of the operands of its GEMMs
-  int64_t tail_ = 0;  ///< where the queries start again after the first block
+  double roundoff_;  ///< of the operands of its GEMMs
   std::mutex mutex_;
 
  public:

@@ -65,7 +65,7 @@ void Auditor::run_naming_failures(Op& op) {
 
 void Auditor::run_checked(Op& op) {
   const OpSite site = site_of(op);
-  if (std::holds_alternative<Embedding>(op)) ++micro_batches_;
+  if (begins_micro_batch(op)) ++micro_batches_;
   // A second micro-batch differs from the first only in adding to the weights' gradients.
   const bool is_repeat =
       micro_batches_ > 1 && site.direction != Direction::update && !std::holds_alternative<FillWeights>(op);

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "engine/audit/row_formula.hpp"
-#include "job/job.hpp"
 #include "kernels/fp8.hpp"
 
 namespace accelbench::audit {
@@ -210,6 +209,7 @@ Checks checks_of(const SumSquares& op) {
 
 struct AdamStep {
   double decay, step_size, inv_sqrt_debias, clip;
+  AdamConstants constants;
 };
 
 /// Most of a model's elements pass through here, so the bounds are worked out by hand: each counts the fp32
@@ -227,23 +227,24 @@ void adamw_row(const Rows& in, const ResultRows& out, const AdamStep step) {
 #pragma omp simd
   for (size_t i = 0; i < count; ++i) {
     const double grad = grads[i] * step.clip;
-    const double m = firsts[i] + (grad - firsts[i]) * (1 - OptimiserSettings::kBeta1);
-    const double v = seconds[i] + (grad * grad - seconds[i]) * (1 - OptimiserSettings::kBeta2);
+    const double m = firsts[i] + (grad - firsts[i]) * (1 - step.constants.beta1);
+    const double v = seconds[i] + (grad * grad - seconds[i]) * (1 - step.constants.beta2);
     const double m_error = 2 * kOperationError * (std::abs(grad) + std::abs(firsts[i]));
-    const double rate = step.step_size / (std::sqrt(v) * step.inv_sqrt_debias + OptimiserSettings::kEpsilon);
+    const double rate = step.step_size / (std::sqrt(v) * step.inv_sqrt_debias + step.constants.epsilon);
     new_weights[i].value = weights[i] * step.decay - rate * m;
     new_weights[i].error =
         rate * m_error + kOperationError * (10 * rate * std::abs(m) + 2 * std::abs(weights[i]));
     new_firsts[i].value = m;
     new_firsts[i].error = m_error;
     new_seconds[i].value = v;
-    new_seconds[i].error = 7 * kOperationError * v;
+    // With a low beta, the new value is a small difference of the old and its change.
+    new_seconds[i].error = 7 * kOperationError * (v + seconds[i] * (1 - step.constants.beta2));
   }
 }
 
 Checks checks_of(const AdamW& op) {
   const std::vector<double> factors = values_of(op.factors);
-  const AdamStep step{factors[0], factors[1], factors[2], values_of(op.clip)[0]};
+  const AdamStep step{factors[0], factors[1], factors[2], values_of(op.clip)[0], op.constants};
   return check_flat({op.weight, op.grad, op.first_moment, op.second_moment},
                     {{"weight", update, op.weight},
                      {"first_moment", update, op.first_moment},

@@ -58,7 +58,7 @@ Case gemm_case(const Product& product, const std::vector<int64_t>& index) {
       {{"scale", product.scale}, {"fast_accum", product.may_round_sums}}};
 }
 
-/// One sample, and one K/V head with its query heads.
+/// One sequence, and one K/V head with its query heads.
 Case attention_case(const Attention& op, const Tensor& d_out, const Tensor& result,
                     const recorded::AuditFailure& failure) {
   const std::vector<int64_t>& index = failure.index;
@@ -67,9 +67,14 @@ Case attention_case(const Attention& op, const Tensor& d_out, const Tensor& resu
   const bool has_query_heads = is_output || failure.tensor == "dq";
   const int64_t head = is_output ? index[1] / op.q.size(3) : index[2];
   const Range sample = around(is_output ? index[0] / op.q.size(1) : index[0], 1);
+  Range tokens;
+  if (op.is_ragged()) {
+    const auto end = std::ranges::upper_bound(op.sequences.starts, index[is_output ? 0 : 1]);
+    tokens = {*(end - 1), *end};
+  }
   const int64_t kv_head = has_query_heads ? head / per_kv_head : head;
-  const std::vector<Range> of_queries{sample, {}, around(kv_head * per_kv_head, per_kv_head)};
-  const std::vector<Range> of_keys{sample, {}, around(kv_head, 1)};
+  const std::vector<Range> of_queries{sample, tokens, around(kv_head * per_kv_head, per_kv_head)};
+  const std::vector<Range> of_keys{sample, tokens, around(kv_head, 1)};
   return {
       "attention",
       {{kResult, is_output ? result.reshape(op.q.sizes()) : result, has_query_heads ? of_queries : of_keys},
@@ -77,12 +82,16 @@ Case attention_case(const Attention& op, const Tensor& d_out, const Tensor& resu
        {"k", op.k, of_keys},
        {"v", op.v, of_keys},
        {"d_out", d_out.defined() ? d_out.reshape(op.q.sizes()) : d_out, of_queries}},
-      {{"window", op.window}}};
+      {{"window", op.window}, {"starts", op.sequences.starts}}};
 }
 
 Json constants_of(const Op& op) {
   if (const auto* norm = std::get_if<RmsNorm>(&op)) return {{"epsilon", norm->epsilon}};
   if (const auto* scale = std::get_if<Scale>(&op)) return {{"factor", scale->factor}};
+  if (const auto* adam = std::get_if<AdamW>(&op)) {
+    const auto [beta1, beta2, epsilon] = adam->constants;
+    return {{"beta1", beta1}, {"beta2", beta2}, {"epsilon", epsilon}};
+  }
   if (const auto* rope = std::get_if<Rope>(&op)) return {{"inverse", rope->inverse}};
   if (const auto* lookup = std::get_if<EmbeddingBackward>(&op)) return {{"padding_id", lookup->padding_id}};
   if (const auto* fp8 = std::get_if<Quantise>(&op))

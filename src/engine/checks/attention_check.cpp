@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "engine/checks/error_ratio.hpp"
-#include "engine/ops/sdpa.hpp"
+#include "engine/ops/attention_runner.hpp"
 
 namespace accelbench {
 namespace {
@@ -35,6 +35,17 @@ AttentionShape checked_shape(const AttentionSpec& attention, int64_t seq_len, in
   }
   window = std::min(window, kLongestWindow);
   return {1, std::min(seq_len, window + kLength), heads, 2, attention.head_dim, window, !attention.qk_norm};
+}
+
+AttentionShape ragged_shape(AttentionShape shape) {
+  const bool has_window = shape.window < shape.seq_len;
+  shape.starts = {0, std::min<int64_t>(37, shape.seq_len)};
+  for (int64_t row = 0; row < shape.batch; ++row) shape.starts.push_back(shape.starts.back() + shape.seq_len);
+  shape.starts.push_back(shape.starts.back() + 1);
+  shape.batch = 1;
+  shape.seq_len = shape.starts.back();
+  if (!has_window) shape.window = shape.seq_len;
+  return shape;
 }
 
 AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOptions& options) {
@@ -64,13 +75,14 @@ AttentionCheck::AttentionCheck(const AttentionShape& shape, const at::TensorOpti
                                 .split_with_sizes({shape.heads, shape.kv_heads, shape.kv_heads}, 2)
                           : std::vector{on_device(q, 2), on_device(k, 6), on_device(v, 8)};
   operands_ = {.q = qkv[0], .k = qkv[1], .v = qkv[2], .window = shape.window};
+  if (!shape.starts.empty()) operands_ = with_sequences(operands_, shape.starts);
   d_out_ = on_device(random(shape.heads), 0).view({shape.batch * shape.seq_len, -1});
 
   const auto wide = [](const Tensor& x) { return x.to(at::kCPU, at::kFloat); };
-  const Attention exact{
-      .q = wide(operands_.q), .k = wide(operands_.k), .v = wide(operands_.v), .window = shape.window};
-  expected_ =
-      results_of(exact, wide(d_out_), std::bind_front(&Sdpa::forward_and_backward, Sdpa::of({}, exact)));
+  Attention exact = operands_;
+  for (Tensor* x : {&exact.q, &exact.k, &exact.v}) *x = wide(*x);
+  expected_ = results_of(exact, wide(d_out_),
+                         [](AttentionBackward& op) { AttentionRunner().forward_and_backward(op); });
 }
 
 double AttentionCheck::error_ratio(const std::function<void(AttentionBackward&)>& run) const {

@@ -14,11 +14,15 @@ struct AttentionShape {
   int64_t head_dim;
   int64_t window;              ///< at most seq_len
   bool is_one_matrix = false;  ///< Q, K and V; otherwise each has strides of its own, as V has with Q/K norms
+  std::vector<int64_t> starts;  ///< of the sequences that the tokens are cut into, if they are ragged
 };
 
 /// A layer's head size, window and layout, with few heads and positions, so that a CPU checks it in about a
 /// second. A window counts up to 4,096.
 AttentionShape checked_shape(const AttentionSpec& attention, int64_t seq_len, int64_t window);
+
+/// Its sequences, between a short one and one of a single token.
+AttentionShape ragged_shape(AttentionShape shape);
 
 class AttentionCheck {
  public:

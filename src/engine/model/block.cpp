@@ -42,9 +42,7 @@ std::shared_ptr<Block::Activations> Block::allocate() const {
   }
   kept.rotated = attention.qk_norm ? work_.matrix(attention.q_size() + attention.kv_size()) : kept.qkv;
   for (const HeadNorm& norm : head_norms_)
-    kept.head_rstd.push_back(work_.matrix(norm.heads, at::kFloat).unsqueeze(2));
-  const auto [q, k, v] = split_heads(kept.rotated, kept.qkv);
-  kept.attention = {.q = q, .k = k, .v = v};
+    kept.head_rstd.push_back(work_.per_token({norm.heads, 1}, 0, at::kFloat));
   return std::make_shared<Activations>(std::move(kept));
 }
 
@@ -54,7 +52,8 @@ Tensor Block::heads_of(const Tensor& matrix, int64_t first, int64_t count) const
 
 std::array<Tensor, 3> Block::split_heads(const Tensor& queries_and_keys, const Tensor& qkv) const {
   const AttentionSpec& attention = spec_.attention;
-  const auto by_sample = [&](const Tensor& heads) { return heads.unflatten(0, {-1, work_.job.seq_len}); };
+  const int64_t length = work_.sequences.starts.empty() ? work_.job.seq_len : qkv.size(0);
+  const auto by_sample = [&](const Tensor& heads) { return heads.unflatten(0, {-1, length}); };
   return {by_sample(heads_of(queries_and_keys, 0, attention.heads)),
           by_sample(heads_of(queries_and_keys, attention.heads, attention.kv_heads)),
           by_sample(heads_of(qkv, attention.heads + attention.kv_heads, attention.kv_heads))};
@@ -62,7 +61,8 @@ std::array<Tensor, 3> Block::split_heads(const Tensor& queries_and_keys, const T
 
 Rope Block::rotation(SiteKind kind, const Tensor& queries_and_keys, bool inverse) const {
   const Tensor heads = heads_of(queries_and_keys, 0, spec_.attention.heads + spec_.attention.kv_heads);
-  return {{Operation::rope, layer_, kind}, heads, work_.rope[layer_].cos, work_.rope[layer_].sin, inverse};
+  const auto& [cos, sin] = work_.angles(layer_);
+  return {{Operation::rope, layer_, kind}, heads, cos, sin, inverse};
 }
 
 const Tensor& Block::forward(const Tensor& residual) {
@@ -96,10 +96,16 @@ void Block::attention_forward(SiteKind kind, const Tensor& residual) {
                           .rstd = kept.head_rstd[i]});
   }
   backend_.call(rotation(kind, kept.rotated, /*inverse=*/false));
-  kept.attention.site = {Operation::attention, layer_, kind};
-  kept.attention.window = work_.job.window(layer_);
-  // It is moved, so that the backend can free the last result before it makes the next.
-  kept.attention = backend_.call(std::move(kept.attention));
+  const auto [q, k, v] = split_heads(kept.rotated, kept.qkv);
+  // The last results are moved, so that the backend can free them before it makes the next.
+  kept.attention = backend_.call(Attention{{Operation::attention, layer_, kind},
+                                           q,
+                                           k,
+                                           v,
+                                           work_.job.window(layer_),
+                                           std::move(kept.attention.out),
+                                           std::move(kept.attention.kept),
+                                           work_.sequences});
   attention_out_.forward(kind, kept.attention.out, kept.for_out, work_.sublayer_output);
 }
 

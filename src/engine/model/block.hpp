@@ -56,7 +56,7 @@ class Block {
   Tensor heads_of(const Tensor& matrix, const HeadNorm& norm) const {
     return heads_of(matrix, norm.first_head, norm.heads);
   }
-  /// Q and K of one matrix and V of another, as [batch, seq_len, heads, head_dim].
+  /// Q and K of one matrix and V of another, as Attention takes them.
   std::array<Tensor, 3> split_heads(const Tensor& queries_and_keys, const Tensor& qkv) const;
   Rope rotation(SiteKind kind, const Tensor& queries_and_keys, bool inverse) const;
 

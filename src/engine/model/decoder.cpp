@@ -23,6 +23,7 @@ Decoder::Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runti
 
 void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
   clock.enter(Phase::forward);
+  work_.begin(batch);
   units_.fetch(0, 1, clock);
   work_.backend.call(Embedding{{Operation::embedding}, batch.ids, embedding_.value, blocks_.front().input()});
   Tensor residual;
@@ -36,25 +37,35 @@ void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
 
 void Decoder::score(const MicroBatch& batch, const Tensor& grad_scale, bool overwrite_head_grad,
                     PhaseClock& clock) {
-  const int64_t tokens = work_.normed.size(0);
+  const int64_t tokens = batch.targets.size(0);
+  const bool picks = batch.scored_tokens.defined();
+  const OpSite gathering{Operation::head, kNoLayer, SiteKind::gathering};
+  // The picked rows go to buffers that are free between the two passes.
+  const Tensor& x = picks ? work_.sublayer_output : work_.normed;
+  const Tensor& dx = picks ? work_.d_residual : work_.d_normed;
+  if (picks)
+    work_.backend.call(Embedding{gathering, batch.scored_tokens, work_.normed, x.narrow(0, 0, tokens)});
   for (int64_t first = 0; first < tokens; first += logits_.size(0)) {
     const int64_t count = std::min(logits_.size(0), tokens - first);
     const auto chunk = [&](const Tensor& by_token) { return by_token.narrow(0, first, count); };
     const Tensor logits = logits_.narrow(0, 0, count);
     clock.enter(Phase::forward);
-    work_.backend.call(Linear{{Operation::head}, chunk(work_.normed), head_.value, {}, logits});
+    work_.backend.call(Linear{{Operation::head}, chunk(x), head_.value, {}, logits});
     work_.backend.call(
         CrossEntropy{{Operation::loss}, logits, chunk(batch.targets), grad_scale, chunk(batch.losses)});
     if (!grad_scale.defined()) continue;
     clock.enter(Phase::backward);
     work_.backend.call(LinearBackward{.site = {Operation::head},
                                       .dy = logits,
-                                      .x = chunk(work_.normed),
+                                      .x = chunk(x),
                                       .weight = head_.value,
-                                      .dx = chunk(work_.d_normed),
+                                      .dx = chunk(dx),
                                       .weight_grad = head_.grad,
                                       .overwrite_weight_grad = overwrite_head_grad && first == 0});
   }
+  if (!picks || !grad_scale.defined()) return;
+  dx[tokens].zero_();
+  work_.backend.call(Embedding{gathering, batch.logit_rows, dx.narrow(0, 0, tokens + 1), work_.d_normed});
 }
 
 void Decoder::evaluate(const MicroBatch& batch) {
@@ -79,7 +90,7 @@ void Decoder::train(const MicroBatch& batch, const Tensor& grad_scale, PhaseCloc
   if (!embedding_.grad.defined()) return;
   units_.open_gradients(0, batch.place, clock);
   const OpSite site{Operation::embedding};
-  work_.backend.call(EmbeddingBackward{site, batch.sorted_ids, batch.positions, work_.d_residual,
+  work_.backend.call(EmbeddingBackward{site, batch.sorted_ids, batch.sorted_from, work_.d_residual,
                                        work_.job.model.spec.pad_token.value_or(-1), embedding_.grad});
   units_.close_gradients(0, batch.place);
 }

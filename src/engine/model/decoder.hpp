@@ -5,16 +5,6 @@
 
 namespace accelbench {
 
-/// Flat, with one element a token.
-struct MicroBatch {
-  Tensor ids;
-  Tensor targets;
-  Tensor losses;  ///< overwritten
-  BatchPlace place;
-  Tensor sorted_ids;  ///< this and the next are as in EmbeddingBackward, if the embedding is trained
-  Tensor positions;
-};
-
 class Decoder {
  public:
   Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runtime& runtime);

@@ -25,7 +25,7 @@ void Projection::keep_input(SavedForBackward& saved, bool outlives_forward) cons
   if (!lacks_input(saved)) return;
   const int64_t inputs = weight_.value.size(1);
   if (work_.job.execution.precision == Precision::fp8 && weight_.grad.defined()) {
-    saved.x_transposed = work_.matrix(inputs, work_.fp8_type).view({inputs, -1});
+    saved.x_transposed = work_.per_token({inputs}, 1, work_.fp8_type);
     saved.x_scale = at::empty({}, work_.options.dtype(at::kFloat));
   } else if (!outlives_forward) {
     saved.x = work_.matrix(inputs);

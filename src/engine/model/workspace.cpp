@@ -9,9 +9,10 @@
 namespace accelbench {
 namespace {
 
-std::vector<RopeAngles> rope_of_each_layer(const Job& job, at::Device device) {
+std::vector<std::shared_ptr<RopeAngles>> rope_of_each_layer(const Workspace& work) {
+  const Job& job = work.job;
   const std::vector<LayerSpec>& layers = job.model.spec.layers;
-  std::vector<RopeAngles> angles;
+  std::vector<std::shared_ptr<RopeAngles>> angles;
   for (const LayerSpec& layer : layers) {
     const AttentionSpec& attention = layer.attention;
     const auto first = std::ranges::find_if(layers, [&](const LayerSpec& other) {
@@ -25,9 +26,11 @@ std::vector<RopeAngles> rope_of_each_layer(const Job& job, at::Device device) {
     const auto upload = [&](std::vector<float>& values) {
       return at::from_blob(values.data(), {job.seq_len, attention.head_dim / 2}, at::kFloat)
           .clone()
-          .to(device);
+          .to(work.options.device());
     };
-    angles.push_back({upload(table.cos), upload(table.sin)});
+    const auto room = [&] { return work.matrix(attention.head_dim / 2, at::kFloat); };
+    angles.push_back(
+        std::make_shared<RopeAngles>(RopeAngles{{upload(table.cos), upload(table.sin)}, {room(), room()}}));
   }
   return angles;
 }
@@ -38,8 +41,8 @@ Workspace::Workspace(const Job& given_job, Backend& given_backend, const Runtime
     : job(given_job),
       backend(given_backend),
       options(activation_options(job, runtime)),
-      fp8_type(runtime.fp8.values),
-      rope(rope_of_each_layer(job, runtime.device)) {
+      fp8_type(runtime.fp8.values) {
+  rope_ = rope_of_each_layer(*this);  // NOLINT(cppcoreguidelines-prefer-member-initializer)
   const int64_t hidden_size = job.model.spec.hidden_size;
   const auto& [attention, mlp] = job.model.spec.typical_layer();
   for (Tensor* buffer : {&sublayer_output, &normed, &d_residual, &d_normed}) *buffer = matrix(hidden_size);
@@ -53,8 +56,30 @@ Workspace::Workspace(const Job& given_job, Backend& given_backend, const Runtime
                           options.dtype(state_type(job.execution.precision)));
 }
 
-Tensor Workspace::matrix(int64_t columns, std::optional<at::ScalarType> type) const {
-  return at::empty({job.micro_batch_tokens(), columns}, type ? options.dtype(type) : options);
+Tensor Workspace::per_token(std::vector<int64_t> sizes, int64_t token_dim,
+                            std::optional<at::ScalarType> type) const {
+  sizes.insert(sizes.begin() + token_dim, job.micro_batch_tokens());
+  return buffers_.emplace_back(at::empty(sizes, type ? options.dtype(type) : options), token_dim).first;
+}
+
+void Workspace::begin(const MicroBatch& batch) {
+  if (std::exchange(tokens_, batch.ids.size(0)) != batch.ids.size(0)) {
+    for (const auto& [buffer, token_dim] : buffers_) {
+      std::vector<int64_t> sizes = buffer.sizes().vec();
+      sizes[token_dim] = tokens_;
+      buffer.resize_(sizes);
+    }
+  }
+  sequences = batch.sequences;
+  if (sequences.starts.empty()) return;
+  for (const auto& angles : rope_) {
+    if (&angles != &*std::ranges::find(rope_, angles)) continue;
+    for (size_t i = 0; i < angles->by_token.size(); ++i)
+      backend.call(Embedding{{Operation::rope, kNoLayer, SiteKind::gathering},
+                             batch.positions,
+                             angles->by_position[i],
+                             angles->by_token[i]});
+  }
 }
 
 void ResidualNorm::forward(SiteKind kind, const Tensor& residual, const NormInput& input,

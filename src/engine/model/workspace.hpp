@@ -1,20 +1,32 @@
 // What all blocks share: the backend, and the buffers that each uses in turn.
 #pragma once
 
-#include "engine/model/fsdp_units.hpp"
+#include "engine/model/micro_batch.hpp"
 
 namespace accelbench {
 
+/// Each is the cosines, then the sines.
 struct RopeAngles {
-  Tensor cos;
-  Tensor sin;
+  std::array<Tensor, 2> by_position;
+  std::array<Tensor, 2> by_token;  ///< of a ragged micro-batch
 };
 
 struct Workspace {
   Workspace(const Job& job, Backend& backend, const Runtime& runtime);
 
-  /// Uninitialised, with a row for each token of a micro-batch. By default it has the activations' type.
-  Tensor matrix(int64_t columns, std::optional<at::ScalarType> type = {}) const;
+  /// Makes each buffer as long as the micro-batch. Their memory never moves.
+  void begin(const MicroBatch& batch);
+  /// Uninitialised, with a dimension of tokens put in at `token_dim`. By default it has the activations'
+  /// type.
+  Tensor per_token(std::vector<int64_t> sizes, int64_t token_dim,
+                   std::optional<at::ScalarType> type = {}) const;
+  Tensor matrix(int64_t columns, std::optional<at::ScalarType> type = {}) const {
+    return per_token({columns}, 0, type);
+  }
+  /// The cosines and sines as Rope takes them.
+  const std::array<Tensor, 2>& angles(int64_t layer) const {
+    return sequences.starts.empty() ? rope_[layer]->by_position : rope_[layer]->by_token;
+  }
   /// The norms' kernels always add to a gradient, so a frozen weight gets one that nothing reads.
   Tensor grad_of(const Weight& norm) const {
     return norm.grad.defined() ? norm.grad : unread_grad.narrow(0, 0, norm.value.numel());
@@ -24,9 +36,9 @@ struct Workspace {
   Backend& backend;
   at::TensorOptions options;  ///< of activations
   at::ScalarType fp8_type;
-  std::vector<RopeAngles> rope;  ///< of each layer; those with the same RoPE share their tensors
-  Tensor sublayer_output;        ///< of attention or the MLP, until the next norm adds it to the residual
-  Tensor normed;                 ///< this and the next serve where a block does not keep its own
+  Sequences sequences;     ///< of the micro-batch
+  Tensor sublayer_output;  ///< of attention or the MLP, until the next norm adds it to the residual
+  Tensor normed;           ///< this and the next serve where a block does not keep its own
   Tensor activated;
   Tensor d_residual;
   Tensor d_normed;
@@ -36,6 +48,11 @@ struct Workspace {
   Tensor d_activated;
   Tensor d_low_rank;
   Tensor unread_grad;
+
+ private:
+  std::vector<std::shared_ptr<RopeAngles>> rope_;  ///< of each layer; those with the same RoPE share one
+  mutable std::vector<std::pair<Tensor, int64_t>> buffers_;  ///< each with its dimension of tokens
+  int64_t tokens_ = job.micro_batch_tokens();
 };
 
 /// What the backward pass of a ResidualNorm needs.

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "bench/ranks/ranks.hpp"
-#include "engine/ops/sdpa.hpp"
+#include "data/training_data.hpp"
+#include "engine/ops/ragged_sdpa.hpp"
 #include "engine/runtime.hpp"
 #include "util/log.hpp"
 
@@ -12,8 +13,12 @@ namespace accelbench {
 struct AttentionRunner {
   virtual ~AttentionRunner() = default;
 
-  virtual void forward(Attention& op) { Sdpa::of({}, op).forward(op); }
-  virtual void backward(AttentionBackward& op) { Sdpa::backward(op); }
+  virtual void forward(Attention& op) {
+    op.is_ragged() ? RaggedSdpa().forward(op) : Sdpa::of({}, op).forward(op);
+  }
+  virtual void backward(AttentionBackward& op) {
+    op.is_ragged() ? RaggedSdpa().backward(op) : Sdpa::backward(op);
+  }
   void forward_and_backward(AttentionBackward& op) {
     forward(op);
     backward(op);
@@ -22,14 +27,18 @@ struct AttentionRunner {
   /// What it really uses. Where layers differ, the names are joined by "+".
   std::string kernel_name = name_of(AttentionKernel::automatic);
   std::string kv_heads_name = name_of(KvHeads::grouped);
+  std::string ragged_name;     ///< for sequences of different lengths
+  bool wants_padding = false;  ///< it is slow on those, or has not been checked on them
 };
 
 /// Ours on a CPU, unless the job asks for LibTorch's. For that it settles the back end and the layout of
 /// heads for each window, on a GPU by checking and timing each that the job allows. All ranks call it. Throws
 /// BadInput if what the job asks for cannot be had, and RunFailed if it does not work.
 std::unique_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
-                                                  Warnings& warnings);
+                                                  Warnings& warnings, const SampleRange& samples = {});
 
-std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels);
+/// Its results get room for `most_tokens` at once, so that they never move.
+std::unique_ptr<AttentionRunner> tiled_attention(const kernels::CpuKernelSet& kernels,
+                                                 int64_t most_tokens = 0);
 
 }  // namespace accelbench

@@ -6,6 +6,10 @@ OpSite site_of(const Op& op) {
   return std::visit([](const auto& held) { return held.site; }, op);
 }
 
+bool begins_micro_batch(const Op& op) {
+  return std::holds_alternative<Embedding>(op) && site_of(op).operation == Operation::embedding;
+}
+
 std::string profile_name(const Op& op) {
   return std::visit([](const auto& held) { return held.name(); }, op);
 }

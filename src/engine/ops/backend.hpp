@@ -27,6 +27,7 @@ class Backend {
 };
 
 OpSite site_of(const Op& op);
+bool begins_micro_batch(const Op& op);
 std::string profile_name(const Op& op);
 /// What computes it, whatever its site: "gemm", "rms_norm_backward" and so on.
 std::string kernel_name(const Op& op);

@@ -1,10 +1,26 @@
 #include "engine/ops/backend_stack.hpp"
 
+#include "bench/job_checks.hpp"
+
 namespace accelbench {
+namespace {
+
+BatchRules batch_rules(const Job& job, const Runtime& runtime, const AttentionRunner& attention) {
+  // A GPU's GEMMs work in tiles anyway, and its libraries then meet fewer shapes.
+  constexpr int64_t kGpuMultiple = 64;
+  const bool is_fixed = job.execution.has_fixed_shapes() || is_tunable_op_on();
+  const int64_t on_cpu = job.execution.precision == Precision::fp8 ? kFp8Multiple : 1;
+  return {.pads = is_fixed || attention.wants_padding,
+          .scores_only_targets = !is_fixed,
+          .multiple = runtime.has_gpu_kernels() ? kGpuMultiple : on_cpu};
+}
+
+}  // namespace
 
 BackendStack::BackendStack(const Job& job, const Runtime& runtime, int64_t rank, Ranks& ranks,
-                           Warnings& warnings)
-    : attention(choose_attention(job, runtime, ranks, warnings)) {
+                           Warnings& warnings, const SampleRange& samples)
+    : attention(choose_attention(job, runtime, ranks, warnings, samples)),
+      rules(batch_rules(job, runtime, *attention)) {
   const Execution& wanted = job.execution;
   std::vector<int64_t> norm_sizes{job.model.spec.hidden_size};
   for (const LayerSpec& layer : job.model.spec.layers) norm_sizes.push_back(layer.attention.head_dim);
@@ -19,9 +35,9 @@ BackendStack::BackendStack(const Job& job, const Runtime& runtime, int64_t rank,
   if (wanted.profiled_until > 0)
     profiler = add(std::make_unique<Profiler>(outermost(), wanted, runtime.device));
   if (!wanted.fingerprint) return;
-  const int64_t first_token = rank * job.rank_batch() * job.seq_len;
-  sketcher = add(std::make_unique<Sketcher>(outermost(), runtime.device, first_token));
-  isolator = add(std::make_unique<Isolator>(outermost(), job, runtime.device, first_token));
+  const RowPlaces places(job, samples, rank, rules);
+  sketcher = add(std::make_unique<Sketcher>(outermost(), runtime.device, places));
+  isolator = add(std::make_unique<Isolator>(outermost(), runtime.device, places));
 }
 
 }  // namespace accelbench

@@ -40,7 +40,8 @@ class Profiler final : public Backend {
 class BackendStack {
  public:
   /// All ranks call it, since they choose their attention together.
-  BackendStack(const Job& job, const Runtime& runtime, int64_t rank, Ranks& ranks, Warnings& warnings);
+  BackendStack(const Job& job, const Runtime& runtime, int64_t rank, Ranks& ranks, Warnings& warnings,
+               const SampleRange& samples = {});
 
   Backend& outermost() const { return *layers_.back(); }
   void set_step(std::optional<int64_t> step) const {
@@ -48,6 +49,7 @@ class BackendStack {
   }
 
   std::shared_ptr<AttentionRunner> attention;
+  BatchRules rules;                    ///< the layout of micro-batches that suits it
   const Profiler* profiler = nullptr;  ///< null without a profile
   Auditor* auditor = nullptr;          ///< null with --no-audit
   Sketcher* sketcher = nullptr;        ///< this and the next are null without a fingerprint

@@ -124,9 +124,9 @@ class FusedBackend final : public LibraryBackend {
                     .bf16_copy = dense(op.bf16_copy),
                     .factors = static_cast<const kernels::AdamFactors*>(dense(op.factors)),
                     .clip = dense<float>(op.clip),
-                    .one_minus_beta1 = static_cast<float>(1 - OptimiserSettings::kBeta1),
-                    .one_minus_beta2 = static_cast<float>(1 - OptimiserSettings::kBeta2),
-                    .epsilon = static_cast<float>(OptimiserSettings::kEpsilon)},
+                    .one_minus_beta1 = static_cast<float>(1 - op.constants.beta1),
+                    .one_minus_beta2 = static_cast<float>(1 - op.constants.beta2),
+                    .epsilon = static_cast<float>(op.constants.epsilon)},
                    launch());
   }
 

@@ -16,11 +16,8 @@ void round_norm_weight(Op& op) {
 
 }  // namespace
 
-Isolator::Isolator(Backend& inner, const Job& job, at::Device device, int64_t first_token)
-    : sketcher(inner, device, first_token, kIsolatedProjections),
-      inner_(inner),
-      micro_batch_tokens_(job.micro_batch_tokens()),
-      first_token_(first_token - micro_batch_tokens_) {
+Isolator::Isolator(Backend& inner, at::Device device, const RowPlaces& places)
+    : sketcher(inner, device, places, kIsolatedProjections), inner_(inner), places_(places) {
   sketcher.set_step(0);
 }
 
@@ -30,18 +27,21 @@ void Isolator::seed(const Op& op, const Operand& operand) {
                   SketchKey{Direction::forward, {site_of(op).operation, site_of(op).layer}}.label());
   const Tensor rows = by_token(*operand.tensor);
   const int64_t columns = rows.numel() / rows.size(0);
-  int64_t& tokens = tokens_so_far_[{op.index(), name}];
-  for (const Tensor& part : rows.split(rows_at_once(rows))) {
-    const FillWeights fill{
-        {}, at::empty(part.sizes(), part.options()), hash_text(name), (first_token_ + tokens) * columns, 1};
-    part.copy_(inner_.call(fill).out);
-    tokens = (tokens + part.size(0)) % micro_batch_tokens_;
+  rows.zero_();
+  for (const RowRun& run : places_.next(fmt::format("{} {}", op.index(), name), site_of(op), rows.size(0))) {
+    int64_t place = run.place;
+    for (const Tensor& part : rows.narrow(0, run.first, run.count).split(rows_at_once(rows))) {
+      const FillWeights fill{
+          {}, at::empty(part.sizes(), part.options()), hash_text(name), place * columns, 1};
+      part.copy_(inner_.call(fill).out);
+      place += part.size(0);
+    }
   }
 }
 
 void Isolator::run(Op& op) {
   if (!is_on_) return inner_.run(op);
-  if (std::holds_alternative<Embedding>(op)) first_token_ += micro_batch_tokens_;
+  places_.follow(op);
   if (auto* rope = std::get_if<Rope>(&op)) rope->sources.clear();
   round_norm_weight(op);
   for (const Operand& operand : operands_of(op)) {

@@ -12,6 +12,7 @@
 #include "engine/failures.hpp"
 #include "engine/model/parameters.hpp"
 #include "engine/ops/attention_runner.hpp"
+#include "engine/ops/ragged_choice.hpp"
 #include "engine/timing.hpp"
 #include "util/text.hpp"
 
@@ -107,7 +108,13 @@ class Search {
 
 class LibraryAttention final : public AttentionRunner {
  public:
-  LibraryAttention(const Job& job, const at::TensorOptions& options, AttentionChooser& chooser) {
+  LibraryAttention(const Job& job, const at::TensorOptions& options, AttentionChooser& chooser,
+                   bool is_ragged) {
+    std::map<int64_t, std::optional<RaggedSdpa>> flash_by_window;
+    for (int64_t layer = 0; is_ragged && layer < job.model.spec.depth(); ++layer) {
+      if (!flash_by_window.contains(job.window(layer)))
+        flash_by_window[job.window(layer)] = find_ragged_flash(job, layer, options, chooser);
+    }
     // A back end that fails for one window may be an earlier window's choice, which is then made again.
     const auto is_unsettled = [&](int64_t layer) {
       const auto chosen = by_window_.find(job.window(layer));
@@ -118,38 +125,57 @@ class LibraryAttention final : public AttentionRunner {
       const int64_t layer = *std::ranges::find_if(layers, is_unsettled);
       by_window_[job.window(layer)] = Search(job, layer, options).run(chooser);
     }
-    kernel_name = names(&AttentionVariant::back_end);
-    kv_heads_name = names(&AttentionVariant::layout);
+    for (const auto& [window, sdpa] : by_window_) {
+      const std::optional<RaggedSdpa>& flash = flash_by_window[window];
+      const bool has_flash = flash && !chooser.has_failed(AttentionKernel::flash);
+      ragged_by_window_[window] = has_flash ? *flash : one_sequence_at_a_time(sdpa.variant);
+      wants_padding |= !has_flash && !options.device().is_cpu() &&
+                       (!is_ragged || sdpa.variant.back_end == AttentionKernel::cudnn);
+    }
+    kernel_name = names(by_window_, [](const Sdpa& sdpa) { return name_of(sdpa.variant.back_end); });
+    kv_heads_name = names(by_window_, [](const Sdpa& sdpa) { return name_of(sdpa.variant.layout()); });
+    ragged_name = names(ragged_by_window_, &RaggedSdpa::name);
   }
 
-  void forward(Attention& op) override { by_window_.at(op.window).forward(op); }
+  void forward(Attention& op) override {
+    op.is_ragged() ? ragged_by_window_.at(op.window).forward(op) : by_window_.at(op.window).forward(op);
+  }
+  void backward(AttentionBackward& op) override {
+    op.is_ragged() ? ragged_by_window_.at(op.window).backward(op) : Sdpa::backward(op);
+  }
 
  private:
-  template <typename Property>
-  std::string names(Property property) const {
+  template <typename Choices, typename Name>
+  static std::string names(const Choices& choices, Name name) {
     std::set<std::string> all;
-    for (const auto& [window, sdpa] : by_window_) all.insert(name_of(std::invoke(property, sdpa.variant)));
+    for (const auto& [window, choice] : choices) all.insert(std::invoke(name, choice));
     return join({all.begin(), all.end()}, "+");
   }
 
   std::map<int64_t, Sdpa> by_window_;
+  std::map<int64_t, RaggedSdpa> ragged_by_window_;
 };
 
 }  // namespace
 
 std::unique_ptr<AttentionRunner> choose_attention(const Job& job, const Runtime& runtime, Ranks& ranks,
-                                                  Warnings& warnings) {
+                                                  Warnings& warnings, const SampleRange& samples) {
   const Execution& wanted = job.execution;
   const bool can_tile = runtime.cpu_kernels != nullptr && wanted.kv_heads != KvHeads::repeated;
   const bool prefers_tiles =
       wanted.attention == AttentionKernel::automatic && wanted.kernels == Kernels::fused;
   if (can_tile && (prefers_tiles || wanted.attention == AttentionKernel::tiled))
-    return tiled_attention(*runtime.cpu_kernels);
+    return tiled_attention(*runtime.cpu_kernels, job.micro_batch_tokens());
   if (wanted.attention == AttentionKernel::tiled)
     throw BadInput("--attention tiled runs only on a CPU, with grouped K/V heads");
 
+  if (samples.is_packed && wanted.attention == AttentionKernel::cudnn)
+    throw SharedBadInput("--attention cudnn cannot keep packed sequences apart; leave the option out");
+
   AttentionChooser chooser(ranks);
-  auto attention = std::make_unique<LibraryAttention>(job, activation_options(job, runtime), chooser);
+  const bool is_ragged = samples.is_packed || (samples.is_ragged && !wanted.has_fixed_shapes());
+  auto attention =
+      std::make_unique<LibraryAttention>(job, activation_options(job, runtime), chooser, is_ragged);
   // The trials' blocks would otherwise be cut up for the model, and waste what is left of them.
   release_cached_memory(runtime.device);
   for (const std::string& failure : chooser.failures())

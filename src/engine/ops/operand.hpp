@@ -18,6 +18,7 @@ enum class SiteKind {
   primary,
   recomputed,  ///< it makes an activation again for the backward pass
   adapter,     ///< it is part of a LoRA adapter
+  gathering,   ///< it only moves rows
 };
 
 struct OpSite {

@@ -11,16 +11,18 @@
 
 #include "engine/ops/operand.hpp"
 #include "job/flops.hpp"
+#include "job/job.hpp"
 
 namespace accelbench {
 
+/// y[i] = table[ids[i]]. At any other site than the embedding's, it picks rows of an activation.
 struct Embedding {
   OpSite site;
   Tensor ids;
   Tensor table;
   Tensor y;
 
-  static std::string name() { return "embedding"; }
+  std::string name() const { return site.operation == Operation::embedding ? "embedding" : "gather"; }
   Operands operands() {
     return {reads("ids", ids), reads("table", table), writes("y", y, Direction::forward)};
   }
@@ -161,7 +163,7 @@ struct Scale {
 struct Rope {
   OpSite site;
   Tensor x;    ///< [tokens, heads, head_dim]
-  Tensor cos;  ///< fp32 [seq_len, head_dim / 2]
+  Tensor cos;  ///< fp32 [period, head_dim / 2]: token t has row t % period
   Tensor sin;
   bool inverse;
   /// Read in place of x: the first has x's first heads, and so on.
@@ -192,7 +194,14 @@ struct Rope {
   }
 };
 
-/// Causal attention. The backend sets the last two members, and may use them again in the next step.
+/// Sequences of different lengths, end to end.
+struct Sequences {
+  std::vector<int64_t> starts;  ///< of each, and then the end of the last
+  Tensor offsets;               ///< the same on the device, as int32
+};
+
+/// Causal attention within each sequence. The backend sets `out` and `kept`, and may use them again in the
+/// next step.
 struct Attention {
   OpSite site;
   Tensor q;  ///< [batch, seq_len, heads, head_dim]
@@ -201,14 +210,27 @@ struct Attention {
   int64_t window;  ///< at most seq_len
   Tensor out;      ///< [tokens, heads * head_dim]
   std::vector<Tensor> kept;
+  Sequences sequences;  ///< if there are any, the batch is one row that holds them all
 
+  bool is_ragged() const { return !sequences.starts.empty(); }
+  /// As in Sequences, whether or not it is ragged.
+  std::vector<int64_t> starts() const {
+    std::vector<int64_t> all = sequences.starts;
+    for (int64_t row = 0; !is_ragged() && row <= q.size(0); ++row) all.push_back(row * q.size(1));
+    return all;
+  }
   static std::string name() { return "attention"; }
   Operands operands() {
     return {takes("q", q), takes("k", k), takes("v", v), writes("out", out, Direction::forward)};
   }
   double flops() const {
-    return attention_flops_per_token(q.size(2) * q.size(3), window, q.size(1)) *
-           static_cast<double>(q.size(0) * q.size(1)) / 3;
+    const std::vector<int64_t> all = starts();
+    double sum = 0;
+    for (size_t i = 1; i < all.size(); ++i) {
+      const int64_t length = all[i] - all[i - 1];
+      sum += attention_flops_per_token(q.size(2) * q.size(3), window, length) * static_cast<double>(length);
+    }
+    return sum / 3;
   }
 };
 
@@ -289,6 +311,7 @@ struct AdamW {
   Tensor bf16_copy;
   Tensor factors;  ///< the three floats of kernels::AdamFactors
   Tensor clip;     ///< one fp32 value that multiplies the gradient
+  AdamConstants constants;
 
   static std::string name() { return "adamw"; }
   Operands operands() {

@@ -102,9 +102,9 @@ class ReferenceBackend final : public LibraryBackend {
     for_each_part(op.weight, [&](int64_t first, int64_t count) {
       const auto part = [&](const Tensor& flat) { return flat.narrow(0, first, count); };
       const Tensor grad = widened(part(op.grad)) * op.clip;
-      const Tensor m = widened(part(op.first_moment)).lerp_(grad, 1 - OptimiserSettings::kBeta1);
-      const Tensor v = widened(part(op.second_moment)).lerp_(grad.square(), 1 - OptimiserSettings::kBeta2);
-      const Tensor denominator = v.sqrt().mul_(op.factors[2]).add_(OptimiserSettings::kEpsilon);
+      const Tensor m = widened(part(op.first_moment)).lerp_(grad, 1 - op.constants.beta1);
+      const Tensor v = widened(part(op.second_moment)).lerp_(grad.square(), 1 - op.constants.beta2);
+      const Tensor denominator = v.sqrt().mul_(op.factors[2]).add_(op.constants.epsilon);
       const Tensor weight =
           widened(part(op.weight)).mul_(op.factors[0]).addcdiv_(m * op.factors[1], denominator, -1);
       part(op.first_moment).copy_(m);

@@ -65,13 +65,22 @@ auto call_sdpa(const Sdpa& sdpa, const std::vector<Tensor>& qkv, Function functi
                   sdpa.is_causal, /*scale=*/std::nullopt, /*enable_gqa=*/qkv[0].size(2) > qkv[1].size(2));
 }
 
-/// Flash counts the keys to the left of a query's own.
-Tensor flash_with_window(const std::vector<Tensor>& qkv, int64_t window) {
-  const int64_t length = qkv[0].size(1);
-  return std::get<0>(at::_flash_attention_forward(
-      qkv[0], qkv[1], qkv[2], /*cum_seq_q=*/std::nullopt, /*cum_seq_k=*/std::nullopt, length, length,
-      /*dropout_p=*/0.0, /*is_causal=*/true, /*return_debug_mask=*/false, /*scale=*/std::optional<double>(),
-      /*window_size_left=*/std::optional(window - 1), /*window_size_right=*/std::optional<int64_t>(0)));
+/// Flash counts the keys to the left of a query's own, and takes ragged operands without their batch.
+Tensor flash_directly(std::vector<Tensor> qkv, const Attention& op, int64_t window) {
+  const std::vector<int64_t> starts = op.starts();
+  int64_t longest = 0;
+  for (size_t i = 1; i < starts.size(); ++i) longest = std::max(longest, starts[i] - starts[i - 1]);
+  std::optional<Tensor> offsets;
+  if (op.is_ragged()) {
+    offsets = op.sequences.offsets;
+    for (Tensor& x : qkv) x = x.squeeze(0);
+  }
+  const auto side = [&](int64_t keys) { return window < longest ? std::optional(keys) : std::nullopt; };
+  const Tensor out = std::get<0>(at::_flash_attention_forward(
+      qkv[0], qkv[1], qkv[2], offsets, offsets, longest, longest, /*dropout_p=*/0.0, /*is_causal=*/true,
+      /*return_debug_mask=*/false, /*scale=*/std::optional<double>(), /*window_size_left=*/side(window - 1),
+      /*window_size_right=*/side(0)));
+  return op.is_ragged() ? out.unsqueeze(0) : out;
 }
 
 }  // namespace
@@ -117,7 +126,7 @@ void Sdpa::forward(Attention& op) const {
   op.out.reset();
   op.kept = leaves_of(op);
   const std::vector<Tensor> qkv = laid_out(variant, op.kept);
-  const Tensor out = flash_window ? flash_with_window(qkv, *flash_window)
+  const Tensor out = flash_window ? flash_directly(qkv, op, *flash_window)
                                   : call_sdpa(*this, qkv, at::scaled_dot_product_attention).transpose(1, 2);
   op.kept.push_back(out);
   op.out = out.detach().contiguous().view({out.size(0) * out.size(1), -1});

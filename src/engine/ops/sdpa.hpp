@@ -18,7 +18,7 @@ struct Sdpa {
   AttentionVariant variant;  ///< an `automatic` back end leaves the choice to LibTorch
   bool is_causal = true;     ///< false with a mask
   Tensor mask;
-  std::optional<int64_t> flash_window;
+  std::optional<int64_t> flash_window;  ///< with one it calls flash directly, which also takes a ragged batch
 
   /// The back end that forward() would use. If there is none, LibTorch's reasons are added to `refusals`.
   std::optional<AttentionKernel> back_end(const Attention& op, std::string& refusals) const;

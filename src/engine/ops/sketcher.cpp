@@ -19,9 +19,12 @@ Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
 void Sketcher::add(SketchKey key, const std::vector<Patch>& patches) {
   Tensor& sums = sums_[key];
   if (!sums.defined()) sums = at::zeros({1 + projections_}, at::device(device_).dtype(at::kDouble));
+  Tensor column_signs;
+  std::pair<int64_t, int64_t> signed_columns;
   for (const Patch& patch : patches) {
-    const int64_t columns = patch.values.size(1);
-    const Tensor column_signs = signs("columns: " + key.label(), patch.first_column, columns);
+    const std::pair columns(patch.first_column, patch.values.size(1));
+    if (std::exchange(signed_columns, columns) != columns)
+      column_signs = signs("columns: " + key.label(), columns.first, columns.second);
     int64_t row = patch.first_row;
     for (const Tensor& part : patch.values.split(rows_at_once(patch.values))) {
       const Tensor x = part.to(at::kDouble);
@@ -35,14 +38,16 @@ void Sketcher::add(SketchKey key, const std::vector<Patch>& patches) {
 void Sketcher::run(Op& op) {
   inner_.run(op);
   if (!is_watching_) return;
+  places_.follow(op);
   const OpSite site = site_of(op);
   for (const Operand& operand : operands_of(op)) {
     if (!operand.sketched || site.kind != SiteKind::primary) continue;
     const SketchKey key{*operand.sketched, {operand.sketched_as.value_or(site.operation), site.layer}};
     const Tensor rows = by_token(*operand.tensor);
-    int64_t& tokens = tokens_so_far_[key];
-    add(key, {{first_token_ + tokens, 0, rows.reshape({rows.size(0), -1})}});
-    tokens += rows.size(0);
+    std::vector<Patch> patches;
+    for (const RowRun& run : places_.next(key.label(), site, rows.size(0)))
+      patches.push_back({run.place, 0, rows.narrow(0, run.first, run.count).reshape({run.count, -1})});
+    add(key, patches);
   }
 }
 

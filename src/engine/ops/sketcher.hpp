@@ -5,11 +5,11 @@
 // Projection p of a matrix X is the float64 sum of sign("rows: ", i, p) * X[i][j] * sign("columns: ", j, p).
 // sign(prefix, n, p) is -1 if kernels::seeded_weight(key, P * n + p, 1) is negative and otherwise 1, where
 // P is the number of projections, and key is the 64-bit XXH3 of the prefix and the sketch's label, such as
-// "rows: layer 3, rope, forward". An activation has a row for each token of the global batch;
+// "rows: layer 3, rope, forward". row_places.hpp numbers the rows of an activation, and
 // weight_sketches.hpp says which rows a weight has.
 #pragma once
 
-#include "engine/ops/backend.hpp"
+#include "engine/ops/row_places.hpp"
 #include "engine/parallel/collectives.hpp"
 
 namespace accelbench {
@@ -32,10 +32,8 @@ struct Patch {
 
 class Sketcher final : public Backend {
  public:
-  /// `first_token` is this rank's place in the global batch, so a sketch does not depend on how that was
-  /// divided.
-  Sketcher(Backend& inner, at::Device device, int64_t first_token, int64_t projections = kProjections)
-      : inner_(inner), device_(device), first_token_(first_token), projections_(projections) {}
+  Sketcher(Backend& inner, at::Device device, RowPlaces places = {}, int64_t projections = kProjections)
+      : inner_(inner), device_(device), places_(std::move(places)), projections_(projections) {}
 
   void run(Op& op) override;
   void set_step(std::optional<int64_t> step) override { is_watching_ = step == 0; }
@@ -50,10 +48,9 @@ class Sketcher final : public Backend {
 
   Backend& inner_;
   at::Device device_;
-  int64_t first_token_;
+  RowPlaces places_;
   int64_t projections_;
   bool is_watching_ = false;
-  std::map<SketchKey, int64_t> tokens_so_far_;
   std::map<SketchKey, Tensor> sums_;  ///< fp64: the sum of squares, then the projections
 };
 

@@ -17,13 +17,13 @@ void train_on(const std::filesystem::path& path, int64_t pad_token) {
   const TrainingData data = prepare_data(job, {.samples = 2}, warnings);
 
   for (const SampleRange* samples : {&data.train, &data.held_out}) {
-    std::vector<int64_t> ids(job.micro_batch_tokens());
-    std::vector<int64_t> targets(ids.size());
     const auto is_token = [&](int64_t id) { return id >= 0 && id < job.model.spec.vocab_size; };
     for (int64_t first = 0; first < samples->count; first += job.batch_size) {
-      const BatchCounts counts = fill_batch(job, *samples, first, ids, targets);
-      require(std::ranges::all_of(ids, is_token), "a batch holds only tokens of the vocabulary");
-      require(counts.targets == std::ranges::count_if(targets, is_token), "the targets are counted");
+      const Batch batch = read_batch(job, *samples, first, job.batch_size, {.pads = first == 0});
+      require(std::ranges::all_of(batch.ids, is_token), "a batch holds only tokens of the vocabulary");
+      require(batch.counts.targets == std::ranges::count_if(batch.targets, is_token),
+              "the targets are counted");
+      require(std::ranges::max(batch.positions) < job.seq_len, "no sequence is longer than a sample");
     }
   }
 
@@ -37,7 +37,8 @@ void train_on(const std::filesystem::path& path, int64_t pad_token) {
       for (int64_t index = 0; index < data.train.count; ++index) {
         const Sample first = data.train.read(index);
         const Sample second = again->read(index);
-        require(first.ids == second.ids && first.labels == second.labels, "saved samples read back the same");
+        require(first.ids == second.ids && first.labels == second.labels && first.starts == second.starts,
+                "saved samples read back the same");
       }
     });
   }

@@ -13,7 +13,8 @@ struct AttentionSetting {
   int64_t batch;
   int64_t group;  ///< query heads for each key/value head
   int64_t window;
-  double reach = 2;  ///< of queries and keys
+  double reach = 2;           ///< of queries and keys
+  std::vector<int64_t> cuts;  ///< where further sequences start, as far as there are tokens
 };
 
 /// A masked position has a weight of zero, through which a NaN may spread further than it must.
@@ -32,22 +33,31 @@ struct Softmax {
   Bounded log_sum;
 };
 
+std::vector<int64_t> starts_of(const AttentionSetting& setting, int64_t tokens) {
+  std::vector<int64_t> starts;
+  for (int64_t row = 0; row <= setting.batch; ++row) starts.push_back(row * tokens / setting.batch);
+  for (const int64_t cut : setting.cuts) starts.push_back(std::min(cut, tokens));
+  std::ranges::sort(starts);
+  return starts;
+}
+
 struct Problem {
   TestCase& test;
   AttentionSetting setting;
   RowShape shape;
-  int64_t seq_len = shape.tokens / setting.batch;
+  std::vector<int64_t> starts = starts_of(setting, shape.tokens);
   RowShape kv_shape{shape.tokens, shape.heads / setting.group, shape.dim};
   Bounded scale = 1 / sqrt(Bounded(static_cast<double>(shape.dim)));
   const Operand& q = test.input("q", test.strided(shape), test.uniform(-setting.reach, setting.reach));
   const Operand& k = test.input("k", test.strided(kv_shape), test.uniform(-setting.reach, setting.reach));
   const Operand& v = test.input("v", test.strided(kv_shape), test.uniform(-1, 1));
   Operand& out = test.output("out", test.strided(shape));
-  Operand& log2_sums = test.output("log2_sums", {DType::f32, setting.batch* shape.heads, seq_len});
+  Operand& log2_sums = test.output("log2_sums", {DType::f32, shape.heads, shape.tokens});
 
   Attention op() const {
-    return {test.dtype(),   setting.batch, seq_len,  shape.heads, kv_shape.heads, shape.dim,
-            setting.window, q.rows(),      k.rows(), v.rows(),    out.rows(),     log2_sums.data<float>()};
+    return {test.dtype(), std::ssize(starts) - 1, starts.data(), shape.heads, kv_shape.heads,
+            shape.dim,    setting.window,         q.rows(),      k.rows(),    v.rows(),
+            out.rows(),   log2_sums.data<float>()};
   }
 
   Bounded dot(const Operand& a, int64_t a_row, const Operand& b, int64_t b_row) const {
@@ -60,8 +70,8 @@ struct Problem {
   Softmax softmax(int64_t row) const {
     const int64_t token = row / shape.heads;
     const int64_t head = row % shape.heads;
-    const int64_t position = token % seq_len;
-    Softmax result{row * shape.dim, (token / seq_len * shape.heads + head) * seq_len + position};
+    const int64_t position = token - *(std::ranges::upper_bound(starts, token) - 1);
+    Softmax result{row * shape.dim, head * shape.tokens + token};
     double peak = -HUGE_VAL;
     for (int64_t back = 0; back <= position && back < setting.window; ++back) {
       result.keys.push_back(((token - back) * kv_shape.heads + head / setting.group) * shape.dim);
@@ -173,6 +183,13 @@ KernelTests attention_tests() {
   for (const int64_t window : {1, 2, 37, 63, 64, 65, 66, 127, 128, 129})
     add_both_passes(windows, {{5, 2, 8}, {201, 2, 4}}, {.batch = 1, .group = 2, .window = window}, 2);
 
+  KernelTest ragged{"AttentionStaysWithinRaggedSequences"};
+  for (const int64_t window : {kNoWindow, int64_t{70}}) {
+    add_both_passes(ragged, {{9, 4, 8}, {400, 4, 6}},
+                    {.batch = 1, .group = 2, .window = window, .cuts = {1, 4, 4, 68, 133, 380}},
+                    window == 70 ? 2 : 5);
+  }
+
   KernelTest extreme{"AttentionOfScoresThatWouldOverflow"};
   add_both_passes(extreme, {{9, 1, 16}, {150, 1, 16}}, {.batch = 1, .group = 1, .window = 100, .reach = 14},
                   2);
@@ -182,6 +199,7 @@ KernelTests attention_tests() {
           lengths,
           groups,
           windows,
+          ragged,
           extreme};
 }
 
