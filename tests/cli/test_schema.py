@@ -108,6 +108,7 @@ def results(tmp_path_factory, on_transformers):
         "resumed": cli.json(*kept),
         "no steps": cli.json(*CONVERGENCE, "--steps", 0, *unusual),
         "files": cli.json(*CONVERGENCE, "--steps", 4, *from_files),
+        "ordered": cli.json(*CONVERGENCE, *from_files[:4], "--epochs", 0.1, "--shuffle", "--pack"),
         "lora": cli.json(*CONVERGENCE, "--steps", 4, "--lora-rank", 2, "--recompute", 1),
         "diverged": cli.json(*CONVERGENCE, "--steps", 10, "--inject-fault", "late-nan", exits=1),
         "wrong": cli.json(*THROUGHPUT, "--inject-fault", "stale-row@1", exits=1),

@@ -69,9 +69,10 @@ Check check_add_bf16() {
 }
 
 // After the edges of a block and of a word: several tasks, parts of the depth, and slabs each way.
-const Shapes kGemmShapes{{16, 32, 48},  {0, 3, 5},    {1, 1, 1},      {7, 31, 15},
-                         {9, 33, 17},   {17, 2, 33},  {33, 65, 49},   {139, 7, 211},
-                         {9, 2113, 50}, {3, 5, 3100}, {2051, 1027, 1}};
+// With 64 or fewer rows or columns, a thin GEMM may take over.
+const Shapes kGemmShapes{{16, 32, 48},    {0, 3, 5},      {1, 1, 1},     {7, 31, 15},   {9, 33, 17},
+                         {17, 2, 33},     {33, 65, 49},   {139, 7, 211}, {9, 2113, 50}, {3, 5, 3100},
+                         {2051, 1027, 1}, {65, 1030, 66}, {75, 70, 52},  {18, 131, 203}};
 const Shapes kFlatShapes{{1, 1, 64}, {1, 1, 0},  {1, 1, 1},  {1, 1, 31},    {1, 1, 32},
                          {1, 1, 33}, {1, 1, 63}, {1, 1, 65}, {1, 1, 100003}};
 
