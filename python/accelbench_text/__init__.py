@@ -1,0 +1,1 @@
+"""Text data: its files, its kinds of row, and their tokens."""
