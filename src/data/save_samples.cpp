@@ -1,5 +1,5 @@
 #include "accelbench/error.hpp"
-#include "data/token_file.hpp"
+#include "data/token_array.hpp"
 #include "data/training_data.hpp"
 #include "util/digest.hpp"
 #include "util/json.hpp"

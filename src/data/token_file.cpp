@@ -18,7 +18,7 @@ Sample TokenFile::read(int64_t index) {
   Sample sample = read_row(index, seq_len_ + 1);
   if (sample.labels.empty()) label_ids(index, sample);
   // Padding is found before the cut, which may leave a masked prompt at the end.
-  const int64_t real_tokens = count_real_tokens(sample);
+  const int64_t real_tokens = may_be_padded(index) ? count_real_tokens(sample) : std::ssize(sample.ids);
   const int64_t length = std::min(std::ssize(sample.ids), seq_len_);
   sample.truncated = real_tokens > length;
   sample.real_tokens = std::min(real_tokens, length);
@@ -66,35 +66,6 @@ int64_t TokenFile::count_real_tokens(const Sample& sample) const {
 
 void TokenFile::refuse(int64_t index, std::string_view reason) const {
   throw BadInput(fmt::format("{}: {}", locate(index), reason));
-}
-
-std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job) {
-  const std::string name = path.string();
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) {
-    throw BadInput(fmt::format("the data {} is not synthetic, uniform or an existing file.{}",
-                               in_quotes(name), suggestion(name, {"synthetic", "uniform"})));
-  }
-  SourceFile file(path);
-  const std::string magic = file.read(0, kNpyMagic.size());
-  if (magic == kNpyMagic) return open_npy(std::move(file), job);
-
-  const auto refuse = [&](std::string_view what) {
-    throw BadInput(fmt::format(
-        "{}: it is {}. Tokens come as .npy, or as JSON Lines with input_ids (docs/data.md).", name, what));
-  };
-  if (magic.starts_with("PK\x03\x04")) refuse("a zip archive, such as .npz or .pt");
-  if (magic.starts_with("PAR1")) refuse("Parquet");
-  const std::string extension = lowercase(path.extension().string());
-  if (extension == ".npy" || extension == ".bin") refuse("without a NumPy header");
-  file.decode_text();
-  constexpr size_t kStartBytes = size_t{1} << 16;
-  const std::string start = file.read(0, kStartBytes);
-  const std::string_view text = trimmed(start);
-  if (text.empty() && start.size() < kStartBytes) refuse("empty");
-  if (text.starts_with('[')) refuse("a JSON list, not one object a line");
-  if (!text.empty() && !text.starts_with('{')) refuse("in no known format");
-  return open_json_lines(std::move(file), job);
 }
 
 }  // namespace accelbench

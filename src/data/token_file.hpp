@@ -8,6 +8,7 @@
 #include "data/dataset.hpp"
 #include "data/padding.hpp"
 #include "data/source_file.hpp"
+#include "data/training_data.hpp"
 
 namespace accelbench {
 
@@ -24,6 +25,8 @@ class TokenFile : public Dataset {
   virtual Sample read_row(int64_t index, int64_t tokens) = 0;
   /// Whether the rows are cut from one long sequence.
   virtual bool is_stream() const { return false; }
+  /// False for a row that was tokenised for us, which has labels and in which every token is real.
+  virtual bool may_be_padded(int64_t /*index*/) const { return true; }
 
   [[noreturn]] void refuse(int64_t index, std::string_view reason) const;
 
@@ -39,12 +42,10 @@ class TokenFile : public Dataset {
   PaddingRule padding_;
 };
 
-inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+/// Any file that --data names. All but headerless tokens are told apart by content.
+std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job,
+                                           const TextReader& read_text = {});
 
-/// A .npy or JSON Lines file, told apart by content.
-std::unique_ptr<TokenFile> open_token_file(const std::filesystem::path& path, const Job& job);
-
-std::unique_ptr<TokenFile> open_npy(SourceFile file, const Job& job);
 std::unique_ptr<TokenFile> open_json_lines(SourceFile file, const Job& job);
 
 }  // namespace accelbench

@@ -70,7 +70,8 @@ int64_t arrange(const Selection& rows, const Job& job, TrainingData& data, Warni
 
 }  // namespace
 
-TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings) {
+TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings,
+                          const TextReader& read_text) {
   TrainingData data{.steps = job.total_steps};
   std::shared_ptr<TokenFile> file;
   int64_t distinct = job.total_steps * job.global_batch();
@@ -79,13 +80,13 @@ TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warning
     data.train = generated_samples(job, false, distinct);
     if (request.file.empty()) data.held_out = generated_samples(job, true, request.samples);
   } else {
-    file = open_token_file(job.data, job);
+    file = open_token_file(job.data, job, read_text);
     const Selection rows = select_training_rows(file, job, warnings);
     const int64_t pass = arrange(rows, job, data, warnings);
     distinct = std::min(pass, data.train.count);
     if (request.file.empty() && distinct > 0 && !job.order.needs_whole_file()) first_held_out = rows.next_row;
   }
-  if (!request.file.empty()) file = open_token_file(request.file, job);
+  if (!request.file.empty()) file = open_token_file(request.file, job, read_text);
   if (!file || request.samples == 0) return data;
 
   // Generated samples count too, since --save-data may have put them in that file.

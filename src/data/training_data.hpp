@@ -33,9 +33,15 @@ struct HeldOutRequest {
   std::string file;  ///< if empty: generated, or the samples after those that the run trains on
 };
 
+class SourceFile;
+class TokenFile;
+/// Gives the tokens of a file that has text, or that only Python can read.
+using TextReader = std::function<std::unique_ptr<TokenFile>(const SourceFile&)>;
+
 /// Reads every sample of a file that the run will use, so that a bad one is refused before training starts.
 /// Samples with no target are dropped. Reading one throws RunFailed if it has changed in its file since.
-TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings);
+TrainingData prepare_data(const Job& job, const HeldOutRequest& request, Warnings& warnings,
+                          const TextReader& read_text = {});
 
 /// Writes those of the first `count` samples that are not empty as JSON Lines or, if `path` ends in .npy, as
 /// int32 [count, seq_len].

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "data/batch.hpp"
+#include "data/token_array.hpp"
 #include "data/token_file.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "util/text.hpp"
