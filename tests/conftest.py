@@ -21,6 +21,14 @@ def pytest_runtest_makereport():
             report.outcome, report.longrepr = "failed", f"This test must not be skipped here: {reason}"
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps tokens out of the user's cache. Downloaded models stay where they are."""
+    usual = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    os.environ.setdefault("HF_HOME", os.path.join(usual, "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Runs accelbench in an empty folder."""

@@ -3,16 +3,18 @@
 import csv
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from accelbench_text.json_stream import JsonStream
 from accelbench_worker import Refusal
 
-PART_CHARACTERS = 1 << 20
+from accelbench_text.json_stream import JsonStream
+
+PART_CHARACTERS = 1 << 18
 NOT_DECODED = re.compile("[\udc80-\udcff\0]")
 
 
@@ -55,7 +57,7 @@ class DataFile:
                         line += part.count("\n", 0, bad.start())
                         raise UnicodeError
                     line += part.count("\n")
-                    self.share_read = file.buffer.tell() / size
+                    self.share_read = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
                     yield part
             except UnicodeError:
                 raise Refusal(f"{self.name}, line {line}: it is not text in UTF-8; save the file as that") from None
@@ -110,7 +112,9 @@ class DataFile:
             raise Refusal(f"{self.name}: no header names any of the columns {', '.join(columns)}")
         if twice := [column for column in columns if header.count(column) > 1]:
             raise Refusal(f"{self.name}, line {skipped}: the header has {twice[0]} twice")
-        reader = csv.reader(lines, delimiter=delimiter, strict=True)
+        # A space can start a completion, so it is skipped only if the header has it too.
+        is_spaced = 0 < line.count(delimiter + " ") == line.count(delimiter)
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
         while True:
             number = skipped + reader.line_num + 1
             place = f"{self.name}, line {number}"

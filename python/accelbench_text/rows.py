@@ -6,8 +6,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from accelbench_text.containers import DataFile, Row
 from accelbench_worker import Refusal
+
+from accelbench_text.containers import DataFile, Row
 
 COLUMNS = ("text", "messages", "prompt", "completion", "conversations", "instruction", "input", "output", "input_ids")
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "chatgpt": "assistant", "observation": "tool"} | {
@@ -42,7 +43,7 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         for parse in (json.loads, ast.literal_eval):
             with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(value.strip())
+                return parse(value.strip() if parse is json.loads else value.strip().replace("}\n {", "}, {"))
     return value
 
 
@@ -104,7 +105,9 @@ def from_alpaca(row: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"Alpaca's prompt has no place for {key}; give the row as messages")
     context = "input" in row and string(row, "input")
     prompt = ALPACA.format(
-        ALPACA_WITH_INPUT if context else "", string(row, "instruction"), f"### Input:\n{context}\n\n" if context else ""
+        ALPACA_WITH_INPUT if context else "",
+        string(row, "instruction"),
+        f"### Input:\n{context}\n\n" if context else "",
     )
     return {"prompt": prompt, "completion": string(row, "output")}
 

@@ -11,7 +11,9 @@ import warnings
 from typing import Any
 
 # What pip calls each module that a service may need.
-PACKAGES = {name: name for name in ("torch", "transformers", "peft", "liger_kernel", "huggingface_hub", "pyarrow")}
+PACKAGES = {
+    name: name for name in ("torch", "transformers", "peft", "liger_kernel", "huggingface_hub", "pyarrow", "jinja2")
+}
 
 
 def answer(services: list[Any], request: dict[str, Any], batch: bytearray) -> dict[str, Any]:

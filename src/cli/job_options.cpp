@@ -1,12 +1,15 @@
 #include "cli/job_options.hpp"
 
+#include "python/hub.hpp"
+
 namespace accelbench {
 
 JobOptions::JobOptions() {
   group(kCommonGroup);
   add("model", job.model, text({"MODEL", ValueSyntax::Path::file, builtin_model_names()}),
-      "A Transformers model folder, a config.json, or a built-in shape: " + join(builtin_model_names()) +
-          ". Only a folder has pretrained weights",
+      "A model on the Hugging Face Hub, as ORG/NAME or ORG/NAME@REVISION, a Transformers model folder, a "
+      "config.json, or a built-in shape: " +
+          join(builtin_model_names()) + ". The last two get seeded weights",
       {.by_default = "tiny, but 4 layers of llama2-70b when a GPU is timed or planned",
        .rival = "model-size"});
   add("accelerator", accelerator, text({"NAME", ValueSyntax::Path::none, {"cpu", "h100", "mi300x"}}),
@@ -99,8 +102,14 @@ void JobOptions::add_kernel_options() {
 Job JobOptions::resolve(const JobRequest& request, int64_t ranks,
                         const std::optional<Capacity>& capacity) const {
   if (has("model") && has("model-size")) refuse("model-size", "--model already names the model");
+  JobRequest local = request;
+  if (const auto name = request.model_name.empty() ? hub_name(request.model.value_or("")) : std::nullopt) {
+    Ranks alone;
+    local.model = hub_snapshot({*name, HubPart::config, python, "--model"}, alone) / "config.json";
+    local.model_name = name->repository;
+  }
   try {
-    return capacity ? accelbench::resolve(request, ranks, *capacity) : accelbench::resolve(request, ranks);
+    return capacity ? accelbench::resolve(local, ranks, *capacity) : accelbench::resolve(local, ranks);
   } catch (const BadOption& error) {
     refuse(error.option(), error.what());
   }

@@ -13,8 +13,10 @@ struct JobOptions : DeviceOptions {
 
   std::optional<std::string> accelerator;
   JobRequest job;
+  std::string python = "python3";
 
-  /// As ::resolve, for `job` or a request made from it. An error names the value and its config file.
+  /// As ::resolve, for `job` or a request made from it. Of a model on the Hub it takes only the config. An
+  /// error names the value and its config file.
   Job resolve(const JobRequest& request, int64_t ranks, const std::optional<Capacity>& capacity = {}) const;
 
  protected:

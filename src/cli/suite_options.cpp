@@ -26,6 +26,7 @@ std::vector<std::filesystem::path> workload_inputs(const TrainingOptions& option
   const std::optional<std::string>& model = options.job.model;
   if (model && std::ranges::count(builtin_model_names(), lowercase(*model)) == 0) paths.emplace_back(*model);
   if (!is_generated_data(options.job.data)) paths.emplace_back(options.job.data);
+  if (!options.tokeniser.empty()) paths.emplace_back(options.tokeniser);
   return paths;
 }
 

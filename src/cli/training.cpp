@@ -8,6 +8,7 @@
 #include "cli/placement.hpp"
 #include "cli/result_writer.hpp"
 #include "cli/run_identity.hpp"
+#include "cli/training_inputs.hpp"
 #include "cli/training_outputs.hpp"
 #include "data/training_data.hpp"
 #include "engine/engine.hpp"
@@ -33,12 +34,13 @@ void check_placement(const TrainingOptions& options, const Placement& placed, Wa
   check_shard_groups(job, placed.share);
 }
 
-TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warnings& warnings) {
+TrainingData data_to_train(const TrainingOptions& options, TrainingInputs& inputs, const Job& job,
+                           Warnings& warnings) {
   const bool is_asked_for =
       options.eval_every > 0 || !options.eval_data.empty() || options.has("eval-samples");
   const bool is_usual = !options.is_timed() && job.data == "synthetic";
   const int64_t samples = is_asked_for || is_usual ? options.eval_samples : 0;
-  TrainingData data = prepare_data(job, {samples, options.eval_data}, warnings);
+  TrainingData data = inputs.read_data(job, {samples, options.eval_data}, warnings);
   if (samples > 0 && data.held_out.count == 0) {
     throw BadInput(
         options.eval_data.empty()
@@ -59,9 +61,10 @@ TrainingData data_to_train(const TrainingOptions& options, const Job& job, Warni
 /// One rank's part in it. All ranks take the same steps, and rank 0 writes what they found.
 class BenchmarkRun {
  public:
-  BenchmarkRun(const TrainingOptions& options, const Placement& placed, Ranks& ranks, Warnings warnings,
-               PythonWorker* python)
+  BenchmarkRun(const TrainingOptions& options, TrainingInputs& inputs, const Placement& placed, Ranks& ranks,
+               Warnings warnings, PythonWorker* python)
       : options_(options),
+        inputs_(inputs),
         python_(python),
         datasheet_(placed.device.datasheet),
         ranks_(ranks),
@@ -82,7 +85,8 @@ class BenchmarkRun {
     read_inputs();
     require_agreement(ranks_, [&] { return settings_of_ranks(options_, training_); });
     if (!options_.checkpoint_dir.empty()) open_checkpoints();
-    ranks_.together([&] { outputs_.emplace(options_, training_, data_.train, ranks_); });
+    ranks_.together(
+        [&] { outputs_.emplace(options_, training_, data_.train, inputs_.companions(), ranks_); });
 
     log_info(fmt::format("{}: {} on {}, {}{} steps", name_of(training_.benchmark), job_.model.label(),
                          training_.accelerator, job_.topology.ranks > 1 ? job_.placement_label() + ", " : "",
@@ -108,7 +112,7 @@ class BenchmarkRun {
   void read_inputs() {
     std::vector<std::string> digests;
     ranks_.together([&] {
-      data_ = data_to_train(options_, job_, training_.warnings);
+      data_ = data_to_train(options_, inputs_, job_, training_.warnings);
       if (job_.order.epochs) training_.job.total_steps = record_.plan.untimed_steps = data_.steps;
       training_.digests.data = data_.train.digest;
       training_.held_out_samples = data_.held_out.count;
@@ -207,6 +211,7 @@ class BenchmarkRun {
   }
 
   const TrainingOptions& options_;
+  TrainingInputs& inputs_;
   PythonWorker* python_;  ///< null for our own engine
   const std::optional<Accelerator> datasheet_;
   Ranks& ranks_;
@@ -223,9 +228,11 @@ class BenchmarkRun {
 
 int run_on_device(const TrainingOptions& options, Ranks& ranks) {
   Warnings warnings;
+  TrainingInputs inputs(options, ranks);
   std::unique_ptr<PythonWorker> python;
   const auto request = [&](bool on_gpu) {
     JobRequest asked = options.request(on_gpu);
+    inputs.locate_model(asked);
     if (asked.execution.engine == Engine::native) return asked;
     python = std::make_unique<PythonWorker>(
         options.python, PythonService{"accelbench_transformers.engine.Engine", "--engine transformers"});
@@ -237,7 +244,7 @@ int run_on_device(const TrainingOptions& options, Ranks& ranks) {
   };
   const Placement placed = place_job(options, request, ranks.count(), ranks, warnings);
   ranks.together([&] { check_placement(options, placed, warnings); });
-  return BenchmarkRun(options, placed, ranks, std::move(warnings), python.get()).run();
+  return BenchmarkRun(options, inputs, placed, ranks, std::move(warnings), python.get()).run();
 }
 
 int run_benchmark(TrainingOptions& options) {
@@ -264,7 +271,7 @@ Command convergence_command() {
   return {{"convergence",
            "Train a model, and record the loss and gradient norm of each step for compare",
            {"--output candidate.json",
-            "--model ./my-model --data tokens.jsonl --steps 100 --lr 2e-5 --save-model tuned"},
+            "--model HuggingFaceTB/SmolLM2-135M-Instruct --data chat.jsonl --lr 2e-5 --save-model tuned"},
            /*runs_on_ranks=*/true},
           run_benchmark,
           Benchmark::convergence};

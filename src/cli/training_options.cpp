@@ -8,6 +8,7 @@ namespace {
 constexpr int64_t kMostProfiledSteps = 3;
 constexpr const char* kOrderGroup = "Order of the data";
 constexpr const char* kEngineGroup = "Engine";
+constexpr const char* kTextGroup = "Text data";
 constexpr const char* kTimingGroup = "Timing";
 constexpr const char* kEvaluationGroup = "Evaluation";
 constexpr const char* kSavingGroup = "Saving and resuming";
@@ -32,12 +33,18 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
       is_timed() ? "Optimiser steps in each timed replicate" : "Optimiser steps to train for",
       {.rival = "epochs"});
   add("data", job.data, text({"DATA", ValueSyntax::Path::file, {"synthetic", "uniform"}}),
-      "Training data: a .npy or JSON Lines file of token IDs, synthetic for a generated language that can be "
+      "Training data: a file of chats, text or token IDs, synthetic for a generated language that can be "
       "learned, or uniform for random tokens");
   add("seed", job.seed, whole_number(0, std::numeric_limits<int64_t>::max()),
       "Seed of the initial weights, the generated data and --shuffle");
   add("label", label, text({"NAME"}), "A name for this run or its node, which the result keeps");
   add_json_output();
+
+  group(kTextGroup);
+  add("tokeniser", tokeniser, text({"MODEL", ValueSyntax::Path::folder}),
+      "The folder, or ORG/NAME on the Hub, whose tokeniser and chat template are used and saved",
+      {.by_default = "the model's own", .alias = "tokenizer"});
+  add_flag("assistant-only", assistant_only, "In rows of messages, train only on the assistant's turns");
 
   group(kOrderGroup);
   add("epochs", job.order.epochs, number_between(1e-6, 1e6),
@@ -72,11 +79,12 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   add("eval-samples", eval_samples, whole_number(0, kLargestCount),
       "Samples in the held-out loss, or 0 for none. Without an --eval option, only convergence on "
       "synthetic data computes that loss");
-  add("eval-data", eval_data, input_file(), "A file of token IDs for the held-out loss",
+  add("eval-data", eval_data, input_file(), "A file of chats, text or token IDs for the held-out loss",
       {.by_default = "samples of --data that the run does not train on"});
 
   group(kSavingGroup);
-  add("save-model", save_model, directory(), "Save the final weights, in the layout of Transformers or PEFT");
+  add("save-model", save_model, directory(),
+      "Save the final weights and the tokeniser, in the layout of Transformers or PEFT");
   add("save-data", save_data, any_file(), "Save the token IDs that were trained on, as JSON Lines or .npy");
   add_output("mad-csv", mad_csv,
              "Write the results as a CSV for AMD's MAD, and print the performance line that it reads");
@@ -100,7 +108,8 @@ void TrainingOptions::add_engine_options() {
       "causal architecture that it has");
   add_flag("compile", job.execution.compile, "With --engine transformers, use torch.compile");
   add_flag("liger", job.execution.liger, "With --engine transformers, use Liger Kernel, on a GPU");
-  add("python", python, text({"PYTHON", ValueSyntax::Path::file}), "The interpreter that has Transformers");
+  add("python", python, text({"PYTHON", ValueSyntax::Path::file}),
+      "The interpreter that has Transformers, which also tokenises text and downloads models");
 }
 
 void TrainingOptions::check_engine() const {
@@ -140,9 +149,9 @@ void TrainingOptions::add_audit_options() {
 }
 
 void TrainingOptions::hide_run_options() {
-  hide({kOrderGroup, kEngineGroup, kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup, "steps",
-        "data", "seed", "timeout", "parity-every", "threads", "deterministic", "graph", "inject-fault",
-        "label", "device", "reproducer"});
+  hide({kTextGroup, kOrderGroup, kEngineGroup, kTimingGroup, kEvaluationGroup, kSavingGroup, kOptimiserGroup,
+        "steps", "data", "seed", "timeout", "parity-every", "threads", "deterministic", "graph",
+        "inject-fault", "label", "device", "reproducer"});
 }
 
 RunPlan TrainingOptions::run_plan() const {

@@ -15,7 +15,8 @@ struct TrainingOptions : JobOptions {
   int64_t replicates = 3;
   std::optional<double> duration_s;
   std::string label;
-  std::string python = "python3";
+  std::string tokeniser;
+  bool assistant_only = false;
   bool no_audit = false;
   std::string reproducer;
   bool profile = false;

@@ -5,6 +5,7 @@
 #include "bench/ranks/ranks.hpp"
 #include "cli/outputs.hpp"
 #include "cli/training_options.hpp"
+#include "data/model_companions.hpp"
 
 namespace accelbench {
 
@@ -13,7 +14,7 @@ class TrainingOutputs {
   /// Checks that all of them can be written, and moves earlier ones aside. An earlier model stays until the
   /// new one is saved.
   TrainingOutputs(const TrainingOptions& options, const TrainingRun& training, const SampleRange& samples,
-                  const Ranks& ranks);
+                  const ModelCompanions& companions, const Ranks& ranks);
 
   /// Saves what a run that has ended made. A failure is logged and recorded in `training`, not thrown.
   void save_training(Trainer& trainer, const SampleRange& samples, TrainingRun& training) const;
@@ -21,6 +22,7 @@ class TrainingOutputs {
 
  private:
   const TrainingOptions& options_;
+  const ModelCompanions& companions_;
   const Ranks& ranks_;
   std::optional<Outputs> outputs_;
 };

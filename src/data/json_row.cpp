@@ -107,7 +107,7 @@ Sample parse_json_row(std::string_view line, const std::string& place) {
   const Json json = parse_json(line, place);
   const Fields fields(json, place);
   if (fields.find("input_ids") == nullptr)
-    fields.refuse("input_ids", "each line needs it; docs/data.md shows how to tokenise text");
+    fields.refuse("input_ids", "each line needs it, since the first has it");
   Sample row{integers(fields, "input_ids")};
   const int64_t tokens = std::ssize(row.ids);
   for (const auto& [key, value] : json.items()) {

@@ -40,8 +40,18 @@ std::set<fs::path> named_weight_files(const fs::path& folder) {
   }
 }
 
-std::set<fs::path> earlier_files(const fs::path& folder, const Job& job) {
-  std::set<fs::path> named;
+using FileContents = std::map<fs::path, std::string>;
+
+/// The names in the folder that the companions take. No file of another tokeniser may stay beside a new one.
+std::set<fs::path> taken_names(const fs::path& folder, const FileContents& companions) {
+  std::set<fs::path> names;
+  for (const auto& [path, contents] : companions) names.insert(*path.begin());
+  if (names.size() == names.count(kGenerationConfigName)) return names;
+  for (const fs::path& path : tokeniser_names_in(folder)) names.insert(*path.begin());
+  return names;
+}
+
+std::set<fs::path> earlier_files(const fs::path& folder, const Job& job, std::set<fs::path> named) {
   if (!job.lora) {
     for (const fs::path& file : named_weight_files(folder)) named.insert(file.filename());
   }
@@ -55,25 +65,31 @@ std::set<fs::path> earlier_files(const fs::path& folder, const Job& job) {
   return earlier;
 }
 
-std::string config_text(const Job& job) {
-  if (job.lora) return adapter_config_json(job.model, *job.lora);
-  return saved_config_json(job.model, state_bytes(job.execution.precision) == 2 ? "bfloat16" : "float32");
+std::string config_text(const Job& job, const std::string& base_revision) {
+  if (!job.lora)
+    return saved_config_json(job.model, state_bytes(job.execution.precision) == 2 ? "bfloat16" : "float32");
+  Json config = Json::parse(adapter_config_json(job.model, *job.lora));
+  if (!base_revision.empty()) config["revision"] = base_revision;
+  return dump_json(config);
 }
 
 }  // namespace
 
-void prepare_model_folder(const fs::path& folder, const Job& job, const std::vector<fs::path>& other_files) {
+void prepare_model_folder(const fs::path& folder, const Job& job, const ModelCompanions& companions,
+                          const std::vector<fs::path>& other_files) {
   const std::string subject = "--save-model " + in_quotes(folder.string());
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("{}: cannot make the folder: {}", subject, error.message()));
 
-  const std::set<fs::path> earlier = earlier_files(folder, job);
+  const std::set<fs::path> taken = taken_names(folder, companions.files_for(folder, job.model));
+  const std::set<fs::path> earlier = earlier_files(folder, job, taken);
   for (const fs::path& file : other_files) {
     if (file.empty()) continue;
     // A link in the folder may lead to one of these files, which then stays as it is.
     for (const fs::path& path : {fs::absolute(file), fs::weakly_canonical(file, error)}) {
-      const bool is_replaced = earlier.contains(path.filename()) || is_replaced_name(path.filename(), job);
+      const bool is_replaced = earlier.contains(path.filename()) || taken.contains(path.filename()) ||
+                               is_replaced_name(path.filename(), job);
       if (!is_replaced || !same_file(path.parent_path(), folder)) continue;
       throw BadInput(
           fmt::format("{} would replace {}, which is one of the inputs or outputs; name another folder",
@@ -89,13 +105,19 @@ void prepare_model_folder(const fs::path& folder, const Job& job, const std::vec
                  static_cast<double>(trainable_parameter_count(job) * state_bytes(job.execution.precision)));
 }
 
-void save_model(const fs::path& folder, const Job& job,
+void save_model(const fs::path& folder, const Job& job, const ModelCompanions& companions,
                 const std::function<void(const fs::path&)>& write_weights) {
   const std::string_view config_name = job.lora ? kAdapterConfigName : "config.json";
+  const FileContents beside = companions.files_for(folder, job.model);
   StagedFolder staged(folder);
   try {
     write_weights(staged.path() / (job.lora ? kAdapterFileName : kWeightsFileName));
-    write_file(staged.path() / config_name, config_text(job));
+    write_file(staged.path() / config_name, config_text(job, companions.base_revision));
+    for (const auto& [name, contents] : beside) {
+      std::error_code shows_below;
+      fs::create_directories((staged.path() / name).parent_path(), shows_below);
+      write_file(staged.path() / name, contents);
+    }
   } catch (const RunFailed& failure) {
     // The user knows the file by the name that it would have had.
     std::string message = failure.what();
@@ -103,7 +125,7 @@ void save_model(const fs::path& folder, const Job& job,
     if (!contains(message, hidden)) throw;
     throw RunFailed(message.erase(message.find(hidden), hidden.size()));
   }
-  staged.commit(earlier_files(folder, job), config_name);
+  staged.commit(earlier_files(folder, job, taken_names(folder, beside)), config_name);
 }
 
 }  // namespace accelbench

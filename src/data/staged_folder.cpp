@@ -80,6 +80,7 @@ void StagedFolder::commit(const std::set<fs::path>& earlier, const fs::path& las
 void StagedFolder::keep_modes(const std::set<fs::path>& earlier) const {
   std::error_code ignored;
   for (const fs::path& name : names_in(staged_)) {
+    if (fs::is_directory(staged_ / name, ignored)) continue;
     const bool has_namesake = fs::is_regular_file(folder_ / name, ignored);
     fs::perms mode = fs::perms::unknown;
     for (const fs::path& model : has_namesake ? std::set{name} : earlier)

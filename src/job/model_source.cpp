@@ -57,8 +57,8 @@ ModelSource find_model(const std::string& name_or_path, const OtherModels& other
   std::error_code error;
   if (!fs::exists(path, error)) {
     throw BadInput(fmt::format(
-        "--model {} is not a file, a folder or a built-in model ({}). Download a Hugging Face model to a "
-        "folder first.{}",
+        "--model {} is not a file, a folder or a built-in model ({}). Training and plan also take a "
+        "model on the Hugging Face Hub, as ORG/NAME.{}",
         in_quotes(name_or_path), join(builtin_model_names()), suggestion(name, builtin_model_names())));
   }
   if (has_extension(name_or_path, ".safetensors")) {

@@ -19,6 +19,7 @@ inline constexpr int64_t kLargestLoraRank = 4096;
 
 struct JobRequest {
   std::optional<std::string> model;  ///< as find_model takes it
+  std::string model_name;            ///< what to call it, if not that
   OtherModels other_models;
   std::optional<int64_t> layers;
   std::string data = Job().data;

@@ -60,6 +60,7 @@ Job resolve(const JobRequest& request, int64_t ranks) {
       .execution = request.execution,
       .topology = {ranks},
       .order = request.order};
+  if (!request.model_name.empty()) job.model.name = request.model_name;
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
   job.lora = resolve_lora(request, job.model.spec);
   job.optimiser.lr = request.lr.value_or(default_learning_rate(job));

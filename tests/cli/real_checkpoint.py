@@ -1,10 +1,10 @@
 """A published checkpoint, and real text in its tokens."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import huggingface_hub
+import numpy as np
+import tokenizers
 from executable import ROOT
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -18,8 +18,7 @@ def download_checkpoint():
 
 
 def write_tokens(checkpoint, folder):
-    tokens = folder / "tokens.npy"
-    texts = [ROOT / "LICENSE", *sorted((ROOT / "docs").glob("*.md"))]
-    tokenise = [sys.executable, ROOT / "scripts" / "tokenise.py", "--tokeniser", checkpoint, "--output", tokens]
-    subprocess.run([*tokenise, *texts], check=True)
-    return tokens
+    tokeniser = tokenizers.Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
+    texts = [path.read_text() for path in [ROOT / "LICENSE", *sorted((ROOT / "docs").glob("*.md"))]]
+    np.save(folder / "tokens.npy", np.array(tokeniser.encode("<|im_end|>".join(texts)).ids, np.int32))
+    return folder / "tokens.npy"

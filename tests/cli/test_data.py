@@ -1,9 +1,11 @@
 """Generated data, and users' token files."""
 
+import struct
+
 import numpy as np
 import pytest
 from harness import QUICK
-from token_files import json_lines, lines, npy
+from token_files import TRAIN, json_lines, lines, npy
 
 TOKENS = np.random.default_rng(0).integers(0, 127, (6, 64))
 
@@ -27,6 +29,41 @@ def test_every_form_of_the_same_tokens_trains_alike(cli):
         assert found["workload"]["digest"] == clean["workload"]["digest"]
         assert found["loss_trajectory"] == clean["loss_trajectory"]
     assert train(cli, npy(TOKENS[::-1]))["workload"]["digest"] != clean["workload"]["digest"]
+
+
+def megatron_index(code, item_bytes):
+    """Documents of 100, 200 and 84 tokens."""
+    return b"MMIDIDX\0\0" + struct.pack(
+        "<QBQQ3i3q4q", 1, code, 3, 4, 100, 200, 84, 0, 100 * item_bytes, 300 * item_bytes, *range(4)
+    )
+
+
+def test_the_files_of_other_trainers_are_streams(cli):
+    narrow, wide = TOKENS.astype("<u2").tobytes(), TOKENS.astype("<i4").tobytes()
+    files = {
+        "nano.bin": narrow,
+        "a.bin": narrow,
+        "a.idx": megatron_index(8, 2),
+        "b.1.bin": wide,
+        "b.1.idx": megatron_index(4, 4),
+    }
+    files["llmc.bin"] = struct.pack("<3i", 20240520, 1, TOKENS.size).ljust(1024, b"\0") + narrow
+    for name, content in files.items():
+        cli.write(name, content)
+    job = [*TRAIN, "--steps", 1, "--batch-size", 6, "--no-audit", "--python", "absent", "--data"]
+    for name in ["nano.bin", "llmc.bin", "a.idx", "b.1.bin", "b.1"]:
+        cli(*job, name, "--save-data", "used.npy")
+        assert np.array_equal(np.load(cli.folder / "used.npy"), TOKENS), name
+    assert "one of the inputs" in cli.refusal(*job, "a", "--output", "a.bin")
+    for name, content, cause in [
+        ("nano.bin", narrow[:-1], "whole number of 16-bit tokens"),
+        ("nano.bin", wide, "wider than the 16 bits"),
+        ("llmc.bin", files["llmc.bin"][:-2], "its header says 384"),
+        ("a.bin", narrow[:-2], "a.idx describes 768"),
+        ("a.idx", files["a.idx"][:50], "cut short"),
+        ("a.idx", megatron_index(7, 4), "not an integer"),
+    ]:
+        assert cause in cli.refusal(*job, cli.write(name, content))
 
 
 def test_padding_is_not_throughput(cli):

@@ -1,10 +1,6 @@
 """A row of JSON Lines means what it does to Transformers and TRL, or is refused by the name of its key."""
 
-import subprocess
-import sys
-
 import pytest
-from executable import ROOT
 from token_files import TRAIN, lines
 
 # The length of the prompt, and the tokens as bytes.
@@ -94,11 +90,3 @@ def test_labels_on_padding_are_refused(cli):
 def test_lines_are_counted_through_a_long_file(cli):
     text = (lines([{"input_ids": IDS, "text": "a" * 70_000}]) + "\n").replace("\n", "\r\n") * 3 + '{"text": "a"}'
     assert "line 7: input_ids" in cli.refusal(*TRAIN, "--steps", 4, "--data", cli.write("tokens", text))
-
-
-@pytest.mark.parametrize("text", ['{"messages": []}\n{"messages": []}\n', '[\n {"text": "a"}\n]'])
-def test_the_tokeniser_refuses_json(cli, text):
-    script = [sys.executable, ROOT / "scripts" / "tokenise.py", "--tokeniser", cli.folder, "--output", "tokens.npy"]
-    done = subprocess.run([*script, cli.write("chats.txt", text)], cwd=cli.folder, capture_output=True, text=True)
-    assert done.returncode == 2 and "chats.txt is JSON" in done.stderr and "apply_chat_template" in done.stderr
-    assert not (cli.folder / "tokens.npy").exists()

@@ -1,5 +1,7 @@
 """Fine-tuning a published checkpoint on real text, against Transformers."""
 
+import sys
+
 import pytest
 from huggingface_hub.errors import LocalEntryNotFoundError
 from real_checkpoint import MODEL, download_checkpoint, write_tokens
@@ -15,9 +17,9 @@ def checkpoint():
 
 def test_losses_match(cli, checkpoint, on_transformers):
     tokens = write_tokens(checkpoint, cli.folder)
-    job = ["convergence", "--accelerator", "cpu", "--model", checkpoint, "--data", tokens, "--seq-len", 64]
+    job = ["convergence", "--accelerator", "cpu", "--model", MODEL, "--data", tokens, "--seq-len", 64]
     job += ["--steps", 6, "--lr", 5e-5, "--lr-warmup", 1, "--precision", "fp32"]
-    ours, peer = cli.json(*job), cli.json(*job, *on_transformers, "--no-audit")
+    ours, peer = cli.json(*job, "--python", sys.executable), cli.json(*job, *on_transformers, "--no-audit")
     assert peer["workload"] == ours["workload"]
     # Random weights would start at log(49152) = 10.8.
     assert ours["loss_trajectory"][0] < 4

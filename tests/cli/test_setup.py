@@ -127,3 +127,25 @@ def test_one_yes_serves_a_whole_set_up_and_no_later_one(new_machine):
 def test_with_nobody_to_ask_the_set_up_goes_on(new_machine, terminal_is, variables):
     _, questions, calls = new_machine("scripts/run --help", "", terminal_is, **variables)
     assert questions == 0 and "libcli11-dev" in calls
+
+
+@pytest.mark.parametrize(
+    ("command", "is_needed"),
+    [
+        ("convergence --model tiny --data synthetic --eval-data tokens.jsonl", False),
+        ("convergence --model here/model --data tokens.npy", False),
+        ("convergence --model org/name --python mine", False),
+        ("throughput --engine=transformers", True),
+        ("plan --model org/name@v1", True),
+        ("convergence --data tokens.npy --eval-data chat.jsonl", True),
+        ("convergence --config job.json", True),
+        ("score --model here", True),
+    ],
+)
+def test_python_is_set_up_only_for_a_command_that_needs_it(cli, command, is_needed):
+    (cli.folder / "here").mkdir()
+    files = {"tokens.npy": "", "tokens.jsonl": {"input_ids": [1]}, "chat.jsonl": {"text": '"input_ids"'}}
+    for name, content in (files | {"job.json": {"steps": 1, "data": "chat.jsonl"}}).items():
+        cli.write(name, content)
+    script = f"set -euo pipefail; source '{ROOT}/scripts/lib/needs-python.sh'; needs_python {command} || exit 7"
+    assert subprocess.run(["bash", "-c", script], cwd=cli.folder).returncode == (0 if is_needed else 7)

@@ -15,6 +15,8 @@ namespace accelbench::fuzz {
 void fuzz_weights(std::string_view input);
 void fuzz_npy(std::string_view input);
 void fuzz_json_lines(std::string_view input);
+void fuzz_bin(std::string_view input);
+void fuzz_tokenised(std::string_view input);
 void fuzz_logs(std::string_view input);
 void fuzz_csv(std::string_view input);
 void fuzz_manifest(std::string_view input);
@@ -28,9 +30,11 @@ struct Target {
   bool accepts(std::string_view input) const;
 };
 
-inline constexpr std::array<Target, 7> kTargets{{{"weights", fuzz_weights},
+inline constexpr std::array<Target, 9> kTargets{{{"weights", fuzz_weights},
                                                  {"npy", fuzz_npy},
                                                  {"json_lines", fuzz_json_lines},
+                                                 {"bin", fuzz_bin},
+                                                 {"tokenised", fuzz_tokenised},
                                                  {"logs", fuzz_logs},
                                                  {"csv", fuzz_csv},
                                                  {"manifest", fuzz_manifest},

@@ -3,19 +3,23 @@
 
 #include "data/batch.hpp"
 #include "data/token_array.hpp"
-#include "data/token_file.hpp"
+#include "data/tokenised_file.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::fuzz {
 namespace {
 
-void train_on(const std::filesystem::path& path, int64_t pad_token) {
+void train_on(const std::filesystem::path& path, int64_t pad_token,
+              const std::filesystem::path& tokenised = {}) {
   static const ModelSource kModel = find_model("tiny");
   Job job{.model = kModel, .data = path, .seq_len = 4, .batch_size = 2, .total_steps = 3};
   job.model.spec.pad_token = pad_token;
   Warnings warnings;
-  const TrainingData data = prepare_data(job, {.samples = 2}, warnings);
+  const TrainingData data = prepare_data(job, {.samples = 2}, warnings, [&](const SourceFile& file) {
+    if (tokenised.empty()) throw BadInput("only Python can read it");
+    return open_tokenised({tokenised, file.name()}, job).tokens;
+  });
 
   for (const SampleRange* samples : {&data.train, &data.held_out}) {
     const auto is_token = [&](int64_t id) { return id >= 0 && id < job.model.spec.vocab_size; };
@@ -59,5 +63,17 @@ void fuzz_npy(std::string_view input) {
 }
 
 void fuzz_json_lines(std::string_view input) { train_on(write_scratch("tokens.jsonl", input), 0); }
+
+/// With a second file, which is the index, it is Megatron's.
+void fuzz_bin(std::string_view input) {
+  const std::vector<std::string_view> files = split_files(input, 2);
+  if (files[0] == files[1]) return train_on(write_scratch("alone.bin", input), 0);
+  write_scratch("pair.bin", files[0].substr(0, files[0].size() - 1));
+  train_on(write_scratch("pair.idx", files[1]), 0);
+}
+
+void fuzz_tokenised(std::string_view input) {
+  train_on(write_scratch("book.txt", "Some text"), 0, write_scratch("cached", input));
+}
 
 }  // namespace accelbench::fuzz
