@@ -25,7 +25,7 @@ def now() -> float:
     return time.perf_counter()
 
 
-class Stopwatch(transformers.TrainerCallback):
+class Stopwatch(transformers.TrainerCallback):  # type: ignore[misc]
     """The first epoch is the warm-up. It is one step, unless there are shapes to compile."""
 
     def __init__(self, compiles: bool) -> None:

@@ -63,6 +63,32 @@ step_doctor() {
 
 step_throughput() { measure throughput "" --profile --trace "$out/trace.json"; }
 
+# Rows of 8 to 255 tokens that count upward, of which the first half is masked.
+write_ragged_rows() {
+  awk 'BEGIN {
+    for (row = 0; row < 800; ++row) {
+      ids = mask = ""
+      tokens = 8 + row * 97 % 248
+      for (i = 0; i < tokens; ++i) {
+        ids = ids (i ? "," : "") 3 + (row * 7 + i) % 200
+        mask = mask (i ? "," : "") (2 * i >= tokens)
+      }
+      print "{\"input_ids\":[" ids "],\"completion_mask\":[" mask "]}"
+    }
+  }' >"$1"
+}
+
+# Flash attention with variable lengths, against the same batches with their padding.
+check_ragged_rows() {
+  local job=(--model wide --data "$out/rows.jsonl" --seq-len 256 --batch-size 8 --steps 100)
+  write_ragged_rows "$out/rows.jsonl"
+  measure convergence -padded "${job[@]}" --pad
+  measure convergence -ragged "${job[@]}"
+  against "$out/convergence-padded.json" -ragged
+  measure convergence -packed "${job[@]}" --pack --steps 20
+  rm "$out/rows.jsonl"
+}
+
 step_convergence() {
   local name references=$ROOT/configs/reference
   measure convergence -fused
@@ -73,6 +99,7 @@ step_convergence() {
     measure convergence "-wide-$name" --config "$ROOT/configs/convergence-wide.json" --kv-heads "$name"
     against "$references/convergence-wide.json" "-wide-$name" --strict
   done
+  check_ragged_rows
   has_fp8 || return 0
   measure convergence -fp8 --precision fp8
   against "$references/convergence.json" -fp8
