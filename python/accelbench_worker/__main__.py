@@ -11,9 +11,8 @@ import warnings
 from typing import Any
 
 # What pip calls each module that a service may need.
-PACKAGES = {
-    name: name for name in ("torch", "transformers", "peft", "liger_kernel", "huggingface_hub", "pyarrow", "jinja2")
-}
+PACKAGES = {name: name for name in ("torch", "transformers", "peft", "accelerate", "liger_kernel", "sacrebleu")}
+PACKAGES |= {name: name for name in ("huggingface_hub", "pyarrow", "jinja2")}
 
 
 def answer(services: list[Any], request: dict[str, Any], batch: bytearray) -> dict[str, Any]:

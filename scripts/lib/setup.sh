@@ -13,7 +13,7 @@ SMALL_LIBRARIES=(libboost-dev libcli11-dev libfmt-dev libkainjow-mustache-dev li
   libxxhash-dev nlohmann-json3-dev rapidjson-dev)
 TEST_LIBRARIES=(libgtest-dev libgmock-dev libboost-context-dev)
 PYTHON_EXTRAS=(transformers==5.27.1 pytest==9.2.0 markdown-it-py==4.4.0 psutil==7.2.2 jsonschema==4.26.0
-  pyarrow==27.0.0)
+  pyarrow==27.0.0 sacrebleu==2.6.0)
 TORCH_USERS=(peft==0.22.0 accelerate==1.16.0)
 PYTHON_PINS=("$TORCH_PIN" "${PYTHON_EXTRAS[@]}" "${TORCH_USERS[@]}")
 HAS_MODULES='import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))'

@@ -7,11 +7,16 @@
 #include "analysis/compare/forms.hpp"
 #include "analysis/fleet/fleet.hpp"
 #include "cli/commands.hpp"
+#include "cli/compare_inputs.hpp"
 #include "cli/outputs.hpp"
 #include "util/log.hpp"
 
 namespace accelbench {
 namespace {
+
+constexpr const char* kCompareUsage =
+    "compare takes two files, REFERENCE CANDIDATE, or two runs and their two score files, or two sets, "
+    "--baseline FILE... --candidate FILE..., or --fleet FILE...";
 
 struct CompareOptions : ConvergenceOptions {
   std::vector<std::string> files;
@@ -26,7 +31,8 @@ struct CompareOptions : ConvergenceOptions {
   CompareOptions() {
     group("Inputs");
     add("files", files, input_file(),
-        "Two results, training logs or folders of logs: the reference run, then the candidate",
+        "Two results, score files, training logs or folders of logs: the reference, then the candidate. Two "
+        "runs may be followed by their score files",
         {.takes = Takes::positional, .placeholder = "REFERENCE CANDIDATE"});
     add("baseline", baseline, input_file(),
         "In place of two files, one or more reference runs: repeats, or one for each seed",
@@ -64,23 +70,23 @@ struct CompareOptions : ConvergenceOptions {
   }
 };
 
-/// The reference's files, then the candidate's.
+/// The reference's files, then the candidate's. Four files are all on the first side, until their kinds are
+/// known.
 std::array<std::vector<std::string>, 2> file_sets_from(const CompareOptions& options) {
   const std::vector<std::string>& pair = options.files;
   std::array sets{options.baseline, options.candidate};
   if (pair.size() == 2 && sets[0].empty() && sets[1].empty()) return {{{pair[0]}, {pair[1]}}};
+  if (pair.size() == 4 && sets[0].empty() && sets[1].empty()) return {{pair, {}}};
   if (!pair.empty() || sets[0].empty() || sets[1].empty()) {
-    throw BadInput(
-        "compare takes two files, REFERENCE CANDIDATE, or two sets, --baseline FILE... --candidate FILE..., "
-        "or --fleet FILE...");
+    throw BadInput(kCompareUsage);
   }
   if (options.rules.final_loss_only && sets[0].size() + sets[1].size() > 2)
     options.refuse("final-loss-only", "it compares two runs, not sets");
   return sets;
 }
 
-std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::string>, 2>& files,
-                                              const CompareOptions& options) {
+ComparedSides read_sides(const std::array<std::vector<std::string>, 2>& files,
+                         const CompareOptions& options) {
   for (const auto& [name, given] : {std::pair("column", &options.columns), {"pattern", &options.patterns}}) {
     if (given->size() > 2 && given->size() != files[0].size() + files[1].size())
       options.refuse(name, "give it once, once for each side, or once for each file");
@@ -90,27 +96,32 @@ std::array<std::vector<RunFile>, 2> read_runs(const std::array<std::vector<std::
       options.refuse("pattern", refusal);
   }
   const auto read_side = [&](size_t side) {
-    std::vector<RunFile> runs;
+    ComparedSide read;
     const auto choice = [&](const std::vector<std::string>& given) -> std::string {
       if (given.empty()) return "";
-      return given[given.size() > 2 ? side * files[0].size() + runs.size()
-                                    : std::min(side, given.size() - 1)];
+      if (given.size() > 2) return given[side * files[0].size() + read.runs.size() + read.scores.size()];
+      return given[std::min(files[1].empty() ? read.runs.size() : side, given.size() - 1)];
     };
     for (const std::string& file : files[side])
-      runs.push_back(read_run_file(file, choice(options.columns), choice(options.patterns)));
-    return runs;
+      read.add(file, choice(options.columns), choice(options.patterns));
+    return read;
   };
   auto candidates = std::async(read_side, 1);
-  std::array runs{read_side(0), candidates.get()};
+  ComparedSides sides{read_side(0), candidates.get()};
+  if (files[1].empty()) {
+    std::optional<ComparedSides> split = split_by_kind(std::move(sides[0]));
+    if (!split) throw BadInput(kCompareUsage);
+    sides = std::move(*split);
+  }
   const auto any_log = [&](bool TrainingLog::* flag) {
-    return std::ranges::any_of(joined(runs_of(runs[0]), runs_of(runs[1])),
+    return std::ranges::any_of(joined(runs_of(sides[0].runs), runs_of(sides[1].runs)),
                                [&](const RunFile* run) { return run->log.*flag; });
   };
   if (!any_log(&TrainingLog::has_columns))
     options.refuse_any({"column"}, "none of the files is a table with a header");
   if (!any_log(&TrainingLog::has_matched_pattern))
     options.refuse_any({"pattern"}, "it matches no line that has a step and a loss");
-  return runs;
+  return sides;
 }
 
 void refuse_slowdown_without_speed(const CompareOptions& options, const Runs& runs) {
@@ -119,6 +130,12 @@ void refuse_slowdown_without_speed(const CompareOptions& options, const Runs& ru
 }
 
 void refuse_idle_options(const CompareOptions& options, const Runs& runs, const Comparison& comparison) {
+  if (comparison.kind == kScoresKind) {
+    options.refuse_any({"strict", "window", "steps", "loss-margin", "grad-margin", "fingerprint-scale",
+                        "margin", "max-slowdown"},
+                       "it is for training runs; --score-margin sets the margin of scores");
+    return;
+  }
   if (comparison.kind == "throughput") {
     const char* reason = "it is for convergence runs; --max-slowdown gates throughput results";
     options.refuse_any({"threshold", "window", "final-loss-only", "steps", "loss-margin", "grad-margin",
@@ -152,8 +169,9 @@ std::vector<RunFile> read_nodes(const std::vector<std::string>& files) {
 
 int compare_fleet(const CompareOptions& options) {
   if (!options.files.empty()) throw BadInput("with --fleet, every file follows that option");
-  options.refuse_any({"baseline", "candidate", "column", "pattern", "final-loss-only", "margin"},
-                     "it cannot go with --fleet");
+  options.refuse_any(
+      {"baseline", "candidate", "column", "pattern", "final-loss-only", "margin", "score-margin", "scores"},
+      "it cannot go with --fleet");
   Outputs outputs(options);
   outputs.move_earlier_aside();
   const std::vector<RunFile> runs = read_nodes(options.nodes);
@@ -173,12 +191,15 @@ int run_compare(const CompareOptions& options) {
   Outputs outputs(options);
   outputs.move_earlier_aside();
 
-  const std::array<std::vector<RunFile>, 2> runs = read_runs(files, options);
-  const Comparison comparison = compare_runs(runs_of(runs[0]), runs_of(runs[1]), options.rules);
+  const ComparedSides sides = read_sides(files, options);
+  const Comparison comparison = compare_sides(sides, options.rules);
+  options.check_score_options(sides[0].scores);
+  const std::array runs{runs_of(sides[0].runs), runs_of(sides[1].runs)};
   if (comparison.verdict() == Verdict::not_comparable) {
     log_error("not comparable: " + comparison.refusal);
-  } else if (runs[0][0].result.kind == runs[1][0].result.kind || comparison.speed_ratio) {
-    refuse_idle_options(options, joined(runs_of(runs[0]), runs_of(runs[1])), comparison);
+  } else if (runs[0].empty() || runs[0][0]->result.kind == runs[1][0]->result.kind ||
+             comparison.speed_ratio) {
+    refuse_idle_options(options, joined(runs[0], runs[1]), comparison);
   }
 
   outputs.write("output", dump_json(comparison_json(comparison)));
@@ -208,6 +229,32 @@ void ConvergenceOptions::add_convergence_options() {
       "The largest relative difference in gradient norm over a window of steps");
   add("fingerprint-scale", rules.fingerprint_scale, positive_number(),
       "Multiply the margins of the fingerprint, which compares each operation's output in the first step");
+
+  group("Task scores");
+  add("score-margin", rules.score_margin, positive_fraction(),
+      "The share of the reference's score that the candidate may lose", {.by_default = "the threshold"});
+  add("scores", rules.scores, text({"NAME"}),
+      "The scores that count, such as bleu chrf, or tasks or metrics of lm-evaluation-harness",
+      {.takes = Takes::list, .by_default = "all"});
+}
+
+void ConvergenceOptions::check_score_options(const std::vector<scoring::ScoreFile>& files) const {
+  if (files.empty()) return refuse_any({"score-margin", "scores"}, "none of the files is a score file");
+  refuse_any({"final-loss-only"}, "it would leave out the score files");
+  for (const std::string& word : rules.scores) {
+    std::vector<std::string> keys;
+    bool is_known = false;
+    for (const scoring::ScoreFile& file : files) {
+      is_known |= !file.shortfall.empty();
+      for (const scoring::Score& score : file.scores) {
+        is_known |= names_score(word, score);
+        if (&file == &files.front()) keys.push_back(score.key);
+      }
+    }
+    if (!is_known)
+      refuse("scores",
+             fmt::format("there is no {}; {} has {}", in_quotes(word), files.front().name, join(keys)));
+  }
 }
 
 void ConvergenceOptions::refuse_any(std::initializer_list<const char*> names, std::string_view reason) const {
@@ -223,9 +270,9 @@ void ConvergenceOptions::refuse_checks_beyond_final_loss() const {
 
 Command compare_command() {
   return {{"compare",
-           "Judge a run's learning or speed against a reference, from results or training logs",
-           {"h100.json mi300x.json", "--baseline h100/*.json --candidate mi300x/*.json --max-slowdown 5%",
-            "--fleet nodes/*.json"}},
+           "Judge a run's learning, scores or speed against a reference, from results or training logs",
+           {"h100.json mi300x.json", "h100.json mi300x.json h100-scores.json mi300x-scores.json",
+            "--baseline h100/*.json --candidate mi300x/*.json --max-slowdown 5%", "--fleet nodes/*.json"}},
           run_compare};
 }
 

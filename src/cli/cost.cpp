@@ -20,8 +20,8 @@ struct CostOptions : Options {
         "A JSON file that describes the job, and each offer's price and speed",
         {.by_default = "the example figures of the Python cost script", .alias = "config"});
     add("convergence", convergence, input_file(),
-        "JSON outputs of compare, or convergence runs with the reference first. An offer is recommended only "
-        "if all pass",
+        "JSON outputs of compare, or convergence runs and score files with the reference's first. An offer "
+        "is recommended only if all pass",
         {.takes = Takes::list});
     add("model", model, text({"MODEL", ValueSyntax::Path::input_file, builtin_model_names()}),
         "The model, by which stated speeds are checked against each device's peak",

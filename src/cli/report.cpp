@@ -17,18 +17,21 @@ struct ReportOptions : ConvergenceOptions {
   std::string markdown;
   std::string title = "Accelerator report";
   bool hosts = false;
+  bool show_samples = false;
   bool fleet = false;
   std::string column;
 
   ReportOptions() {
     add("files", files, input_file(),
-        "Results, training logs, and the JSON outputs of cost and compare. Put reference runs first",
+        "Results, scores, training logs, and the JSON outputs of cost and compare. Put reference runs first",
         {.takes = Takes::positional, .placeholder = "FILE..."});
     add_output("output", output, "Write the HTML page to this file, or to stdout with -",
                {.by_default = fmt::format("{}, unless --markdown is given", kDefaultPage)});
     add_output("markdown", markdown, "Write Markdown to this file, or to stdout with -");
     add("title", title, text({"TEXT"}), "The title of the page");
     add_flag("hosts", hosts, "Show host names, which are otherwise left out");
+    add_flag("show-samples", show_samples,
+             "Quote prompts and outputs on which two models differ, which are otherwise left out");
     add_flag("fleet", fleet,
              "Judge the results as the nodes of a fleet, even if their hosts and dates do not show one");
     add("column", column, text({"NAME"}), "The column that holds the loss, in a table with several");
@@ -50,8 +53,10 @@ int run_report(ReportOptions& options) {
   Outputs outputs(options);
   outputs.move_earlier_aside();
 
-  const report::Inputs inputs(options.files, options.column, options.rules,
-                              options.hosts ? report::Hosts::shown : report::Hosts::hidden, options.fleet);
+  report::Inputs inputs(options.files, options.column, options.rules,
+                        options.hosts ? report::Hosts::shown : report::Hosts::hidden, options.fleet);
+  inputs.shows_samples = options.show_samples;
+  options.check_score_options(inputs.scores);
   const auto has_columns = [](const report::Run& run) { return run.log.has_columns; };
   if (!options.column.empty() && std::ranges::none_of(inputs.runs, has_columns))
     options.refuse("column", "none of the files is a table with a header");

@@ -15,7 +15,7 @@ ACCELBENCH = r"(scripts/run|(build/)?accelbench) "
 TRAINING = ACCELBENCH + "(throughput|convergence) "
 RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) ")
 # What needs a GPU, or reaches outside the test's folder.
-NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
+NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|" + ACCELBENCH + r"score .*h100|.*[ =>](/|~|\.\./|\"?\$HOME)")
 
 # Training is cut short.
 SHORT = {"throughput": [*QUICK, "--steps", "2", "--warmup", "3"], "convergence": [*QUICK, "--steps", "40"]}
@@ -40,6 +40,8 @@ GIVEN = {
         "mi300x-convergence.json": "convergence.json",
         "cost_comparison.json": "cost_comparison.json",
     },
+    "docs/score.md": {f"{side}.json": "convergence.json" for side in ["h100", "mi300x"]}
+    | {f"{side}-scores.json": ROOT / "tests/formats/score-1/reference.json" for side in ["h100", "mi300x"]},
     "docs/suites.md": {"models.json": "models.json"},
 }
 

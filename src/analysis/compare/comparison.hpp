@@ -39,6 +39,37 @@ struct RatioOfSpeeds {
   std::optional<Interval> interval;
 };
 
+/// One task score of two models.
+struct ScoreChange {
+  struct Texts {
+    std::string reference, candidate, change, interval, margin;
+  };
+
+  std::string key;
+  double reference = 0;
+  double candidate = 0;
+  double margin = 0;  ///< in the score's own points, as the interval is
+  int64_t samples = 0;
+  std::optional<Interval> interval;  ///< of the candidate's less the reference's
+  bool is_paired = false;            ///< by a bootstrap of the samples, and not from standard errors
+  Texts texts;
+  Check check;
+  std::string note;   ///< why it is not a plain pass or failure
+  std::string doubt;  ///< what a pass leaves open
+};
+
+/// Users' text, cut short and with no control characters.
+struct DifferingSample {
+  int64_t row;
+  std::string prompt, expected, reference, candidate;
+};
+
+struct DifferingSamples {
+  int64_t count = 0;
+  int64_t total = 0;  ///< 0 if the files hold no outputs
+  std::vector<DifferingSample> worst;
+};
+
 /// docs/margins.md sets the margins beside the measured gaps between healthy runs.
 struct CompareSettings {
   static constexpr double kStrictLossMargin = 0.02;
@@ -53,6 +84,8 @@ struct CompareSettings {
   double fingerprint_scale = 1;
   double equivalence_margin = 0.01;
   std::optional<double> max_slowdown;
+  std::optional<double> score_margin;  ///< for task scores, in place of the threshold
+  std::vector<std::string> scores;     ///< the task scores that count; all if empty
 
   std::optional<double> point_margin() const {
     return strict ? loss_margin.value_or(kStrictLossMargin) : loss_margin;
@@ -60,7 +93,7 @@ struct CompareSettings {
 };
 
 struct Comparison {
-  std::string kind;  ///< convergence, throughput or seeds
+  std::string kind;  ///< convergence, throughput, seeds or scores
   bool is_strict = false;
   bool is_final_loss_only = false;
   std::vector<std::string> reference;
@@ -75,6 +108,8 @@ struct Comparison {
   std::optional<Divergence> first_divergence;
   bool fingerprints_agree = false;
   std::optional<RatioOfSpeeds> speed_ratio;
+  std::vector<ScoreChange> score_changes;
+  DifferingSamples differing;
   Json figures = Json::object();  ///< more keys for the JSON output, which nothing reads back
   PairedSeries curves;
   std::string curve_name;

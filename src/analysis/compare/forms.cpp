@@ -39,6 +39,51 @@ Json checks_json(const std::vector<Check>& checks) {
   return list;
 }
 
+Json samples_json(const DifferingSamples& differing) {
+  Json list = Json::array();
+  for (const auto& [row, prompt, expected, reference, candidate] : differing.worst)
+    list.push_back({{"row", row},
+                    {"prompt", prompt},
+                    {"expected", expected},
+                    {"reference", reference},
+                    {"candidate", candidate}});
+  return list;
+}
+
+std::string outputs_text(const DifferingSamples& differing) {
+  if (differing.total == 0) return "";
+  return fmt::format("{} of {} differ", grouped(differing.count), grouped(differing.total));
+}
+
+Table samples_table(const DifferingSamples& differing) {
+  Table table;
+  if (differing.total > 0) table.add({"Outputs", outputs_text(differing)});
+  for (const auto& [row, prompt, expected, reference, candidate] : differing.worst) {
+    table.add({fmt::format("Row {}", row), prompt});
+    table.add({"  Expected", expected});
+    table.add({"  Reference", reference});
+    table.add({"  Candidate", candidate});
+  }
+  return table;
+}
+
+void add_task_scores(const Comparison& comparison, Json& json) {
+  for (const ScoreChange& change : comparison.score_changes) {
+    const char* method = change.is_paired ? "paired_bootstrap" : "standard_errors";
+    json["scores"].push_back({{"name", change.key},
+                              {"reference", change.reference},
+                              {"candidate", change.candidate},
+                              {"change_interval", interval_json(change.interval)},
+                              {"method", change.interval ? Json(method) : Json()},
+                              {"margin", change.margin},
+                              {"samples", change.samples},
+                              {"outcome", name_of(change.check.outcome)}});
+  }
+  if (const DifferingSamples& differing = comparison.differing; differing.total > 0)
+    json["outputs"] = {
+        {"samples", differing.total}, {"differing", differing.count}, {"worst", samples_json(differing)}};
+}
+
 }  // namespace
 
 std::string comparison_table(const Comparison& comparison) {
@@ -58,8 +103,9 @@ std::string comparison_table(const Comparison& comparison) {
   ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
               fmt::format("{}: {}", verdict_text(comparison.verdict()), comparison.summary())});
 
-  std::vector<std::string> sections{files.text(), differing.text(), plot_curves(comparison), checks.text(),
-                                    ending.text()};
+  std::vector<std::string> sections{
+      files.text(),  differing.text(), plot_curves(comparison), samples_table(comparison.differing).text(),
+      checks.text(), ending.text()};
   std::erase(sections, "");
   return join(sections, "\n");
 }
@@ -85,6 +131,7 @@ Json comparison_json(const Comparison& comparison) {
     json["differences"].push_back(
         {{"field", found.field}, {"reference", found.first}, {"candidate", found.second}});
   json.update(comparison.figures);
+  add_task_scores(comparison, json);
   return json;
 }
 
@@ -98,6 +145,9 @@ std::string comparison_markdown(const Comparison& comparison) {
               {"warnings", comparison.warnings},
               {"has_checks", !comparison.checks.empty()},
               {"checks", checks_json(comparison.checks)},
+              {"outputs", outputs_text(comparison.differing)},
+              {"has_samples", !comparison.differing.worst.empty()},
+              {"samples", samples_json(comparison.differing)},
               {"plot", plot_curves(comparison)},
               {"has_differences", !comparison.differences.empty()}};
   for (const auto& [field, first, second] : comparison.differences)

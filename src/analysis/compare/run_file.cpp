@@ -1,7 +1,6 @@
 #include "analysis/compare/run_file.hpp"
 
 #include "analysis/compare/recordings.hpp"
-#include "analysis/logs/log_source.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -62,11 +61,15 @@ RunFile run_of(recorded::Result given, const std::filesystem::path& path) {
   return run;
 }
 
+RunFile read_run(const LogSource& source, const std::string& column, const std::string& pattern) {
+  const std::filesystem::path& path = source.path();
+  if (source.is_result()) return run_from_result(parse_json(source.text(), path.string()), path);
+  return {.path = path, .log = source.read(column, pattern)};
+}
+
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column,
                       const std::string& pattern) {
-  const LogSource source(path);
-  if (source.is_result()) return run_from_result(parse_json(source.text(), path.string()), path);
-  return {.path = source.path(), .log = source.read(column, pattern)};
+  return read_run(LogSource(path), column, pattern);
 }
 
 }  // namespace accelbench

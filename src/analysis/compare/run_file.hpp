@@ -1,7 +1,7 @@
 // One run as `compare` sees it: from a result file, the convergence script's file, or another tool's log.
 #pragma once
 
-#include "analysis/logs/training_log.hpp"
+#include "analysis/logs/log_source.hpp"
 #include "analysis/platform.hpp"
 #include "result/result_file.hpp"
 
@@ -32,6 +32,7 @@ Runs runs_of(const std::vector<RunFile>& files);
 RunFile run_of(recorded::Result given, const std::filesystem::path& path);
 /// Each throws BadInput. `path` may be a log's folder. `column` and `pattern` are read_training_log's.
 RunFile run_from_result(const Json& json, const std::filesystem::path& path);
+RunFile read_run(const LogSource& source, const std::string& column, const std::string& pattern = "");
 RunFile read_run_file(const std::filesystem::path& path, const std::string& column,
                       const std::string& pattern = "");
 

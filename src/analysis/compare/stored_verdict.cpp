@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/compare/forms.hpp"
-#include "analysis/logs/log_source.hpp"
+#include "analysis/compare/task_scores.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -64,7 +64,8 @@ StoredVerdict read_verdict(const Fields& comparison) {
                       "a fleet is held against itself, so it says nothing of convergence; compare two runs");
   const Verdict verdict = comparison.required("verdict", comparison.choice<Verdict>("verdict"));
   StoredVerdict stored{verdict, comparison.required("reason", comparison.text("reason")),
-                       read_platforms(comparison, "platforms"), comparison.texts("warnings")};
+                       read_platforms(comparison, "platforms"), comparison.texts("warnings"),
+                       comparison.text("kind") == kScoresKind};
   leave_out_slowdown(comparison, stored);
   if (stored.verdict != Verdict::pass) return stored;
   if (const std::string flaw = flaw_of_pass(comparison, stored); !flaw.empty()) {
@@ -74,8 +75,8 @@ StoredVerdict read_verdict(const Fields& comparison) {
   return stored;
 }
 
-std::optional<StoredVerdict> read_verdict_file(const std::filesystem::path& path) {
-  const LogSource source(path);
+std::optional<StoredVerdict> read_verdict_file(const LogSource& source) {
+  const std::filesystem::path& path = source.path();
   const std::string_view text = source.text();
   if (!contains(text, fmt::format(R"("{}")", kCompareSchema))) return std::nullopt;
   return read_verdict(Fields(parse_json(text, path.string()), path.string()));

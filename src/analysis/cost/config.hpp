@@ -69,7 +69,8 @@ Workload read_workload(const ConfigObject& config, const WorkloadOptions& option
 /// ceiling. Refuses an offer whose devices cannot hold the model, and adds the warnings about each.
 void fit_offers_to_job(CostConfig& config);
 
-/// Each file is an output of `compare`, or a run. The first run is the others' reference.
+/// Each file is an output of `compare`, a run or a model's scores. The first run is the others' reference,
+/// and so are the first scores on each task.
 ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& files,
                                   std::vector<std::string>& warnings);
 

@@ -100,6 +100,7 @@ void keys(const auto& io, ConvergenceGate& gate) {
   io("verdict", verdict);
   gate.verdict = value_named<Verdict>(verdict);
   io("reason", gate.reason);
+  io("scores", gate.scores);
   io("files", gate.files);
   io("platforms", gate.platforms);
   io("unchecked", gate.unchecked);

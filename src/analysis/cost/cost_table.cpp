@@ -134,6 +134,7 @@ std::string cost_report_table(const CostReport& report) {
   Table table;
   table.add({"Verdict", report.reason});
   table.add({"Job", job_text(report.job)});
+  if (report.convergence.scores) table.add({"Task scores", name_of(*report.convergence.scores)});
   if (const std::optional<Verdict> verdict = report.convergence.verdict)
     table.add({"Convergence", fmt::format("{} ({})", name_of(*verdict), report.convergence.reason)});
   for (const OfferCost& offer : report.offers) add_offer(table, offer, report);

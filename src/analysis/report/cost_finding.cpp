@@ -21,7 +21,7 @@ Finding price_finding(const CostFile& report, const cost::OfferCost& offer) {
 
 Finding advice_finding(const CostFile& report, const Inputs& inputs) {
   if (inputs.withholds_advice()) {
-    return {.tone = inputs.convergence,
+    return {.tone = inputs.learning(),
             .figure = "No recommendation",
             .detail = fmt::format("Runs that {} learn the same cannot be ranked by price.",
                                   inputs.convergence_fails() ? "do not" : "were not shown to"),

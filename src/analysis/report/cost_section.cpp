@@ -119,7 +119,7 @@ Grid defaults_grid(const CostFile& report) {
 void add_cost_report(Section& section, const CostFile& report, const Inputs& inputs) {
   if (inputs.withholds_advice() && report.verdict != cost::Advice::withheld) {
     section.callout(
-        inputs.convergence, "No recommendation",
+        inputs.learning(), "No recommendation",
         inputs.convergence_fails()
             ? "the runs do not learn the same, so these are not prices for the same result"
             : "the runs were not shown to learn the same, so these may not be prices for the same result");

@@ -47,8 +47,8 @@ std::optional<Finding> fleet_finding(const Inputs& inputs) {
 }
 
 bool is_about_a_fleet(const Inputs& inputs) {
-  return !inputs.fleets.empty() && inputs.costs.empty() &&
-         (inputs.runs.empty() || inputs.fleets.back().name.empty());
+  return !inputs.fleets.empty() && inputs.costs.empty() && inputs.scores.empty() &&
+         inputs.score_verdicts.empty() && (inputs.runs.empty() || inputs.fleets.back().name.empty());
 }
 
 void fill_fleet(Section& section, const Inputs& inputs) {

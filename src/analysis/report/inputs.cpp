@@ -41,6 +41,10 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
     added.host_key = std::hash<std::string>()(added.result.environment.text("host"));
   };
   const LogSource source(path);
+  if (std::optional<scoring::ScoreFile> scores = scoring::read_scores(source)) {
+    inputs.scores.emplace_back(std::move(*scores)).name = name;
+    return;
+  }
   if (!source.is_result()) return add_run({.path = source.path(), .log = source.read(column)});
   const Json json = parse_json(source.text(), path);
   const Fields fields(json, path);
@@ -50,7 +54,8 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
   } else if (schema == kCompareSchema && fields.text("kind") == "fleet") {
     inputs.fleets.push_back({fleet::read_fleet(fields), name});
   } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput") {
-    inputs.verdicts.push_back({read_verdict(fields), name});
+    const StoredVerdict stored = read_verdict(fields);
+    (stored.is_of_scores ? inputs.score_verdicts : inputs.verdicts).push_back({stored, name});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
     inputs.left_out.push_back(name);
     log_warning(fmt::format("left out {}: it is {}, not a run, a cost report or a convergence verdict", path,
@@ -121,6 +126,26 @@ void compare_pairs(Inputs& inputs) {
                            [](const RunComparison& pair) { return tone_of(pair.comparison); });
 }
 
+void compare_score_files(Inputs& inputs) {
+  const std::vector<scoring::ScoreFile>& files = inputs.scores;
+  const std::vector<size_t> references = references_among(files);
+  const auto add = [&](size_t reference, size_t candidate) {
+    inputs.score_comparisons.push_back({&files[reference], &files[candidate],
+                                        compare_scores(files[reference], files[candidate], inputs.settings)});
+  };
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (references[i] != i) add(references[i], i);
+    if (std::ranges::count(references, i) == 1) inputs.unpaired_scores.push_back(&files[i]);
+  }
+  // They were given to be compared, so the page says why they cannot be.
+  if (files.size() > 1 && inputs.score_comparisons.empty()) add(0, 1);
+  const auto tone_of_scores = [](const ScoreComparison& pair) { return tone_of(pair.comparison); };
+  std::ranges::stable_sort(inputs.score_comparisons, std::greater(), tone_of_scores);
+  if (!inputs.score_comparisons.empty()) inputs.quality = tone_of_scores(inputs.score_comparisons.front());
+  for (const VerdictFile& file : inputs.score_verdicts)
+    inputs.quality = std::max(inputs.quality, tone_of(file.verdict));
+}
+
 void gather_verdicts(Inputs& inputs) {
   const auto add = [&](Tone tone, const std::vector<Platform>& platforms) {
     inputs.convergence = std::max(inputs.convergence, tone);
@@ -146,7 +171,8 @@ Inputs::Inputs(const std::vector<std::string>& files, const std::string& column,
   const std::vector<std::string> paths = distinct_files(files);
   const ShortNames names = short_names(paths);
   for (const std::string& path : paths) read_into(*this, path, names.at(path), column);
-  if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty())
+  if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty() && scores.empty() &&
+      score_verdicts.empty())
     throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
   judge_own_fleet(*this, is_fleet);
   hide_private_details(*this, hosts);
@@ -165,6 +191,7 @@ Inputs::Inputs(const std::vector<std::string>& files, const std::string& column,
   current = timed.size() <= kMostRunsInFull ? timed : newest_of_each_configuration(timed);
   name_runs(*this);
   compare_pairs(*this);
+  compare_score_files(*this);
   gather_verdicts(*this);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "analysis/compare/stored_verdict.hpp"
+#include "analysis/compare/task_scores.hpp"
 #include "analysis/cost/cost_report.hpp"
 #include "analysis/fleet/fleet.hpp"
 #include "analysis/report/run.hpp"
@@ -14,6 +15,12 @@ namespace accelbench::report {
 struct RunComparison {
   const Run* reference;  ///< null for a run that has no reference and fails by itself
   const Run* candidate;
+  Comparison comparison;
+};
+
+struct ScoreComparison {
+  const scoring::ScoreFile* reference;
+  const scoring::ScoreFile* candidate;
   Comparison comparison;
 };
 
@@ -58,10 +65,19 @@ struct Inputs {
   Tone convergence = Tone::neutral;
   std::vector<Platform> passed;  ///< those in any of the verdicts that passed
 
+  std::vector<scoring::ScoreFile> scores;
+  std::vector<VerdictFile> score_verdicts;         ///< outputs of `compare` that are of scores alone
+  std::vector<ScoreComparison> score_comparisons;  ///< the worst first
+  std::vector<const scoring::ScoreFile*> unpaired_scores;
+  Tone quality = Tone::neutral;  ///< of the worst verdict on scores
+  bool shows_samples = false;    ///< whether the page may quote prompts and outputs
+
   /// The current runs, then the convergence runs that are not among them.
   Runs current_and_convergence_runs() const;
-  bool convergence_fails() const { return convergence == Tone::bad; }
-  bool withholds_advice() const { return convergence >= Tone::caution; }
+  /// Scores that do not pass count as convergence that does not.
+  Tone learning() const { return std::max(convergence, quality); }
+  bool convergence_fails() const { return learning() == Tone::bad; }
+  bool withholds_advice() const { return learning() >= Tone::caution; }
 };
 
 }  // namespace accelbench::report

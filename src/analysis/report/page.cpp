@@ -17,6 +17,7 @@ struct SectionKind {
 constexpr SectionKind kSections[] = {{"fleet", "Fleet", fill_fleet},
                                      {"throughput", "Throughput", fill_throughput},
                                      {"learning", "Convergence", fill_convergence},
+                                     {"scores", "Task scores", fill_scores},
                                      {"step", "Step time", fill_step},
                                      {"memory", "Memory", fill_memory},
                                      {"power", "Power", fill_power},
@@ -55,8 +56,9 @@ std::string provenance(const Inputs& inputs) {
   }
   const size_t fleets =
       std::ranges::count_if(inputs.fleets, [](const FleetFile& found) { return !found.name.empty(); });
-  std::string files =
-      counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() + fleets, "file");
+  std::string files = counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() +
+                                  inputs.scores.size() + inputs.score_verdicts.size() + fleets,
+                              "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
@@ -71,6 +73,8 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
     names.insert(names.end(), {run.log.name, run.configuration.text(Field::accelerator),
                                run.configuration.text(Field::model)});
   for (const VerdictFile& given : inputs.verdicts) names.push_back(given.name);
+  for (const VerdictFile& given : inputs.score_verdicts) names.push_back(given.name);
+  for (const scoring::ScoreFile& file : inputs.scores) names.insert(names.end(), {file.name, file.label});
   for (const FleetFile& found : inputs.fleets) {
     names.push_back(found.name);
     for (const fleet::Node& node : found.nodes) {
@@ -88,8 +92,8 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
 }  // namespace
 
 Json page_content(const Inputs& inputs, const std::string& title) {
-  const Findings found{convergence_finding(inputs), speed_finding(inputs), cost_finding(inputs),
-                       fleet_finding(inputs)};
+  const Findings found{convergence_finding(inputs), scores_finding(inputs), speed_finding(inputs),
+                       cost_finding(inputs), fleet_finding(inputs)};
   Json tiles = Json::array();
   Json caveats = Json::array();
   const auto add_caveats = [&](const char* topic, const std::vector<std::string>& texts) {
@@ -107,6 +111,7 @@ Json page_content(const Inputs& inputs, const std::string& title) {
   add_tile(found.fleet, "Fleet", "fleet");
   if (!is_about_a_fleet(inputs)) {
     add_tile(found.convergence, "Convergence", "learning");
+    add_tile(found.scores, "Task scores", "scores");
     add_tile(found.speed, "Speed", inputs.current.empty() ? "learning" : "throughput");
     add_tile(found.cost, "Cost", "cost");
   }
@@ -118,7 +123,7 @@ Json page_content(const Inputs& inputs, const std::string& title) {
     fill(section, inputs);
     if (!section.empty()) sections.push_back({{"id", id}, {"title", heading}, {"blocks", section.blocks()}});
   }
-  Tone tone = inputs.withholds_advice() || found.convergence ? inputs.convergence : Tone::neutral;
+  Tone tone = inputs.withholds_advice() || found.convergence ? inputs.learning() : inputs.quality;
   if (found.fleet) tone = std::max(tone, found.fleet->tone);
   Json page{{"page_title", title},
             {"provenance", provenance(inputs)},

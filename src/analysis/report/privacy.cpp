@@ -95,6 +95,9 @@ void shorten_names(FleetFile& stored) {
 
 void hide_private_details(Inputs& inputs, Hosts hosts) {
   for (const char* part : {"model", "data"}) shorten_names(inputs.runs, part);
+  for (scoring::ScoreFile& file : inputs.scores) {
+    if (!file.model.empty()) file.model = short_names({file.model}).at(file.model);
+  }
   for (CostFile& file : inputs.costs) shorten_names(file);
   for (FleetFile& file : inputs.fleets) {
     if (!file.name.empty()) shorten_names(file);

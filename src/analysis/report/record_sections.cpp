@@ -77,6 +77,9 @@ void fill_files(Section& section, const Inputs& inputs) {
   }
   for (const CostFile& file : inputs.costs) grid.rows.push_back({{file.name}, {"cost"}});
   for (const VerdictFile& file : inputs.verdicts) grid.rows.push_back({{file.name}, {"compare"}});
+  for (const VerdictFile& file : inputs.score_verdicts) grid.rows.push_back({{file.name}, {"compare"}});
+  for (const scoring::ScoreFile& file : inputs.scores)
+    grid.rows.push_back({{file.name, file.label}, {file.tool}, {file.model}});
   for (const FleetFile& file : inputs.fleets) {
     if (!file.name.empty()) grid.rows.push_back({{file.name}, {"compare --fleet"}});
   }

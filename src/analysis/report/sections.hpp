@@ -1,4 +1,5 @@
-// The parts of the page: at its top the findings on convergence, speed and cost, and then the sections.
+// The parts of the page: at its top the findings on convergence, scores, speed and cost, and then the
+// sections.
 #pragma once
 
 #include "analysis/report/groups.hpp"
@@ -20,6 +21,7 @@ struct Finding {
 
 /// Each gives nothing if the files do not bear on its question.
 std::optional<Finding> convergence_finding(const Inputs& inputs);
+std::optional<Finding> scores_finding(const Inputs& inputs);
 std::optional<Finding> speed_finding(const Inputs& inputs);
 std::optional<Finding> cost_finding(const Inputs& inputs);
 /// Its claim is a whole clause.
@@ -30,6 +32,7 @@ bool is_about_a_fleet(const Inputs& inputs);
 
 struct Findings {
   std::optional<Finding> convergence;
+  std::optional<Finding> scores;
   std::optional<Finding> speed;
   std::optional<Finding> cost;
   std::optional<Finding> fleet;
@@ -40,7 +43,7 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found);
 
 /// Each adds nothing unless the files hold something for it.
 using FillSection = void(Section& section, const Inputs& inputs);
-FillSection fill_fleet, fill_throughput, fill_convergence, fill_step, fill_memory, fill_power, fill_scaling,
-    fill_sweeps, fill_cost, fill_trends, fill_environments, fill_files;
+FillSection fill_fleet, fill_throughput, fill_convergence, fill_scores, fill_step, fill_memory, fill_power,
+    fill_scaling, fill_sweeps, fill_cost, fill_trends, fill_environments, fill_files;
 
 }  // namespace accelbench::report

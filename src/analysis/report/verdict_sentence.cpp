@@ -39,6 +39,8 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
   if (inputs.convergence > (convergence ? convergence->tone : Tone::neutral))
     return stored_verdict_clause(inputs);
   if (convergence) return "";
+  if (inputs.quality != Tone::neutral && inputs.unpaired.empty())
+    return "the training runs were not compared";
   return inputs.unpaired.empty() ? "learning was not tested"
                                  : "learning was not compared, because there is no second run";
 }
@@ -46,7 +48,7 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
 }  // namespace
 
 std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
-  const auto& [convergence, speed, cost, fleet] = found;
+  const auto& [convergence, scores, speed, cost, fleet] = found;
   if (fleet && is_about_a_fleet(inputs)) return capitalised(fleet->claim) + ".";
   std::vector<std::string> clauses;
   if (convergence) clauses.push_back(clause_of(*convergence));
@@ -59,6 +61,9 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
       clauses.push_back(clause_of(*speed));
     }
   }
+  // Any other opening is a run's name, which keeps its own spelling.
+  const bool opens_with_name = !clauses.empty() || (scores && !scores->reference.empty());
+  if (scores) clauses.push_back(clause_of(*scores));
   const auto failed_audit = [](const Run* run) {
     return run->result.failed_audit() && run->result.injected_fault().empty();
   };
@@ -74,11 +79,12 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
   if (cost) clauses.push_back(clause_of(*cost));
   if (const size_t unpaired = inputs.unpaired.size(); convergence && unpaired > 0)
     clauses.push_back(counted(unpaired, "run") + " had no other run to be compared with");
+  if (const size_t unpaired = inputs.unpaired_scores.size(); unpaired > 0 && unpaired < inputs.scores.size())
+    clauses.push_back(counted(unpaired, "score file") + " had no other of the same data and settings");
   if (const std::string closing = closing_clause(inputs, convergence); !closing.empty())
     clauses.push_back(closing);
-  // A run's name keeps its own spelling.
   const std::string sentence = join(clauses, "; ") + ".";
-  return convergence || (speed && !inputs.convergence_fails()) ? sentence : capitalised(sentence);
+  return opens_with_name ? sentence : capitalised(sentence);
 }
 
 }  // namespace accelbench::report

@@ -8,12 +8,6 @@
 namespace accelbench::fuzz {
 namespace {
 
-void write_reports(const Comparison& comparison) {
-  comparison_markdown(comparison);
-  comparison_junit(comparison);
-  require(Json::accept(dump_json(comparison_json(comparison))), "a comparison is strict JSON");
-}
-
 RunFile with_another_seed(RunFile run) {
   run.path += ".another";
   run.result.workload.json["seed"] = "another";
@@ -24,6 +18,12 @@ RunFile with_another_seed(RunFile run) {
 }
 
 }  // namespace
+
+void write_reports(const Comparison& comparison) {
+  comparison_markdown(comparison);
+  comparison_junit(comparison);
+  require(Json::accept(dump_json(comparison_json(comparison))), "a comparison is strict JSON");
+}
 
 void compare_runs(const RunFile& first, const RunFile& second) {
   const CompareSettings settings{.window = 2, .strict = true, .max_slowdown = 0.1};

@@ -1,6 +1,7 @@
 // Our JSON documents. The first file is a word that says which kind the others are.
 #include <cmath>
 
+#include "analysis/compare/task_scores.hpp"
 #include "analysis/cost/pricing.hpp"
 #include "analysis/plan/plan.hpp"
 #include "analysis/suite/selection.hpp"
@@ -68,6 +69,20 @@ void use_results(const Paths& paths) {
   make_page(paths);
 }
 
+/// Two score files. The third is the samples of the task t of each.
+void use_scores(const std::vector<std::string_view>& files) {
+  write_scratch("samples_t_0.jsonl", files[3]);
+  const Paths paths{write_scratch("first_0.json", files[1]), write_scratch("second_0.json", files[2])};
+  const auto reference = scoring::read_scores(LogSource(paths[0]));
+  const auto candidate = scoring::read_scores(LogSource(paths[1]));
+  if (!reference || !candidate) throw BadInput("no score file");
+  write_reports(compare_scores(*reference, *candidate, {}));
+  scoring::ScoreFile copy = *reference;
+  copy.path += ".copy";
+  require(compare_scores(*reference, copy, {}).verdict() != Verdict::fail, "no model is worse than its copy");
+  make_page(paths);
+}
+
 /// A config, which may name the two files after it as b and c.
 void price_offers(const Paths& paths) {
   static const HardwareTable kHardware;
@@ -101,6 +116,7 @@ void fuzz_documents(std::string_view input) {
   const std::string_view kind = trimmed(files[0]);
   if (kind == "model") return plan_model(paths);
   if (kind == "results") return use_results(paths);
+  if (kind == "scores") return use_scores(files);
   if (kind == "cost") return price_offers(paths);
   if (kind == "suite") return select_runs(paths, trimmed(files[2]));
   throw BadInput("no such kind of document");
