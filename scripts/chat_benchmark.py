@@ -20,7 +20,7 @@ from executable import EXECUTABLE
 
 SHORTEST, LONGEST, STEP_ROWS = 50, 1500, 8
 OURS = "accelbench"
-USUAL_MODES = ["padded", "grouped", "packed", "single", "single-pure", "packed-compiled", "single-compiled"]
+USUAL_MODES = ["padded", "grouped", "packed", "single", "single-pure", "packed-compiled", "single-compiled-pure"]
 
 
 def write_rows(path: Path, count: int, seed: int) -> int:

@@ -29,7 +29,8 @@ double at_median_of(const std::vector<double>& keys, const std::vector<double>& 
 
 /// The interval already allows for these. They say how to narrow it.
 void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warnings) {
-  const std::span<const double> times = result.step_times_s;
+  const std::vector<double> even_times = result.even_step_times_s();
+  const std::span times(even_times);
   const size_t opening = std::clamp<size_t>(times.size() / 4, 1, 5);
   const double drift =
       times.size() > opening ? mean(times.first(opening)) / median(times.subspan(opening)) - 1 : 0;
@@ -40,8 +41,10 @@ void warn_of_noise(const Throughput& result, const RunPlan& plan, Warnings& warn
         fmt::format("warm-up had not settled: the first timed steps took {} {} than the rest; raise --warmup",
                     percent(std::abs(drift), 0), drift > 0 ? "longer" : "less time"));
   }
-  const auto [slowest, fastest] = std::ranges::minmax(result.replicates.samples_per_s);
-  const double spread = (fastest - slowest) / result.samples_per_s;
+  const bool skips_padding = !result.step_tokens.empty();
+  const auto [slowest, fastest] =
+      std::ranges::minmax(skips_padding ? result.replicates.tokens_per_s : result.replicates.samples_per_s);
+  const double spread = (fastest - slowest) / (skips_padding ? result.tokens_per_s : result.samples_per_s);
   // Among a burn-in's many replicates, some two always differ.
   if (spread > kReplicateSpread && plan.duration_s == 0) {
     warnings.add(fmt::format(
@@ -56,7 +59,7 @@ void summarise_step_times(Throughput& rates) {
   const auto at = [&](double fraction) { return percentile(rates.step_times_s, fraction); };
   rates.step_time_s = {at(0), at(0.5), at(0.9), at(0.99), at(1)};
   if (const std::optional<RateNoise> noise = rates.noise())
-    rates.intervals = {kConfidence, noise->interval_around(rates.samples_per_s),
+    rates.intervals = {kConfidence, rates.interval(recorded::Counted::samples),
                        noise->interval_around(rates.tokens_per_s)};
 }
 
@@ -74,7 +77,8 @@ recorded::BurnIn measure_burn_in(const RunRecord& record, const Throughput& rate
   constexpr double kNotableDrift = 0.02;
   recorded::BurnIn burn_in{
       std::accumulate(record.replicate_seconds.begin(), record.replicate_seconds.end(), 0.0)};
-  const std::span<const double> times = rates.step_times_s;
+  const std::vector<double> even_times = rates.even_step_times_s();
+  const std::span times(even_times);
   const size_t quarter = times.size() / 4;
   if (quarter == 0) return burn_in;
   const auto rate_of = [](std::span<const double> steps) {
@@ -98,6 +102,7 @@ std::optional<RankTime> own_time(const RunRecord& record) {
   for (const StepRecord& step : steps) {
     if (!step.phases) return std::nullopt;
     std::ranges::transform(time.phases, *step.phases, time.phases.begin(), std::plus());
+    time.flops += step.own_flops.value_or(0);
   }
   for (double& sum : time.phases) sum /= static_cast<double>(steps.size());
   return time;
@@ -138,10 +143,10 @@ std::optional<Throughput> measure_throughput(const Job& job, const RunRecord& re
     BatchCounts sum;
     for (const StepRecord& step :
          timed.subspan(replicate * plan.steps_per_replicate, plan.steps_per_replicate)) {
-      sum.real_tokens += step.counts.real_tokens;
-      sum.causal_flops += step.counts.causal_flops;
-      sum.full_flops += step.counts.full_flops;
+      sum += step.counts;
       result.step_times_s.push_back(step.seconds);
+      if (step.own_flops)
+        result.step_tokens.push_back(std::max(static_cast<double>(step.counts.real_tokens), 1.0));
     }
     const double device_seconds = record.replicate_seconds[replicate] * ranks;
     timed_tokens += static_cast<double>(sum.real_tokens) / ranks;

@@ -28,8 +28,9 @@ struct StepRecord {
   double grad_norm = 0;  ///< before clipping
   double seconds = 0;
   std::optional<PhaseSeconds> phases;
-  BatchCounts counts;          ///< of all ranks
-  bool is_stop_asked = false;  ///< of any rank, by the end of this step
+  BatchCounts counts;               ///< of all ranks
+  bool is_stop_asked = false;       ///< of any rank, by the end of this step
+  std::optional<double> own_flops;  ///< this rank's, if they vary because it skips padding
 };
 
 /// One call of an operation in a profiled step.

@@ -30,6 +30,7 @@ Json layout_json(const Job& job) {
   return {{"ranks", job.topology.ranks},
           {"shard_size", job.topology.shard_size},
           {"batch_size", job.batch_size},
+          {"pad", job.execution.pads},
           {"deterministic", job.execution.deterministic},
           {"commit", build_info().commit}};
 }
@@ -57,7 +58,6 @@ Json settings_of_ranks(const TrainingOptions& options, const TrainingRun& traini
   settings.update({{"command", name_of(training.benchmark)},
                    {"engine", {name_of(job.execution.engine), job.execution.compile, job.execution.liger}},
                    {"parallel", job.placement_label()},
-                   {"pad", job.execution.pads},
                    {"recompute", job.recompute_name()},
                    {"warmup", plan.untimed_steps},
                    {"replicates", plan.replicates},

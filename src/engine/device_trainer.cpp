@@ -21,6 +21,7 @@ struct StepSlot {
   StepBuffers host;
   Timeline timeline;
   bool has_phases = true;
+  double own_flops = 0;
 };
 
 /// For update `step`, counted from 0.
@@ -60,7 +61,7 @@ class DeviceTrainer final : public Trainer {
       StepSlot& slot = slots_[submitted_ % kStepsInFlight];
       slot.timeline.restart();
       PhaseClock clock(&slot.timeline);
-      upload(slot.host);
+      slot.own_flops = upload(slot.host).causal_flops;
       step_.stack.set_step(submitted_);
       slot.has_phases = !job_.execution.graph || submitted_ - first_step_ < kStepsBeforeCapture;
       if (slot.has_phases) {
@@ -150,15 +151,14 @@ class DeviceTrainer final : public Trainer {
     for (const ParameterGroup& group : step_.groups) {
       for (const Tensor& buffer : group.buffers()) state += static_cast<int64_t>(buffer.nbytes());
     }
-    const bool skips_padding = inputs_.samples.is_ragged && !step_.stack.rules.pads;
     return translating_failures([&] {
       return EngineFacts{
           .kernel_set = job_.execution.kernels == Kernels::fused ? runtime_.kernels->name : "aten",
           .attention = step_.stack.attention->kernel_name,
           .kv_heads = step_.stack.attention->kv_heads_name,
           .ragged_attention =
-              inputs_.samples.is_packed || skips_padding ? step_.stack.attention->ragged_name : "",
-          .skips_padding = skips_padding,
+              inputs_.samples.is_packed || skips_padding() ? step_.stack.attention->ragged_name : "",
+          .skips_padding = skips_padding(),
           .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,
           .peak_bytes = peak_memory_bytes(runtime_.device),
@@ -208,7 +208,9 @@ class DeviceTrainer final : public Trainer {
     return fingerprint;
   }
 
-  void upload(StepBuffers& host) {
+  bool skips_padding() const { return inputs_.samples.is_ragged && !step_.stack.rules.pads; }
+
+  BatchCounts upload(StepBuffers& host) {
     const int64_t first = job_.first_sample(submitted_, world_.rank());
     BatchCounts counts;
     for (int64_t i = 0; i < job_.grad_accum; ++i) {
@@ -225,6 +227,7 @@ class DeviceTrainer final : public Trainer {
     step_.buffers.tokens.copy_from(host.tokens);
     for (const auto buffer : {&StepBuffers::factors, &StepBuffers::totals})
       (step_.buffers.*buffer).copy_(host.*buffer, /*non_blocking=*/true);
+    return counts;
   }
 
   void replay_step(const StopRequest& is_stop_asked) {
@@ -251,7 +254,8 @@ class DeviceTrainer final : public Trainer {
                            .counts = {std::llround(totals[StepBuffers::kTargets]),
                                       std::llround(totals[StepBuffers::kRealTokens]),
                                       totals[StepBuffers::kCausalFlops], totals[StepBuffers::kFullFlops]},
-                           .is_stop_asked = totals[StepBuffers::kStopsAsked] > 0});
+                           .is_stop_asked = totals[StepBuffers::kStopsAsked] > 0,
+                           .own_flops = skips_padding() ? std::optional(slot.own_flops) : std::nullopt});
     }
   }
 

@@ -78,6 +78,7 @@ void keys(const auto& io, Throughput& rates) {
   io("replicates", rates.replicates);
   io("step_time_s", rates.step_time_s);
   io("step_times_s", rates.step_times_s);
+  io("step_tokens", rates.step_tokens, Range::positive);
 }
 
 void keys(const auto& io, Memory& memory) {

@@ -9,8 +9,17 @@
 
 namespace accelbench::recorded {
 
-std::optional<RateNoise> Throughput::noise() const {
-  if (const auto of_steps = step_noise(step_times_s, cpu_wait_share.value_or(0))) return of_steps;
+std::vector<double> Throughput::even_step_times_s() const {
+  std::vector<double> times = step_times_s;
+  if (step_tokens.empty() || step_tokens.size() != times.size()) return times;
+  const double usual = mean(step_tokens);
+  for (size_t step = 0; step < times.size(); ++step) times[step] *= usual / step_tokens[step];
+  return times;
+}
+
+std::optional<RateNoise> Throughput::noise(Counted what) const {
+  const std::vector<double> times = what == Counted::tokens ? even_step_times_s() : step_times_s;
+  if (const auto of_steps = step_noise(times, cpu_wait_share.value_or(0))) return of_steps;
   std::vector<double> seconds = replicates.tokens_per_s;
   for (double& value : seconds) value = 1 / value;
   return step_noise(seconds, 0);
@@ -18,7 +27,7 @@ std::optional<RateNoise> Throughput::noise() const {
 
 std::optional<Interval> Throughput::spread(Counted what) const {
   // Step times count for more than a stored interval, which may have come from three replicates alone.
-  if (const std::optional<RateNoise> measured = noise()) return measured->interval_around(1);
+  if (const std::optional<RateNoise> measured = noise(what)) return measured->interval_around(1);
   const std::optional<Interval>& stored = what == Counted::tokens ? intervals.tokens : intervals.samples;
   if (!stored || step_times_s.size() == 1) return std::nullopt;
   return Interval{stored->low / rate(what), stored->high / rate(what)};

@@ -61,10 +61,13 @@ struct Throughput {
   Replicates replicates;
   StepTimes step_time_s;
   std::vector<double> step_times_s;
+  std::vector<double> step_tokens;  ///< only if padding was skipped, so that a step's time follows them
 
+  /// The step times, each as if its step had the mean number of tokens.
+  std::vector<double> even_step_times_s() const;
   double rate(Counted what) const { return what == Counted::tokens ? tokens_per_s : samples_per_s; }
   /// From the step times, or else from the replicates. Nothing unless there are two of either.
-  std::optional<RateNoise> noise() const;
+  std::optional<RateNoise> noise(Counted what = Counted::tokens) const;
   /// The confidence interval of a rate, and the same as factors of that rate.
   std::optional<Interval> interval(Counted what) const;
   std::optional<Interval> spread(Counted what) const;

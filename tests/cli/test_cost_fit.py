@@ -75,3 +75,15 @@ def test_other_data_with_other_padding_is_ranked_only_by_samples(cli):
     config = two_results(cli, padded(1024, 0.5), padded(2048, 0, "other"))
     assert "with 50.0% and 0.0% of padding" in refusal(cli, in_tokens(config))
     assert rates(price(cli, config), "tokens") == approx([1024, 2048])
+
+
+def test_without_padding_a_device_has_a_rate_of_tokens(cli):
+    def skipping(*arguments):
+        made = padded(*arguments)
+        return made | {"execution": made["execution"] | {"skips_padding": True}}
+
+    # One drew longer samples, at the same number a second.
+    costs = price(cli, two_results(cli, skipping(1000, 0.5), skipping(1200, 0.4)))
+    assert rates(costs, "samples") == approx([1000 / 2048 / 0.55, 1200 / 2048 / 0.55])
+    message = refusal(cli, two_results(cli, skipping(1000, 0.9), padded(2048, 0, "other")))
+    assert "ran on different data" in message and "training_samples" not in message

@@ -11,6 +11,8 @@ from harness import QUICK, TRAINING_SCRIPT, Command
 from pages import commands_of, lay_out_checkout
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+# tests/stacks/test_fine_tuning_page.py runs this one.
+PAGES.remove("docs/fine-tuning.md")
 ACCELBENCH = r"(scripts/run|(build/)?accelbench) "
 TRAINING = ACCELBENCH + "(throughput|convergence) "
 RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) ")
@@ -30,7 +32,6 @@ GIVEN = {
         "models/llama3.1-8b": "model",
     },
     "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"},
-    "docs/data.md": {"smollm2": "model", "tokens.npy": "tokens.npy"},
     "docs/fleets.md": {f"nodes/{node}-convergence.json": "convergence.json" for node in "12"},
     "docs/logs.md": {"export.csv": "export.csv"},
     "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
@@ -49,8 +50,7 @@ GIVEN = {
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
     cli = Command(tmp_path_factory.mktemp("stock"))
-    saving = ["--save-model", "model", "--save-data", "tokens.npy"]
-    cli("convergence", *SHORT["convergence"], *saving, "--output", "convergence.json")
+    cli("convergence", *SHORT["convergence"], "--save-model", "model", "--output", "convergence.json")
     for seed in "123":
         cli("convergence", *QUICK, "--steps", 10, "--seed", seed, "--output", f"seed-{seed}.json")
     cli("throughput", *SHORT["throughput"], "--output", "throughput.json")

@@ -97,6 +97,12 @@ def test_slices_that_ran_differently_are_refused(cli, part, key, value):
     assert f"differ in {key}" in cli.refusal("plan", "--slices", write_slice(cli, 2), cli.write("4.json", deeper))
 
 
+def test_a_slice_on_short_samples_is_refused(cli):
+    deeper = cli.read(write_slice(cli, 4))
+    deeper["execution"]["skips_padding"] = True
+    assert "short samples" in cli.refusal("plan", "--slices", write_slice(cli, 2), cli.write("4.json", deeper))
+
+
 def test_an_interrupted_slice_is_refused(cli):
     cli.write("4.json", cli.read(write_slice(cli, 4)) | {"status": "interrupted"})
     assert "only a complete run" in cli.refusal("plan", "--slices", write_slice(cli, 2), "4.json")

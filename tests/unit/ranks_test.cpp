@@ -117,5 +117,11 @@ TEST(Straggler, IsTheRankThatWorksLongestAndWaitsLeast) {
   EXPECT_DOUBLE_EQ(*found->slower_by, 0.5);
 }
 
+TEST(Straggler, IsNotARankThatDrewOtherSamples) {
+  const auto rank = [](double working_s, double flops) { return RankTime{"node", {0, working_s}, flops}; };
+  EXPECT_FALSE(find_straggler({rank(1, 100), rank(1.5, 160), rank(0.7, 50)}));
+  EXPECT_EQ(find_straggler({rank(1, 100), rank(1.5, 160), rank(1, 100), rank(1.4, 100)})->rank, 3);
+}
+
 }  // namespace
 }  // namespace accelbench

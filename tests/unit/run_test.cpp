@@ -213,6 +213,22 @@ TEST(Throughput, OneReplicateGivesBothRates) {
   EXPECT_DOUBLE_EQ(rates.samples_per_s, 8 / 3.9);
 }
 
+TEST(Throughput, TheLengthsOfShortSamplesAreNoNoiseInTokens) {
+  RunRecord record = record_with({});
+  for (int64_t step = kPlan.untimed_steps; step < kPlan.total_steps(); ++step) {
+    const int64_t tokens = 10 * step;
+    record.steps[step] = {
+        .seconds = static_cast<double>(tokens) / 100, .counts = {1, tokens}, .own_flops = 1};
+    if ((step - kPlan.untimed_steps) % kPlan.steps_per_replicate == 0) record.replicate_seconds.push_back(0);
+    record.replicate_seconds.back() += record.steps[step].seconds;
+  }
+  Warnings warnings;
+  const Throughput rates = *measure_throughput({.seq_len = 100, .batch_size = 2}, record, {}, warnings);
+  EXPECT_THAT(warnings.all(), IsEmpty());
+  EXPECT_NEAR(rates.intervals.tokens->low, 100, 1e-9);
+  EXPECT_LT(rates.intervals.samples->low, 0.9 * rates.samples_per_s);
+}
+
 TEST(Throughput, GivesNoMfuAboveThePeak) {
   Warnings warnings;
   EXPECT_FALSE(measure_throughput({}, record_with({4, 4, 4}), Peak{"bf16", 0.5}, warnings)->mfu);

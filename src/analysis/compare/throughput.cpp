@@ -31,7 +31,7 @@ Rates rates_of(const Runs& runs, Counted what) {
   Rates rates;
   rates.reserve(runs.size());
   for (const RunFile* run : runs)
-    rates.push_back({run->result.throughput->rate(what), run->result.throughput->noise()});
+    rates.push_back({run->result.throughput->rate(what), run->result.throughput->noise(what)});
   return rates;
 }
 

@@ -19,11 +19,11 @@ struct Assumption {
 struct ConvergenceGate {
   std::optional<Verdict> verdict;  ///< the worst; nothing if there were no files
   std::string reason = "no convergence results were given";
-  std::optional<Verdict>
-      scores;  ///< the worst on task scores alone, of which only a pass is not in `verdict`
   std::vector<std::string> files;
   std::vector<Platform> platforms;  ///< of the runs
   std::vector<Platform> unchecked;  ///< those of the offers in the verdict that none of the runs covers
+  /// The worst on task scores alone. Unless it is a pass, it counts in `verdict`.
+  std::optional<Verdict> scores;
 };
 
 inline constexpr double kSensitivityStep = 0.1;

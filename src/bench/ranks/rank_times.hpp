@@ -14,6 +14,7 @@ namespace accelbench {
 struct RankTime {
   std::string host;
   PhaseSeconds phases;
+  double flops = 0;  ///< of all those steps, if ranks differ in them because they skip padding
 
   double step_s() const;
   double waiting_s() const { return phases[static_cast<size_t>(Phase::communication)]; }
