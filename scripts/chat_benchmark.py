@@ -79,7 +79,7 @@ def main() -> None:
     if min(args.rounds, args.steps) < 1:
         parser.error("--rounds and --steps must be 1 or more")
 
-    timings: dict[str, list[Timing]] = defaultdict(list)
+    timings: dict[str, list[Timing]] = defaultdict(list, {OURS: []})
     results = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,6 +89,8 @@ def main() -> None:
         run_to_end([EXECUTABLE, "throughput", "--model", args.model, *saving], 1, {})
         job = ["--model", folder / "model", "--data", folder / "rows.jsonl", "--seq-len", 1536, "--batch-size", 2]
         job += ["--global-batch", STEP_ROWS, "--steps", args.steps, "--warmup", 2, "--profile", *options]
+        if any("pure" in mode for mode in args.modes):
+            timings[f"{OURS}, pure bf16"].append(time_ours([*job, "--precision", "bf16-pure"], folder)[0])
         # Ours runs again after every third mode, since a machine's speed drifts.
         for index, mode in enumerate(args.modes * args.rounds):
             if index % 3 == 0:
@@ -102,7 +104,7 @@ def main() -> None:
             except RunFailed as failure:
                 print(failure, file=sys.stderr)
     report(timings, results)
-    if len(timings) == 1:
+    if all(name.startswith(OURS) for name in timings):
         sys.exit("TRL failed in every mode.")
 
 
