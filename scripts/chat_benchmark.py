@@ -1,6 +1,6 @@
 """Times accelbench and TRL's SFTTrainer in turn, on the same chat rows, weights and threads.
 
-Other options, such as --model and --lora-rank, go to `accelbench throughput`.
+Other options, such as --threads and --precision, go to `accelbench throughput`.
 """
 
 import argparse
@@ -72,7 +72,9 @@ def main() -> None:
     parser.add_argument("--rows-seed", type=int, default=0, help="draws other rows")
     parser.add_argument("--model", default="smollm2-135m")
     parser.add_argument("--layers", type=int, help="keep only the first layers")
+    parser.add_argument("--lora-rank", type=int, default=0, help="train adapters of this rank on every linear layer")
     args, options = parser.parse_known_args()
+    options += ["--lora-rank", str(args.lora_rank), "--lora-targets", "all-linear"] if args.lora_rank else []
     for first, *rest in (mode.split("-") for mode in args.modes):
         if first not in ("padded", "grouped", "packed", "single") or not set(rest) <= {"compiled", "pure"}:
             parser.error(f"--modes are {modes_help}")

@@ -30,6 +30,7 @@ TEST(ResultFile, LosesNothingOfStoredResults) {
     Json json = stored(std::string("271cee9/") + name + ".json");
     // Later keys, whose lists are written even if they are empty.
     json["devices"] = json["unseen"] = Json::array();
+    if (json["throughput"].is_object()) json["throughput"]["step_tokens"] = Json::array();
     EXPECT_EQ(describe(accelbench::differences(json, result_json(read_result(json, name)), "")), "") << name;
   }
 }
