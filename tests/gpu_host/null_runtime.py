@@ -73,6 +73,8 @@ class NullGpu:
         (folder / "result.json").unlink(missing_ok=True)
         processes = []
         for rank, placement in enumerate(rank_variables(ranks)):
+            # A command that is refused early makes no call.
+            (folder / f"trace-{rank}").write_text("")
             variables = PRELOADED | {"NULL_CUDA_DEVICES": str(ranks), "NULL_CUDA_TRACE": f"trace-{rank}"}
             variables |= placement | (env or {}) | ((env_of_last or {}) if rank == ranks - 1 else {})
             processes.append(self.cli.start(*arguments, "--output", "result.json", env=variables))
