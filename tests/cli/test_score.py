@@ -114,8 +114,8 @@ def test_outputs_are_greedy_in_any_batch_whatever_the_model_asks_for(lab):
 
 
 def newest_worker():
-    [server] = [child for child in psutil.Process().children() if child.cmdline()[-1].endswith("warm_python.py")]
-    return max(server.children(), key=psutil.Process.create_time)
+    servers = [child for child in psutil.Process().children() if child.cmdline()[-1].endswith("warm_python.py")]
+    return max((worker for server in servers for worker in server.children()), key=psutil.Process.create_time)
 
 
 @pytest.mark.parametrize(("status", "exits"), [("interrupted", 143), ("running", -9), ("failed", 3)])
