@@ -14,7 +14,9 @@ from executable import ROOT
 from formats import key_paths
 from harness import Command
 from score_harness import statistics_of
-from tiny_task import chat, json_lines, pairs, save_base, token_rows
+from text_files import turns
+from tiny_task import pairs, save_base, token_rows
+from token_files import lines
 from warm_python import warm_python
 
 TUNING = "--accelerator cpu --seq-len 16 --batch-size 16 --steps 200 --lr 5e-3 --threads 1 --no-audit".split()  # noqa: SIM905
@@ -28,7 +30,7 @@ def lab(tmp_path_factory):
     with warm_python(cli.folder) as python:
         save_base(cli.folder / "base")
         cli.write("train.jsonl", token_rows(3200, seed=1))
-        cli.write("test.jsonl", json_lines({"messages": chat(*pair)} for pair in TEST_PAIRS))
+        cli.write("test.jsonl", lines({"messages": turns(*pair)} for pair in TEST_PAIRS))
         cli.scoring = ["score", "--python", python, "--max-new-tokens", 8]
         yield cli
 
@@ -96,14 +98,14 @@ def test_outputs_are_greedy_in_any_batch_whatever_the_model_asks_for(lab):
     wishes = {"do_sample": True, "num_beams": 3, "repetition_penalty": 5.0, "no_repeat_ngram_size": 1, "min_length": 14}
     lab.write("wild/generation_config.json", wishes | {"eos_token_id": [1, 20], "suppress_tokens": [7, 8, 9]})
     rows = pairs(24, seed=3, lengths=range(1, 11))
-    lab.write("ragged.jsonl", json_lines({"messages": chat(*pair)} for pair in rows))
+    lab.write("ragged.jsonl", lines({"messages": turns(*pair)} for pair in rows))
     found = lab.json(*lab.scoring, "--model", "wild", "--data", "ragged.jsonl", "--batch-size", 7)
     assert found["execution"]["stop_tokens"] == [1, 4, 20]
 
     model = transformers.AutoModelForCausalLM.from_pretrained(lab.folder / "wild")
     tokeniser = transformers.AutoTokenizer.from_pretrained(lab.folder / "wild")
     for sample, pair in zip(found["samples"], rows, strict=True):
-        ids, new = tokeniser.apply_chat_template(chat(*pair)[:1], add_generation_prompt=True)["input_ids"], []
+        ids, new = tokeniser.apply_chat_template(turns(*pair)[:1], add_generation_prompt=True)["input_ids"], []
         limit = min(8, 16 - len(ids))
         while len(new) < limit and (token := model(torch.tensor([ids + new])).logits[0, -1].argmax()) not in [1, 4, 20]:
             new.append(int(token))
@@ -120,9 +122,7 @@ def newest_worker():
 
 @pytest.mark.parametrize(("status", "exits"), [("interrupted", 143), ("running", -9), ("failed", 3)])
 def test_a_run_that_ends_early_keeps_its_outputs_and_has_no_scores(lab, status, exits):
-    lab.write(
-        "many.jsonl", json_lines({"prompt": question, "completion": " one</s>"} for question, _ in pairs(1000, 4))
-    )
+    lab.write("many.jsonl", lines({"prompt": question, "completion": " one</s>"} for question, _ in pairs(1000, 4)))
     process = lab.start(*lab.scoring, "--model", "base", "--data", "many.jsonl", "--batch-size", 1, "--output", status)
     next(line for line in process.stderr if "sample 1/1000" in line)
     victim = newest_worker() if status == "failed" else process
@@ -137,14 +137,14 @@ def test_a_run_that_ends_early_keeps_its_outputs_and_has_no_scores(lab, status, 
 @pytest.mark.parametrize(
     ("rows", "complaint"),
     [
-        ([{"messages": chat("1", "one")}, {"text": "a"}], "line 2: a row of text has no prompt"),
-        ([{"messages": chat("1", "one")[:1]}], "line 1: no turn of the assistant"),
+        ([{"messages": turns("1", "one")}, {"text": "a"}], "line 2: a row of text has no prompt"),
+        ([{"messages": turns("1", "one")[:1]}], "line 1: no turn of the assistant"),
         ([{"question": "1"}], "line 1: a row needs"),
         ([], "no rows"),
     ],
 )
 def test_the_data_is_checked_before_the_model(lab, rows, complaint):
-    lab.write("bad.jsonl", json_lines(rows))
+    lab.write("bad.jsonl", lines(rows))
     assert complaint in lab.refusal(*lab.scoring, "--model", "absent", "--data", "bad.jsonl")
 
 

@@ -1,11 +1,12 @@
 """A task that a very small model learns in seconds: to put five digits into words."""
 
-import json
 import random
 
 import tokenizers
 import torch
 import transformers
+from text_files import turns
+from token_files import lines
 
 NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 SPECIAL = ["<s>", "</s>", "<user>", "<assistant>", "<end>"]
@@ -41,15 +42,7 @@ def pairs(count, seed, lengths=(5,)):
     return [(" ".join(map(str, row)), " ".join(NUMBERS[digit] for digit in row)) for row in rows]
 
 
-def chat(question, answer):
-    return [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
-
-
-def json_lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows)
-
-
 def token_rows(count, seed):
     tokeniser = make_tokeniser()
-    rows = tokeniser.apply_chat_template([chat(*pair) for pair in pairs(count, seed)])["input_ids"]
-    return json_lines({"input_ids": ids, "completion_mask": [0] * 9 + [1] * 6} for ids in rows)
+    rows = tokeniser.apply_chat_template([turns(*pair) for pair in pairs(count, seed)])["input_ids"]
+    return lines({"input_ids": ids, "completion_mask": [0] * 9 + [1] * 6} for ids in rows)

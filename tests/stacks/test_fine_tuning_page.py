@@ -5,7 +5,9 @@ import subprocess
 
 from executable import ROOT
 from pages import commands_of, lay_out_checkout
-from tiny_task import chat, json_lines, pairs, save_base
+from text_files import turns
+from tiny_task import pairs, save_base
+from token_files import lines
 
 COMMIT = "0" * 40
 
@@ -16,7 +18,7 @@ def test_it_leads_from_chats_to_a_verdict(cli):
     (cached / "refs").mkdir()
     (cached / "refs/main").write_text(COMMIT)
     for name, count, seed in [("chat.jsonl", 2400, 0), ("test.jsonl", 80, 1)]:
-        cli.write(name, json_lines({"messages": chat(*pair)} for pair in pairs(count, seed)))
+        cli.write(name, lines({"messages": turns(*pair)} for pair in pairs(count, seed)))
     env = lay_out_checkout(cli.folder) | {"HF_HUB_CACHE": str(cli.folder / "hub"), "HF_HUB_OFFLINE": "1"}
     env |= {"CUDA_VISIBLE_DEVICES": ""}
 

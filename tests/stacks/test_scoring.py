@@ -12,9 +12,11 @@ from accelbench_score.metrics import Metrics
 from accelbench_score.tasks import prompt_of, read_tasks
 from rouge_score.rouge_scorer import RougeScorer
 from score_harness import score_file
-from tiny_task import TEMPLATE, chat, json_lines, save_base
+from text_files import turns
+from tiny_task import TEMPLATE, save_base
+from token_files import lines
 
-TURNS = [*chat("the first", "an answer"), *chat("and then", "the end")]
+TURNS = [*turns("the first", "an answer"), *turns("and then", "the end")]
 SHAREGPT = [{"from": {"user": "human", "assistant": "gpt"}[turn["role"]], "value": turn["content"]} for turn in TURNS]
 ALPACA = (
     "Below is an instruction that describes a task. Write a response that appropriately completes the request.\n\n"
@@ -58,7 +60,7 @@ def test_a_prompt_has_the_tokens_that_trl_trains_after(cli, merging_tokeniser, r
         processing_class=merging_tokeniser,
     )
     [trained] = trainer.train_dataset
-    [task] = read_tasks(str(cli.write("rows.jsonl", json_lines([row]))), None)
+    [task] = read_tasks(str(cli.write("rows.jsonl", lines([row]))), None)
     assert task.reference == "the end"
     assert prompt_of(merging_tokeniser, task) == (trained["input_ids"][: trained["labels"].count(-100)], lead)
 
