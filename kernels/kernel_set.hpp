@@ -35,7 +35,7 @@ struct Launch {
 
 /// The residual add and the norm after it. s = x + sublayer_output, rounded to `dtype` and stored in `sum`.
 /// If sublayer_output's data is null, s = x and `sum` is not touched. rstd = 1 / sqrt(mean(s^2) + epsilon),
-/// and y = s * rstd * weight. Overwrites its outputs.
+/// and y = s * rstd * (weight + weight_offset). Overwrites its outputs.
 struct RmsNormForward {
   DType dtype;
   RowShape shape;
@@ -46,6 +46,7 @@ struct RmsNormForward {
   Rows sum;
   Rows y;
   float* rstd;  ///< [tokens * heads]
+  float weight_offset;
 };
 
 /// `x` is the forward pass's s. Adds to `weight_grad`; adds to `dx` if `accumulate_dx`, else overwrites it.
@@ -61,29 +62,37 @@ struct RmsNormBackward {
   Rows dx;
   bool accumulate_dx;
   void* weight_grad;  ///< [dim]
+  float weight_offset;
 };
 
-/// Rotates each pair (a, b) = (x[i], x[i + dim / 2]) to (a cos - b sin, b cos + a sin), by the angles of
-/// position token % seq_len, and stores it in `y`, which may be `x`. `inverse` negates sin, which is the
-/// backward pass.
+/// With half = (dim - unrotated) / 2, rotates each pair (a, b) = (x[i], x[i + half]) to (a cos - b sin,
+/// b cos + a sin), by the angles of position token % seq_len, and stores it in `y`, which may be `x`. The
+/// rest of a head is copied. `inverse` negates sin, which is the backward pass.
 struct Rope {
   DType dtype;
   RowShape shape;  ///< dim is even
   Rows x;
   Rows y;
   int64_t seq_len;
-  const float* cos;  ///< [seq_len, dim / 2]
+  const float* cos;  ///< [seq_len, half]
   const float* sin;
   bool inverse;
+  int64_t unrotated;  ///< even, and less than dim
 };
 
-/// y = silu(gate) * up, where a row of `gate_up` is the gate followed by up. Overwrites y.
+/// silu(x) = x sigmoid(x), and gelu_tanh(x) = x sigmoid(sqrt(8 / pi) (x + 0.044715 x^3)).
+enum class Activation { silu, gelu_tanh };
+
+/// y = activation(gate) * up * the row's weight, where a row of `gate_up` is the gate followed by up.
+/// Overwrites y.
 struct SwigluForward {
   DType dtype;
   int64_t tokens;
   int64_t intermediate_size;
   const void* gate_up;  ///< [tokens, 2 * intermediate_size]
   void* y;              ///< [tokens, intermediate_size]
+  Activation activation;
+  const float* row_weights;  ///< [tokens], or null for ones
 };
 
 /// Replaces `gate_up` by its gradient.
@@ -93,6 +102,85 @@ struct SwigluBackward {
   int64_t intermediate_size;
   const void* dy;
   void* gate_up;
+  Activation activation;
+  const float* row_weights;
+  float* row_weight_grads;  ///< [tokens], overwritten; null if row_weights is
+};
+
+/// Each token goes to `top_k` of at most 1,024 experts. A pick is one such pair, and has a row of its own
+/// among the experts' inputs.
+struct RoutingShape {
+  int64_t tokens;
+  int64_t experts;
+  int64_t top_k;
+};
+
+/// probabilities = softmax(logits). A token picks the experts with its largest logits, where a NaN is largest
+/// and the lower index wins a tie, or, if `is_balanced`, the experts (token * top_k + j) % experts. Its picks
+/// are stored in ascending order. Their weights are their probabilities or, if it `normalises`, the softmax
+/// of their logits alone. Overwrites its outputs.
+struct Route {
+  DType dtype;
+  RoutingShape shape;
+  const void* logits;  ///< [tokens, experts]
+  bool normalises;
+  bool is_balanced;
+  float* probabilities;  ///< [tokens, experts]
+  int32_t* picks;        ///< [tokens, top_k]
+  float* weights;        ///< [tokens, top_k]
+};
+
+/// Orders the picks by expert, and within an expert by token. Overwrites its outputs.
+struct SortPicks {
+  RoutingShape shape;
+  const int32_t* picks;
+  const float* weights;
+  const float* probabilities;
+  const int64_t* is_real;  ///< [tokens]: 1, or 0 for padding, which is routed but is no part of the load
+  int32_t* rows;           ///< [tokens, top_k]: each pick's place in that order
+  int32_t* ends;           ///< [experts]: the place after each expert's last
+  float* row_weights;      ///< [tokens * top_k]: the weights in that order
+  float* load;             ///< [2, experts]: each expert's number of picks, then the sum of its probabilities
+};
+
+/// y[rows[t, j]] = x[t], bit for bit. It is also the backward pass of Combine.
+struct Dispatch {
+  DType dtype;
+  int64_t tokens;
+  int64_t top_k;
+  int64_t hidden_size;
+  const void* x;        ///< [tokens, hidden_size]
+  const int32_t* rows;  ///< [tokens, top_k], a permutation
+  void* y;              ///< [tokens * top_k, hidden_size]
+};
+
+/// y[t] = the sum over j of x[rows[t, j]], plus y[t] if it `accumulates`. It is also the backward pass of
+/// Dispatch.
+struct Combine {
+  DType dtype;
+  int64_t tokens;
+  int64_t top_k;
+  int64_t hidden_size;
+  const void* x;  ///< [tokens * top_k, hidden_size]
+  const int32_t* rows;
+  void* y;  ///< [tokens, hidden_size]
+  bool accumulates;
+};
+
+/// Overwrites `d_logits` with the gradient of Route's logits. That of weight (t, j) is
+/// row_weight_grads[rows[t, j]], and that of probability (t, e) is is_real[t] * probability_grad[e].
+struct RouteBackward {
+  DType dtype;
+  RoutingShape shape;
+  bool normalises;
+  const float* probabilities;
+  const int32_t* picks;
+  const float* weights;
+  const int32_t* rows;
+  const float* row_weight_grads;
+  const float* probability_grad;  ///< [experts], or null for zeros
+  const int64_t* is_real;
+  void* d_logits;  ///< [tokens, experts]
 };
 
 /// losses[t] = logsumexp(logits[t]) - logits[t, target]. With a `grad_scale`, also replaces the logits by
@@ -189,6 +277,11 @@ struct Quantise {
   X(rope, Rope)                            \
   X(swiglu_forward, SwigluForward)         \
   X(swiglu_backward, SwigluBackward)       \
+  X(route, Route)                          \
+  X(sort_picks, SortPicks)                 \
+  X(dispatch, Dispatch)                    \
+  X(combine, Combine)                      \
+  X(route_backward, RouteBackward)         \
   X(cross_entropy, CrossEntropy)           \
   X(embedding_backward, EmbeddingBackward) \
   X(sum_squares, SumSquares)               \

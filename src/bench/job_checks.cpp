@@ -22,7 +22,9 @@ void check_precision(const Job& job, const DeviceInfo& device) {
   if (capability < 89 || architecture.starts_with("gfx90"))
     throw BadInput(device.name + " has no fp8; use --precision bf16");
   const ModelSpec& model = job.model.spec;
-  const auto& [attention, mlp] = model.typical_layer();
+  if (model.mixture()) throw BadInput("--precision fp8 does not take a mixture of experts; use bf16");
+  const AttentionSpec& attention = model.typical_layer().attention;
+  const MlpSpec& mlp = model.typical_layer().mlp;
   for (const auto& [what, size] : {std::pair("--batch-size x --seq-len", job.micro_batch_tokens()),
                                    {"hidden_size", model.hidden_size},
                                    {"intermediate_size", mlp.intermediate_size},
@@ -51,6 +53,9 @@ void check_fault(const Job& job) {
     throw BadInput("--inject-fault replica-drift needs replicas: several ranks under ddp or hsdp");
   if (execution.fault == Fault::truncate_bf16 && execution.precision == Precision::fp32)
     throw BadInput("--inject-fault truncate-bf16 needs a precision that uses bf16");
+  if (execution.fault == Fault::wrong_expert &&
+      job.model.spec.typical_layer().mlp.active_experts() == job.model.spec.typical_layer().mlp.experts())
+    throw BadInput("--inject-fault wrong-expert needs a mixture of experts, such as --model tiny-moe");
   if (!execution.faulty_layer) return;
   if (execution.fault == Fault::grad_scale)
     throw BadInput("--inject-fault grad-scale is in the loss, so it takes no layer");
@@ -63,11 +68,6 @@ void check_fault(const Job& job) {
 }  // namespace
 
 void check_job_runs_on(const Job& job, const DeviceInfo& device, Warnings& warnings) {
-  if (job.model.spec.typical_layer().mlp.has_router) {
-    throw BadInput(fmt::format(
-        "{}: model_type {} is a mixture of experts, which `plan` takes but only --engine transformers trains",
-        job.model.name, job.model.spec.model_type));
-  }
   const Execution& execution = job.execution;
   check_precision(job, device);
   check_gpu_options(execution, device);

@@ -1,5 +1,6 @@
 #include "cli/job_options.hpp"
 
+#include "job/adapter_config.hpp"
 #include "python/hub.hpp"
 
 namespace accelbench {
@@ -50,7 +51,7 @@ void JobOptions::add_training_options() {
       {.by_default = "0, which is full fine-tuning"});
   add("lora-alpha", job.lora_alpha, positive_number(),
       "LoRA's alpha: the adapters are scaled by alpha / rank", {.by_default = "twice the rank"});
-  add({{.takes = Takes::list, .by_default = "q_proj,v_proj"},
+  add({{.takes = Takes::list, .by_default = "q_proj,v_proj, or qkv_proj where those are one"},
        "lora-targets",
        "The modules that get LoRA adapters, such as q_proj,k_proj, or all-linear",
        "",
@@ -102,16 +103,26 @@ void JobOptions::add_kernel_options() {
 Job JobOptions::resolve(const JobRequest& request, int64_t ranks,
                         const std::optional<Capacity>& capacity) const {
   if (has("model") && has("model-size")) refuse("model-size", "--model already names the model");
-  JobRequest local = request;
-  if (const auto name = request.model_name.empty() ? hub_name(request.model.value_or("")) : std::nullopt) {
-    Ranks alone;
-    local.model = hub_snapshot({*name, HubPart::config, python, "--model"}, alone) / "config.json";
-    local.model_name = name->repository;
-  }
+  const std::optional<AdapterConfig> adapter =
+      request.is_only_counted && request.model ? find_adapter(*request.model) : std::nullopt;
   try {
-    return capacity ? accelbench::resolve(local, ranks, *capacity) : accelbench::resolve(local, ranks);
-  } catch (const BadOption& error) {
-    refuse(error.option(), error.what());
+    JobRequest local = adapter ? adapter->applied_to(request) : request;
+    if (const auto name = local.model_name.empty() ? hub_name(local.model.value_or("")) : std::nullopt) {
+      Ranks alone;
+      local.model = hub_snapshot({*name, HubPart::config, python, "--model"}, alone) / "config.json";
+      local.model_name = name->repository;
+    }
+    Job resolved =
+        capacity ? accelbench::resolve(local, ranks, *capacity) : accelbench::resolve(local, ranks);
+    if (adapter) resolved.model.spec.notes.push_back(adapter->description(*request.model));
+    return resolved;
+  } catch (const BadInput& error) {
+    const auto* of_option = dynamic_cast<const BadOption*>(&error);
+    if (of_option != nullptr && (!adapter || has(of_option->option())))
+      refuse(of_option->option(), error.what());
+    if (!adapter) throw;
+    throw BadInput(fmt::format("--model {}, and that cannot be planned: {}",
+                               adapter->description(*request.model), error.what()));
   }
 }
 

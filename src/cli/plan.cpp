@@ -77,6 +77,7 @@ int run_plan(PlanOptions& options) {
 
   const PlannedDevice device = planned_device(options);
   options.job.defaults_to_gpu_slice = device.capacity.is_gpu;
+  options.job.is_only_counted = true;
   options.job.execution.audit = !options.no_audit;
   const Job job = options.resolve(options.job, options.devices, device.capacity);
   Outputs outputs(options, {job.model.config_path});

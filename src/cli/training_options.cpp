@@ -63,6 +63,9 @@ TrainingOptions::TrainingOptions(Benchmark kind, std::string default_output)
   add("duration", duration_s, duration(),
       "Burn in: add replicates until this much time has passed, such as 30m, audit again at intervals, and "
       "report any drift in speed");
+  add("routing", job.routing, choice<Routing>(),
+      "In a mixture of experts, follow the router, or give every expert the same number of tokens. balanced "
+      "times a model as if it were well trained, and changes its losses");
   add_flag("profile", profile, "Time each operation during the last warm-up steps");
   add_output("trace", trace, "Write the last warm-up steps as a trace for Perfetto");
   if (!is_timed()) hide({kTimingGroup});
@@ -122,7 +125,7 @@ void TrainingOptions::check_engine() const {
   constexpr std::string_view kReason = "it needs --engine native";
   for (const char* option :
        {"kernels", "attention", "kv-heads", "tune", "graph", "inject-fault", "reproducer", "profile", "trace",
-        "parity-every", "checkpoint-dir", "save-model"}) {
+        "parity-every", "checkpoint-dir", "save-model", "routing"}) {
     if (has(option)) refuse(option, kReason);
   }
   if (job.execution.precision == Precision::fp8) refuse("precision", kReason);
@@ -176,6 +179,9 @@ RunPlan TrainingOptions::run_plan() const {
     if (duration_s && has(option))
       refuse(option, "it cannot go with --duration, whose number of steps is open");
   }
+  if (job.routing == Routing::balanced && (!is_timed() || !save_model.empty()))
+    refuse("routing",
+           "it overrules the router, so it is only for timing with `throughput`, and saves no model");
   if (no_audit && has("reproducer")) refuse("reproducer", "--no-audit leaves nothing to reproduce");
   if (is_timed() && steps == 0 && save_model.empty())
     refuse("steps", "there would be nothing to time; 0 goes only with --save-model");

@@ -12,7 +12,8 @@
 
 namespace accelbench {
 
-/// In the order of the forward pass. Attention has three gradients, so it has three more names.
+/// In the order of the forward pass. Attention has three gradients, so it has three more names, and routing
+/// has one for the experts that it picks.
 enum class Operation {
   embedding,
   attention_norm,
@@ -25,10 +26,17 @@ enum class Operation {
   attention_v,
   attention,
   attention_out,
+  attention_out_norm,
   mlp_norm,
+  router,
+  picks,
+  routing,
+  dispatch,
   gate_up,
   swiglu,
   down,
+  combine,
+  mlp_out_norm,
   final_norm,
   head,
   loss,
@@ -36,9 +44,11 @@ enum class Operation {
 };
 template <>
 inline constexpr auto kNames<Operation> = std::array{
-    "embedding",   "attention_norm", "qkv",       "q_norm",        "k_norm",   "rope",    "attention.q",
-    "attention.k", "attention.v",    "attention", "attention_out", "mlp_norm", "gate_up", "swiglu",
-    "down",        "final_norm",     "head",      "loss",          "adamw"};
+    "embedding",   "attention_norm", "qkv",         "q_norm",       "k_norm",        "rope",
+    "attention.q", "attention.k",    "attention.v", "attention",    "attention_out", "attention_out_norm",
+    "mlp_norm",    "router",         "picks",       "routing",      "dispatch",      "gate_up",
+    "swiglu",      "down",           "combine",     "mlp_out_norm", "final_norm",    "head",
+    "loss",        "adamw"};
 
 /// In the order in which a mistake spreads.
 enum class Direction { forward, backward, weight_gradient, update };

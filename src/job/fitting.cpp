@@ -150,7 +150,7 @@ std::string what_would_fit(const Job& job, const Capacity& capacity) {
   if (job.execution.precision != Precision::fp32)
     try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = j.topology.shard_size > 1; });
   try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
-  try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, {LoraTarget::q, LoraTarget::v}}; });
+  try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, lora_targets_in(j.model.spec, {})}; });
   return remedies.empty() ? smallest_slice_advice(job, capacity)
                           : fmt::format("It would fit with {}.", join(remedies, ", or "));
 }

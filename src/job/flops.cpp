@@ -15,7 +15,8 @@ FlopsPerToken flops_per_token(const ModelSpec& model, int64_t seq_len, const std
 double layer_gemm_flops_per_token(const ModelSpec& model, const std::optional<Lora>& lora) {
   int64_t weights = 0;
   for (const LayerSpec& layer : model.layers) weights += gemm_weights(model, layer);
-  return static_cast<double>(lora ? 4 * weights + 6 * adapter_parameter_count(model, *lora) : 6 * weights);
+  return static_cast<double>(lora ? 4 * weights + 6 * active_adapter_parameter_count(model, *lora)
+                                  : 6 * weights);
 }
 
 double head_flops_per_token(const ModelSpec& model, const std::optional<Lora>& lora) {
@@ -25,8 +26,9 @@ double head_flops_per_token(const ModelSpec& model, const std::optional<Lora>& l
 FlopsPerToken attention_flops_per_token(const ModelSpec& model, int64_t seq_len) {
   FlopsPerToken flops{};
   for (const LayerSpec& layer : model.layers) {
-    flops.causal += attention_flops_per_token(layer.attention.q_size(), layer.attention.window, seq_len);
-    flops.full += 2 * attention_flops_per_token(layer.attention.q_size(), 0, seq_len);
+    const int64_t size = (layer.attention.q_size() + layer.attention.out_size()) / 2;
+    flops.causal += attention_flops_per_token(size, layer.attention.window, seq_len);
+    flops.full += 2 * attention_flops_per_token(size, 0, seq_len);
   }
   return flops;
 }

@@ -67,7 +67,8 @@ enum class Fault {
   stale_row,
   bf16_accumulation,
   attention_scale,
-  flipped_bit
+  flipped_bit,
+  wrong_expert
 };
 template <>
 inline constexpr auto kNames<Fault> =
@@ -75,7 +76,12 @@ inline constexpr auto kNames<Fault> =
                "no-rope",       "lost-attention-grad", "no-causal-mask",    "zero-attention",
                "grad-scale",    "truncate-bf16",       "late-nan",          "replica-drift",
                "dropped-terms", "stale-row",           "bf16-accumulation", "attention-scale",
-               "flipped-bit"};
+               "flipped-bit",   "wrong-expert"};
+
+/// `balanced` deals the tokens to the experts in turn, as the vendors' benchmarks do.
+enum class Routing { learned, balanced };
+template <>
+inline constexpr auto kNames<Routing> = std::array{"learned", "balanced"};
 
 enum class Schedule { linear, cosine, constant };
 template <>
@@ -168,6 +174,7 @@ struct Job {
   std::optional<Lora> lora;
   Topology topology;
   DataOrder order;
+  Routing routing = Routing::learned;
 
   int64_t rank_batch() const { return batch_size * grad_accum; }
   int64_t global_batch() const { return rank_batch() * topology.ranks; }

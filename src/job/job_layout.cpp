@@ -4,7 +4,8 @@
 
 namespace accelbench {
 
-JobLayout::JobLayout(const Job& job) : shards(job.topology.shard_size), groups(model_layout(job.model.spec)) {
+JobLayout::JobLayout(const Job& job, Detail detail)
+    : shards(job.topology.shard_size), groups(model_layout(job.model.spec, detail)) {
   const ModelSpec& model = job.model.spec;
   for (size_t group = 0; group < groups.size(); ++group) {
     groups[group].is_frozen = job.lora.has_value();
@@ -12,8 +13,10 @@ JobLayout::JobLayout(const Job& job) : shards(job.topology.shard_size), groups(m
   }
   if (model.tied_embeddings) units.back().push_back(0);
   for (int64_t layer = 0; job.lora && layer < model.depth(); ++layer) {
+    GroupLayout adapters = adapter_layout(model, *job.lora, layer, detail);
+    if (adapters.elements == 0) continue;
     units[layer + 1].push_back(groups.size());
-    groups.push_back(adapter_layout(model, *job.lora, layer));
+    groups.push_back(std::move(adapters));
   }
 }
 

@@ -13,7 +13,7 @@ namespace accelbench {
 using FsdpUnit = std::vector<size_t>;
 
 struct JobLayout {
-  explicit JobLayout(const Job& job);
+  explicit JobLayout(const Job& job, Detail detail = Detail::tensors);
 
   /// Every shard of a group is this long, so the last ones may end in padding.
   int64_t shard_elements(size_t group) const;

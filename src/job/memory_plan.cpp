@@ -87,7 +87,7 @@ double kept_input_bytes(const Job& job, const LayerSpec& layer) {
 }
 
 void plan_weights(const Job& job, MemoryPlan& plan) {
-  const JobLayout layout(job);
+  const JobLayout layout(job, Detail::sizes);
   const double state = real(state_bytes(job.execution.precision));
   const double compute = real(compute_bytes(job.execution.precision));
   const double copy = state != compute && layout.shards == 1 ? compute : 0;
@@ -116,10 +116,11 @@ void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
 
   for (int64_t index = 0; index < model.depth(); ++index) {
     const LayerSpec& layer = model.layers[index];
-    const auto& [attention, mlp] = layer;
+    const AttentionSpec& attention = layer.attention;
+    const MlpSpec& mlp = layer.mlp;
     // The outputs of the first GEMM of each sublayer, which are saved, and whose gradients need a workspace.
     const int64_t projections = attention.qkv_size() * (attention.qk_norm ? 2 : 1) +
-                                2 * mlp.intermediate_size * mlp.active_experts + low_rank;
+                                2 * mlp.intermediate_size * mlp.active_experts() + low_rank;
     const double workspace =
         tokens * compute * real(5 * model.hidden_size + projections + attention.q_size());
     plan.workspace = std::max(plan.workspace, workspace + temporary_bytes(job, layer, on_gpu));
@@ -143,7 +144,7 @@ double audit_bytes(const Job& job, bool on_gpu) {
   constexpr double kGatheredBytes = 0x1p26;
   constexpr double kWorkingBytes = 7e6;
   if (on_gpu) return kGatheredBytes;
-  const JobLayout layout(job);
+  const JobLayout layout(job, Detail::sizes);
   int64_t largest = 0;
   for (size_t group = 0; group < layout.groups.size(); ++group) {
     if (!layout.groups[group].is_frozen) largest = std::max(largest, layout.shard_elements(group));

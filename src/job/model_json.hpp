@@ -8,7 +8,11 @@
 
 namespace accelbench {
 
-/// Throws BadInput, naming the field, for anything that changes the mathematics and is not supported.
+template <>
+inline constexpr auto kNames<RopeScaling> = std::array{"default", "linear", "llama3", "yarn", "longrope"};
+
+/// Throws BadInput, naming the field, if the model cannot be counted. If it can be counted but not trained,
+/// its `refusal` says why.
 ModelSpec parse_model_config(const Json& json, const std::string& source);
 
 /// The config in one spelling, whichever it was read from. Workload digests depend on it.

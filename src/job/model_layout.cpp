@@ -1,34 +1,62 @@
 #include "job/model_layout.hpp"
 
+#include <span>
+#include <utility>
+
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
 
-void add(GroupLayout& group, TensorSpec tensor) {
-  if (!group.tensors.empty() && (group.tensors.back().role != tensor.role || tensor.part == Part::adapter_b))
-    group.elements = aligned_elements(group.elements);
-  tensor.offset = group.elements;
-  group.elements += tensor.elements();
-  group.tensors.push_back(std::move(tensor));
+using Parameters = std::span<const Parameter>;
+
+std::string module_name(const Parameter& p, int64_t layer, int64_t expert) {
+  if (layer == kNoLayer) return p.module;
+  return p.experts == nullptr ? fmt::format("model.layers.{}.{}", layer, p.module)
+                              : fmt::format("model.layers.{}.{}.{}.{}", layer, p.experts, expert, p.module);
 }
 
-std::string module_name(const Parameter& parameter, int64_t layer) {
-  return layer == kNoLayer ? parameter.module : fmt::format("model.layers.{}.{}", layer, parameter.module);
+TensorSpec tensor_of(const Parameter& p, Part part, int64_t rank) {
+  if (part == Part::adapter_a) return {{}, p.role, Init::random, {rank, p.inputs}, part};
+  if (part == Part::adapter_b) return {{}, p.role, Init::zeros, {p.outputs, rank}, part, p.first_output};
+  return {{},     p.role,
+          p.init, p.is_matrix() ? std::vector{p.outputs, p.inputs} : std::vector{p.outputs},
+          part,   p.first_output};
 }
 
-GroupLayout group_layout(const std::vector<Parameter>& parameters, int64_t layer) {
-  GroupLayout group{.layer = layer};
-  // A mixture of experts is only planned, so its router and further experts take room but get no place.
-  int64_t unplaced = 0;
-  for (const Parameter& p : parameters) {
-    const bool is_placed = p.role != Role::router;
-    unplaced += (p.copies - (is_placed ? 1 : 0)) * p.elements();
-    if (!is_placed) continue;
-    add(group, {module_name(p, layer) + (p.init == Init::zeros ? ".bias" : ".weight"), p.role, p.init,
-                p.is_matrix() ? std::vector{p.outputs, p.inputs} : std::vector{p.outputs}});
+/// Tensors that act as one, from an aligned start.
+void add_run(GroupLayout& group, Parameters run, Part part, int64_t rank, Detail detail) {
+  group.elements = aligned_elements(group.elements);
+  if (detail == Detail::sizes) {
+    for (const Parameter& p : run) group.elements += p.copies * tensor_of(p, part, rank).elements();
+    return;
   }
-  group.elements += unplaced;
+  for (int64_t expert = 0; expert < run.front().copies; ++expert) {
+    for (const Parameter& p : run) {
+      TensorSpec& tensor = group.tensors.emplace_back(tensor_of(p, part, rank));
+      const std::string module = module_name(p, group.layer, expert);
+      tensor.name = part == Part::model ? module + (p.is_bias ? ".bias" : ".weight")
+                                        : fmt::format("base_model.model.{}.lora_{}.weight", module,
+                                                      part == Part::adapter_a ? 'A' : 'B');
+      tensor.experts = p.experts == nullptr ? 0 : p.copies;
+      tensor.expert = expert;
+      tensor.offset = std::exchange(group.elements, group.elements + tensor.elements());
+    }
+  }
+}
+
+void add_each_role(GroupLayout& group, Parameters rest, Part part, int64_t rank, Detail detail) {
+  while (!rest.empty()) {
+    const auto end =
+        std::ranges::find_if(rest, [&](const Parameter& p) { return p.role != rest.front().role; });
+    add_run(group, {rest.begin(), end}, part, rank, detail);
+    rest = {end, rest.end()};
+  }
+}
+
+GroupLayout group_layout(const std::vector<Parameter>& parameters, int64_t layer, Detail detail) {
+  GroupLayout group{.layer = layer};
+  add_each_role(group, parameters, Part::model, 0, detail);
   return group;
 }
 
@@ -39,25 +67,20 @@ int64_t aligned_elements(int64_t elements) {
   return (elements + kAlignment - 1) / kAlignment * kAlignment;
 }
 
-std::vector<GroupLayout> model_layout(const ModelSpec& model) {
-  std::vector<GroupLayout> groups{group_layout(embedding_parameters(model), kNoLayer)};
+std::vector<GroupLayout> model_layout(const ModelSpec& model, Detail detail) {
+  std::vector<GroupLayout> groups{group_layout(embedding_parameters(model), kNoLayer, detail)};
   for (int64_t layer = 0; layer < model.depth(); ++layer)
-    groups.push_back(group_layout(layer_parameters(model, model.layers[layer]), layer));
-  groups.push_back(group_layout(head_parameters(model), kNoLayer));
+    groups.push_back(group_layout(layer_parameters(model, model.layers[layer]), layer, detail));
+  groups.push_back(group_layout(head_parameters(model), kNoLayer, detail));
   return groups;
 }
 
-GroupLayout adapter_layout(const ModelSpec& model, const Lora& lora, int64_t layer) {
+GroupLayout adapter_layout(const ModelSpec& model, const Lora& lora, int64_t layer, Detail detail) {
   std::vector<Parameter> adapted = layer_parameters(model, model.layers[layer]);
   std::erase_if(adapted, [&](const Parameter& p) { return !p.is_adapted_by(lora); });
-  const auto name = [&](const Parameter& p, const char* matrix) {
-    return fmt::format("base_model.model.{}.lora_{}.weight", module_name(p, layer), matrix);
-  };
   GroupLayout group{.layer = layer};
-  for (const Parameter& p : adapted)
-    add(group, {name(p, "A"), p.role, Init::random, {lora.rank, p.inputs}, Part::adapter_a});
-  for (const Parameter& p : adapted)
-    add(group, {name(p, "B"), p.role, Init::zeros, {p.outputs, lora.rank}, Part::adapter_b, p.first_output});
+  add_each_role(group, adapted, Part::adapter_a, lora.rank, detail);
+  for (const Parameter& p : adapted) add_run(group, {&p, 1}, Part::adapter_b, lora.rank, detail);
   return group;
 }
 

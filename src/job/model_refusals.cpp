@@ -8,24 +8,6 @@
 namespace accelbench {
 namespace {
 
-void refuse_other_classes(const Fields& config, const std::string& class_prefix) {
-  if (const Json* classes = config.array("architectures")) {
-    for (const Json& name : *classes) {
-      // The first Llama checkpoints spell it LLaMA.
-      const std::string lower = name.is_string() ? lowercase(name.get<std::string>()) : "";
-      if (lower != lowercase(class_prefix + "ForCausalLM") && lower != lowercase(class_prefix + "Model"))
-        config.refuse("architectures", fmt::format("only {}ForCausalLM is supported", class_prefix));
-    }
-  }
-  if (const auto code = config.object("auto_map"); code && code->find("AutoModelForCausalLM") != nullptr) {
-    code->refuse("AutoModelForCausalLM", "a model with its own code may compute anything; if it is a plain " +
-                                             class_prefix + ", remove auto_map");
-  }
-  if (config.find("configuration_files") != nullptr)
-    config.refuse("configuration_files",
-                  "Transformers would read one of those instead; copy it to config.json");
-}
-
 struct Spelling {
   const char* key;
   bool is_size;
@@ -34,16 +16,38 @@ struct Spelling {
 
 }  // namespace
 
-// Some of these keys belong to relatives of Llama, whose weights are often passed off as Llama's.
-void refuse_unsupported_features(const Fields& config, const std::string& class_prefix) {
-  refuse_other_classes(config, class_prefix);
-  for (const char* key : {"hidden_act", "hidden_activation"}) {
-    const std::string activation = config.text(key).value_or("silu");
-    if (activation != "silu" && activation != "swish") config.refuse(key, "only silu is supported");
+void refuse_other_classes(const Fields& config, const Family& family) {
+  const std::string& prefix = family.class_prefix;
+  for (const std::string& name : config.texts("architectures")) {
+    // The first Llama checkpoints spell it LLaMA.
+    const std::string lower = lowercase(name);
+    const auto is_class = [&](const char* ending) { return lower == lowercase(prefix + ending); };
+    if (!is_class("ForCausalLM") && !is_class("Model") && !is_class("TextModel"))
+      config.refuse("architectures", fmt::format("only {}ForCausalLM is supported", prefix));
   }
-  for (const char* key : {"quantization_config", "quantization", "compression_config"}) {
-    if (config.find(key) != nullptr)
-      config.refuse(key, "quantised models are not supported; use the unquantised release");
+  if (config.find("configuration_files") != nullptr)
+    config.refuse("configuration_files",
+                  "Transformers would read one of those instead; copy it to config.json");
+}
+
+// Some of these keys belong to relatives of Llama, whose weights are often passed off as Llama's.
+void refuse_unsupported_features(const Fields& config, const Family& family) {
+  if (!family.is_trained) config.refuse("model_type", "our engine lacks it; use --engine transformers");
+  const std::optional<Fields> code = config.object("auto_map");
+  if (code && code->find("AutoModelForCausalLM") != nullptr) {
+    // A family that first came with its own code still names it, though Transformers now has the same.
+    const std::string name = code->text("AutoModelForCausalLM").value_or("");
+    if (!family.own_keys.contains("auto_map") || !name.ends_with("." + family.class_prefix + "ForCausalLM"))
+      code->refuse("AutoModelForCausalLM",
+                   "a model with its own code may compute anything; if it is a plain " + family.class_prefix +
+                       ", remove auto_map");
+  }
+  const bool is_silu = family.activation == Activation::silu;
+  const std::string own = is_silu ? "silu" : "gelu_pytorch_tanh";
+  for (const char* key : {"hidden_act", "hidden_activation"}) {
+    const std::string activation = config.text(key).value_or(own);
+    if (activation != own && activation != (is_silu ? "swish" : "gelu_new"))
+      config.refuse(key, fmt::format("only {} is supported", own));
   }
   for (const auto& [key, value] : config.json().items()) {
     const bool is_dropout =
@@ -62,7 +66,8 @@ void refuse_unsupported_features(const Fields& config, const std::string& class_
   for (const char* key : {"attn_logit_softcapping", "final_logit_softcapping", "dual_chunk_attention_config",
                           "per_layer_config", "attention_chunk_size", "attention_multiplier",
                           "query_pre_attn_scalar", "scale_depth", "clip_qkv", "no_rope_layers"}) {
-    if (config.find(key) != nullptr) config.refuse(key, "it is not supported");
+    if (config.find(key) != nullptr && !family.own_keys.contains(key))
+      config.refuse(key, "it is not supported");
   }
   if (!config.boolean("is_causal").value_or(true))
     config.refuse("is_causal", "only causal attention is supported");

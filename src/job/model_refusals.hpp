@@ -1,17 +1,19 @@
-// What a config.json may not hold, since training would silently compute something else.
+// What a config.json may not hold, since it would silently be taken for another model. Each throws BadInput,
+// naming the key.
 #pragma once
 
-#include <string>
-
-#include "util/fields.hpp"
+#include "job/family.hpp"
 
 namespace accelbench {
 
-/// Throws BadInput, naming the key. `class_prefix` is as in LlamaForCausalLM.
-void refuse_unsupported_features(const Fields& config, const std::string& class_prefix);
+/// A class with another head has other parameters.
+void refuse_other_classes(const Fields& config, const Family& family);
 
-/// Throws BadInput where Transformers' defaults, which are a 7B model's, would stand in for sizes that the
-/// config lacks altogether or gives under other names.
+/// Where Transformers' defaults, which are a large model's, would stand in for sizes that the config lacks
+/// altogether or gives under other names.
 void refuse_misnamed_keys(const Fields& config);
+
+/// What our engine does not compute.
+void refuse_unsupported_features(const Fields& config, const Family& family);
 
 }  // namespace accelbench

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "accelbench/error.hpp"
+#include "job/adapter_config.hpp"
 #include "job/model_json.hpp"
 #include "job/parameters.hpp"
 #include "util/embedded.hpp"
@@ -19,7 +20,7 @@ ModelSource from_json(const Json& json, const std::string& name, const std::stri
 
 bool is_trainable(const Json& config) {
   try {
-    return !parse_model_config(config, "").typical_layer().mlp.has_router;
+    return parse_model_config(config, "").refusal.empty();
   } catch (const BadInput&) {
     return false;
   }
@@ -36,7 +37,7 @@ std::string ModelSource::label() const {
 void ModelSource::keep_layers(int64_t layers) {
   if (layers > full_layers)
     throw BadInput(fmt::format("--layers is {}, but {} has only {}", layers, name, full_layers));
-  spec.layers.resize(layers, spec.layers.back());
+  spec.layers.resize(layers);
 }
 
 std::vector<std::string> builtin_model_names() {
@@ -67,11 +68,11 @@ ModelSource find_model(const std::string& name_or_path, const OtherModels& other
   }
   const bool is_folder = fs::is_directory(path, error);
   const fs::path config_path = is_folder ? path / "config.json" : path;
-  if (is_folder && !fs::exists(config_path, error) && fs::exists(path / "adapter_config.json", error)) {
+  if (const std::optional<AdapterConfig> adapter = find_adapter(path)) {
     throw BadInput(
-        fmt::format("--model {} holds only an adapter. Merge it into its base with PEFT's merge_and_unload() "
-                    "and save_pretrained(), or name the base.",
-                    in_quotes(name_or_path)));
+        fmt::format("--model {}. Name the base with those options, or merge the adapter into it with PEFT's "
+                    "merge_and_unload() and save_pretrained().",
+                    adapter->description(name_or_path)));
   }
   const Json config = read_json(config_path);
   ModelSource model = other_models && !is_trainable(config)
@@ -104,7 +105,7 @@ std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
             {"lora_alpha", lora.alpha},
             {"lora_dropout", 0.0},
             {"bias", "none"},
-            {"target_modules", lora.target_names()}};
+            {"target_modules", lora.peft_targets(model.spec)}};
   for (int64_t layer = 0; model.is_slice() && layer < model.spec.depth(); ++layer)
     json["layers_to_transform"].push_back(layer);
   return dump_json(json);

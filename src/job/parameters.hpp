@@ -22,21 +22,33 @@ enum class Role {
   k_norm,
   attention_out,
   attention_out_bias,
+  attention_out_norm,
   mlp_norm,
   router,
+  router_bias,
   gate_up,
   gate_up_bias,
   down,
   down_bias,
+  mlp_out_norm,
   final_norm,
   head,
+  // These are only planned.
+  latent,  ///< from the input to attention's latents; `qkv` then starts from those
+  latent_bias,
+  latent_norm,
+  sinks,
+  shared_gate_up,
+  shared_down,
 };
 
-/// Matrices start random, norms at one and biases at zero.
+/// Matrices start random, and norms so that they multiply by one.
 enum class Init { random, ones, zeros };
 
+inline Init norm_init(const ModelSpec& model) { return model.norm_offset == 0 ? Init::ones : Init::zeros; }
+
 struct Parameter {
-  const char* module;  ///< as Transformers names it, within its layer if it has one
+  const char* module;  ///< as Transformers names it, within its layer or expert if it has one
   Role role;
   Init init;
   int64_t outputs;
@@ -45,6 +57,8 @@ struct Parameter {
   std::optional<LoraTarget> target;
   int64_t copies = 1;  ///< one for each expert
   int64_t active_copies = 1;
+  const char* experts = nullptr;  ///< the module that lists them, if it belongs to one
+  bool is_bias = false;
 
   bool is_matrix() const { return init == Init::random; }
   int64_t elements() const { return outputs * inputs; }
@@ -62,6 +76,7 @@ int64_t parameter_count(const ModelSpec& model);
 /// Without the experts that a token is not routed to.
 int64_t active_parameter_count(const ModelSpec& model);
 int64_t adapter_parameter_count(const ModelSpec& model, const Lora& lora);
+int64_t active_adapter_parameter_count(const ModelSpec& model, const Lora& lora);
 
 /// The weights that a token is multiplied by in this layer, or in one role of it.
 int64_t gemm_weights(const ModelSpec& model, const LayerSpec& layer, std::optional<Role> role = {});

@@ -36,7 +36,9 @@ struct JobRequest {
   std::optional<double> lora_alpha;
   std::optional<std::set<LoraTarget>> lora_targets;
   std::optional<int64_t> shard_size;
+  Routing routing = Routing::learned;
   Execution execution;
+  bool is_only_counted = false;  ///< so the model need not be one that our engine trains
   /// Whether a request with no model means a slice of Llama 2 70B, which loads a GPU, and not `tiny`.
   bool defaults_to_gpu_slice = false;
 };

@@ -20,16 +20,16 @@ double default_learning_rate(const Job& job) {
   return job.lora ? std::max(rate, kLoraRate) : rate;
 }
 
-std::optional<Lora> resolve_lora(const JobRequest& request, const ModelSpec& model) {
+std::optional<Lora> resolve_lora(const JobRequest& request, const ModelSource& model) {
   if (!request.lora_rank && (request.lora_alpha || request.lora_targets))
     throw BadOption(request.lora_alpha ? "lora-alpha" : "lora-targets", "it needs --lora-rank");
   const int64_t rank = request.lora_rank.value_or(0);
   if (rank == 0) return std::nullopt;
-  Lora lora{rank, request.lora_alpha.value_or(2 * static_cast<double>(rank)),
-            request.lora_targets.value_or(std::set{LoraTarget::q, LoraTarget::v})};
-  if (model.typical_layer().mlp.has_router && *lora.targets.rbegin() >= LoraTarget::gate)
-    throw BadOption("lora-targets", "adapters on the experts of a mixture are not supported");
-  return lora;
+  const double alpha = request.lora_alpha.value_or(2 * static_cast<double>(rank));
+  // Only Transformers knows what modules a foreign model has.
+  const auto& asked = request.lora_targets;
+  if (model.foreign && asked && asked->size() < kNames<LoraTarget>.size()) return Lora{rank, alpha, *asked};
+  return Lora{rank, alpha, lora_targets_in(model.spec, asked)};
 }
 
 int64_t accumulation_for(int64_t global_batch, const JobRequest& request, const Job& job) {
@@ -59,10 +59,14 @@ Job resolve(const JobRequest& request, int64_t ranks) {
       .optimiser = request.optimiser,
       .execution = request.execution,
       .topology = {ranks},
-      .order = request.order};
+      .order = request.order,
+      .routing = request.routing};
+  if (!request.is_only_counted && !job.model.spec.refusal.empty()) throw BadInput(job.model.spec.refusal);
   if (!request.model_name.empty()) job.model.name = request.model_name;
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
-  job.lora = resolve_lora(request, job.model.spec);
+  if (job.routing == Routing::balanced && !job.model.spec.mixture())
+    throw BadOption("routing", job.model.label() + " has no experts");
+  job.lora = resolve_lora(request, job.model);
   job.optimiser.lr = request.lr.value_or(default_learning_rate(job));
   if (request.global_batch) job.grad_accum = accumulation_for(*request.global_batch, request, job);
 

@@ -8,12 +8,19 @@
 
 namespace accelbench {
 
-/// Both [seq_len, head_dim / 2].
+/// Both [rows, rotary_dim / 2], with a row for each position. They carry the attention's `score_factor`, half
+/// of it each for Q and K.
 struct RopeTable {
   std::vector<float> cos;
   std::vector<float> sin;
 };
 
-RopeTable rope_table(const RopeSpec& rope, int64_t head_dim, int64_t seq_len);
+/// Whether a micro-batch whose longest sequence has this length takes LongRoPE's long factors.
+inline bool takes_long_factors(const RopeSpec& rope, int64_t length) {
+  return rope.scaling == RopeScaling::longrope && length > rope.original_context;
+}
+
+/// If `seq_len` takes the long factors, rows for the short ones follow, up to the original context.
+RopeTable rope_table(const AttentionSpec& attention, int64_t seq_len);
 
 }  // namespace accelbench

@@ -38,9 +38,14 @@ Json workload_json(const Job& job, const InputDigests& digests) {
   if (job.order.epochs) workload["data"]["epochs"] = *job.order.epochs;
   if (job.order.shuffles) workload["data"]["shuffle"] = true;
   if (job.order.packs) workload["data"]["pack"] = true;
+  if (job.routing == Routing::balanced) workload["routing"] = name_of(job.routing);
   if (job.lora) {
     workload["lora"] = {
         {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};
+    // PEFT gives the experts' gate and up one adapter of twice the rank, and starts from other values.
+    if (job.execution.engine == Engine::transformers && job.model.spec.mixture() &&
+        *job.lora->targets.rbegin() >= LoraTarget::gate)
+      workload["lora"]["fused_experts"] = true;
   }
   workload["digest"] = workload_digest(workload);
   return workload;

@@ -38,7 +38,7 @@ Json job_json(const Job& job, const DeviceInfo& device, Ranks& ranks) {
           {"init_stddev", job.model.spec.init_stddev},
           {"lora", job.lora ? Json{{"rank", job.lora->rank},
                                    {"alpha", job.lora->alpha},
-                                   {"targets", job.lora->target_names()}}
+                                   {"targets", job.lora->peft_targets(job.model.spec)}}
                             : Json()},
           {"seed", job.seed},
           {"seq_len", job.seq_len},

@@ -28,7 +28,7 @@ std::optional<KnownModel> known_model(const Recording& recording) {
   try {
     KnownModel model{parse_model_config(config, "config")};
     if (const std::optional<int64_t> rank = start.count("model.lora.rank"))
-      model.lora = {*rank, 1, parse_lora_targets(start.at("model.lora.targets"))};
+      model.lora = {*rank, 1, parse_lora_targets(from_peft_targets(start.at("model.lora.targets")))};
     const int64_t base = parameter_count(model.spec);
     const int64_t adapters = model.lora ? adapter_parameter_count(model.spec, *model.lora) : 0;
     const RecordedWeights& weights = recording.weights;

@@ -14,6 +14,8 @@ class Fields {
   const Json& json() const { return *object_; }
   /// The path to this object in its file, such as "offers[0].".
   const std::string& prefix() const { return prefix_; }
+  /// Another object under the same file and path, which must outlive the result.
+  Fields holding(const Json& object) const { return {object, source_, prefix_}; }
   const Json* find(const std::string& key) const;
 
   std::optional<int64_t> integer(const std::string& key, int64_t least, int64_t most) const;

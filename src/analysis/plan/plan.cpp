@@ -123,6 +123,13 @@ void Plan::add_job() {
            {"checkpoint_bytes", checkpoint_bytes(job_)}};
   if (job_.lora) json_["workload"]["lora"] = workload["lora"];
   table_.add({"Model", job_.model.label()});
+  std::vector<std::string> notes = model.notes;
+  if (!model.refusal.empty())
+    notes.push_back(
+        fmt::format("it is only counted here: {}{}", model.refusal,
+                    contains(model.refusal, "; use ") ? "" : ". --engine transformers trains it"));
+  json_["notes"] = notes;
+  for (const std::string& note : notes) table_.add({"  Note", note});
   table_.add({"Parameters",
               fmt::format("{}{}{}", grouped(parameters),
                           active < parameters ? fmt::format("; {} active", grouped(active)) : "",
