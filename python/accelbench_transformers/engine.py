@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -82,6 +83,10 @@ class Engine:
             torch.use_deterministic_algorithms(True)
         with self.refusing("Transformers cannot build the model"):
             self.model = models.load(settings)
+        network = self.model.get_base_model() if settings["lora"] else self.model
+        self.config = network.config.get_text_config(decoder=True)
+        self.balancing_loss = getattr(sys.modules[type(network).__module__], "load_balancing_loss_func", None)
+        self.has_long_rope = (getattr(self.config, "rope_parameters", None) or {}).get("rope_type") == "longrope"
         self.seeded = models.seeded_weights(self.model, settings)
         return list(self.seeded)
 
@@ -113,18 +118,34 @@ class Engine:
         # A timed run needs only the probes.
         self.recorder.is_done = not settings["fingerprint"]
 
-    def micro_batches(self, batch: bytearray) -> list[tuple[dict[str, Tensor], int]]:
-        """Each with its number of targets. Transformers shifts the labels itself."""
-        rows = torch.frombuffer(batch, dtype=torch.int64).view(3, -1, self.settings["seq_len"])
+    def micro_batches(self, batch: bytearray) -> list[tuple[dict[str, Tensor], int, Tensor]]:
+        """Each with its number of targets, and a mask of its real tokens. Transformers shifts the labels itself."""
+        rows = torch.frombuffer(batch, dtype=torch.int64).view(4, -1, self.settings["seq_len"])
         rows[1] = rows[1].roll(1, 1)
+        if self.has_long_rope:
+            # LongRoPE goes by the largest position, which must not be padding's.
+            rows[2] *= rows[3]
         size, found = self.settings["batch_size"], []
         kinds = [(int((part[1] != IGNORED).sum()), bool((part[2, :, 1:] == 0).any())) for part in rows.split(size, 1)]
         rows = rows if is_host(self.device) else rows.pin_memory().to(self.device, non_blocking=True)
-        for (ids, labels, positions), (targets, is_packed) in zip(rows.split(size, 1), kinds, strict=True):
+        for (ids, labels, positions, is_real), (targets, is_packed) in zip(rows.split(size, 1), kinds, strict=True):
             # A mean over no targets would be NaN. The loss of such a micro-batch gets no weight.
             inputs = {"input_ids": ids, "labels": labels if targets else ids}
-            found.append((inputs | ({"position_ids": positions} if is_packed else {}), targets))
+            found.append((inputs | ({"position_ids": positions} if is_packed else {}), targets, is_real))
         return found
+
+    def loss_of(self, output: Any, is_real: Tensor | None) -> Tensor:
+        """A router's auxiliary loss is of the real tokens, or of none without a mask.
+
+        The model cannot be given that mask, since it would then no longer keep packed sequences apart.
+        """
+        loss, config = output.loss.float(), self.config
+        if getattr(output, "aux_loss", None) is None or self.balancing_loss is None:
+            return loss
+        logits, wanted = output.router_logits, 0
+        if is_real is not None:
+            wanted = self.balancing_loss(logits, logits[0].size(-1), config.num_experts_per_tok, is_real).nan_to_num()
+        return loss + config.router_aux_loss_coef * (wanted - output.aux_loss)
 
     def autocast(self) -> Any:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.settings["precision"] == "bf16")
@@ -141,11 +162,11 @@ class Engine:
             self.readback.last = mark_time(self.device)
         totals = self.summed(torch.tensor(counts, dtype=torch.float64).to(self.device, non_blocking=True))
         parts, loss = self.micro_batches(batch), torch.zeros((), device=self.device)
-        for index, (inputs, targets) in enumerate(parts):
+        for index, (inputs, targets, is_real) in enumerate(parts):
             holds_back = hasattr(self.model, "no_sync") and index + 1 < len(parts)
             with self.model.no_sync() if holds_back else contextlib.nullcontext():
                 with self.autocast():
-                    part = self.forward(**inputs).loss.float() * (targets / totals[0]).float()
+                    part = self.loss_of(self.forward(**inputs), is_real) * (targets / totals[0]).float()
                 # DDP and FSDP take the mean over the ranks.
                 (part * settings["ranks"]).backward()
             loss += part.detach()
@@ -177,9 +198,9 @@ class Engine:
 
     def evaluate(self, batch: bytearray) -> Any:
         """The sum of the losses and the number of targets, over all ranks."""
-        ((inputs, targets),) = self.micro_batches(batch)
+        ((inputs, targets, _),) = self.micro_batches(batch)
         with torch.no_grad(), self.autocast():
-            loss = unwrapped(self.model).eval()(**inputs).loss.item()
+            loss = self.loss_of(unwrapped(self.model).eval()(**inputs), None).item()
         self.model.train()
         sums = torch.tensor([loss * targets, targets], dtype=torch.float64, device=self.device)
         return self.summed(sums).tolist()
@@ -209,6 +230,7 @@ class Engine:
         state = [*self.model.parameters(), *self.weights, *tensors_in(list(self.optimiser.state.values()))]
         return {
             "attention": facts.model_facts(self.recorder.model)["attention"],
+            "expert_gemms": models.expert_gemms(self.config),
             "library_settings": facts.library_settings(self.device),
             "threads": torch.get_num_threads(),
             "peak_bytes": self.recorder.memory.read(self.device),

@@ -4,6 +4,7 @@ import datetime
 import json
 import math
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from .weights import fill_seeded
 
 Settings = dict[str, Any]
 LINEAR_MODULES = 7  # those that --lora-targets all-linear names
+EXPERT_GEMMS = {"grouped": "grouped_mm", "loop": "eager"}
 
 
 def config_of(values: Settings, layers: int | None) -> tuple[Any, int]:
@@ -63,6 +65,8 @@ def describe(path: str, layers: int | None) -> Settings:
 
 def load(settings: Settings) -> Module:
     config, _ = config_of(settings["config"], settings["layers"])
+    if settings["expert_gemms"] in EXPERT_GEMMS:
+        config._experts_implementation = EXPERT_GEMMS[settings["expert_gemms"]]
     dtype = torch.bfloat16 if settings["precision"] == "bf16-pure" else torch.float32
     # A foreign model may draw its vectors, which every CPU does alike. A sharded one may not fit one device.
     on_host = settings["is_foreign"] or settings["shard_size"] > 1
@@ -96,6 +100,24 @@ def load(settings: Settings) -> Module:
     return model.train()
 
 
+def expert_gemms(config: Any) -> str | None:
+    if getattr(config, "num_experts_per_tok", None) is None:
+        return None
+    return "grouped" if getattr(config, "_experts_implementation", None) == EXPERT_GEMMS["grouped"] else "loop"
+
+
+def expert_matrices(name: str, fused: torch.Tensor, is_mixtral: bool) -> dict[str, torch.Tensor]:
+    """Transformers 5 holds a layer's experts in two tensors, and saves each expert's matrices by themselves."""
+    experts, _, kind = name.rpartition(".")
+    gate, up, down = ("w1", "w3", "w2") if is_mixtral else ("gate_proj", "up_proj", "down_proj")
+    modules = [down] if kind == "down_proj" else [gate, up]
+    return {
+        f"{experts}.{expert}.{module}.weight": matrix
+        for expert, matrices in enumerate(fused)
+        for module, matrix in zip(modules, matrices.chunk(len(modules)), strict=True)
+    }
+
+
 def seeded_weights(model: Module, settings: Settings) -> dict[str, Callable[[int], None]]:
     """The matrices that come from the seed, by their names in a saved model. Each is filled from its key."""
     device = torch.device(settings["device"])
@@ -109,13 +131,20 @@ def seeded_weights(model: Module, settings: Settings) -> dict[str, Callable[[int
 
         return fill
 
+    is_mixtral = settings["config"]["model_type"] == "mixtral" and not settings["is_foreign"]
+
+    def stored_name(name: str) -> str:
+        return name.replace(".mlp.", ".block_sparse_moe.") if is_mixtral else name
+
     found = {}
     for name, weight in model.named_parameters():
         if ".lora_A." in name:
-            found[name.replace(".default.", ".")] = filler(weight, 1 / math.sqrt(3 * weight.shape[-1]))
+            found[stored_name(name.replace(".default.", "."))] = filler(weight, 1 / math.sqrt(3 * weight.shape[-1]))
         elif weight.dim() > 1 and ".lora_" not in name and not settings["weights"]:
-            own_name = name.removeprefix("base_model.model.").replace(".base_layer.", ".")
-            found[own_name] = filler(weight, settings["init_stddev"])
+            own_name = stored_name(re.sub(r"\.base_layer\b", "", name.removeprefix("base_model.model.")))
+            is_fused = weight.dim() == 3 and not settings["is_foreign"]
+            parts = expert_matrices(own_name, weight.detach(), is_mixtral) if is_fused else {own_name: weight}
+            found |= {key: filler(part, settings["init_stddev"]) for key, part in parts.items()}
     return found
 
 

@@ -38,6 +38,7 @@ Json execution_json(const TrainingRun& run) {
       {"threads", run.engine.threads},
       {"resumed_from_step", or_null(run.record.resumed_from_step)},
   };
+  if (!run.engine.expert_gemms.empty()) execution["expert_gemms"] = run.engine.expert_gemms;
   if (!is_native) execution.update({{"compile", job.execution.compile}, {"dropout", run.engine.has_dropout}});
   return execution;
 }
@@ -115,6 +116,7 @@ recorded::Result result_of(const TrainingRun& run) {
       .burn_in = run.burn_in,
       .telemetry = run.telemetry,
       .profile = run.profile,
+      .expert_load = record.expert_load,
       .fingerprint = record.fingerprint,
       .isolated_fingerprint = record.isolated_fingerprint};
   if (result.failed_audit() && result.throughput) {

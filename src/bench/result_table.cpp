@@ -142,6 +142,19 @@ void add_telemetry(Table& table, const Telemetry& sensed) {
   if (!parts.empty()) table.add({"Sensors", join(parts)});
 }
 
+void add_experts(Table& table, const Result& result) {
+  const recorded::ExpertLoad& worst =
+      *std::ranges::max_element(result.expert_load, {}, &recorded::ExpertLoad::busiest);
+  int64_t idle = 0;
+  for (const recorded::ExpertLoad& layer : result.expert_load) idle += layer.idle_experts;
+  table.add(
+      {"Experts",
+       fmt::format("{}, {} routing. The busiest got {} times an even share, in layer {}; {} got no token",
+                   result.execution.text("expert_gemms") == "loop" ? "GEMMs in a loop" : "grouped GEMMs",
+                   result.workload.at("routing").is_null() ? "learned" : "balanced", fixed(worst.busiest, 2),
+                   worst.layer, idle)});
+}
+
 void add_losses(Table& table, const Result& result) {
   const std::span<const double> losses = result.losses;
   if (!losses.empty())
@@ -174,6 +187,7 @@ std::string result_table(const recorded::Result& result, const Table& setup) {
   if (!result.throughput && result.kind == Benchmark::throughput) table.add({"Throughput", "none"});
   if (result.burn_in) add_burn_in(table, *result.burn_in);
   if (result.telemetry) add_telemetry(table, *result.telemetry);
+  if (!result.expert_load.empty()) add_experts(table, result);
   add_losses(table, result);
   if (result.audit) add_audit(table, *result.audit);
   for (const std::string& part : result.unseen) table.add({"Not seen", part});

@@ -37,6 +37,7 @@ class Run {
       progress_.restart();
       while (!follow_plan()) continue;
       add_sketches(record_.fingerprint, trainer_.fingerprint());
+      record_.expert_load = expert_load_of(trainer_.expert_tokens());
     } catch (const RunFailed& failure) {
       stop(Status::failed, context_.ranks.announce(failure));
     }

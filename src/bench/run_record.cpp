@@ -22,4 +22,15 @@ std::vector<double> History::each_step(double StepRecord::* field) const {
   return values;
 }
 
+std::vector<recorded::ExpertLoad> expert_load_of(const std::vector<std::vector<double>>& tokens) {
+  std::vector<recorded::ExpertLoad> layers;
+  for (int64_t layer = 0; layer < std::ssize(tokens); ++layer) {
+    const double even = mean(tokens[layer]);
+    const auto [least, most] = std::ranges::minmax(tokens[layer]);
+    if (even > 0)
+      layers.push_back({layer, most / even, least / even, std::ranges::count(tokens[layer], 0.0)});
+  }
+  return layers;
+}
+
 }  // namespace accelbench

@@ -48,6 +48,9 @@ struct History {
   std::vector<double> each_step(double StepRecord::* field) const;
 };
 
+/// From Trainer::expert_tokens(). A layer whose experts got none is left out.
+std::vector<recorded::ExpertLoad> expert_load_of(const std::vector<std::vector<double>>& tokens);
+
 struct RunRecord : History {
   Status status = Status::complete;
   std::string reason;  ///< why it is not complete
@@ -57,6 +60,7 @@ struct RunRecord : History {
   /// steps.
   std::vector<double> replicate_seconds;
   recorded::Fingerprint isolated_fingerprint;
+  std::vector<recorded::ExpertLoad> expert_load;
 
   std::optional<int64_t> resumed_from_step;
   std::optional<double> restore_seconds;

@@ -50,6 +50,7 @@ struct EngineFacts {
   std::string attention;
   std::string kv_heads;
   std::string ragged_attention;  ///< empty if every sequence was computed at seq_len
+  std::string expert_gemms;      ///< empty without experts
   bool skips_padding = false;
   /// LibTorch's switches that bear on speed or rounding.
   std::map<std::string, std::string> library_settings;
@@ -96,6 +97,9 @@ class Trainer {
   /// Rehearses the next step, and holds each operation against float64. It changes no weight or moment. All
   /// ranks get the same answer, which is nothing if a stop cut it short before anything had failed.
   virtual std::optional<recorded::Audit> audit(const AuditRequest& request) = 0;
+
+  /// How many real tokens each expert of each layer has got from all ranks. Empty if that is not known.
+  virtual std::vector<std::vector<double>> expert_tokens() { return {}; }
 
   // These need no other rank.
 

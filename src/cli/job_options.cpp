@@ -92,6 +92,9 @@ void JobOptions::add_kernel_options() {
       "Attention kernel. tiled is accelbench's own for CPUs, and the others are PyTorch's SDPA back ends");
   add("kv-heads", execution.kv_heads, choice<KvHeads>(),
       "In grouped-query attention, pass each K/V head once, or repeat it for each query head");
+  add("expert-gemms", execution.expert_gemms, choice<ExpertGemms>(),
+      "Multiply a mixture's experts with LibTorch's grouped GEMM, or in a loop. auto takes the first where "
+      "it is one kernel");
   add("threads", execution.threads, whole_number(1, 1024), "CPU threads for each rank",
       {.by_default = "the rank's share of the cores"});
   add_flag("tune", execution.tune,

@@ -47,6 +47,14 @@ BatchCounts& BatchCounts::operator+=(const BatchCounts& more) {
   return *this;
 }
 
+int64_t Batch::longest_sequence() const {
+  int64_t longest = 0;
+  for (size_t token = 0; token < places.size(); ++token) {
+    if (places[token] != kNoPlace) longest = std::max(longest, positions[token] + 1);
+  }
+  return longest;
+}
+
 Batch read_batch(const Job& job, const SampleRange& samples, int64_t first, int64_t rows,
                  const BatchRules& rules) {
   Batch batch;

@@ -36,6 +36,9 @@ struct Batch {
   std::vector<int64_t> starts;     ///< of each sequence, and then the end of the last
   int64_t logit_rows = 0;  ///< if they are fewer than the tokens, they start with those of the targets
   BatchCounts counts;
+
+  /// Without its padding.
+  int64_t longest_sequence() const;
 };
 
 /// `rows` samples from `first` on. Those past the last are empty. A batch has at least two tokens.

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "accelbench/error.hpp"
+#include "data/fused_experts.hpp"
+#include "job/model_json.hpp"
 #include "util/digest.hpp"
 #include "util/fields.hpp"
 #include "util/limits.hpp"
@@ -74,20 +76,20 @@ PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warning
       }
     }
   }
+  const ModelSpec whole = parse_model_config(parse_json(model.config_json, folder), folder);
   for (const GroupLayout& group : model_layout(model.spec))
     needed_.insert(needed_.end(), group.tensors.begin(), group.tensors.end());
   if (model.spec.tied_embeddings && !stored_.contains(needed_.front().name) && stored_.contains(kHeadName)) {
     stored_.emplace(needed_.front().name, stored_.at(kHeadName));
   }
+  split_fused_experts(whole, folder, stored_);
   for (const TensorSpec& tensor : needed_) check(tensor, folder);
   if (model.spec.tied_embeddings) check_tied_head(folder);
-  check_unused(model, warnings);
+  check_unused(whole, folder, warnings);
 }
 
-void PretrainedWeights::check_unused(const ModelSource& model, Warnings& warnings) const {
-  const std::string folder = model.weights_folder.string();
-  ModelSpec whole = model.spec;
-  whole.layers.resize(model.full_layers, whole.layers.back());
+void PretrainedWeights::check_unused(const ModelSpec& whole, const std::string& folder,
+                                     Warnings& warnings) const {
   std::set<std::string> known{kHeadName};
   for (const GroupLayout& group : model_layout(whole)) {
     for (const TensorSpec& tensor : group.tensors) known.insert(tensor.name);

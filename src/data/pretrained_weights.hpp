@@ -42,7 +42,7 @@ class PretrainedWeights {
   std::string digest_of(const TensorSpec& tensor) const;
   void check(const TensorSpec& tensor, const std::string& folder) const;
   void check_tied_head(const std::string& folder) const;
-  void check_unused(const ModelSource& model, Warnings& warnings) const;
+  void check_unused(const ModelSpec& whole, const std::string& folder, Warnings& warnings) const;
 
   std::vector<TensorSpec> needed_;
   std::map<std::string, StoredTensor> stored_;

@@ -146,6 +146,18 @@ class DeviceTrainer final : public Trainer {
     });
   }
 
+  std::vector<std::vector<double>> expert_tokens() override {
+    std::vector<std::vector<double>> layers;
+    if (!step_.expert_load.defined()) return layers;
+    within_timeout([&] {
+      const Tensor total = step_.expert_load.clone();
+      world_.all_reduce(total)();
+      for (const Tensor& layer : total.cpu().unbind())
+        layers.emplace_back(layer.data_ptr<double>(), layer.data_ptr<double>() + layer.numel());
+    });
+    return layers;
+  }
+
   EngineFacts facts() const override {
     int64_t state = 0;
     for (const ParameterGroup& group : step_.groups) {
@@ -158,6 +170,7 @@ class DeviceTrainer final : public Trainer {
           .kv_heads = step_.stack.attention->kv_heads_name,
           .ragged_attention =
               inputs_.samples.is_packed || skips_padding() ? step_.stack.attention->ragged_name : "",
+          .expert_gemms = job_.model.spec.mixture() ? name_of(step_.stack.expert_gemms) : "",
           .skips_padding = skips_padding(),
           .library_settings = library_settings(runtime_, job_),
           .threads = runtime_.threads,

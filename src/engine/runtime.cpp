@@ -45,6 +45,11 @@ Runtime start_cpu(const Execution& execution, int threads) {
           cpu_gemm_mode(*kernels, execution.kernels, execution.precision)};
 }
 
+bool has_grouped_gemm(const std::string& architecture) {
+  if (architecture.starts_with("gfx9")) return environment_variable("ROCM_ALLOW_GROUP_GEMM_CK") == "1";
+  return architecture == "sm_90" || (architecture.starts_with("sm_10") && architecture.size() == 6);
+}
+
 Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int threads) {
   // The libraries read these once, on their first GEMM.
   if (execution.tune) {
@@ -71,7 +76,8 @@ Runtime start_gpu(const Execution& execution, const DeviceInfo& info, int thread
           &gpu_kernel_set(),
           nullptr,
           accumulates ? GemmMode::accumulated : GemmMode::added,
-          info.architecture.starts_with("gfx94") ? kFnuzFp8 : Fp8Types()};
+          info.architecture.starts_with("gfx94") ? kFnuzFp8 : Fp8Types(),
+          has_grouped_gemm(info.architecture)};
 }
 
 }  // namespace

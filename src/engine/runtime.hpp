@@ -20,6 +20,7 @@ struct Runtime {
   const kernels::CpuKernelSet* cpu_kernels;  ///< the same as `kernels`, or null where those are a GPU's
   GemmMode gemm_mode;
   Fp8Types fp8;
+  bool has_grouped_gemm = false;  ///< as one kernel, for bf16; elsewhere LibTorch loops over the groups
 
   /// Real or emulated ones.
   bool has_gpu_kernels() const { return cpu_kernels == nullptr; }

@@ -33,11 +33,13 @@ TrainingStep::TrainingStep(const Job& given_job, const Runtime& runtime, const M
       layout(job),
       groups(allocate_parameters(layout, job.execution.precision, mesh.shards->rank(), runtime)),
       units(layout, groups, job.execution, mesh),
-      decoder(job, units, stack.outermost(), runtime),
+      decoder(job, units, stack.outermost(), runtime, stack.expert_gemms),
       buffers(job, at::device(runtime.device)),
       losses(at::empty({job.grad_accum, job.micro_batch_tokens()},
                        at::device(runtime.device).dtype(at::kFloat))),
       squares_of_groups_(at::zeros({std::ssize(groups)}, losses.options())) {
+  if (job.model.spec.mixture())
+    expert_load = at::zeros(decoder.expert_load().sizes(), losses.options().dtype(at::kDouble));
   if (stack.sketcher) sketches_.emplace(*stack.sketcher, mesh.replicas->rank() == 0);
 }
 
@@ -45,7 +47,7 @@ void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& 
   if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
 }
 
-void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock) {
+void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock, const Tensor& load) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
   Tensor sorted_ids;
@@ -61,13 +63,14 @@ void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock) {
       batch.sorted_from = sorted_from[i].narrow(0, 0, batch.ids.size(0));
     }
     decoder.train(batch, per_target, clock);
+    if (load.defined()) load.add_(decoder.expert_load());
   }
   units.finish_gradients(clock);
   units.forget_fetched();
 }
 
 void TrainingStep::queue(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked) {
-  queue_gradients(job.grad_accum, clock);
+  queue_gradients(job.grad_accum, clock, expert_load);
   clock.enter(Phase::optimiser);
   sum_totals(step, clock, is_stop_asked);
   update_weights(step);

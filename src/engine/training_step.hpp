@@ -41,9 +41,11 @@ struct TrainingStep {
   Decoder decoder;
   StepBuffers buffers;
   Tensor losses;
+  Tensor expert_load;  ///< as the decoder's, summed over this rank's steps
 
  private:
-  void queue_gradients(int64_t micro_batches, PhaseClock& clock);
+  /// It adds the experts' tokens to `load`, if there is one.
+  void queue_gradients(int64_t micro_batches, PhaseClock& clock, const Tensor& load = {});
   /// Calls `with_update` with one that has the gradient's buffer for its weights, and the weights for its
   /// gradient.
   void rehearse_update(const ParameterGroup& group,

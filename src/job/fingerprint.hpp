@@ -29,8 +29,8 @@ enum class Operation {
   attention_out_norm,
   mlp_norm,
   router,
-  picks,
   routing,
+  picks,
   dispatch,
   gate_up,
   swiglu,
@@ -46,7 +46,7 @@ template <>
 inline constexpr auto kNames<Operation> = std::array{
     "embedding",   "attention_norm", "qkv",         "q_norm",       "k_norm",        "rope",
     "attention.q", "attention.k",    "attention.v", "attention",    "attention_out", "attention_out_norm",
-    "mlp_norm",    "router",         "picks",       "routing",      "dispatch",      "gate_up",
+    "mlp_norm",    "router",         "routing",     "picks",        "dispatch",      "gate_up",
     "swiglu",      "down",           "combine",     "mlp_out_norm", "final_norm",    "head",
     "loss",        "adamw"};
 

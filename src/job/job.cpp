@@ -38,6 +38,21 @@ double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t t
   return optimiser.lr * (1 + std::cos(std::numbers::pi * progress)) / 2;
 }
 
+std::string grouped_gemm_obstacle(const Job& job) {
+  constexpr int64_t kMultiple = 8;
+  constexpr int64_t kMostGroups = 1023;
+  const MlpSpec& mlp = job.model.spec.typical_layer().mlp;
+  if (mlp.experts() > kMostGroups) return fmt::format("it takes at most {} experts", kMostGroups);
+  for (const auto& [what, size] :
+       {std::pair("hidden_size", job.model.spec.hidden_size),
+        {"the experts' intermediate size", mlp.intermediate_size},
+        {"--lora-rank", job.lora && job.lora->adapts_mlp() ? job.lora->rank : 0}}) {
+    if (size % kMultiple != 0)
+      return fmt::format("it needs sizes divisible by {}, and {} is {}", kMultiple, what, size);
+  }
+  return "";
+}
+
 int64_t logit_chunk_tokens(const Job& job, bool on_gpu) {
   // Each chunk costs a pass over the head's gradient, so chunks are as large as 2^26 logits allow. That pass
   // outlasts a GPU's GEMM below about 1,200 tokens.

@@ -49,6 +49,11 @@ enum class KvHeads { automatic, grouped, repeated };
 template <>
 inline constexpr auto kNames<KvHeads> = std::array{"auto", "grouped", "repeated"};
 
+/// Whether all experts' GEMMs are one call, or one call each.
+enum class ExpertGemms { automatic, grouped, loop };
+template <>
+inline constexpr auto kNames<ExpertGemms> = std::array{"auto", "grouped", "loop"};
+
 /// A mistake made on purpose, to prove that a gate can fail.
 enum class Fault {
   none,
@@ -121,6 +126,7 @@ struct Execution {
   Kernels kernels = Kernels::fused;
   AttentionKernel attention = AttentionKernel::automatic;
   KvHeads kv_heads = KvHeads::automatic;
+  ExpertGemms expert_gemms = ExpertGemms::automatic;
   Fault fault = Fault::none;
   std::optional<int64_t> faulty_layer;  ///< without one, the fault is in all of them
   Parallel parallel = Parallel::automatic;
@@ -211,6 +217,9 @@ struct Job {
 
 /// The rate of update `step`, counted from 0, as Transformers' schedules give it.
 double learning_rate(const OptimiserSettings& optimiser, int64_t step, int64_t total_steps);
+
+/// Why LibTorch's grouped GEMM cannot take this mixture's sizes. Empty if it can.
+std::string grouped_gemm_obstacle(const Job& job);
 
 /// How many tokens' logits exist at a time.
 int64_t logit_chunk_tokens(const Job& job, bool on_gpu);

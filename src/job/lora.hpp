@@ -23,6 +23,10 @@ struct Lora {
   std::set<LoraTarget> targets;
 
   double scale() const { return alpha / static_cast<double>(rank); }
+  bool adapts_mlp() const {
+    return targets.contains(LoraTarget::gate) || targets.contains(LoraTarget::up) ||
+           targets.contains(LoraTarget::down) || targets.contains(LoraTarget::gate_up);
+  }
   std::vector<std::string> target_names() const;
   /// As PEFT's target_modules names them in this model.
   std::vector<std::string> peft_targets(const ModelSpec& model) const;

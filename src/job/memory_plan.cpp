@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "job/job_layout.hpp"
 
@@ -39,6 +40,23 @@ double gemm_temporaries(const Job& job, const LayerSpec& layer, bool on_gpu) {
   return 4 * largest_weight + 2 * 4 * largest_output;
 }
 
+double expert_temporaries(const Job& job, const MlpSpec& mlp, bool on_gpu) {
+  const Execution& execution = job.execution;
+  const double picks = real(job.micro_batch_tokens() * mlp.active_experts());
+  const int64_t hidden = job.model.spec.hidden_size;
+  const int64_t size = mlp.intermediate_size;
+  const double plain = execution.kernels == Kernels::reference
+                           ? 4 * 8 * (picks - real(job.micro_batch_tokens())) * real(size)
+                           : 0;
+  const bool may_group =
+      execution.expert_gemms == ExpertGemms::grouped ||
+      (on_gpu && execution.expert_gemms == ExpertGemms::automatic && execution.precision != Precision::fp32);
+  if (!may_group) return plain;
+  // The grouped GEMM makes each result anew, and the weights' gradients of all experts at once.
+  const double gradients = job.lora ? 0 : real(mlp.experts() * 2 * size) * real(hidden);
+  return plain + real(compute_bytes(execution.precision)) * (picks * real(2 * size + 2 * hidden) + gradients);
+}
+
 /// Whether LibTorch's attention gets a window as a dense mask.
 bool needs_mask(const Job& job, const AttentionSpec& attention, bool on_gpu) {
   const Execution& execution = job.execution;
@@ -58,6 +76,7 @@ double temporary_bytes(const Job& job, const LayerSpec& layer, bool on_gpu) {
     bytes += 4 * std::max(2 * real(logit_chunk_tokens(job, on_gpu) * model.vocab_size),
                           6 * tokens * real(std::max(layer.mlp.intermediate_size, model.hidden_size)));
   }
+  if (layer.mlp.mixture) bytes += expert_temporaries(job, layer.mlp, on_gpu);
   const double scores = real(job.seq_len) * real(job.seq_len);
   if (needs_mask(job, layer.attention, on_gpu))
     bytes += 3 * real(compute_bytes(job.execution.precision)) * scores;
@@ -78,6 +97,7 @@ double kept_input_bytes(const Job& job, const LayerSpec& layer) {
   for (const Parameter& p : layer_parameters(job.model.spec, layer)) {
     // Attention keeps its own output, so only an fp8 copy of that takes room.
     const bool is_kept = job.lora ? p.is_adapted_by(*job.lora) : p.target.has_value();
+    if (p.experts != nullptr && p.role == Role::gate_up) continue;  // they are dispatched again
     if (is_kept && (is_fp8 || p.role != Role::attention_out))
       inputs[p.role] = p.role == Role::down ? p.inputs * p.active_copies : p.inputs;
   }
@@ -105,33 +125,55 @@ void plan_weights(const Job& job, MemoryPlan& plan) {
     plan.gathered += real(slot.values) * compute + real(slot.gradients * job.execution.scattered_bytes());
 }
 
+/// For each token, the outputs of each sublayer's first GEMMs, which are saved, and whose gradients need a
+/// workspace.
+int64_t projected_elements(const Job& job, const LayerSpec& layer) {
+  const MlpSpec& mlp = layer.mlp;
+  int64_t elements =
+      layer.attention.qkv_size() * (layer.attention.qk_norm ? 2 : 1) +
+      2 * (mlp.intermediate_size * mlp.active_experts() + (mlp.mixture ? mlp.mixture->shared_size : 0));
+  if (!job.lora) return elements;
+  for (const Parameter& p : layer_parameters(job.model.spec, layer))
+    elements += p.is_adapted_by(*job.lora) ? job.lora->rank * p.active_copies : 0;
+  return elements;
+}
+
+/// For each token, all that a layer saves but its input and those of its GEMMs.
+double saved_bytes(const Job& job, const LayerSpec& layer, bool on_gpu) {
+  const AttentionSpec& attention = layer.attention;
+  // Only a GPU's attention may turn out faster with copies.
+  const bool may_repeat =
+      job.may_repeat_kv_heads() && (on_gpu || job.execution.kv_heads == KvHeads::repeated);
+  const int64_t norms = layer.norms_outputs ? 3 : 1;
+  const int64_t values = norms * job.model.spec.hidden_size + projected_elements(job, layer) +
+                         attention.out_size() * (may_repeat ? 4 : 1);
+  const int64_t routes = layer.mlp.mixture ? layer.mlp.experts() + 4 * layer.mlp.active_experts() : 0;
+  return real(values * compute_bytes(job.execution.precision) + 4 * (attention.heads + norms + routes));
+}
+
 void plan_activations(const Job& job, bool on_gpu, MemoryPlan& plan) {
   const ModelSpec& model = job.model.spec;
   const double tokens = real(job.micro_batch_tokens());
   const double compute = real(compute_bytes(job.execution.precision));
-  const int64_t low_rank = job.lora ? job.lora->rank * std::ssize(job.lora->targets) : 0;
-  // Only a GPU's attention may turn out faster with copies.
-  const bool may_repeat =
-      job.may_repeat_kv_heads() && (on_gpu || job.execution.kv_heads == KvHeads::repeated);
-
+  int64_t beside_experts = 0;
+  std::set<bool> recomputed_kinds;
   for (int64_t index = 0; index < model.depth(); ++index) {
     const LayerSpec& layer = model.layers[index];
-    const AttentionSpec& attention = layer.attention;
     const MlpSpec& mlp = layer.mlp;
-    // The outputs of the first GEMM of each sublayer, which are saved, and whose gradients need a workspace.
-    const int64_t projections = attention.qkv_size() * (attention.qk_norm ? 2 : 1) +
-                                2 * mlp.intermediate_size * mlp.active_experts() + low_rank;
-    const double workspace =
-        tokens * compute * real(5 * model.hidden_size + projections + attention.q_size());
-    plan.workspace = std::max(plan.workspace, workspace + temporary_bytes(job, layer, on_gpu));
+    const int64_t dispatched = mlp.mixture ? 2 * mlp.active_experts() * model.hidden_size + mlp.experts() : 0;
+    const int64_t shared =
+        5 * model.hidden_size + projected_elements(job, layer) + layer.attention.out_size() + dispatched;
+    plan.workspace =
+        std::max(plan.workspace, tokens * compute * real(shared) + temporary_bytes(job, layer, on_gpu));
+    if (!mlp.mixture && model.mixture()) beside_experts = 2 * mlp.intermediate_size;
 
-    // Every layer keeps its input. Those that are recomputed share one set of the rest.
+    // Every layer keeps its input. Those that are recomputed share one set of the rest for each kind of MLP.
     plan.activations += tokens * (real(model.hidden_size) * compute + 4);
-    if (index + 1 < job.recomputed_layers()) continue;
-    const int64_t saved = model.hidden_size + projections + attention.q_size() * (may_repeat ? 4 : 1);
-    plan.activations += tokens * (real(saved) * compute + 4 * real(attention.heads + 1));
+    if (index < job.recomputed_layers() && !recomputed_kinds.insert(mlp.mixture.has_value()).second) continue;
+    plan.activations += tokens * saved_bytes(job, layer, on_gpu);
     if (index < job.layers_keeping_inputs()) plan.activations += tokens * kept_input_bytes(job, layer);
   }
+  plan.workspace += tokens * compute * real(beside_experts);
   // The logits, the step's tokens with their indices, and the angles of each token's position.
   plan.workspace += real(logit_chunk_tokens(job, on_gpu) * model.vocab_size) * compute +
                     11 * sizeof(int64_t) * tokens * real(job.grad_accum) +

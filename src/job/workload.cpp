@@ -2,10 +2,21 @@
 
 #include "job/model_json.hpp"
 #include "job/model_layout.hpp"
+#include "job/rope_table.hpp"
 #include "util/digest.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
+namespace {
+
+/// The auxiliary loss is of each micro-batch, and LongRoPE's factors go by its longest row.
+bool depends_on_micro_batches(const Job& job, const InputDigests& digests) {
+  const LayerSpec& layer = job.model.spec.typical_layer();
+  return (layer.mlp.mixture && layer.mlp.mixture->aux_loss_weight > 0) ||
+         (!digests.data.empty() && takes_long_factors(layer.attention.rope, job.seq_len));
+}
+
+}  // namespace
 
 Json workload_json(const Job& job, const InputDigests& digests) {
   Json model{{"name", job.model.name},
@@ -38,13 +49,13 @@ Json workload_json(const Job& job, const InputDigests& digests) {
   if (job.order.epochs) workload["data"]["epochs"] = *job.order.epochs;
   if (job.order.shuffles) workload["data"]["shuffle"] = true;
   if (job.order.packs) workload["data"]["pack"] = true;
+  if (depends_on_micro_batches(job, digests)) workload["micro_batch"] = job.batch_size;
   if (job.routing == Routing::balanced) workload["routing"] = name_of(job.routing);
   if (job.lora) {
     workload["lora"] = {
         {"rank", job.lora->rank}, {"alpha", job.lora->alpha}, {"targets", job.lora->target_names()}};
     // PEFT gives the experts' gate and up one adapter of twice the rank, and starts from other values.
-    if (job.execution.engine == Engine::transformers && job.model.spec.mixture() &&
-        *job.lora->targets.rbegin() >= LoraTarget::gate)
+    if (job.execution.engine == Engine::transformers && job.model.spec.mixture() && job.lora->adapts_mlp())
       workload["lora"]["fused_experts"] = true;
   }
   workload["digest"] = workload_digest(workload);

@@ -27,6 +27,14 @@ Json meeting_json(Ranks& ranks) {
           {"timeout_s", ranks.timeout_s()}};
 }
 
+/// Transformers takes the grouped GEMM even at sizes that it refuses.
+ExpertGemms expert_gemms(const Job& job) {
+  const ExpertGemms asked = job.execution.expert_gemms;
+  const bool must_loop =
+      asked == ExpertGemms::automatic && job.model.spec.mixture() && !grouped_gemm_obstacle(job).empty();
+  return must_loop ? ExpertGemms::loop : asked;
+}
+
 Json job_json(const Job& job, const DeviceInfo& device, Ranks& ranks) {
   const Execution& execution = job.execution;
   const OptimiserSettings& optimiser = job.optimiser;
@@ -55,6 +63,7 @@ Json job_json(const Job& job, const DeviceInfo& device, Ranks& ranks) {
           {"device", device.is_gpu ? fmt::format("cuda:{}", device.index) : "cpu"},
           {"threads", execution.threads > 0 ? execution.threads : own_cores},
           {"compile", execution.compile},
+          {"expert_gemms", name_of(expert_gemms(job))},
           {"liger", execution.liger},
           {"recompute", execution.recompute > 0},
           {"deterministic", execution.deterministic},
@@ -153,6 +162,7 @@ class TransformersTrainer final : public Trainer {
     tokens_ = std::move(batch.ids);
     for (const std::vector<int64_t>* list : {&batch.targets, &batch.positions})
       tokens_.insert(tokens_.end(), list->begin(), list->end());
+    for (const int64_t place : batch.places) tokens_.push_back(place != kNoPlace ? 1 : 0);
     return batch.counts;
   }
 
@@ -177,6 +187,7 @@ class TransformersTrainer final : public Trainer {
     const recorded::Settings found{call("facts")};
     facts_.kernel_set = "aten";
     facts_.attention = found.text("attention");
+    facts_.expert_gemms = found.text("expert_gemms");
     facts_.library_settings = found.at("library_settings");
     facts_.threads = found.at("threads");
     facts_.peak_bytes = found.at("peak_bytes");
@@ -192,7 +203,8 @@ class TransformersTrainer final : public Trainer {
   const SampleRange& samples_;
   Ranks& ranks_;
   EngineFacts facts_;
-  std::vector<int64_t> tokens_;  ///< the ids, the targets and the positions
+  std::vector<int64_t>
+      tokens_;  ///< the ids, the targets, the positions, and 1 for each token that is no padding
   std::vector<StepRecord> finished_;
   int64_t submitted_ = 0;
 };

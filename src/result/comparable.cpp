@@ -60,7 +60,8 @@ ComparableKey comparable_key(const Result& result, Purpose purpose) {
     return {key};
   }
   // These change what is learned, but not the work for each token.
-  erase_keys(key, {"weights", "data", "seed", "global_batch", "steps", "optimiser"});
+  erase_keys(key, {"weights", "data", "seed", "global_batch", "micro_batch", "steps", "optimiser"});
+  erase_keys(key["model"], {"router_aux_loss_coef"});
   erase_keys(key["lora"], {"alpha"});
   if (purpose == Purpose::speed) return {key};
   if (purpose == Purpose::repeat) {
@@ -81,8 +82,8 @@ ComparableKey comparable_key(const Result& result, Purpose purpose) {
   // Any other difference between two slices would pass for the time of their layers.
   copy_keys(result.environment, {"device"}, key);
   copy_keys(result.execution,
-            {"ranks", "parallel", "shard_size", "kernel_set", "attention", "kv_heads", "graph", "tune",
-             "deterministic"},
+            {"ranks", "parallel", "shard_size", "kernel_set", "attention", "kv_heads", "expert_gemms",
+             "graph", "tune", "deterministic"},
             key);
   if (result.accelerator == "cpu") copy_keys(result.execution, {"threads"}, key);
   return {key};

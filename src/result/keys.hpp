@@ -194,6 +194,13 @@ void keys(const auto& io, DeviceIdentity& device) {
   io("vbios", device.vbios);
 }
 
+void keys(const auto& io, ExpertLoad& load) {
+  io("layer", load.layer);
+  io("busiest", load.busiest);
+  io("quietest", load.quietest);
+  io("idle_experts", load.idle_experts);
+}
+
 void keys(const auto& io, HeldOut& held_out) {
   io("samples", held_out.samples);
   io("digest", held_out.digest);
@@ -242,6 +249,7 @@ void keys(const auto& io, Result& result) {
   io("profile", result.profile);
   io("checkpoints", result.checkpoints);
   io("parity", result.parity);
+  io("expert_load", result.expert_load);
   loss_keys(io, result);
   io.fingerprint("fingerprint", result.fingerprint, kProjections);
   io.fingerprint("isolated_fingerprint", result.isolated_fingerprint, kIsolatedProjections);

@@ -56,6 +56,7 @@ struct Result {
   std::optional<Profile> profile;
   std::optional<Checkpoints> checkpoints;
   std::optional<Parity> parity;
+  std::vector<ExpertLoad> expert_load;
   /// A loss or a norm that was not finite is NaN.
   std::optional<double> final_loss, mean_loss, eval_loss;
   std::optional<HeldOut> held_out;

@@ -137,6 +137,13 @@ struct DeviceIdentity {
   std::string host, uuid, pci_address, vbios;
 };
 
+/// Of one layer, over the steps that the process took. The first two are shares of an even load.
+struct ExpertLoad {
+  int64_t layer = 0;
+  double busiest = 0, quietest = 0;
+  int64_t idle_experts = 0;
+};
+
 struct HeldOut {
   std::optional<int64_t> samples;
   std::string digest;

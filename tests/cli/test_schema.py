@@ -36,6 +36,14 @@ UNUSUAL_MODEL = {
         "original_max_position_embeddings": 16,
     },
 }
+SMALL = {key: UNUSUAL_MODEL[key] for key in list(UNUSUAL_MODEL)[1:9]}
+LONG_ROPE = {"type": "longrope", "short_factor": [1] * 4, "long_factor": [2] * 4}
+MIXTURE = {"num_experts": 3, "num_experts_per_tok": 2, "moe_intermediate_size": 8, "mlp_only_layers": [0]}
+LATER_MODELS = [
+    {"model_type": "qwen3_moe", "output_router_logits": True, "rope_scaling": {"type": "yarn", "factor": 2}, **MIXTURE},
+    {"model_type": "gemma3_text", "sliding_window_pattern": 2},
+    {"model_type": "phi3", "partial_rotary_factor": 0.5, "rope_scaling": LONG_ROPE},
+]
 FOREIGN_MODEL = {"model_type": "gpt2", "vocab_size": 32, "n_embd": 16, "n_layer": 1, "n_head": 2}
 # A made-up result with the keys that only a GPU gives. A unit test holds it to what the writer writes.
 EVERY_KEY = json.loads((ROOT / "tests/formats/every-key.json").read_text())
@@ -101,7 +109,14 @@ def results(tmp_path_factory, on_transformers):
     unusual = ["--model", cli.write("config.json", UNUSUAL_MODEL), "--save-model", "saved"]
     from_files = ["--model", "saved", "--data", write_uneven_tokens(cli), "--eval-every", 2, "--batch-size", 2]
     drifting = [*CONVERGENCE, "--steps", 4, "--parallel", "ddp", "--parity-every", 1, "--inject-fault", "replica-drift"]
-    return {
+    later = {
+        model["model_type"]: cli.json(*CONVERGENCE, "--steps", 1, "--model", cli.write("later.json", SMALL | model))
+        for model in LATER_MODELS
+    }
+    adapted_experts = ["--model", "tiny-moe", "--lora-rank", 2, "--lora-targets", "all-linear"]
+    return later | {
+        "balanced": cli.json(*THROUGHPUT, *adapted_experts, "--routing", "balanced"),
+        "fused experts": cli.json(*THROUGHPUT, *adapted_experts, *on_transformers, "--no-audit"),
         "throughput": cli.json(*THROUGHPUT),
         "profile": cli.json(*THROUGHPUT, "--profile", "--replicates", 1, "--kernels", "reference"),
         "convergence": cli.json(*kept),

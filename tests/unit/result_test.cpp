@@ -29,7 +29,7 @@ TEST(ResultFile, LosesNothingOfStoredResults) {
   for (const char* name : {"convergence", "convergence-fault", "lora-two-ranks", "profile", "two-ranks"}) {
     Json json = stored(std::string("271cee9/") + name + ".json");
     // Later keys, whose lists are written even if they are empty.
-    json["devices"] = json["unseen"] = Json::array();
+    json["devices"] = json["unseen"] = json["expert_load"] = Json::array();
     if (json["throughput"].is_object()) json["throughput"]["step_tokens"] = Json::array();
     EXPECT_EQ(describe(accelbench::differences(json, result_json(read_result(json, name)), "")), "") << name;
   }

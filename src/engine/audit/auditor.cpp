@@ -69,6 +69,7 @@ void Auditor::run_checked(Op& op) {
   // A second micro-batch differs from the first only in adding to the weights' gradients.
   const bool is_repeat =
       micro_batches_ > 1 && site.direction != Direction::update && !std::holds_alternative<FillWeights>(op);
+  keep_result_in_place(op);
   double& seconds = checking_->audit.float64_seconds;
   seconds -= monotonic_seconds();
   audit::Checks checks = is_repeat ? audit::Checks() : audit::check_kernel(op);

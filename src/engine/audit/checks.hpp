@@ -15,6 +15,11 @@ struct Check {
 
 using Checks = std::vector<Check>;
 
+inline Checks operator+(Checks first, const Checks& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// out = a b scale + start. A bias is a `start` with one row.
 struct Product {
   const char* tensor;
@@ -25,6 +30,7 @@ struct Product {
   Tensor start;
   double scale = 1;
   bool may_round_sums = false;  ///< as in Fp8Gemm
+  int64_t first_element = 0;    ///< of `out` in its operand, of which it may be one expert's part
 };
 
 /// None unless it is a GEMM.
@@ -34,6 +40,12 @@ Check check_product(const Product& product);
 /// These keep a reference to `op`, since the backend may give it new tensors.
 Checks check_attention(const Attention& op);
 Checks check_attention(const AttentionBackward& op);
+
+Checks check_routing(const Route& op);
+Checks check_routing(const SortPicks& op);
+Checks check_routing(const Dispatch& op);
+Checks check_routing(const Combine& op);
+Checks check_routing(const RouteBackward& op);
 
 /// Of all of its results but those of its products.
 Checks check_kernel(const Op& op);

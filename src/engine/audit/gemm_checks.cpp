@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "engine/audit/checks.hpp"
+#include "engine/ops/expert_gemms.hpp"
 
 namespace accelbench::audit {
 namespace {
@@ -90,22 +91,32 @@ double scalar(const Tensor& x) { return x.item<double>(); }
 }  // namespace
 
 std::vector<Product> products_of(const Op& op) {
+  std::vector<Product> products;
   const auto added_to = [](const Tensor& out, bool accumulates) { return accumulates ? out : Tensor(); };
+  const auto add = [&](Product product, int64_t& elements_so_far) {
+    product.first_element = std::exchange(elements_so_far, elements_so_far + product.out.numel());
+    if (product.out.numel() > 0) products.push_back(std::move(product));
+  };
+  int64_t of_rows = 0;
+  int64_t of_weights = 0;
   if (const auto* linear = std::get_if<Linear>(&op)) {
-    return {{"y", Direction::forward, linear->y, linear->x, linear->weight.t(),
-             linear->accumulate ? linear->y : linear->bias}};
+    for (const Linear& part : for_each_expert(*linear))
+      add({"y", Direction::forward, part.y, part.x, part.weight.t(), part.accumulate ? part.y : part.bias},
+          of_rows);
   }
   if (const auto* fp8 = std::get_if<Fp8Gemm>(&op)) {
     return {{"out", fp8->site.direction, fp8->out, fp8->a, fp8->b, fp8->accumulate ? fp8->out : fp8->bias,
              scalar(fp8->a_scale) * scalar(fp8->b_scale), fp8->may_round_sums}};
   }
-  const auto* linear = std::get_if<LinearBackward>(&op);
-  if (linear == nullptr) return {};
-  std::vector<Product> products{{"dx", Direction::backward, linear->dx, linear->dy, linear->weight,
-                                 added_to(linear->dx, linear->accumulate_dx)}};
-  if (linear->weight_grad.defined()) {
-    products.push_back({"weight_grad", Direction::weight_gradient, linear->weight_grad, linear->dy.t(),
-                        linear->x, added_to(linear->weight_grad, !linear->overwrite_weight_grad)});
+  if (const auto* linear = std::get_if<LinearBackward>(&op)) {
+    for (const LinearBackward& part : for_each_expert(*linear)) {
+      add({"dx", Direction::backward, part.dx, part.dy, part.weight, added_to(part.dx, part.accumulate_dx)},
+          of_rows);
+      if (!part.weight_grad.defined()) continue;
+      add({"weight_grad", Direction::weight_gradient, part.weight_grad, part.dy.t(), part.x,
+           added_to(part.weight_grad, !part.overwrite_weight_grad)},
+          of_weights);
+    }
   }
   return products;
 }
@@ -125,8 +136,10 @@ Check check_product(const Product& product) {
     expected.values[part].add_(start->values[part]);
     expected.squares[part].add_(start->squares[part], variance);
   }
-  return {product.tensor, product.direction,
-          [=, out = product.out] { return score(out, expected, Tolerance::of_library(variance)); }};
+  return {product.tensor, product.direction, [=, out = product.out, first = product.first_element] {
+            const Score found = score(out, expected, Tolerance::of_library(variance));
+            return Score{found.value, first + found.element};
+          }};
 }
 
 }  // namespace accelbench::audit

@@ -48,6 +48,8 @@ void HostMatrix::read(int64_t row, std::span<double> out) const {
       return widen<float>(values_, row, out);
     case at::kDouble:
       return widen<double>(values_, row, out);
+    case at::kInt:
+      return widen<int32_t>(values_, row, out);
     default:
       TORCH_CHECK(values_.scalar_type() == at::kLong, "the audit cannot read ", values_.scalar_type());
       return widen<int64_t>(values_, row, out);

@@ -1,6 +1,7 @@
 // The formulas of our own kernels, as kernels/kernel_set.hpp gives them.
 #include <algorithm>
 #include <mutex>
+#include <numbers>
 
 #include "engine/audit/row_formula.hpp"
 #include "kernels/fp8.hpp"
@@ -10,17 +11,33 @@ namespace {
 
 using enum Direction;
 
-Checks operator+(Checks first, const Checks& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 double stored_as(at::ScalarType type, double value) {
   const auto narrow = static_cast<float>(value);
   return type == at::kFloat ? narrow : kernels::as_bf16(narrow);
 }
 
-Bounded sigmoid(double x) { return Bounded(1) / (Bounded(1) + exp(Bounded(-x))); }
+/// An activation is x sigmoid(f(x)). These are that sigmoid, and the slope of f.
+struct Gate {
+  Bounded open;
+  Bounded slope;
+};
+
+Gate gate_of(Activation activation, double x) {
+  constexpr double kCubic = 0.044715;
+  const bool is_silu = activation == Activation::silu;
+  const double scale = std::sqrt(8 / std::numbers::pi);
+  const Bounded argument = is_silu ? Bounded(x) : (Bounded(x) * x * kCubic + 1) * x * scale;
+  // Past this, a kernel's sigmoid is 0.
+  if (argument.value < -700) return {0.0, 0.0};
+  return {Bounded(1) / (Bounded(1) + exp(-argument)),
+          is_silu ? Bounded(1) : (Bounded(x) * x * (3 * kCubic) + 1) * scale};
+}
+
+std::vector<double> norm_weight(const Tensor& weight, double offset) {
+  std::vector<double> values = values_of(weight);
+  for (double& value : values) value += offset;
+  return values;
+}
 
 Checks checks_of(const Embedding& op) {
   const HostMatrix table(op.table);
@@ -57,7 +74,7 @@ Checks checks_of(const EmbeddingBackward& op) {
 }
 
 Checks checks_of(const RmsNorm& op) {
-  const std::vector<double> weight = values_of(op.weight);
+  const std::vector<double> weight = norm_weight(op.weight, op.weight_offset);
   const size_t dim = weight.size();
   const at::ScalarType type = op.x.scalar_type();
   return check_rows(
@@ -79,7 +96,7 @@ Checks checks_of(const RmsNorm& op) {
 }
 
 Checks checks_of(const RmsNormBackward& op) {
-  const std::vector<double> weight = values_of(op.weight);
+  const std::vector<double> weight = norm_weight(op.weight, op.weight_offset);
   const size_t dim = weight.size();
   const std::vector<Tensor> inputs{op.dy, op.x, op.rstd, op.accumulate_dx ? op.dx : Tensor()};
   const auto normed = [&](const Rows& in, size_t i) { return Bounded(in[1][i]) * in[2][i / dim]; };
@@ -121,6 +138,7 @@ Checks checks_of(const Rope& op) {
   const std::vector<double> cosines = values_of(op.cos);
   const std::vector<double> sines = values_of(op.sin);
   const size_t half = op.cos.size(1);
+  const size_t dim = op.x.size(2);
   const int64_t length = op.cos.size(0);
   return check_rows(op.sources.empty() ? std::vector{op.x} : op.sources,
                     {{"x", op.inverse ? backward : forward, op.x}},
@@ -128,7 +146,8 @@ Checks checks_of(const Rope& op) {
                       const size_t angles = token % length * half;
                       Bounded* rotated = out[0].data();
                       for (const std::span<const double> heads : in) {
-                        for (size_t first = 0; first < heads.size(); first += 2 * half, rotated += 2 * half) {
+                        for (size_t first = 0; first < heads.size(); first += dim, rotated += dim) {
+                          std::ranges::copy(heads.subspan(first, dim), rotated);
                           for (size_t i = 0; i < half; ++i) {
                             const Bounded cos = cosines[angles + i];
                             const Bounded sin = op.inverse ? -sines[angles + i] : sines[angles + i];
@@ -141,22 +160,32 @@ Checks checks_of(const Rope& op) {
 }
 
 Checks checks_of(const Swiglu& op) {
-  return check_rows({op.gate_up}, {{"y", forward, op.y}}, [](int64_t, const Rows& in, const ResultRows& out) {
-    const size_t size = out[0].size();
-    for (size_t i = 0; i < size; ++i) out[0][i] = sigmoid(in[0][i]) * in[0][i] * in[0][size + i];
-  });
+  return check_rows({op.gate_up, op.row_weights}, {{"y", forward, op.y}},
+                    [&](int64_t, const Rows& in, const ResultRows& out) {
+                      const size_t size = out[0].size();
+                      for (size_t i = 0; i < size; ++i) {
+                        out[0][i] = gate_of(op.activation, in[0][i]).open * in[0][i] * in[0][size + i];
+                        if (!in[1].empty()) out[0][i] = out[0][i] * in[1][0];
+                      }
+                    });
 }
 
 Checks checks_of(const SwigluBackward& op) {
-  return check_rows({op.gate_up, op.dy}, {{"gate_up", backward, op.gate_up}},
-                    [](int64_t, const Rows& in, const ResultRows& out) {
+  return check_rows({op.gate_up, op.dy, op.row_weights},
+                    {{"gate_up", backward, op.gate_up}, {"row_weight_grads", backward, op.row_weight_grads}},
+                    [&](int64_t, const Rows& in, const ResultRows& out) {
                       const size_t size = in[1].size();
+                      Sum of_weight;
                       for (size_t i = 0; i < size; ++i) {
                         const double gate = in[0][i];
-                        const Bounded open = sigmoid(gate);
-                        out[0][i] = open * ((Bounded(1) - open) * gate + 1) * in[0][size + i] * in[1][i];
-                        out[0][size + i] = open * gate * in[1][i];
+                        const auto [open, slope] = gate_of(op.activation, gate);
+                        const Bounded dy = in[2].empty() ? in[1][i] : Bounded(in[1][i]) * in[2][0];
+                        const Bounded steepness = op.activation == Activation::silu ? gate : slope * gate;
+                        out[0][i] = open * ((Bounded(1) - open) * steepness + 1) * in[0][size + i] * dy;
+                        out[0][size + i] = open * gate * dy;
+                        if (!out[1].empty()) of_weight += open * gate * in[0][size + i] * in[1][i];
                       }
+                      if (!out[1].empty()) out[1][0] = of_weight.total();
                     });
 }
 
@@ -305,7 +334,15 @@ Checks checks_of(const AttentionBackward& op) { return check_attention(op); }
 }  // namespace
 
 Checks check_kernel(const Op& op) {
-  return std::visit([](const auto& held) { return checks_of(held); }, op);
+  return std::visit(
+      [](const auto& held) {
+        if constexpr (requires { check_routing(held); }) {
+          return check_routing(held);
+        } else {
+          return checks_of(held);
+        }
+      },
+      op);
 }
 
 }  // namespace accelbench::audit

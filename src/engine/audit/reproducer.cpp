@@ -46,9 +46,9 @@ struct Case {
   Json constants = Json::object();
 };
 
-Case gemm_case(const Product& product, const std::vector<int64_t>& index) {
-  const Range rows = around(index[0], 32);
-  const Range columns = around(index[1], kSignPeriod);
+Case gemm_case(const Product& product, int64_t element) {
+  const Range rows = around(element / product.out.size(1), 32);
+  const Range columns = around(element % product.out.size(1), kSignPeriod);
   return {
       "gemm",
       {{kResult, product.out, {rows, columns}},
@@ -86,7 +86,18 @@ Case attention_case(const Attention& op, const Tensor& d_out, const Tensor& resu
 }
 
 Json constants_of(const Op& op) {
-  if (const auto* norm = std::get_if<RmsNorm>(&op)) return {{"epsilon", norm->epsilon}};
+  if (const auto* norm = std::get_if<RmsNorm>(&op))
+    return {{"epsilon", norm->epsilon}, {"weight_offset", norm->weight_offset}};
+  if (const auto* norm = std::get_if<RmsNormBackward>(&op)) return {{"weight_offset", norm->weight_offset}};
+  if (const auto* gated = std::get_if<Swiglu>(&op))
+    return {{"is_gelu", gated->activation != Activation::silu}};
+  if (const auto* gated = std::get_if<SwigluBackward>(&op))
+    return {{"is_gelu", gated->activation != Activation::silu}};
+  if (const auto* route = std::get_if<Route>(&op))
+    return {{"top_k", route->picks.size(1)},
+            {"normalises", route->normalises},
+            {"is_balanced", route->is_balanced}};
+  if (const auto* route = std::get_if<RouteBackward>(&op)) return {{"normalises", route->normalises}};
   if (const auto* scale = std::get_if<Scale>(&op)) return {{"factor", scale->factor}};
   if (const auto* adam = std::get_if<AdamW>(&op)) {
     const auto [beta1, beta2, epsilon] = adam->constants;
@@ -105,7 +116,8 @@ Case kernel_case(Op& op, const Tensor& result, const recorded::AuditFailure& fai
                                           "scale",       "plain",     "transposed"};
   const std::set<std::string> constant{"cos", "sin", "table", "factors", "clip", "grad_scale"};
   std::vector<Range> rows;
-  if (!of_all_rows.contains(failure.tensor))
+  const std::set<std::string> moving_rows{"sort_picks", "dispatch", "combine", "route_backward"};
+  if (!of_all_rows.contains(failure.tensor) && !moving_rows.contains(failure.kernel))
     rows = {
         around(failure.index[0], result.dim() == 1 && failure.kernel != "cross_entropy" ? kFlatColumns : 8)};
   const bool is_norm = std::holds_alternative<RmsNorm>(op) || std::holds_alternative<RmsNormBackward>(op);
@@ -130,7 +142,11 @@ Case kernel_case(Op& op, const Tensor& result, const recorded::AuditFailure& fai
 
 Case case_of(Op& op, const recorded::AuditFailure& failure) {
   for (const Product& product : products_of(op)) {
-    if (product.tensor == failure.tensor) return gemm_case(product, failure.index);
+    if (product.tensor != failure.tensor) continue;
+    const std::vector<int64_t>& index = failure.index;
+    const int64_t row = index.size() == 3 ? index[0] * product.out.size(0) + index[1] : index[0];
+    const int64_t element = row * product.out.size(1) + index.back() - product.first_element;
+    if (element < product.out.numel()) return gemm_case(product, element);
   }
   const Operands operands = operands_of(op);
   const auto found = std::ranges::find(operands, failure.tensor, &Operand::name);
@@ -197,7 +213,9 @@ void save_reproducer(const std::filesystem::path& folder, Json setup,
   const bool is_library = reproducer->formula == "gemm" || reproducer->formula == "attention";
   write_file(folder / "reproduce.py",
              render_template("src/engine/audit/templates/reproduce.mustache",
-                             {{reproducer->formula, true}, {"is_library", is_library}}));
+                             {{reproducer->formula, true},
+                              {"is_library", is_library},
+                              {"is_gated", reproducer->formula.starts_with("swiglu")}}));
 }
 
 }  // namespace accelbench::audit

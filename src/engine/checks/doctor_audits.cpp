@@ -13,20 +13,36 @@ struct Shape {
   const char* name;
   int64_t seq_len, hidden_size, intermediate_size, vocab_size;
   AttentionSpec attention;
+  std::optional<MixtureSpec> mixture;
+  bool is_like_gemma = false;
 };
 
-constexpr Shape kOddSizes{
+const Shape kOddSizes{
     "odd sizes", 37,  33,
     65,          131, {.heads = 3, .kv_heads = 1, .head_dim = 10, .qkv_bias = true, .qk_norm = true}};
-constexpr Shape kSmallModel{
-    "hidden size 576", 72, 576, 1536, 4099, {.heads = 6, .kv_heads = 2, .head_dim = 48}};
+const Shape kSmallModel{"hidden size 576", 72, 576, 1536, 4099, {.heads = 6, .kv_heads = 2, .head_dim = 48}};
+const Shape kOddMixture{"an odd mixture",
+                        37,
+                        33,
+                        65,
+                        131,
+                        {.heads = 3, .kv_heads = 1, .head_dim = 10, .rope = {.unrotated = 4}},
+                        MixtureSpec{.experts = 7, .active_experts = 3, .aux_loss_weight = 0.1},
+                        true};
+const Shape kMixture{"72 experts",
+                     16,
+                     64,
+                     32,
+                     131,
+                     {.heads = 2, .kv_heads = 1, .head_dim = 16},
+                     MixtureSpec{.experts = 72, .active_experts = 4, .normalises = true}};
 // Each has the rows of a 70B model in some operations, and is thin otherwise.
-constexpr Shape kLongNorms{"hidden size 8192", 8, 8192, 16, 32, {.heads = 1, .kv_heads = 1, .head_dim = 16}};
-constexpr Shape kLongRows{
+const Shape kLongNorms{"hidden size 8192", 8, 8192, 16, 32, {.heads = 1, .kv_heads = 1, .head_dim = 16}};
+const Shape kLongRows{
     "128,256 logits", 8, 16, 28672, 128256, {.heads = 64, .kv_heads = 8, .head_dim = 128, .qk_norm = true}};
 // The vendors' fastest kernels need heads of 128.
-constexpr Shape kWideHeads{"heads of 128", 256, 256, 16, 32, {.heads = 4, .kv_heads = 2, .head_dim = 128}};
-constexpr Shape kWindow{
+const Shape kWideHeads{"heads of 128", 256, 256, 16, 32, {.heads = 4, .kv_heads = 2, .head_dim = 128}};
+const Shape kWindow{
     "a window of 100", 384, 256, 16, 32, {.heads = 4, .kv_heads = 2, .head_dim = 128, .window = 100}};
 
 Job job_of(const Shape& shape, Execution execution) {
@@ -40,7 +56,11 @@ Job job_of(const Shape& shape, Execution execution) {
   ModelSpec& model = job.model.spec;
   model.hidden_size = shape.hidden_size;
   model.vocab_size = shape.vocab_size;
-  model.layers = {{shape.attention, {shape.intermediate_size}}};
+  model.layers = {{shape.attention,
+                   {.intermediate_size = shape.intermediate_size,
+                    .activation = shape.is_like_gemma ? Activation::gelu_tanh : Activation::silu,
+                    .mixture = shape.mixture}}};
+  model.norm_offset = shape.is_like_gemma ? 1 : 0;
   // So that the scores spread as a trained model's do.
   model.init_stddev = 1.5 / std::sqrt(static_cast<double>(shape.hidden_size));
   return job;
@@ -95,7 +115,7 @@ std::vector<KernelVerdict> audit_kernels(const DeviceInfo& device) {
   };
   const AttentionKernel for_any_size = device.is_gpu ? AttentionKernel::math : AttentionKernel::automatic;
   for (const Precision precision : {Precision::fp32, Precision::bf16, Precision::bf16_pure, Precision::fp8}) {
-    for (const Shape& shape : {kOddSizes, kSmallModel, kLongNorms, kLongRows})
+    for (const Shape& shape : {kOddSizes, kSmallModel, kOddMixture, kMixture, kLongNorms, kLongRows})
       audit(shape, {.precision = precision, .attention = for_any_size});
   }
   for (const Shape& shape : {kWideHeads, kWindow}) {

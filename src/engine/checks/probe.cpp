@@ -1,6 +1,7 @@
 // What a device achieves on each operation of a job, with nothing else running.
 #include <ATen/ops/ones.h>
 #include <ATen/ops/randn.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
 
 #include "engine/checks/step_kernels.hpp"
@@ -26,16 +27,36 @@ Linear random_linear(OpSite site, int64_t tokens, int64_t inputs, int64_t output
 }
 
 ProbeRate time_gemms(Backend& backend, const std::string& name, const Linear& sizes, Op op) {
-  return {name, fmt::format("{} x {} x {}", sizes.x.size(0), sizes.x.size(1), sizes.y.size(1)), flops_of(op),
-          median_seconds(sizes.x.device(), [&] { backend.run(op); })};
+  const std::string groups = sizes.experts ? fmt::format(" in {} groups", sizes.weight.size(0)) : "";
+  return {name, fmt::format("{} x {} x {}{}", sizes.x.size(0), sizes.x.size(1), sizes.y.size(1), groups),
+          flops_of(op), median_seconds(sizes.x.device(), [&] { backend.run(op); })};
 }
 
-std::vector<ProbeRate> probe_gemms(const Job& job, Backend& backend, const at::TensorOptions& options) {
+/// The same rows, divided evenly between experts.
+Linear among_experts(Linear op, int64_t experts, ExpertGemms gemms) {
+  const int64_t rows = op.x.size(0);
+  std::vector<int64_t> ends(experts);
+  for (int64_t expert = 0; expert < experts; ++expert) ends[expert] = rows * (expert + 1) / experts;
+  const at::TensorOptions indices = op.x.options().dtype(at::kInt);
+  op.weight = at::randn({experts, op.weight.size(0), op.weight.size(1)}, op.x.options());
+  op.experts = {at::zeros({rows, 1}, indices), at::tensor(ends).to(indices)};
+  if (gemms == ExpertGemms::loop) op.experts.host_ends = ends;
+  return op;
+}
+
+std::vector<ProbeRate> probe_gemms(const Job& job, const BackendStack& stack,
+                                   const at::TensorOptions& options) {
+  Backend& backend = stack.outermost();
   std::vector<ProbeRate> rates;
-  const auto time_linear = [&](OpSite site, int64_t tokens, int64_t inputs, int64_t outputs) {
-    const Linear op = random_linear(site, tokens, inputs, outputs, options);
-    const Tensor grad = at::zeros({outputs, inputs}, options.dtype(state_type(job.execution.precision)));
-    const LinearBackward backward{site, op.y.clone(), op.x, op.weight, op.x.clone(), grad};
+  const auto time_linear = [&](const Linear& op) {
+    const Tensor grad = at::zeros(op.weight.sizes(), options.dtype(state_type(job.execution.precision)));
+    const LinearBackward backward{.site = op.site,
+                                  .dy = op.y.clone(),
+                                  .x = op.x,
+                                  .weight = op.weight,
+                                  .dx = op.x.clone(),
+                                  .weight_grad = grad,
+                                  .experts = op.experts};
     rates.push_back(time_gemms(backend, op.name() + " forward", op, op));
     rates.push_back(time_gemms(backend, backward.name(), op, backward));
   };
@@ -46,11 +67,13 @@ std::vector<ProbeRate> probe_gemms(const Job& job, Backend& backend, const at::T
     if (parameter.is_matrix()) last_of_role[parameter.role] = parameter;
   }
   for (const auto& [role, last] : last_of_role) {
-    time_linear({operation_by_role().at(role), 0}, job.micro_batch_tokens(), last.inputs,
-                last.first_output + last.outputs);
+    const Linear op =
+        random_linear({operation_by_role().at(role), 0}, job.micro_batch_tokens() * last.active_copies,
+                      last.inputs, last.first_output + last.outputs, options);
+    time_linear(last.experts == nullptr ? op : among_experts(op, last.copies, stack.expert_gemms));
   }
-  time_linear({Operation::head}, logit_chunk_tokens(job, !options.device().is_cpu()), model.hidden_size,
-              model.vocab_size);
+  time_linear(random_linear({Operation::head}, logit_chunk_tokens(job, !options.device().is_cpu()),
+                            model.hidden_size, model.vocab_size, options));
   return rates;
 }
 
@@ -164,9 +187,8 @@ ProbeResult probe_device(const Job& job, const DeviceInfo& device, Ranks& ranks,
     const Mesh mesh = connect_mesh(ranks, {ranks.count()}, runtime.device);
     const BackendStack stack(job, runtime, 0, ranks, warnings);
     const at::TensorOptions options = activation_options(job, runtime);
-    ProbeResult result{probe_gemms(job, stack.outermost(), options),
-                       probe_attention(job, *stack.attention, options), stack.attention->kernel_name,
-                       probe_memory(job, stack.outermost(), runtime)};
+    ProbeResult result{probe_gemms(job, stack, options), probe_attention(job, *stack.attention, options),
+                       stack.attention->kernel_name, probe_memory(job, stack.outermost(), runtime)};
     result.gemms.push_back(probe_large_gemm(job, runtime));
     const auto guard = ranks.waiting();
     result.collectives = probe_collectives(*mesh.world, runtime.device);

@@ -43,7 +43,13 @@ std::vector<Op> record_step(const Job& job, Runtime runtime) {
   const Tensor scalar = shaped({}, at::kFloat);
   PhaseClock untimed;
   Decoder(job, units, recorder, runtime)
-      .train({ids, ids, shaped({tokens}, at::kFloat), {}, ids, ids}, scalar, untimed);
+      .train({.ids = ids,
+              .targets = ids,
+              .losses = shaped({tokens}, at::kFloat),
+              .sorted_ids = ids,
+              .sorted_from = ids,
+              .is_real = ids},
+             scalar, untimed);
 
   // A whole layer's state would fill the device, so these get as many elements as its widest activation.
   const int64_t width = job.model.spec.typical_layer().mlp.intermediate_size;
@@ -59,6 +65,21 @@ std::vector<Op> record_step(const Job& job, Runtime runtime) {
                            scalar});
   }
   return recorder.ops;
+}
+
+void deal_picks_in_turn(Op& op, int64_t experts) {
+  for (const Operand& operand : operands_of(op)) {
+    const Tensor& x = *operand.tensor;
+    const std::string_view name = operand.name;
+    if (name == "is_real") x.fill_(1);
+    if (name != "picks" && name != "rows") continue;
+    const Tensor picks =
+        std::get<0>(at::arange(x.numel(), at::kLong).remainder(experts).view(x.sizes()).sort(1));
+    x.copy_(
+        name == "picks"
+            ? picks
+            : picks.flatten().argsort(/*stable=*/true, 0, /*descending=*/false).argsort().view(x.sizes()));
+  }
 }
 
 Tensor room_like(const Tensor& x, at::Device device) {
@@ -77,7 +98,11 @@ void for_each_step_kernel(const Job& job, const Runtime& runtime,
     return x.copy_(
         at::arange(count, at::kLong).mul_(std::min(count, job.model.spec.vocab_size)).floor_divide_(count));
   };
-  for (const Op& op : record_step(job, runtime)) visit(with_operands(op, filled));
+  for (const Op& shapes : record_step(job, runtime)) {
+    Op op = with_operands(shapes, filled);
+    deal_picks_in_turn(op, job.model.spec.typical_layer().mlp.experts());
+    visit(op);
+  }
 }
 
 Op copy_of(const Op& op) {

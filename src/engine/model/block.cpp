@@ -10,10 +10,12 @@ Block::Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const
       attention_norm_{
           work, {Operation::attention_norm, layer}, units.weight(layer + 1, Role::attention_norm)},
       mlp_norm_{work, {Operation::mlp_norm, layer}, units.weight(layer + 1, Role::mlp_norm)},
+      attention_out_norm_{
+          work, {Operation::attention_out_norm, layer}, units.weight(layer + 1, Role::attention_out_norm)},
+      mlp_out_norm_{work, {Operation::mlp_out_norm, layer}, units.weight(layer + 1, Role::mlp_out_norm)},
       to_qkv_(work, units, layer, Role::qkv, Role::qkv_bias),
       attention_out_(work, units, layer, Role::attention_out, Role::attention_out_bias),
-      to_gate_up_(work, units, layer, Role::gate_up, Role::gate_up_bias),
-      down_(work, units, layer, Role::down, Role::down_bias),
+      mlp_(work, units, layer),
       input_(work) {
   if (const AttentionSpec& attention = spec_.attention; attention.qk_norm) {
     head_norms_ = {{{Operation::q_norm, layer}, units.weight(layer + 1, Role::q_norm), 0, attention.heads},
@@ -27,18 +29,19 @@ Block::Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const
 
 std::shared_ptr<Block::Activations> Block::allocate() const {
   const AttentionSpec& attention = spec_.attention;
+  const bool keeps_inputs = layer_ < work_.job.layers_keeping_inputs();
   Activations kept{.mlp_input = NormInput(work_),
                    .qkv = work_.matrix(attention.qkv_size()),
-                   .gate_up = work_.matrix(2 * spec_.mlp.intermediate_size),
                    .for_qkv = to_qkv_.allocate(),
                    .for_out = attention_out_.allocate(),
-                   .for_gate_up = to_gate_up_.allocate(),
-                   .for_down = down_.allocate()};
-  if (layer_ < work_.job.layers_keeping_inputs()) {
+                   .mlp = mlp_.allocate(keeps_inputs)};
+  if (keeps_inputs) {
     to_qkv_.keep_input(kept.for_qkv, /*outlives_forward=*/false);
     attention_out_.keep_input(kept.for_out, /*outlives_forward=*/true);
-    to_gate_up_.keep_input(kept.for_gate_up, /*outlives_forward=*/false);
-    down_.keep_input(kept.for_down, /*outlives_forward=*/false);
+  }
+  if (spec_.norms_outputs) {
+    kept.attention_output.emplace(work_);
+    kept.mlp_output.emplace(work_);
   }
   kept.rotated = attention.qk_norm ? work_.matrix(attention.q_size() + attention.kv_size()) : kept.qkv;
   for (const HeadNorm& norm : head_norms_)
@@ -67,14 +70,14 @@ Rope Block::rotation(SiteKind kind, const Tensor& queries_and_keys, bool inverse
 
 const Tensor& Block::forward(const Tensor& residual) {
   attention_forward(SiteKind::primary, residual);
-  mlp_forward(SiteKind::primary, work_.sublayer_output);
+  mlp_forward(SiteKind::primary);
   return kept_->mlp_input.values;
 }
 
 void Block::backward(bool overwrite_weight_grads) {
   if (kept_->layer != layer_) {
     attention_forward(SiteKind::recomputed, {});
-    mlp_forward(SiteKind::recomputed, {});
+    mlp_forward(SiteKind::recomputed);
   }
   mlp_backward(overwrite_weight_grads);
   attention_backward(overwrite_weight_grads);
@@ -93,7 +96,8 @@ void Block::attention_forward(SiteKind kind, const Tensor& residual) {
                           .weight = norm.weight.value,
                           .epsilon = work_.job.model.spec.norm_epsilon,
                           .y = heads_of(kept.rotated, norm),
-                          .rstd = kept.head_rstd[i]});
+                          .rstd = kept.head_rstd[i],
+                          .weight_offset = work_.job.model.spec.norm_offset});
   }
   backend_.call(rotation(kind, kept.rotated, /*inverse=*/false));
   const auto [q, k, v] = split_heads(kept.rotated, kept.qkv);
@@ -106,38 +110,34 @@ void Block::attention_forward(SiteKind kind, const Tensor& residual) {
                                            std::move(kept.attention.out),
                                            std::move(kept.attention.kept),
                                            work_.sequences});
-  attention_out_.forward(kind, kept.attention.out, kept.for_out, work_.sublayer_output);
+  const std::optional<NormInput>& output = kept.attention_output;
+  attention_out_.forward(kind, kept.attention.out, kept.for_out,
+                         output ? output->values : work_.sublayer_output);
+  if (output) attention_out_norm_.forward(kind, *output);
 }
 
-void Block::mlp_forward(SiteKind kind, const Tensor& output) {
-  const Activations& kept = *kept_;
-  const Tensor& normed = kept.for_gate_up.input_or(work_.normed);
-  mlp_norm_.forward(kind, input_.values, kept.mlp_input, normed);
-  to_gate_up_.forward(kind, normed, kept.for_gate_up, kept.gate_up);
-  if (!output.defined() && !down_.has_adapters() && !kept.for_down.has_input()) return;
-  const Tensor& activated = kept.for_down.input_or(work_.activated);
-  backend_.call(Swiglu{{Operation::swiglu, layer_, kind}, kept.gate_up, activated});
-  down_.forward(kind, activated, kept.for_down, output);
+void Block::mlp_forward(SiteKind kind) {
+  Activations& kept = *kept_;
+  mlp_norm_.forward(kind, input_.values, kept.mlp_input, kept.mlp.input_or(work_.normed));
+  if (!kept.mlp_output)
+    return mlp_.forward(kind, kept.mlp, kind == SiteKind::primary ? work_.sublayer_output : Tensor());
+  mlp_.forward(kind, kept.mlp, kept.mlp_output->values);
+  mlp_out_norm_.forward(kind, *kept.mlp_output);
 }
 
 void Block::mlp_backward(bool overwrites) {
   const Activations& kept = *kept_;
-  const OpSite swiglu{Operation::swiglu, layer_};
-  if (down_.lacks_input(kept.for_down))
-    backend_.call(Swiglu{swiglu.as(SiteKind::recomputed), kept.gate_up, work_.activated});
-  down_.backward(kept.for_down.input_or(work_.activated), kept.for_down, work_.d_residual, work_.d_activated,
-                 overwrites);
-  backend_.call(SwigluBackward{swiglu, work_.d_activated, kept.gate_up});
-  if (to_gate_up_.lacks_input(kept.for_gate_up))
-    mlp_norm_.forward(SiteKind::recomputed, {}, kept.mlp_input, work_.normed);
-  to_gate_up_.backward(kept.for_gate_up.input_or(work_.normed), kept.for_gate_up, kept.gate_up,
-                       work_.d_normed, overwrites);
+  if (mlp_.lacks_input(kept.mlp)) mlp_norm_.forward(SiteKind::recomputed, {}, kept.mlp_input, work_.normed);
+  mlp_.backward(kept.mlp, kept.mlp_output ? mlp_out_norm_.backward(*kept.mlp_output) : work_.d_residual,
+                overwrites);
   mlp_norm_.backward(kept.mlp_input, /*accumulate=*/true);
 }
 
 void Block::attention_backward(bool overwrites) {
   Activations& kept = *kept_;
-  attention_out_.backward(kept.attention.out, kept.for_out, work_.d_residual, work_.d_attention, overwrites);
+  const Tensor& d_output =
+      kept.attention_output ? attention_out_norm_.backward(*kept.attention_output) : work_.d_residual;
+  attention_out_.backward(kept.attention.out, kept.for_out, d_output, work_.d_attention, overwrites);
   const Tensor& d_rotated = head_norms_.empty() ? work_.d_qkv : work_.d_normed_qk;
   const auto [dq, dk, dv] = split_heads(d_rotated, work_.d_qkv);
   kept.attention.site.kind = SiteKind::primary;
@@ -152,7 +152,7 @@ void Block::attention_backward(bool overwrites) {
     const HeadNorm& norm = head_norms_[i];
     backend_.call(RmsNormBackward{norm.site, heads_of(d_rotated, norm), heads_of(kept.qkv, norm),
                                   norm.weight.value, kept.head_rstd[i], heads_of(work_.d_qkv, norm), false,
-                                  work_.grad_of(norm.weight)});
+                                  work_.grad_of(norm.weight), work_.job.model.spec.norm_offset});
   }
   if (to_qkv_.lacks_input(kept.for_qkv))
     attention_norm_.forward(SiteKind::recomputed, {}, input_, work_.normed);

@@ -1,13 +1,14 @@
 // One decoder block, forward and backward, over buffers that are allocated once.
 #pragma once
 
-#include "engine/model/projection.hpp"
+#include "engine/model/mlp.hpp"
 
 namespace accelbench {
 
 class Block {
  public:
-  /// With `shares_with`, it keeps only its input, and the rest of what it keeps is that block's.
+  /// With `shares_with`, it keeps only its input, and the rest of what it keeps is that block's, whose MLP
+  /// must be of the same kind.
   Block(const Workspace& work, const FsdpUnits& units, int64_t layer, const Block* shares_with);
 
   /// The first block's caller writes the embeddings here.
@@ -37,17 +38,16 @@ class Block {
     Tensor rotated;  ///< starts with Q and K as attention sees them; qkv itself without Q/K norm
     std::vector<Tensor> head_rstd;
     Attention attention;
-    Tensor gate_up;
     SavedForBackward for_qkv;
     SavedForBackward for_out;
-    SavedForBackward for_gate_up;
-    SavedForBackward for_down;
+    Mlp::Activations mlp;
+    std::optional<NormInput> attention_output;  ///< this and the next are there if the outputs have norms
+    std::optional<NormInput> mlp_output;
   };
 
   std::shared_ptr<Activations> allocate() const;
   void attention_forward(SiteKind kind, const Tensor& residual);
-  /// With no `output` it stops as soon as the activations are there.
-  void mlp_forward(SiteKind kind, const Tensor& output);
+  void mlp_forward(SiteKind kind);
   void mlp_backward(bool overwrites);
   void attention_backward(bool overwrites);
 
@@ -66,10 +66,11 @@ class Block {
   const LayerSpec& spec_;
   ResidualNorm attention_norm_;
   ResidualNorm mlp_norm_;
+  OutputNorm attention_out_norm_;
+  OutputNorm mlp_out_norm_;
   Projection to_qkv_;
   Projection attention_out_;
-  Projection to_gate_up_;
-  Projection down_;
+  Mlp mlp_;
   std::vector<HeadNorm> head_norms_;
   NormInput input_;
   std::shared_ptr<Activations> kept_;

@@ -2,23 +2,38 @@
 
 #include <ATen/ops/empty.h>
 
+#include <cmath>
+
 namespace accelbench {
 
-Decoder::Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runtime& runtime)
+Decoder::Decoder(const Job& job, FsdpUnits& units, Backend& backend, const Runtime& runtime,
+                 ExpertGemms expert_gemms)
     : units_(units),
       head_unit_(units.count() - 1),
       embedding_(units.weight(0, Role::embedding)),
       head_(units.weight(head_unit_, job.model.spec.tied_embeddings ? Role::embedding : Role::head)),
-      work_(job, backend, runtime),
+      work_(job, backend, runtime, expert_gemms),
       final_norm_{work_, {Operation::final_norm}, units.weight(head_unit_, Role::final_norm)},
       final_input_(work_),
       logits_(at::empty({logit_chunk_tokens(job, runtime.has_gpu_kernels()), job.model.spec.vocab_size},
                         work_.options)) {
   blocks_.reserve(job.model.spec.depth());
+  std::map<bool, const Block*> first_of_kind;
   for (int64_t layer = 0; layer < job.model.spec.depth(); ++layer) {
-    const bool shares = layer > 0 && layer < job.recomputed_layers();
-    blocks_.emplace_back(work_, units, layer, shares ? &blocks_.front() : nullptr);
+    const Block*& first = first_of_kind[job.model.spec.layers[layer].mlp.mixture.has_value()];
+    blocks_.emplace_back(work_, units, layer, layer < job.recomputed_layers() ? first : nullptr);
+    if (first == nullptr) first = &blocks_.back();
   }
+}
+
+void Decoder::scale_embeddings(Direction direction, const Tensor& x) {
+  const Job& job = work_.job;
+  if (!job.model.spec.scales_embeddings) return;
+  // Transformers rounds it to the weights' type.
+  const auto factor = static_cast<float>(std::sqrt(static_cast<double>(job.model.spec.hidden_size)));
+  work_.backend.call(
+      Scale{OpSite{Operation::embedding}.in(direction), x,
+            state_bytes(job.execution.precision) == 2 ? static_cast<float>(at::BFloat16(factor)) : factor});
 }
 
 void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
@@ -26,6 +41,7 @@ void Decoder::forward(const MicroBatch& batch, PhaseClock& clock) {
   work_.begin(batch);
   units_.fetch(0, 1, clock);
   work_.backend.call(Embedding{{Operation::embedding}, batch.ids, embedding_.value, blocks_.front().input()});
+  scale_embeddings(Direction::forward, blocks_.front().input());
   Tensor residual;
   for (size_t unit = 1; unit < head_unit_; ++unit) {
     units_.fetch(unit, unit + 1, clock);
@@ -77,6 +93,7 @@ void Decoder::evaluate(const MicroBatch& batch) {
 void Decoder::train(const MicroBatch& batch, const Tensor& grad_scale, PhaseClock& clock) {
   forward(batch, clock);
   score(batch, grad_scale, units_.open_gradients(head_unit_, batch.place, clock), clock);
+  add_auxiliary_loss(work_, batch, grad_scale);
   final_norm_.backward(final_input_, /*accumulate=*/false);
   units_.close_gradients(head_unit_, batch.place);
 
@@ -89,6 +106,7 @@ void Decoder::train(const MicroBatch& batch, const Tensor& grad_scale, PhaseCloc
 
   if (!embedding_.grad.defined()) return;
   units_.open_gradients(0, batch.place, clock);
+  scale_embeddings(Direction::backward, work_.d_residual);
   const OpSite site{Operation::embedding};
   work_.backend.call(EmbeddingBackward{site, batch.sorted_ids, batch.sorted_from, work_.d_residual,
                                        work_.job.model.spec.pad_token.value_or(-1), embedding_.grad});

@@ -64,11 +64,14 @@ std::vector<Weight> FsdpUnits::weights(size_t unit, Role role, Part part) const 
   for (const Binding& binding : units_[unit]) {
     for (const TensorSpec& tensor : fused_tensors(binding.group->layout)) {
       if (tensor.role != role || tensor.part != part) continue;
+      const auto view = [&](const Tensor& flat) {
+        const Tensor whole = view_of(tensor, flat);
+        return whole.defined() && tensor.experts > 0 ? whole.unflatten(0, {tensor.experts, -1}) : whole;
+      };
       const auto fp8 = binding.group->fp8.find(role);
-      found.push_back(
-          fp8 != binding.group->fp8.end()
-              ? fp8->second
-              : Weight{view_of(tensor, binding.values), view_of(tensor, binding.grads), tensor.first_output});
+      found.push_back(fp8 != binding.group->fp8.end()
+                          ? fp8->second
+                          : Weight{view(binding.values), view(binding.grads), tensor.first_output});
     }
   }
   return found;

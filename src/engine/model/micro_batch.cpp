@@ -4,12 +4,17 @@
 
 #include <algorithm>
 
+#include "job/rope_table.hpp"
+
 namespace accelbench {
 
 TokenBuffer::TokenBuffer(const Job& job, int64_t micro_batches, const at::TensorOptions& options)
-    : seq_len_(job.seq_len),
+    : rope_(job.model.spec.typical_layer().attention.rope),
+      seq_len_(job.seq_len),
       vocab_size_(job.model.spec.vocab_size),
-      values_(at::zeros({kLists, micro_batches, job.micro_batch_tokens()}, options.dtype(at::kLong))),
+      values_(
+          at::zeros({job.model.spec.mixture() ? kLists : kIsReal, micro_batches, job.micro_batch_tokens()},
+                    options.dtype(at::kLong))),
       shapes_(micro_batches) {}
 
 void TokenBuffer::set(int64_t index, const Batch& batch) {
@@ -20,6 +25,13 @@ void TokenBuffer::set(int64_t index, const Batch& batch) {
   shapes_[index] = {batch.starts, batch.logit_rows};
   std::fill(std::ranges::copy(batch.ids, list(kIds).begin()).out, list(kIds).end(), vocab_size_);
   std::ranges::copy(batch.positions, list(kPositions).begin());
+  if (takes_long_factors(rope_, seq_len_) && !takes_long_factors(rope_, batch.longest_sequence())) {
+    for (int64_t& row : list(kPositions).first(batch.ids.size()))
+      row = seq_len_ + std::min(row, rope_.original_context - 1);
+  }
+  if (values_.size(0) > kIsReal)
+    std::ranges::transform(batch.places, list(kIsReal).begin(),
+                           [](int64_t place) { return place != kNoPlace ? 1 : 0; });
   // There is at most one more offset than there are tokens, and each takes half the room.
   std::ranges::transform(batch.starts, values_[kOffsets][index].view(at::kInt).data_ptr<int32_t>(),
                          [](int64_t start) { return static_cast<int32_t>(start); });
@@ -52,10 +64,10 @@ MicroBatch TokenBuffer::get(int64_t index, const Tensor& losses) const {
   const Tensor lists = values_.select(1, index);
   const auto first = [&](List which, int64_t count) { return lists[which].narrow(0, 0, count); };
   MicroBatch batch{first(kIds, tokens), first(kTargets, logit_rows), losses.narrow(0, 0, logit_rows)};
-  if (tokens != (std::ssize(starts) - 1) * seq_len_) {
-    batch.sequences = {starts, lists[kOffsets].view(at::kInt).narrow(0, 0, std::ssize(starts))};
-    batch.positions = first(kPositions, tokens);
-  }
+  const bool is_ragged = tokens != (std::ssize(starts) - 1) * seq_len_;
+  if (is_ragged) batch.sequences = {starts, lists[kOffsets].view(at::kInt).narrow(0, 0, std::ssize(starts))};
+  if (is_ragged || takes_long_factors(rope_, seq_len_)) batch.positions = first(kPositions, tokens);
+  if (lists.size(0) > kIsReal) batch.is_real = first(kIsReal, tokens);
   if (logit_rows < tokens) {
     batch.scored_tokens = first(kScoredTokens, logit_rows);
     batch.logit_rows = first(kLogitRows, tokens);

@@ -14,12 +14,13 @@ struct MicroBatch {
   BatchPlace place;
   Tensor sorted_ids;  ///< this and the next are as in EmbeddingBackward, if the embedding is trained
   Tensor sorted_from;
-  Sequences sequences;  ///< this and the next are absent if each sequence is seq_len long
-  Tensor positions;
+  Sequences sequences;  ///< absent if each sequence is seq_len long
+  Tensor positions;     ///< the rows of RoPE's table; absent if those are 0 to seq_len - 1 in turn
   /// Unless every token gets logits: the token of each row of logits, and the row of each token. A token
   /// without a target has the row after the last.
   Tensor scored_tokens;
   Tensor logit_rows;
+  Tensor is_real;  ///< for a mixture: 1, or 0 for padding
 };
 
 /// What the host must know of a micro-batch to queue its work.
@@ -44,8 +45,9 @@ class TokenBuffer {
   MicroBatch get(int64_t index, const Tensor& losses) const;
 
  private:
-  enum List { kIds, kTargets, kPositions, kScoredTokens, kLogitRows, kOffsets, kLists };
+  enum List { kIds, kTargets, kPositions, kScoredTokens, kLogitRows, kOffsets, kIsReal, kLists };
 
+  RopeSpec rope_;
   int64_t seq_len_;
   int64_t vocab_size_;
   Tensor values_;

@@ -51,9 +51,12 @@ const std::map<Role, Operation>& operation_by_role() {
                                                     {Role::q_norm, Operation::q_norm},
                                                     {Role::k_norm, Operation::k_norm},
                                                     {Role::attention_out, Operation::attention_out},
+                                                    {Role::attention_out_norm, Operation::attention_out_norm},
                                                     {Role::mlp_norm, Operation::mlp_norm},
+                                                    {Role::router, Operation::router},
                                                     {Role::gate_up, Operation::gate_up},
                                                     {Role::down, Operation::down},
+                                                    {Role::mlp_out_norm, Operation::mlp_out_norm},
                                                     {Role::final_norm, Operation::final_norm},
                                                     {Role::head, Operation::head}};
   return operations;
@@ -77,7 +80,8 @@ std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t fir
 std::vector<TensorSpec> fused_tensors(const GroupLayout& layout) {
   std::vector<TensorSpec> fused;
   for (const TensorSpec& tensor : layout.tensors) {
-    if (!fused.empty() && fused.back().role == tensor.role && tensor.part != Part::adapter_b) {
+    if (!fused.empty() && fused.back().role == tensor.role &&
+        (tensor.part != Part::adapter_b || tensor.expert > 0)) {
       fused.back().shape[0] += tensor.shape[0];
     } else {
       fused.push_back(tensor);

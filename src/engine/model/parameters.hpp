@@ -41,7 +41,8 @@ std::vector<Piece> pieces_of(const std::vector<TensorSpec>& tensors, int64_t fir
 /// A tensor's place in a whole group's buffer. Undefined if that is.
 Tensor view_of(const TensorSpec& tensor, const Tensor& flat);
 
-/// The matrices and vectors as the model uses them, with Q, K and V as one, and so on.
+/// The matrices and vectors as the model uses them, with Q, K and V as one, and so on. The experts' lie one
+/// above the other.
 std::vector<TensorSpec> fused_tensors(const GroupLayout& layout);
 
 /// Both are undefined for a weight that the model does not have, and `grad` is for one that is frozen.

@@ -1,4 +1,4 @@
-// A linear layer of a block, with its LoRA adapters if it has any.
+// A linear layer of a block, or one for each expert, with its LoRA adapters if it has any.
 #pragma once
 
 #include "engine/model/workspace.hpp"
@@ -27,16 +27,21 @@ class Projection {
     return (weight_.grad.defined() || has_adapters()) && !saved.has_input();
   }
 
-  SavedForBackward allocate() const { return {work_.matrix(has_adapters() ? lora_a_.value.size(0) : 0)}; }
+  /// With as many rows as its input.
+  Tensor matrix(int64_t columns) const {
+    return weight_.value.dim() == 3 ? work_.per_pick({columns}) : work_.matrix(columns);
+  }
+  SavedForBackward allocate() const { return {matrix(has_adapters() ? lora_a_.value.size(-2) : 0)}; }
   /// Gives `saved` room for the input, if backward() reads that: in fp8 where it is multiplied so, and
   /// otherwise as it is, unless it `outlives_forward` anyway.
   void keep_input(SavedForBackward& saved, bool outlives_forward) const;
 
-  /// With no `y` it only fills `saved`.
-  void forward(SiteKind kind, const Tensor& x, const SavedForBackward& saved, const Tensor& y) const;
-  /// Overwrites `dx`.
-  void backward(const Tensor& x, const SavedForBackward& saved, const Tensor& dy, const Tensor& dx,
-                bool overwrite_weight_grads) const;
+  /// With no `y` it only fills `saved`. Both return their result, which is in `y` or `dx` unless `experts`
+  /// lets the backend replace that.
+  Tensor forward(SiteKind kind, const Tensor& x, const SavedForBackward& saved, Tensor y,
+                 const ExpertRows& experts = {}) const;
+  Tensor backward(const Tensor& x, const SavedForBackward& saved, const Tensor& dy, Tensor dx,
+                  bool overwrite_weight_grads, const ExpertRows& experts = {}) const;
 
  private:
   /// The columns of one adapter's B matrix, among those of the output and among the low-rank ones.

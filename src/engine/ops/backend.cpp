@@ -2,6 +2,21 @@
 
 namespace accelbench {
 
+namespace {
+
+template <typename AnyOp>
+auto* experts_of(AnyOp& op) {
+  auto* forward = std::get_if<Linear>(&op);
+  auto* backward = std::get_if<LinearBackward>(&op);
+  return forward != nullptr ? &forward->experts : backward != nullptr ? &backward->experts : nullptr;
+}
+
+}  // namespace
+
+void keep_result_in_place(Op& op) {
+  if (ExpertRows* experts = experts_of(op)) experts->may_replace_result = false;
+}
+
 OpSite site_of(const Op& op) {
   return std::visit([](const auto& held) { return held.site; }, op);
 }
@@ -23,8 +38,14 @@ std::string kernel_name(const Op& op) {
                                 "swiglu",        "swiglu_backward",
                                 "cross_entropy", "sum_squares",
                                 "adamw",         "quantise",
-                                "fp8_gemm",      "fill_weights"};
+                                "fp8_gemm",      "fill_weights",
+                                "route",         "sort_picks",
+                                "dispatch",      "combine",
+                                "route_backward"};
   static_assert(kKernels.size() == std::variant_size_v<Op>);
+  if (const ExpertRows* experts = experts_of(op);
+      experts != nullptr && *experts && experts->host_ends.empty())
+    return "grouped_gemm";
   const Operation operation = site_of(op).operation;
   if (operation == Operation::q_norm || operation == Operation::k_norm) return "head_norm";
   if (const auto* rope = std::get_if<Rope>(&op); rope != nullptr && rope->inverse) return "rope_backward";

@@ -26,6 +26,9 @@ class Backend {
   }
 };
 
+/// For a wrapper that holds on to the tensors of an operation while it runs.
+void keep_result_in_place(Op& op);
+
 OpSite site_of(const Op& op);
 bool begins_micro_batch(const Op& op);
 std::string profile_name(const Op& op);

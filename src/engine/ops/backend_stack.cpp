@@ -1,6 +1,7 @@
 #include "engine/ops/backend_stack.hpp"
 
 #include "bench/job_checks.hpp"
+#include "engine/ops/expert_gemms.hpp"
 
 namespace accelbench {
 namespace {
@@ -20,7 +21,8 @@ BatchRules batch_rules(const Job& job, const Runtime& runtime, const AttentionRu
 BackendStack::BackendStack(const Job& job, const Runtime& runtime, int64_t rank, Ranks& ranks,
                            Warnings& warnings, const SampleRange& samples)
     : attention(choose_attention(job, runtime, ranks, warnings, samples)),
-      rules(batch_rules(job, runtime, *attention)) {
+      rules(batch_rules(job, runtime, *attention)),
+      expert_gemms(choose_expert_gemms(job, runtime, warnings)) {
   const Execution& wanted = job.execution;
   std::vector<int64_t> norm_sizes{job.model.spec.hidden_size};
   for (const LayerSpec& layer : job.model.spec.layers) norm_sizes.push_back(layer.attention.head_dim);

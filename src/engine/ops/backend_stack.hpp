@@ -49,7 +49,8 @@ class BackendStack {
   }
 
   std::shared_ptr<AttentionRunner> attention;
-  BatchRules rules;                    ///< the layout of micro-batches that suits it
+  BatchRules rules;  ///< the layout of micro-batches that suits it
+  ExpertGemms expert_gemms;
   const Profiler* profiler = nullptr;  ///< null without a profile
   Auditor* auditor = nullptr;          ///< null with --no-audit
   Sketcher* sketcher = nullptr;        ///< this and the next are null without a fingerprint

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "engine/ops/backend_stack.hpp"
+#include "engine/ops/expert_gemms.hpp"
 #include "engine/ops/sdpa.hpp"
 
 namespace accelbench {
@@ -18,6 +19,7 @@ class FaultyBackend final : public Backend {
   void run(Op& op) override {
     const auto found = replacements_.find(op.index());
     const bool is_spared = found == replacements_.end() || (layer_ && site_of(op).layer != layer_);
+    if (!is_spared) keep_result_in_place(op);
     is_spared ? inner_.run(op) : found->second(op);
   }
 
@@ -49,14 +51,17 @@ void truncate_bf16(FaultyBackend& faulty, Backend& inner) {
   faulty.replace<RmsNorm>([&](const RmsNorm& op) {
     if (op.sum.defined()) store_truncated(op.sum, fp32_copy(op.x) + op.sublayer_output);
     const Tensor x = fp32_copy(op.sum.defined() ? op.sum : op.x);
-    const RmsNorm wide{op.site, x, {}, fp32_copy(op.weight), op.epsilon, {}, fp32_copy(op.y), op.rstd};
+    const RmsNorm wide{op.site,         x, {}, fp32_copy(op.weight), op.epsilon, {}, fp32_copy(op.y), op.rstd,
+                       op.weight_offset};
     store_truncated(op.y, inner.call(wide).y);
   });
   faulty.replace<Rope>([&](const Rope& op) {
     store_truncated(op.x, inner.call(Rope{op.site, fp32_copy(op.gathered()), op.cos, op.sin, op.inverse}).x);
   });
   faulty.replace<Swiglu>([&](const Swiglu& op) {
-    store_truncated(op.y, inner.call(Swiglu{op.site, fp32_copy(op.gate_up), fp32_copy(op.y)}).y);
+    store_truncated(
+        op.y,
+        inner.call(Swiglu{op.site, fp32_copy(op.gate_up), fp32_copy(op.y), op.activation, op.row_weights}).y);
   });
   faulty.replace<AdamW>([&](const AdamW& op) {
     inner.call(op);
@@ -103,7 +108,10 @@ void spoil_down_gemm(FaultyBackend& faulty, Backend& inner, const Spoil& spoil) 
   };
   faulty.replace<Linear>([=, &inner](const Linear& op) {
     inner.call(op);
-    if (is_struck(op.site)) spoil(op.y, op.x.to(at::kFloat), op.weight.t().to(at::kFloat), op.bias);
+    if (!is_struck(op.site)) return;
+    for (const Linear& part : for_each_expert(op)) {
+      if (part.x.size(0) > 1) spoil(part.y, part.x.to(at::kFloat), part.weight.t().to(at::kFloat), part.bias);
+    }
   });
   faulty.replace<Fp8Gemm>([=, &inner](const Fp8Gemm& op) {
     inner.call(op);
@@ -140,6 +148,20 @@ void flip_exponent_bit(const Tensor& out, const Tensor& /*a*/, const Tensor& /*b
   row.scatter_(0, largest, bits.view(at::kFloat).to(row.scalar_type()));
 }
 
+/// A selection that is off by one: in place of the last of its experts, each token gets the next best.
+void pick_wrong_expert(FaultyBackend& faulty, Backend& inner) {
+  faulty.replace<Route>([&](const Route& op) {
+    inner.call(op);
+    const int64_t top_k = op.picks.size(1);
+    const Tensor best = op.logits.argsort(/*stable=*/true, 1, /*descending=*/true).narrow(1, 0, top_k + 1);
+    best.select(1, top_k - 1).copy_(best.select(1, top_k));
+    const Tensor picks = std::get<0>(best.narrow(1, 0, top_k).sort(1));
+    const Tensor weights = op.probabilities.gather(1, picks);
+    op.picks.copy_(picks);
+    op.weights.copy_(op.normalises ? weights / weights.sum(1, /*keepdim=*/true) : weights);
+  });
+}
+
 void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t rank) {
   switch (job.execution.fault) {
     case Fault::none:
@@ -159,7 +181,7 @@ void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t
         inner.call(op);
         const Tensor x = (op.sum.defined() ? op.sum : op.x).to(at::kFloat);
         op.rstd.copy_((x.chunk(2, -1)[0].square().sum(-1, true) / x.size(-1) + op.epsilon).rsqrt());
-        op.y.copy_(x * op.rstd * op.weight);
+        op.y.copy_(x * op.rstd * (op.weight.to(at::kFloat) + op.weight_offset));
       });
     case Fault::no_rope:
       return faulty.replace<Rope>([](const Rope& op) { op.gathered(); });
@@ -200,6 +222,8 @@ void inject_fault(FaultyBackend& faulty, Backend& inner, const Job& job, int64_t
       return spoil_down_gemm(faulty, inner, &flip_exponent_bit);
     case Fault::attention_scale:
       return raise_attention_scale(faulty, inner);
+    case Fault::wrong_expert:
+      return pick_wrong_expert(faulty, inner);
     case Fault::replica_drift:
       // It strikes the last replica's first shard, since a last shard may be all padding.
       if (rank != job.topology.ranks - job.topology.shard_size) return;

@@ -23,6 +23,14 @@ kernels::Fp8Format fp8_format_of(const Tensor& tensor) {
   }
 }
 
+kernels::Activation activation_of(Activation activation) {
+  return activation == Activation::silu ? kernels::Activation::silu : kernels::Activation::gelu_tanh;
+}
+
+kernels::RoutingShape routing_shape(const auto& op) {
+  return {op.picks.size(0), op.probabilities.size(1), op.picks.size(1)};
+}
+
 int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef norm_sizes) {
   int64_t floats = kernels.scratch_floats(1);
   for (const int64_t size : norm_sizes) floats = std::max(floats, kernels.scratch_floats(size));
@@ -66,7 +74,8 @@ class FusedBackend final : public LibraryBackend {
                                .epsilon = static_cast<float>(op.epsilon),
                                .sum = rows_of(op.sum),
                                .y = rows_of(op.y),
-                               .rstd = dense<float>(op.rstd)},
+                               .rstd = dense<float>(op.rstd),
+                               .weight_offset = static_cast<float>(op.weight_offset)},
                               launch());
   }
 
@@ -82,26 +91,65 @@ class FusedBackend final : public LibraryBackend {
                                 .rstd = dense<float>(op.rstd),
                                 .dx = rows_of(op.dx),
                                 .accumulate_dx = op.accumulate_dx,
-                                .weight_grad = dense(op.weight_grad)},
+                                .weight_grad = dense(op.weight_grad),
+                                .weight_offset = static_cast<float>(op.weight_offset)},
                                launch());
   }
 
   void compute(const Rope& op) {
     op.for_each_source([&](const Tensor& source, const Tensor& heads) {
-      kernels_.rope({dtype_of(source), row_shape(source), rows_of(source), rows_of(heads), op.cos.size(0),
-                     dense<float>(op.cos), dense<float>(op.sin), op.inverse},
-                    launch());
+      kernels_.rope(
+          {dtype_of(source), row_shape(source), rows_of(source), rows_of(heads), op.cos.size(0),
+           dense<float>(op.cos), dense<float>(op.sin), op.inverse, source.size(2) - 2 * op.cos.size(1)},
+          launch());
     });
   }
 
   void compute(const Swiglu& op) {
-    kernels_.swiglu_forward({dtype_of(op.y), op.y.size(0), op.y.size(1), dense(op.gate_up), dense(op.y)},
+    kernels_.swiglu_forward({dtype_of(op.y), op.y.size(0), op.y.size(1), dense(op.gate_up), dense(op.y),
+                             activation_of(op.activation), dense<float>(op.row_weights)},
                             launch());
   }
 
   void compute(const SwigluBackward& op) {
-    kernels_.swiglu_backward({dtype_of(op.dy), op.dy.size(0), op.dy.size(1), dense(op.dy), dense(op.gate_up)},
-                             launch());
+    kernels_.swiglu_backward(
+        {dtype_of(op.dy), op.dy.size(0), op.dy.size(1), dense(op.dy), dense(op.gate_up),
+         activation_of(op.activation), dense<float>(op.row_weights), dense<float>(op.row_weight_grads)},
+        launch());
+  }
+
+  void compute(const Route& op) {
+    kernels_.route({dtype_of(op.logits), routing_shape(op), dense(op.logits), op.normalises, op.is_balanced,
+                    dense<float>(op.probabilities), dense<int32_t>(op.picks), dense<float>(op.weights)},
+                   launch());
+  }
+
+  void compute(const SortPicks& op) {
+    kernels_.sort_picks({routing_shape(op), dense<int32_t>(op.picks), dense<float>(op.weights),
+                         dense<float>(op.probabilities), dense<int64_t>(op.is_real), dense<int32_t>(op.rows),
+                         dense<int32_t>(op.ends), dense<float>(op.row_weights), dense<float>(op.load)},
+                        launch());
+  }
+
+  void compute(const Dispatch& op) {
+    kernels_.dispatch({dtype_of(op.x), op.rows.size(0), op.rows.size(1), op.x.size(1), dense(op.x),
+                       dense<int32_t>(op.rows), dense(op.y)},
+                      launch());
+  }
+
+  void compute(const Combine& op) {
+    kernels_.combine({dtype_of(op.x), op.rows.size(0), op.rows.size(1), op.x.size(1), dense(op.x),
+                      dense<int32_t>(op.rows), dense(op.y), op.accumulates},
+                     launch());
+  }
+
+  void compute(const RouteBackward& op) {
+    kernels_.route_backward(
+        {dtype_of(op.d_logits), routing_shape(op), op.normalises, dense<float>(op.probabilities),
+         dense<int32_t>(op.picks), dense<float>(op.weights), dense<int32_t>(op.rows),
+         dense<float>(op.row_weight_grads), dense<float>(op.probability_grad), dense<int64_t>(op.is_real),
+         dense(op.d_logits)},
+        launch());
   }
 
   void compute(const CrossEntropy& op) {

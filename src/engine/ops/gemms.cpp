@@ -5,6 +5,7 @@
 #include <ATen/ops/mm.h>
 #include <ATen/ops/ones.h>
 
+#include "engine/ops/expert_gemms.hpp"
 #include "engine/ops/kernel_operands.hpp"
 
 namespace accelbench {
@@ -93,15 +94,26 @@ void Gemms::store_rounded(const Tensor& total, const Tensor& a, const Tensor& b,
   }
 }
 
-void Gemms::forward(const Linear& op) {
-  multiply(op.y, widen(kLeft, op.x), widen(kRight, op.weight).t(), op.bias, op.accumulate);
+void Gemms::forward(Linear& op) {
+  if (op.experts && op.experts.host_ends.empty()) return multiply_grouped(op);
+  for (const Linear& part : for_each_expert(op)) {
+    if (part.x.size(0) > 0)
+      multiply(part.y, widen(kLeft, part.x), widen(kRight, part.weight).t(), part.bias, part.accumulate);
+  }
 }
 
-void Gemms::backward(const LinearBackward& op) {
-  const Tensor dy = widen(kLeft, op.dy);
-  if (op.weight_grad.defined())
-    weight_gradient(op.weight_grad, dy.t(), widen(kRight, op.x), !op.overwrite_weight_grad);
-  multiply(op.dx, dy, widen(kRight, op.weight), {}, op.accumulate_dx);
+void Gemms::backward(LinearBackward& op) {
+  if (op.experts && op.experts.host_ends.empty()) return multiply_grouped(op);
+  for (const LinearBackward& part : for_each_expert(op)) {
+    if (part.dy.size(0) == 0) {
+      if (part.weight_grad.defined() && part.overwrite_weight_grad) part.weight_grad.zero_();
+      continue;
+    }
+    const Tensor dy = widen(kLeft, part.dy);
+    if (part.weight_grad.defined())
+      weight_gradient(part.weight_grad, dy.t(), widen(kRight, part.x), !part.overwrite_weight_grad);
+    multiply(part.dx, dy, widen(kRight, part.weight), {}, part.accumulate_dx);
+  }
   add_bias_gradient(op);
 }
 

@@ -42,8 +42,8 @@ class Gemms {
   explicit Gemms(GemmMode mode, const kernels::CpuKernelSet* cpu_kernels = nullptr)
       : mode_(mode), cpu_kernels_(cpu_kernels) {}
 
-  void forward(const Linear& op);
-  void backward(const LinearBackward& op);
+  void forward(Linear& op);
+  void backward(LinearBackward& op);
 
  private:
   enum Buffer { kLeft, kRight, kResult };

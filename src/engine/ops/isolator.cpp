@@ -26,14 +26,25 @@ void Isolator::seed(const Op& op, const Operand& operand) {
       fmt::format("{}: {}", operand.name,
                   SketchKey{Direction::forward, {site_of(op).operation, site_of(op).layer}}.label());
   const Tensor rows = by_token(*operand.tensor);
-  const int64_t columns = rows.numel() / rows.size(0);
+  const int64_t tokens = (operand.pick_rows.defined() ? operand.pick_rows : rows).size(0);
+  const auto seeded = [&](int64_t place, int64_t count) {
+    const int64_t columns = rows.numel() / tokens;
+    std::vector<int64_t> sizes = rows.sizes().vec();
+    sizes[0] = count * (rows.size(0) / tokens);
+    return inner_.call(FillWeights{{}, at::empty(sizes, rows.options()), hash_text(name), place * columns, 1})
+        .out;
+  };
   rows.zero_();
-  for (const RowRun& run : places_.next(fmt::format("{} {}", op.index(), name), site_of(op), rows.size(0))) {
-    int64_t place = run.place;
-    for (const Tensor& part : rows.narrow(0, run.first, run.count).split(rows_at_once(rows))) {
-      const FillWeights fill{
-          {}, at::empty(part.sizes(), part.options()), hash_text(name), place * columns, 1};
-      part.copy_(inner_.call(fill).out);
+  for (const RowRun& run : places_.next(fmt::format("{} {}", op.index(), name), site_of(op), tokens)) {
+    if (operand.pick_rows.defined()) {
+      for_each_part_by_token(operand, run, [&](int64_t place, const Tensor& own_rows, int64_t count) {
+        rows.index_copy_(0, own_rows, seeded(place, count));
+      });
+      continue;
+    }
+    for (int64_t place = run.place;
+         const Tensor& part : rows.narrow(0, run.first, run.count).split(rows_at_once(rows))) {
+      part.copy_(seeded(place, part.size(0)));
       place += part.size(0);
     }
   }

@@ -23,8 +23,8 @@ class LibraryBackend : public Backend {
   static void compute(Embedding& op) { at::index_select_out(op.y, op.table, 0, op.ids); }
   static void compute(const Scale& op) { op.x.mul_(op.factor); }
   static void compute(const Fp8Gemm& op) { multiply_fp8(op); }
-  void compute(const Linear& op) { libraries_.gemms.forward(op); }
-  void compute(const LinearBackward& op) { libraries_.gemms.backward(op); }
+  void compute(Linear& op) { libraries_.gemms.forward(op); }
+  void compute(LinearBackward& op) { libraries_.gemms.backward(op); }
   void compute(Attention& op) { libraries_.attention->forward(op); }
   void compute(AttentionBackward& op) {
     if (op.kept.empty()) libraries_.attention->forward(op);

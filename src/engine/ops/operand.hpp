@@ -25,10 +25,20 @@ struct OpSite {
   Operation operation;
   int64_t layer = kNoLayer;
   SiteKind kind = SiteKind::primary;
-  Direction direction = Direction::forward;  ///< only of Scale, Quantise and Fp8Gemm, which serve several
+  Direction direction = Direction::forward;  ///< only of the operations that serve several
 
   OpSite as(SiteKind other) const { return {operation, layer, other, direction}; }
   OpSite in(Direction other) const { return {operation, layer, kind, other}; }
+};
+
+/// Which rows of a mixture's activations belong to which token and expert. It is empty elsewhere.
+struct ExpertRows {
+  Tensor rows;                      ///< int32 [tokens, top_k]: the row of each pick
+  Tensor ends;                      ///< int32 [experts]: the row after each expert's last
+  std::vector<int64_t> host_ends;   ///< the same, if the experts are multiplied in a loop
+  bool may_replace_result = false;  ///< by a tensor of the backend's own, which spares a copy
+
+  explicit operator bool() const { return rows.defined(); }
 };
 
 enum class Access { read, write, update };
@@ -42,6 +52,7 @@ struct Operand {
   std::optional<Direction> sketched;
   std::optional<Operation> sketched_as;  ///< in place of the site's operation
   bool is_activation = false;            ///< an input with a row for each token, as against a weight
+  Tensor pick_rows;                      ///< ExpertRows::rows, if it has a row for each pick instead
 };
 
 using Operands = std::vector<Operand>;
@@ -64,6 +75,11 @@ inline Operand updates(const char* name, Tensor& tensor, std::optional<Direction
 inline Operand stores(const char* name, Tensor& tensor, bool accumulates,
                       std::optional<Direction> sketched = {}) {
   return {name, &tensor, accumulates ? Access::update : Access::write, sketched};
+}
+
+inline Operand by_pick(Operand operand, const Tensor& rows) {
+  operand.pick_rows = rows;
+  return operand;
 }
 
 /// A view with a row for each token.

@@ -9,7 +9,7 @@
 #include <string>
 #include <variant>
 
-#include "engine/ops/operand.hpp"
+#include "engine/ops/expert_ops.hpp"
 #include "job/flops.hpp"
 #include "job/job.hpp"
 
@@ -57,6 +57,7 @@ struct RmsNorm {
   Tensor sum;
   Tensor y;
   Tensor rstd;  ///< fp32, as x with a last dimension of 1
+  double weight_offset = 0;
 
   static std::string name() { return "norm"; }
   Operands operands() {
@@ -75,6 +76,7 @@ struct RmsNormBackward {
   Tensor dx;
   bool accumulate_dx;
   Tensor weight_grad;
+  double weight_offset = 0;
 
   static std::string name() { return "norm backward"; }
   Operands operands() {
@@ -92,10 +94,11 @@ inline std::string linear_name(OpSite site) {
 }
 
 inline double gemm_flops(const Tensor& a, const Tensor& b) {
-  return 2 * static_cast<double>(a.size(0)) * static_cast<double>(b.numel());
+  return 2 * static_cast<double>(a.size(0)) * static_cast<double>(b.size(-2) * b.size(-1));
 }
 
-/// y = x weight^T + bias. Rows of x and y may have gaps between them.
+/// y = x weight^T + bias. Rows of x and y may have gaps between them. With `experts`, the weight has a
+/// matrix for each, and there is no bias.
 struct Linear {
   OpSite site;
   Tensor x;
@@ -106,14 +109,15 @@ struct Linear {
   Tensor weight_scale;      ///< of a weight that is already in fp8
   Tensor x_transposed;  ///< in fp8, this and the next are overwritten with x as the backward pass takes it
   Tensor x_scale;
+  ExpertRows experts;
 
   std::string name() const { return linear_name(site); }
   Operands operands() {
-    return {takes("x", x),
+    return {by_pick(takes("x", x), experts.rows),
             reads("weight", weight),
             reads("bias", bias),
             reads("weight_scale", weight_scale),
-            stores("y", y, accumulate, Direction::forward),
+            by_pick(stores("y", y, accumulate, Direction::forward), experts.rows),
             writes("x_transposed", x_transposed),
             writes("x_scale", x_scale)};
   }
@@ -134,15 +138,16 @@ struct LinearBackward {
   bool overwrite_weight_grad = false;
   Tensor weight_scale;  ///< these two are of operands that are already in fp8, and column-major
   Tensor x_scale;
+  ExpertRows experts;
 
   std::string name() const { return linear_name(site) + " backward"; }
   Operands operands() {
-    return {takes("dy", dy),
-            takes("x", x),
+    return {by_pick(takes("dy", dy), experts.rows),
+            by_pick(takes("x", x), experts.rows),
             reads("weight", weight),
             reads("weight_scale", weight_scale),
             reads("x_scale", x_scale),
-            stores("dx", dx, accumulate_dx, Direction::backward),
+            by_pick(stores("dx", dx, accumulate_dx, Direction::backward), experts.rows),
             stores("weight_grad", weight_grad, !overwrite_weight_grad),
             updates("bias_grad", bias_grad)};
   }
@@ -163,7 +168,7 @@ struct Scale {
 struct Rope {
   OpSite site;
   Tensor x;    ///< [tokens, heads, head_dim]
-  Tensor cos;  ///< fp32 [period, head_dim / 2]: token t has row t % period
+  Tensor cos;  ///< fp32 [period, rotated pairs]: token t has row t % period
   Tensor sin;
   bool inverse;
   /// Read in place of x: the first has x's first heads, and so on.
@@ -257,14 +262,20 @@ struct AttentionBackward : Attention {
   double flops() const { return 2.5 * Attention::flops(); }
 };
 
-/// y = silu(gate) * up, from [tokens, 2 * intermediate_size].
+/// y = activation(gate) * up, from [tokens, 2 * intermediate_size]. In a mixture, each row is also weighed.
 struct Swiglu {
   OpSite site;
   Tensor gate_up;
   Tensor y;
+  Activation activation = Activation::silu;
+  Tensor row_weights;
+  Tensor pick_rows;
 
   static std::string name() { return "swiglu"; }
-  Operands operands() { return {takes("gate_up", gate_up), writes("y", y, Direction::forward)}; }
+  Operands operands() {
+    return {by_pick(takes("gate_up", gate_up), pick_rows), reads("row_weights", row_weights),
+            by_pick(writes("y", y, Direction::forward), pick_rows)};
+  }
 };
 
 /// Replaces `gate_up` by its gradient.
@@ -272,9 +283,19 @@ struct SwigluBackward {
   OpSite site;
   Tensor dy;
   Tensor gate_up;
+  Activation activation = Activation::silu;
+  Tensor row_weights;
+  Tensor row_weight_grads;
+  Tensor pick_rows;
 
   static std::string name() { return "swiglu backward"; }
-  Operands operands() { return {takes("dy", dy), updates("gate_up", gate_up, Direction::backward)}; }
+  Operands operands() {
+    return {by_pick(takes("dy", dy), pick_rows),
+            by_pick(updates("gate_up", gate_up, Direction::backward), pick_rows),
+            reads("row_weights", row_weights),
+            by_pick(writes("row_weight_grads", row_weight_grads, Direction::backward, Operation::picks),
+                    pick_rows)};
+  }
 };
 
 /// Each token's loss. With a `grad_scale` (one fp32 value), it also replaces the logits by their gradient.
@@ -374,8 +395,9 @@ struct FillWeights {
   Operands operands() { return {writes("out", out)}; }
 };
 
-using Op = std::variant<Embedding, EmbeddingBackward, RmsNorm, RmsNormBackward, Linear, LinearBackward, Scale,
-                        Rope, Attention, AttentionBackward, Swiglu, SwigluBackward, CrossEntropy, SumSquares,
-                        AdamW, Quantise, Fp8Gemm, FillWeights>;
+using Op =
+    std::variant<Embedding, EmbeddingBackward, RmsNorm, RmsNormBackward, Linear, LinearBackward, Scale, Rope,
+                 Attention, AttentionBackward, Swiglu, SwigluBackward, CrossEntropy, SumSquares, AdamW,
+                 Quantise, Fp8Gemm, FillWeights, Route, SortPicks, Dispatch, Combine, RouteBackward>;
 
 }  // namespace accelbench

@@ -1,15 +1,22 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/gelu_backward.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/silu_backward.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "engine/ops/library_backend.hpp"
+#include "engine/ops/reference_routing.hpp"
 
 namespace accelbench {
 namespace {
 
 Tensor widened(const Tensor& x) { return x.to(sum_type(x)); }
+
+Tensor activated(Activation activation, const Tensor& x) {
+  return activation == Activation::silu ? at::silu(x) : at::gelu(x, "tanh");
+}
 
 /// The largest finite value of an 8-bit floating-point type.
 float fp8_limit(at::ScalarType type) {
@@ -24,7 +31,7 @@ void for_each_part(const Tensor& flat, Visit visit) {
     visit(first, std::min(part, flat.numel() - first));
 }
 
-class ReferenceBackend final : public LibraryBackend {
+class ReferenceBackend final : public LibraryBackend, ReferenceRouting {
  public:
   using LibraryBackend::LibraryBackend;
 
@@ -33,6 +40,7 @@ class ReferenceBackend final : public LibraryBackend {
   }
 
   using LibraryBackend::compute;
+  using ReferenceRouting::compute;
 
   static void compute(const EmbeddingBackward& op) {
     const Tensor dy = widened(op.dy)
@@ -46,20 +54,20 @@ class ReferenceBackend final : public LibraryBackend {
   static void compute(const RmsNorm& op) {
     const Tensor x = widened(op.sublayer_output.defined() ? op.sum.copy_(op.x + op.sublayer_output) : op.x);
     op.rstd.copy_((x.square().mean(-1, true) + op.epsilon).rsqrt());
-    op.y.copy_(x * op.rstd * widened(op.weight));
+    op.y.copy_(x * op.rstd * (widened(op.weight) + op.weight_offset));
   }
 
   static void compute(const RmsNormBackward& op) {
     const Tensor normed = widened(op.x) * op.rstd;
     const Tensor dy = widened(op.dy);
     op.weight_grad.add_((dy * normed).flatten(0, -2).sum(0));
-    const Tensor d_normed = dy * widened(op.weight);
+    const Tensor d_normed = dy * (widened(op.weight) + op.weight_offset);
     const Tensor dx = (d_normed - normed * (d_normed * normed).mean(-1, true)) * op.rstd;
     op.dx.copy_(op.accumulate_dx ? dx + op.dx : dx);
   }
 
   static void compute(const Rope& op) {
-    const Tensor x = op.gathered().unflatten(0, {-1, op.cos.size(0)});
+    const Tensor x = op.gathered().narrow(-1, 0, 2 * op.cos.size(1)).unflatten(0, {-1, op.cos.size(0)});
     const Tensor cos = op.cos.unsqueeze(1);
     const Tensor sin = (op.inverse ? -op.sin : op.sin).unsqueeze(1);
     const std::vector<Tensor> half = widened(x).chunk(2, -1);
@@ -68,13 +76,22 @@ class ReferenceBackend final : public LibraryBackend {
 
   static void compute(const Swiglu& op) {
     const std::vector<Tensor> half = widened(op.gate_up).chunk(2, 1);
-    op.y.copy_(at::silu(half[0]) * half[1]);
+    const Tensor y = activated(op.activation, half[0]) * half[1];
+    op.y.copy_(op.row_weights.defined() ? y * op.row_weights.unsqueeze(1) : y);
   }
 
   static void compute(const SwigluBackward& op) {
     const std::vector<Tensor> half = widened(op.gate_up).chunk(2, 1);
-    const Tensor dy = widened(op.dy);
-    op.gate_up.copy_(at::cat({at::silu_backward(dy * half[1], half[0]), dy * at::silu(half[0])}, 1));
+    const Tensor gate = activated(op.activation, half[0]);
+    Tensor dy = widened(op.dy);
+    if (op.row_weights.defined()) {
+      op.row_weight_grads.copy_((dy * gate * half[1]).sum(1));
+      dy = dy * op.row_weights.unsqueeze(1);
+    }
+    const Tensor d_gate = op.activation == Activation::silu
+                              ? at::silu_backward(dy * half[1], half[0])
+                              : at::gelu_backward(dy * half[1], half[0], "tanh");
+    op.gate_up.copy_(at::cat({d_gate, dy * gate}, 1));
   }
 
   static void compute(const CrossEntropy& op) {

@@ -10,6 +10,17 @@
 
 namespace accelbench {
 
+void for_each_part_by_token(const Operand& operand, const RowRun& run, const PickVisitor& visit) {
+  const Tensor& picks = operand.pick_rows;
+  int64_t place = run.place;
+  const int64_t at_once = std::max<int64_t>(rows_at_once(*operand.tensor) / picks.size(1), 1);
+  for (const Tensor& part : picks.narrow(0, run.first, run.count).split(at_once)) {
+    // A faulty kernel's rows must not end the run before its result is written.
+    visit(place, part.flatten().to(at::kLong).clamp_(0, picks.numel() - 1), part.size(0));
+    place += part.size(0);
+  }
+}
+
 Tensor Sketcher::signs(const std::string& name, int64_t first, int64_t count) {
   const Tensor values = at::empty({count, projections_}, at::device(device_).dtype(at::kFloat));
   inner_.call(FillWeights{{}, values, hash_text(name), first * projections_, 1});
@@ -44,9 +55,17 @@ void Sketcher::run(Op& op) {
     if (!operand.sketched || site.kind != SiteKind::primary) continue;
     const SketchKey key{*operand.sketched, {operand.sketched_as.value_or(site.operation), site.layer}};
     const Tensor rows = by_token(*operand.tensor);
+    const Tensor& picks = operand.pick_rows;
     std::vector<Patch> patches;
-    for (const RowRun& run : places_.next(key.label(), site, rows.size(0)))
-      patches.push_back({run.place, 0, rows.narrow(0, run.first, run.count).reshape({run.count, -1})});
+    for (const RowRun& run : places_.next(key.label(), site, (picks.defined() ? picks : rows).size(0))) {
+      if (picks.defined()) {
+        for_each_part_by_token(operand, run, [&](int64_t place, const Tensor& own_rows, int64_t tokens) {
+          add(key, {{place, 0, rows.index_select(0, own_rows).view({tokens, -1})}});
+        });
+      } else {
+        patches.push_back({run.place, 0, rows.narrow(0, run.first, run.count).reshape({run.count, -1})});
+      }
+    }
     add(key, patches);
   }
 }

@@ -23,6 +23,11 @@ inline int64_t rows_at_once(const Tensor& matrix) {
       (matrix.is_cpu() ? int64_t{1} << 17 : kSketchedAtOnce) / (matrix.numel() / matrix.size(0)), 1);
 }
 
+/// An operand with a row for each pick counts as one with a row for each token, in which the token's picks
+/// lie side by side. This gives the rows of a few tokens at a time.
+using PickVisitor = std::function<void(int64_t first_place, const Tensor& rows, int64_t tokens)>;
+void for_each_part_by_token(const Operand& operand, const RowRun& run, const PickVisitor& visit);
+
 /// A rectangle within a matrix.
 struct Patch {
   int64_t first_row;

@@ -42,6 +42,8 @@ ModelSpec families::gemma3_text(const Fields& config) {
     Json own = config.json();
     own["rope_theta"] = config.positive("rope_local_base_freq").value_or(1e4);
     local = read_rope(config.holding(own), by_type.object("sliding_attention"), family, head_dim);
+    if (global.scaling == RopeScaling::longrope || local.scaling == RopeScaling::longrope)
+      config.refuse("rope_parameters", "LongRoPE is not supported in this model");
   });
   for (LayerSpec& layer : model.layers) {
     layer.norms_outputs = layer.attention.qk_norm = true;
