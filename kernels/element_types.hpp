@@ -16,6 +16,18 @@ void with_type(DType dtype, const Body& body) {
   }
 }
 
+/// Calls body.operator()<T, flag>(), so that an option costs nothing where it is off.
+template <typename Body>
+void with_type_and_flag(DType dtype, bool flag, const Body& body) {
+  with_type(dtype, [&]<typename T>() {
+    if (flag) {
+      body.template operator()<T, true>();
+    } else {
+      body.template operator()<T, false>();
+    }
+  });
+}
+
 /// Calls body.operator()<T, Grad>() with the element types of activations and of weight gradients.
 template <typename Body>
 void with_types(DType dtype, DType grad_dtype, const Body& body) {

@@ -107,8 +107,10 @@ struct SwigluBackward {
   float* row_weight_grads;  ///< [tokens], overwritten; null if row_weights is
 };
 
-/// Each token goes to `top_k` of at most 1,024 experts. A pick is one such pair, and has a row of its own
-/// among the experts' inputs.
+inline constexpr int64_t kMostExperts = 1024;
+
+/// Each token goes to `top_k` of at most kMostExperts experts. A pick is one such pair, and has a row of its
+/// own among the experts' inputs. There are fewer than 2^31 picks.
 struct RoutingShape {
   int64_t tokens;
   int64_t experts;
@@ -130,7 +132,8 @@ struct Route {
   float* weights;        ///< [tokens, top_k]
 };
 
-/// Orders the picks by expert, and within an expert by token. Overwrites its outputs.
+/// Orders the picks by expert, and within an expert by token. Overwrites its outputs. Needs
+/// scratch_floats(experts).
 struct SortPicks {
   RoutingShape shape;
   const int32_t* picks;

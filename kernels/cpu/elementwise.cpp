@@ -2,14 +2,10 @@
 #include "kernels/cpu/loops.hpp"
 
 namespace accelbench::kernels::ACCELBENCH_ISA {
-namespace {
-
-ACCELBENCH_ELEMENT Vec sigmoid(Vec x) { return 1.0F / (1.0F + power_of_two(x * -kLog2E)); }
-
-}  // namespace
 
 void rope(const Rope& args, Launch /*launch*/) {
-  const int64_t half = args.shape.dim / 2;
+  const int64_t dim = args.shape.dim;
+  const int64_t half = (dim - args.unrotated) / 2;
   const float direction = args.inverse ? -1.0F : 1.0F;
   with_type(args.dtype, [&]<typename T>() {
     for_each_row(args.shape.tokens, args.shape.heads * args.shape.dim, [&](int64_t token) {
@@ -17,7 +13,7 @@ void rope(const Rope& args, Launch /*launch*/) {
       const float* sines = args.sin + token % args.seq_len * half;
       const T* x = static_cast<const T*>(args.x.data) + token * args.x.stride;
       T* y = static_cast<T*>(args.y.data) + token * args.y.stride;
-      for (int64_t head = 0; head < args.shape.heads; ++head, x += 2 * half, y += 2 * half) {
+      for (int64_t head = 0; head < args.shape.heads; ++head, x += dim, y += dim) {
         for_each_vector(half, [=](int64_t i, int64_t n) {
           const Vec a = load(x + i, n);
           const Vec b = load(x + half + i, n);
@@ -26,38 +22,9 @@ void rope(const Rope& args, Launch /*launch*/) {
           store(y + i, a * cos - b * sin, n);
           store(y + half + i, b * cos + a * sin, n);
         });
+        if (args.unrotated > 0 && y != x)
+          __builtin_memcpy(y + 2 * half, x + 2 * half, args.unrotated * sizeof(T));
       }
-    });
-  });
-}
-
-void swiglu_forward(const SwigluForward& args, Launch /*launch*/) {
-  const int64_t width = args.intermediate_size;
-  with_type(args.dtype, [&]<typename T>() {
-    for_each_row(args.tokens, width, [&](int64_t token) {
-      const T* gates = static_cast<const T*>(args.gate_up) + token * 2 * width;
-      T* y = static_cast<T*>(args.y) + token * width;
-      for_each_vector(width, [=](int64_t i, int64_t n) {
-        const Vec gate = load(gates + i, n);
-        store(y + i, gate * sigmoid(gate) * load(gates + width + i, n), n);
-      });
-    });
-  });
-}
-
-void swiglu_backward(const SwigluBackward& args, Launch /*launch*/) {
-  const int64_t width = args.intermediate_size;
-  with_type(args.dtype, [&]<typename T>() {
-    for_each_row(args.tokens, width, [&](int64_t token) {
-      T* gates = static_cast<T*>(args.gate_up) + token * 2 * width;
-      const T* dy = static_cast<const T*>(args.dy) + token * width;
-      for_each_vector(width, [=](int64_t i, int64_t n) {
-        const Vec gate = load(gates + i, n);
-        const Vec open = sigmoid(gate);
-        const Vec passed = load(dy + i, n) * open;
-        store(gates + i, passed * load(gates + width + i, n) * (1.0F + gate * (1.0F - open)), n);
-        store(gates + width + i, passed * gate, n);
-      });
     });
   });
 }

@@ -4,7 +4,15 @@
 namespace accelbench::kernels::ACCELBENCH_ISA {
 namespace {
 
-template <typename T>
+/// weights(i, lanes), which loads them and adds the offset.
+template <typename T, bool kHasOffset, typename Op>
+auto weights_of(const Op& args) {
+  return [weight = static_cast<const T*>(args.weight), offset = args.weight_offset](int64_t i, int64_t n) {
+    return kHasOffset ? load(weight + i, n) + offset : load(weight + i, n);
+  };
+}
+
+template <typename T, bool kHasOffset>
 void forward_row(const RmsNormForward& args, int64_t row) {
   const int64_t width = args.shape.dim;
   const T* input = row_of<T>(args.x, args.shape, row);
@@ -20,32 +28,32 @@ void forward_row(const RmsNormForward& args, int64_t row) {
   const float rstd = 1.0F / __builtin_sqrtf(squares / static_cast<float>(width) + args.epsilon);
   args.rstd[row] = rstd;
 
-  const T* weight = static_cast<const T*>(args.weight);
+  const auto weights = weights_of<T, kHasOffset>(args);
   T* y = row_of<T>(args.y, args.shape, row);
-  for_each_vector(
-      width, [=](int64_t i, int64_t n) { store(y + i, load(input + i, n) * rstd * load(weight + i, n), n); });
+  for_each_vector(width,
+                  [=](int64_t i, int64_t n) { store(y + i, load(input + i, n) * rstd * weights(i, n), n); });
 }
 
-template <typename T>
+template <typename T, bool kHasOffset>
 void backward_row(const RmsNormBackward& args, int64_t row, float* weight_grad_part) {
   const int64_t width = args.shape.dim;
   const T* dy = row_of<T>(args.dy, args.shape, row);
   const T* x = row_of<T>(args.x, args.shape, row);
-  const T* weight = static_cast<const T*>(args.weight);
+  const auto weights = weights_of<T, kHasOffset>(args);
   const float rstd = args.rstd[row];
 
   Vec along_x{};
   for_each_vector(width, [&](int64_t i, int64_t n) {
     const Vec product = load(dy + i, n) * (load(x + i, n) * rstd);
     store(weight_grad_part + i, load(weight_grad_part + i, n) + product, n);
-    along_x += product * load(weight + i, n);
+    along_x += product * weights(i, n);
   });
   const float projection = sum_lanes(along_x) / static_cast<float>(width) * rstd;
 
   T* dx = row_of<T>(args.dx, args.shape, row);
   const bool accumulate = args.accumulate_dx;
   for_each_vector(width, [=](int64_t i, int64_t n) {
-    const Vec grad = (load(dy + i, n) * load(weight + i, n) - load(x + i, n) * projection) * rstd;
+    const Vec grad = (load(dy + i, n) * weights(i, n) - load(x + i, n) * projection) * rstd;
     store(dx + i, accumulate ? load(dx + i, n) + grad : grad, n);
   });
 }
@@ -53,9 +61,9 @@ void backward_row(const RmsNormBackward& args, int64_t row, float* weight_grad_p
 }  // namespace
 
 void rms_norm_forward(const RmsNormForward& args, Launch /*launch*/) {
-  with_type(args.dtype, [&]<typename T>() {
+  with_type_and_flag(args.dtype, args.weight_offset != 0, [&]<typename T, bool kHasOffset>() {
     for_each_row(args.shape.tokens * args.shape.heads, args.shape.dim,
-                 [&](int64_t row) { forward_row<T>(args, row); });
+                 [&](int64_t row) { forward_row<T, kHasOffset>(args, row); });
   });
 }
 
@@ -68,7 +76,11 @@ void rms_norm_backward(const RmsNormBackward& args, Launch launch) {
       float* partial = launch.scratch + part * width;
       __builtin_memset(partial, 0, width * sizeof(float));
       for (int64_t row = rows * part / parts; row < rows * (part + 1) / parts; ++row) {
-        backward_row<T>(args, row, partial);
+        if (args.weight_offset != 0) {
+          backward_row<T, true>(args, row, partial);
+        } else {
+          backward_row<T, false>(args, row, partial);
+        }
       }
     });
     auto* weight_grad = static_cast<Grad*>(args.weight_grad);

@@ -84,6 +84,19 @@ ACCELBENCH_ELEMENT float max_lanes(Vec value) {
   return largest;
 }
 
+ACCELBENCH_ELEMENT int32_t max_lanes(IndexVec value) {
+#if !defined(__clang__)
+#pragma GCC unroll 4
+  for (int32_t distance = kLanes / 2; distance > 0; distance /= 2) {
+    const IndexVec other = __builtin_shuffle(value, lane_indices() ^ distance);
+    value = other > value ? other : value;
+  }
+#else
+  for (int lane = 1; lane < kLanes; ++lane) value[0] = value[lane] > value[0] ? value[lane] : value[0];
+#endif
+  return value[0];
+}
+
 ACCELBENCH_ELEMENT Vec square_root(Vec value) {
   for (int lane = 0; lane < kLanes; ++lane) value[lane] = __builtin_sqrtf(value[lane]);
   return value;
