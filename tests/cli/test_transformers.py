@@ -1,16 +1,10 @@
 """Training steps against the real Transformers and PyTorch's AdamW, from the same weights and tokens."""
 
-import json
-import random
-
 import peft
 import pytest
-import torch
 import transformers
-from harness import Command
+from peers import EVEN, FP32, ODD, assert_matches_in_fp32, cases_of, padded_batch
 
-ODD = {"vocab_size": 131, "hidden_size": 60, "intermediate_size": 77, "num_attention_heads": 6}
-EVEN = {"vocab_size": 512, "hidden_size": 256, "intermediate_size": 384, "num_attention_heads": 4}
 LLAMA3_ROPE = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
 SHAPES = {
     "llama3-odd": {**ODD, "model_type": "llama", "rope_scaling": {"rope_type": "llama3", **LLAMA3_ROPE}},
@@ -41,78 +35,11 @@ SHAPES = {
     "qwen3-odd": {**ODD, "model_type": "qwen3", "head_dim": 18},
     "qwen3-even": {**EVEN, "model_type": "qwen3", "head_dim": 128},
 }
-RECIPE = ["--steps", 12, "--batch-size", 2, "--grad-accum", 2, "--lr", 1e-3, "--lr-warmup", 2, "--weight-decay", 5]
-FP32 = ["--precision", "fp32"]
-
-
-class Case:
-    """A model folder that Transformers wrote, and samples of uneven length with masked prompts."""
-
-    def __init__(self, folder, name, on_transformers):
-        self.cli, self.on_transformers = Command(folder), on_transformers
-        self.weights, self.tokens = folder / "model", folder / "tokens.jsonl"
-        self.length = 128 if name.endswith("even") else 37
-        shape = {"num_hidden_layers": 2, "num_key_value_heads": 2, "initializer_range": 0.08, **SHAPES[name]}
-        self.write_weights(shape, "100KB" if name.endswith("odd") else "1GB")
-        self.write_tokens()
-        self.peers = {}
-
-    def write_weights(self, shape, shard_size):
-        path = self.cli.write("config.json", shape)
-        torch.manual_seed(0)
-        model = transformers.AutoModelForCausalLM.from_config(transformers.AutoConfig.from_pretrained(path))
-        with torch.no_grad():
-            for weight in model.parameters():
-                if weight.dim() == 1:
-                    weight.add_(torch.randn_like(weight) * 0.3)
-        model.save_pretrained(self.weights, max_shard_size=shard_size)
-        # Transformers rewrites old spellings, and both must be read.
-        path.replace(self.weights / "config.json")
-
-    def write_tokens(self):
-        draw, lines = random.Random(0), []
-        for _ in range(52):
-            ids = [draw.randrange(40) for _ in range(draw.randint(self.length - 9, self.length))]
-            ids[-1] = 41
-            prompt = draw.randrange(8)
-            lines.append(json.dumps({"input_ids": ids, "labels": [-100] * prompt + ids[prompt:]}))
-        self.tokens.write_text("\n".join(lines))
-
-    def ours(self, *options, env=None):
-        job = ["--accelerator", "cpu", "--model", self.weights, "--data", self.tokens, "--seq-len", self.length]
-        return self.cli.json("convergence", *job, *RECIPE, "--threads", 1, *options, env=env)
-
-    def peer(self, *options):
-        if options not in self.peers:
-            self.peers[options] = self.ours(*options, *self.on_transformers, "--no-audit")
-        return self.peers[options]
 
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory, on_transformers):
-    made = {}
-
-    def case(name):
-        if name not in made:
-            made[name] = Case(tmp_path_factory.mktemp(name), name, on_transformers)
-        return made[name]
-
-    return case
-
-
-def padded_batch(lines, length):
-    """Read here, since both engines get their batches from accelbench."""
-    rows = [{"labels": row["input_ids"]} | row for row in map(json.loads, lines)]
-    return {
-        key: torch.tensor([row[key] + [filler] * (length - len(row[key])) for row in rows])
-        for key, filler in [("input_ids", 0), ("labels", -100)]
-    }
-
-
-def assert_matches_in_fp32(ours, peer):
-    assert (peer["execution"]["engine"], peer["workload"]) == ("transformers", ours["workload"])
-    assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-4)
-    assert ours["grad_norm_trajectory"] == pytest.approx(peer["grad_norm_trajectory"], rel=1e-3)
+    return cases_of(SHAPES, tmp_path_factory, on_transformers)
 
 
 @pytest.mark.parametrize("kernels", ["fused", "reference"])
@@ -163,8 +90,7 @@ def test_saved_weights_give_the_held_out_loss(cases, name, tmp_path):
     ours = case.ours("--precision", "fp32", "--eval-samples", 3, "--save-model", tmp_path)
     model, loading = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(loading.values())
-    batch = padded_batch(case.tokens.read_text().splitlines()[48:51], case.length)
-    assert ours["eval_loss"] == pytest.approx(model(**batch).loss.item(), abs=1e-5)
+    assert ours["eval_loss"] == pytest.approx(case.held_out_loss(model), abs=1e-5)
     assert ours["eval_loss"] == pytest.approx(case.peer(*FP32, "--eval-samples", 3)["eval_loss"], abs=1e-4)
 
 
@@ -196,8 +122,7 @@ def test_lora_matches_peft(cases, name, lora, tmp_path):
             tuned = peft.PeftModel.from_pretrained(
                 transformers.AutoModelForCausalLM.from_pretrained(case.weights), tmp_path
             )
-            batch = padded_batch(case.tokens.read_text().splitlines()[48:51], case.length)
-            assert ours["eval_loss"] == pytest.approx(tuned(**batch).loss.item(), abs=1e-5)
+            assert ours["eval_loss"] == pytest.approx(case.held_out_loss(tuned), abs=1e-5)
         assert ours["loss_trajectory"] == pytest.approx(peer["loss_trajectory"], rel=0, abs=1e-2)
     assert ours["loss_trajectory"][-1] < case.ours(*lora, "--lr", 0)["loss_trajectory"][-1] - 0.1
 

@@ -3,6 +3,7 @@
 
 #include "analysis/compare/checks.hpp"
 #include "analysis/compare/fingerprint_margins.hpp"
+#include "analysis/compare/near_ties.hpp"
 #include "analysis/compare/recordings.hpp"
 #include "util/text.hpp"
 
@@ -58,6 +59,7 @@ bool are_isolated(const RunFile& reference, const RunFile& candidate) {
 Check check_kind(const FingerprintKind& kind, const RunFile& reference, const RunFile& candidate,
                  double scale, Comparison& comparison) {
   const FingerprintMargins all_margins(reference.result, candidate.result);
+  const NearTies near_ties(reference.result, candidate.result);
   std::map<TensorName, const Sketch*> unmatched;
   for (const auto& [key, sketch] : candidate.result.*kind.sketches) unmatched.emplace(key, &sketch);
   const bool are_gradients_isolated =
@@ -78,10 +80,13 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       continue;
     }
     if (!have_same_rows && key.direction == Direction::forward && key.operation != "loss") continue;
-    const bool may_be_rounding = !kind.is_isolated && all_margins.is_ill_conditioned(key) &&
-                                 has_same_magnitude(expected, *found.mapped());
+    const Sketch& sketch = *found.mapped();
+    if (kind.is_isolated && near_ties.may_explain_isolated(key, expected, sketch)) continue;
+    const bool may_be_rounding =
+        !kind.is_isolated && ((all_margins.is_ill_conditioned(key) && has_same_magnitude(expected, sketch)) ||
+                              near_ties.may_explain(key, expected, sketch));
     if (may_be_rounding && are_gradients_isolated) continue;
-    const SketchGaps gaps = gaps_between(expected, *found.mapped());
+    const SketchGaps gaps = gaps_between(expected, sketch);
     const SketchGaps usual = (all_margins.*kind.margins)(key);
     const SketchGaps margins{usual.norm * scale, usual.distance * scale};
     if (gaps.norm <= margins.norm && gaps.distance <= margins.distance) {
@@ -90,7 +95,7 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       continue;
     }
     const bool is_lost = reference.result.is_of_python() && key.direction != Direction::forward &&
-                         (expected.norm == 0 || found.mapped()->norm == 0);
+                         (expected.norm == 0 || sketch.norm == 0);
     const auto [place, remark] = is_lost ? Culprit{module_of(key), ""} : culprit_of(key);
     const std::string extent =
         is_lost ? "it is zero or missing in " + (expected.norm == 0 ? reference : candidate).log.name
@@ -103,7 +108,7 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
       return {kCheckName, Outcome::fail, difference};
     }
     if (doubt.empty())
-      doubt = fmt::format("{}. Rounding can do that to a trained model; {}", difference,
+      doubt = fmt::format("{}. Rounding can do that to a trained model or a router; {}", difference,
                           reference.result.is_recording() ? "record both runs in one layout, with the audit"
                                                           : "make both results with this version");
   }
@@ -113,7 +118,8 @@ Check check_kind(const FingerprintKind& kind, const RunFile& reference, const Ru
   if (!doubt.empty()) return {kCheckName, Outcome::inconclusive, doubt};
   comparison.figures[kind.figure] = worst;
   return {kCheckName, Outcome::pass,
-          fmt::format("{} tensors agree; the worst uses {} of its margin", agreeing, percent(worst, 0))};
+          fmt::format("{} tensors agree; the worst uses {} of its margin{}", agreeing, percent(worst, 0),
+                      kind.is_isolated ? "" : near_ties.remark())};
 }
 
 Check check_both_kinds(const RunFile& reference, const RunFile& candidate, const CompareSettings& settings,
