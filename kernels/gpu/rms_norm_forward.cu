@@ -27,14 +27,15 @@ __device__ __forceinline__ float sum_of_squares(const Pack<T, N>& s) {
   return sum;
 }
 
-template <typename T, int N>
-__device__ __forceinline__ Floats<N> scaled(const Pack<T, N>& s, float rstd, const Pack<T, N>& weight) {
+template <bool kHasOffset, typename T, int N>
+__device__ __forceinline__ Floats<N> scaled(const Pack<T, N>& s, float rstd, const Pack<T, N>& weight,
+                                            float offset) {
   Floats<N> y;
-  for (int i = 0; i < N; ++i) y[i] = s[i] * rstd * weight[i];
+  for (int i = 0; i < N; ++i) y[i] = s[i] * rstd * (kHasOffset ? weight[i] + offset : weight[i]);
   return y;
 }
 
-template <typename T, bool kVectorised>
+template <typename T, bool kHasOffset, bool kVectorised>
 __device__ __forceinline__ void forward_row(const RmsNormForward& op, const ThreadGroup& group, int64_t row,
                                             bool exists) {
   constexpr int N = kRowSlice<T, kVectorised>;
@@ -82,40 +83,43 @@ __device__ __forceinline__ void forward_row(const RmsNormForward& op, const Thre
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) weights[tile] = slice(tile).load(weight);
 #pragma unroll
-  for (int tile = 0; tile < kHeld; ++tile) slice(tile).store(y, scaled(held[tile], rstd, weights[tile]));
+  for (int tile = 0; tile < kHeld; ++tile)
+    slice(tile).store(y, scaled<kHasOffset>(held[tile], rstd, weights[tile], op.weight_offset));
   for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) {
-    slice(tile).store(y, scaled(slice(tile).load(adds_residual ? sum : x), rstd, slice(tile).load(weight)));
+    slice(tile).store(y, scaled<kHasOffset>(slice(tile).load(adds_residual ? sum : x), rstd,
+                                            slice(tile).load(weight), op.weight_offset));
   }
 }
 
-template <typename T, bool kVectorised>
+template <typename T, bool kHasOffset, bool kVectorised>
 __global__ void __launch_bounds__(kMostThreads) rms_norm_forward_kernel(RmsNormForward op, int group_size) {
   const ThreadGroup group(group_size);
   const int64_t rows = op.shape.tokens * op.shape.heads;
   const int64_t groups = int64_t{gridDim.x} * group.per_block;
   // A group with no row left still joins the block's barriers.
   for (int64_t first = int64_t{blockIdx.x} * group.per_block; first < rows; first += groups) {
-    forward_row<T, kVectorised>(op, group, first + group.index, first + group.index < rows);
+    forward_row<T, kHasOffset, kVectorised>(op, group, first + group.index, first + group.index < rows);
   }
 }
 
-template <typename T, bool kVectorised>
+template <typename T, bool kHasOffset, bool kVectorised>
 void launch_rows(const RmsNormForward& op, Launch where) {
   const int group_size = row_group_size(ceil_div(op.shape.dim, kRowSlice<T, kVectorised>),
                                         kHeldTiles<kVectorised>, kMostThreads);
   const int threads = std::max(group_size, kUsualThreads);
   const int64_t blocks = ceil_div(op.shape.tokens * op.shape.heads, threads / group_size);
-  launch("rms_norm_forward", rms_norm_forward_kernel<T, kVectorised>, blocks, threads, where, op, group_size);
+  launch("rms_norm_forward", rms_norm_forward_kernel<T, kHasOffset, kVectorised>, blocks, threads, where, op,
+         group_size);
 }
 
 }  // namespace
 
 void rms_norm_forward(const RmsNormForward& op, Launch where) {
-  with_type(op.dtype, [&]<typename T>() {
+  with_type_and_flag(op.dtype, op.weight_offset != 0, [&]<typename T, bool kHasOffset>() {
     const bool vectorised =
         aligned_16(op.weight) && rows_aligned_16<T>(op.shape.dim, op.x, op.y) &&
         (op.sublayer_output.data == nullptr || rows_aligned_16<T>(op.shape.dim, op.sublayer_output, op.sum));
-    (vectorised ? launch_rows<T, true> : launch_rows<T, false>)(op, where);
+    (vectorised ? launch_rows<T, kHasOffset, true> : launch_rows<T, kHasOffset, false>)(op, where);
   });
 }
 

@@ -61,6 +61,7 @@ int64_t Operand::position(int64_t index) const {
 
 void Operand::set(int64_t index, double value) {
   std::byte* element = &before_[position(index)];
+  if (placement_.is_int32) return store(element, static_cast<int32_t>(value));
   if (placement_.element_bytes == sizeof(Bf16)) return store(element, to_bf16(static_cast<float>(value)));
   if (placement_.element_bytes == sizeof(float)) return store(element, static_cast<float>(value));
   store(element, static_cast<int64_t>(value));
@@ -68,6 +69,7 @@ void Operand::set(int64_t index, double value) {
 
 double Operand::read(const Image& image, int64_t index) const {
   const std::byte* element = &image[position(index)];
+  if (placement_.is_int32) return load<int32_t>(element);
   if (placement_.element_bytes == 1) return load<uint8_t>(element);
   if (placement_.element_bytes == sizeof(Bf16)) return to_float(load<Bf16>(element));
   if (placement_.element_bytes == sizeof(float)) return load<float>(element);

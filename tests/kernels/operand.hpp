@@ -20,11 +20,12 @@ struct Mismatch : std::runtime_error {
 };
 
 struct Placement {
-  int64_t element_bytes;  ///< 1 for an fp8 code, 2 for bf16, 4 for f32, 8 for an index
+  int64_t element_bytes;  ///< 1 for an fp8 code, 2 for bf16, 4 for f32 or int32, 8 for an index
   int64_t rows;
   int64_t width;
   int64_t stride;
   int64_t offset;  ///< in elements, from an aligned address
+  bool is_int32 = false;
 };
 
 /// As a kernel would store an fp32 result.

@@ -39,7 +39,7 @@ bool TestCase::perturbs_next(Perturbation perturbation) const {
          (variant_.operand == Variant::kEveryOperand || variant_.operand == operand_count());
 }
 
-Operand& TestCase::add(const char* name, int64_t element_bytes, const Matrix& matrix) {
+Operand& TestCase::add(const char* name, int64_t element_bytes, const Matrix& matrix, bool is_int32) {
   const bool ragged = perturbs_next(Perturbation::ragged);
   // Gaps and offsets differ between operands, so that taking one's for another's shows.
   int64_t gap = 8 * (operand_count() + 1);
@@ -48,8 +48,8 @@ Operand& TestCase::add(const char* name, int64_t element_bytes, const Matrix& ma
     gap += (int64_t{1} << 31) / std::max<int64_t>(matrix.rows - 1, 1) / 8 * 8;
   const int64_t offset = ragged || perturbs_next(Perturbation::misaligned) ? 1 + operand_count() % 3 : 0;
   const int64_t stride = matrix.width + (matrix.has_stride ? gap : 0);
-  return operands_.emplace_back(backend_, name,
-                                Placement{element_bytes, matrix.rows, matrix.width, stride, offset});
+  return operands_.emplace_back(
+      backend_, name, Placement{element_bytes, matrix.rows, matrix.width, stride, offset, is_int32});
 }
 
 Operand& TestCase::output(const char* name, const Matrix& matrix) {
@@ -74,6 +74,12 @@ Operand& TestCase::input(const char* name, const Matrix& matrix, const Values& v
 Operand& TestCase::indices(const char* name, const std::vector<int64_t>& values) {
   Operand& operand = add(name, sizeof(int64_t), dense(1, std::ssize(values)));
   for (int64_t i = 0; i < operand.size(); ++i) operand.set(i, static_cast<double>(values[i]));
+  return operand;
+}
+
+Operand& TestCase::int32s(const char* name, int64_t rows, int64_t width, const std::vector<int64_t>& values) {
+  Operand& operand = add(name, sizeof(int32_t), dense(rows, width), true);
+  for (int64_t i = 0; i < std::ssize(values); ++i) operand.set(i, static_cast<double>(values[i]));
   return operand;
 }
 

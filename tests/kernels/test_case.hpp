@@ -53,6 +53,8 @@ class TestCase {
   Operand& constant(const char* name, const Matrix& matrix, const Values& values);
   Operand& indices(const char* name, const std::vector<int64_t>& values);
   Operand& output(const char* name, const Matrix& matrix);
+  /// An output of int32, or an input if it has `values`.
+  Operand& int32s(const char* name, int64_t rows, int64_t width, const std::vector<int64_t>& values = {});
   /// An output of fp8 codes.
   Operand& bytes(const char* name, int64_t rows, int64_t width);
 
@@ -62,7 +64,7 @@ class TestCase {
 
  private:
   bool perturbs_next(Perturbation perturbation) const;
-  Operand& add(const char* name, int64_t element_bytes, const Matrix& matrix);
+  Operand& add(const char* name, int64_t element_bytes, const Matrix& matrix, bool is_int32 = false);
 
   const Backend& backend_;
   Variant variant_;

@@ -21,7 +21,9 @@ Bounded reciprocal_rms(const std::vector<Bounded>& row) {
   return 1 / sqrt(squares.total() / static_cast<double>(row.size()) + kEpsilon);
 }
 
-Check check_rms_norm_forward(Residual kind) {
+Bounded with_offset(Bounded weight, float offset) { return offset == 0 ? weight : weight + offset; }
+
+Check check_rms_norm_forward(Residual kind, float offset = 0) {
   return [=](TestCase& test, const RowShape& shape) {
     const int64_t width = shape.dim;
     const Operand& x = test.input("x", test.strided(shape), activations(test, width));
@@ -31,9 +33,9 @@ Check check_rms_norm_forward(Residual kind) {
     Operand& y = test.output("y", test.strided(shape));
     Operand& rstd = test.output("rstd", {DType::f32, shape.tokens, shape.heads});
     const RmsNormForward op{
-        test.dtype(),      shape,    x.rows(),   kind == Residual::none ? Rows{} : sublayer_output.rows(),
-        weight.data(),     kEpsilon, sum.rows(), y.rows(),
-        rstd.data<float>()};
+        test.dtype(),       shape,    x.rows(),   kind == Residual::none ? Rows{} : sublayer_output.rows(),
+        weight.data(),      kEpsilon, sum.rows(), y.rows(),
+        rstd.data<float>(), offset};
     test.run([&](Launch where) { test.kernels().rms_norm_forward(op, where); });
 
     std::vector<Bounded> s(width);
@@ -46,12 +48,13 @@ Check check_rms_norm_forward(Residual kind) {
       }
       const Bounded scale = reciprocal_rms(s);
       rstd.expect(row, scale);
-      for (int64_t i = 0; i < width; ++i) y.expect(row * width + i, s[i] * scale * weight[i]);
+      for (int64_t i = 0; i < width; ++i)
+        y.expect(row * width + i, s[i] * scale * with_offset(weight[i], offset));
     }
   };
 }
 
-Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx) {
+Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx, float offset = 0) {
   return [=](TestCase& test, const RowShape& shape) {
     const int64_t width = shape.dim;
     const DType grad_dtype = dtype_of(gradient, test);
@@ -67,7 +70,8 @@ Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx) {
                                 : test.output("dx", test.strided(shape));
     Operand& weight_grad = test.input("weight_grad", {grad_dtype, 1, width}, test.uniform(-1, 1));
     const RmsNormBackward op{test.dtype(),  grad_dtype,         shape,     dy.rows(),     x.rows(),
-                             weight.data(), rstd.data<float>(), dx.rows(), accumulate_dx, weight_grad.data()};
+                             weight.data(), rstd.data<float>(), dx.rows(), accumulate_dx, weight_grad.data(),
+                             offset};
     test.run([&](Launch where) { test.kernels().rms_norm_backward(op, where); }, width);
 
     std::vector<Sum> columns(width);
@@ -75,12 +79,13 @@ Check check_rms_norm_backward(Gradient gradient, bool accumulate_dx) {
       Sum dot;
       for (int64_t i = 0, at = row * width; i < width; ++i, ++at) {
         const Bounded product = dy[at] * x[at] * rstd[row];
-        dot += product * weight[i];
+        dot += product * with_offset(weight[i], offset);
         columns[i] += product;
       }
       const Bounded projection = dot.total() / static_cast<double>(width);
       for (int64_t i = 0, at = row * width; i < width; ++i, ++at) {
-        const Bounded grad = rstd[row] * (dy[at] * weight[i] - x[at] * rstd[row] * projection);
+        const Bounded grad =
+            rstd[row] * (dy[at] * with_offset(weight[i], offset) - x[at] * rstd[row] * projection);
         dx.expect(at, accumulate_dx ? dx[at] + grad : grad);
       }
     }
@@ -100,6 +105,7 @@ const Shapes kShapes = edges_and(5, {{9, 1, 576},
                                      {260, 1, 516},
                                      {150, 4, 32},
                                      {0, 1, 64}});
+const Shapes kOffsetShapes = {{5, 2, 64}, {3, 1, 33}, {2, 1, 16392}};
 
 const KernelTests kTests{
 
@@ -109,6 +115,9 @@ const KernelTests kTests{
      {{{{5, 2, 64}, {3, 1, 33}, {2, 1, 16392}}, check_rms_norm_forward(Residual::sum_in_place)}}},
     {"RmsNormBackwardOverwrites", {{kShapes, check_rms_norm_backward(Gradient::f32, false)}}},
     {"RmsNormBackwardAccumulates", {{kShapes, check_rms_norm_backward(Gradient::as_activations, true)}}},
+    {"RmsNormOffsetsItsWeight",
+     {{kOffsetShapes, check_rms_norm_forward(Residual::separate_sum, 1)},
+      {kOffsetShapes, check_rms_norm_backward(Gradient::f32, true, -0.75F)}}},
 };
 
 }  // namespace
