@@ -17,20 +17,22 @@ struct Inputs {
   Pack<T, N> x;
   Pack<T, N> weight;
   Pack<T, N> old_dx;
-  float offset;
 
-  __device__ __forceinline__ float scale(int i) const { return kHasOffset ? weight[i] + offset : weight[i]; }
+  __device__ __forceinline__ float scale(int i, float offset) const {
+    return kHasOffset ? weight[i] + offset : weight[i];
+  }
 
-  __device__ __forceinline__ float dot() const {
+  __device__ __forceinline__ float dot(float offset) const {
     float sum = 0;
-    for (int i = 0; i < N; ++i) sum += dy[i] * scale(i) * x[i];
+    for (int i = 0; i < N; ++i) sum += dy[i] * scale(i, offset) * x[i];
     return sum;
   }
 
   /// `projection` is the row's mean of dy * weight * x * rstd.
-  __device__ __forceinline__ Floats<N> dx(float rstd, float projection) const {
+  __device__ __forceinline__ Floats<N> dx(float rstd, float projection, float offset) const {
     Floats<N> result;
-    for (int i = 0; i < N; ++i) result[i] = old_dx[i] + rstd * (dy[i] * scale(i) - x[i] * rstd * projection);
+    for (int i = 0; i < N; ++i)
+      result[i] = old_dx[i] + rstd * (dy[i] * scale(i, offset) - x[i] * rstd * projection);
     return result;
   }
 
@@ -54,8 +56,7 @@ __device__ __forceinline__ void backward_row(const RmsNormBackward& op, const Th
     Inputs<T, kHasOffset, N> inputs{slice(tile).load(place.in<T>(op.dy)),
                                     slice(tile).load(place.in<T>(op.x)),
                                     slice(tile).load(static_cast<const T*>(op.weight)),
-                                    {},
-                                    op.weight_offset};
+                                    {}};
     if (op.accumulate_dx) inputs.old_dx = slice(tile).load(dx);
     return inputs;
   };
@@ -66,18 +67,18 @@ __device__ __forceinline__ void backward_row(const RmsNormBackward& op, const Th
   for (int tile = 0; tile < kHeld; ++tile) held[tile] = load(tile);
   float dot = 0;
 #pragma unroll
-  for (int tile = 0; tile < kHeld; ++tile) dot += held[tile].dot();
-  for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) dot += load(tile).dot();
+  for (int tile = 0; tile < kHeld; ++tile) dot += held[tile].dot(op.weight_offset);
+  for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) dot += load(tile).dot(op.weight_offset);
   const float projection = group_sum(dot, group) * rstd / static_cast<float>(op.shape.dim);
 
 #pragma unroll
   for (int tile = 0; tile < kHeld; ++tile) {
-    slice(tile).store(dx, held[tile].dx(rstd, projection));
+    slice(tile).store(dx, held[tile].dx(rstd, projection, op.weight_offset));
     weight_grad[tile] = held[tile].added_to_weight_grad(weight_grad[tile], rstd);
   }
   for (int64_t tile = kHeld; !slice(tile).empty(); ++tile) {
     const Inputs<T, kHasOffset, N> inputs = load(tile);
-    slice(tile).store(dx, inputs.dx(rstd, projection));
+    slice(tile).store(dx, inputs.dx(rstd, projection, op.weight_offset));
     slice(tile).store(partial, inputs.added_to_weight_grad(slice(tile).load(partial), rstd));
   }
 }
