@@ -22,7 +22,9 @@ struct Accelerator {
   std::optional<double> bf16_tflops;
   std::optional<double> fp8_tflops;
   std::optional<double> memory_tb_per_s;
-  std::optional<double> link_gb_per_s;
+  std::optional<double> link_gb_per_s;  ///< to the other devices of a node, both ways together
+  std::optional<int64_t> mesh_peers;    ///< that each get an equal part of that, where there is no switch
+  std::optional<double> pcie_gb_per_s;  ///< beyond a pair, where the link is a bridge between two cards
   std::optional<double> watts;
 };
 

@@ -1,27 +1,11 @@
 #include "job/fitting.hpp"
 
-#include <functional>
-
 #include "accelbench/error.hpp"
 #include "job/memory_plan.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
 namespace {
-
-/// The largest value in [1, most] that is accepted, or 0. All below an accepted value must be too.
-int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& accepts) {
-  int64_t low = 0;
-  while (low < most) {
-    const int64_t middle = (low + most + 1) / 2;
-    if (accepts(middle)) {
-      low = middle;
-    } else {
-      most = middle - 1;
-    }
-  }
-  return low;
-}
 
 std::string smallest_slice_advice(const Job& job, const Capacity& capacity) {
   Job least = job;
@@ -38,6 +22,19 @@ std::string smallest_slice_advice(const Job& job, const Capacity& capacity) {
 }
 
 }  // namespace
+
+int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& accepts) {
+  int64_t low = 0;
+  while (low < most) {
+    const int64_t middle = (low + most + 1) / 2;
+    if (accepts(middle)) {
+      low = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return low;
+}
 
 bool fits(const Job& job, const Capacity& capacity) {
   return plan_memory(job, capacity.is_gpu).total() <= capacity.bytes;
@@ -100,14 +97,23 @@ void use_spare_memory(Job& job, const Capacity& capacity) {
   });
 }
 
+std::vector<int64_t> rentable_counts(int64_t per_node, int64_t most_nodes) {
+  std::vector<int64_t> counts;
+  for (int64_t part = per_node; part % 2 == 0 && part > 2; part /= 2) counts.push_back(part / 2);
+  if (per_node > 1) counts.push_back(1);
+  std::ranges::reverse(counts);
+  for (int64_t nodes = 1; nodes <= most_nodes; ++nodes) counts.push_back(nodes * per_node);
+  return counts;
+}
+
 std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
   constexpr int64_t kMostNodes = 4096;
-  const int64_t per_node = capacity.ranks_per_node;
-  // The choices are 1 to per_node devices, then 2 to kMostNodes nodes. A CPU's ranks would share its memory.
-  const int64_t choices = capacity.is_gpu ? per_node + kMostNodes - 1 : 1;
+  const std::vector<int64_t> counts = rentable_counts(capacity.ranks_per_node, kMostNodes);
+  // A CPU's ranks would share its memory.
+  const int64_t choices = capacity.is_gpu ? std::ssize(counts) : 1;
   const auto setup = [&](int64_t choice) {
     Job trial = job;
-    trial.topology.ranks = choice <= per_node ? choice : (choice - per_node + 1) * per_node;
+    trial.topology.ranks = counts[choice - 1];
     trial.topology.shard_size = trial.topology.ranks;
     trial.execution.recompute = kAllLayers;
     trial.execution.keeps_inputs = 0;
@@ -126,12 +132,16 @@ std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity) {
   return found;
 }
 
-std::string what_would_fit(const Job& job, const Capacity& capacity) {
-  std::vector<std::string> remedies;
-  const auto try_change = [&](const char* remedy, void (*change)(Job&)) {
+Lora advised_lora(const ModelSpec& model) { return {16, 32, lora_targets_in(model, {})}; }
+
+std::vector<std::string> remedies(const Job& job, const Capacity& capacity) {
+  std::vector<std::string> found;
+  const auto try_change = [&](const std::string& remedy, void (*change)(Job&)) {
     Job changed = job;
     change(changed);
-    if (fits(changed, capacity)) remedies.emplace_back(remedy);
+    if (fits(changed, capacity)) return found.push_back(remedy);
+    changed.execution.recompute = kAllLayers;
+    if (fits(changed, capacity)) found.push_back(remedy + " --recompute full");
   };
   const auto try_lowering = [&](const char* option, int64_t current, void (*set)(Job&, int64_t)) {
     const int64_t value = largest_that(current, [&](int64_t trial) {
@@ -139,20 +149,36 @@ std::string what_would_fit(const Job& job, const Capacity& capacity) {
       set(changed, trial);
       return fits(changed, capacity);
     });
-    if (value > 0) remedies.push_back(fmt::format("{} {}", option, value));
+    if (value > 0) found.push_back(fmt::format("{} {}", option, value));
   };
-  try_change("--parallel fsdp", [](Job& j) { j.topology.shard_size = j.topology.ranks; });
+  if (job.topology.shard_size < job.topology.ranks)
+    try_change("--parallel fsdp", [](Job& j) { j.topology.shard_size = j.topology.ranks; });
   if (const auto layers = least_recomputation(job, capacity))
-    remedies.push_back(fmt::format("--recompute {}", *layers));
-  try_lowering("--layers", job.model.spec.depth(), [](Job& j, int64_t value) { j.model.keep_layers(value); });
+    found.push_back(fmt::format("--recompute {}", *layers));
   try_lowering("--batch-size", job.batch_size, [](Job& j, int64_t value) { j.batch_size = value; });
   try_lowering("--seq-len", job.seq_len, [](Job& j, int64_t value) { j.seq_len = value; });
-  if (job.execution.precision != Precision::fp32)
-    try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = j.topology.shard_size > 1; });
-  try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
-  try_change("--lora-rank 16", [](Job& j) { j.lora = {16, 32, lora_targets_in(j.model.spec, {})}; });
-  return remedies.empty() ? smallest_slice_advice(job, capacity)
-                          : fmt::format("It would fit with {}.", join(remedies, ", or "));
+  if (job.execution.precision != Precision::fp32 && job.topology.shard_size > 1 &&
+      !job.execution.reduces_in_bf16)
+    try_change("--reduce-in bf16", [](Job& j) { j.execution.reduces_in_bf16 = true; });
+  if (job.execution.precision != Precision::bf16_pure)
+    try_change("--precision bf16-pure", [](Job& j) { j.execution.precision = Precision::bf16_pure; });
+  if (!job.lora) try_change("--lora-rank 16", [](Job& j) { j.lora = advised_lora(j.model.spec); });
+  // Where recomputation alone will do, it needs no second change.
+  if (least_recomputation(job, capacity))
+    std::erase_if(found, [](const std::string& remedy) { return remedy.ends_with(" --recompute full"); });
+  return found;
+}
+
+std::string what_would_fit(const Job& job, const Capacity& capacity) {
+  std::vector<std::string> changes = remedies(job, capacity);
+  const int64_t layers = largest_that(job.model.spec.depth(), [&](int64_t depth) {
+    Job slice = job;
+    slice.model.keep_layers(depth);
+    return fits(slice, capacity);
+  });
+  if (layers > 0) changes.push_back(fmt::format("--layers {}", layers));
+  return changes.empty() ? smallest_slice_advice(job, capacity)
+                         : fmt::format("It would fit with {}.", join(changes, ", or "));
 }
 
 }  // namespace accelbench

@@ -1,8 +1,10 @@
 // Choosing a job's set-up so that it fits its devices, by the memory plan.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "job/job.hpp"
 
@@ -21,6 +23,9 @@ struct Capacity {
 inline constexpr double kSpareOfLargestBatch = 0.1;
 inline constexpr double kUsualSpare = 0.05;
 
+/// The largest value in [1, most] that is accepted, or 0. All below an accepted value must be too.
+int64_t largest_that(int64_t most, const std::function<bool(int64_t)>& accepts);
+
 bool fits(const Job& job, const Capacity& capacity);
 
 /// Settles the strategy and the shard size. `auto` becomes the first of ddp, hsdp and fsdp that fits, or
@@ -37,11 +42,21 @@ std::optional<int64_t> least_recomputation(Job job, const Capacity& capacity);
 /// Spends what memory is left on speed, in ways that need no option.
 void use_spare_memory(Job& job, const Capacity& capacity);
 
-/// The job on the fewest devices that hold it, in whole nodes beyond the first, and with the least
-/// recomputation there. Nothing if no number does.
+/// The numbers of devices that are rented, rising: one, a node halved and halved again, and whole nodes.
+std::vector<int64_t> rentable_counts(int64_t per_node, int64_t most_nodes);
+
+/// The job on the fewest of those that hold it, and with the least recomputation there. Nothing if no number
+/// does.
 std::optional<Job> smallest_setup(const Job& job, const Capacity& capacity);
 
-/// A sentence on the changes of one option that would make `job` fit.
+/// What --lora-rank 16 gives.
+Lora advised_lora(const ModelSpec& model);
+
+/// The options that would make `job` fit with all its layers: changes of one option, and of two where
+/// recomputation must help.
+std::vector<std::string> remedies(const Job& job, const Capacity& capacity);
+
+/// A sentence on those for a run, which may also time a slice.
 std::string what_would_fit(const Job& job, const Capacity& capacity);
 
 }  // namespace accelbench

@@ -16,10 +16,10 @@ namespace {
 constexpr double kMemoryTolerance = 0.125;
 
 Accelerator parse_row(const Fields& fields) {
-  const std::vector<std::string> keys{"name",          "family",        "description", "reported_names",
-                                      "architecture",  "compute_units", "memory_gib",  "fp32_tflops",
-                                      "fp16_tflops",   "bf16_tflops",   "fp8_tflops",  "memory_tb_per_s",
-                                      "link_gb_per_s", "watts"};
+  const std::vector<std::string> keys{"name",          "family",        "description",   "reported_names",
+                                      "architecture",  "compute_units", "memory_gib",    "fp32_tflops",
+                                      "fp16_tflops",   "bf16_tflops",   "fp8_tflops",    "memory_tb_per_s",
+                                      "link_gb_per_s", "mesh_peers",    "pcie_gb_per_s", "watts"};
   for (const auto& item : fields.json().items()) {
     if (std::ranges::find(keys, item.key()) == keys.end())
       fields.refuse(item.key(), "no such key." + suggestion(item.key(), keys));
@@ -39,6 +39,8 @@ Accelerator parse_row(const Fields& fields) {
       .fp8_tflops = fields.positive("fp8_tflops"),
       .memory_tb_per_s = fields.positive("memory_tb_per_s"),
       .link_gb_per_s = fields.positive("link_gb_per_s"),
+      .mesh_peers = fields.integer("mesh_peers", 1, 1024),
+      .pcie_gb_per_s = fields.positive("pcie_gb_per_s"),
       .watts = fields.positive("watts"),
   };
   for (const std::string& reported : fields.texts("reported_names"))

@@ -41,7 +41,7 @@ def test_public_configs(cli, shared_data):
     for row in rows:
         assert plan(cli, "--model", folder / row["file"])["parameters"] == int(row["parameters"]), row["file"]
     assert "mamba" in cli.refusal("plan", "--model", folder / "unsupported-mamba.json")
-    assert "quantization_config" in cli.refusal("plan", "--model", folder / "llama-3.1-405b-fp8.json")
+    assert "quantization_config" in plan(cli, "--model", folder / "llama-3.1-405b-fp8.json")["notes"][-1]
 
 
 def test_flops_and_ceiling(cli):
@@ -64,17 +64,20 @@ def test_the_default_gpu_job_fits_80_gb_and_the_whole_model_does_not(cli):
     ("change", "name"),
     [
         ({"model_type": "gemma2"}, "gemma2"),
-        ({"rope_scaling": {"rope_type": "yarn", "factor": 4}}, "yarn"),
         ({"hidden_act": "gelu"}, "hidden_act"),
         ({"attention_dropout": 0.1}, "attention_dropout"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
         ({"quantization_config": {}}, "quantization_config"),
-        ({"num_key_value_heads": 3}, "num_key_value_heads"),
-        ({"hidden_size": "wide"}, "hidden_size"),
     ],
 )
-def test_other_mathematics_is_refused_by_name(cli, change, name):
-    assert name in cli.refusal("plan", "--model", cli.write("config.json", {**SMALL, **change}))
+def test_other_mathematics_is_counted_with_a_note(cli, change, name):
+    found = plan(cli, "--model", cli.write("config.json", {**SMALL, **change}))
+    assert found["needs_other_stack"] and name in found["notes"][-1]
+
+
+@pytest.mark.parametrize(("name", "value"), [("num_key_value_heads", 3), ("hidden_size", "wide")])
+def test_an_impossible_model_is_refused_by_name(cli, name, value):
+    assert name in cli.refusal("plan", "--model", cli.write("config.json", {**SMALL, name: value}))
 
 
 def test_the_hardware_table_can_be_extended(cli):

@@ -124,3 +124,39 @@ def test_a_slices_noise_comes_from_its_steps(cli):
     assert "within their noise" in cli.refusal(
         "plan", "--slices", noisy_slice(cli, 2, 0.001), cli.write("4.json", drifting)
     )
+
+
+def test_slices_replace_the_mfu_of_their_accelerator_in_a_search(cli):
+    slices = ["plan", "--slices", write_slice(cli, 2), write_slice(cli, 4), "--mfu", 0.3]
+    rows = cli.json(*slices, "--accelerator", "h100,mi300x", "--devices", 8)["candidates"]
+    assert {(row["accelerator"], row["projection"]["assumed_mfu"]) for row in rows} == {("h100", None), ("mi300x", 0.3)}
+    split = cli.json(*slices, "--tp", 4, "--grad-accum", 1, "--bandwidth", 1e9)["projection"]
+    assert split["step_time_s"] == pytest.approx((6 + 35 * 32) / 4000) and "replace its --mfu" in split["warnings"][-1]
+
+
+SHAPE = {"vocab_size": 256, "hidden_size": 128, "intermediate_size": 256, "num_hidden_layers": 24, "head_dim": 32}
+SHAPE |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+EXPERTS = {"model_type": "qwen3_moe", "num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 128}
+
+
+@pytest.mark.parametrize(
+    ("config", "cause", "depths"),
+    [
+        ({"model_type": "gemma3_text", "sliding_window": 64}, "a sliding window", (1, 7)),
+        (EXPERTS | {"mlp_only_layers": [0, 1, 2]}, "have experts", (3, 4)),
+        (EXPERTS | {"decoder_sparse_step": 2}, "have experts", (2, 4)),
+    ],
+)
+def test_the_layers_between_the_slices_must_be_like_the_rest(cli, config, cause, depths):
+    model = ["--model", cli.write("config.json", SHAPE | config)]
+    refusal = cli.refusal("plan", *model, "--slices", *(write_slice(cli, layers, *model) for layers in (1, 2)))
+    assert cause in refusal and "time slices of {} and {}".format(*depths) in refusal
+    found = cli.json("plan", *model, "--slices", *(write_slice(cli, layers, *model) for layers in depths))
+    assert found["projection"]["step_time_s"] == pytest.approx((6 + 35 * 24) / 1000)
+
+
+def test_slices_with_balanced_routing(cli):
+    slices = [write_slice(cli, layers, "--model", "mixtral-8x7b", "--routing", "balanced") for layers in (1, 2)]
+    found = cli.json("plan", "--slices", *slices)
+    assert found["workload"]["routing"] == "balanced"
+    assert found["projection"]["step_time_s"] == pytest.approx((6 + 35 * 32) / 1000)

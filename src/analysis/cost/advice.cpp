@@ -41,6 +41,8 @@ std::vector<std::string> qualifications(const CostConfig& config) {
   }
   std::vector<std::string> found;
   if (!sources.empty()) found.push_back(fmt::format("at {} rates", join(sources, " and ")));
+  if (std::ranges::any_of(config.offers, [](const Offer& offer) { return offer.rate.is_assumed; }))
+    found.emplace_back("from an assumed MFU");
   for (const Offer& offer : config.offers) {
     if (offer.rate.devices.value_or(offer.devices) == offer.devices) continue;
     const std::string scaled = fmt::format("scaled from {} to {} {}", *offer.rate.devices, offer.devices,
@@ -69,7 +71,7 @@ std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost&
     return ", within the noise of the measurements";
   if (share_a_file(best.rate, rival.rate)) return std::nullopt;
   for (const OfferCost* offer : {&best, &rival}) {
-    if (offer->rate.source != RateSource::stated && !offer->rate.spread)
+    if (offer->rate.source != RateSource::stated && !offer->rate.is_assumed && !offer->rate.spread)
       return fmt::format(", and the noise of {}'s rate is unknown {}", offer->name,
                          are_logs ? "from one figure; state the rates to take them as exact"
                                   : "until more --steps are timed");

@@ -22,6 +22,7 @@ namespace accelbench::cost {
 void keys(const auto& io, Rate& rate) {
   io.required("source", rate.source);
   io("file", rate.file);
+  io("row", rate.row);
   io(rate_key(Unit::samples), rate.samples_per_s);
   io(rate_key(Unit::tokens), rate.tokens_per_s);
   io("ceiling_samples_per_sec_per_accelerator", rate.ceiling_samples_per_s);

@@ -45,6 +45,11 @@ std::optional<double> common_real_share(const std::vector<Offer>& offers, Unit u
 /// The model must fit the devices, however it is sharded.
 void require_room(const Offer& offer, const Workload& workload) {
   if (!workload.model || !offer.memory_bytes || (offer.result && has_foreign_model(*offer.result))) return;
+  if (offer.has_other_layout) {
+    if (offer.devices >= offer.rate.devices) return;
+    throw BadInput(fmt::format("the layout of the offer {} was planned for {} devices; plan it again for {}",
+                               in_quotes(offer.name), *offer.rate.devices, offer.devices));
+  }
   // A stated rate may come from a stack that keeps no fp32 weights.
   const bool is_known = offer.result || offer.precision == Precision::fp32;
   const Precision precision = is_known && offer.precision ? *offer.precision : Precision::bf16_pure;

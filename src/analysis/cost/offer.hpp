@@ -66,6 +66,8 @@ struct Rate {
   std::optional<Interval> spread;  ///< the interval of the rate in the job's unit, as factors of it
   std::optional<double> ceiling_samples_per_s;
   std::optional<int64_t> devices;  ///< that it was measured or projected on
+  std::optional<int64_t> row;      ///< among the candidates of a searched plan, from 1
+  bool is_assumed = false;         ///< projected from an MFU, so that it has no noise
 
   const std::optional<double>& per_s(Unit unit) const {
     return unit == Unit::samples ? samples_per_s : tokens_per_s;
@@ -90,6 +92,7 @@ struct Offer {
   double real_share = 1;               ///< of the tokens of the result's samples; the rest was padding
   std::optional<Peak> peak;            ///< for a rate that was not measured
   std::optional<double> memory_bytes;  ///< of one accelerator
+  bool has_other_layout = false;       ///< a plan for another stack, whose state is not our engine's
 
   /// Empty if unknown. A recording's may be one that our engine lacks, such as fp16.
   std::string precision_name() const {

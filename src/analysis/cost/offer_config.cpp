@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "analysis/cost/config.hpp"
+#include "analysis/cost/plan_row.hpp"
 #include "analysis/cost/terms.hpp"
 #include "analysis/logs/log_source.hpp"
 #include "analysis/plan/plan.hpp"
+#include "analysis/plan/stored_plan.hpp"
 #include "result/result_file.hpp"
 #include "util/text.hpp"
 
@@ -27,24 +29,32 @@ void read_file_rate(const ConfigObject& config, const LogSource& source, Unit un
   const bool is_plan = file.text("schema") == kPlanSchema;
   if (!is_plan && file.text("schema") != kResultSchema)
     file.refuse("schema", fmt::format("an offer's result must be {} or {}", kResultSchema, kPlanSchema));
-  offer.result = std::make_shared<recorded::Result>(
-      is_plan ? read_projected_result(json, path)
+  const PlanRow plan = is_plan ? choose_plan_row(config, offer.name, file, path) : PlanRow{file};
+  const auto read = std::make_shared<recorded::Result>(
+      is_plan ? read_projected_result(plan.fields, path)
               : recorded::read_result(json, path, recorded::Purpose::speed));
-  const recorded::Result& result = *offer.result;
+  offer.result = read;
+  recorded::Result& result = *read;
   const recorded::Throughput& rates = *result.throughput;
   offer.rate = {.source = is_plan ? RateSource::projected : RateSource::measured,
                 .file = path,
                 .samples_per_s = rates.samples_per_s,
                 .tokens_per_s = rates.tokens_per_s,
                 .spread = rates.spread(unit),
-                .devices = result.ranks()};
+                .devices = result.ranks(),
+                .row = plan.row};
   offer.accelerator = lowercase(result.accelerator);
   offer.precision = value_named<Precision>(result.precision());
   if (lowercase(config.text("accelerator").value_or(offer.accelerator)) != offer.accelerator)
     config.refuse("accelerator", fmt::format("{} is of {}", path, in_quotes(result.accelerator)));
   if (config.find("precision") != nullptr)
     config.refuse("precision", "it is for a stated rate, not for " + path);
-  if (is_plan) return;
+  if (is_plan) {
+    offer.rate.is_assumed = plan.fields.part("projection").positive("assumed_mfu").has_value();
+    offer.has_other_layout = plan.fields.object("layout").has_value();
+    std::ranges::move(file.texts("warnings"), std::back_inserter(result.warnings));
+    return;
+  }
 
   const double length = *result.workload.number("seq_len");
   offer.real_share =
@@ -80,7 +90,7 @@ Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& har
   const std::vector<std::string> sources{"result", rate_key(Unit::samples), rate_key(Unit::tokens)};
   config.allow_only(
       {"name", sources[0], sources[1], sources[2], "accelerator", "precision", "devices", "devices_per_node",
-       "scaling_efficiency", "pricing", "extras", "log_devices", "log_global_batch"},
+       "scaling_efficiency", "pricing", "extras", "log_devices", "log_global_batch", "network", "row"},
       "an offer");
   Offer offer{.name = config.required("name", config.text("name"))};
   if (trimmed(offer.name).empty()) config.refuse("name", "it must not be empty");
@@ -99,6 +109,10 @@ Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& har
   for (const char* key : {"log_devices", "log_global_batch"}) {
     if (is_given(key) && offer.logged_measure == nullptr)
       config.refuse(key, "it is for an offer whose result is a log");
+  }
+  for (const char* key : {"network", "row"}) {
+    if (is_given(key) && offer.rate.source != RateSource::projected)
+      config.refuse(key, "it is for an offer whose result is a plan");
   }
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);

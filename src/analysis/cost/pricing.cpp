@@ -50,7 +50,7 @@ OfferCost price_offer(const Offer& offer, const Volume& volume) {
 }  // namespace
 
 bool share_a_file(const Rate& a, const Rate& b) {
-  return !a.file.empty() && !b.file.empty() && same_file(a.file, b.file);
+  return !a.file.empty() && !b.file.empty() && a.row == b.row && same_file(a.file, b.file);
 }
 
 VersusBaseline saving_over(const OfferCost& other, const OfferCost& own) {

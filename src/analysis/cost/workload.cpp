@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "analysis/cost/config.hpp"
-#include "analysis/plan/projection.hpp"
+#include "analysis/plan/slice.hpp"
 #include "job/model_json.hpp"
 #include "job/parameters.hpp"
 #include "result/comparable.hpp"

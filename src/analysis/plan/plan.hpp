@@ -10,23 +10,21 @@
 namespace accelbench {
 
 inline constexpr std::string_view kPlanSchema = "accelbench.plan/1";
+inline constexpr std::string_view kOtherStackNote =
+    "our engine cannot run it; its memory and traffic are arithmetic for a stack such as Megatron or "
+    "torchtitan";
 
 /// The rate of one accelerator that does nothing but the model's GEMMs and attention, at its peak.
 double ceiling_samples_per_s(const Peak& peak, const FlopsPerToken& flops, int64_t seq_len);
 
-/// A stored plan as the throughput result that it projects, with its assumptions among the warnings. Throws
-/// BadInput unless it has a projection and fits.
-recorded::Result read_projected_result(const Json& json, const std::string& source);
-
-struct PlannedDevice {
-  std::string name;
-  Capacity capacity;
-  std::optional<Accelerator> datasheet;
-};
+/// Where the counts depart from the model's config, and why our engine cannot train it.
+std::vector<std::string> notes_on(const ModelSpec& model);
 
 class Plan {
  public:
-  Plan(PlannedDevice device, Job job);
+  Plan(PlannedDevice device, PlannedJob planned);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
 
   const Json& json() const { return json_; }
   std::string text() const { return table_.text(); }
@@ -37,14 +35,17 @@ class Plan {
 
  private:
   void add_job();
-  void add_memory();
+  void add_memory(const PipelineStages& stages);
   void add_smallest_setup();
   void add_ceiling();
+  void add_traffic(const PipelineStages& stages);
   void add_bandwidth();
-  std::string setup_text(const Job& job) const;
+  void add_faster_network(const FasterNetwork& network, double seconds);
+  std::string setup_text(const PlannedJob& planned) const;
 
   PlannedDevice device_;
-  Job job_;
+  PlannedJob planned_;
+  const Job& job_ = planned_.job;
   FlopsPerToken flops_ = flops_per_token(job_.model.spec, job_.seq_len, job_.lora);
   std::optional<Peak> peak_ = peak_for(device_.datasheet, job_.execution.precision);
   std::optional<double> ceiling_;

@@ -1,68 +1,49 @@
-// The step time of a whole model on many devices, from measured slices of two depths and a bandwidth.
+// The step time of a whole model on many devices, with all that it assumes.
 #pragma once
 
-#include "job/request.hpp"
-#include "result/result.hpp"
+#include "analysis/plan/slice.hpp"
+#include "job/fitting.hpp"
 
 namespace accelbench {
 
-/// Seconds of one rank: for a micro-batch in the first three, and for a step with unsharded weights in the
-/// last.
-struct WorkSeconds {
-  double data;
-  double forward;
-  double backward;
-  double optimiser;
+struct PlannedDevice {
+  std::string name;
+  Capacity capacity;
+  std::optional<Accelerator> datasheet;
 };
 
-struct MeasuredSlice {
-  std::string file;
-  recorded::Result result;
-  int64_t layers;
-  int64_t recomputed_layers;
-  WorkSeconds seconds;
-  std::optional<Interval> spread;  ///< the interval of its rate, as factors of it
+/// The MFU of a projection that is given none. It is an assumption, and no measurement.
+inline constexpr double kDefaultMfu = 0.4;
+
+/// Devices of one kind, and what is known or assumed of their speed.
+struct Cluster {
+  PlannedDevice device;
+  int64_t devices = 1;
+  Fabric fabric;
+  std::optional<double> mfu;          ///< of one device that neither waits nor recomputes
+  std::vector<MeasuredSlice> slices;  ///< none, or two that replace the MFU
 };
 
-/// Bus bandwidths in GB/s, as `probe` gives them.
-struct Bandwidths {
-  std::optional<double> all_ranks;
-  std::optional<double> shard_group;  ///< for hsdp; without it, the first
-  int64_t ranks_per_node;
+/// The same step on better adapters.
+struct FasterNetwork {
+  Network given;
+  Network doubled;
+  double doubled_seconds;
+  double unlimited_seconds;
 };
 
 struct ProjectedStep {
-  double seconds;
-  double seconds_without_overlap;
-  double waiting_seconds;
-  std::vector<std::string> assumptions;
+  StepTime time;
+  std::optional<double> assumed_mfu;
+  std::optional<FasterNetwork> network;
   std::optional<Interval> spread;  ///< the interval of the rate, as factors of it, if both slices have one
+  std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
 };
 
-// Each of these throws BadInput.
+// Both throw BadInput for slices that are not of the job, or if there are none and the peak is unknown.
 
-MeasuredSlice read_slice(const std::filesystem::path& path);
-
-/// The job of a slice with its whole model, as far as the file records it.
-JobRequest request_of(const MeasuredSlice& slice);
-/// Nothing for full fine-tuning.
-std::optional<Lora> recorded_lora(const recorded::Result& result, const std::string& file);
-
-/// Both must be of `job`'s model, batch and precision on `accelerator`, at two depths, and have run alike.
-void require_slices_of(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
-                       const MeasuredSlice& second);
-
-/// A time for each layer and one for the rest must explain both slices' seconds, beyond their noise. The
-/// seconds are without recomputation.
-void require_linear_times(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
-                          double deep_s);
-
-/// Makes both of those checks.
-ProjectedStep project_step(const Job& job, const std::string& accelerator, const MeasuredSlice& first,
-                           const MeasuredSlice& second, const Bandwidths& bandwidths);
-
-/// The least bus bandwidth, in GB/s, at which each pass's collectives end before its computation does.
-double bandwidth_to_hide_collectives(const Job& job, double flops_per_s, int64_t ranks_per_node);
+MeasuredPace pace_on(const Cluster& cluster, const Job& job);
+ProjectedStep project_step(const PlannedJob& planned, const Cluster& cluster);
 
 }  // namespace accelbench

@@ -1,8 +1,6 @@
-// What a throughput result says of the time that a few layers take.
-#include <cmath>
+#include "analysis/plan/slice.hpp"
 
 #include "accelbench/error.hpp"
-#include "analysis/plan/projection.hpp"
 #include "result/result_file.hpp"
 #include "util/text.hpp"
 
@@ -34,6 +32,7 @@ JobRequest request_of(const MeasuredSlice& slice) {
                      .seq_len = *workload.integer("seq_len", 2, kLongestSequence),
                      .batch_size = *execution.integer("batch_size", 1, kLargestCount),
                      .grad_accum = execution.integer("grad_accum", 1, kLargestCount)};
+  request.routing = workload.choice<Routing>("routing").value_or(Routing::learned);
   request.execution.precision = execution.choice<Precision>("precision").value_or(Execution().precision);
   request.execution.kernels = execution.choice<Kernels>("kernels").value_or(Execution().kernels);
   if (const std::optional<Lora> lora = recorded_lora(slice.result, slice.file)) {
@@ -61,9 +60,12 @@ void require_slices_of(const Job& job, const std::string& accelerator, const Mea
   const Json execution{{"batch_size", job.batch_size},
                        {"precision", name_of(job.execution.precision)},
                        {"kernels", name_of(job.execution.kernels)}};
-  const recorded::Result planned{
-      .accelerator = accelerator, .workload = {workload_json(job, {})}, .execution = {execution}};
   for (const MeasuredSlice* slice : {&first, &second}) {
+    // Where layers differ, what a result records of its model depends on the depth.
+    Job sliced = job;
+    sliced.model.keep_layers(std::min(slice->layers, job.model.spec.depth()));
+    const recorded::Result planned{
+        .accelerator = accelerator, .workload = {workload_json(sliced, {})}, .execution = {execution}};
     if (slice->result.execution.is_on("skips_padding"))
       throw BadInput(slice->file +
                      " ran on short samples, and a plan is for full ones; time it without --data");
@@ -73,30 +75,13 @@ void require_slices_of(const Job& job, const std::string& accelerator, const Mea
   }
   if (first.layers == second.layers)
     throw BadInput(fmt::format("--slices needs two depths, and both have {} layers", first.layers));
-  if (const auto found = differences(first.result, second.result, Purpose::slice_pair); !found.empty()) {
+  recorded::Result other = second.result;
+  other.workload.json["model"] = first.result.workload.at("model");
+  if (const auto found = differences(first.result, other, Purpose::slice_pair); !found.empty()) {
     throw BadInput(
         fmt::format("the slices differ in {}; run both on as many ranks with the same options, and name "
                     "--attention and --kv-heads",
                     describe(found)));
-  }
-}
-
-void require_linear_times(const MeasuredSlice& shallow, double shallow_s, const MeasuredSlice& deep,
-                          double deep_s) {
-  // Layers may be nearly all of a wide model's time, so drift can put its slices a little past proportion.
-  constexpr double kMostPastProportion = 1.05;
-  const double slower = deep_s / shallow_s;
-  const std::string finding = fmt::format("{} layers take {} times as long as {}", deep.layers,
-                                          significant(slower, 3), shallow.layers);
-  if (slower > kMostPastProportion * static_cast<double>(deep.layers) / static_cast<double>(shallow.layers)) {
-    throw BadInput(finding +
-                   ", which no time for each layer explains; look for other work, throttling or a "
-                   "shortage of memory, and time both slices again");
-  }
-  if (!shallow.spread || !deep.spread) return;
-  if (std::log(slower) <= std::hypot(std::log(shallow.spread->low), std::log(deep.spread->high))) {
-    throw BadInput(finding +
-                   ", which is within their noise; choose depths further apart, or time more --steps");
   }
 }
 

@@ -59,8 +59,11 @@ void project_slices(const Paths& paths) {
   request_of(first);
   static const ModelSource kModel = find_model("tiny");
   Job job{.model = kModel, .seq_len = 32, .topology = {4, 2}};
-  const ProjectedStep step = project_step(job, "cpu", first, read_slice(paths[1]), {100, 200, 2});
-  human_duration(step.seconds);
+  job.execution.parallel = Parallel::hsdp;
+  const Cluster cluster{.device = {"cpu"},
+                        .fabric = {.per_node = 2, .bandwidth = 100, .shard_bandwidth = 200},
+                        .slices = {first, read_slice(paths[1])}};
+  human_duration(project_step({job}, cluster).time.seconds);
 }
 
 void use_results(const Paths& paths) {
