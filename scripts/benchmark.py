@@ -94,7 +94,10 @@ def time_training(args: argparse.Namespace, job: list[Any], folder: Path) -> Non
 def main() -> None:
     usual = ["eager", "compiled", "eager-pure", "compiled-pure", "liger"]
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    modes_help = "pure has no fp32 weights; untuned has glibc's default heap; liger runs if it is installed, on a GPU"
+    modes_help = (
+        "pure has no fp32 weights; untuned has glibc's default heap; loop takes a mixture's experts one at a time; "
+        "liger runs if it is installed, on a GPU"
+    )
     parser.add_argument("--modes", nargs="+", choices=PEER_MODES, default=usual, help=modes_help)
     parser.add_argument("--with-recompute", action="store_true", help="also time accelbench with --recompute full")
     parser.add_argument("--ranks", type=int, default=1, help="also time DDP and FSDP, with the same batch on each rank")

@@ -4,6 +4,7 @@ Other options, such as --accelerator, go to every command. It exits with 1 if a 
 """
 
 import argparse
+import os
 import shutil
 import statistics
 import sys
@@ -11,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from contestants import time_ours
-from executable import accelbench
+from executable import ROOT, accelbench
 
+MIXTURE = os.path.relpath(ROOT / "configs/moe-300m.json")
 # The ranks, and the options.
 SETUPS = [
     (1, "--model smollm2-135m"),
@@ -24,6 +26,9 @@ SETUPS = [
     (2, "--model llama2-70b --layers 1 --seq-len 64 --lora-rank 16 --parallel fsdp"),
     (2, "--model llama2-7b --layers 1 --seq-len 64 --parallel fsdp"),
     (2, "--model smollm2-135m --seq-len 256 --parallel ddp"),
+    (1, f"--model {MIXTURE} --seq-len 1024 --batch-size 4"),
+    (1, f"--model {MIXTURE} --seq-len 1024 --batch-size 8 --lora-rank 16 --lora-targets all-linear"),
+    (2, f"--model {MIXTURE} --seq-len 512 --parallel fsdp --recompute full"),
 ]
 MOST_ERROR = 0.1
 

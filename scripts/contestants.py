@@ -23,9 +23,11 @@ PEER_MODES = {
     "compiled-pure": ["--precision", "bf16-pure", "--compile"],
     "eager-fp32": ["--precision", "fp32"],
     "eager-untuned": [],
+    "eager-loop": ["--expert-gemms", "loop"],
+    "eager-pure-loop": ["--precision", "bf16-pure", "--expert-gemms", "loop"],
     "liger": ["--liger"],
 }
-NATIVE_OPTIONS = ("--kernels", "--attention", "--kv-heads", "--tune", "--graph", "--profile")
+NATIVE_OPTIONS = ("--kernels", "--attention", "--kv-heads", "--expert-gemms", "--tune", "--graph", "--profile")
 
 
 class Timing(NamedTuple):

@@ -52,6 +52,7 @@ FAULTS = {
     "bf16-accumulation": "down",
     "attention-scale": "attention",
     "flipped-bit": "down",
+    "wrong-expert": "routing",
     "late-nan": None,
 }
 
@@ -177,7 +178,9 @@ def main() -> None:
         folder = args.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         simulated = SIMULATED if args.simulate else []
-        runs = list(itertools.product(args.seeds, [*HEALTHY, *simulated, *FAULTS]))
+        model = accelbench("convergence", *job, "--steps", 0, "--eval-samples", 0)["workload"]["model"]
+        faults = [name for name in FAULTS if name != "wrong-expert" or "experts" in model]
+        runs = list(itertools.product(args.seeds, [*HEALTHY, *simulated, *faults]))
         audits = dict(
             zip(runs, pool.map(lambda run: train(folder, run[0], run[1], args.layer, job), runs), strict=True)
         )
@@ -187,10 +190,8 @@ def main() -> None:
                 *itertools.product([REFERENCE], simulated),
                 *itertools.combinations(simulated, 2),
             ]
-        kinds |= {name: [(REFERENCE, name)] for name in FAULTS}
-        subtle = subtle_faults(
-            json.loads((folder / f"{args.seeds[0]} {REFERENCE}.json").read_text())["workload"]["model"]
-        )
+        kinds |= {name: [(REFERENCE, name)] for name in faults}
+        subtle = subtle_faults(model)
         audited = {"healthy pairs": list(HEALTHY), "simulated GPU pairs": simulated}
         rows = {
             kind: (

@@ -104,6 +104,7 @@ struct ModelSpec {
   double init_stddev = 0;
   bool tied_embeddings = false;
   std::optional<int64_t> pad_token;
+  bool is_nested = false;          ///< it is the language model of a multimodal one
   std::string refusal;             ///< why our engine cannot train it; empty if it can
   std::vector<std::string> notes;  ///< where the counts depart from the config
 

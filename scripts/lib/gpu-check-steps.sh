@@ -99,6 +99,10 @@ step_convergence() {
     measure convergence "-wide-$name" --config "$ROOT/configs/convergence-wide.json" --kv-heads "$name"
     against "$references/convergence-wide.json" "-wide-$name" --strict
   done
+  for name in auto loop; do
+    measure convergence "-moe-$name" --config "$ROOT/configs/convergence-moe.json" --expert-gemms "$name"
+    against "$references/convergence-moe.json" "-moe-$name" --strict
+  done
   check_ragged_rows
   has_fp8 || return 0
   measure convergence -fp8 --precision fp8
@@ -117,6 +121,10 @@ step_variants() {
   measure throughput -graph "${brief[@]}" --graph
   for name in "${back_ends[@]}"; do measure throughput "-$name" "${brief[@]}" --attention "$name" --profile; done
   measure throughput -llama3 "${brief[@]}" --model llama3.1-70b --layers 2 --grad-accum 8 --profile
+  for name in auto loop; do
+    measure throughput "-moe-$name" "${brief[@]}" --model qwen3-30b-a3b --layers 2 --batch-size 8 --routing balanced \
+      --expert-gemms "$name" --profile
+  done
 }
 
 step_probe() {

@@ -36,9 +36,16 @@ fs::path first_file(const ModelSource& model) {
       folder.string(), kWeightsFileName, kWeightsIndexName));
 }
 
-/// Heads for other tasks, which read the decoder's output and have no part in the language model's loss.
+/// A model saved without its head has no "model." prefix, and a multimodal one has one more.
+std::string own_name(std::string name) {
+  name = replaced(name, "language_model.", "");
+  return name.starts_with("model.") || name.starts_with("lm_head.") ? name : "model." + name;
+}
+
+/// Heads for other tasks and encoders of images, which have no part in the loss on text.
 bool is_other_head(std::string_view name) {
-  return std::ranges::any_of(std::array{"model.score.", "model.v_head.", "model.value_head.", "model.mtp"},
+  return std::ranges::any_of(std::array{"model.score.", "model.v_head.", "model.value_head.", "model.mtp",
+                                        "model.vision_tower.", "model.multi_modal_projector."},
                              [&](const char* start) { return name.starts_with(start); });
 }
 
@@ -69,9 +76,7 @@ PretrainedWeights::PretrainedWeights(const ModelSource& model, Warnings& warning
   }
   for (const fs::path& file : weight_files_of(model)) {
     for (auto& [name, tensor] : open_safetensors(file)) {
-      // A model saved without its head has no "model." prefix.
-      const bool has_prefix = name.starts_with("model.") || name.starts_with("lm_head.");
-      if (!stored_.emplace(has_prefix ? name : "model." + name, std::move(tensor)).second) {
+      if (!stored_.emplace(own_name(name), std::move(tensor)).second) {
         throw BadInput(fmt::format("{}: {} is in two files", folder, in_quotes(name)));
       }
     }
@@ -107,10 +112,10 @@ void PretrainedWeights::check_unused(const ModelSpec& whole, const std::string& 
     ++of_other_heads;
   }
   if (of_other_heads > 0) {
-    warnings.add(
-        fmt::format("{}: the language model has no use for {} of the tensors, which belong to another head "
-                    "and are neither trained nor saved",
-                    folder, of_other_heads));
+    warnings.add(fmt::format(
+        "{}: the language model has no use for {} of the tensors, which belong to another head or an encoder "
+        "and are neither trained nor saved",
+        folder, of_other_heads));
   }
 }
 

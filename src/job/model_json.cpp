@@ -37,9 +37,12 @@ ModelSpec read_text_config(const Fields& config, const Fields& text) {
   ModelSpec model = read_family(text.holding(own), text.text("model_type").value_or(by_default));
   model.notes.emplace_back(
       "only the language model in text_config is counted, and no encoder of images or sound");
+  model.is_nested = true;
+  if (config.text("model_type") == "gemma3") return model;
   model.refusal.clear();
   only_for_training(model, [&] {
-    config.refuse("model_type", "our engine trains no multimodal model; use --engine transformers");
+    config.refuse("model_type",
+                  "our engine trains no multimodal model but Gemma 3; use --engine transformers");
   });
   return model;
 }

@@ -81,6 +81,9 @@ GroupLayout adapter_layout(const ModelSpec& model, const Lora& lora, int64_t lay
   GroupLayout group{.layer = layer};
   add_each_role(group, adapted, Part::adapter_a, lora.rank, detail);
   for (const Parameter& p : adapted) add_run(group, {&p, 1}, Part::adapter_b, lora.rank, detail);
+  for (TensorSpec& tensor : group.tensors) {
+    if (model.is_nested) tensor.name = replaced(tensor.name, ".layers.", ".language_model.layers.");
+  }
   return group;
 }
 

@@ -18,9 +18,11 @@ ModelSource from_json(const Json& json, const std::string& name, const std::stri
   return {.name = name, .spec = spec, .full_layers = spec.depth(), .config_json = dump_json(json)};
 }
 
-bool is_trainable(const Json& config) {
+bool is_same_on_both_engines(const Json& config) {
   try {
-    return parse_model_config(config, "").refusal.empty();
+    const ModelSpec model = parse_model_config(config, "");
+    // Transformers builds the encoders of a multimodal model too.
+    return model.refusal.empty() && !model.is_nested;
   } catch (const BadInput&) {
     return false;
   }
@@ -75,7 +77,7 @@ ModelSource find_model(const std::string& name_or_path, const OtherModels& other
                     adapter->description(name_or_path)));
   }
   const Json config = read_json(config_path);
-  ModelSource model = other_models && !is_trainable(config)
+  ModelSource model = other_models && !is_same_on_both_engines(config)
                           ? other_models(config_path)
                           : from_json(config, name_or_path, config_path.string());
   model.name = name_or_path;
@@ -86,6 +88,16 @@ ModelSource find_model(const std::string& name_or_path, const OtherModels& other
 
 std::string saved_config_json(const ModelSource& model, const std::string& dtype) {
   Json json = Json::parse(model.config_json);
+  if (model.spec.is_nested) {
+    Json text = json["text_config"];
+    for (const char* key : {"bos_token_id", "eos_token_id"}) {
+      if (json.contains(key)) text[key] = json[key];
+    }
+    text.update({{"architectures", {"Gemma3ForCausalLM"}},
+                 {"model_type", model.spec.model_type},
+                 {"tie_word_embeddings", model.spec.tied_embeddings}});
+    json = std::move(text);
+  }
   json["num_hidden_layers"] = model.spec.depth();
   if (json.contains("layer_types") && json["layer_types"].is_array()) {
     Json& types = json["layer_types"];
@@ -106,6 +118,7 @@ std::string adapter_config_json(const ModelSource& model, const Lora& lora) {
             {"lora_dropout", 0.0},
             {"bias", "none"},
             {"target_modules", lora.peft_targets(model.spec)}};
+  if (model.spec.is_nested) json["exclude_modules"] = ".*vision_tower.*";
   for (int64_t layer = 0; model.is_slice() && layer < model.spec.depth(); ++layer)
     json["layers_to_transform"].push_back(layer);
   return dump_json(json);

@@ -248,3 +248,25 @@ def test_a_checkpoint_of_hsdp_resumes_on_one_rank(cases, name, lora, tmp_path):
     assert resumed["execution"]["resumed_from_step"] == 2
     assert resumed["loss_trajectory"] == pytest.approx(whole["loss_trajectory"], abs=1e-5)
     assert_matches_in_fp32(whole, case.peer(*FP32, *lora, "--steps", 4, "--grad-accum", 4))
+
+
+@pytest.mark.parametrize("is_original", [True, False])
+def test_the_language_model_of_a_multimodal_gemma(cases, tmp_path, is_original):
+    case, folder = cases("gemma3-odd"), tmp_path / "multimodal"
+    text = loaded(case.weights)
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.Gemma3Config(
+        text_config=text.config.to_dict(), vision_config={**vision, "image_size": 32}, mm_tokens_per_image=4
+    )
+    whole = transformers.Gemma3ForConditionalGeneration(config)
+    whole.model.language_model.load_state_dict(text.model.state_dict())
+    whole.save_pretrained(folder, save_original_format=is_original)
+    job = [*FP32, "--model", folder, "--eval-samples", 3]
+
+    ours = case.ours(*job, "--save-model", tmp_path / "text")
+    assert ours["loss_trajectory"] == pytest.approx(plain_losses(case, whole), rel=0, abs=1e-4)
+    assert "neither trained nor saved" in ours["warnings"][0]
+    assert ours["eval_loss"] == pytest.approx(case.held_out_loss(loaded(tmp_path / "text")), abs=1e-5)
+    ours = case.ours(*job, "--lora-rank", 4, "--lr", 1e-2, "--save-model", tmp_path / "adapter")
+    tuned = peft.PeftModel.from_pretrained(loaded(folder), tmp_path / "adapter")
+    assert ours["eval_loss"] == pytest.approx(case.held_out_loss(tuned), abs=1e-5)

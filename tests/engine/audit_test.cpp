@@ -30,15 +30,17 @@ struct Spoiler final : Backend {
 /// Keeps a copy of the first call of each kernel that has each set of operands.
 struct Collector final : Backend {
   void run(Op& op) override {
-    std::string key = kernel_name(op);
+    std::string key = prefix + kernel_name(op);
     for (const Operand& operand : operands_of(op))
       key += fmt::format(" {}{}", operand.name, static_cast<int>(operand.access));
-    if (!calls.contains(key))
+    if (!calls.contains(key) &&
+        (prefix.empty() || (site_of(op).layer == 1 && kernel_name(op) != "attention")))
       calls.emplace(key, with_operands(op, [](const Tensor& x) { return x.clone(); }));
     sound->run(op);
   }
 
   std::unique_ptr<Backend> sound = reference_backend();
+  std::string prefix;
   std::map<std::string, Op> calls;
 };
 
@@ -63,6 +65,18 @@ std::map<std::string, Op> calls_of_a_step() {
       backend.call(AdamW{group.site(), group.master, group.grad, group.first_moment, group.second_moment,
                          group.bf16_copy.clone(), at::full({3}, 0.5), at::full({}, 0.5)});
     }
+  }
+  for (const bool normalises : {false, true}) {
+    collector.prefix = normalises ? "normalised mixture: " : "mixture: ";
+    Job job = mixture_job(Precision::bf16, Kernels::reference);
+    job.model.spec.init_stddev = 0.2;
+    job.model.spec.layers[1].mlp.mixture->normalises = normalises;
+    job.routing = normalises ? Routing::learned : Routing::balanced;
+    const Runtime runtime = cpu_runtime(job);
+    const JobLayout layout(job);
+    const std::vector<ParameterGroup> groups = allocate_parameters(layout, Precision::bf16, 0, runtime);
+    for (const ParameterGroup& group : groups) initialise(group, job, nullptr, *collector.sound);
+    train_micro_batch(job, layout, groups, collector, runtime);
   }
   return collector.calls;
 }

@@ -31,6 +31,24 @@ TEST_P(GpuPath, TrainsAsTheReferenceDoes) {
   }
 }
 
+TEST_P(GpuPath, TrainsAMixtureAsTheReferenceDoes) {
+  for (const auto& [precision, tolerances] :
+       {std::pair(Precision::fp32, Tolerances{1e-5, 1e-4}), {Precision::bf16, {1e-3, 2e-2}}}) {
+    SCOPED_TRACE(name_of(precision));
+    Job job = mixture_job(precision);
+    Job reference = mixture_job(precision, Kernels::reference);
+    // In bf16 a near-tie would set the two apart.
+    if (precision == Precision::bf16) job.routing = reference.routing = Routing::balanced;
+    Runtime runtime = emulated_runtime(job, GetParam());
+    runtime.has_grouped_gemm = true;
+    Training emulated(job, runtime);
+    const recorded::Audit audit = emulated.audit();
+    EXPECT_FALSE(audit.has_failed()) << audit.text();
+    expect_same_training(emulated.run(), Training(reference, cpu_runtime(reference)).run(), tolerances);
+    EXPECT_EQ(emulated.trainer->facts().expert_gemms, precision == Precision::bf16 ? "grouped" : "loop");
+  }
+}
+
 /// The operators that `work` calls, at any depth but inside the scaled product: that reads its scales on a
 /// CPU, and takes their addresses on a GPU.
 std::set<std::string> operators_in(const std::function<void()>& work) {
@@ -112,6 +130,23 @@ TEST(Activations, KeepingThemOrComputingThemAgainGivesTheSameBits) {
         job.execution.keeps_inputs = keeps_inputs;
         expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {0, 0});
       }
+    }
+  }
+}
+
+TEST(Activations, AMixturesAreTheSameKeptOrComputedAgain) {
+  for (const bool has_lora : {false, true}) {
+    Job job = mixture_job(Precision::bf16);
+    std::vector<LayerSpec>& layers = job.model.spec.layers;
+    layers = {layers[0], layers[1], layers[0], layers[1]};
+    job.total_steps = 4;
+    if (has_lora) job.lora = {4, 8, {LoraTarget::gate, LoraTarget::up, LoraTarget::down}};
+    const RunRecord expected = Training(job, cpu_runtime(job)).run();
+    for (const auto& [recompute, keeps_inputs] : {std::pair(0, 4), {3, 0}, {4, 4}}) {
+      SCOPED_TRACE(fmt::format("LoRA {}, {}, {}", has_lora, recompute, keeps_inputs));
+      job.execution.recompute = recompute;
+      job.execution.keeps_inputs = keeps_inputs;
+      expect_same_training(Training(job, cpu_runtime(job)).run(), expected, {0, 0});
     }
   }
 }

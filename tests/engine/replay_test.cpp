@@ -75,6 +75,7 @@ TEST(Replay, EveryOperationRunsAgainInFloat64FromItsOperandsAlone) {
   job.lora = {4, 8, {LoraTarget::q, LoraTarget::down}};
   replay_a_step(job, replayer);
   replay_a_step(small_job(Precision::fp8), replayer);
+  replay_a_step(mixture_job(Precision::fp32), replayer);
   EXPECT_EQ(replayer.kinds.size(), std::variant_size_v<Op>);
 }
 

@@ -31,6 +31,22 @@ inline Job small_job(Precision precision, Kernels kernels = Kernels::fused) {
   return job;
 }
 
+/// A dense layer and a mixture, with all that Gemma 3 and Phi-3 add to Llama.
+inline Job mixture_job(Precision precision, Kernels kernels = Kernels::fused) {
+  Job job = small_job(precision, kernels);
+  ModelSpec& model = job.model.spec;
+  model.norm_offset = 1;
+  model.scales_embeddings = true;
+  model.layers[1].mlp = {.intermediate_size = 24,
+                         .mixture = MixtureSpec{.experts = 5, .active_experts = 2, .aux_loss_weight = 0.1}};
+  for (LayerSpec& layer : model.layers) {
+    layer.norms_outputs = true;
+    layer.mlp.activation = Activation::gelu_tanh;
+    layer.attention.rope.unrotated = 8;
+  }
+  return job;
+}
+
 inline Runtime cpu_runtime(const Job& job) { return start_runtime(job.execution, host_cpu()); }
 
 /// A GPU's kernels, attention and GEMMs, as far as a CPU has them.
@@ -52,7 +68,13 @@ inline void train_micro_batch(const Job& job, const JobLayout& layout,
   const Tensor ids = places.floor_divide(2);
   PhaseClock untimed;
   Decoder(job, units, backend, runtime)
-      .train({ids, ids + 1, at::empty(ids.sizes()), {}, ids, places}, at::full({}, 0.5), untimed);
+      .train({.ids = ids,
+              .targets = ids + 1,
+              .losses = at::empty(ids.sizes()),
+              .sorted_ids = ids,
+              .sorted_from = places,
+              .is_real = places.gt(2).to(at::kLong)},
+             at::full({}, 0.5), untimed);
 }
 
 struct Tolerances {

@@ -9,6 +9,12 @@ from real_checkpoint import download_checkpoint, write_tokens
 
 SHAPE = {"vocab_size": 152064, "hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 2}
 SHAPE |= {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
+LONG_ROPE = {"type": "longrope", "short_factor": [1] * 48, "long_factor": [4] * 48}
+LATER_FAMILIES = {
+    "gemma3_text": {"head_dim": 256, "sliding_window": 1024, "sliding_window_pattern": 2},
+    "phi3": {"partial_rotary_factor": 0.75, "rope_scaling": LONG_ROPE},
+    "llama": {"rope_scaling": {"type": "yarn", "factor": 4}},
+}
 FAULTS = ["no-update", "half-lr", "half-wave-norm", "no-rope", "lost-attention-grad", "no-causal-mask"]
 FAULTS += ["zero-attention", "grad-scale", "truncate-bf16", "late-nan"]
 EXECUTION = json.loads((ROOT / "schemas/result.schema.json").read_text())["properties"]["execution"]["properties"]
@@ -42,9 +48,10 @@ def test_throughput(gpu, options):
     gpu.train(*options.split())
 
 
-@pytest.mark.parametrize("family", ["mistral", "qwen2", "qwen3"])
+@pytest.mark.parametrize("family", ["mistral", "qwen2", "qwen3", *LATER_FAMILIES])
 def test_other_families(gpu, family):
-    gpu.train("--model", gpu.cli.write("config.json", {"model_type": family, **SHAPE}), "--seq-len", 8192)
+    config = {"model_type": family, **SHAPE, **LATER_FAMILIES.get(family, {})}
+    gpu.train("--model", gpu.cli.write("config.json", config), "--seq-len", 8192)
 
 
 @pytest.mark.parametrize("options", ["", "--graph", "--precision fp8", "--kernels reference", "--model wide"])

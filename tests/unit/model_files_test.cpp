@@ -16,6 +16,15 @@ ModelSpec llama_with(const Json& keys) {
   return parse_model_config(config, "config.json");
 }
 
+/// Why it cannot be counted, or else why it cannot be trained.
+std::string refusal_of(const Json& keys) {
+  try {
+    return llama_with(keys).refusal;
+  } catch (const BadInput& error) {
+    return error.what();
+  }
+}
+
 auto throws_naming(const std::string& text) {
   return testing::ThrowsMessage<BadInput>(testing::HasSubstr(text));
 }
@@ -31,12 +40,13 @@ TEST(ModelSpec, RefusesByNameWhatItWouldIgnore) {
     "resid_pdrop": 0.1, "hidden_dropout": 0.1, "embedding_multiplier": 12, "attention_multiplier": 0.1,
     "clip_qkv": 8, "no_rope_layers": [1, 0], "configuration_files": ["config.4.0.0.json"]})");
   for (const auto& item : keys.items())
-    EXPECT_THAT([&] { llama_with({{item.key(), item.value()}}); }, throws_naming(item.key() + " is "));
+    EXPECT_THAT(refusal_of({{item.key(), item.value()}}), testing::HasSubstr(item.key() + " is "));
 }
 
 TEST(ModelSpec, TakesKeysThatChangeNothing) {
   const Json keys = Json::parse(R"({
     "dim": 64, "hidden_dropout": 0.0, "classifier_dropout": 0.1, "logits_scaling": 1.0, "clip_qkv": null})");
+  EXPECT_EQ(refusal_of(keys), "");
   EXPECT_EQ(canonical_json(llama_with(keys)), canonical_json(llama_with(Json::object())));
 }
 

@@ -24,12 +24,13 @@ BackendStack::BackendStack(const Job& job, const Runtime& runtime, int64_t rank,
       rules(batch_rules(job, runtime, *attention)),
       expert_gemms(choose_expert_gemms(job, runtime, warnings)) {
   const Execution& wanted = job.execution;
-  std::vector<int64_t> norm_sizes{job.model.spec.hidden_size};
-  for (const LayerSpec& layer : job.model.spec.layers) norm_sizes.push_back(layer.attention.head_dim);
+  std::vector<int64_t> summed_widths{job.model.spec.hidden_size,
+                                     job.model.spec.typical_layer().mlp.experts()};
+  for (const LayerSpec& layer : job.model.spec.layers) summed_widths.push_back(layer.attention.head_dim);
   add(wanted.kernels == Kernels::reference
           ? reference_backend({Gemms(runtime.gemm_mode), attention})
           : fused_backend({Gemms(runtime.gemm_mode, runtime.cpu_kernels), attention}, *runtime.kernels,
-                          runtime.device, norm_sizes));
+                          runtime.device, summed_widths));
   if (wanted.fault != Fault::none) add(faulty_backend(outermost(), job, rank));
   // Inside fp8, where a GEMM's inputs are the 8-bit ones that it multiplies.
   if (wanted.audit) auditor = add(std::make_unique<Auditor>(outermost(), wanted.kernels));

@@ -4,6 +4,7 @@
 #include "engine/gpu/gpu.hpp"
 #include "engine/ops/kernel_operands.hpp"
 #include "engine/ops/library_backend.hpp"
+#include "util/limits.hpp"
 
 namespace accelbench {
 namespace {
@@ -23,6 +24,8 @@ kernels::Fp8Format fp8_format_of(const Tensor& tensor) {
   }
 }
 
+static_assert(limits::kExperts <= kernels::kMostExperts);
+
 kernels::Activation activation_of(Activation activation) {
   return activation == Activation::silu ? kernels::Activation::silu : kernels::Activation::gelu_tanh;
 }
@@ -31,20 +34,20 @@ kernels::RoutingShape routing_shape(const auto& op) {
   return {op.picks.size(0), op.probabilities.size(1), op.picks.size(1)};
 }
 
-int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef norm_sizes) {
+int64_t scratch_floats_for(const kernels::KernelSet& kernels, at::IntArrayRef summed_widths) {
   int64_t floats = kernels.scratch_floats(1);
-  for (const int64_t size : norm_sizes) floats = std::max(floats, kernels.scratch_floats(size));
+  for (const int64_t size : summed_widths) floats = std::max(floats, kernels.scratch_floats(size));
   return floats;
 }
 
 class FusedBackend final : public LibraryBackend {
  public:
   FusedBackend(Libraries libraries, const kernels::KernelSet& kernels, at::Device device,
-               at::IntArrayRef norm_sizes)
+               at::IntArrayRef summed_widths)
       : LibraryBackend(std::move(libraries)),
         kernels_(kernels),
-        scratch_(at::empty({scratch_floats_for(kernels, norm_sizes)}, at::device(device).dtype(at::kFloat))) {
-  }
+        scratch_(
+            at::empty({scratch_floats_for(kernels, summed_widths)}, at::device(device).dtype(at::kFloat))) {}
 
   void run(Op& op) override {
     std::visit([this](auto& held) { this->compute(held); }, op);
@@ -80,8 +83,7 @@ class FusedBackend final : public LibraryBackend {
   }
 
   void compute(const RmsNormBackward& op) {
-    TORCH_CHECK(kernels_.scratch_floats(op.x.size(-1)) <= scratch_.numel(),
-                "a kernel got too little scratch memory");
+    require_scratch(op.x.size(-1));
     kernels_.rms_norm_backward({.dtype = dtype_of(op.x),
                                 .grad_dtype = dtype_of(op.weight_grad),
                                 .shape = row_shape(op.x),
@@ -125,6 +127,7 @@ class FusedBackend final : public LibraryBackend {
   }
 
   void compute(const SortPicks& op) {
+    require_scratch(op.ends.numel());
     kernels_.sort_picks({routing_shape(op), dense<int32_t>(op.picks), dense<float>(op.weights),
                          dense<float>(op.probabilities), dense<int64_t>(op.is_real), dense<int32_t>(op.rows),
                          dense<int32_t>(op.ends), dense<float>(op.row_weights), dense<float>(op.load)},
@@ -197,6 +200,10 @@ class FusedBackend final : public LibraryBackend {
   }
 
  private:
+  void require_scratch(int64_t width) const {
+    TORCH_CHECK(kernels_.scratch_floats(width) <= scratch_.numel(), "a kernel got too little scratch memory");
+  }
+
   kernels::Launch launch() const {
     return {scratch_.is_cpu() ? nullptr : current_gpu_stream(scratch_.device()),
             static_cast<float*>(scratch_.data_ptr())};
@@ -209,8 +216,8 @@ class FusedBackend final : public LibraryBackend {
 }  // namespace
 
 std::unique_ptr<Backend> fused_backend(Libraries libraries, const kernels::KernelSet& kernels,
-                                       at::Device device, at::IntArrayRef norm_sizes) {
-  return std::make_unique<FusedBackend>(std::move(libraries), kernels, device, norm_sizes);
+                                       at::Device device, at::IntArrayRef summed_widths) {
+  return std::make_unique<FusedBackend>(std::move(libraries), kernels, device, summed_widths);
 }
 
 }  // namespace accelbench

@@ -39,8 +39,9 @@ class LibraryBackend : public Backend {
 /// each result once.
 std::unique_ptr<Backend> reference_backend(Libraries libraries = {});
 
-/// Our kernels, on tensors of `device`. Each RMSNorm is over one of `norm_sizes`.
+/// Our kernels, on tensors of `device`. `summed_widths` has the size of each RMSNorm, and the number of
+/// experts.
 std::unique_ptr<Backend> fused_backend(Libraries libraries, const kernels::KernelSet& kernels,
-                                       at::Device device, at::IntArrayRef norm_sizes);
+                                       at::Device device, at::IntArrayRef summed_widths);
 
 }  // namespace accelbench
