@@ -56,7 +56,7 @@ if(ACCELBENCH_PYTHON)
     set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT
       "ACCELBENCH=$<TARGET_FILE:${program}>;ACCELBENCH_COMPILER=${compiler};OMP_WAIT_POLICY=passive")
     # The longest start first, so that none runs alone at the end.
-    if(name MATCHES "^(audit|checkpoints|docs|faults|hub|launchers|parallel|real_checkpoint|text|transformers)$")
+    if(name MATCHES "^(audit|checkpoints|docs|families|faults|hub|launchers|parallel|real_checkpoint|text|transformers)$")
       set_tests_properties(cli.${name} PROPERTIES COST 100)
     endif()
   endforeach()

@@ -31,14 +31,17 @@ ModelSpec read_family(const Fields& config, const std::string& type) {
 ModelSpec read_text_config(const Fields& config, const Fields& text) {
   Json own = text.json();
   own.erase("architectures");
-  if (const std::optional<bool> is_tied = config.boolean("tie_word_embeddings"); is_tied == true)
-    own["tie_word_embeddings"] = true;
-  const std::string by_default = config.text("model_type") == "gemma3" ? "gemma3_text" : "";
+  // The outer model has the head. Llava's is also tied if its text_config says so.
+  const std::string type = config.text("model_type").value_or("");
+  const std::optional<bool> is_tied = config.boolean("tie_word_embeddings");
+  if (is_tied == true || type == "gemma3" || type == "mistral3")
+    own["tie_word_embeddings"] = is_tied.value_or(true);
+  const std::string by_default = type == "gemma3" ? "gemma3_text" : "";
   ModelSpec model = read_family(text.holding(own), text.text("model_type").value_or(by_default));
   model.notes.emplace_back(
       "only the language model in text_config is counted, and no encoder of images or sound");
   model.is_nested = true;
-  if (config.text("model_type") == "gemma3") return model;
+  if (type == "gemma3") return model;
   model.refusal.clear();
   only_for_training(model, [&] {
     config.refuse("model_type",

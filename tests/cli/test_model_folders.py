@@ -37,7 +37,7 @@ def test_a_folder_with_an_adapter_is_refused(cli, folder):
     cli.write("model/adapter_config.json", {"peft_type": "LORA"})
     assert "holds an adapter" in cli.refusal(*TRAIN, "--model", folder)
     (folder / "config.json").unlink()
-    assert "holds only an adapter" in cli.refusal(*TRAIN, "--model", folder)
+    assert "is a PEFT adapter" in cli.refusal(*TRAIN, "--model", folder)
 
 
 @pytest.mark.parametrize("name", ["model.layers.0.self_attn.q_proj.bias", "model.layers.2.input_layernorm.weight"])

@@ -85,7 +85,7 @@ def test_a_bad_entry_is_refused_before_anything_runs(cli, change, message):
         ("--precision=bf61", "--precision is 'bf61'"),
         ("--seq-len abc", "--seq-len is 'abc'"),
         ("--steps -1", "--steps is '-1'"),
-        ("--lora-rank 8 --lora-targets q_proj qkv --tune", "'qkv' is not"),
+        ("--lora-rank 8 --lora-targets q_proj kv --tune", "'kv' is not"),
         ("--global-batch 3", "on 2 ranks"),
         ("--config absent.json", "absent.json"),
         ("--seq-len", "needs a value"),

@@ -139,12 +139,6 @@ def test_what_cannot_be_had_is_refused_before_training(cli, options, cause):
     assert cause in message and "step 1/" not in message
 
 
-def test_a_mixture_of_experts_is_planned_but_not_trained(cli):
-    config = cli.write("config.json", {"model_type": "mixtral", "hidden_size": 4096})
-    assert cli.json("plan", "--model", config)["parameters"] == 46_702_792_704
-    assert "mixture of experts" in cli.refusal(*SHORT, "--model", config)
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_what_there_is(cli, stop):
     earlier = cli.write("convergence_results.json", "earlier")
@@ -169,7 +163,7 @@ def test_a_result_that_cannot_be_written_is_printed(cli):
 
 
 def test_doctor_checks_every_kernel(cli):
-    assert "17 of 17 kernels pass the audit" in cli("doctor", "--output", "doctor.json").stdout
+    assert "22 of 22 kernels pass the audit" in cli("doctor", "--output", "doctor.json").stdout
     assert lost_keys("doctor.json", cli.read("doctor.json")) == []
 
 

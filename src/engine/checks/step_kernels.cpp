@@ -95,8 +95,10 @@ void for_each_step_kernel(const Job& job, const Runtime& runtime,
     if (x.is_floating_point()) return x.element_size() == 1 ? x : x.uniform_(0.5, 1);
     // Ascending, and valid as a token, a target and a position.
     const int64_t count = x.numel();
-    return x.copy_(
-        at::arange(count, at::kLong).mul_(std::min(count, job.model.spec.vocab_size)).floor_divide_(count));
+    return x.copy_(at::arange(count, at::kLong)
+                       .mul_(std::min(count, job.model.spec.vocab_size))
+                       .floor_divide_(count)
+                       .view(x.sizes()));
   };
   for (const Op& shapes : record_step(job, runtime)) {
     Op op = with_operands(shapes, filled);
