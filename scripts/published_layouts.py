@@ -77,7 +77,7 @@ def plan(run: Run, mfu: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         mpt = Path(folder) / "mpt-70b.json"
         mpt.write_text(json.dumps(MPT_70B))
-        job = ["--model", mpt if run.model == "mpt" else run.model, "--precision", run.precision]
+        job: list[object] = ["--model", mpt if run.model == "mpt" else run.model, "--precision", run.precision]
         job += ["--seq-len", run.seq_len, "--global-batch", run.global_batch, *run.options.split()]
         cluster = ["--accelerator", run.accelerator, "--devices", run.devices, "--network", "8x400Gbps"]
         return accelbench("plan", *job, *cluster, "--mfu", mfu)

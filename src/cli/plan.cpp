@@ -114,7 +114,11 @@ void check_search(const PlanOptions& options, const std::vector<Cluster>& cluste
   const Parallel strategy = job.execution.parallel;
   if (options.job.shard_size && (strategy == Parallel::ddp || strategy == Parallel::fsdp))
     options.refuse("shard-size", "it goes only with --parallel hsdp or auto");
-  for (const Cluster& cluster : clusters) require_divisible(options, cluster.devices);
+  for (const Cluster& cluster : clusters) {
+    require_divisible(options, cluster.devices);
+    if (cluster.devices % options.job.shard_size.value_or(1) != 0)
+      options.refuse("shard-size", fmt::format("it must divide the {} devices", cluster.devices));
+  }
   PlannedJob ample{job, options.layout()};
   ample.job.topology.ranks = ample.layout.expert;
   ample.job.grad_accum = kLargestCount;

@@ -31,6 +31,8 @@ def test_model_state(cli):
         )
     assert "Needs another stack" in cli(*split).stdout and cli.json(*split)["layout"]["distributed_optimiser"]
     assert cli.json(*JOB, "--devices", 32)["layout"] is None
+    small = cli.json(*JOB, "--adam-8bit")
+    assert small["checkpoint_bytes"] == pytest.approx(small["parameters"] * (4 + 2 * (1 + 4 / 256)))
 
 
 def test_a_tied_embedding_is_on_both_ends_of_a_pipeline(cli):
@@ -105,6 +107,7 @@ def test_the_published_layouts_fit_and_the_manual_has_their_table():
         ("--qlora", "needs --lora-rank"),
         ("--qlora --fp8-base --lora-rank 8", "already says"),
         ("--distributed-optimiser --parallel fsdp --devices 8", "already shards"),
+        ("--search --devices 16 --shard-size 3", "divide the 16 devices"),
         ("--tp 2 --batch-size max", "needs a number"),
     ],
 )

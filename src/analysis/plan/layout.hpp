@@ -9,6 +9,9 @@ namespace accelbench {
 /// How the frozen matrices of the layers are stored under LoRA.
 enum class BaseWeights { unquantised, fp8, nf4 };
 
+/// bitsandbytes keeps an fp32 scale for each 256 elements of a moment.
+inline constexpr double k8BitMomentBytes = 1 + 4.0 / 256;
+
 /// Ranks are numbered as Megatron's: by tensor first, then by context, data and pipeline.
 struct ParallelLayout {
   int64_t tensor = 1;  ///< with sequence parallelism

@@ -5,8 +5,6 @@ namespace {
 
 void add_model_state(const PlannedJob& planned, const PipelineStage& stage, bool of_experts,
                      MemoryPlan& plan) {
-  // bitsandbytes keeps an fp32 scale for each 256 elements of a moment.
-  constexpr double k8BitMomentBytes = 1 + 4.0 / 256;
   const Execution& execution = planned.job.execution;
   const WeightCounts& counts = stage.weights.of(of_experts);
   const auto state = static_cast<double>(state_bytes(execution.precision));

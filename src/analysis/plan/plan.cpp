@@ -20,6 +20,13 @@ Json setup_json(const PlannedJob& planned) {
           {"grad_accum", job.grad_accum}};
 }
 
+double saved_bytes(const PlannedJob& planned) {
+  const Job& job = planned.job;
+  if (!planned.layout.adam_8bit) return checkpoint_bytes(job);
+  return checkpoint_bytes(job) / 3 +
+         2 * k8BitMomentBytes * static_cast<double>(trainable_parameter_count(job));
+}
+
 }  // namespace
 
 double ceiling_samples_per_s(const Peak& peak, const FlopsPerToken& flops, int64_t seq_len) {
@@ -81,7 +88,7 @@ void Plan::add_job() {
            {"active_parameters", active},
            {"trainable_parameters", trainable_parameter_count(job_)},
            {"flops_per_token", {{"causal", flops_.causal}, {"full", flops_.full}}},
-           {"checkpoint_bytes", checkpoint_bytes(job_)}};
+           {"checkpoint_bytes", saved_bytes(planned_)}};
   for (const char* key : {"lora", "routing"}) {
     if (!workload.value(key, Json()).is_null()) json_["workload"][key] = workload[key];
   }
@@ -98,7 +105,7 @@ void Plan::add_job() {
   table_.add({"Set-up", fmt::format("{}, {} x {} tokens in {}", setup_text(planned_), job_.batch_size,
                                     job_.seq_len, name_of(job_.execution.precision))});
   if (!planned_.layout.is_plain()) table_.add({"  Needs another stack", std::string(kOtherStackNote)});
-  table_.add({"Checkpoint", human_bytes(checkpoint_bytes(job_))});
+  table_.add({"Checkpoint", human_bytes(saved_bytes(planned_))});
 }
 
 void Plan::add_memory(const PipelineStages& stages) {

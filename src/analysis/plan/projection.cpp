@@ -53,8 +53,12 @@ void assume_layout(const PlannedJob& planned, Sentences& found) {
   add_if(planned.devices() > 1, "no device lags or fails");
 }
 
-Sentences warnings_of(const Cluster& cluster, int64_t devices) {
+Sentences warnings_of(const Cluster& cluster, const PlannedJob& planned) {
+  const int64_t devices = planned.devices();
   Sentences found;
+  if (planned.job.model.spec.mixture() && !cluster.mfu && cluster.slices.empty())
+    found.emplace_back(
+        "a mixture of experts may reach far less than the default MFU; give --mfu or --slices");
   for (const MeasuredSlice& slice : cluster.slices) {
     for (const std::string& warning : slice.result.warnings)
       found.push_back(fmt::format("{}: {}", slice.file, warning));
@@ -89,7 +93,7 @@ ProjectedStep project_step(const PlannedJob& planned, const Cluster& cluster) {
   const MeasuredPace measured = pace_on(cluster, planned.job);
   const PipelineStages stages = stages_of(planned);
   ProjectedStep step{.time = time_step(planned, stages, measured.pace, cluster.fabric),
-                     .warnings = warnings_of(cluster, planned.devices())};
+                     .warnings = warnings_of(cluster, planned)};
   if (cluster.slices.empty()) step.assumed_mfu = cluster.mfu.value_or(kDefaultMfu);
   assume_pace(planned, cluster, step.assumptions);
   std::ranges::move(cluster.fabric.assumptions(planned), std::back_inserter(step.assumptions));

@@ -1,6 +1,7 @@
 #include "analysis/plan/search.hpp"
 
 #include <tuple>
+#include <utility>
 
 #include "analysis/plan/layout_memory.hpp"
 
@@ -95,14 +96,17 @@ class LayoutSearch {
     for (const int64_t size : divisors(held_.batch_size, samples, kLargestBatch)) {
       job.batch_size = size;
       job.grad_accum = samples / size;
+      may_fit_ = false;
       try_strategies();
+      if (!may_fit_) return;  // nor would a larger one
     }
   }
 
   void try_strategies() {
     const int64_t ranks = trial_.job.topology.ranks;
     const Parallel asked = held_.shard_size ? Parallel::hsdp : asked_.job.execution.parallel;
-    if (trial_.copies(false) == 1) return try_one(asked, 1, asked_.layout.distributed_optimiser);
+    if (trial_.copies(false) == 1 && !held_.shard_size)
+      return try_one(asked, 1, asked_.layout.distributed_optimiser);
     const auto allows = [&](Parallel strategy) { return asked == Parallel::automatic || asked == strategy; };
     if (allows(Parallel::ddp)) {
       if (!asked_.layout.distributed_optimiser) try_one(Parallel::ddp, 1, false);
@@ -122,6 +126,10 @@ class LayoutSearch {
     job.execution.recompute = held_.recompute.value_or(0);
     job.topology.shard_size = shard_size;
     trial_.layout.distributed_optimiser = distributed_optimiser;
+    const bool may_have_fit = std::exchange(may_fit_, true);
+    // The stacks' interleaved schedules take micro-batches in rounds of one for each rank.
+    const ParallelLayout& layout = trial_.layout;
+    if (layout.virtual_stages > 1 && !held_.virtual_stages && job.grad_accum % layout.pipeline != 0) return;
     if (layout_fault(trial_)) return;
     if (stages_.empty()) stages_ = stages_of(trial_);
     Best& best = trial_.layout.is_plain() ? plain_ : other_;
@@ -132,7 +140,10 @@ class LayoutSearch {
     if (rate() <= best.rate * kWorthwhile) return;  // recomputation could only slow it
     const Capacity& capacity = cluster_.device.capacity;
     if (!held_.recompute) recompute_to_fit(trial_, stages_, capacity);
-    if (peak_memory(trial_, stages_, capacity.is_gpu).total() > capacity.bytes) return;
+    if (peak_memory(trial_, stages_, capacity.is_gpu).total() > capacity.bytes) {
+      may_fit_ = may_have_fit;
+      return;
+    }
     if (const double found = rate(); found > best.rate * kWorthwhile) best = {trial_, found};
   }
 
@@ -142,6 +153,7 @@ class LayoutSearch {
   Pace pace_;
   PlannedJob trial_;
   PipelineStages stages_;  ///< of `trial_`, once they are needed
+  bool may_fit_ = false;   ///< some strategy at this batch size is not known to overflow
   Best plain_;
   Best other_;
 };
