@@ -67,6 +67,20 @@ def test_equal_picks_keep_the_usual_margins(cli):
     )
 
 
+@pytest.mark.parametrize(("reference", "allowed"), [("convergence-moe", True), ("convergence-batch-8", False)])
+def test_only_a_mixtures_single_steps_get_twice_the_margin(cli, reference, allowed):
+    path = ROOT / f"configs/reference/{reference}.json"
+
+    def judge(factor, exits, *options):
+        result = json.loads(path.read_text())
+        result["loss_trajectory"][100] *= factor
+        cli("compare", "--strict", path, cli.write("moved.json", result), *options, exits=exits)
+
+    judge(1.03, 0 if allowed else 1)
+    judge(1.05, 1)
+    judge(1.03, 1, "--loss-margin", 0.02)
+
+
 def test_near_ties_pass_on_transformers(cli, on_transformers):
     for precision in ["fp32", "bf16"]:
         cli(*JOB, *on_transformers, "--precision", precision, "--output", f"{precision}.json")

@@ -73,6 +73,9 @@ struct DifferingSamples {
 /// docs/margins.md sets the margins beside the measured gaps between healthy runs.
 struct CompareSettings {
   static constexpr double kStrictLossMargin = 0.02;
+  static constexpr double kGradMargin = 0.3;
+  /// Near-ties send the same tokens to different experts, so a mixture's single steps scatter more.
+  static constexpr double kMixtureWidening = 2;
 
   double threshold = 0.05;
   int64_t window = 10;
@@ -80,7 +83,7 @@ struct CompareSettings {
   bool final_loss_only = false;
   std::optional<int64_t> steps;       ///< compare only so many
   std::optional<double> loss_margin;  ///< for each single loss
-  double grad_margin = 0.3;
+  std::optional<double> grad_margin;
   double fingerprint_scale = 1;
   double equivalence_margin = 0.01;
   std::optional<double> max_slowdown;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/compare/methods.hpp"
+#include "analysis/compare/near_ties.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -20,6 +21,15 @@ Check check_fingerprint_against(const Runs& references, const RunFile& candidate
   }
   return worst.value_or(
       Check{"Fingerprint", Outcome::skipped, "no reference has one of the candidate's seed"});
+}
+
+/// A margin that the user gave stays as it is.
+CompareSettings settings_for_single_steps(const RunFile& reference, CompareSettings settings) {
+  if (!NearTies(reference.result, reference.result).are_possible()) return settings;
+  if (!settings.grad_margin) settings.grad_margin = CompareSettings::kMixtureWidening * CompareSettings::kGradMargin;
+  if (settings.strict && !settings.loss_margin)
+    settings.loss_margin = CompareSettings::kMixtureWidening * CompareSettings::kStrictLossMargin;
+  return settings;
 }
 
 bool changed_its_weights(const RunFile& run) {
@@ -58,8 +68,9 @@ void judge_convergence_run(const Runs& references, const RunFile& candidate, con
   comparison.add(fingerprint);
   comparison.add(check_first_step(runs, curves, settings, comparison));
   comparison.add(check_final_loss(curves.loss, settings, comparison));
-  comparison.add(check_trajectory(curves, settings, comparison));
-  comparison.add(check_gradient_norms(curves, settings, comparison));
+  const CompareSettings of_steps = settings_for_single_steps(*references.front(), settings);
+  comparison.add(check_trajectory(curves, of_steps, comparison));
+  comparison.add(check_gradient_norms(curves, of_steps, comparison));
   if (!curves.loss_is_evaluation) comparison.add(check_held_out(curves, settings, comparison));
   check_scores(runs, curves, settings, comparison);
   Check learning = check_reference_learned(*references.front(), curves, settings.threshold, settings);

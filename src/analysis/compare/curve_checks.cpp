@@ -125,8 +125,9 @@ Check check_gradient_norms(const SharedCurves& curves, const CompareSettings& se
   if (norms.empty()) return {name, Outcome::skipped, "the files have none for the same steps"};
   // Norms spike, and healthy runs spike at different steps, so their medians are compared.
   const size_t window = std::min<size_t>(settings.window, norms.steps.size());
-  const Gaps single(norms, settings.grad_margin, 0);
-  const Gaps smoothed(block_medians(norms, window), settings.grad_margin, 0);
+  const double margin = settings.grad_margin.value_or(CompareSettings::kGradMargin);
+  const Gaps single(norms, margin, 0);
+  const Gaps smoothed(block_medians(norms, window), margin, 0);
   comparison.figures["worst_grad_norm_gap"] = std::ranges::max(smoothed.gaps);
   if (settings.strict && !smoothed.first_excess()) {
     Gaps mean_gaps = single;

@@ -38,7 +38,7 @@ NearTies::NearTies(const recorded::Result& reference, const recorded::Result& ca
 }
 
 bool NearTies::may_explain(const TensorName& key, const Sketch& reference, const Sketch& candidate) const {
-  return !layers_.empty() && !unaffected_.contains(key) && have_like_norms(reference, candidate);
+  return are_possible() && !unaffected_.contains(key) && have_like_norms(reference, candidate);
 }
 
 bool NearTies::may_explain_isolated(const TensorName& key, const Sketch& reference,

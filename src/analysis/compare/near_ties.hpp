@@ -12,6 +12,8 @@ class NearTies {
  public:
   NearTies(const recorded::Result& reference, const recorded::Result& candidate);
 
+  /// Whether the model has a router.
+  bool are_possible() const { return !layers_.empty(); }
   /// Whether this tensor, as computed, may differ so much only because tokens went to other experts.
   bool may_explain(const recorded::TensorName& key, const Sketch& reference, const Sketch& candidate) const;
   /// The same in isolation, where only a Python router makes its own logits.
