@@ -18,12 +18,9 @@ std::vector<MeasuredSlice> start_from_slices(PlanOptions& options) {
   std::vector<MeasuredSlice> slices;
   std::ranges::transform(options.slices, std::back_inserter(slices), read_slice);
   if (slices.empty()) return slices;
-  std::vector<std::string> names;
-  for (const MeasuredSlice& slice : slices) names.push_back(slice.result.accelerator);
-  options.accelerator = names.front();
-  for (const std::string& name : std::set(names.begin(), names.end())) {
-    if (name != names.front()) *options.accelerator += "," + name;
-  }
+  std::set<std::string> names;
+  for (const MeasuredSlice& slice : slices) names.insert(slice.result.accelerator);
+  options.accelerator = join({names.begin(), names.end()}, ",");
   options.job = request_of(slices.front());
   if (options.has("global-batch")) options.job.grad_accum.reset();
   options.store();

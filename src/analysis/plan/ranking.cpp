@@ -89,7 +89,8 @@ Ranking::Row Ranking::row_of(const PlannedJob& planned, const Cluster& cluster) 
 
 Json Ranking::json() const {
   Json json = candidates_.empty() ? unfitting_ : candidates_.front().plan;
-  json["candidates"] = json["alternatives"] = Json::array();
+  json["candidates"] = Json::array();
+  json["alternatives"] = Json::array();
   for (const Row& row : candidates_) json["candidates"].push_back(row.plan);
   for (const Row& row : alternatives_) json["alternatives"].push_back(row.plan);
   json["too_small"] = too_small_;
