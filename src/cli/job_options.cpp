@@ -14,7 +14,8 @@ JobOptions::JobOptions() {
       {.by_default = "tiny, but 4 layers of llama2-70b when a GPU is timed or planned",
        .rival = "model-size"});
   add("accelerator", accelerator, text({"NAME", ValueSyntax::Path::none, {"cpu", "h100", "mi300x"}}),
-      "The device: cpu, or a GPU such as h100 or mi300x. A run is refused if the machine has another",
+      "The device: cpu, or a GPU such as h100 or mi300x. A run is refused if the machine has another. plan "
+      "takes a list",
       {.by_default = "this machine's GPU, or else its CPU"});
   add("seq-len", job.seq_len, whole_number(2, kLongestSequence), "Sequence length, in tokens");
   add("batch-size", job.batch_size, whole_number(1, kLargestCount, {{"max", kFitToMemory}}),

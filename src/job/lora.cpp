@@ -28,6 +28,7 @@ std::vector<std::string> Lora::peft_targets(const ModelSpec& model) const {
     if (p.is_adapted_by(*this)) modules[*p.target] = last_part(p.module);
   }
   std::vector<std::string> names;
+  names.reserve(modules.size());
   for (const auto& [target, name] : modules) names.push_back(name);
   return names;
 }

@@ -18,6 +18,7 @@ ModelSpec read_family(const Fields& config, const std::string& type) {
   const auto found = readers.find(type);
   if (found == readers.end()) {
     std::vector<std::string> known;
+    known.reserve(readers.size());
     for (const auto& [name, reader] : readers) known.push_back(name);
     config.refuse("model_type", fmt::format("accelbench knows {}, and --engine transformers trains any other",
                                             join(known)));
