@@ -52,8 +52,9 @@ double expert_temporaries(const Job& job, const MlpSpec& mlp, bool on_gpu) {
       execution.expert_gemms == ExpertGemms::grouped ||
       (on_gpu && execution.expert_gemms == ExpertGemms::automatic && execution.precision != Precision::fp32);
   if (!may_group) return plain;
-  // The grouped GEMM makes each result anew, and the weights' gradients of all experts at once.
-  const double gradients = job.lora ? 0 : real(mlp.experts() * 2 * size) * real(hidden);
+  // The grouped GEMM makes each result anew, and the weights' gradients of all experts at once. The allocator
+  // keeps a block for each of their two sizes.
+  const double gradients = job.lora ? 0 : real(mlp.experts() * 3 * size) * real(hidden);
   return plain + real(compute_bytes(execution.precision)) * (picks * real(2 * size + 2 * hidden) + gradients);
 }
 

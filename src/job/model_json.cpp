@@ -1,6 +1,7 @@
 #include "job/model_json.hpp"
 
 #include <map>
+#include <utility>
 
 #include "accelbench/error.hpp"
 #include "job/family.hpp"
@@ -62,9 +63,10 @@ ModelSpec parse_model_config(const Json& json, const std::string& source) {
     if (config.find(key) == nullptr) continue;
     model.notes.emplace_back(
         "the config is of a quantised model, and the plan is for its unquantised weights");
-    model.refusal.clear();
+    const char* engine = std::exchange(model.refusal, "").empty() ? "" : " with --engine transformers";
     only_for_training(model, [&] {
-      config.refuse(key, "quantised models cannot be trained here; use the unquantised release");
+      config.refuse(
+          key, fmt::format("quantised models cannot be trained here; use the unquantised release{}", engine));
     });
     break;
   }

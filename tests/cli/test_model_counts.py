@@ -57,6 +57,7 @@ def test_a_text_config(cli, outer, inner, is_tied):
     ("keys", "note"),
     [
         ({"model_type": "gpt_oss"}, "--engine transformers"),
+        ({"model_type": "gpt_oss", "quantization_config": {"quant_method": "mxfp4"}}, "--engine transformers"),
         ({"model_type": "llama", "attention_dropout": 0.1}, "--engine transformers"),
         ({"model_type": "llama", "rope_scaling": {"type": "dynamic", "factor": 2}}, "--engine transformers"),
         ({"model_type": "qwen3", "quantization_config": {"quant_method": "bitsandbytes"}}, "unquantised"),

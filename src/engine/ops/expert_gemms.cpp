@@ -4,9 +4,11 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "accelbench/error.hpp"
 #include "bench/job_checks.hpp"
+#include "engine/checks/error_ratio.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -61,7 +63,8 @@ std::string grouped_gemm_fault(const at::TensorOptions& options) {
     for (int64_t expert = 0, first = 0; expert < std::ssize(ends); first = ends[expert++]) {
       const auto own = [&](const Tensor& rows) { return rows.slice(0, first, ends[expert]); };
       const auto differs = [](const Tensor& product, const Tensor& a, const Tensor& b) {
-        return product.ne(a.to(at::kFloat).mm(b.to(at::kFloat))).sum().item<int64_t>() > 0;
+        const Tensor exact = a.to(at::kFloat).mm(b.to(at::kFloat));
+        return exact.numel() > 0 && error_ratio(product, exact, at::zeros_like(exact)) > 1;
       };
       if (differs(found[0][expert], own(dy).t(), own(x)) ||
           differs(own(found[1]), own(x), weight[expert].t()) ||
