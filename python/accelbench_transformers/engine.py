@@ -131,21 +131,20 @@ class Engine:
         for (ids, labels, positions, is_real), (targets, is_packed) in zip(rows.split(size, 1), kinds, strict=True):
             # A mean over no targets would be NaN. The loss of such a micro-batch gets no weight.
             inputs = {"input_ids": ids, "labels": labels if targets else ids}
-            found.append((inputs | ({"position_ids": positions} if is_packed else {}), targets, is_real))
+            found.append((inputs | ({"position_ids": positions} if is_packed else {}), targets, is_real.bool()))
         return found
 
-    def loss_of(self, output: Any, is_real: Tensor | None) -> Tensor:
-        """A router's auxiliary loss is of the real tokens, or of none without a mask.
+    def losses_of(self, output: Any, is_real: Tensor) -> tuple[Tensor, Any]:
+        """The language model's, and a router's auxiliary loss over the real tokens.
 
         The model cannot be given that mask, since it would then no longer keep packed sequences apart.
         """
         loss, config = output.loss.float(), self.config
         if getattr(output, "aux_loss", None) is None or self.balancing_loss is None:
-            return loss
-        logits, wanted = output.router_logits, 0
-        if is_real is not None:
-            wanted = self.balancing_loss(logits, logits[0].size(-1), config.num_experts_per_tok, is_real).nan_to_num()
-        return loss + config.router_aux_loss_coef * (wanted - output.aux_loss)
+            return loss, 0
+        logits, weight = output.router_logits, config.router_aux_loss_coef
+        masked = self.balancing_loss(logits, logits[0].size(-1), config.num_experts_per_tok, is_real | ~is_real.any())
+        return loss - weight * output.aux_loss, weight * masked * is_real.any()
 
     def autocast(self) -> Any:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.settings["precision"] == "bf16")
@@ -160,13 +159,15 @@ class Engine:
         settings = self.settings
         if not self.readback.parcels:
             self.readback.last = mark_time(self.device)
-        totals = self.summed(torch.tensor(counts, dtype=torch.float64).to(self.device, non_blocking=True))
         parts, loss = self.micro_batches(batch), torch.zeros((), device=self.device)
+        filled = sum(targets > 0 for _, targets, _ in parts)
+        totals = self.summed(torch.tensor([*counts, filled], dtype=torch.float64).to(self.device, non_blocking=True))
         for index, (inputs, targets, is_real) in enumerate(parts):
             holds_back = hasattr(self.model, "no_sync") and index + 1 < len(parts)
             with self.model.no_sync() if holds_back else contextlib.nullcontext():
                 with self.autocast():
-                    part = self.loss_of(self.forward(**inputs), is_real) * (targets / totals[0]).float()
+                    of_tokens, auxiliary = self.losses_of(self.forward(**inputs), is_real)
+                part = of_tokens * (targets / totals[0]).float() + auxiliary / totals[-1].float()
                 # DDP and FSDP take the mean over the ranks.
                 (part * settings["ranks"]).backward()
             loss += part.detach()
@@ -198,9 +199,9 @@ class Engine:
 
     def evaluate(self, batch: bytearray) -> Any:
         """The sum of the losses and the number of targets, over all ranks."""
-        ((inputs, targets, _),) = self.micro_batches(batch)
+        ((inputs, targets, is_real),) = self.micro_batches(batch)
         with torch.no_grad(), self.autocast():
-            loss = self.loss_of(unwrapped(self.model).eval()(**inputs), None).item()
+            loss = self.losses_of(unwrapped(self.model).eval()(**inputs), is_real)[0].item()
         self.model.train()
         sums = torch.tensor([loss * targets, targets], dtype=torch.float64, device=self.device)
         return self.summed(sums).tolist()

@@ -65,6 +65,8 @@ def describe(path: str, layers: int | None) -> Settings:
 
 def load(settings: Settings) -> Module:
     config, _ = config_of(settings["config"], settings["layers"])
+    if (weight := settings["aux_loss_weight"]) is not None:
+        config.output_router_logits, config.router_aux_loss_coef = weight > 0, weight
     if settings["expert_gemms"] in EXPERT_GEMMS:
         config._experts_implementation = EXPERT_GEMMS[settings["expert_gemms"]]
     dtype = torch.bfloat16 if settings["precision"] == "bf16-pure" else torch.float32

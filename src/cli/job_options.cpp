@@ -71,6 +71,9 @@ void JobOptions::add_training_options() {
   add("adam-beta1", adam.beta1, number_between(0, 0.999999), "Decay rate of AdamW's first moment");
   add("adam-beta2", adam.beta2, number_between(0, 0.999999), "Decay rate of AdamW's second moment");
   add("adam-epsilon", adam.epsilon, number_between(1e-30, 1), "The term that AdamW adds to its denominator");
+  add("router-aux-loss-coef", job.aux_loss_weight, non_negative_number(),
+      "The weight of a mixture's load-balancing loss, or 0 for none",
+      {.by_default = "the config's if that sets output_router_logits, and otherwise 0"});
   add("clip-grad", job.optimiser.clip_grad, non_negative_number(),
       "Clip the global gradient norm to this value, or not at all with 0");
 

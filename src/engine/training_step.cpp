@@ -47,6 +47,14 @@ void TrainingStep::sum_over_ranks(int64_t first_total, int64_t end, PhaseClock& 
   if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(buffers.totals.slice(0, first_total, end)));
 }
 
+Tensor TrainingStep::targets_per_micro_batch(PhaseClock& clock) const {
+  const std::optional<MixtureSpec>& mixture = job.model.spec.mixture();
+  if (!mixture || mixture->aux_loss_weight == 0) return {};
+  const Tensor count = buffers.tokens.filled_count().view(1);
+  if (job.topology.ranks > 1) clock.wait(mesh.world->all_reduce(count));
+  return buffers.totals[StepBuffers::kTargets] / count[0];
+}
+
 void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock, const Tensor& load) {
   sum_over_ranks(0, StepBuffers::kLoss, clock);
   const Tensor per_target = buffers.totals[StepBuffers::kTargets].reciprocal().to(at::kFloat);
@@ -54,10 +62,12 @@ void TrainingStep::queue_gradients(int64_t micro_batches, PhaseClock& clock, con
   Tensor sorted_from;
   if (!job.lora)
     std::tie(sorted_ids, sorted_from) = buffers.tokens.ids().sort(/*stable=*/true, 1, /*descending=*/false);
+  const Tensor even_targets = targets_per_micro_batch(clock);
   losses.zero_();
   for (int64_t i = 0; i < micro_batches; ++i) {
     MicroBatch batch = buffers.tokens.get(i, losses[i]);
     batch.place = {i == 0, i + 1 == micro_batches};
+    batch.even_targets = even_targets;
     if (sorted_ids.defined()) {
       batch.sorted_ids = sorted_ids[i].narrow(0, 0, batch.ids.size(0));
       batch.sorted_from = sorted_from[i].narrow(0, 0, batch.ids.size(0));

@@ -50,6 +50,8 @@ struct TrainingStep {
   /// gradient.
   void rehearse_update(const ParameterGroup& group,
                        const std::function<void(const std::function<void()>&)>& with_update) const;
+  /// Over all ranks. Undefined without an auxiliary loss.
+  Tensor targets_per_micro_batch(PhaseClock& clock) const;
   void sum_totals(int64_t step, PhaseClock& clock, const StopRequest& is_stop_asked);
   /// Clips by the global norm, and runs AdamW on this rank's shards.
   void update_weights(int64_t step);

@@ -36,6 +36,7 @@ struct JobRequest {
   std::optional<double> lora_alpha;
   std::optional<std::set<LoraTarget>> lora_targets;
   std::optional<int64_t> shard_size;
+  std::optional<double> aux_loss_weight;  ///< in place of the config's
   Routing routing = Routing::learned;
   Execution execution;
   bool is_only_counted = false;  ///< so the model need not be one that our engine trains

@@ -32,6 +32,17 @@ std::optional<Lora> resolve_lora(const JobRequest& request, const ModelSource& m
   return Lora{rank, alpha, lora_targets_in(model.spec, asked)};
 }
 
+void resolve_router(const JobRequest& request, ModelSource& model) {
+  if (!model.spec.mixture() && (request.routing == Routing::balanced || request.aux_loss_weight)) {
+    throw BadOption(request.aux_loss_weight ? "router-aux-loss-coef" : "routing",
+                    model.label() + (model.foreign ? " is not a model of our engine" : " has no experts"));
+  }
+  for (LayerSpec& layer : model.spec.layers) {
+    if (layer.mlp.mixture && request.aux_loss_weight)
+      layer.mlp.mixture->aux_loss_weight = *request.aux_loss_weight;
+  }
+}
+
 int64_t accumulation_for(int64_t global_batch, const JobRequest& request, const Job& job) {
   const int64_t at_once = job.batch_size * job.topology.ranks;
   const std::string on_ranks = job.topology.ranks > 1 ? fmt::format(" on {} ranks", job.topology.ranks) : "";
@@ -64,8 +75,7 @@ Job resolve(const JobRequest& request, int64_t ranks) {
   if (!request.is_only_counted && !job.model.spec.refusal.empty()) throw BadInput(job.model.spec.refusal);
   if (!request.model_name.empty()) job.model.name = request.model_name;
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));
-  if (job.routing == Routing::balanced && !job.model.spec.mixture())
-    throw BadOption("routing", job.model.label() + " has no experts");
+  resolve_router(request, job.model);
   job.lora = resolve_lora(request, job.model);
   job.optimiser.lr = request.lr.value_or(default_learning_rate(job));
   if (request.global_batch) job.grad_accum = accumulation_for(*request.global_batch, request, job);

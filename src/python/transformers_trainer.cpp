@@ -64,6 +64,8 @@ Json job_json(const Job& job, const DeviceInfo& device, Ranks& ranks) {
           {"threads", execution.threads > 0 ? execution.threads : own_cores},
           {"compile", execution.compile},
           {"expert_gemms", name_of(expert_gemms(job))},
+          {"aux_loss_weight",
+           job.model.spec.mixture() ? Json(job.model.spec.mixture()->aux_loss_weight) : Json()},
           {"liger", execution.liger},
           {"recompute", execution.recompute > 0},
           {"deterministic", execution.deterministic},

@@ -34,7 +34,7 @@ class Case:
         shape = {"num_hidden_layers": 2, "num_key_value_heads": 2, "initializer_range": 0.08, **shape}
         self.write_weights(shape, "100KB" if name.endswith("odd") else "1GB")
         self.write_tokens()
-        self.peers, self.has_experts = {}, "num_experts_per_tok" in shape
+        self.peers = {}
 
     def write_weights(self, shape, shard_size):
         path = self.cli.write("config.json", shape)
@@ -74,13 +74,20 @@ class Case:
         batch["attention_mask"] = (torch.arange(lengths.max()) < lengths[:, None]).long()
         return batch, (batch["labels"][:, 1:] != -100).sum()
 
-    def mean_loss(self, model, micro_batches, **options):
+    def mean_loss(self, model, micro_batches, adds_aux_loss=True):
+        """Over the targets, but an auxiliary loss is the mean over the micro-batches."""
         parts = [self.micro_batch(*rows) for rows in micro_batches]
-        return sum(model(**batch, **options).loss * count for batch, count in parts) / sum(count for _, count in parts)
+        total = 0
+        for batch, targets in parts:
+            output = model(**batch)
+            aux_loss = getattr(output, "aux_loss", None)
+            auxiliary = 0 if aux_loss is None else model.config.router_aux_loss_coef * aux_loss
+            total += (output.loss - auxiliary) * targets / sum(count for _, count in parts)
+            total += adds_aux_loss * auxiliary / len(parts)
+        return total
 
     def held_out_loss(self, model):
-        options = {"output_router_logits": False} if self.has_experts else {}
-        return self.mean_loss(model, [(48, 2), (50, 1)], **options).item()
+        return self.mean_loss(model, [(48, 2), (50, 1)], adds_aux_loss=False).item()
 
     def peer(self, *options):
         if options not in self.peers:

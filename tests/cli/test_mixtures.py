@@ -130,6 +130,7 @@ def test_probe_times_the_experts_and_their_routing(cli):
     ("options", "cause"),
     [
         ("throughput --routing balanced", "tiny has no experts"),
+        ("convergence --router-aux-loss-coef 0.1", "tiny has no experts"),
         ("convergence --model tiny-moe --routing balanced", "only for timing"),
         ("convergence --model tiny-moe --precision fp8", "mixture of experts"),
         ("convergence --inject-fault wrong-expert", "needs a mixture"),

@@ -73,7 +73,8 @@ inline void train_micro_batch(const Job& job, const JobLayout& layout,
               .losses = at::empty(ids.sizes()),
               .sorted_ids = ids,
               .sorted_from = places,
-              .is_real = places.gt(2).to(at::kLong)},
+              .is_real = places.gt(2).to(at::kLong),
+              .even_targets = at::full({}, 40, at::kDouble)},
              at::full({}, 0.5), untimed);
 }
 

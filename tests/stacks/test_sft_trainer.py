@@ -66,3 +66,16 @@ def test_packed_rows(cli, start, on_transformers, lora):
     ours = cli.json(*JOB, *lora, *data, "--model", start / "model", "--batch-size", 2, "--grad-accum", 2, "--steps", 12)
     batches = {"per_device_train_batch_size": 2, "gradient_accumulation_steps": 2, "max_steps": 12}
     assert_same_training(ours, trained_by_trl(start, rows, lora, packing=True, **batches))
+
+
+def test_a_mixture_of_experts_with_its_auxiliary_loss(cli, on_transformers):
+    """Each epoch ends with a step of one micro-batch, where the others have two."""
+    write_tokeniser(cli.folder / "model", MARKED)
+    cli(*TRAIN, "--model", "tiny-moe", "--steps", 0, "--tokeniser", "model", "--save-model", "model")
+    rows = [{"prompt": sentence(n, 1 + n % 7), "completion": " " + sentence(n + 1, 1 + n * n % 31)} for n in range(14)]
+    job = [*JOB, "--model", "model", "--data", cli.write("rows.jsonl", lines(rows)), "--shuffle", "--epochs", 3]
+    job += ["--batch-size", 2, "--grad-accum", 2, "--router-aux-loss-coef", 0.2]
+    batches = {"per_device_train_batch_size": 2, "gradient_accumulation_steps": 2, "num_train_epochs": 3}
+    theirs = trained_by_trl(cli.folder, rows, False, router_aux_loss_coef=0.2, **batches)
+    for engine in [on_transformers[2:], on_transformers]:
+        assert_same_training(cli.json(*job, *engine), theirs)

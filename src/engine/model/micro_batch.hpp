@@ -20,7 +20,9 @@ struct MicroBatch {
   /// without a target has the row after the last.
   Tensor scored_tokens;
   Tensor logit_rows;
-  Tensor is_real;  ///< for a mixture: 1, or 0 for padding
+  Tensor is_real;       ///< for a mixture: 1, or 0 for padding
+  Tensor even_targets;  ///< for an auxiliary loss: the mean number of targets in the step's micro-batches, as
+                        ///< fp64
 };
 
 /// What the host must know of a micro-batch to queue its work.
@@ -41,6 +43,8 @@ class TokenBuffer {
 
   /// [micro-batches, room]. The unused ends hold an id that sorts last.
   Tensor ids() const { return values_[kIds]; }
+  /// For a mixture: how many micro-batches hold a sample, which come before any padding.
+  Tensor filled_count() const { return values_[kIsReal].select(1, 0).sum(at::kDouble); }
   /// `losses` has room for a whole micro-batch.
   MicroBatch get(int64_t index, const Tensor& losses) const;
 

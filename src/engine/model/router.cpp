@@ -52,8 +52,7 @@ void add_auxiliary_loss(const Workspace& work, const MicroBatch& batch, const Te
   const MixtureSpec& spec = *work.job.model.spec.mixture();
   const Tensor pooled = shared.load.sum(0, /*keepdim=*/false, at::kDouble);
   const Tensor rows = (pooled[0].sum() / spec.active_experts).clamp_min(1);
-  const Tensor weight = batch.targets.ne(kIgnoredLabel).sum(at::kDouble) *
-                        (spec.aux_loss_weight * static_cast<double>(spec.experts));
+  const Tensor weight = batch.even_targets * (spec.aux_loss_weight * static_cast<double>(spec.experts));
   const Tensor slope = pooled[0] * (weight / rows.square());
   batch.losses[0].add_((slope * pooled[1]).sum());
   shared.probability_grad.copy_(slope * grad_scale);

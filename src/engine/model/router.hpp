@@ -34,8 +34,8 @@ class Router {
   Projection to_logits_;
 };
 
-/// Transformers' load-balancing loss, over the real tokens of a micro-batch and all layers. It weighs as much
-/// as the micro-batch's targets do. Call it after the forward pass: it adds to the first of the batch's
+/// Transformers' load-balancing loss, over the real tokens of a micro-batch and all layers. As in TRL, a step
+/// takes the mean over its micro-batches. Call it after the forward pass: it adds to the first of the batch's
 /// losses, and leaves its gradient in the workspace.
 void add_auxiliary_loss(const Workspace& work, const MicroBatch& batch, const Tensor& grad_scale);
 
