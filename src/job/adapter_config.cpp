@@ -6,9 +6,10 @@
 namespace accelbench {
 
 std::string AdapterConfig::description(const std::string& name) const {
-  return fmt::format("{} is a PEFT adapter for {}, with --lora-rank {} --lora-alpha {:g}{}", in_quotes(name),
-                     in_quotes(base_model), rank, alpha,
-                     targets.empty() ? "" : " --lora-targets " + join(targets, ","));
+  return fmt::format("{} is a PEFT adapter for {}, with --lora-rank {} --lora-alpha {:g}{}{}",
+                     in_quotes(name), in_quotes(base_model), rank, alpha,
+                     targets.empty() ? "" : " --lora-targets " + join(targets, ","),
+                     other_keys.empty() ? "" : fmt::format(" (which leave out its {})", join(other_keys)));
 }
 
 JobRequest AdapterConfig::applied_to(JobRequest request) const {
@@ -37,6 +38,11 @@ std::optional<AdapterConfig> find_adapter(const std::filesystem::path& path) {
                                                                    : config.texts("target_modules")};
   std::ranges::move(config.texts("target_parameters"), std::back_inserter(adapter.targets));
   adapter.targets = from_peft_targets(adapter.targets, config.find("target_parameters") != nullptr);
+  for (const char* key :
+       {"modules_to_save", "rank_pattern", "layers_to_transform", "trainable_token_indices", "use_dora"}) {
+    const Json* value = config.find(key);
+    if (value != nullptr && !value->empty() && *value != false) adapter.other_keys.emplace_back(key);
+  }
   return adapter;
 }
 

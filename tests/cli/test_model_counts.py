@@ -78,6 +78,10 @@ def test_an_adapter_is_planned_on_its_base(cli):
         planned = cli.json(*PLAN, "--model", name)
         assert (planned["memory"], planned["workload"]) == (expected["memory"], expected["workload"])
     assert planned["trainable_parameters"] == 2 * 4 * (128 + 72 + 8 * 2 * 160)
+    cli.write(
+        path, adapter | {"base_model_name_or_path": "tiny-moe", "modules_to_save": ["lm_head"], "use_dora": False}
+    )
+    assert cli.json(*PLAN, "--model", path)["notes"][0].endswith("(which leave out its modules_to_save)")
     cli.write(path, adapter | {"base_model_name_or_path": "./gone"})
     for command in [PLAN, ["convergence"]]:
         assert "PEFT adapter for './gone', with --lora-rank 4 --lora-alpha 8" in cli.refusal(
