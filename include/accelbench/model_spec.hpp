@@ -72,6 +72,7 @@ struct MixtureSpec {
   double aux_loss_weight = 0;      ///< of the load-balancing loss; 0 if it is not added
   bool has_mixtral_names = false;  ///< block_sparse_moe, with w1, w3 and w2
   int64_t shared_size = 0;         ///< of an MLP that every token also passes; only planned
+  bool is_in_all_linear = true;    ///< for PEFT, which otherwise passes over the router and the experts
 };
 
 /// A gated MLP, or one for each expert.

@@ -22,7 +22,6 @@ void check_precision(const Job& job, const DeviceInfo& device) {
   if (capability < 89 || architecture.starts_with("gfx90"))
     throw BadInput(device.name + " has no fp8; use --precision bf16");
   const ModelSpec& model = job.model.spec;
-  if (model.mixture()) throw BadInput("--precision fp8 does not take a mixture of experts; use bf16");
   const AttentionSpec& attention = model.typical_layer().attention;
   const MlpSpec& mlp = model.typical_layer().mlp;
   for (const auto& [what, size] : {std::pair("--batch-size x --seq-len", job.micro_batch_tokens()),

@@ -224,10 +224,12 @@ void ConvergenceOptions::add_convergence_options() {
            "Compare only the final losses, and skip every other check");
   add("loss-margin", rules.loss_margin, fraction(), "The largest relative difference in loss at any one step",
       {.by_default =
-           fmt::format("{:g} with --strict, twice that for a mixture of experts, and otherwise no limit", CompareSettings::kStrictLossMargin)});
+           fmt::format("{:g} with --strict, twice that for a mixture of experts, and otherwise no limit",
+                       CompareSettings::kStrictLossMargin)});
   add("grad-margin", rules.grad_margin, fraction(),
       "The largest relative difference in gradient norm over a window of steps",
-      {.by_default = fmt::format("{:g}, and twice that for a mixture of experts", CompareSettings::kGradMargin)});
+      {.by_default =
+           fmt::format("{:g}, and twice that for a mixture of experts", CompareSettings::kGradMargin)});
   add("fingerprint-scale", rules.fingerprint_scale, positive_number(),
       "Multiply the margins of the fingerprint, which compares each operation's output in the first step");
 

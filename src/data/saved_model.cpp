@@ -78,6 +78,11 @@ std::string config_text(const Job& job, const std::string& base_revision) {
 void prepare_model_folder(const fs::path& folder, const Job& job, const ModelCompanions& companions,
                           const std::vector<fs::path>& other_files) {
   const std::string subject = "--save-model " + in_quotes(folder.string());
+  if (job.lora && job.model.spec.mixture() && job.lora->targets.contains(LoraTarget::gate) &&
+      !job.lora->targets.contains(LoraTarget::down))
+    throw BadInput(subject +
+                   ": PEFT loads the experts' gate_proj and up_proj only beside down_proj, so add that to "
+                   "--lora-targets");
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("{}: cannot make the folder: {}", subject, error.message()));

@@ -37,6 +37,18 @@ std::optional<AdapterConfig> find_adapter(const std::filesystem::path& path) {
                         modules != nullptr && modules->is_string() ? std::vector{modules->get<std::string>()}
                                                                    : config.texts("target_modules")};
   std::ranges::move(config.texts("target_parameters"), std::back_inserter(adapter.targets));
+  const auto has = [&](const char* part) {
+    return std::ranges::any_of(adapter.targets,
+                               [&](const std::string& name) { return contains(name, part); });
+  };
+  const auto names_a_layer = [](const std::string& name) {
+    return std::ranges::any_of(std::filesystem::path(replaced(name, ".", "/")),
+                               [](const auto& part) { return parse_integer(part.string()).has_value(); });
+  };
+  if (std::ranges::any_of(adapter.targets, names_a_layer))
+    adapter.other_keys.emplace_back("choice of layers");
+  if (has("q_a_proj") != has("q_b_proj"))
+    adapter.other_keys.emplace_back("choice between q_a_proj and q_b_proj");
   adapter.targets = from_peft_targets(adapter.targets, config.find("target_parameters") != nullptr);
   for (const char* key :
        {"modules_to_save", "rank_pattern", "layers_to_transform", "trainable_token_indices", "use_dora"}) {

@@ -10,7 +10,8 @@ struct AdapterConfig {
   int64_t rank;
   double alpha;
   std::vector<std::string> targets;
-  std::vector<std::string> other_keys;  ///< those that train more weights, and that we have no option for
+  std::vector<std::string>
+      other_keys;  ///< its settings that change the count, and that we have no option for
 
   /// A sentence that gives the options which plan or train the same adapters.
   std::string description(const std::string& name) const;

@@ -61,7 +61,10 @@ std::set<LoraTarget> lora_targets_in(const ModelSpec& model,
   if (!asked)
     return all.targets.contains(LoraTarget::qkv) ? std::set{LoraTarget::qkv}
                                                  : std::set{LoraTarget::q, LoraTarget::v};
-  if (asked->size() == kNames<LoraTarget>.size()) return all.targets;
+  if (asked->size() == kNames<LoraTarget>.size()) {
+    const bool has_mlp = !model.mixture() || model.mixture()->is_in_all_linear;
+    return has_mlp ? all.targets : std::set{LoraTarget::q, LoraTarget::k, LoraTarget::v, LoraTarget::o};
+  }
   for (const LoraTarget target : *asked) {
     if (!all.targets.contains(target))
       throw BadOption("lora-targets", fmt::format("this model has no {}; it has {}", name_of(target),
@@ -69,7 +72,7 @@ std::set<LoraTarget> lora_targets_in(const ModelSpec& model,
   }
   if (model.mixture() && asked->contains(LoraTarget::gate) != asked->contains(LoraTarget::up))
     throw BadOption("lora-targets",
-                    "PEFT loads the experts' gate_proj and up_proj only together, so name both");
+                    "PEFT takes the experts' gate_proj and up_proj only together, so name both");
   return *asked;
 }
 

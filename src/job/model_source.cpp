@@ -103,6 +103,7 @@ std::string saved_config_json(const ModelSource& model, const std::string& dtype
     Json& types = json["layer_types"];
     types.erase(types.begin() + model.spec.depth(), types.end());
   }
+  if (!model.spec.mixture()) json.erase("output_router_logits");
   if (json.contains("dtype")) json["dtype"] = dtype;
   json["torch_dtype"] = dtype;
   json.erase("transformers_weights");

@@ -72,6 +72,9 @@ Job resolve(const JobRequest& request, int64_t ranks) {
       .topology = {ranks},
       .order = request.order,
       .routing = request.routing};
+  if (ModelSpec& model = job.model.spec;
+      model.refusal.empty() && model.mixture() && job.execution.precision == Precision::fp8)
+    model.refusal = "our engine trains no mixture of experts in fp8; use --precision bf16";
   if (!request.is_only_counted && !job.model.spec.refusal.empty()) throw BadInput(job.model.spec.refusal);
   if (!request.model_name.empty()) job.model.name = request.model_name;
   job.model.keep_layers(request.layers.value_or(is_gpu_slice ? 4 : job.model.full_layers));

@@ -135,6 +135,7 @@ def test_probe_times_the_experts_and_their_routing(cli):
         ("convergence --model tiny-moe --precision fp8", "mixture of experts"),
         ("convergence --inject-fault wrong-expert", "needs a mixture"),
         ("convergence --model tiny-moe --lora-rank 2 --lora-targets up", "only together"),
+        ("convergence --model tiny-moe --lora-rank 2 --lora-targets gate,up --save-model m", "beside down_proj"),
         ("convergence --lora-rank 2 --lora-targets qkv_proj", "has no qkv_proj"),
     ],
 )

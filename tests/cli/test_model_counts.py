@@ -1,5 +1,6 @@
 """`plan` on every family, against the parameters that Transformers builds on the meta device."""
 
+import peft
 import pytest
 import torch
 import transformers
@@ -87,3 +88,16 @@ def test_an_adapter_is_planned_on_its_base(cli):
         assert "PEFT adapter for './gone', with --lora-rank 4 --lora-alpha 8" in cli.refusal(
             *command, "--model", "adapter"
         )
+
+
+@pytest.mark.parametrize("family", ["gpt_oss", "gemma2", "olmo2", "phi3"])
+def test_all_linear_is_what_peft_adapts(cli, family):
+    config = {"model_type": family, **ODD}
+    adapted = peft.get_peft_model(built(config), peft.LoraConfig(r=3, target_modules="all-linear"))
+    planned = cli.json(*PLAN, "--model", cli.write("config.json", config), "--lora-rank", 3, "--lora-targets", "all")
+    assert planned["trainable_parameters"] == adapted.get_nb_trainable_parameters()[0]
+
+
+def test_a_mixture_in_fp8_needs_another_stack(cli):
+    job = [*PLAN, "--model", "tiny-moe", "--precision"]
+    assert [cli.json(*job, precision)["needs_other_stack"] for precision in ["bf16", "fp8"]] == [False, True]

@@ -98,3 +98,17 @@ def test_cost_prices_the_row_that_an_offer_names(cli):
 )
 def test_bad_lists_are_refused(cli, options, cause):
     assert cause in cli.refusal(*LISTS, *options)
+
+
+def test_a_faster_network_never_ranks_lower(cli):
+    job = [*JOB, "--accelerator", "h100", "--devices", 16, "--mfu", 0.5, "--search", "--network"]
+    rates = [rate(cli.json(*job, f"8x{speed}Gbps")) for speed in [50, 100, 200, 400, 800]]
+    assert rates == sorted(rates)
+
+
+def test_an_offer_cannot_take_another_accelerators_plan(cli):
+    cli("plan", "--accelerator", "h100", "--model", "tiny", "--mfu", 0.4, "--output", "plan.json")
+    offers = [{"name": "mi300x", "result": "plan.json", "pricing": {"hourly_cost": 1}}]
+    assert "its result is of h100" in cli.refusal(
+        "cost", "--offers", cli.write("offers.json", {"training_tokens": 1e9, "offers": offers})
+    )

@@ -116,6 +116,11 @@ Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& har
   }
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
+  const std::optional<Accelerator> named = datasheet_of(offer.name, hardware);
+  if (offer.result && named && datasheet && named->name != datasheet->name &&
+      (named->family.empty() || named->family != datasheet->family))
+    config.refuse("name", fmt::format("its result is of {}; name the right file, or rename the offer",
+                                      datasheet->name));
   if (offer.rate.source != RateSource::measured || !offer.result)
     offer.peak = peak_for(datasheet, offer.precision.value_or(Precision::bf16));
   if (datasheet) offer.memory_bytes = datasheet->memory_gib * 0x1p30;

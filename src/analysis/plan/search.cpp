@@ -37,13 +37,13 @@ class LayoutSearch {
       use_spare_memory(plain_.planned->job, cluster_.device.capacity.leaving(kUsualSpare));
       all.push_back(*plain_.planned);
     }
-    if (other_.planned && other_.rate > plain_.rate * kWorthwhile) all.push_back(*other_.planned);
+    if (other_.planned && other_.rate > plain_.rate * kBeyondRounding) all.push_back(*other_.planned);
     return all;
   }
 
  private:
-  /// Simpler layouts come first, and give way only to one that is this much faster.
-  static constexpr double kWorthwhile = 1.01;
+  /// Simpler layouts come first, and keep a tie.
+  static constexpr double kBeyondRounding = 1 + 1e-9;
   static constexpr int64_t kMostRanks = 64;  ///< in a pipeline, or a context or expert group
   static constexpr int64_t kMostVirtualStages = 5;
   static constexpr int64_t kLargestBatch = 16;
@@ -137,14 +137,14 @@ class LayoutSearch {
       return static_cast<double>(job.global_batch()) /
              time_step(trial_, stages_, pace_, cluster_.fabric).seconds;
     };
-    if (rate() <= best.rate * kWorthwhile) return;  // recomputation could only slow it
+    if (rate() <= best.rate * kBeyondRounding) return;  // recomputation could only slow it
     const Capacity& capacity = cluster_.device.capacity;
     if (!held_.recompute) recompute_to_fit(trial_, stages_, capacity);
     if (peak_memory(trial_, stages_, capacity.is_gpu).total() > capacity.bytes) {
       may_fit_ = may_have_fit;
       return;
     }
-    if (const double found = rate(); found > best.rate * kWorthwhile) best = {trial_, found};
+    if (const double found = rate(); found > best.rate * kBeyondRounding) best = {trial_, found};
   }
 
   const PlannedJob& asked_;

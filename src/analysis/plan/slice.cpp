@@ -77,6 +77,9 @@ void require_slices_of(const Job& job, const std::string& accelerator, const Mea
     throw BadInput(fmt::format("--slices needs two depths, and both have {} layers", first.layers));
   recorded::Result other = second.result;
   other.workload.json["model"] = first.result.workload.at("model");
+  // A slice of only the dense layers has no experts.
+  if (other.execution.at("expert_gemms").is_null() || first.result.execution.at("expert_gemms").is_null())
+    other.execution.json["expert_gemms"] = first.result.execution.at("expert_gemms");
   if (const auto found = differences(first.result, other, Purpose::slice_pair); !found.empty()) {
     throw BadInput(
         fmt::format("the slices differ in {}; run both on as many ranks with the same options, and name "

@@ -115,8 +115,10 @@ std::vector<KernelVerdict> audit_kernels(const DeviceInfo& device) {
   };
   const AttentionKernel for_any_size = device.is_gpu ? AttentionKernel::math : AttentionKernel::automatic;
   for (const Precision precision : {Precision::fp32, Precision::bf16, Precision::bf16_pure, Precision::fp8}) {
-    for (const Shape& shape : {kOddSizes, kSmallModel, kOddMixture, kMixture, kLongNorms, kLongRows})
-      audit(shape, {.precision = precision, .attention = for_any_size});
+    for (const Shape& shape : {kOddSizes, kSmallModel, kOddMixture, kMixture, kLongNorms, kLongRows}) {
+      if (precision != Precision::fp8 || !shape.mixture)
+        audit(shape, {.precision = precision, .attention = for_any_size});
+    }
   }
   for (const Shape& shape : {kWideHeads, kWindow}) {
     if (!device.is_gpu) {

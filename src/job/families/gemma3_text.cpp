@@ -33,6 +33,9 @@ ModelSpec families::gemma3_text(const Fields& config) {
   only_for_training(model, [&] {
     const Fields by_type = config.part("rope_parameters");
     const Fields full = by_type.part("full_attention");
+    if (const Fields given = config.part("rope_scaling");
+        given.find("type") != nullptr && given.find("rope_type") == nullptr)
+      given.refuse("type", "Transformers 4 reads that key in this model and 5 does not; call it rope_type");
     Json scaling = full.json();
     scaling.update(config.part("rope_scaling").json());
     global = read_rope(

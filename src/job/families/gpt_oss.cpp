@@ -15,7 +15,8 @@ ModelSpec families::gpt_oss(const Fields& config) {
                                          .is_trained = false});
   read_attention_bias(config, true, model);
   read_windows(config, 128, [](int64_t layer) { return layer % 2 == 0; }, model);
-  const MixtureSpec mixture = read_mixture(config, "num_local_experts", 128, 4);
+  MixtureSpec mixture = read_mixture(config, "num_local_experts", 128, 4);
+  mixture.is_in_all_linear = false;
   for (LayerSpec& layer : model.layers) {
     layer.attention.has_sinks = layer.mlp.bias = true;
     layer.mlp.mixture = mixture;
