@@ -1,5 +1,6 @@
 // The formulas of the routing kernels, as kernels/kernel_set.hpp gives them. An index that a faulty kernel
 // made is clamped, since that kernel has already failed.
+#include <limits>
 #include <numeric>
 
 #include "engine/audit/row_formula.hpp"
@@ -13,7 +14,7 @@ size_t index_below(double index, size_t end) {
 
 /// Of `logits` at `members`, which go to `out` in turn.
 void softmax(std::span<const double> logits, std::span<const size_t> members, std::span<Bounded> out) {
-  double largest = -INFINITY;
+  double largest = -std::numeric_limits<double>::infinity();
   for (const size_t member : members) largest = std::max(largest, logits[member]);
   Sum total;
   for (size_t i = 0; i < members.size(); ++i) {

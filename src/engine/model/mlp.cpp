@@ -46,7 +46,7 @@ void Mlp::activate(SiteKind kind, const Activations& kept, const Tensor& y) cons
                             kept.routes.experts.rows});
 }
 
-const Tensor& Mlp::dispatched(OpSite site, const Tensor& by_token, const Activations& kept) const {
+Tensor Mlp::dispatched(OpSite site, const Tensor& by_token, const Activations& kept) const {
   if (!router_) return by_token;
   work_.backend.call(Dispatch{site, by_token, kept.routes.experts.rows, work_.experts.inputs});
   return work_.experts.inputs;

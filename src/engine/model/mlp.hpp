@@ -34,7 +34,7 @@ class Mlp {
  private:
   void activate(SiteKind kind, const Activations& kept, const Tensor& y) const;
   /// `by_token` as the GEMMs take it: itself, or a copy for each pick.
-  const Tensor& dispatched(OpSite site, const Tensor& by_token, const Activations& kept) const;
+  Tensor dispatched(OpSite site, const Tensor& by_token, const Activations& kept) const;
 
   const Workspace& work_;
   int64_t layer_;
