@@ -14,7 +14,7 @@ NO_DROPOUT = {"resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
 FOREIGN = {
     "gpt2": {"vocab_size": 96, "n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 64, **NO_DROPOUT},
     "gemma2": SIZES | {"num_key_value_heads": 2, "head_dim": 8, "sliding_window": 16},
-    "mixtral": SIZES | {"num_key_value_heads": 2, "num_local_experts": 4},
+    "olmoe": SIZES | {"num_experts": 4, "num_experts_per_tok": 2},
     "mamba": {"vocab_size": 96, "hidden_size": 32, "num_hidden_layers": 2, "state_size": 4},
 }
 JOB = ["convergence", *QUICK, "--precision", "fp32", "--threads", 1, "--steps", 8, "--lr", 1e-2, "--lr-warmup", 1]
@@ -25,7 +25,7 @@ def config_of(cli, family):
     return cli.write("config.json", FOREIGN[family] | {"model_type": family})
 
 
-@pytest.mark.parametrize(("family", "parallel"), [("gpt2", "ddp"), ("gemma2", "fsdp"), ("mixtral", "ddp")])
+@pytest.mark.parametrize(("family", "parallel"), [("gpt2", "ddp"), ("gemma2", "fsdp"), ("olmoe", "ddp")])
 def test_a_foreign_architecture_learns_the_same_under_mpirun(cli, on_transformers, family, parallel):
     job = [*JOB, "--model", config_of(cli, family), "--global-batch", 2]
     assert "--engine transformers" in cli.refusal(*job)
