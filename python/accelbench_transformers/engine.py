@@ -161,13 +161,14 @@ class Engine:
             self.readback.last = mark_time(self.device)
         parts, loss = self.micro_batches(batch), torch.zeros((), device=self.device)
         filled = sum(targets > 0 for _, targets, _ in parts)
-        totals = self.summed(torch.tensor([*counts, filled], dtype=torch.float64).to(self.device, non_blocking=True))
+        sums = self.summed(torch.tensor([*counts, filled], dtype=torch.float64).to(self.device, non_blocking=True))
+        totals, all_filled = sums[:-1], sums[-1].float()
         for index, (inputs, targets, is_real) in enumerate(parts):
             holds_back = hasattr(self.model, "no_sync") and index + 1 < len(parts)
             with self.model.no_sync() if holds_back else contextlib.nullcontext():
                 with self.autocast():
                     of_tokens, auxiliary = self.losses_of(self.forward(**inputs), is_real)
-                part = of_tokens * (targets / totals[0]).float() + auxiliary / totals[-1].float()
+                part = of_tokens * (targets / totals[0]).float() + auxiliary / all_filled
                 # DDP and FSDP take the mean over the ranks.
                 (part * settings["ranks"]).backward()
             loss += part.detach()
