@@ -1,5 +1,6 @@
 #include "job/adapter_config.hpp"
 
+#include "accelbench/error.hpp"
 #include "util/fields.hpp"
 #include "util/text.hpp"
 
@@ -13,6 +14,8 @@ std::string AdapterConfig::description(const std::string& name) const {
 }
 
 JobRequest AdapterConfig::applied_to(JobRequest request) const {
+  if (!other_keys.empty())
+    throw BadInput("its count would be wrong. To plan without that, name the base with those options");
   request.model = base_model;
   if (!request.lora_rank) request.lora_rank = rank;
   if (!request.lora_alpha) request.lora_alpha = alpha;

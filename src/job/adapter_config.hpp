@@ -15,7 +15,8 @@ struct AdapterConfig {
 
   /// A sentence that gives the options which plan or train the same adapters.
   std::string description(const std::string& name) const;
-  /// The request for its base, with its settings where the request gives none.
+  /// The request for its base, with its settings where the request gives none. Throws BadInput if it has
+  /// `other_keys`.
   JobRequest applied_to(JobRequest request) const;
 };
 

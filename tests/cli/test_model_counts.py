@@ -82,7 +82,7 @@ def test_an_adapter_is_planned_on_its_base(cli):
     cli.write(
         path, adapter | {"base_model_name_or_path": "tiny-moe", "modules_to_save": ["lm_head"], "use_dora": False}
     )
-    assert cli.json(*PLAN, "--model", path)["notes"][0].endswith("(which leave out its modules_to_save)")
+    assert "(which leave out its modules_to_save), and that cannot be planned" in cli.refusal(*PLAN, "--model", path)
     cli.write(path, adapter | {"base_model_name_or_path": "./gone"})
     for command in [PLAN, ["convergence"]]:
         assert "PEFT adapter for './gone', with --lora-rank 4 --lora-alpha 8" in cli.refusal(
