@@ -198,14 +198,17 @@ double audit_bytes(const Job& job, bool on_gpu) {
 
 }  // namespace
 
+double runtime_bytes(int64_t ranks, bool on_gpu) {
+  return on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (ranks > 1 ? kGpuCollectivesBytes : 0)
+                : kCpuRuntimeBytes;
+}
+
 MemoryPlan plan_memory(const Job& job, bool on_gpu) {
   MemoryPlan plan{};
   plan_weights(job, plan);
   plan_activations(job, on_gpu, plan);
   plan.audit = job.execution.audit ? audit_bytes(job, on_gpu) : 0;
-  plan.runtime =
-      on_gpu ? kGpuContextBytes + kGpuLibraryBytes + (job.topology.ranks > 1 ? kGpuCollectivesBytes : 0)
-             : kCpuRuntimeBytes;
+  plan.runtime = runtime_bytes(job.topology.ranks, on_gpu);
   return plan;
 }
 

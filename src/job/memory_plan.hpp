@@ -26,6 +26,8 @@ struct MemoryPlan {
 };
 
 MemoryPlan plan_memory(const Job& job, bool on_gpu);
+/// The allowance for the libraries, on each of that many ranks.
+double runtime_bytes(int64_t ranks, bool on_gpu);
 
 /// What a plan is held against on a GPU that has `free_bytes` beside its context. An idle one gets the figure
 /// of its row in the hardware table, so that `plan` and a run give one verdict.

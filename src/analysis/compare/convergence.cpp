@@ -25,7 +25,7 @@ Check check_fingerprint_against(const Runs& references, const RunFile& candidate
 
 /// A margin that the user gave stays as it is.
 CompareSettings settings_for_single_steps(const RunFile& reference, CompareSettings settings) {
-  if (!NearTies(reference.result, reference.result).are_possible()) return settings;
+  if (!has_router(reference.result)) return settings;
   if (!settings.grad_margin)
     settings.grad_margin = CompareSettings::kMixtureWidening * CompareSettings::kGradMargin;
   if (settings.strict && !settings.loss_margin)

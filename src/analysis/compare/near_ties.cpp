@@ -15,30 +15,45 @@ bool have_like_norms(const Sketch& reference, const Sketch& candidate) {
   return relative_gap(reference.norm, candidate.norm) <= kNormMargin;
 }
 
+/// Our engine's picks or, since a Python model's are not sketched, its experts.
+bool shows_routing(const TensorName& key, bool is_by_module) {
+  return is_by_module ? contains(key.operation, ".experts")
+                      : key.operation == "picks" && key.direction == Direction::forward;
+}
+
 }  // namespace
+
+bool has_router(const recorded::Result& run) {
+  const bool is_by_module = run.is_of_python();
+  return std::ranges::any_of(run.fingerprint,
+                             [&](const auto& entry) { return shows_routing(entry.first, is_by_module); });
+}
 
 NearTies::NearTies(const recorded::Result& reference, const recorded::Result& candidate)
     : is_by_module_(reference.is_of_python()) {
+  if (!has_router(reference)) return;
   const std::map<TensorName, Sketch> others(candidate.fingerprint.begin(), candidate.fingerprint.end());
+  bool may_differ = false;
   for (const auto& [key, sketch] : reference.fingerprint) {
-    const bool is_picks = !is_by_module_ && key.operation == "picks" && key.direction == Direction::forward;
-    const bool is_expert = is_by_module_ && contains(key.operation, ".experts");
-    if (is_picks || is_expert) layers_.insert(key.layer);
-    // The picks are whole numbers, so equal ones give equal sketches. A Python model's are not sketched.
-    const auto other = others.find(key);
-    if (is_picks && !may_differ_ && other != others.end() &&
-        (other->second.norm != sketch.norm || other->second.projections != sketch.projections)) {
-      first_differing_layer_ = key.layer;
-      unaffected_.erase({Direction::forward, key.layer, "routing"});
+    if (shows_routing(key, is_by_module_)) {
+      layers_.insert(key.layer);
+      may_differ = may_differ || is_by_module_;
+      // The picks are whole numbers, so equal ones give equal sketches.
+      const auto other = others.find(key);
+      if (!may_differ && other != others.end() &&
+          (other->second.norm != sketch.norm || other->second.projections != sketch.projections)) {
+        may_differ = true;
+        first_differing_layer_ = key.layer;
+        unaffected_.erase({Direction::forward, key.layer, "routing"});
+      }
     }
-    may_differ_ = may_differ_ || is_expert || first_differing_layer_;
     // An update may be that of the second step, whose picks are not known.
-    if (!may_differ_ && key.direction != Direction::update) unaffected_.insert(key);
+    if (!may_differ && key.direction != Direction::update) unaffected_.insert(key);
   }
 }
 
 bool NearTies::may_explain(const TensorName& key, const Sketch& reference, const Sketch& candidate) const {
-  return are_possible() && !unaffected_.contains(key) && have_like_norms(reference, candidate);
+  return !layers_.empty() && !unaffected_.contains(key) && have_like_norms(reference, candidate);
 }
 
 bool NearTies::may_explain_isolated(const TensorName& key, const Sketch& reference,

@@ -8,12 +8,13 @@
 
 namespace accelbench {
 
+/// As its fingerprint shows.
+bool has_router(const recorded::Result& run);
+
 class NearTies {
  public:
   NearTies(const recorded::Result& reference, const recorded::Result& candidate);
 
-  /// Whether the model has a router.
-  bool are_possible() const { return !layers_.empty(); }
   /// Whether this tensor, as computed, may differ so much only because tokens went to other experts.
   bool may_explain(const recorded::TensorName& key, const Sketch& reference, const Sketch& candidate) const;
   /// The same in isolation, where only a Python router makes its own logits.
@@ -27,7 +28,6 @@ class NearTies {
   std::set<recorded::TensorName> unaffected_;  ///< computed before any picks that differ
   std::optional<int64_t> first_differing_layer_;
   bool is_by_module_;
-  bool may_differ_ = false;
 };
 
 }  // namespace accelbench

@@ -64,15 +64,6 @@ void add_activations(const PlannedJob& planned, const PipelineStage& stage, int6
     plan.workspace += tokens * static_cast<double>(model.vocab_size) * (compute + 4);
 }
 
-double runtime_bytes(bool has_peers, bool on_gpu) {
-  const auto allowance = [](int64_t ranks, bool gpu) {
-    return plan_memory({.model = find_model("tiny"), .topology = {ranks}}, gpu).runtime;
-  };
-  static const std::array kAllowances{allowance(1, false), allowance(2, false), allowance(1, true),
-                                      allowance(2, true)};
-  return kAllowances[(on_gpu ? 2 : 0) + (has_peers ? 1 : 0)];
-}
-
 bool layout_fits(const PlannedJob& planned, const PipelineStages& stages, const Capacity& capacity) {
   return peak_memory(planned, stages, capacity.is_gpu).total() <= capacity.bytes;
 }
@@ -86,7 +77,7 @@ std::vector<MemoryPlan> stage_memory(const PlannedJob& planned, const PipelineSt
     for (const bool of_experts : {false, true})
       add_model_state(planned, stages[rank], of_experts, plans[rank]);
     add_activations(planned, stages[rank], rank, plans[rank]);
-    plans[rank].runtime = runtime_bytes(planned.devices() > 1, on_gpu);
+    plans[rank].runtime = runtime_bytes(planned.devices(), on_gpu);
   }
   plans.front().gradients += unsplit_gradient_bytes(planned);
   return plans;
