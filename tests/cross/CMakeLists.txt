@@ -14,7 +14,7 @@ foreach(backend cuda rocm)
   accelbench_cross_test(${backend}_kernels kernels_build.sh ${backend})
   accelbench_cross_test(${backend}_spill_check spill_check.sh ${backend})
 endforeach()
-set(host_layers analysis bench compare cost data fleet job logs plan python record report result scoring suite telemetry util)
+set(host_layers analysis bench compare cost data fleet job logs plan python record report result scoring serving suite telemetry util)
 list(TRANSFORM host_layers REPLACE ".+" "$<TARGET_FILE:accelbench_\\0>")
 accelbench_cross_test(hip_host_code hip_host_code.sh $<TARGET_OBJECTS:accelbench_cli> ${host_layers} ${re2_archive}
                       ${abseil_archives})

@@ -38,8 +38,9 @@ struct Findings {
   std::optional<Finding> fleet;
 };
 
-/// The page's opening.
 std::string verdict_sentence(const Inputs& inputs, const Findings& found);
+/// The first screen, as keys of the page.
+Json opening(const Inputs& inputs);
 
 /// Each adds nothing unless the files hold something for it.
 using FillSection = void(Section& section, const Inputs& inputs);

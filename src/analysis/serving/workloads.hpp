@@ -1,0 +1,44 @@
+// Which points compare with each other, and the best of them within a latency limit.
+#pragma once
+
+#include "analysis/serving/serving.hpp"
+
+namespace accelbench::serving {
+
+using Points = std::vector<const Point*>;
+
+/// Two draws of random prompts differ a little in their mean lengths.
+inline constexpr double kLengthTolerance = 0.05;
+bool are_like_lengths(double first, double second);
+
+/// Such as "the output lengths, 128 and 1,024". Empty if they are of one workload, at whatever load and
+/// precision. A fact that either lacks is no difference.
+std::string workload_difference(const Point& first, const Point& second);
+/// The facts of the workload that either lacks, such as "model".
+std::vector<std::string> unknown_facts(const Point& first, const Point& second);
+/// The points that have a speed, by workload, in the order of the file.
+std::vector<Points> by_workload(const std::vector<Point>& points);
+
+/// Without its folder or owner.
+std::string model_name(const Point& point);
+/// Such as "gpt-oss-120b, 1,024 tokens in and 128 out".
+std::string workload_text(const Point& point);
+/// Such as "32 requests at a time", or nothing.
+std::string load_text(const Point& point);
+
+struct LatencyLimit {
+  std::optional<double> ttft_ms, tpot_ms;
+  Statistic statistic = Statistic::median;
+
+  bool is_set() const { return ttft_ms || tpot_ms; }
+  /// Whether the point has each latency that is limited.
+  bool can_judge(const Point& point) const;
+  bool is_met_by(const Point& point) const;
+  /// Such as "a median of 500 ms to the first token and 50 ms a token".
+  std::string text() const;
+};
+
+/// The most output for each device among those that meet the limit. Null if none does.
+const Point* best_point(const Points& points, const LatencyLimit& limit = {});
+
+}  // namespace accelbench::serving
