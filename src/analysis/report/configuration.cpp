@@ -19,14 +19,6 @@ FieldValue operator+(const FieldValue& a, const FieldValue& b) {
   return {a.text + b.text, a.key + ' ' + b.key};
 }
 
-/// The hardware table's names, such as mi300x, are written in capitals.
-std::string accelerator_text(std::string name) {
-  const auto is_plain = [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; };
-  if (std::ranges::all_of(name, is_plain))
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
-  return name;
-}
-
 std::string model_text(const Settings& workload) {
   if (!workload.is_on("model.slice")) return workload.text("model.name");
   return fmt::format("{} sliced to {} of {} layers", workload.text("model.name"),

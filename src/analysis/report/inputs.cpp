@@ -45,6 +45,11 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
     inputs.scores.emplace_back(std::move(*scores)).name = name;
     return;
   }
+  if (std::optional<serving::Results> served = serving::read_serving(source)) {
+    for (std::string& warning : served->warnings) warning = replaced(warning, path, name);
+    inputs.servings.emplace_back(std::move(*served)).name = name;
+    return;
+  }
   if (!source.is_result()) return add_run({.path = source.path(), .log = source.read(column)});
   const Json json = parse_json(source.text(), path);
   const Fields fields(json, path);
@@ -53,7 +58,8 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
     inputs.costs.push_back({cost::read_cost_report(json, path), name});
   } else if (schema == kCompareSchema && fields.text("kind") == "fleet") {
     inputs.fleets.push_back({fleet::read_fleet(fields), name});
-  } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput") {
+  } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput" &&
+             fields.text("kind") != "serving") {
     const StoredVerdict stored = read_verdict(fields);
     (stored.is_of_scores ? inputs.score_verdicts : inputs.verdicts).push_back({stored, name});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
@@ -172,7 +178,7 @@ Inputs::Inputs(const std::vector<std::string>& files, const std::string& column,
   const ShortNames names = short_names(paths);
   for (const std::string& path : paths) read_into(*this, path, names.at(path), column);
   if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty() && scores.empty() &&
-      score_verdicts.empty())
+      score_verdicts.empty() && servings.empty())
     throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
   judge_own_fleet(*this, is_fleet);
   hide_private_details(*this, hosts);

@@ -9,6 +9,7 @@
 #include "analysis/fleet/fleet.hpp"
 #include "analysis/report/run.hpp"
 #include "analysis/report/section.hpp"
+#include "analysis/serving/serving.hpp"
 
 namespace accelbench::report {
 
@@ -47,10 +48,12 @@ struct Inputs {
   Inputs& operator=(const Inputs&) = delete;
 
   CompareSettings settings;
+  std::string note;  ///< the user's own words, for the top of the page
   std::deque<Run> runs;
   std::vector<CostFile> costs;
   std::vector<VerdictFile> verdicts;  ///< outputs of `compare`
   std::vector<FleetFile> fleets;
+  std::vector<serving::Results> servings;
   std::vector<std::string> left_out;  ///< outputs of other commands, for which the page has no section
 
   Runs timed;    ///< results that have a speed; a recording is a convergence run too

@@ -35,9 +35,10 @@ std::string provenance(const Inputs& inputs) {
   }
   const size_t fleets =
       std::ranges::count_if(inputs.fleets, [](const FleetFile& found) { return !found.name.empty(); });
-  std::string files = counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() +
-                                  inputs.scores.size() + inputs.score_verdicts.size() + fleets,
-                              "file");
+  std::string files =
+      counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() + inputs.scores.size() +
+                  inputs.score_verdicts.size() + inputs.servings.size() + fleets,
+              "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
@@ -54,6 +55,8 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
   for (const VerdictFile& given : inputs.verdicts) names.push_back(given.name);
   for (const VerdictFile& given : inputs.score_verdicts) names.push_back(given.name);
   for (const scoring::ScoreFile& file : inputs.scores) names.insert(names.end(), {file.name, file.label});
+  for (const serving::Results& results : inputs.servings)
+    names.insert(names.end(), {results.name, serving_name(results)});
   for (const FleetFile& found : inputs.fleets) {
     names.push_back(found.name);
     for (const fleet::Node& node : found.nodes) {
@@ -83,6 +86,7 @@ Json page_content(const Inputs& inputs, const std::string& title) {
             {"version", build_info().version}};
   page.update(opening(inputs));
   shorten_paths(page, chosen_names(inputs, title));
+  page["note"] = inputs.note;  // whole, whatever paths it has
   return page;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "analysis/serving/workloads.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::report {
@@ -32,6 +33,14 @@ void shorten_names(cost::CostReport& report) {
   for (const auto& [path, name] : short_names(paths)) {
     for (std::string* text : {&model, &report.reason}) *text = replaced(*text, path, name);
     for (std::string& warning : report.warnings) warning = replaced(warning, path, name);
+  }
+}
+
+void shorten_names(serving::Results& results) {
+  for (serving::Point& point : results.points) {
+    if (point.model.empty()) continue;
+    const std::string path = std::exchange(point.model, serving::model_name(point));
+    for (std::string& warning : results.warnings) warning = replaced(warning, path, point.model);
   }
 }
 
@@ -99,6 +108,7 @@ void hide_private_details(Inputs& inputs, Hosts hosts) {
     if (!file.model.empty()) file.model = short_names({file.model}).at(file.model);
   }
   for (CostFile& file : inputs.costs) shorten_names(file);
+  for (serving::Results& results : inputs.servings) shorten_names(results);
   for (FleetFile& file : inputs.fleets) {
     if (!file.name.empty()) shorten_names(file);
   }

@@ -33,6 +33,18 @@ std::string size_text(const cost::Size& size) {
 
 std::string job_text(const cost::PricedJob& job) { return join_filled({size_text(job), job.model}, " on "); }
 
+std::string accelerator_text(std::string name) {
+  const auto is_plain = [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; };
+  if (std::ranges::all_of(name, is_plain))
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::toupper(c); });
+  return name;
+}
+
+std::string serving_name(const serving::Results& results) {
+  if (!results.label.empty()) return results.label;
+  return results.accelerator.empty() ? results.name : accelerator_text(results.accelerator);
+}
+
 std::string capitalised(std::string text) {
   if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text;

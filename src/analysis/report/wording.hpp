@@ -20,6 +20,10 @@ std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%
 /// In tokens if they are known, else in samples.
 std::string size_text(const cost::Size& size);
 std::string job_text(const cost::PricedJob& job);
+/// The hardware table's names, such as mi300x, are written in capitals.
+std::string accelerator_text(std::string name);
+/// Its label, else its accelerator, else its file's name.
+std::string serving_name(const serving::Results& results);
 
 std::string capitalised(std::string text);
 /// "1 run", "1,200 runs".
