@@ -1,4 +1,4 @@
-# An example for GitHub Actions: copy it to .github/workflows/. It has never run on GitHub. See docs/cloud.md.
+# An example for GitHub Actions: copy it to .github/workflows/. It has never run on GitHub. See docs/gpus.md.
 name: Compare vendors
 
 # By hand only: a pull request must not run its code on your GPU nodes.

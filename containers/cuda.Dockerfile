@@ -1,4 +1,4 @@
-# accelbench on NVIDIA's PyTorch image. Linted, but never built. See docs/cloud.md.
+# accelbench on NVIDIA's PyTorch image. Linted, but never built. See docs/gpus.md.
 #   docker build --file containers/cuda.Dockerfile --tag accelbench:cuda .
 
 # Any Debian or Ubuntu image with nvcc whose python3 has PyTorch 2.10 or newer, for CUDA.

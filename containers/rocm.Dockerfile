@@ -1,4 +1,4 @@
-# accelbench on AMD's PyTorch image. Linted, but never built. See docs/cloud.md.
+# accelbench on AMD's PyTorch image. Linted, but never built. See docs/gpus.md.
 #   docker build --file containers/rocm.Dockerfile --tag accelbench:rocm .
 
 # Any Debian or Ubuntu image with the ROCm SDK whose python3 has PyTorch 2.10 or newer, for ROCm.

@@ -1,5 +1,7 @@
 """Times accelbench and Transformers in turn, on the same model shape, tokens, optimiser and threads.
 
+Transformers uses its default attention, fused AdamW and, on a CPU, a heap tuned as ours is.
+
 Other options, such as --model and --seq-len, go to `accelbench throughput`.
 """
 

@@ -1,5 +1,8 @@
 """Times accelbench and TRL's SFTTrainer in turn, on the same chat rows, weights and threads.
 
+About half of each row is its prompt. A step has eight rows, two at a time, and LoRA adapts every linear layer. TRL runs
+without gradient checkpointing, and with a heap tuned as ours is.
+
 Other options, such as --threads and --precision, go to `accelbench throughput`.
 """
 

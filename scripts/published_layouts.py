@@ -97,7 +97,7 @@ def fitted_mfu(run: Run) -> float:
 
 def table(runs: list[Run]) -> list[str]:
     """Of the H100 runs, and then a line for each other."""
-    lines = ["| Source | H100s | Layout | GiB | Tokens/s a GPU | One MFU | One for each precision |", "|---" * 7 + "|"]
+    lines = ["|Source|H100s|Layout|GiB|Tokens/s a GPU|One MFU|One for each precision|", "|---" * 7 + "|"]
     mfus: dict[tuple[str, str], float] = {}
     others = []
     for run in runs:
@@ -113,7 +113,7 @@ def table(runs: list[Run]) -> list[str]:
         own = f"fitted: {mfus[kind]:.3f}" if is_fitted else f"{error(run, mfus[kind]):+.0%}"
         single = own if run is runs[0] else f"{error(run, next(iter(mfus.values()))):+.0%}"
         cells = [run.source, run.devices, f"{run.name}, {run.precision}", gib, f"{run.tokens_per_s:,}", single, own]
-        lines.append("| " + " | ".join(map(str, cells)) + " |")
+        lines.append("|" + "|".join(map(str, cells)) + "|")
     return [*lines, "", *others]
 
 

@@ -2,6 +2,10 @@
 #
 # The kernels are built by custom commands. CMake's own CUDA and HIP languages would hand g++'s flags to
 # the vendor's compiler, and do not find toolkits that come as Python packages.
+#
+# One source serves nvcc and HIP: only vendor.cuh knows the vendor, and only reduce.cuh the width of a wave. Operands made
+# of whole, aligned 16-byte vectors take a vectorised path, and all others a scalar one. There are no atomics, so a rerun
+# gives the same bits. A kernel that spills is a warning, or an error with ACCELBENCH_WERROR; NAME.o.txt has its registers.
 
 set(ACCELBENCH_GPU_ARCHS "" CACHE STRING
     "Such as sm_90 or gfx942. Empty: those of sm_80;sm_90;sm_100 or gfx90a;gfx942;gfx950 that the compiler knows")

@@ -16,10 +16,10 @@ RANK_COUNTS = {"-np", "--nproc-per-node", "--nodes", "--ntasks-per-node"}
 BUILD = Path(EXECUTABLE).resolve().parent
 # They answer --help with their usage before they set anything up. No other shell script has a long option.
 SCRIPTS_WITH_USAGE = {"scripts/fuzz", "scripts/gpu-check", "scripts/install"}
-# It passes the options that it does not know to `accelbench throughput`.
-FORWARDING_SCRIPTS = {"scripts/benchmark.py"}
+# Each passes the options that it does not know to this command.
+FORWARDING_SCRIPTS = {"scripts/benchmark.py": "throughput", "scripts/fault_table.py": "convergence"}
 # Other people's programs, for a GPU node, the network or the system. Only the shell's syntax is checked.
-FOREIGN = {"amd-smi", "cd", "df", "export", "git", "hf", "ls", "lsblk", "nvidia-smi", "rsync"}
+FOREIGN = {"amd-smi", "cd", "export", "git", "nvidia-smi"}
 
 
 @functools.cache
@@ -70,7 +70,7 @@ def script_options(path):
 
 
 def check_script(words):
-    forwarded = accelbench_options("throughput") if words[0] in FORWARDING_SCRIPTS else set()
+    forwarded = accelbench_options(FORWARDING_SCRIPTS[words[0]]) if words[0] in FORWARDING_SCRIPTS else set()
     require_known(options_in(words), script_options(words[0]) | forwarded)
 
 

@@ -10,30 +10,24 @@ from executable import ROOT
 from harness import QUICK, TRAINING_SCRIPT, Command
 from pages import commands_of, lay_out_checkout
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
-# tests/stacks/test_fine_tuning_page.py runs this one.
-PAGES.remove("docs/fine-tuning.md")
+# The README has a test of its own, and tests/stacks/test_fine_tuning_page.py runs that page.
+PAGES = sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md") if path.name != "fine-tuning.md")
 ACCELBENCH = r"(scripts/run|(build/)?accelbench) "
 TRAINING = ACCELBENCH + "(throughput|convergence) "
 RUN = re.compile(ACCELBENCH + r"|(cd|cp|cat|mkdir) ")
 # What needs a GPU, or reaches outside the test's folder.
-NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|" + ACCELBENCH + r"score .*h100|.*[ =>](/|~|\.\./|\"?\$HOME)")
+NEVER_RUN = re.compile(TRAINING + r".*(70b|8b)|.*[ =>](/|~|\.\./|\"?\$HOME)")
 
 # Training is cut short.
 SHORT = {"throughput": [*QUICK, "--steps", "2", "--warmup", "3"], "convergence": [*QUICK, "--steps", "40"]}
 
 # The files that a page names, but that no command of it makes on a CPU, and the stock file that stands in for each.
 GIVEN = {
+    "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"}
     # As short as the run that it judges. `scripts/references check` holds whole runs against the shipped one.
-    "README.md": {"configs/reference/convergence.json": "convergence.json"},
-    "docs/cloud.md": {
-        "results/h100-convergence.json": "convergence.json",
-        "results/h100-throughput.json": "throughput.json",
-        "models/llama3.1-8b": "model",
-    },
-    "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"},
+    | {"configs/reference/convergence.json": "convergence.json"},
     "docs/fleets.md": {f"nodes/{node}-convergence.json": "convergence.json" for node in "12"},
-    "docs/logs.md": {"export.csv": "export.csv"},
+    "docs/logs.md": {"export.csv": "export.csv", "a.log": "own.log", "b.log": "own.log"},
     "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
     "docs/record.md": {"train.py": "train.py"},
     "docs/report.md": {
@@ -41,8 +35,9 @@ GIVEN = {
         "mi300x-convergence.json": "convergence.json",
         "cost_comparison.json": "cost_comparison.json",
     },
-    "docs/score.md": {f"{side}.json": "convergence.json" for side in ["h100", "mi300x"]}
-    | {f"{side}-scores.json": ROOT / "tests/formats/score-1/reference.json" for side in ["h100", "mi300x"]},
+    "docs/score.md": {
+        f"{side}-scores.json": ROOT / "tests/formats/score-1/reference.json" for side in ["h100", "mi300x"]
+    },
     "docs/suites.md": {"models.json": "models.json"},
 }
 
@@ -50,10 +45,9 @@ GIVEN = {
 @pytest.fixture(scope="module")
 def stock(tmp_path_factory):
     cli = Command(tmp_path_factory.mktemp("stock"))
-    cli("convergence", *SHORT["convergence"], "--save-model", "model", "--output", "convergence.json")
+    cli("convergence", *SHORT["convergence"], "--output", "convergence.json")
     for seed in "123":
         cli("convergence", *QUICK, "--steps", 10, "--seed", seed, "--output", f"seed-{seed}.json")
-    cli("throughput", *SHORT["throughput"], "--output", "throughput.json")
     # A projection needs the deeper slice to be the slower, so these two get fixed times.
     for layers in [1, 2]:
         result = cli.json("throughput", *SHORT["throughput"], "--layers", layers)
@@ -66,6 +60,7 @@ def stock(tmp_path_factory):
     cli("cost", "--config", ROOT / "configs/cost/offers.json")
     rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))
     cli.write("export.csv", "Step,h100-run - train/loss,mi300x-run - train/loss\n" + rows)
+    cli.write("own.log", "".join(f"it {step} nll {5 - step / 10}\n" for step in range(30)))
     # The gate of the nightly entry must not depend on this machine's speed, so its figure is a loss.
     arguments = " ".join([*QUICK, "--steps", "3", "--deterministic"])
     cli.write(
@@ -88,7 +83,7 @@ def follow(cli, markdown, given=None):
     env, script = lay_out_checkout(cli.folder), ""
     for name, source in (given or {}).items():
         (cli.folder / name).parent.mkdir(exist_ok=True)
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, cli.folder / name)
+        shutil.copy(source, cli.folder / name)
     for command in commands_of(markdown):
         if RUN.match(command) and not NEVER_RUN.match(command):
             script += with_exit_check(command)
@@ -102,27 +97,28 @@ def follow(cli, markdown, given=None):
     return done.stdout
 
 
-def require_a_page_of_real_figures(cli):
-    cost = cli.read("results/cost.json")
-    assert cost["convergence"]["verdict"] == "pass"
-    for offer in cost["offers"]:
-        [result] = (cli.folder / "results").glob(f"smoke_throughput*{offer['name']}*_results.json")
-        rate = cli.read(result)["throughput"]["tokens_per_sec"]
-        assert offer["total_cost"] == pytest.approx(1e11 / rate / 3600 * 0.10)
-    page = (cli.folder / "results/report.html").read_text()
-    # The page gives whole dollars from $100, which a slow machine reaches.
-    total = cost["offers"][0]["total_cost"]
-    assert "learns the same" in page and f"${total:,.{2 if total < 100 else 0}f}" in page
+def test_the_readme_leads_from_two_machines_to_a_priced_page(cli):
+    """Both machines are this one, with the default model. A CPU's result may not bear a GPU's name."""
+    readme = re.sub(r" --model \S+", "", (ROOT / "README.md").read_text())
+    on_each = re.compile(r"^scripts/run .*--label h100.*\n", re.MULTILINE)
+    readme = on_each.sub(lambda line: line[0] + line[0].replace("h100", "mi300x"), readme)
+    follow(cli, readme.replace("h100", "old").replace("mi300x", "new"))
+    offers = {offer["name"]: offer["total_cost"] for offer in cli.read("cost.json")["offers"]}
+    page = (cli.folder / "report.html").read_text()
+    assert "learns the same" in page
+    for name, price in [("old", 4.12), ("new", 3.89)]:
+        rate = cli.read(f"{name}-speed.json")["throughput"]["tokens_per_sec"]
+        assert offers[name] == pytest.approx(2e9 / rate / 3600 * price)
+        # The page gives whole dollars from $100, which a slow machine reaches.
+        assert f"${offers[name]:,.{2 if offers[name] < 100 else 0}f}" in page
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_commands_of_a_page(cli, stock, page):
     given = {name: stock / source for name, source in GIVEN.get(page, {}).items()}
     printed = follow(cli, (ROOT / page).read_text(), given)
-    if page == "README.md":
+    if page == "docs/compare.md":
         assert re.search(r"First divergence +step 0, layer 0, rope, forward", printed)
-    if page == "docs/walkthrough.md":
-        require_a_page_of_real_figures(cli)
 
 
 @pytest.mark.parametrize(

@@ -166,8 +166,8 @@ def test_the_declared_keys_are_those_that_are_written(results):
 
 
 def test_the_reference_names_each_top_level_key_and_no_other():
-    table = (ROOT / "docs/reference.md").read_text().split("| Key |")[-1]
-    assert set(re.findall(r"^\| `(\w+)` \|", table, re.MULTILINE)) == set(SCHEMA["properties"])
+    section = (ROOT / "docs/reference.md").read_text().split("## Result keys")[1]
+    assert set(re.findall(r"`(\w+)`", section)) == set(SCHEMA["properties"])
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,12 @@ def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == reference(), remedy
 
 
+def test_the_reference_names_every_option(cli):
+    named = set(re.findall(r"`(--[\w-]+)`", (ROOT / "docs/reference.md").read_text()))
+    helps = "".join(cli(command, "--help").stdout for command in commands(cli))
+    assert named == set(re.findall(r"^  (--[\w-]+)", helps, re.MULTILINE))
+
+
 def test_each_command_has_examples_of_its_own_options_and_narrow_help(cli):
     for command in commands(cli):
         text = cli(command, "--help").stdout

@@ -1,5 +1,7 @@
 // The emulated GPU. Blocks run one after another, and each thread is a fibre. A wave runs all the way to its
 // next barrier before another wave takes a step, which is the order in which a missing barrier shows.
+// Shared memory starts as NaNs, and a divergent shuffle or a misaligned vector fails the launch. It does not
+// model vendor.cuh, a GPU's exp, fused multiply-adds or caches.
 #pragma once
 
 #include <cstdint>

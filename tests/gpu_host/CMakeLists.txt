@@ -1,4 +1,7 @@
-# The CUDA build's whole host path, on a runtime that computes nothing. See docs/gpu-host.md.
+# The CUDA build's whole host path, on a runtime that computes nothing. The tests check that the host never touches
+# device memory, that every launch and library call is legal, that a graph captures the whole step, that a steady step
+# waits once and allocates nothing, that all ranks run the same collectives, that peak memory stays within the plan, and
+# that a failed call leads to a fall-back or a clear message. runtime/CMakeLists.txt says how to run it by hand.
 
 add_subdirectory(runtime)
 if(NOT TARGET null_cuda)

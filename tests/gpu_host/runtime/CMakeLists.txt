@@ -1,5 +1,13 @@
 # The null runtime: preloaded, it stands in for CUDA, cuBLAS, cuDNN and NCCL, and computes nothing. The folder that it
-# is built in also gets our kernels' PTX, against which it holds their launches. See docs/gpu-host.md.
+# is built in also gets our kernels' PTX, against which it holds their launches.
+#
+# To run it by hand, give build/cuda/accelbench --no-audit and LD_PRELOAD=build/cuda/tests/gpu_host/runtime/libcuda.so.1.
+#   NULL_CUDA_TRACE=FILE         writes a line for each call; a step ends with `download 56`
+#   NULL_CUDA_DEVICES=N          presents N H100s
+#   NULL_CUDA_PTX=DIR            names the folder of our kernels' PTX
+#   NULL_CUDA_FAIL=TEXT[@N],...  fails the calls whose line holds TEXT, after the first N; also cudnn-plan, nccl-completion
+#   NULL_CUDA_SLOW=TEXT          makes such calls take 100 times as long
+#   NULL_CUDA_NCCL_VERSION=CODE  sets NCCL's version
 
 file(GLOB wheel_includes "${site_packages}/nvidia/*/include")
 find_path(cudnn_include cudnn_graph.h HINTS ${wheel_includes} NO_CACHE)
