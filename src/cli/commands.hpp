@@ -33,6 +33,7 @@ Command throughput_command();
 Command convergence_command();
 Command record_command();
 Command score_command();
+Command import_command();
 Command compare_command();
 Command report_command();
 Command plan_command();
@@ -46,10 +47,10 @@ Command man_command();
 
 /// In the order of --help.
 inline std::vector<Command> all_commands() {
-  return {throughput_command(),  convergence_command(), record_command(),    score_command(),
-          compare_command(),     plan_command(),        cost_command(),      report_command(),
-          doctor_command(),      probe_command(),       run_suite_command(), discover_command(),
-          completions_command(), man_command()};
+  return {throughput_command(), convergence_command(), record_command(), score_command(),
+          import_command(),     compare_command(),     plan_command(),   cost_command(),
+          report_command(),     doctor_command(),      probe_command(),  run_suite_command(),
+          discover_command(),   completions_command(), man_command()};
 }
 
 std::string program_help();

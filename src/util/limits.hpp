@@ -34,6 +34,8 @@ inline constexpr int kLogFolderDepth = 4;
 inline constexpr size_t kPerfCsvColumns = 1000;
 /// Offers in a cost config, platforms in a comparison, and rows in a hardware table.
 inline constexpr size_t kChoices = 1000;
+/// In one serving result. Each is held against every other to find its workload.
+inline constexpr size_t kServingPoints = 1000;
 inline constexpr size_t kSweepAxes = 32;
 inline constexpr size_t kSweepPoints = 10'000;
 inline constexpr size_t kSuiteRuns = 100'000;

@@ -1,6 +1,8 @@
 // What an inference benchmark measured, whichever tool ran it.
 #pragma once
 
+#include <map>
+
 #include "analysis/logs/log_source.hpp"
 #include "result/statistics.hpp"
 #include "util/fields.hpp"
@@ -43,12 +45,13 @@ struct Point {
   std::optional<int64_t> concurrency;           ///< or the batch size
   std::optional<double> request_rate;           ///< a second; nothing if it had no limit
   std::optional<int64_t> completed_requests, failed_requests;
-  /// All rates are of all devices. Only a point that timed a prompt alone has no output.
+  /// All rates are of all devices. Only a point that timed a prompt alone, or never ran, has no output.
   std::optional<double> output_tokens_per_sec;
   std::optional<Interval> output_interval;     ///< 95%, from repeats
   std::optional<double> total_tokens_per_sec;  ///< input and output
   std::optional<double> prefill_tokens_per_sec;
   Latency ttft_ms, tpot_ms, itl_ms, e2e_ms;
+  std::map<std::string, std::string> settings;  ///< of the engine, in the tool's own words
 
   /// Whether it made output and lost no request.
   bool has_speed() const { return output_tokens_per_sec > 0.0 && failed_requests.value_or(0) == 0; }
@@ -70,6 +73,8 @@ struct Results {
 /// Nothing if the source is another kind of file. Throws BadInput if it is damaged, or if it is another
 /// tool's and lacks a fact that only `import` takes.
 std::optional<Results> read_serving(const LogSource& source);
+/// Throws BadInput if the text holds serving results, whole or not, for a caller that needs a training run.
+void refuse_serving(std::string_view text, const std::string& name);
 Results read_own_serving(const Fields& file, const std::string& name);
 Json serving_json(Results results);
 

@@ -38,6 +38,11 @@ void keys(const auto& io, Point& point) {
   io("tpot_ms", point.tpot_ms);
   io("itl_ms", point.itl_ms);
   io("e2e_ms", point.e2e_ms);
+  Json settings = point.settings;
+  io("settings", settings);
+  io.check(settings.is_object() && std::ranges::all_of(settings, &Json::is_string), "settings",
+           "it must be an object of strings");
+  settings.get_to(point.settings);
 }
 
 void keys(const auto& io, Results& results) {
@@ -58,6 +63,9 @@ Interval Point::spread() const {
 Results read_own_serving(const Fields& file, const std::string& name) {
   if (file.text("schema") != kServingSchema)
     file.refuse("schema", fmt::format("this version reads {}", kServingSchema));
+  if (const Json* points = file.array("serving");
+      points != nullptr && points->size() > limits::kServingPoints)
+    limits::refuse_count(name, "the number of points", limits::kServingPoints);
   Results results{.name = name};
   keys(recorded::FieldReader(file), results);
   return results;

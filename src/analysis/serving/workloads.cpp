@@ -11,23 +11,32 @@ namespace {
 
 std::string tokens_text(double length) { return grouped(std::llround(length)); }
 
-/// Precision is a choice of each offer, and publishers put it into a checkpoint's name.
-std::string model_key(const Point& point) {
-  const std::vector<std::string> ignored{"meta", "gguf", "f16",     "f32",   "fp16", "bf16",
-                                         "fp8",  "fp4",  "mxfp4",   "nvfp4", "int4", "int8",
-                                         "awq",  "gptq", "dynamic", "kv",    "hf"};
-  const std::string name = lowercase(model_name(point)) + " ";
-  std::string key;
-  for (size_t start = 0, end = 0; start < name.size(); start = end + 1) {
-    end = name.find_first_of("- ", start);
-    const std::string word = name.substr(start, end - start);
-    const bool is_quantisation = word.size() > 1 && word[0] == 'q' && std::isdigit(word[1] & 0xff) != 0;
-    if (!is_quantisation && std::ranges::count(ignored, word) == 0) key += word;
-  }
-  return key;
+/// Such as fp8, q4_k_m or iq2_xs.
+bool names_packaging(std::string_view word) {
+  constexpr std::array<std::string_view, 17> kWords{"meta", "gguf", "f16",     "f32",   "fp16", "bf16",
+                                                    "fp8",  "fp4",  "mxfp4",   "nvfp4", "int4", "int8",
+                                                    "awq",  "gptq", "dynamic", "kv",    "hf"};
+  if (word.starts_with("iq")) word.remove_prefix(1);
+  return (word.size() > 1 && word[0] == 'q' && std::isdigit(word[1] & 0xff) != 0) ||
+         std::ranges::find(kWords, word) != kWords.end();
 }
 
 }  // namespace
+
+std::string model_key(const Point& point) {
+  std::string name = lowercase(model_name(point)) + "-";
+  // The dot of 7b.q4_0 parts two words, and that of 1.5b does not.
+  for (size_t i = 0; i + 1 < name.size(); ++i) {
+    if (name[i] == ' ' || (name[i] == '.' && std::isalpha(name[i + 1] & 0xff) != 0)) name[i] = '-';
+  }
+  std::string key;
+  for (size_t start = 0, end = 0; start < name.size(); start = end + 1) {
+    end = name.find('-', start);
+    const std::string_view word = std::string_view(name).substr(start, end - start);
+    if (!names_packaging(word)) key += word;
+  }
+  return key;
+}
 
 bool are_like_lengths(double first, double second) {
   return std::abs(first - second) <= kLengthTolerance * std::max(first, second);
@@ -74,9 +83,11 @@ std::vector<Points> by_workload(const std::vector<Point>& points) {
 
 std::string model_name(const Point& point) {
   // The Hub's cache keeps a model in models--OWNER--NAME/snapshots/COMMIT.
-  std::string name = point.model.substr(0, point.model.find("/snapshots/"));
+  const bool is_file = has_extension(point.model, ".gguf");
+  std::string name =
+      point.model.substr(0, is_file ? point.model.size() - 5 : point.model.find("/snapshots/"));
   name.erase(name.find_last_not_of('/') + 1);
-  name.erase(0, name.rfind('/') + 1);
+  name.erase(0, name.find_last_of("/\\") + 1);
   return name.starts_with("models--") ? name.substr(name.rfind("--") + 2) : name;
 }
 
@@ -98,6 +109,25 @@ std::string load_text(const Point& point) {
   if (const std::optional<double> rate = point.request_rate)
     parts.push_back(fmt::format("{:g} request{} a second", *rate, rate == 1 ? "" : "s"));
   return join(parts);
+}
+
+std::set<std::string> varied_settings(const Points& points) {
+  std::set<std::string> varied;
+  std::map<std::string_view, std::string_view> first;
+  for (const Point* point : points) {
+    for (const auto& [key, value] : point->settings) {
+      if (first.emplace(key, value).first->second != value) varied.insert(key);
+    }
+  }
+  return varied;
+}
+
+std::string settings_text(const Point& point, const std::set<std::string>& keys) {
+  std::vector<std::string> parts;
+  for (const auto& [key, value] : point.settings) {
+    if (keys.contains(key)) parts.push_back(fmt::format("{}={}", key, value));
+  }
+  return join(parts, " ");
 }
 
 bool LatencyLimit::can_judge(const Point& point) const {

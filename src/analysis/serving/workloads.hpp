@@ -1,6 +1,8 @@
 // Which points compare with each other, and the best of them within a latency limit.
 #pragma once
 
+#include <set>
+
 #include "analysis/serving/serving.hpp"
 
 namespace accelbench::serving {
@@ -21,10 +23,21 @@ std::vector<Points> by_workload(const std::vector<Point>& points);
 
 /// Without its folder or owner.
 std::string model_name(const Point& point);
+/// That name without the precision, which is a choice of each offer and which publishers put into it.
+std::string model_key(const Point& point);
 /// Such as "gpt-oss-120b, 1,024 tokens in and 128 out".
 std::string workload_text(const Point& point);
 /// Such as "32 requests at a time", or nothing.
 std::string load_text(const Point& point);
+
+/// The settings in which some of the points differ, and those of one as "flash_attn=true n_threads=8".
+std::set<std::string> varied_settings(const Points& points);
+std::string settings_text(const Point& point, const std::set<std::string>& keys);
+
+/// A table's cells, with the header first.
+using Grid = std::vector<std::vector<std::string>>;
+/// Leaves out the columns that have only a header, and puts a dash in the other empty cells.
+Grid without_empty_columns(Grid rows);
 
 struct LatencyLimit {
   std::optional<double> ttft_ms, tpot_ms;
