@@ -22,8 +22,12 @@ Json discovered_json(const suite::Case& run) {
 
 int run_discover(const SelectionOptions& options) {
   const suite::Catalogue catalogue = options.catalogue();
+  suite::Strings everything{"all"};
+  for (const suite::Entry& entry : catalogue.entries) {
+    if (!entry.is_in_all) everything.push_back(entry.name);
+  }
   const std::vector<suite::Case> cases =
-      suite::select_cases(catalogue, options.tags.empty() ? suite::Strings{"all"} : options.tags);
+      suite::select_cases(catalogue, options.tags.empty() ? everything : options.tags);
   Outputs outputs(options, catalogue.files);
 
   Table table;
@@ -51,7 +55,7 @@ int run_discover(const SelectionOptions& options) {
 Command discover_command() {
   return {{"discover", "List the runs that a suite holds, without running them", {"--tags smoke"}},
           with_masked_errors<SelectionOptions, run_discover>,
-          "all"};
+          "every entry"};
 }
 
 }  // namespace accelbench

@@ -19,6 +19,7 @@ namespace {
 struct SuiteOptions : SelectionOptions {
   std::string output_dir = ".";
   std::optional<int64_t> timeout_s;
+  std::optional<double> hourly_cost;
   bool resume = false;
   bool dry_run = false;
   bool live_output = false;
@@ -28,24 +29,25 @@ struct SuiteOptions : SelectionOptions {
   double max_regression = 0.05;
 
   SuiteOptions() : SelectionOptions("all, but smoke for the built-in suite") {
-    add("output-dir", output_dir, directory(),
-        "The folder for perf.csv, perf.html, and each run's log and result",
+    add("output-dir", output_dir, directory(), "The folder for perf.csv, perf.html, logs and results",
         {.by_default = "the current folder"});
+    add("hourly-cost", hourly_cost, positive_number(),
+        "The price of one device, which adds tokens/s per dollar-hour", {.placeholder = "DOLLARS"});
+    add_flag("hosts", hosts, "Show host names in perf.html");
+    add_output("junit", junit, "Write JUnit XML to this file, or to stdout with -");
+
+    group("Running");
     add_flag("dry-run", dry_run, "Check the entries and print their commands, but run nothing");
-    add_flag("resume", resume, "Skip the runs that succeeded earlier and whose inputs have not changed");
+    add_flag("resume", resume, "Skip the runs that succeeded, unless their inputs have changed");
     add("timeout", timeout_s, whole_number(0, suite::kLongestTimeoutS),
         "The time limit of each run, or 0 for none",
         {.placeholder = "SECONDS", .by_default = "the entry's timeout, or else 7200"});
     add_flag("live-output", live_output, "Show each run's log on stderr as it is written");
-    add_flag("hosts", hosts, "Show host names in perf.html");
-    add_output("junit", junit, "Write JUnit XML to this file, or to stdout with -");
     add_config();
 
     group("Regression check");
     add("baseline", baseline, input_file(),
-        "Fail if a run is worse than its history in this perf.csv, which may be the one that the suite adds "
-        "to. "
-        "Keep the result files beside it");
+        "Fail if a run is worse than its history in this perf.csv. Keep the result files beside it");
     add("max-regression", max_regression, fraction(),
         "How much worse than --baseline a run may be and still pass");
   }
@@ -97,6 +99,7 @@ std::vector<std::filesystem::path> suite_files(const SuiteOptions& options, cons
   for (const suite::Case& run : cases) {
     std::vector<std::filesystem::path> written = suite::csv_places(run);
     written.insert(written.end(), {folder.log(run), folder.environment(run), folder.result(run)});
+    if (run.is_serving()) written.insert(written.end(), {folder.tool_output(run), folder.sweep(run)});
     for (const std::filesystem::path& path : written) {
       for (size_t i = 0; i < needed; ++i) {
         if (same_file(path, files[i]))
@@ -114,11 +117,14 @@ int show_commands(const std::vector<suite::Case>& cases, const suite::Runner& ru
   std::string text;
   Json runs = Json::array();
   for (const suite::Case& run : cases) {
-    const suite::Strings command = suite::masked_argv(runner.command(run));
-    text += fmt::format("# {}: n_gpus {}, timeout {} s\n{}\n", run.label, run.devices, run.timeout_s,
-                        suite::quote_argv(command));
+    const suite::Program program = runner.program(run);
+    const suite::Strings command = suite::masked_argv(program.argv);
+    const suite::Strings server = suite::masked_argv(program.server);
+    text += fmt::format("# {}: n_gpus {}, timeout {} s\n{}{}\n", run.label, run.devices, run.timeout_s,
+                        server.empty() ? "" : suite::quote_argv(server) + " &\n", suite::quote_argv(command));
     runs.push_back(
         {{"name", run.name}, {"command", command}, {"n_gpus", run.devices}, {"timeout", run.timeout_s}});
+    if (!server.empty()) runs.back()["server"] = server;
   }
   outputs.write("output", dump_json({{"schema", suite::kSuiteSchema}, {"dry_run", true}, {"runs", runs}}));
   outputs.finish(printable(text));
@@ -142,7 +148,8 @@ int run_suite(const SuiteOptions& options) {
       {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
       suite::ResultsFolder(options.output_dir, options.hosts),
       options.live_output,
-      stop_signal};
+      stop_signal,
+      options.hourly_cost};
   const std::vector<suite::Case> cases = cases_to_run(options, catalogue, runner.node);
   const std::optional<suite::Baseline> baseline = baseline_from(options);
   if (has_extension(options.output, ".csv"))
@@ -150,7 +157,7 @@ int run_suite(const SuiteOptions& options) {
   const std::vector<std::filesystem::path> files = suite_files(options, catalogue, cases, runner.folder);
   if (options.dry_run && options.has("junit")) options.refuse("junit", "a dry run has no results");
   if (options.dry_run) return show_commands(cases, runner, Outputs(options, files));
-  if (std::ranges::any_of(cases, [](const suite::Case& run) { return !run.is_script(); })) require_engine();
+  if (std::ranges::any_of(cases, &suite::Case::is_training)) require_engine();
   runner.folder.prepare();
   Outputs outputs(options, files);
   outputs.move_earlier_aside();
@@ -167,11 +174,11 @@ int run_suite(const SuiteOptions& options) {
 }  // namespace
 
 Command run_suite_command() {
-  return {
-      {"run",
-       "Run a suite of workloads and scripts, and collect their figures in perf.csv",
-       {"--tags smoke --output-dir results", "--models models.json --tags nightly --baseline good/perf.csv"}},
-      with_masked_errors<SuiteOptions, run_suite>};
+  return {{"run",
+           "Run a suite of training and serving benchmarks, and collect their figures in perf.csv",
+           {"--tags smoke --output-dir results", "--tags vllm:benchmark=throughput --hourly-cost 2.50",
+            "--models models.json --tags nightly --baseline good/perf.csv"}},
+          with_masked_errors<SuiteOptions, run_suite>};
 }
 
 }  // namespace accelbench

@@ -36,6 +36,15 @@ void check_recording(const suite::Case& run) {
   if (!record.options->has("command")) throw BadInput("its args must end with -- and the training command");
 }
 
+void check_serving(suite::Case& run) {
+  run.job = suite::read_serving_job(run);
+  run.input_paths.emplace_back(run.job.model);
+  for (const suite::ToolFlag& flag : run.job.flags) {
+    std::error_code absent;
+    if (std::filesystem::is_regular_file(flag.value(), absent)) run.input_paths.emplace_back(flag.value());
+  }
+}
+
 /// A model that an earlier case is to save cannot be read yet, and only Transformers can read some.
 void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_models) {
   TrainingOptions options(run.workload == "throughput" ? Benchmark::throughput : Benchmark::convergence);
@@ -54,13 +63,14 @@ void check_workload(suite::Case& run, std::vector<std::filesystem::path>& saved_
 }  // namespace
 
 SelectionOptions::SelectionOptions(std::string default_tags) {
+  group("Selection");
   add("tags", tags, text({"TAG"}),
-      "Select the entries that have any of these names or tags. TAG:key=value also passes --key value to "
-      "them",
+      "The names or tags to select. TAG:key=value pins a key of a sweep, or passes --key value",
       {.takes = Takes::list, .by_default = std::move(default_tags)});
   add("models", models, text({"FILE", ValueSyntax::Path::file}),
       "The suite: a JSON list of entries, as in MAD's models.json, or builtin",
       {.by_default = "./models.json if it exists, and otherwise builtin"});
+  group("Output");
   add_json_output();
 }
 
@@ -77,7 +87,9 @@ void check_cases(std::vector<suite::Case>& cases) {
       std::error_code absent;
       if (run.workload == "record") {
         check_recording(run);
-      } else if (!run.is_script()) {
+      } else if (run.is_serving()) {
+        check_serving(run);
+      } else if (run.is_training()) {
         check_workload(run, saved_models);
       } else if (!std::filesystem::is_regular_file(run.script, absent)) {
         throw BadInput("there is no script " + in_quotes(run.script.string()));

@@ -15,8 +15,8 @@ struct SelectionOptions : Options {
   suite::Catalogue catalogue() const;
 };
 
-/// Throws BadInput if a case's script is missing, or its workload would refuse its options on any device.
-/// Each case's number of devices must be settled. Fills in each workload's `input_paths`.
+/// Throws BadInput if a case's script or tool is missing, or its workload would refuse its options on any
+/// device. Each case's number of devices must be settled. Fills in `input_paths` and `job`.
 void check_cases(std::vector<suite::Case>& cases);
 
 /// An error may quote an entry or a tag, secrets and all.

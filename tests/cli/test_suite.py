@@ -23,7 +23,7 @@ def names(cli, *arguments):
 
 def test_the_built_in_set_serves_when_there_is_no_file(cli):
     tags = {tag for run in cli.json("discover")["runs"] for tag in run["tags"]}
-    assert tags == {"smoke", "h100-vs-mi300x", "lora", "scaling"}
+    assert tags == {"smoke", "h100-vs-mi300x", "lora", "scaling", "serving"}
     assert [run["n_gpus"] for run in cli.json("discover", "--tags", "scaling")["runs"]] == [1, 2, 4, 8]
     assert [run["name"] for run in cli.json("run", "--dry-run")["runs"]] == names(cli, "--tags", "smoke")
     assert "--precision fp8" in cli("run", "--dry-run", "--tags", "h100-vs-mi300x").stdout

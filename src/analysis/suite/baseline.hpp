@@ -36,6 +36,8 @@ struct Judgements {
   Strings lost_figures;  ///< "MODEL (METRIC)" of each row that has vanished from a script's CSV
 };
 
+/// "Tokens/s" as "tokens per s".
+std::string metric_words(const std::string& metric);
 /// Which way a metric improves, by its name.
 Better better_way(const std::string& metric);
 /// (figure - before) / |before|, and NaN if `row` has no figure.
@@ -47,7 +49,7 @@ class Baseline {
   /// Throws BadInput, also if the file has no figure to judge by.
   Baseline(const std::filesystem::path& path, double max_regression);
 
-  /// Judges each of a script's rows that succeeded against the history of those like it.
+  /// Judges each row that a script or a serving tool gave against the history of those like it.
   Judgements judge_script(const Case& run, const CsvTable& measured) const;
   /// Compares `result` with the results of the rows like this one, injected fault aside.
   Judgement judge_workload(const Case& run, Row row, const std::filesystem::path& result) const;

@@ -99,8 +99,8 @@ void read_program(const Fields& fields, const fs::path& folder, Entry& entry) {
   if (entry.workload.empty() == script.empty())
     fields.refuse("scripts", "an entry needs either `scripts` or `workload`, and not both");
   if (script.empty()) {
-    if (entry.workload != "throughput" && entry.workload != "convergence" && entry.workload != "record")
-      fields.refuse("workload", "it must be throughput, convergence or record");
+    if (!has_item({"throughput", "convergence", "record"}, entry.workload) && !entry.is_serving())
+      fields.refuse("workload", "it must be throughput, convergence, record, vllm or llama-bench");
     if (!entry.multiple_results.empty()) fields.refuse("multiple_results", "it is only for `scripts`");
     return;
   }
@@ -185,6 +185,7 @@ Catalogue builtin_catalogue() {
   Catalogue catalogue;
   add_entries(parse_json(embedded_file("configs/suites/builtin.json"), catalogue.source()),
               catalogue.source(), "", catalogue);
+  for (Entry& entry : catalogue.entries) entry.is_in_all = !entry.is_serving();
   return catalogue;
 }
 

@@ -33,7 +33,7 @@ struct Entry {
   std::string name;
   std::string description;
   Strings tags;
-  std::string workload;          ///< throughput, convergence or record; empty for a script
+  std::string workload;          ///< a command of ours, vllm or llama-bench; empty for a script
   std::filesystem::path script;  ///< absolute
   Strings args;
   std::vector<SweepAxis> sweep;
@@ -47,10 +47,14 @@ struct Entry {
   std::string precision;
   std::string data;
   std::string url;
+  bool is_in_all = true;  ///< a built-in entry that needs another's tool runs only if it is asked for
 
   bool is_script() const { return workload.empty(); }
-  /// Whether the suite starts a process for each device. A script, or a recorded command, starts its own.
-  bool has_own_ranks() const { return !is_script() && workload != "record"; }
+  bool is_serving() const { return workload == "vllm" || workload == "llama-bench"; }
+  /// Whether accelbench itself runs it, and leaves a result that `compare` judges.
+  bool is_training() const { return !is_script() && !is_serving(); }
+  /// Whether the suite starts a process for each device. Any other program starts its own.
+  bool has_own_ranks() const { return is_training() && workload != "record"; }
 };
 
 struct Catalogue {

@@ -72,14 +72,19 @@ bool are_alike(const recorded::Result& a, const recorded::Result& b) {
 
 }  // namespace
 
+std::string metric_words(const std::string& metric) {
+  static const RE2 kSeparator("[^a-z0-9]+", RE2::Latin1);
+  std::string words = replaced(lowercase(metric), "/", " per ");
+  RE2::GlobalReplace(&words, kSeparator, " ");
+  return std::string(trimmed(words));
+}
+
 Better better_way(const std::string& metric) {
   static const std::string kTime = R"(\b(ns|us|ms|s|secs?|seconds?|min|minutes?|hours?)\b)";
   static const RE2 kRate(R"(\bper )" + kTime);
   static const RE2 kGain(R"(\b(throughput|[tg]?flops|mfu|tps|qps|fps|bandwidth|accuracy)\b)");
   static const RE2 kCost(R"(\b(latency|time|duration|ttft|tpot|itl|e2el|memory|errors|failures)\b|)" + kTime);
-  static const RE2 kSeparator("[^a-z0-9]+", RE2::Latin1);
-  std::string words = replaced(lowercase(metric), "/", " per ");
-  RE2::GlobalReplace(&words, kSeparator, " ");
+  std::string words = metric_words(metric);
   // A rate's unit of time is taken out, so that it does not count as a cost.
   const bool is_gain = RE2::GlobalReplace(&words, kRate, "") > 0 || RE2::PartialMatch(words, kGain);
   if (is_gain == RE2::PartialMatch(words, kCost)) return Better::neither;

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "analysis/suite/run_cases.hpp"
 #include "util/digest.hpp"
 #include "util/embedded.hpp"
@@ -5,6 +7,21 @@
 #include "util/text.hpp"
 
 namespace accelbench::suite {
+namespace {
+
+/// An upgrade of vLLM rewrites its launcher with the same text, so only the time shows it.
+Strings tool_facts(const std::filesystem::path& tool) {
+  std::error_code absent;
+  Strings facts{tool.string(), std::to_string(last_write_time(tool, absent).time_since_epoch().count())};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view setting = *variable;
+    if (setting.starts_with("VLLM_") || setting.starts_with("GGML_")) facts.emplace_back(setting);
+  }
+  std::ranges::sort(facts);
+  return facts;
+}
+
+}  // namespace
 
 std::string Node::architecture() const {
   return gpus.empty() ? host_cpu().architecture : gpus[0].architecture;
@@ -73,6 +90,7 @@ std::string Node::setup_digest(const Case& run) const {
   for (const auto& variables : {tuning_variables(), run.variables}) {
     for (const auto& [name, value] : variables) facts.insert(facts.end(), {name, value});
   }
+  if (run.is_serving()) facts.push_back(quote_argv(tool_facts(run.job.tool)));
   return Digest().add(quote_argv(facts)).hex();
 }
 

@@ -15,13 +15,15 @@ struct Program {
   std::vector<Variables> ranks;  ///< one process for each, with these added to its environment
   int64_t timeout_s = 0;         ///< 0 is no limit
   Secrets secrets;               ///< masked in its output
+  Strings server;  ///< if any, it starts beside the ranks, must last as long as they do, and ends with them
+  std::filesystem::path stdout_file;  ///< if given, it takes the ranks' stdout in place of the log
 };
 
 struct Ending {
-  enum class Cause { finished, timed_out, stopped };
+  enum class Cause { finished, timed_out, stopped, server_ended };
 
   Cause cause = Cause::finished;
-  int wait_status = 0;  ///< of the first rank that failed, as waitpid gives it
+  int wait_status = 0;  ///< of the server, or the first rank that failed, as waitpid gives it
   int rank = 0;
   double seconds = 0;
 };

@@ -99,6 +99,13 @@ void ResultsFolder::append(const CsvTable& measured) const {
   write_file(perf_html(), perf_page(std::move(whole), shows_hosts_), Earlier::replaced);
 }
 
+serving::Results ResultsFolder::read_serving(const Case& run) const {
+  const std::optional<serving::Results> results = serving::read_serving(LogSource(result(run)));
+  if (!results || results->points.size() != 1)
+    throw BadInput(result(run).string() + " is not that run's result");
+  return *results;
+}
+
 void ResultsFolder::remember(const Case& run, const Setup& setup, const CsvTable& measured) const {
   // A list, since an object that is read may have only so many keys.
   const StampList inputs(setup.inputs.begin(), setup.inputs.end());
@@ -115,6 +122,7 @@ std::optional<CsvTable> ResultsFolder::recall(const Case& run, const Setup& setu
   if (!fs::exists(path) || (!run.is_script() && !fs::exists(result(run)))) return std::nullopt;
   try {
     const Json record = read_json(path);
+    if (run.is_serving()) read_serving(run);
     std::string change = "its entry, the machine or accelbench has changed";
     if (record.at("setup") == setup.digest) {
       const auto inputs = record.at("inputs").get<StampList>();

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "analysis/serving/serving.hpp"
 #include "analysis/suite/processes.hpp"
 #include "analysis/suite/selection.hpp"
 
@@ -52,11 +53,18 @@ class ResultsFolder {
   std::filesystem::path result(const Case& run) const {
     return file(run.stem + (run.is_script() ? "_results.csv" : "_results.json"));
   }
+  /// What a serving tool wrote itself.
+  std::filesystem::path tool_output(const Case& run) const { return file(run.stem + "_output.json"); }
+  /// All of a serving entry's runs, as one result.
+  std::filesystem::path sweep(const Case& run) const { return file(run.entry_stem + "_serving.json"); }
 
   /// Makes the folder, and throws BadInput unless rows can be added to its perf.csv.
   void prepare() const;
   /// Adds the rows to perf.csv, and writes perf.html from the whole of it.
   void append(const CsvTable& measured) const;
+
+  /// The result of a serving run that succeeded, which has one point. Throws BadInput.
+  serving::Results read_serving(const Case& run) const;
 
   /// Held while a case's files are being written.
   Descriptor lock(const Case& run, StopSignal stop) const;

@@ -1,7 +1,9 @@
 #include "analysis/suite/run_cases.hpp"
 
 #include "accelbench/error.hpp"
+#include "analysis/suite/serving_runs.hpp"
 #include "util/log.hpp"
+#include "util/output_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::suite {
@@ -27,7 +29,7 @@ void judge_attempt(const Baseline& baseline, const ResultsFolder& folder, Attemp
   std::vector<Row>& rows = attempt.measured.rows;
   // A fault is injected to test a gate, so such a run is judged although it has failed already.
   const bool tests_gate = attempt.has_injected_fault && run.workload == "convergence";
-  if (run.is_script()) {
+  if (!run.is_training()) {
     attempt.judged = baseline.judge_script(run, attempt.measured);
   } else if (attempt.failure.empty() || tests_gate) {
     const Judgement& judgement =
@@ -55,6 +57,7 @@ Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const In
   // All at once, or resuming this suite would take an older suite's figures for those it never reached.
   for (const Case& run : cases) {
     if (!resumes) folder.forget(run);
+    if (run.is_serving()) move_aside(folder.sweep(run));
   }
   Summary summary{.selected = cases.size()};
   for (const Case& run : cases) {
@@ -73,11 +76,15 @@ Summary run_cases(const std::vector<Case>& cases, const Runner& runner, const In
       log_error(fmt::format("{}: {}", run.label, attempt.failure));
       folder.forget(run);
     }
-    if (earlier) continue;
-    if (run.is_script()) setup.inputs = unchanged_stamps(setup.inputs, inputs.stamps(run));
+    // A resumed suite may have another price, or none.
+    const CsvTable unpriced = attempt.measured;
+    if (runner.hourly_cost) add_prices(attempt.measured, *runner.hourly_cost);
+    if (run.is_script() && !earlier) setup.inputs = unchanged_stamps(setup.inputs, inputs.stamps(run));
     try {
+      if (run.is_serving()) write_sweep(cases, summary.attempts, folder);
+      if (earlier) continue;
       folder.append(attempt.measured);
-      if (attempt.failure.empty()) folder.remember(run, setup, attempt.measured);
+      if (attempt.failure.empty()) folder.remember(run, setup, unpriced);
     } catch (const RunFailed& failure) {
       log_error(failure.what());
       summary.has_lost_folder = true;

@@ -4,10 +4,12 @@
 #include "accelbench/hardware.hpp"
 #include "analysis/suite/baseline.hpp"
 #include "analysis/suite/results_folder.hpp"
+#include "analysis/suite/serving_tools.hpp"
 
 namespace accelbench::suite {
 
 inline constexpr std::string_view kSuiteSchema = "accelbench.suite/1";
+inline constexpr const char* kPricedRate = "tokens_per_sec_per_dollar_hour";
 
 /// The machine that a suite runs on.
 struct Node {
@@ -39,11 +41,15 @@ struct Runner {
   ResultsFolder folder;
   bool is_live = false;
   StopSignal stop;
+  std::optional<double> hourly_cost;  ///< of one device
 
-  Strings command(const Case& run) const;
+  Program program(const Case& run, const Endpoint& endpoint = {}) const;
   /// A failure of the case is in the attempt, and is not thrown.
   Attempt attempt(const Case& run) const;
 };
+
+/// Adds the price and kPricedRate to each row that is a rate of tokens.
+void add_prices(CsvTable& measured, double hourly_cost);
 
 struct Summary {
   std::vector<Attempt> attempts;

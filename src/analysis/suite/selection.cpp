@@ -17,7 +17,7 @@ bool is_selected(const Entry& entry, std::string tag) {
   if (entry.name == tag || has_item(entry.tags, tag)) return true;
   const size_t slash = tag.find('/');
   if (slash != std::string::npos && entry.name.starts_with(tag.substr(0, slash + 1))) tag.erase(0, slash + 1);
-  return tag == "all" || has_item(entry.tags, tag);
+  return (tag == "all" && entry.is_in_all) || has_item(entry.tags, tag);
 }
 
 /// A script gets keys as they were typed. Our own options may be spelt with underscores too.
@@ -25,8 +25,10 @@ std::string option_key(const Entry& entry, std::string key) {
   key.erase(0, key.find_first_not_of('-'));
   if (key.empty()) throw BadInput(entry.name + ": an override or a sweep has an empty key");
   if (entry.is_script()) return key;
-  std::ranges::replace(key, '_', '-');
-  return key == "n-gpus" ? "ranks" : key;
+  // After a dot come the keys of one of vLLM's JSON options.
+  std::replace(key.begin(), std::ranges::find(key, '.'), '_', '-');
+  if (key == "n-gpus") return "ranks";
+  return entry.is_serving() ? serving_key(entry, key) : key;
 }
 
 /// An empty value makes it a flag.
@@ -36,7 +38,7 @@ void set_option(Case& run, const std::string& key, const std::string& value) {
     if (!devices)
       throw BadInput(fmt::format("{}: {} is {}: {}", run.entry_name, key, in_quotes(value), kDevicesRule));
     run.devices = *devices;
-  } else if (!run.is_script() && (value == "true" || value == "false")) {
+  } else if (run.is_training() && (value == "true" || value == "false")) {
     run.args.push_back(fmt::format("--{}={}", key, value));
   } else {
     run.args.push_back("--" + key);
@@ -124,12 +126,17 @@ std::string identity(const Case& run) {
 
 void assign_stems(std::vector<Case>& cases) {
   std::map<std::string, int> uses;
+  std::map<std::string, std::set<std::string>> entries;
   for (Case& run : cases) {
     run.stem = plain_stem(run.name);
+    run.entry_stem = plain_stem(run.entry_name);
     ++uses[lowercase(run.stem)];
+    entries[lowercase(run.entry_stem)].insert(run.entry_name);
   }
   for (Case& run : cases) {
     if (uses[lowercase(run.stem)] > 1) run.stem += "_" + Digest().add(identity(run)).hex().substr(0, 8);
+    if (entries[lowercase(run.entry_stem)].size() > 1)
+      run.entry_stem += "_" + Digest().add(run.entry_name).hex().substr(0, 8);
   }
 }
 

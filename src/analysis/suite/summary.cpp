@@ -44,6 +44,7 @@ Json figure_json(const Row& row, const std::optional<Judgement>& judgement) {
   return {{"model", cell(row, "model")},
           {"metric", cell(row, "metric")},
           {"performance", or_null(number_in(row))},
+          {kPricedRate, or_null(number_in(row, kPricedRate))},
           {"baseline", judgement ? or_null(judgement->baseline) : Json()},
           {"baseline_result", judgement ? text_or_null(judgement->baseline_result.string()) : Json()},
           {"relative_change", judgement ? or_null(judgement->change) : Json()},
@@ -64,12 +65,20 @@ int Summary::exit_code() const {
 }
 
 std::string Summary::table() const {
+  const bool is_priced = !attempts.empty() && has_item(attempts.front().measured.columns, kPricedRate);
   Table rows;
-  rows.add({"Model", "Status", "Performance", "Metric", "Change", "Note"});
+  const auto add = [&](Strings cells, const std::string& priced) {
+    if (is_priced) cells.insert(cells.end() - 2, priced);
+    rows.add(std::move(cells));
+  };
+  add({"Model", "Status", "Performance", "Metric", "Change", "Note"}, "Tokens/s per $/h");
   for (const Attempt& attempt : attempts) {
-    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) rows.add(table_row(attempt, i));
+    for (size_t i = 0; i < attempt.measured.rows.size(); ++i) {
+      const std::optional<double> priced = number_in(attempt.measured.rows[i], kPricedRate);
+      add(table_row(attempt, i), priced ? human_rate(*priced) : "");
+    }
     for (const std::string& lost : attempt.judged.lost_figures)
-      rows.add({lost, "REGRESSION", "", "", "", kLostNote});
+      add({lost, "REGRESSION", "", "", "", kLostNote}, "");
   }
   const size_t succeeded = std::ranges::count(attempts, "", &Attempt::failure);
   Strings parts{fmt::format("{} of {} runs succeeded", succeeded, selected)};

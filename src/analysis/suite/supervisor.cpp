@@ -19,19 +19,22 @@
 namespace accelbench::suite {
 namespace {
 
-[[noreturn]] void become_rank(const Program& program, const Variables& variables, int output) {
+[[noreturn]] void become(const Strings& command, const Program& program, const Variables& variables,
+                         int output) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setpgid(0, 0);  // so that a script's `kill 0` reaches only its own
   for (const int number : {SIGINT, SIGTERM, SIGPIPE, SIGXFSZ}) std::signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  dup2(output, STDOUT_FILENO);
+  const bool has_file = !program.stdout_file.empty();
+  dup2(has_file ? open(program.stdout_file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : output,
+       STDOUT_FILENO);
   dup2(output, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-  std::vector<char*> argv(program.argv.size() + 1);
-  std::ranges::transform(program.argv, argv.begin(),
+  std::vector<char*> argv(command.size() + 1);
+  std::ranges::transform(command, argv.begin(),
                          [](const std::string& text) { return const_cast<char*>(text.c_str()); });
   if (program.folder.empty() || chdir(program.folder.c_str()) == 0) execvp(argv[0], argv.data());
   dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], std::strerror(errno));
@@ -81,7 +84,7 @@ void end_descendants() {
   }
 }
 
-Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, double start_s) {
+Ending wait_for_ranks(const std::vector<pid_t>& ranks, pid_t server, int64_t timeout_s, double start_s) {
   sigset_t awaited;
   sigemptyset(&awaited);
   sigaddset(&awaited, SIGCHLD);
@@ -93,6 +96,8 @@ Ending wait_for_ranks(const std::vector<pid_t>& ranks, int64_t timeout_s, double
     if (const auto rank = std::ranges::find(ranks, ended); rank != ranks.end()) {
       if (status != 0) return {.wait_status = status, .rank = static_cast<int>(rank - ranks.begin())};
       --running;
+    } else if (ended > 0 && ended == server) {
+      return {Ending::Cause::server_ended, status};
     } else if (timeout_s > 0 && monotonic_seconds() - start_s > static_cast<double>(timeout_s)) {
       return {Ending::Cause::timed_out};
     } else if (ended <= 0 && sigtimedwait(&awaited, nullptr, &pause) == SIGTERM) {
@@ -108,18 +113,20 @@ Ending supervise(const Program& program, int output) {
   // Orphans, daemons too, become this process's children and so stay in reach.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const double start_s = monotonic_seconds();
-  std::vector<pid_t> ranks;
-  for (const Variables& variables : program.ranks) {
-    const pid_t rank = ranks.emplace_back(fork());
-    if (rank == 0) become_rank(program, variables, output);
-    if (rank > 0) continue;
+  const auto start = [&](const Strings& command, const Variables& variables) {
+    const pid_t child = fork();
+    if (child == 0) become(command, program, variables, output);
+    if (child > 0) return child;
     end_descendants();
     throw RunFailed("cannot start a process");
-  }
-  Ending ending = wait_for_ranks(ranks, program.timeout_s, start_s);
+  };
+  const pid_t server = program.server.empty() ? 0 : start(program.server, program.ranks.front());
+  std::vector<pid_t> ranks(program.ranks.size());
+  for (size_t rank = 0; rank < ranks.size(); ++rank) ranks[rank] = start(program.argv, program.ranks[rank]);
+  Ending ending = wait_for_ranks(ranks, server, program.timeout_s, start_s);
   ending.seconds = monotonic_seconds() - start_s;
   // A script's `tee`, or rank 0, may still be writing.
-  if (ending.cause != Ending::Cause::finished || !wait_for_children(1)) end_descendants();
+  if (ending.cause != Ending::Cause::finished || server > 0 || !wait_for_children(1)) end_descendants();
   return ending;
 }
 
