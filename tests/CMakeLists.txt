@@ -37,7 +37,7 @@ endif()
 
 if(ACCELBENCH_PYTHON)
   # Each file is one test. These need no LibTorch, so they get a program without it, which starts far sooner.
-  set(analysis_files "compare.*|cost.*|failed_writes|fleet|formats|gpu_check|layers|logs.*|nightly|options|plan.*|report.*|saved_forms|setup|shell_help|suite|suite_base.*")
+  set(analysis_files "compare.*|cost.*|failed_writes|fleet|formats|gpu_check|import|layers|logs.*|nightly|options|plan.*|report.*|saved_forms|setup|shell_help|suite|suite_base.*")
   add_executable(accelbench_without_engine "${PROJECT_SOURCE_DIR}/src/engine/absent.cpp")
   set_target_properties(accelbench_without_engine PROPERTIES OUTPUT_NAME accelbench)
   target_link_libraries(accelbench_without_engine PRIVATE accelbench_cli)

@@ -31,7 +31,8 @@ struct CompareOptions : ConvergenceOptions {
   CompareOptions() {
     group("Inputs");
     add("files", files, input_file(),
-        "Two results, score files, training logs or folders of logs: the reference, then the candidate. Two "
+        "Two results, serving results, score files, training logs or folders of logs: the reference, then "
+        "the candidate. Two "
         "runs may be followed by their score files",
         {.takes = Takes::positional, .placeholder = "REFERENCE CANDIDATE"});
     add("baseline", baseline, input_file(),
@@ -136,6 +137,12 @@ void refuse_idle_options(const CompareOptions& options, const Runs& runs, const 
                        "it is for training runs; --score-margin sets the margin of scores");
     return;
   }
+  if (comparison.kind == kServingKind) {
+    options.refuse_any({"strict", "threshold", "window", "final-loss-only", "steps", "loss-margin",
+                        "grad-margin", "fingerprint-scale", "margin"},
+                       "it is for training runs; --max-slowdown gates serving results");
+    return;
+  }
   if (comparison.kind == "throughput") {
     const char* reason = "it is for convergence runs; --max-slowdown gates throughput results";
     options.refuse_any({"threshold", "window", "final-loss-only", "steps", "loss-margin", "grad-margin",
@@ -159,8 +166,11 @@ std::vector<RunFile> read_nodes(const std::vector<std::string>& files) {
   std::vector<std::future<void>> readers(threads);
   for (size_t first = 0; first < threads; ++first) {
     readers[first] = std::async(std::launch::async, [&, first] {
-      for (size_t i = first; i < files.size(); i += threads)
-        runs[i] = run_from_result(read_json(files[i]), files[i]);
+      for (size_t i = first; i < files.size(); i += threads) {
+        InputFile file(files[i], limits::kJsonBytes);
+        serving::refuse_serving(file.decode_text().bytes(), files[i]);
+        runs[i] = run_from_result(parse_json(file.bytes(), files[i]), files[i]);
+      }
     });
   }
   for (std::future<void>& reader : readers) reader.get();

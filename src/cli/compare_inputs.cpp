@@ -9,6 +9,8 @@ void ComparedSide::add(const std::string& file, const std::string& column, const
   const LogSource source(file);
   if (std::optional<scoring::ScoreFile> found = scoring::read_scores(source)) {
     scores.push_back(std::move(*found));
+  } else if (std::optional<serving::Results> results = serving::read_serving(source)) {
+    served.push_back(std::move(*results));
   } else {
     runs.push_back(read_run(source, column, pattern));
   }
@@ -26,6 +28,17 @@ std::optional<ComparedSides> split_by_kind(ComparedSide all) {
 
 Comparison compare_sides(const ComparedSides& sides, const CompareSettings& settings) {
   const auto& [reference, candidate] = sides;
+  if (!reference.served.empty() || !candidate.served.empty()) {
+    const std::string& served = (reference.served.empty() ? candidate : reference).served.front().name;
+    for (const ComparedSide& side : sides) {
+      if (side.runs.empty() && side.scores.empty()) continue;
+      throw BadInput(fmt::format("{} holds serving results and {} {}; serving compares only with serving",
+                                 served,
+                                 side.runs.empty() ? side.scores.front().name : side.runs.front().log.name,
+                                 side.runs.empty() ? "holds scores" : "is a training run"));
+    }
+    return compare_serving(reference.served, candidate.served, settings.max_slowdown);
+  }
   if (reference.scores.empty() != candidate.scores.empty()) {
     throw BadInput(fmt::format("{} holds scores, and the other side has none",
                                (reference.scores.empty() ? candidate : reference).scores.front().name));

@@ -1,6 +1,7 @@
 // The files of `compare`, read and sorted into the reference's and the candidate's.
 #pragma once
 
+#include "analysis/compare/serving_speeds.hpp"
 #include "analysis/compare/task_scores.hpp"
 
 namespace accelbench {
@@ -8,6 +9,7 @@ namespace accelbench {
 struct ComparedSide {
   std::vector<RunFile> runs;
   std::vector<scoring::ScoreFile> scores;
+  std::vector<serving::Results> served;
 
   /// `column` and `pattern` are read_run_file's.
   void add(const std::string& file, const std::string& column, const std::string& pattern);

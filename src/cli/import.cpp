@@ -45,6 +45,9 @@ int run_import(const ImportOptions& options) {
   serving::Results results = serving::import_serving(options.files, options.facts);
   results.label = options.label;
   for (const std::string& warning : results.warnings) log_warning(warning);
+  if (std::ranges::any_of(results.points,
+                          [](const serving::Point& point) { return point.failed_requests > 0; }))
+    log_warning("a point that lost requests gives no speed to compare, cost or report");
   outputs.write("output", dump_json(serving::serving_json(results)));
   outputs.finish(serving::points_table(results));
   if (options.output != "-") log_info("wrote " + options.output);

@@ -76,6 +76,8 @@ bool is_result_json(std::string_view text) {
 Result read_result(const Json& json, const std::string& source, Purpose purpose) {
   const Fields file(json, source);
   if (purpose == Purpose::learning && file.find("schema") == nullptr) return read_script_file(file);
+  if (file.text("schema").value_or("").starts_with("accelbench.serving/"))
+    throw BadInput(source + " holds serving results, and a training run is needed here");
   if (file.text("schema") != kResultSchema)
     file.refuse("schema", fmt::format("this version reads results of {}", kResultSchema));
   const bool is_slice = purpose == Purpose::slice || purpose == Purpose::slice_pair;

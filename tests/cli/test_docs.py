@@ -38,6 +38,9 @@ GIVEN = {
     "docs/score.md": {
         f"{side}-scores.json": ROOT / "tests/formats/score-1/reference.json" for side in ["h100", "mi300x"]
     },
+    "docs/serving.md": {
+        f"{side}-serve.json": ROOT / "tests/formats/serving-1/vllm-serve.json" for side in ["h100", "mi300x"]
+    },
     "docs/suites.md": {"models.json": "models.json"},
 }
 

@@ -55,7 +55,10 @@ Check check_equivalence(const std::string& quantity, const Curves& curves, const
                         Comparison& comparison);
 
 /// Fails if the interval shows a slowdown of over `limit`, passes if it excludes one, and is otherwise
-/// inconclusive. Each side had at least `runs` runs, which were accelbench's or else other tools' logs.
+/// inconclusive. `ratio` has a noise.
+Check judge_slowdown(const MeasuredRate& ratio, double limit);
+/// The same, with what would settle it. Each side had at least `runs` runs, which were accelbench's or else
+/// other tools' logs.
 Check check_slowdown(const MeasuredRate& ratio, size_t runs, std::optional<double> limit, bool are_ours);
 
 }  // namespace accelbench

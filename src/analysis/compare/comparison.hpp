@@ -96,7 +96,7 @@ struct CompareSettings {
 };
 
 struct Comparison {
-  std::string kind;  ///< convergence, throughput, seeds or scores
+  std::string kind;  ///< convergence, throughput, seeds, scores or serving
   bool is_strict = false;
   bool is_final_loss_only = false;
   std::vector<std::string> reference;
@@ -113,7 +113,8 @@ struct Comparison {
   std::optional<RatioOfSpeeds> speed_ratio;
   std::vector<ScoreChange> score_changes;
   DifferingSamples differing;
-  Json figures = Json::object();  ///< more keys for the JSON output, which nothing reads back
+  std::vector<std::vector<std::string>> points;  ///< of serving results: a header, then a row a pair
+  Json figures = Json::object();                 ///< more keys for the JSON output, which nothing reads back
   PairedSeries curves;
   std::string curve_name;
   std::string unit = "step";

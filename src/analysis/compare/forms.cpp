@@ -94,6 +94,8 @@ std::string comparison_table(const Comparison& comparison) {
   if (!comparison.differences.empty()) differing.add({"Differences", "Reference", "Candidate"});
   for (const Difference& found : comparison.differences)
     differing.add({"  " + found.field, value_text(found.first), value_text(found.second)});
+  Table points;
+  for (const std::vector<std::string>& row : comparison.points) points.add(row);
   Table checks;
   for (const Check& check : comparison.checks)
     checks.add({check.name, check.outcome == Outcome::fail ? "FAIL" : name_of(check.outcome), check.detail});
@@ -103,9 +105,13 @@ std::string comparison_table(const Comparison& comparison) {
   ending.add({comparison.is_strict ? "Strict verdict" : "Verdict",
               fmt::format("{}: {}", verdict_text(comparison.verdict()), comparison.summary())});
 
-  std::vector<std::string> sections{
-      files.text(),  differing.text(), plot_curves(comparison), samples_table(comparison.differing).text(),
-      checks.text(), ending.text()};
+  std::vector<std::string> sections{files.text(),
+                                    differing.text(),
+                                    plot_curves(comparison),
+                                    samples_table(comparison.differing).text(),
+                                    points.text(),
+                                    checks.text(),
+                                    ending.text()};
   std::erase(sections, "");
   return join(sections, "\n");
 }
@@ -153,6 +159,8 @@ std::string comparison_markdown(const Comparison& comparison) {
   for (const auto& [field, first, second] : comparison.differences)
     values["differences"].push_back(
         {{"field", field}, {"first", value_text(first)}, {"second", value_text(second)}});
+  for (const std::vector<std::string>& row : comparison.points)
+    values["points"].push_back({{"cells", row}, {"is_header", &row == comparison.points.data()}});
   return render_template("src/analysis/compare/templates/comparison.md", values, markdown_text);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/compare/run_file.hpp"
 
 #include "analysis/compare/recordings.hpp"
+#include "analysis/serving/serving.hpp"
 #include "util/text.hpp"
 
 namespace accelbench {
@@ -63,6 +64,7 @@ RunFile run_of(recorded::Result given, const std::filesystem::path& path) {
 
 RunFile read_run(const LogSource& source, const std::string& column, const std::string& pattern) {
   const std::filesystem::path& path = source.path();
+  serving::refuse_serving(source.text(), path.string());
   if (source.is_result()) return run_from_result(parse_json(source.text(), path.string()), path);
   return {.path = path, .log = source.read(column, pattern)};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/compare/forms.hpp"
+#include "analysis/compare/serving_speeds.hpp"
 #include "analysis/compare/task_scores.hpp"
 #include "util/text.hpp"
 
@@ -58,7 +59,8 @@ bool is_of_a_part(std::string_view reason) { return contains(reason, "; compared
 StoredVerdict read_verdict(const Fields& comparison) {
   if (comparison.text("schema") != kCompareSchema)
     comparison.refuse("schema", fmt::format("this version reads {}", kCompareSchema));
-  if (comparison.text("kind") == "throughput") comparison.refuse("kind", "speeds say nothing of convergence");
+  if (comparison.text("kind") == "throughput" || comparison.text("kind") == kServingKind)
+    comparison.refuse("kind", "speeds say nothing of convergence");
   if (comparison.text("kind") == "fleet")
     comparison.refuse("kind",
                       "a fleet is held against itself, so it says nothing of convergence; compare two runs");

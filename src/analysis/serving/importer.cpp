@@ -183,8 +183,8 @@ Results Importer::finish() {
     line += fmt::format(" {} N", option);
   }
   if (!meanings.empty()) {
-    throw BadInput(fmt::format("{}: this output of {} does not say {}. Run: {}", join(files_),
-                               join(tools_, " and "), join(meanings, " or "), line));
+    throw BadInput(fmt::format("{}: this output of {} lacks {}. Run: {}", join(files_), join(tools_, " and "),
+                               join(meanings, " and "), line));
   }
   if (results_.points.empty())
     throw BadInput(fmt::format("{}: no point is left. {}", join(files_), join(results_.warnings, "; ")));

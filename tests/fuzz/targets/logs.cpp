@@ -1,9 +1,11 @@
-// Two training logs of any format, then optionally a --column or a --pattern.
+// Two training logs of any format, then optionally a --column or a --pattern. Or one serving result.
 #include <algorithm>
 #include <bit>
 #include <boost/crc.hpp>
 #include <cmath>
 
+#include "analysis/compare/forms.hpp"
+#include "analysis/compare/serving_speeds.hpp"
 #include "tests/fuzz/harness.hpp"
 #include "tests/fuzz/targets/comparing.hpp"
 #include "util/text.hpp"
@@ -56,6 +58,12 @@ RunFile read_log(const std::string& name, std::string_view text, const std::stri
 void fuzz_logs(std::string_view input) {
   const auto files = split_files(input, 3);
   const std::string column(files[2] == files[1] ? "" : trimmed(files[2]));
+  if (const auto served = serving::read_serving(LogSource(write_scratch("first", files[0])))) {
+    const Json stored = parse_json(dump_json(serving::serving_json(*served)), "stored");
+    comparison_table(
+        compare_serving({*served}, {serving::read_own_serving(Fields(stored, "stored"), "stored")}, 0.05));
+    return;
+  }
   const RunFile first = read_log("first", files[0], column);
   const RunFile second = read_log("second", files[1], column);
   compare_runs(first, second);
