@@ -32,9 +32,13 @@ def test_the_verdict_is_that_of_compare(cli, candidate, options, claim):
     page = report(cli, [learner("a"), candidate], *options)
     assert page.verdict == f"B {claim}."
     compared = json.loads(cli.start("compare", "0.json", "1.json", *options, "--output", "-").communicate()[0])
-    assert compared["reason"] in page.text["learning"]
+
+    def plain(text):
+        return text.replace("workload.digest", "digest").split(". Run it to the end")[0]
+
+    assert plain(compared["reason"]) in page.text["learning"]
     assert [[name, outcome.lower(), detail] for name, outcome, detail in page.rows["learning"]] == [
-        list(check.values()) for check in compared["checks"]
+        list(map(plain, check.values())) for check in compared["checks"]
     ]
     if compared["first_divergence"]:
         assert f"First divergence: step {compared['first_divergence']['step']}," in page.text["top"]
@@ -103,7 +107,7 @@ def test_the_top_of_the_page_gives_the_caveats(cli):
     stated["assumed"] = [{"key": "h100_hourly_cost", "value": 4}, {"key": "offers[1].extras.contingency", "value": 0}]
     page = report(cli, [timed("a", 9, workload=SLICE), learner("a"), faulty, stated])
     assert page.verdict.endswith("at $6,000, on stated speeds.")
-    for caveat in ("sliced to 4 of 80 layers", "--inject-fault", "speed of b is stated", "price is a default"):
+    for caveat in ("sliced to 4 of 80 layers", "with the injected fault", "speed of b is stated", "price is a default"):
         assert caveat in page.text["top"]
     assert page.rows["cost"][-2:] == [["The job", "h100_hourly_cost = 4", ""], ["b", "", "contingency"]]
 
@@ -192,7 +196,7 @@ def test_the_figures_of_every_section(cli):
     assert ["b", "$2,000", "above 50M tokens"] in rows["cost"]
     assert rows["trends"][-1][1:3] == ["2026-03-03 09:00", "driver from b to 2"]
     assert rows["trends"][-1][3].startswith("0.80× ")
-    assert ["driver", "1", "1", "b", "2"] in rows["environments"] and ["libtorch", "2.13"] in rows["environments"]
+    assert ["Driver", "1", "1", "b", "2"] in rows["environments"] and ["LibTorch", "2.13"] in rows["environments"]
 
 
 def test_many_repeats_show_as_the_newest_and_a_trend(cli):

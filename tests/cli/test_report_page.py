@@ -105,7 +105,7 @@ def test_the_page_in_a_browser(cli, browser, width, media, scheme, is_dark):
     path = cli.folder / "report.html"
     browser.open(path, width, media, scheme)
     assert browser.value("document.querySelector('h1').textContent") == verdict
-    assert browser.value("document.querySelectorAll('section').length") == 11
+    assert browser.value("document.querySelectorAll('section').length") == 12
     assert browser.value("document.documentElement.scrollWidth") <= width
     assert min(browser.value("[...document.querySelectorAll('path')].map(p => p.getBoundingClientRect().width)")) > 150
     assert (browser.value("getComputedStyle(document.body).backgroundColor") != "rgb(255, 255, 255)") == is_dark

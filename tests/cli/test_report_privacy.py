@@ -33,7 +33,7 @@ def test_no_folder_and_no_host(cli):
         assert [word for word in ("secret", "node-17", "/mnt", "/home", cli.folder.name) if word in text] == []
         for kept in ("llama-ft at 2048", "tuned.csv", "tokens has 3", "a.npy has 3", "a host ran at 9 tokens/s."):
             assert kept in text
-    assert ["host", "node-17"] in report(cli, [timed("h", 1000, **PRIVATE)], "--hosts").rows["environments"]
+    assert ["Host", "node-17"] in report(cli, [timed("h", 1000, **PRIVATE)], "--hosts").rows["environments"]
 
 
 def test_base_names_that_collide_get_the_folder_that_differs(cli):

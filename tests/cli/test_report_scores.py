@@ -56,7 +56,7 @@ def test_scores_that_fail_withhold_the_speed_and_the_offer(cli):
 def test_scores_that_do_not_compare_are_no_pass(cli):
     page = page_of(cli, OTHER_TASK)
     assert "cannot be compared" in page.verdict and "no offer is recommended" in page.verdict
-    assert "max_new_tokens" in page.text["scores"]
+    assert "max new tokens (" in page.text["scores"]
     assert "1 score file had no other of the same data" in report(cli, [GOOD, GOOD, OTHER_TASK]).verdict
 
 

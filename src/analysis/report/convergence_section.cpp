@@ -75,7 +75,7 @@ void add_pair(Section& section, const RunComparison& pair, const CompareSettings
   section.callout(tone_of(comparison), verdict_word(comparison), comparison.summary());
   if (comparison.first_divergence)
     section.callout(tone_of(comparison), "First divergence", comparison.divergence_text());
-  for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
+  for (const std::string& warning : comparison.warnings) section.warning(warning, pair.candidate->name);
   add_curves(section, pair, settings);
   section.table(checks_grid(comparison));
   std::vector<Difference> executions = comparison.differences;
@@ -114,17 +114,16 @@ void fill_convergence(Section& section, const Inputs& inputs) {
   const std::vector<RunComparison>& comparisons = inputs.comparisons;
   if (!comparisons.empty()) {
     const CompareSettings& settings = inputs.settings;
-    section.remark(settings.final_loss_only
-                       ? "The checks are those of accelbench compare --final-loss-only."
-                       : fmt::format("The checks are those of accelbench compare{}, and every one counts.",
-                                     settings.strict ? " --strict" : ""));
+    section.remark(settings.final_loss_only ? "Only the final losses were compared."
+                   : settings.strict ? "Every check counts, and each single loss must be within its margin."
+                                     : "Every check counts: one failure fails the run.");
   }
   if (comparisons.size() > 1) section.table(verdicts_grid(comparisons));
   if (comparisons.size() > kMostPairsInDetail)
     section.remark(fmt::format("The first {} follow in detail.", kMostPairsInDetail));
   for (size_t i = 0; i < std::min(comparisons.size(), kMostPairsInDetail); ++i)
     add_pair(section, comparisons[i], inputs.settings);
-  section.table(verdict_files_grid(inputs.verdicts), "Outputs of compare");
+  section.table(verdict_files_grid(inputs.verdicts), "Earlier comparisons");
   for (const Run* run : inputs.unpaired | std::views::take(kMostPairsInDetail)) {
     section.heading(run->name);
     section.callout(Tone::caution, "Not compared", "no other run has its workload or its name");

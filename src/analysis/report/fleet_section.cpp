@@ -35,7 +35,7 @@ std::optional<Finding> fleet_finding(const Inputs& inputs) {
   const fleet::Fleet& worst = *std::ranges::max_element(
       inputs.fleets, {}, [](const FleetFile& found) { return tone_of(found.verdict()); });
   const auto passed = std::ranges::count(worst.nodes, Outcome::pass, &fleet::Node::outcome);
-  std::string detail = "Each node was held against the median and the majority.";
+  std::string detail = "Each node was compared with the median and the majority.";
   if (worst.median_tokens_per_s)
     detail +=
         fmt::format(" The median is {} tokens/s per accelerator.", human_rate(*worst.median_tokens_per_s));

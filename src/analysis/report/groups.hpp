@@ -33,10 +33,15 @@ Runs repeats_of(const Run& run, Runs runs);
 const Run* newest(const Runs& runs);
 Runs newest_of_each_configuration(const Runs& runs);
 
-/// For each run, its accelerator and the fields in which the runs differ. Two names may be equal.
-std::vector<std::string> configuration_names(const Runs& runs, FieldList ignored = {});
-/// The same, with the file's name wherever that is not enough.
+/// For each run, its label or else its accelerator, and what tells it from its namesakes: a field, or its
+/// file.
 std::vector<std::string> unique_names(const Runs& runs);
+/// The same for groups, such as one configuration's nights. Two names may be equal.
+std::vector<std::string> family_names(const std::vector<Runs>& families, FieldList ignored = {});
+/// Empty unless all have it.
+std::string shared_label(const Runs& runs);
+/// For each run, the main fields in which the runs differ, as far as its name leaves them out.
+std::vector<std::string> differing_settings(const Runs& runs, const std::vector<std::string>& names);
 
 struct Pairing {
   std::vector<std::pair<const Run*, const Run*>> pairs;  ///< each has its reference first

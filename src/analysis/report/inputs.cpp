@@ -106,13 +106,26 @@ void name_runs(Inputs& inputs) {
   for (Run& run : inputs.runs) run.name = name_of_run.at(&run);
 }
 
+/// `compare` speaks of files, and the page of labels.
+Comparison by_labels(Comparison comparison, const Runs& runs) {
+  for (const Run* run : runs) {
+    if (run->result.label.empty() || contains(run->name, run->log.name)) continue;
+    const auto rename = [&](std::string& text) { text = with_name_replaced(text, run->log.name, run->name); };
+    std::ranges::for_each(comparison.warnings, rename);
+    std::ranges::for_each(comparison.checks, rename, &Check::detail);
+    rename(comparison.refusal);
+  }
+  return comparison;
+}
+
 void compare_pairs(Inputs& inputs) {
   const Pairing pairing = pair_runs(inputs.convergence_runs);
   inputs.could_pair_otherwise = pairing.has_alternative;
   std::set<const Run*> paired;
   for (const auto& [reference, candidate] : pairing.pairs) {
     inputs.comparisons.push_back(
-        {reference, candidate, compare_runs({reference}, {candidate}, inputs.settings)});
+        {reference, candidate,
+         by_labels(compare_runs({reference}, {candidate}, inputs.settings), {reference, candidate})});
     paired.insert({reference, candidate});
   }
   for (const Run* run : inputs.convergence_runs) {
@@ -123,7 +136,7 @@ void compare_pairs(Inputs& inputs) {
     check_soundness({run}, alone);
     locate_by_audits({run}, alone);
     if (alone.verdict() == Verdict::fail) {
-      inputs.comparisons.push_back({nullptr, run, alone});
+      inputs.comparisons.push_back({nullptr, run, by_labels(alone, {run})});
     } else {
       inputs.unpaired.push_back(run);
     }
@@ -134,6 +147,11 @@ void compare_pairs(Inputs& inputs) {
 
 void compare_score_files(Inputs& inputs) {
   const std::vector<scoring::ScoreFile>& files = inputs.scores;
+  std::map<std::string, int> uses;
+  for (const scoring::ScoreFile& file : files) ++uses[file.label];
+  for (scoring::ScoreFile& file : inputs.scores) {
+    if (!file.label.empty() && uses[file.label] > 1) file.label += fmt::format(" ({})", file.name);
+  }
   const std::vector<size_t> references = references_among(files);
   const auto add = [&](size_t reference, size_t candidate) {
     inputs.score_comparisons.push_back({&files[reference], &files[candidate],

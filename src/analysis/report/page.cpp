@@ -1,7 +1,9 @@
 #include "analysis/report/page.hpp"
 
+#include "analysis/report/plain_words.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/sections.hpp"
+#include "analysis/report/warnings.hpp"
 #include "util/embedded.hpp"
 #include "util/mustache.hpp"
 
@@ -14,18 +16,20 @@ struct SectionKind {
   FillSection* fill;
 };
 
-constexpr SectionKind kSections[] = {{"fleet", "Fleet", fill_fleet},
+/// As a buyer reads, and then the engineers' details.
+constexpr SectionKind kSections[] = {{"cost", "Cost", fill_cost},
                                      {"throughput", "Throughput", fill_throughput},
                                      {"learning", "Convergence", fill_convergence},
                                      {"scores", "Task scores", fill_scores},
+                                     {"fleet", "Fleet", fill_fleet},
                                      {"step", "Step time", fill_step},
                                      {"memory", "Memory", fill_memory},
                                      {"power", "Power", fill_power},
                                      {"scaling", "Scaling", fill_scaling},
                                      {"sweeps", "Sweeps", fill_sweeps},
-                                     {"cost", "Cost", fill_cost},
                                      {"trends", "Trends", fill_trends},
                                      {"environments", "Environments", fill_environments},
+                                     {"warnings", "Warnings", fill_warnings},
                                      {"files", "Files", fill_files}};
 
 std::string provenance(const Inputs& inputs) {
@@ -45,16 +49,21 @@ std::string provenance(const Inputs& inputs) {
   return fmt::format("{} · measured {}{}", files, first, first == last ? "" : " to " + last);
 }
 
-/// Names that may have a slash, and are already as short as they can be or are the user's own words.
+/// Names that may have a slash or look like a key, and are already as short as they can be or are the user's
+/// own words.
 std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& title) {
   std::vector<std::string> names = inputs.left_out;
   names.push_back(title);
   for (const Run& run : inputs.runs)
-    names.insert(names.end(), {run.log.name, run.configuration.text(Field::accelerator),
-                               run.configuration.text(Field::model)});
+    names.insert(names.end(),
+                 {run.log.name, run.name, run.result.label, run.configuration.text(Field::accelerator),
+                  run.configuration.text(Field::model)});
   for (const VerdictFile& given : inputs.verdicts) names.push_back(given.name);
   for (const VerdictFile& given : inputs.score_verdicts) names.push_back(given.name);
-  for (const scoring::ScoreFile& file : inputs.scores) names.insert(names.end(), {file.name, file.label});
+  for (const scoring::ScoreFile& file : inputs.scores) {
+    names.insert(names.end(), {file.name, file.label});
+    for (const scoring::Score& score : file.scores) names.push_back(score.name);
+  }
   for (const serving::Results& results : inputs.servings)
     names.insert(names.end(), {results.name, serving_name(results)});
   for (const FleetFile& found : inputs.fleets) {
@@ -75,7 +84,10 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
 
 Json page_content(const Inputs& inputs, const std::string& title) {
   Json sections = Json::array();
-  for (const auto& [id, heading, fill] : kSections) {
+  std::vector<SectionKind> kinds(std::begin(kSections), std::end(kSections));
+  std::ranges::stable_partition(
+      kinds, [&](const SectionKind& kind) { return kind.fill == fill_fleet && is_about_a_fleet(inputs); });
+  for (const auto& [id, heading, fill] : kinds) {
     Section section;
     fill(section, inputs);
     if (!section.empty()) sections.push_back({{"id", id}, {"title", heading}, {"blocks", section.blocks()}});
@@ -85,7 +97,10 @@ Json page_content(const Inputs& inputs, const std::string& title) {
             {"sections", std::move(sections)},
             {"version", build_info().version}};
   page.update(opening(inputs));
-  shorten_paths(page, chosen_names(inputs, title));
+  const std::vector<std::string> names = chosen_names(inputs, title);
+  shorten_paths(page, names);
+  put_in_plain_words(page, names);
+  merge_warnings(page, names);
   page["note"] = inputs.note;  // whole, whatever paths it has
   return page;
 }

@@ -1,9 +1,9 @@
 #include "analysis/report/privacy.hpp"
 
-#include <cctype>
 #include <set>
 #include <utility>
 
+#include "analysis/report/wording.hpp"
 #include "analysis/serving/workloads.hpp"
 #include "util/text.hpp"
 
@@ -45,16 +45,7 @@ void shorten_names(serving::Results& results) {
 }
 
 std::string without_host(std::string text, const std::string& host) {
-  constexpr std::string_view kSubstitute = "a host";
-  const auto is_letter = [&](size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
-  };
-  for (size_t at = text.find(host); at != std::string::npos; at = text.find(host, at + 1)) {
-    if ((at > 0 && is_letter(at - 1)) || is_letter(at + host.size())) continue;
-    text.replace(at, host.size(), kSubstitute);
-    at += kSubstitute.size() - 1;
-  }
-  return text;
+  return with_name_replaced(std::move(text), host, "a host");
 }
 
 /// Keeps only the host of a straggler among several hosts.

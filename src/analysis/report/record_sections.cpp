@@ -1,4 +1,5 @@
 // Where the figures came from: the machines and the files.
+#include "analysis/report/plain_words.hpp"
 #include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
@@ -39,16 +40,17 @@ void fill_environments(Section& section, const Inputs& inputs) {
     fields.update(environments.emplace_back(flat_environment(*group.front())));
     if (environments.size() > kMostEnvironments) continue;
     differing.columns.push_back(text_column(
-        group.front()->log.name + (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
+        group.front()->name + (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
   }
   Grid shared = text_grid({"Field", "Value"});
   for (const auto& item : fields.items()) {
     const auto value_in = [&](const Json& environment) { return environment.value(item.key(), Json()); };
+    const std::string field = item.key() == "accelbench" ? item.key() : capitalised(plain_key(item.key()));
     if (std::ranges::count(environments, item.value(), value_in) == std::ssize(environments)) {
-      shared.rows.push_back({{item.key()}, {plain_text(item.value())}});
+      shared.rows.push_back({{field}, {plain_text(item.value())}});
       continue;
     }
-    auto& row = differing.rows.emplace_back(std::vector<Cell>{{item.key()}});
+    auto& row = differing.rows.emplace_back(std::vector<Cell>{{field}});
     for (size_t i = 0; i + 1 < differing.columns.size(); ++i)
       row.push_back({plain_text(value_in(environments[i]), "none")});
   }
@@ -62,6 +64,14 @@ void fill_environments(Section& section, const Inputs& inputs) {
   section.table(shared, runs.size() > 1 ? "What the runs share" : "");
 }
 
+void fill_warnings(Section& section, const Inputs& inputs) {
+  for (const Run& run : inputs.runs) {
+    const bool needs_file = run.result.label.empty() && !contains(run.name, run.log.name);
+    for (const std::string& warning : run.result.warnings)
+      section.warning(warning, needs_file ? fmt::format("{} in {}", run.name, run.log.name) : run.name);
+  }
+}
+
 void fill_files(Section& section, const Inputs& inputs) {
   Grid grid = text_grid({"File", "Kind", "Configuration", "Started, UTC", "Notes"});
   for (const Run& run : inputs.runs) {
@@ -73,19 +83,23 @@ void fill_files(Section& section, const Inputs& inputs) {
                                                             : name_of(result.kind)},
                          {run.configuration.whole_text()},
                          {time_text(run.started_s)},
-                         {join_filled({status, join(result.warnings, "; ")}, "; ")}});
+                         {status}});
   }
   for (const CostFile& file : inputs.costs) grid.rows.push_back({{file.name}, {"cost"}});
-  for (const VerdictFile& file : inputs.verdicts) grid.rows.push_back({{file.name}, {"compare"}});
-  for (const VerdictFile& file : inputs.score_verdicts) grid.rows.push_back({{file.name}, {"compare"}});
+  for (const VerdictFile& file : inputs.verdicts) grid.rows.push_back({{file.name}, {"comparison"}});
+  for (const VerdictFile& file : inputs.score_verdicts) grid.rows.push_back({{file.name}, {"comparison"}});
   for (const scoring::ScoreFile& file : inputs.scores)
     grid.rows.push_back({{file.name, file.label}, {file.tool}, {file.model}});
+  for (const serving::Results& file : inputs.servings)
+    grid.rows.push_back({{file.name, file.label},
+                         {"serving"},
+                         {join_filled({accelerator_text(file.accelerator), file.tool})}});
   for (const FleetFile& file : inputs.fleets) {
-    if (!file.name.empty()) grid.rows.push_back({{file.name}, {"compare --fleet"}});
+    if (!file.name.empty()) grid.rows.push_back({{file.name}, {"fleet"}});
   }
   for (const std::string& name : inputs.left_out) {
     grid.rows.push_back({{name}, {"other"}});
-    grid.set("Notes", {"left out: not a run, a cost report or a convergence verdict"});
+    grid.set("Notes", {"left out: the page has no section for it"});
   }
   section.table(grid);
 }

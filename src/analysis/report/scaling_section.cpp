@@ -56,7 +56,7 @@ void fill_scaling(Section& section, const Inputs& inputs) {
       section.remark("Efficiency is each rank's speed as a share of its speed in the smallest run.");
     const Configuration& configuration = runs.front()->configuration;
     const std::string& threads = configuration.text(Field::threads);
-    section.heading(configuration.whole_text() +
+    section.heading(join_filled({shared_label(runs), configuration.whole_text()}, ": ") +
                     (threads.empty() ? "" : fmt::format(", {} a rank", threads)));
     section.chart_and_table(scaling_chart(runs), scaling_grid(runs));
   }

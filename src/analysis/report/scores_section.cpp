@@ -63,13 +63,14 @@ void add_scored_pair(Section& section, const ScoreComparison& pair, bool shows_s
   const Comparison& comparison = pair.comparison;
   section.heading(fmt::format("{} against {}", scored_name(*pair.candidate), scored_name(*pair.reference)));
   section.callout(tone_of(comparison), verdict_word(comparison), comparison.summary());
-  for (const std::string& warning : comparison.warnings) section.callout(Tone::caution, "Warning", warning);
+  for (const std::string& warning : comparison.warnings) section.warning(warning);
   section.table(changes_grid(comparison));
   if (comparison.differing.total > 0) section.remark(differing_text(comparison.differing) + ".");
   if (!shows_samples) return;
   Grid grid = text_grid({"Row", "Prompt", "Expected", "Reference's output", "Candidate's output"});
   for (const auto& [row, prompt, expected, reference, candidate] : comparison.differing.worst)
-    grid.rows.push_back({{grouped(row)}, {prompt}, {expected}, {reference}, {candidate}});
+    grid.rows.push_back(
+        {{grouped(row)}, verbatim(prompt), verbatim(expected), verbatim(reference), verbatim(candidate)});
   section.table(grid);
 }
 
@@ -109,7 +110,7 @@ void fill_scores(Section& section, const Inputs& inputs) {
   for (const VerdictFile& file : inputs.score_verdicts)
     stored.rows.push_back(
         {{file.name}, {verdict_word(file.verdict), "", tone_of(file.verdict)}, {file.reason}});
-  section.table(stored, "Outputs of compare");
+  section.table(stored, "Earlier comparisons");
   for (const scoring::ScoreFile* file : inputs.unpaired_scores) {
     section.heading(scored_name(*file));
     section.callout(

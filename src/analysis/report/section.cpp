@@ -50,6 +50,7 @@ void add_column(const Grid& grid, size_t index, Json& columns, Json& rows) {
                                   {"bar", bar_json(cell, scale)},
                                   {"column", column.name},
                                   {"style", style}});
+    if (cell.is_verbatim) rows[row]["cells"].back()["is_verbatim"] = true;
   }
 }
 
@@ -80,7 +81,13 @@ Grid text_grid(std::initializer_list<const char*> columns) {
 }
 
 void Section::callout(Tone tone, const std::string& label, const std::string& text) {
-  blocks_.push_back({{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}}}});
+  blocks_.push_back(
+      {{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}, {"about", ""}}}});
+}
+
+void Section::warning(const std::string& text, const std::string& about) {
+  callout(Tone::caution, "Warning", text);
+  blocks_.back()["callout"]["about"] = about;
 }
 
 bool Section::table(Grid grid, const std::string& title) {

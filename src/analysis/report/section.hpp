@@ -24,7 +24,12 @@ struct Cell {
   /// The parts of a bar, end to end. A column's bars share a scale that starts at zero.
   std::vector<double> bar;
   std::optional<Interval> whisker;
+  bool is_verbatim = false;  ///< the user's own text, which is not put in plain words
 };
+
+inline Cell verbatim(std::string text, std::string note = "") {
+  return {.text = std::move(text), .note = std::move(note), .is_verbatim = true};
+}
 
 struct Column {
   std::string name;
@@ -50,6 +55,8 @@ class Section {
   void heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
   void remark(const std::string& text) { blocks_.push_back({{"remark", text}}); }
   void callout(Tone tone, const std::string& label, const std::string& text);
+  /// The page says like warnings once, where the first stands. `about` names a run or a file.
+  void warning(const std::string& text, const std::string& about = "");
   /// Returns whether there was anything to show. `title` is a heading that appears only if so.
   bool table(Grid grid, const std::string& title = "");
   /// Charts that follow each other stand side by side.

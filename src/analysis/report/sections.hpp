@@ -45,6 +45,6 @@ Json opening(const Inputs& inputs);
 /// Each adds nothing unless the files hold something for it.
 using FillSection = void(Section& section, const Inputs& inputs);
 FillSection fill_fleet, fill_throughput, fill_convergence, fill_scores, fill_step, fill_memory, fill_power,
-    fill_scaling, fill_sweeps, fill_cost, fill_trends, fill_environments, fill_files;
+    fill_scaling, fill_sweeps, fill_cost, fill_trends, fill_environments, fill_warnings, fill_files;
 
 }  // namespace accelbench::report

@@ -1,6 +1,7 @@
 // How fast each run was, and where its steps' time went.
 #include <span>
 
+#include "analysis/report/plain_words.hpp"
 #include "analysis/report/sections.hpp"
 
 namespace accelbench::report {
@@ -10,7 +11,7 @@ void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
   if (metric.name == "peak_bytes" || metric.unit == "nats") return;  // they have sections of their own
   if (metric.name != "mfu") {
     const bool is_rate = metric.unit.ends_with("/s");
-    grid.set(is_rate ? capitalised(metric.unit) : fmt::format("{} ({})", metric.name, metric.unit),
+    grid.set(is_rate ? capitalised(metric.unit) : fmt::format("{} ({})", plain_key(metric.name), metric.unit),
              {human_rate(metric.value)});
     return;
   }
@@ -20,14 +21,17 @@ void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
 }
 
 Grid metrics_grid(const Runs& runs) {
-  const std::vector<std::string> names = configuration_names(runs);
+  const std::vector<std::string> names = unique_names(runs);
+  const std::vector<std::string> settings = differing_settings(runs, names);
   const std::string headline = capitalised(runs.front()->metrics.front().unit) + " per accelerator";
   Grid grid{{{"Run"}, {headline}, {"Relative"}}};
   for (const Run* run : runs) {
     Cell speed = speed_cell(*run);
     speed.bar = {run->speed()};
     speed.whisker = run->speed_interval();
-    grid.rows.push_back({{names[grid.rows.size()], run->log.name},
+    const std::string& name = names[grid.rows.size()];
+    const std::string file = contains(name, run->log.name) ? "" : run->log.name;
+    grid.rows.push_back({{name, join_filled({settings[grid.rows.size()], file})},
                          speed,
                          runs.size() > 1 ? ratio_cell(*runs.front(), *run) : Cell()});
     for (const recorded::Metric& metric : std::span(run->metrics).subspan(1)) set_metric(grid, metric, *run);
@@ -84,7 +88,7 @@ Grid untimed_grid(const Runs& runs) {
           : is_complete ? "no rate"
                         : name_of(run->result.status),
           "", Tone::bad},
-         {is_fault ? "it was run with --inject-fault, so it did other work" : run->result.status_reason}});
+         {is_fault ? "it was made wrong on purpose, so it did other work" : run->result.status_reason}});
   }
   return grid;
 }

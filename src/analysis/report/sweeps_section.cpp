@@ -39,12 +39,15 @@ std::vector<SweptRuns> find_sweeps(const Runs& runs, const Sweep& sweep) {
 /// The values stand evenly spaced, since they mostly double.
 void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns> families) {
   std::map<double, std::string> values;
-  Runs leaders;
+  std::vector<Runs> members;
   for (const SweptRuns& swept : families) {
-    leaders.push_back(swept.begin()->second);
-    for (const auto& [value, run] : swept) values[value] = run->configuration.text(sweep.field);
+    members.emplace_back();
+    for (const auto& [value, run] : swept) {
+      values[value] = run->configuration.text(sweep.field);
+      members.back().push_back(run);
+    }
   }
-  const std::vector<std::string> names = configuration_names(leaders, {sweep.field, Field::grad_accum});
+  const std::vector<std::string> names = family_names(members, {sweep.field, Field::grad_accum});
   Chart chart{.x = {sweep.unit}, .y = {"Tokens/s per accelerator", true}, .has_dots = true};
   Grid grid{.columns = {Column{sweep.title}}};
   for (const std::string& name : names) {
@@ -64,7 +67,7 @@ void add_sweeps(Section& section, const Sweep& sweep, std::span<const SweptRuns>
       chart.lines[i].points.push_back({position, run.speed(), run.speed_interval()});
     }
   }
-  section.heading(fmt::format("{}, on {}", sweep.title, leaders.front()->configuration.text(Field::model)));
+  section.heading(fmt::format("{}, on {}", sweep.title, members[0][0]->configuration.text(Field::model)));
   section.chart_and_table(chart, grid);
 }
 

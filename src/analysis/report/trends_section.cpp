@@ -82,10 +82,12 @@ void add_turning_points(Section& section, const Inputs& inputs) {
 
   Grid grid = text_grid({"Date, UTC", "Configuration", "Change", "What else changed"});
   for (const TurningPoint& point : std::span(points).first(std::min(points.size(), kMostChanges))) {
-    grid.rows.push_back({{time_text(point.later->started_s), point.later->log.name},
-                         {point.earlier->configuration.whole_text()},
-                         {point.change},
-                         {coinciding_changes(point)}});
+    grid.rows.push_back(
+        {{time_text(point.later->started_s), point.later->log.name},
+         {join_filled({shared_label({point.earlier, point.later}), point.earlier->configuration.whole_text()},
+                      ": ")},
+         {point.change},
+         {coinciding_changes(point)}});
   }
   section.table(grid, "When speed or learning changed");
   if (points.size() > kMostChanges)
@@ -101,7 +103,7 @@ void fill_trends(Section& section, const Inputs& inputs) {
   const std::vector<Runs> all = histories(inputs.timed);
   Runs latest;
   for (const Runs& history : all) latest.push_back(history.back());
-  const std::vector<std::string> names = configuration_names(latest);
+  const std::vector<std::string> names = family_names(all);
 
   Grid grid{{{"Configuration"},
              {"Runs"},

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "analysis/report/plain_words.hpp"
 #include "util/host.hpp"
 
 namespace accelbench::report {
@@ -63,6 +64,18 @@ std::string join_filled(std::vector<std::string> parts, std::string_view separat
   return join(parts, separator);
 }
 
+std::string with_name_replaced(std::string text, const std::string& name, const std::string& substitute) {
+  const auto is_letter = [&](size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    if ((at > 0 && is_letter(at - 1)) || is_letter(at + name.size())) continue;
+    text.replace(at, name.size(), substitute);
+    at += substitute.size() - 1;
+  }
+  return text;
+}
+
 std::string plain_text(const Json& value, const char* if_null) {
   return value.is_null() ? if_null : value.is_string() ? value.get<std::string>() : brief(value);
 }
@@ -71,8 +84,8 @@ std::string changes_text(const std::vector<Difference>& changes) {
   std::vector<std::string> parts;
   parts.reserve(changes.size());
   for (const auto& [field, from, to] : changes)
-    parts.push_back(fmt::format("{} from {} to {}", field.substr(field.find('.') + 1),
-                                plain_text(from, "none"), plain_text(to, "none")));
+    parts.push_back(
+        fmt::format("{} from {} to {}", plain_key(field), plain_text(from, "none"), plain_text(to, "none")));
   return join(parts, "; ");
 }
 

@@ -32,9 +32,11 @@ std::string counted(size_t count, const std::string& noun);
 std::string after(const std::string& prefix, const std::string& text);
 /// Joins the parts that are not empty.
 std::string join_filled(std::vector<std::string> parts, std::string_view separator = ", ");
+/// Replaces `name` wherever it is not part of a longer word.
+std::string with_name_replaced(std::string text, const std::string& name, const std::string& substitute);
 /// A string as it is, null as `if_null`, and anything else as JSON.
 std::string plain_text(const Json& value, const char* if_null = "");
-/// Such as "driver from 550 to 560". Each field loses its first part.
+/// Such as "driver from 550 to 560".
 std::string changes_text(const std::vector<Difference>& changes);
 
 /// The value, with its interval in small print.
