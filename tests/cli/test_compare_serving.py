@@ -80,6 +80,12 @@ def test_a_sweep_of_settings_is_paired_by_them(cli):
     assert found["differences"] == [{"field": "n_threads", "reference": "8", "candidate": "4"}]
 
 
+def test_checkpoints_of_one_model_are_paired_by_name(cli):
+    both = lines(sglang(), sglang(2000, server={"model_path": "acme/Lark-7B-FP8"}))
+    found = compare(cli, both, both, *GATE)
+    assert [point["speed_ratio"] for point in found["points"]] == [1, 1] and "FP8" in found["points"][1]["name"]
+
+
 @pytest.mark.parametrize(
     ("candidate", "difference"),
     [

@@ -132,7 +132,7 @@ def test_one_accelerator_of_an_aggregated_list_must_be_chosen(cli):
     [
         MAD,
         ("Results\r\n" + MAD.replace("\n", "\r\n")).encode("utf-16"),
-        MAD.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
+        MAD.replace(",", ";").replace(".", ",").replace("max_concurrency", "Max Concurrency").encode("utf-8-sig"),
     ],
     ids=["plain", "utf-16", "spreadsheet"],
 )
@@ -146,6 +146,11 @@ def test_mad_has_a_metric_a_row_and_latency_in_seconds(cli, content):
     ]
     assert [found[0]["ttft_ms"]["median"], found[2]["e2e_ms"]["mean"]] == [120.25, 2500]
     assert "hunter2" not in json.dumps(found)
+
+
+def test_a_blank_figure_of_mad_loses_only_itself(cli):
+    found = cli.json("import", cli.write("mad.csv", MAD.replace("120.25", "")))
+    assert found["serving"][0]["output_tokens_per_sec"] == 900.5 and "no figure" in found["warnings"][0]
 
 
 PERF = """model,performance,metric,status,gpu_architecture,benchmark,tp,inp,out,max_concurrency,cmd

@@ -21,10 +21,12 @@ bool are_like_points(const Point& first, const Point& second) {
   return have_one_load(first, second) && serving::workload_difference(first, second).empty();
 }
 
-/// Precision counts for most, then the number of devices, then each setting that both give.
+/// Precision counts for most, which may show only in a checkpoint's name; then the number of devices, then
+/// each setting that both give.
 size_t setup_distance(const Point& first, const Point& second) {
   size_t distance = (first.precision != second.precision ? 2 * limits::kKeys : 0) +
                     (first.devices != second.devices ? limits::kKeys : 0);
+  if (serving::model_name(first) != serving::model_name(second)) distance += 2 * limits::kKeys;
   for (const auto& [key, value] : first.settings) {
     const auto found = second.settings.find(key);
     if (found != second.settings.end() && found->second != value) ++distance;
@@ -65,7 +67,8 @@ PointNames::PointNames(const Points& side) : settings_(serving::varied_settings(
     has_scenarios_ |= point->scenario != side.front()->scenario;
     has_precisions_ |= point->precision != side.front()->precision;
     has_sizes_ |= point->devices != side.front()->devices;
-    has_workloads_ |= !serving::workload_difference(*point, *side.front()).empty();
+    has_workloads_ |= serving::model_name(*point) != serving::model_name(*side.front()) ||
+                      !serving::workload_difference(*point, *side.front()).empty();
   }
 }
 

@@ -17,6 +17,7 @@ class PointNames {
   explicit PointNames(const serving::Points& side);
 
   std::string operator()(const serving::Point& point) const;
+  bool has_one_workload() const { return !has_workloads_; }
   /// Only its precision, devices and settings.
   std::string setup(const serving::Point& point) const;
 

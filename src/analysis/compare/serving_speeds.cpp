@@ -202,6 +202,8 @@ Comparison compare_serving(const ServingFiles& references, const ServingFiles& c
     comparison.coverage =
         fmt::format("{} of the reference's {} points", first.repeats.size() - alone, first.repeats.size());
   warn_of_unpaired(second, pairs, comparison);
+  if (first.names.has_one_workload())
+    comparison.add({"Workload", Outcome::pass, serving::workload_text(*pairs[0].reference->front())});
   add_ratio_checks(judged, comparison);
   add_serving_points(judged, comparison);
   return comparison;

@@ -3,65 +3,12 @@
 #include <sstream>
 
 #include "analysis/logs/table_layout.hpp"
-#include "analysis/serving/importer.hpp"
+#include "analysis/serving/mad_table.hpp"
 #include "analysis/serving/workloads.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::serving {
 namespace {
-
-class MadTable {
- public:
-  /// Nothing unless the header has MAD's columns.
-  static std::optional<MadTable> find(std::string_view text, const std::string& name) {
-    constexpr size_t kHeadBytes = size_t{1} << 16;
-    const std::string head = lowercase(text.substr(0, kHeadBytes));
-    if (!contains(head, "benchmark") || !contains(head, "performance")) return std::nullopt;
-    const std::optional<csv::Reader> header = csv::find_row(head, [](const csv::Reader& row) {
-      return std::ranges::all_of(
-          std::array{"model", "benchmark", "performance", "metric"},
-          [&](const char* column) { return std::ranges::count(row.cells(), column) > 0; });
-    });
-    if (!header) return std::nullopt;
-    if (text.size() > limits::kPerfCsvBytes) limits::refuse_bytes(name, "its size", limits::kPerfCsvBytes);
-    MadTable table{name, {text, header->delimiter()}};
-    while (table.row.line() < header->line() && table.row.next()) {
-    }
-    for (size_t i = 0; i < header->cells().size(); ++i) table.columns.emplace(header->cell(i), i);
-    return table;
-  }
-
-  std::string cell(const std::string& column) const {
-    const auto found = columns.find(column);
-    const std::string_view text = found == columns.end() ? "" : row.cell(found->second);
-    return csv::is_blank_cell(text) || lowercase(text) == "nan" ? "" : csv::unescaped(text);
-  }
-
-  std::optional<int64_t> count(const std::string& column, int64_t most = kMostCount) const {
-    const std::string text = cell(column);
-    if (text.empty()) return std::nullopt;
-    const double value = csv::parse_count(text, row.delimiter() == ';' ? ',' : '.').value_or(0);
-    if (!(value >= 1 && value <= static_cast<double>(most)) || value != std::floor(value))
-      refuse(column, "it must be a whole number of 1 or more");
-    return static_cast<int64_t>(value);
-  }
-
-  std::optional<Scenario> scenario() const {
-    const std::string benchmark = lowercase(cell("benchmark"));
-    if (benchmark == "serving" || benchmark == "serve") return Scenario::online;
-    if (benchmark == "throughput") return Scenario::offline;
-    if (benchmark == "latency" && columns.contains("bs")) return Scenario::batch;
-    return std::nullopt;
-  }
-
-  [[noreturn]] void refuse(const std::string& column, std::string_view reason) const {
-    refuse_row(name, row, fmt::format("{} is {}: {}", column, in_quotes(cell(column)), reason));
-  }
-
-  std::string name;
-  csv::Reader row;
-  std::map<std::string, size_t> columns;
-};
 
 /// Where the row's figure belongs. Null for a metric that is not of serving.
 std::optional<double>* figure_of(const MadTable& table, Point& point) {
@@ -108,7 +55,7 @@ std::string option_value(const std::string& command, std::initializer_list<std::
 struct MadRun {
   Point point;
   std::optional<int64_t> devices;
-  bool has_failed = false;
+  std::set<std::string> metrics;  ///< that its rows have named so far
 };
 
 /// `cmd` may hold a token, so it is never copied.
@@ -144,7 +91,7 @@ MadRun run_of(const MadTable& table) {
 
 std::string key_of(const MadTable& table, std::initializer_list<const char*> columns) {
   std::string key;
-  for (const char* column : columns) key += table.cell(column) + '\0';
+  for (const char* column : columns) key += lowercase(table.cell(column)) + '\0';
   return key;
 }
 
@@ -157,11 +104,16 @@ std::vector<MadRun> latest_runs(MadTable table, const std::set<std::string>& arc
   while (table.row.next()) {
     if (table.row.has_open_quote()) refuse_row(table.name, table.row, "a quote is never closed");
     Point unused;
-    if (!table.scenario() || (!table.cell("metric").empty() && figure_of(table, unused) == nullptr) ||
-        !importer.is_chosen(table.cell("gpu_architecture"), architectures))
+    const std::string metric = lowercase(table.cell("metric"));
+    const bool is_known = figure_of(table, unused) != nullptr;
+    if (!table.scenario() || (!metric.empty() && !is_known)) {
+      if (is_known || table.scenario())
+        importer.warn("rows were left out whose benchmark or metric is not one of MAD's vLLM script");
       continue;
+    }
+    if (!importer.is_chosen(table.cell("gpu_architecture"), architectures)) continue;
     const std::optional<double> value = performance_of(table, mark);
-    if (value && table.cell("metric").empty()) table.refuse("metric", "the row's figure needs one");
+    if (value && metric.empty()) table.refuse("metric", "the row's figure needs one");
     auto& variants =
         places[key_of(table, {"model", "benchmark", "tp", "inp", "out", "max_concurrency", "bs",
                               "num_prompts", "dtype", "kv_cache_dtype", "precision", "training_precision"})];
@@ -171,11 +123,13 @@ std::vector<MadRun> latest_runs(MadTable table, const std::set<std::string>& arc
       limits::refuse_count(table.name, "the number of points", limits::kServingPoints);
     if (is_new) runs.push_back(run_of(table));
     MadRun& run = runs[place->second];
-    if (!is_new && (run.has_failed != !value || (value && *figure_of(table, run.point)))) {
+    // A run that failed is one row with no metric.
+    if (!is_new && (metric.empty() || run.metrics.contains("") || run.metrics.contains(metric))) {
       importer.warn("the table holds several runs of one point, of which the last counts");
       run = run_of(table);
     }
-    run.has_failed = !value;
+    run.metrics.insert(metric);
+    if (!value) importer.warn("some rows have no figure, as when a run fails");
     if (value) *figure_of(table, run.point) = value;
   }
   for (const auto& [shown, variants] : places) {

@@ -117,7 +117,8 @@ void import_source(const LogSource& source, Importer& importer) {
     throw BadInput(
         name +
         ": it holds no serving results. import reads the JSON of vLLM (throughput, latency and serve), "
-        "SGLang, InferenceX and llama-bench (-o json or -o jsonl), and MAD's CSV");
+        "SGLang, InferenceX and llama-bench (-o json or -o jsonl), MAD's CSV with its benchmark column, and "
+        "the result files of a suite's serving runs");
   }
 }
 
