@@ -69,7 +69,7 @@ def test_the_benchmarks_with_no_server(cli):
     assert [float(row["performance"]) for row in perf_rows(cli, "a/perf.csv")] == pytest.approx([15000, 5000])
     result = cli.read("a/vllm_serving.json")
     assert (result["accelerator"], result["serving"][0]["concurrency"]) == ("h100", 100)
-    cli("run", "--tags", f"vllm:benchmark=latency:{POINT}:precision=fp8:bs=20", env={"FAULT": "cpu"})
+    cli("run", "--tags", f"vllm:benchmark=latency:{POINT}:precision=fp8:bs=20:accelerator=cpu", env={"FAULT": "cpu"})
     assert figures(cli) == pytest.approx({"latency": 1, "throughput_tot": 6000, "throughput_gen": 2000})
     assert column(cli, "unit")[0] == "s" and set(column(cli, "training_precision")) == {"fp8"}
     assert cli.read("vllm_serving.json")["accelerator"] == "cpu"

@@ -6,6 +6,8 @@
 #include "analysis/suite/baseline.hpp"
 #include "analysis/suite/mad_output.hpp"
 #include "analysis/suite/script_output.hpp"
+#include "analysis/suite/serving_runs.hpp"
+#include "fake_tree.hpp"
 
 namespace accelbench::suite {
 namespace {
@@ -128,6 +130,20 @@ TEST(Arguments, SurviveQuoting) {
   EXPECT_EQ(split_argv(quote_argv(argv)), argv);
   EXPECT_EQ(split_argv(R"(a\ b "c\"d\e" f'g h')"), (Strings{"a b", "c\"d\\e", "fg h"}));
   EXPECT_EQ(split_argv("'open"), std::nullopt);
+}
+
+TEST(Serving, TakesTheCpuOfAMachineWithGpusOnlyIfAsked) {
+  const FakeTree tree;
+  tree.write("a_output.json", R"([{"gpu_info": "", "n_prompt": 8, "n_gen": 0, "avg_ts": 90},
+                                  {"gpu_info": "", "n_prompt": 0, "n_gen": 4, "avg_ts": 7}])");
+  const Runner runner{{.gpus = {{.is_gpu = true}}}, ResultsFolder(tree.root(), false)};
+  Case run{};
+  run.workload = "llama-bench";
+  run.stem = "a";
+  run.job = {.input_len = 8, .output_len = 4};
+  EXPECT_THROW(serving_figures(runner, run, "", ""), RunFailed);
+  run.job.accelerator = "cpu";
+  EXPECT_EQ(serving_figures(runner, run, "", "").rows.front().at("performance"), "7");
 }
 
 TEST(Ranks, EndWithTheFirstThatFails) {

@@ -85,8 +85,10 @@ CsvTable serving_figures(const Runner& runner, const Case& run, std::string_view
   serving::Point& point = results.points.front();
   require_as_asked(job, point);
   CsvTable table = mad_rows(job, point);
-  for (Row& row : table.rows) {
-    if (results.accelerator == "cpu") row["gpu_architecture"] = host_cpu().architecture;
+  if (results.accelerator == "cpu") {
+    if (job.accelerator.empty() && (!runner.node.gpus.empty() || gpu_driver_vendor()))
+      throw RunFailed("it ran on the CPU of a machine with GPUs; use a GPU build, or add :accelerator=cpu");
+    for (Row& row : table.rows) row["gpu_architecture"] = host_cpu().architecture;
   }
   // The file of `throughput` knows only how many requests were queued.
   point.concurrency = job.concurrency;
