@@ -15,7 +15,9 @@ std::string figure_text(double value) {
 }
 
 std::string dollar_text(double dollars) {
-  return (dollars < 0 ? "-$" : "$") + figure_text(std::abs(dollars));
+  std::string figure = figure_text(std::abs(dollars));
+  while (figure.starts_with("0.") && figure.size() > 4 && figure.ends_with('0')) figure.pop_back();
+  return (dollars < 0 ? "-$" : "$") + (figure == "1.000" ? "1.00" : figure);
 }
 
 std::string round_dollar_text(double dollars) {
@@ -23,6 +25,10 @@ std::string round_dollar_text(double dollars) {
   std::string text = dollar_text(std::round(dollars));
   if (text.ends_with(".00")) text.resize(text.size() - 3);
   return text;
+}
+
+std::string counted(size_t count, const std::string& noun) {
+  return fmt::format("{} {}{}", grouped(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
 }
 
 std::string markdown_text(const std::string& text) {

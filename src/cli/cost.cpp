@@ -1,52 +1,42 @@
-// `cost`: what a job costs on each offer, and which to take.
+// `cost`: what tuning and serving cost on each offer, and which to take.
 #include "analysis/cost/pricing.hpp"
+#include "analysis/report/warnings.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_options.hpp"
+#include "cli/cost_options.hpp"
 #include "cli/outputs.hpp"
 #include "util/log.hpp"
 
 namespace accelbench {
 namespace {
 
-struct CostOptions : Options {
-  std::string offers;
-  std::vector<std::filesystem::path> convergence;
-  std::optional<std::string> model;
-  std::optional<int64_t> seq_len;
-
-  CostOptions() {
-    // An option named "config" would have its file's keys read as options.
-    add("offers", offers, input_file(),
-        "A JSON file that describes the job, and each offer's price and speed",
-        {.by_default = "the example figures of the Python cost script", .alias = "config"});
-    add("convergence", convergence, input_file(),
-        "JSON outputs of compare, or convergence runs and score files with the reference's first. An offer "
-        "is recommended only if all pass",
-        {.takes = Takes::list});
-    add("model", model, text({"MODEL", ValueSyntax::Path::input_file, builtin_model_names()}),
-        "The model, by which stated speeds are checked against each device's peak",
-        {.by_default = "that of the offers' results"});
-    add("seq-len", seq_len, whole_number(2, kLongestSequence), "Sequence length, in tokens",
-        {.by_default = "that of the offers' results"});
-    add_hardware();
-    output = "cost_comparison.json";
-    add_json_output();
+/// Those that several offers share are given once.
+void log_warnings(const cost::CostReport& priced) {
+  std::vector<std::string> names(priced.offers.size());
+  std::ranges::transform(priced.offers, names.begin(), &cost::OfferCost::name);
+  std::vector<report::Warning> warnings;
+  warnings.reserve(priced.warnings.size());
+  for (const std::string& text : priced.warnings) warnings.push_back({text});
+  for (const auto& [text, about] : report::merged_warnings(warnings, names)) {
+    if (!text.empty()) log_warning(about.empty() ? text : fmt::format("{}: {}", about, text));
   }
-};
+}
 
 int run_cost(const CostOptions& options) {
   const cost::ConfigOptions given{.config_path = options.offers,
+                                  .source = options.files.empty() ? "the default config" : "the options",
                                   .workload = {options.model, options.seq_len},
                                   .convergence = options.convergence,
                                   .hardware = HardwareTable(options.hardware)};
-  const Json config = options.offers.empty() ? Json::object() : cost::read_config(options.offers);
+  const Json config = options.cost_config();
   Outputs outputs(options, cost::files_named_by(config, options.offers));
   outputs.move_earlier_aside();
 
   const cost::CostReport report = cost::price(cost::read_cost_config(config, given));
-  for (const std::string& warning : report.warnings) log_warning(warning);
+  log_warnings(report);
   outputs.write("output", dump_json(cost::cost_report_json(report)));
-  outputs.finish(cost::cost_report_table(report));
+  outputs.finish(cost::cost_report_table(report) + (options.details
+                                                        ? cost::cost_report_details(report)
+                                                        : "\n--details shows each offer's bill.\n"));
   return report.exit_code;
 }
 
@@ -54,8 +44,10 @@ int run_cost(const CostOptions& options) {
 
 Command cost_command() {
   return {{"cost",
-           "Price a fine-tuning job on each offer, and say which is cheapest",
-           {"--offers offers.json --convergence comparison.json"}},
+           "Price tuning and serving on each offer, and rank the offers",
+           {"h100.json mi300x.json --hourly-cost 4.12,3.89 --tokens 2e9",
+            "h100-serving.json mi300x-serving.json --hourly-cost 4.12,3.89 --max-tpot-ms 50",
+            "--offers offers.json --convergence comparison.json --details"}},
           run_cost};
 }
 

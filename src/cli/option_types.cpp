@@ -76,6 +76,16 @@ OptionType<double> duration() {
           }};
 }
 
+std::vector<std::string> comma_items(std::string_view text) {
+  std::vector<std::string> items;
+  for (size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
+    end = std::min(text.find(',', start), text.size());
+    if (items.emplace_back(trimmed(text.substr(start, end - start))).empty())
+      throw BadInput("it needs a value, and one on each side of a comma");
+  }
+  return items;
+}
+
 OptionType<std::string> text(ValueSyntax syntax) {
   return {std::move(syntax), "", [](const std::string& word) { return std::optional(word); }};
 }

@@ -73,6 +73,9 @@ OptionType<double> positive_fraction();
 /// In seconds, from 90, 90s, 30m or 2h.
 OptionType<double> duration();
 
+/// Throws BadInput with the reason alone.
+std::vector<std::string> comma_items(std::string_view text);
+
 OptionType<std::string> text(ValueSyntax syntax);
 /// No output of the command may overwrite it.
 inline auto input_file() { return text({"FILE", ValueSyntax::Path::input_file}); }

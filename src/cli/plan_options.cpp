@@ -11,12 +11,8 @@ std::vector<std::string> list_items(std::string_view text) {
   if (std::ranges::count(text, ',') >= kMostItems)
     throw BadInput(fmt::format("a list may have at most {} items", kMostItems));
   std::vector<std::string> items;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    const std::string item(trimmed(text.substr(start, end - start)));
-    if (item.empty()) throw BadInput("it needs a value, and one on each side of a comma");
+  for (const std::string& item : comma_items(text)) {
     if (std::ranges::count(items, item) == 0) items.push_back(item);
-    start = end + 1;
   }
   return items;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/report/page.hpp"
+#include "analysis/report/wording.hpp"
 #include "cli/commands.hpp"
 #include "cli/compare.hpp"
 #include "cli/outputs.hpp"
@@ -16,6 +17,7 @@ struct ReportOptions : ConvergenceOptions {
   std::vector<std::string> files;
   std::string markdown;
   std::string title = "Accelerator report";
+  std::string note;
   bool hosts = false;
   bool show_samples = false;
   bool fleet = false;
@@ -23,12 +25,14 @@ struct ReportOptions : ConvergenceOptions {
 
   ReportOptions() {
     add("files", files, input_file(),
-        "Results, scores, training logs, and the JSON outputs of cost and compare. Put reference runs first",
+        "Results of training and serving, scores, logs, and the outputs of cost, compare and plan. Put "
+        "reference runs first",
         {.takes = Takes::positional, .placeholder = "FILE..."});
     add_output("output", output, "Write the HTML page to this file, or to stdout with -",
                {.by_default = fmt::format("{}, unless --markdown is given", kDefaultPage)});
     add_output("markdown", markdown, "Write Markdown to this file, or to stdout with -");
     add("title", title, text({"TEXT"}), "The title of the page");
+    add("note", note, text({"TEXT"}), "A note of your own, for the top of the page");
     add_flag("hosts", hosts, "Show host names, which are otherwise left out");
     add_flag("show-samples", show_samples,
              "Quote prompts and outputs on which two models differ, which are otherwise left out");
@@ -55,6 +59,7 @@ int run_report(ReportOptions& options) {
 
   report::Inputs inputs(options.files, options.column, options.rules,
                         options.hosts ? report::Hosts::shown : report::Hosts::hidden, options.fleet);
+  inputs.note = options.note;
   inputs.shows_samples = options.show_samples;
   options.check_score_options(inputs.scores);
   const auto has_columns = [](const report::Run& run) { return run.log.has_columns; };
@@ -66,7 +71,7 @@ int run_report(ReportOptions& options) {
       has_extension(options.output, ".md") ? report::render_markdown : report::render_html;
   if (outputs.has("output")) outputs.write("output", render_page(page));
   if (outputs.has("markdown")) outputs.write("markdown", report::render_markdown(page));
-  outputs.finish(printable(page.at("verdict").get<std::string>()) + "\n");
+  outputs.finish(printable(report::join_filled({page.at("verdict"), page.at("evidence")}, "\n")) + "\n");
   if (!options.output.empty() && options.output != "-") log_info("wrote " + options.output);
   return kExitOk;
 }

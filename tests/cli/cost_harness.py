@@ -57,3 +57,19 @@ def two_results(cli, first, second, **fields):
     cli.write("a.json", first)
     cli.write("b.json", second)
     return cost_config(offer("a", result="a.json"), offer("b", result="b.json"), **fields)
+
+
+def point(rate, concurrency=None, ttft=None, tpot=None, devices=8, **fields):
+    """`rate` is output tokens/s of all the devices. The 99th percentiles are three times the medians."""
+    latencies = {key: {"median": ms, "p99": 3 * ms} for key, ms in (("ttft_ms", ttft), ("tpot_ms", tpot)) if ms}
+    workload = {"scenario": "online", "model": "org/chat-70b", "input_len": 1024, "output_len": 256}
+    rates = {"output_tokens_per_sec": rate, "total_tokens_per_sec": 5 * rate}
+    return {**workload, "devices": devices, "concurrency": concurrency, **rates, **latencies, **fields}
+
+
+def served(*points, **fields):
+    return {"schema": "accelbench.serving/1", "tool": "vllm", "serving": list(points), **fields}
+
+
+def by_name(report):
+    return {offer["name"]: offer for offer in report["offers"]}

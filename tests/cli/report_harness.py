@@ -66,7 +66,7 @@ def everything(name="b"):
         "memory": {"peak_bytes": 3 * 2**30, "model_state_bytes": 2**30},
         "telemetry": {"tokens_per_joule": 2.5, "mean_watts": 400, "limit_watts": 700},
         "checkpoints": {"saves": [{"step": 9, "seconds": s, "bytes": 2**20} for s in (1, 2, 9)], "restore_seconds": 4},
-        "warnings": [name],
+        "warnings": [f"{name} ran hot"],
     }
     return [
         timed("a", 1000, rates=step, environment={"device_memory_bytes": 12 * 2**30}, **resources),
@@ -86,7 +86,7 @@ class Page(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.tags, self.text, self.rows, self.verdict = [], {"top": ""}, {}, ""
+        self.tags, self.text, self.rows, self.verdict, self.evidence = [], {"top": ""}, {}, "", ""
         self.section, self.within = "top", set()
         self.feed(html)
 
@@ -107,6 +107,8 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.text[self.section] += "" if "style" in self.within else data
         self.verdict += data if "h1" in self.within else ""
+        if "span" in self.within and self.tags[-1] == ("span", {"class": "evidence"}):
+            self.evidence += data
         if "td" in self.within:
             self.rows[self.section][-1][-1] += data.strip("\n")
 

@@ -176,7 +176,7 @@ def test_equal_offers_tie_and_never_cross(cli):
 
 def test_sensitivity(cli):
     report = price(cli, cost_config(offer(), offer("b", 0.2, extras={"migration_cost": 17_000})))
-    assert [tuple(entry.values()) for entry in report["sensitivity"]] == [
+    assert [tuple(entry.values())[:4] for entry in report["sensitivity"]] == [
         ("a", "throughput", approx(20_000 / 9), True),
         ("a", "hourly_cost", approx(2000), True),
         (None, "training_samples", approx(1800), True),

@@ -36,8 +36,8 @@ def test_only_an_earned_pass_leaves_a_recommendation(cli, comparison, verdict, e
     ending = {"fail": "failed.", "inconclusive": "was inconclusive.", "pass": "passed."}[verdict]
     for files in ([comparison, cost_report()], [costs]):
         page = report(cli, files)
-        assert page.verdict.startswith("No offer is recommended" if exits else "The cheapest offer is b")
-        assert page.verdict.endswith(ending) or (not exits and "not checked on an unnamed" in page.verdict)
+        assert page.verdict.startswith("No offer is recommended" if exits else "Choose b")
+        assert page.evidence.split(" The costs")[0].endswith(ending) or (not exits and "on an unnamed" in page.evidence)
 
 
 @pytest.mark.parametrize(
@@ -54,35 +54,35 @@ def test_runs_get_the_verdict_of_a_plain_compare(cli, candidate, verdict, exits)
     costs = price(cli, OFFERS, "--convergence", *runs, exits=exits)
     assert (costs["convergence"]["verdict"], costs["recommended"]) == (verdict, None if exits else "b")
     page = report(cli, [learner("a"), candidate, cost_report()])
-    assert ("no offer is recommended" in page.verdict) == ("b is the cheapest" not in page.text["cost"]) == bool(exits)
+    assert ("No offer is recommended" in page.verdict) == ("No recommendation" in page.text["cost"]) == bool(exits)
 
 
 def test_final_losses_alone_vouch_for_no_offer(cli):
     page = report(cli, [learner("a"), learner("b", 2, range(20, 60)), cost_report()], "--final-loss-only")
-    assert page.verdict == "B ends near the loss of A, and nothing else was checked; no offer is recommended."
+    assert page.verdict == "No offer is recommended: B ends near the loss of A, and nothing else was checked."
     assert "leaves out the checks" in cli.refusal("report", "0.json", "1.json", "--final-loss-only", "--strict")
 
 
 @pytest.mark.parametrize(
     ("fields", "verdict"),
     [
-        ({"convergence": {"verdict": "inconclusive"}}, "No offer is recommended; the convergence check behind"),
+        ({"convergence": {"verdict": "inconclusive"}}, "No offer is recommended: a test of learning was"),
         ({"convergence": {"verdict": "pass", "reason": f"v.json: {UNEARNED}"}}, "No offer is recommended"),
         ({"convergence": {"verdict": "pass"}, "warnings": [f"v.json: {UNEARNED}"]}, "No offer is recommended"),
         ({"convergence": {"verdict": "pass", "reason": "fine; compared only over 6"}}, "No offer is recommended"),
         ({"assumed": [{"key": "mi300x_throughput", "value": 15.1}]}, "No offer is recommended"),
-        ({"warnings": ["b: it has no interval, so it is taken as exact"]}, "The cheapest offers are too close"),
+        ({"warnings": ["b: it has no interval, so it is taken as exact"]}, "Too close to call"),
     ],
 )
 def test_a_stored_recommendation_that_was_not_earned_is_withdrawn(cli, fields, verdict):
     page = report(cli, [cost_report(**fields)])
-    assert page.verdict.startswith(verdict) and "passed" not in page.verdict
-    assert "b is the cheapest" not in page.text["cost"] and page.rows["cost"][1][:2] == ["b", "$6,000"]
+    assert page.verdict.startswith(verdict) and "passed" not in page.verdict + page.evidence
+    assert "b is the cheapest" not in page.text["cost"] and page.rows["cost"][0][:2] == ["b", "$6,000"]
 
 
 def test_a_pass_on_the_page_does_not_hide_a_failure_in_a_file(cli):
     page = report(cli, [learner("a"), learner("b"), stored(verdict="fail"), cost_report()])
-    assert page.verdict.endswith("no offer is recommended; the convergence check in 2.json failed.")
+    assert page.verdict.startswith("No offer") and page.evidence.endswith("the convergence check in 2.json failed.")
     assert page.rows["learning"][-1] == ["2.json", "Fail", "fine"]
 
 

@@ -110,7 +110,8 @@ def test_a_pass_covers_only_its_accelerators_and_precisions(cli, accelerator, pr
         report = price(cli, config, "--convergence", *files)
         assert report["reason"].endswith("less than a." if is_checked else ending)
         verdict = cli("report", cli.write("cost.json", report)).stdout.strip()
-        assert verdict.endswith("behind the cost passed." if is_checked else ending)
+        assert verdict.endswith("behind the cost passed." if is_checked else ending[3:])
+        assert verdict.startswith("Choose b:" if is_checked else "Choose b, if it passes a test of learning:")
     assert cli("report", *runs, cli.write("cost.json", price(cli, config))).stdout.count(ending) == (not is_checked)
 
 
@@ -136,7 +137,7 @@ def test_qualifications_reach_the_verdict_and_the_report(cli):
     ]:
         assert report["qualifications"] == qualifications
         assert ", ".join(qualifications) in report["reason"]
-        assert ", ".join(qualifications) in cli("report", cli.write("cost.json", report)).stdout
+        assert ", ".join(qualifications).replace("keys", "inputs") in cli("report", cli.write("c.json", report)).stdout
 
 
 def test_convergence_files_that_cannot_fail_are_refused(cli):

@@ -60,7 +60,7 @@ UNTESTED = "; learning was not tested."
         ),
         (
             [timed("a", 1000), timed("b", 1250), learner("a"), learner("b"), cost_report()],
-            "B learns the same as A and trains 1.25× as fast; the cheapest offer is b, at $6,000.",
+            "Choose b: it costs $2,000 less than a. B learns the same as A and trains 1.25× as fast.",
         ),
         (
             [timed("a", 1000), timed("c", 1250), learner("a"), learner("b")],
@@ -68,7 +68,7 @@ UNTESTED = "; learning was not tested."
         ),
         (
             [timed("a", 1000), timed("b", 1250), learner("a"), learner("b", 2), cost_report()],
-            "B does not learn the same as A; no offer is recommended.",
+            "No offer is recommended: B does not learn the same as A.",
         ),
         (
             [timed("a", 1000), timed("b", 3000), timed("b", 1100, day=2), timed("c", 1200)],
@@ -79,7 +79,7 @@ UNTESTED = "; learning was not tested."
             "B (batch 1) trains 0.80× as fast as A (batch 4)" + UNTESTED,
         ),
         ([timed("a", 1000), timed("a", 900, day=2)], "A (1.json) trains 0.90× as fast as A (0.json)" + UNTESTED),
-        ([cost_report(verdict="too_close")], "The cheapest offers are too close to call" + UNTESTED),
+        ([cost_report(verdict="too_close")], "Too close to call between b and a. Learning was not tested."),
         ([learner("a"), learner("b"), learner("c", 2)], "1 of 2 convergence comparisons fails."),
         ([learner("a")], "Learning was not compared, because there is no second run."),
         ([learner("a", math.nan, [7])], "A diverged."),
@@ -91,7 +91,8 @@ UNTESTED = "; learning was not tested."
     ],
 )
 def test_the_sentence_says_no_more_than_the_files(cli, contents, verdict):
-    assert report(cli, contents).verdict == verdict
+    page = report(cli, contents)
+    assert f"{page.verdict} {page.evidence}".strip() == verdict
 
 
 @pytest.mark.parametrize("workload", [{"seq_len": 64}, {"lora": {"rank": 8}}, {"unknown_key": 1}, SLICE])
@@ -106,10 +107,10 @@ def test_the_top_of_the_page_gives_the_caveats(cli):
     faulty = learner("b", execution={"injected_fault": "no-rope"})
     stated["assumed"] = [{"key": "h100_hourly_cost", "value": 4}, {"key": "offers[1].extras.contingency", "value": 0}]
     page = report(cli, [timed("a", 9, workload=SLICE), learner("a"), faulty, stated])
-    assert page.verdict.endswith("at $6,000, on stated speeds.")
+    assert page.evidence.endswith("at speeds that were not measured.") and "Provisional" in page.text["top"]
     for caveat in ("sliced to 4 of 80 layers", "with the injected fault", "speed of b is stated", "price is a default"):
         assert caveat in page.text["top"]
-    assert page.rows["cost"][-2:] == [["The job", "h100_hourly_cost = 4", ""], ["b", "", "contingency"]]
+    assert page.rows["cost"][-1] == ["H100 hourly cost", "4"]
 
 
 def test_a_pass_vouches_only_for_its_precision(cli):
@@ -122,7 +123,7 @@ def test_a_pass_vouches_only_for_its_precision(cli):
     assert report(cli, learners + unchecked).verdict == f"{opening}1.67× as fast{caveat}."
     assert report(cli, learners + unchecked[1:]).verdict.endswith(caveat + ".")
     behind_cost = {"verdict": "pass", "platforms": [{"accelerator": name, "precision": "bf16"} for name in "ab"]}
-    assert caveat in report(cli, [*unchecked, cost_report(convergence=behind_cost)]).verdict
+    assert caveat in report(cli, [*unchecked, cost_report(convergence=behind_cost)]).evidence
 
 
 @pytest.mark.parametrize(
@@ -150,15 +151,16 @@ def test_scaling_on_a_cpu_keeps_the_threads_of_a_rank(cli):
 
 
 def test_a_failure_withdraws_the_recommendation(cli):
-    assert "b is the cheapest" not in report(cli, [learner("a"), learner("b", 2), cost_report()]).text["cost"]
+    page = report(cli, [learner("a"), learner("b", 2), cost_report()])
+    assert "Choose" not in page.text["top"] and ("li", {"class": "chosen"}) not in page.tags
 
 
 def test_the_real_output_of_cost(cli):
     costs = cli.json("cost", "--config", ROOT / "configs" / "cost" / "offers.json")
     page = report(cli, [costs])
-    assert f"is {costs['recommended']}, at" in page.verdict and costs["reason"] in page.text["cost"]
+    assert page.verdict.startswith(f"Choose {costs['recommended']}, if") and "$14,009 less than owned" in page.verdict
     totals = [row[1] for row in page.rows["cost"][: len(costs["offers"])]]
-    assert totals == [f"${offer['total_cost']:,.0f}" for offer in costs["offers"]]
+    assert totals == [f"${total:,.0f}" for total in sorted(offer["total_cost"] for offer in costs["offers"])]
 
 
 def test_each_workload_has_its_own_reference(cli):
@@ -193,7 +195,7 @@ def test_the_figures_of_every_section(cli):
     assert rows["power"] == [[name, "2.5", "400 W limit 700 W"]]
     assert rows["scaling"][1][1:3] == ["2", "1,600"] and rows["scaling"][1][3].startswith("80.0% ")
     assert [row[1].split()[0] for row in rows["sweeps"]] == ["1,000", "1,300", "1,000", "700"]
-    assert ["b", "$2,000", "above 50M tokens"] in rows["cost"]
+    assert ["b", "$2,000", "above 50 million tokens", "never"] in rows["cost"]
     assert rows["trends"][-1][1:3] == ["2026-03-03 09:00", "driver from b to 2"]
     assert rows["trends"][-1][3].startswith("0.80× ")
     assert ["Driver", "1", "1", "b", "2"] in rows["environments"] and ["LibTorch", "2.13"] in rows["environments"]

@@ -62,7 +62,7 @@ def test_names_stay_text_in_html_and_markdown(cli):
         pages.append(report(cli, everything(name), "--title", name, "--markdown", "r.md"))
         documents.append(rendered((cli.folder / "r.md").read_text()))
     assert tag_names(pages[0]) == tag_names(pages[1]) and tag_names(documents[0]) == tag_names(documents[1])
-    assert pages[1].verdict.startswith(HOSTILE) and HOSTILE in documents[1].text["all"]
+    assert pages[1].verdict.startswith("Choose " + HOSTILE) and HOSTILE in documents[1].text["all"]
     assert [HOSTILE, "$2,000", "above 50M tokens"] in documents[1].rows["all"]
     assert len(documents[1].rows["all"]) == sum(map(len, pages[1].rows.values()))
 
@@ -101,7 +101,7 @@ def browser(tmp_path_factory):
     [(1200, "screen", "light", False), (360, "screen", "dark", True), (690, "print", "dark", False)],
 )
 def test_the_page_in_a_browser(cli, browser, width, media, scheme, is_dark):
-    verdict = cli("report", *write_all(cli, everything(HOSTILE))).stdout.strip()
+    verdict = cli("report", *write_all(cli, everything(HOSTILE))).stdout.splitlines()[0]
     path = cli.folder / "report.html"
     browser.open(path, width, media, scheme)
     assert browser.value("document.querySelector('h1').textContent") == verdict

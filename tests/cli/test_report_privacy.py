@@ -62,4 +62,4 @@ def test_only_a_straggler_among_hosts_is_named(cli):
 
 def test_the_users_own_names_are_not_taken_for_paths(cli):
     page = report(cli, [cost_report("aws/p5.metal")], "--title", "Q3 /infra/gpus")
-    assert "offer is aws/p5.metal" in page.verdict and "Q3 /infra/gpus" in page.text["top"]
+    assert "Choose aws/p5.metal" in page.verdict and "Q3 /infra/gpus" in page.text["top"]

@@ -42,20 +42,21 @@ def page_of(cli, candidate, *options):
 
 def test_scores_that_pass_join_the_verdict(cli):
     page = page_of(cli, GOOD)
-    assert "second scores as well as first" in page.verdict and "the cheapest offer is b" in page.verdict
+    assert "second scores as well as first" in page.evidence and page.verdict.startswith("Choose b:")
     assert ("h1", {"class": "good"}) in page.tags
     assert page.rows["scores"][0][:3] == ["BLEU", *[f"{GOOD['scores']['bleu']:.2f}"] * 2]
 
 
 def test_scores_that_fail_withhold_the_speed_and_the_offer(cli):
     page = page_of(cli, BAD)
-    assert page.verdict == "B learns the same as A; second scores worse than first; no offer is recommended."
+    assert page.verdict == "No offer is recommended: second scores worse than first."
+    assert page.evidence == "B learns the same as A; second scores worse than first."
     assert ("h1", {"class": "bad"}) in page.tags
 
 
 def test_scores_that_do_not_compare_are_no_pass(cli):
     page = page_of(cli, OTHER_TASK)
-    assert "cannot be compared" in page.verdict and "no offer is recommended" in page.verdict
+    assert "cannot be compared" in page.verdict and "No offer is recommended" in page.verdict
     assert "max new tokens (" in page.text["scores"]
     assert "1 score file had no other of the same data" in report(cli, [GOOD, GOOD, OTHER_TASK]).verdict
 
@@ -65,7 +66,7 @@ def test_scores_alone_say_nothing_of_the_training_runs(cli):
     lone = report(cli, [GOOD])
     assert "scores were not compared" in lone.verdict and len(lone.rows["scores"]) == 4
     stored = cli.json("compare", cli.write("a", GOOD), cli.write("b", BAD), exits=1)
-    assert "comparison of scores failed; no offer is recommended" in report(cli, [stored, cost_report()]).verdict
+    assert report(cli, [stored, cost_report()]).verdict.startswith("No offer is recommended: ")
 
 
 def test_the_page_quotes_no_sample_unless_asked(cli):

@@ -16,7 +16,7 @@ Offer ten_devices(const Terms& terms, PricingKind pricing = PricingKind::on_dema
 }
 
 /// A job that takes those ten devices so long.
-Volume job_of_hours(double hours) { return {hours * 36'000}; }
+Demand job_of_hours(double hours) { return {{hours * 36'000}}; }
 
 constexpr Terms kTwoMonthsReserved{.hourly_cost = 2, .discount = 0.25, .term_months = 2};
 

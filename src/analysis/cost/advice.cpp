@@ -49,6 +49,14 @@ std::vector<std::string> qualifications(const CostConfig& config) {
                                            offer.devices == 1 ? "device" : "devices");
     if (std::ranges::find(found, scaled) == found.end()) found.push_back(scaled);
   }
+  if (!config.unknown_serving_facts.empty())
+    found.push_back(fmt::format("assuming that the serving results share their {}",
+                                join(config.unknown_serving_facts, " and ")));
+  const auto is_single_stream = [](const Offer& offer) {
+    return offer.serving && offer.serving->point.scenario == serving::Scenario::single_stream;
+  };
+  if (is_single_stream(config.offers.front()))
+    found.emplace_back("serving one request at a time, without its prompt");
   if (config.uses_examples) found.emplace_back("with example figures for the keys that were not given");
   if (config.workload.is_slice()) found.emplace_back("for a slice of the model only");
   return found;
@@ -59,6 +67,7 @@ std::string sentence_ending(const CostReport& report) {
   const ConvergenceGate& gate = report.convergence;
   std::string text;
   for (const std::string& qualification : report.qualifications) text += ", " + qualification;
+  if (!report.job.tunes()) return text + ".";
   if (!gate.verdict) return text + "; convergence was not checked.";
   return text + (gate.unchecked.empty() ? "" : "; " + unchecked_text(gate.unchecked)) + ".";
 }
@@ -69,7 +78,8 @@ std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost&
   if (lead.savings_pct < 100 * kEqualTotals) return "";
   if (lead.savings_interval && lead.savings_interval->low <= 0)
     return ", within the noise of the measurements";
-  if (share_a_file(best.rate, rival.rate)) return std::nullopt;
+  if (best.rate.file.empty() ? rival.rate.file.empty() : share_a_file(best.rate, rival.rate))
+    return std::nullopt;
   for (const OfferCost* offer : {&best, &rival}) {
     if (offer->rate.source != RateSource::stated && !offer->rate.is_assumed && !offer->rate.spread)
       return fmt::format(", and the noise of {}'s rate is unknown {}", offer->name,
@@ -90,7 +100,7 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
   }
   const auto check = [&](const Offer& offer) {
     const Platform platform{offer.accelerator, offer.precision_name()};
-    if (platform.is_among(config.convergence.platforms)) return;
+    if (!config.demand.tunes() || platform.is_among(config.convergence.platforms)) return;
     add_platform(report.convergence.unchecked, platform);
     if (config.convergence.verdict == Verdict::pass)
       report.warnings.push_back(
@@ -102,8 +112,13 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
   };
   const OfferCost& best = report.offers[ranked.front()];
   check(config.offers[ranked.front()]);
-  const std::string opening = fmt::format("{} costs {}", best.name, dollar_text(best.total_cost));
-  if (ranked.size() == 1) return conclude(Advice::single_offer, opening);
+  const std::string opening =
+      fmt::format("{} costs {}{}", best.name, dollar_text(best.total_cost), best.year ? " a year" : "");
+  if (ranked.size() == 1 && report.excluded.empty()) return conclude(Advice::single_offer, opening);
+  if (ranked.size() == 1) {
+    report.recommended = best.name;
+    return conclude(Advice::recommended, opening + " and is the only offer that meets the latency limit");
+  }
 
   const bool are_logs =
       std::ranges::any_of(config.offers, [](const Offer& offer) { return offer.logged_measure != nullptr; });
@@ -112,12 +127,14 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
     const std::optional<std::string> why = why_too_close(best, rival, are_logs);
     if (!why) continue;
     check(config.offers[i]);
+    report.runner_up = rival.name;
     return conclude(Advice::too_close, fmt::format("Too close to call: {} and {} {}{}", opening, rival.name,
                                                    dollar_text(rival.total_cost), *why));
   }
   const OfferCost& next = report.offers[ranked[1]];
   const VersusBaseline lead = saving_over(next, best);
   report.recommended = best.name;
+  report.runner_up = next.name;
   conclude(Advice::recommended, fmt::format("{}, {} ({:.2f}%) less than {}", opening,
                                             dollar_text(lead.savings_usd), lead.savings_pct, next.name));
 }

@@ -1,5 +1,7 @@
-// What a volume of work costs on one offer, and how long it takes.
+// What the work costs on one offer, and how long it takes.
 #pragma once
+
+#include <cmath>
 
 #include "analysis/cost/offer.hpp"
 
@@ -41,9 +43,27 @@ struct Breakdown {
   double total() const;
 };
 
+/// A year's total in three parts, and as its buyer's cash sees it.
+struct YearBill {
+  double tuning = 0;
+  double serving = 0;
+  double one_off = 0;
+  double up_front = 0;  ///< the one-off costs and any purchase
+  double monthly = 0;   ///< all else but depreciation
+};
+
+/// The replicas that serve all year.
+struct Deployment {
+  double replicas = 0;
+  double billed_devices = 0;
+  double use = 0;  ///< the share of their capacity that the demand takes
+};
+
 struct Bill : Breakdown {
-  double billed_hours = 0;
+  double billed_hours = 0;  ///< of one job or one run of a year, as the next and `spot` are
   double wall_hours = 0;
+  std::optional<YearBill> year;
+  std::optional<Deployment> deployment;
   std::optional<SpotRun> spot;
   std::optional<Reservation> reservation;
 };
@@ -66,7 +86,29 @@ inline constexpr std::array<BillItem, 10> kBillItems{{
     {"contingency", &Breakdown::contingency},
 }};
 
-/// `speed` multiplies the offer's rate.
-Bill bill_for(const Offer& offer, const Volume& volume, double speed = 1);
+/// The allowance keeps exactly one term, or one replica's load, from starting a second by rounding.
+inline double rounded_up(double count) { return std::ceil(count * (1 - 1e-12)); }
+
+/// Factors of the offer's two rates.
+struct Speeds {
+  double tuning = 1;
+  double serving = 1;
+};
+
+Bill bill_for(const Offer& offer, const Demand& demand, const Speeds& speeds = {});
+
+/// Charges a year to `bill`, which has the hours of one tuning run.
+void charge_year(const Offer& offer, const Demand& demand, double serving_speed, Bill& bill);
+/// `runs` multiplies what each run pays.
+void charge_extras(const Terms& terms, double runs, double running_hours, double stored_hours, Bill& bill);
+/// Of one owned device.
+double yearly_depreciation(const Terms& terms);
+double hourly_power_cost(const Terms& terms);
+
+/// How long the offer's billed devices take to serve so many tokens, with replicas packed into its nodes.
+double serving_hours(const Offer& offer, double output_tokens, double speed);
+Deployment deployment_for(const Offer& offer, const Demand& demand, double speed);
+/// While the devices are kept busy, and without extras.
+double cost_per_million_output_tokens(const Offer& offer);
 
 }  // namespace accelbench::cost

@@ -1,6 +1,8 @@
 #include "analysis/cost/config.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "analysis/cost/script.hpp"
 #include "util/text.hpp"
@@ -14,30 +16,40 @@ std::vector<std::string> with_common_keys(std::vector<std::string> keys) {
   return keys;
 }
 
-Volume read_volume(const ConfigObject& object) {
-  const std::optional<double> samples = object.positive("training_samples");
-  const std::optional<double> tokens = object.positive("training_tokens");
-  if (samples.has_value() == tokens.has_value())
-    object.refuse("training_samples", "give either it or training_tokens");
-  const Volume epoch = samples ? Volume{*samples, Unit::samples} : Volume{*tokens, Unit::tokens};
-  return epoch.times(object.number_or("num_epochs", Range::positive, 1));
+/// Offers that took one name from their results go by their files instead.
+void require_distinct_names(const std::vector<Fields>& items, std::vector<Offer>& offers) {
+  std::map<std::string, int> uses;
+  for (const Offer& offer : offers) ++uses[offer.name];
+  std::set<std::string> names;
+  for (size_t i = 0; i < offers.size(); ++i) {
+    const Json* file = items[i].find(items[i].find("result") != nullptr ? "result" : "serving");
+    if (uses[offers[i].name] > 1 && items[i].find("name") == nullptr && file->is_string())
+      offers[i].name = std::filesystem::path(file->get<std::string>()).replace_extension().string();
+    if (!names.insert(offers[i].name).second) items[i].refuse("name", "another offer has that name");
+  }
 }
 
-/// Also fills the volume and the baseline.
+/// Also fills the demand and the baseline.
 void read_offers(const ConfigObject& object, const HardwareTable& hardware, CostConfig& config) {
-  object.allow_only(with_common_keys({"training_tokens", "baseline"}), "a config with offers");
-  config.volume = read_volume(object);
-  std::vector<std::string> names;
-  for (const Fields& item : object.objects("offers")) {
-    const std::string& name =
-        config.offers.emplace_back(read_offer(object.with(item), config.volume.unit, hardware)).name;
-    if (std::ranges::find(names, name) != names.end()) item.refuse("name", "another offer has that name");
-    names.push_back(name);
-    if (names.size() > limits::kChoices)
-      limits::refuse_count("the cost config", "the number of offers", limits::kChoices);
+  object.allow_only(with_common_keys({"training_tokens", "runs_per_month", "serving", "baseline"}),
+                    "a config with offers");
+  read_demand(object, config);
+  const std::vector<Fields> items = object.objects("offers");
+  if (items.empty()) object.refuse("offers", "it needs at least one offer");
+  if (items.size() > limits::kChoices)
+    limits::refuse_count("the cost config", "the number of offers", limits::kChoices);
+  std::vector<std::vector<serving::Results>> served;
+  for (const Fields& item : items) {
+    served.push_back(read_serving_files(object.with(item), config.demand));
+    config.offers.push_back(read_offer(object.with(item), served.back(), config.demand, hardware));
   }
-  if (names.empty()) object.refuse("offers", "it needs at least one offer");
+  require_distinct_names(items, config.offers);
   require_like_measures(config.offers);
+  if (config.demand.serves()) choose_serving_points(object.with(object.part("serving")), served, config);
+  if (std::ranges::count(config.excluded, object.text("baseline").value_or(""), &ExcludedOffer::name) > 0)
+    object.refuse("baseline", "that offer does not meet the latency limit, so it has no total");
+  std::vector<std::string> names(config.offers.size());
+  std::ranges::transform(config.offers, names.begin(), &Offer::name);
   config.baseline = object.index_or_first("baseline", names);
 }
 
@@ -63,16 +75,6 @@ void warn_of_mixed_precision(CostConfig& config) {
   }
 }
 
-std::vector<std::filesystem::path> convergence_files(const ConfigObject& config) {
-  const Json* given = config.find("convergence");
-  if (given == nullptr) return {};
-  if (given->is_string()) return {config.file_named(given->get<std::string>())};
-  std::vector<std::filesystem::path> files;
-  for (const std::string& name : config.texts("convergence")) files.push_back(config.file_named(name));
-  if (files.empty()) config.refuse("convergence", "name a file, or leave the key out");
-  return files;
-}
-
 }  // namespace
 
 std::vector<std::filesystem::path> files_named_by(const Json& config,
@@ -84,7 +86,8 @@ std::vector<std::filesystem::path> files_named_by(const Json& config,
     for (const auto& item : json.items()) {
       const std::string& key = item.key();
       self(self, item.value(),
-           names_files || key == "result" || key == "model" || key.starts_with("convergence"));
+           names_files || key == "result" || key == "model" || key == "serving" ||
+               key.starts_with("convergence"));
     }
   };
   search(search, config, false);
@@ -93,8 +96,7 @@ std::vector<std::filesystem::path> files_named_by(const Json& config,
 
 CostConfig read_cost_config(const Json& json, const ConfigOptions& options) {
   CostConfig config;
-  const std::string source =
-      options.config_path.empty() ? "the default config" : options.config_path.string();
+  const std::string source = options.config_path.empty() ? options.source : options.config_path.string();
   const ConfigObject object(Fields(json, source), options.config_path, config.assumed);
   if (json.contains("offers")) {
     read_offers(object, options.hardware, config);
@@ -106,9 +108,9 @@ CostConfig read_cost_config(const Json& json, const ConfigOptions& options) {
     config.warnings.push_back(
         fmt::format("these are the costs of {}, not of the whole model", config.workload.label()));
   warn_of_mixed_precision(config);
-  fit_offers_to_job(config);
+  if (config.demand.tunes()) fit_offers_to_job(config);
   config.convergence = judge_convergence(
-      options.convergence.empty() ? convergence_files(object) : options.convergence, config.warnings);
+      options.convergence.empty() ? object.files_under("convergence") : options.convergence, config.warnings);
   return config;
 }
 

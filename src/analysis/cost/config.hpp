@@ -14,6 +14,7 @@ struct WorkloadOptions {
 
 struct ConfigOptions {
   std::filesystem::path config_path;  ///< empty if there is none
+  std::string source;                 ///< as errors then name it
   WorkloadOptions workload;
   std::vector<std::filesystem::path> convergence;
   HardwareTable hardware;
@@ -35,9 +36,13 @@ struct Workload {
 };
 
 struct CostConfig {
-  Volume volume;
+  Demand demand;
   Workload workload;
-  std::vector<Offer> offers;
+  serving::LatencyLimit limit;
+  std::vector<Offer> offers;  ///< without the excluded ones
+  std::vector<ExcludedOffer> excluded;
+  std::vector<Offer> excluded_offers;
+  std::vector<std::string> unknown_serving_facts;  ///< that a result lacks, and the others are taken to share
   size_t baseline = 0;
   bool has_script_keys = false;  ///< it was converted from the cost script's
   bool uses_examples = false;    ///< a price, rate or size is one of the script's defaults
@@ -53,9 +58,25 @@ std::vector<std::filesystem::path> files_named_by(const Json& config,
 /// Throws BadInput, as each of its steps below does.
 CostConfig read_cost_config(const Json& json, const ConfigOptions& options);
 
-/// One item of `offers`. The spread of its rate is that of `unit`.
-Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware);
+/// What is tuned and served, and the latency limit.
+void read_demand(const ConfigObject& object, CostConfig& config);
 
+/// The files that an offer's `serving` names.
+std::vector<serving::Results> read_serving_files(const ConfigObject& config, const Demand& demand);
+/// One item of `offers`, but for its serving point. The spread of its rate is that of the demand's unit.
+Offer read_offer(const ConfigObject& config, const std::vector<serving::Results>& served,
+                 const Demand& demand, const HardwareTable& hardware);
+/// Gives each offer its best point of the one workload that all have served and `wanted` allows. Moves those
+/// with none inside the latency limit to `excluded`. `served` has each offer's files.
+void choose_serving_points(const ConfigObject& wanted,
+                           const std::vector<std::vector<serving::Results>>& served, CostConfig& config);
+
+/// Nothing for a CPU, or a device that only its driver knows.
+std::optional<Accelerator> datasheet_of(const std::string& name, const HardwareTable& hardware);
+/// The keys of an offer that can give its tuning speed.
+std::vector<std::string> rate_sources();
+/// From whichever of them the offer has. The rate of quoted hours or an MFU is worked out later.
+void read_tuning_rate(const ConfigObject& config, Unit unit, const HardwareTable& hardware, Offer& offer);
 /// The rate of an offer whose `result` is another tool's log.
 void read_logged_rate(const ConfigObject& config, const RunFile& run, Unit unit, Offer& offer);
 /// Throws if a log's rate stands beside one that was measured in another way.

@@ -14,6 +14,16 @@ std::filesystem::path beside_config(const std::filesystem::path& config_path, co
   return is_piped ? std::filesystem::path(name) : folder / name;
 }
 
+std::vector<std::filesystem::path> ConfigObject::files_under(const std::string& key) const {
+  const Json* given = find(key);
+  if (given == nullptr) return {};
+  if (given->is_string()) return {file_named(given->get<std::string>())};
+  std::vector<std::filesystem::path> files;
+  for (const std::string& name : texts(key)) files.push_back(file_named(name));
+  if (files.empty()) refuse(key, "name a file, or leave the key out");
+  return files;
+}
+
 double ConfigObject::number_or(const std::string& key, Range range, std::optional<double> fallback) const {
   constexpr int64_t kMostDevices = 100'000'000;
   const std::optional<double> given = number(key);

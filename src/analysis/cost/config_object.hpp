@@ -32,6 +32,9 @@ class ConfigObject : public Fields {
     return beside_config(config_path_, name);
   }
 
+  /// Under a key that holds a name or a list of them. None if it is missing.
+  std::vector<std::filesystem::path> files_under(const std::string& key) const;
+
   void assume(const std::string& key, Json value) const {
     assumed_->push_back({prefix() + key, std::move(value)});
   }

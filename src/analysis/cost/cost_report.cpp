@@ -23,6 +23,8 @@ void keys(const auto& io, Rate& rate) {
   io.required("source", rate.source);
   io("file", rate.file);
   io("row", rate.row);
+  io("hours", rate.quoted_hours);
+  io("mfu", rate.quoted_mfu);
   io(rate_key(Unit::samples), rate.samples_per_s);
   io(rate_key(Unit::tokens), rate.tokens_per_s);
   io("ceiling_samples_per_sec_per_accelerator", rate.ceiling_samples_per_s);
@@ -64,6 +66,48 @@ void keys(const auto& io, VersusBaseline& versus) {
   io("break_even_hourly_cost", versus.break_even_hourly_cost);
   io("break_even_purchase_cost", versus.break_even_purchase_cost);
   io("payback_hours", versus.payback_hours);
+  io("payback_months", versus.payback_months);
+}
+
+void keys(const auto& io, YearBill& year) {
+  io("tuning", year.tuning);
+  io("serving", year.serving);
+  io("one_off", year.one_off);
+  io("up_front", year.up_front);
+  io("monthly", year.monthly);
+}
+
+void keys(const auto& io, Deployment& deployment) {
+  io("replicas", deployment.replicas);
+  io("billed_devices", deployment.billed_devices);
+  io("use", deployment.use);
+}
+
+void keys(const auto& io, ServingCost& serving) {
+  io("file", serving.file);
+  io("precision", serving.precision);
+  io("load", serving.load);
+  io("devices", serving.devices);
+  io("output_tokens_per_sec", serving.output_tokens_per_sec);
+  io("ttft_ms", serving.ttft_ms);
+  io("tpot_ms", serving.tpot_ms);
+  io.required("cost_per_million_output_tokens", serving.cost_per_million_output_tokens);
+  io("deployment", serving.deployment);
+}
+
+void keys(const auto& io, ExcludedOffer& offer) {
+  io.required("name", offer.name);
+  io("index", offer.index);
+  io("reason", offer.reason);
+}
+
+void keys(const auto& io, PricedServing& serving) {
+  io("workload", serving.workload);
+  io("max_ttft_ms", serving.limit.ttft_ms);
+  io("max_tpot_ms", serving.limit.tpot_ms);
+  io("statistic", serving.limit.statistic);
+  io("output_tokens", serving.output_tokens);
+  io("output_tokens_per_month", serving.output_tokens_per_month);
 }
 
 void keys(const auto& io, OfferCost& offer) {
@@ -72,6 +116,8 @@ void keys(const auto& io, OfferCost& offer) {
   io("pricing", offer.pricing);
   io("devices", offer.devices);
   io("billed_devices", offer.billed_devices);
+  io("hourly_cost", offer.hourly_cost);
+  io("purchase_cost", offer.purchase_cost);
   io("rank", offer.rank);
   io.required("throughput", offer.rate);
   io.required("total_cost", offer.total_cost);
@@ -83,6 +129,8 @@ void keys(const auto& io, OfferCost& offer) {
   io("cost_per_million_tokens", offer.cost_per_million_tokens);
   io("cost_per_million_samples", offer.cost_per_million_samples);
   io("tokens_per_sec_per_dollar_hour", offer.tokens_per_sec_per_dollar_hour);
+  io("serving", offer.serving);
+  io("year", offer.year);
   io("spot", offer.spot);
   io("reserved", offer.reservation);
   io("versus_baseline", offer.versus_baseline);
@@ -94,6 +142,8 @@ void keys(const auto& io, PricedJob& job) {
   io("model", job.model);
   io("seq_len", job.seq_len);
   io("lora", job.lora);
+  io("runs_per_month", job.runs_per_month);
+  io("serving", job.serving);
 }
 
 void keys(const auto& io, ConvergenceGate& gate) {
@@ -112,6 +162,9 @@ void keys(const auto& io, Sensitivity& sensitivity) {
   io.required("input", sensitivity.input);
   io.required("swing_usd", sensitivity.swing);
   io("changes_cheapest", sensitivity.changes_cheapest);
+  io("value", sensitivity.value);
+  io("flips_at", sensitivity.flips_at, recorded::Range::any);
+  io("flips_to", sensitivity.flips_to);
 }
 
 void keys(const auto& io, Assumption& assumption) {
@@ -124,10 +177,12 @@ void keys(const auto& io, CostReport& report) {
   io("reason", report.reason);
   io("qualifications", report.qualifications);
   io("recommended", report.recommended);
+  io("runner_up", report.runner_up);
   io("baseline", report.baseline);
   io("job", report.job);
   io("convergence", report.convergence);
   io("offers", report.offers);
+  io("excluded", report.excluded);
   io("sensitivity", report.sensitivity);
   io("assumed", report.assumed);
   io("warnings", report.warnings);
@@ -164,6 +219,17 @@ void withdraw_unearned(CostReport& report) {
 }
 
 }  // namespace
+
+std::vector<const OfferCost*> CostReport::ranking() const {
+  std::vector<const OfferCost*> ranked(offers.size());
+  std::ranges::transform(offers, ranked.begin(), [](const OfferCost& offer) { return &offer; });
+  // Offers that tie but for rounding share a rank, and keep their order.
+  const bool has_ranks = std::ranges::count(offers, 0, &OfferCost::rank) == 0;
+  std::ranges::stable_sort(ranked, {}, [&](const OfferCost* offer) {
+    return has_ranks ? static_cast<double>(offer->rank) : offer->total_cost;
+  });
+  return ranked;
+}
 
 Json cost_report_json(CostReport report) {
   Json json{{"schema", kCostSchema}, {"generated_at", utc_timestamp()}};

@@ -115,23 +115,28 @@ std::vector<std::string> warnings_about(const Offer& offer, const Workload& work
 void fit_offers_to_job(CostConfig& config) {
   const std::optional<ModelSource>& model = config.workload.model;
   const std::optional<int64_t>& seq_len = config.workload.seq_len;
-  const std::optional<double> common = common_real_share(config.offers, config.volume.unit);
+  const std::optional<double> common = common_real_share(config.offers, config.demand.run.unit);
   for (Offer& offer : config.offers) {
     Rate& rate = offer.rate;
     const double real_share = common.value_or(offer.real_share);
+    if (model && offer.peak && !skips_padding(offer))
+      rate.ceiling_samples_per_s = ceiling_samples_per_s(
+          *offer.peak, flops_per_token(model->spec, *seq_len, config.workload.lora), *seq_len);
+    if (rate.quoted_mfu) {
+      if (!model)
+        throw BadInput(fmt::format("the MFU of {} gives no speed without a model", in_quotes(offer.name)));
+      rate.samples_per_s = *rate.quoted_mfu * *rate.ceiling_samples_per_s;
+    }
     // The rate that belongs to a device is that of samples if it computes their padding, and else of tokens.
     if (seq_len && rate.samples_per_s && !skips_padding(offer)) {
       rate.tokens_per_s = *rate.samples_per_s * static_cast<double>(*seq_len) * real_share;
     } else if (seq_len) {
       rate.samples_per_s = *rate.tokens_per_s / (static_cast<double>(*seq_len) * real_share);
     }
-    if (!rate.per_s(config.volume.unit)) {
+    if (!rate.per_s(config.demand.run.unit)) {
       throw BadInput(fmt::format("the job is in {} and the rate of {} is not; give seq_len to convert it",
-                                 name_of(config.volume.unit), in_quotes(offer.name)));
+                                 name_of(config.demand.run.unit), in_quotes(offer.name)));
     }
-    if (model && offer.peak && !skips_padding(offer))
-      rate.ceiling_samples_per_s = ceiling_samples_per_s(
-          *offer.peak, flops_per_token(model->spec, *seq_len, config.workload.lora), *seq_len);
     require_room(offer, config.workload);
     for (const std::string& warning : warnings_about(offer, config.workload))
       config.warnings.push_back(fmt::format("{}: {}", offer.name, warning));

@@ -3,21 +3,16 @@
 
 #include <memory>
 
+#include "analysis/cost/demand.hpp"
 #include "analysis/logs/speeds.hpp"
+#include "analysis/serving/workloads.hpp"
 #include "job/hardware_table.hpp"
-#include "result/result.hpp"
 
 namespace accelbench {
 namespace cost {
 
-inline constexpr double kSecondsPerHour = 3600;
-inline constexpr double kMinutesPerHour = 60;
-inline constexpr double kHoursPerMonth = 730;
-inline constexpr double kHoursPerYear = 8760;
-
 enum class PricingKind { on_demand, spot, reserved, owned };
 enum class RateSource { measured, projected, stated };
-using Unit = recorded::Counted;
 
 /// The numbers of an offer's `pricing` and `extras`, under their keys. Those that do not apply are 0.
 struct Terms {
@@ -57,7 +52,15 @@ struct Terms {
   double contingency = 0;
 };
 
-/// The speed of one device. Without a sequence length, only one of the two rates is known.
+/// An amount of work in both units. Without a sequence length, only one of the two is known.
+struct Size {
+  std::optional<double> samples;
+  std::optional<double> tokens;
+
+  const std::optional<double>& in(Unit unit) const { return unit == Unit::samples ? samples : tokens; }
+};
+
+/// The tuning speed of one device. Without a sequence length, only one of the two rates is known.
 struct Rate {
   RateSource source = RateSource::stated;
   std::string file;  ///< empty for a stated rate
@@ -65,27 +68,45 @@ struct Rate {
   std::optional<double> tokens_per_s;
   std::optional<Interval> spread;  ///< the interval of the rate in the job's unit, as factors of it
   std::optional<double> ceiling_samples_per_s;
-  std::optional<int64_t> devices;  ///< that it was measured or projected on
-  std::optional<int64_t> row;      ///< among the candidates of a searched plan, from 1
-  bool is_assumed = false;         ///< projected from an MFU, so that it has no noise
+  std::optional<int64_t> devices;                  ///< that it was measured or projected on
+  std::optional<int64_t> row;                      ///< among the candidates of a searched plan, from 1
+  bool is_assumed = false;                         ///< from an MFU, so that it has no noise
+  std::optional<double> quoted_hours, quoted_mfu;  ///< that a stated rate was worked out from
 
   const std::optional<double>& per_s(Unit unit) const {
     return unit == Unit::samples ? samples_per_s : tokens_per_s;
   }
   bool is_above_ceiling() const { return ceiling_samples_per_s && samples_per_s > ceiling_samples_per_s; }
+  /// At the number of tokens to a sample that this rate implies.
+  Size size_of(const Volume& volume) const {
+    const auto in = [&](Unit wanted) -> std::optional<double> {
+      if (!per_s(wanted)) return std::nullopt;
+      return volume.amount * (*per_s(wanted) / *per_s(volume.unit));
+    };
+    return {in(Unit::samples), in(Unit::tokens)};
+  }
+};
+
+/// The point at which an offer serves.
+struct ServingRate {
+  std::string file;
+  serving::Point point;
+  std::shared_ptr<const std::vector<serving::Point>>
+      choices;  ///< all of its workload, whatever their latency
 };
 
 struct Offer {
   std::string name;
   std::string accelerator;  ///< empty if unknown
   std::optional<Precision> precision;
-  Rate rate;
+  Rate rate;  ///< empty if nothing is tuned
+  std::optional<ServingRate> serving;
   int64_t devices = 1;
   int64_t devices_per_node = 1;
   double scaling_efficiency = 1;
   PricingKind pricing = PricingKind::on_demand;
   Terms terms;
-  bool shares_term = false;  ///< other work fills a reserved term, but for `idle_share`
+  bool shares_term = false;  ///< other work fills reserved or owned devices, but for `idle_share`
 
   std::shared_ptr<const recorded::Result> result;  ///< null for a rate that is stated, or is from a log
   const SpeedMeasure* logged_measure = nullptr;
@@ -98,33 +119,10 @@ struct Offer {
   std::string precision_name() const {
     return result ? result->precision() : precision ? name_of(*precision) : "";
   }
-  int64_t billed_devices() const {
-    return (devices + devices_per_node - 1) / devices_per_node * devices_per_node;
+  int64_t in_whole_nodes(int64_t count) const {
+    return (count + devices_per_node - 1) / devices_per_node * devices_per_node;
   }
-};
-
-/// An amount of work in both units. Without a sequence length, only one of the two is known.
-struct Size {
-  std::optional<double> samples;
-  std::optional<double> tokens;
-
-  const std::optional<double>& in(Unit unit) const { return unit == Unit::samples ? samples : tokens; }
-};
-
-/// The work to be done, over all epochs.
-struct Volume {
-  double amount = 0;
-  Unit unit = Unit::samples;
-
-  Volume times(double factor) const { return {amount * factor, unit}; }
-  /// At the number of tokens to a sample that `rate` implies.
-  Size at(const Rate& rate) const {
-    const auto in = [&](Unit wanted) -> std::optional<double> {
-      if (!rate.per_s(wanted)) return std::nullopt;
-      return amount * (*rate.per_s(wanted) / *rate.per_s(unit));
-    };
-    return {in(Unit::samples), in(Unit::tokens)};
-  }
+  int64_t billed_devices() const { return in_whole_nodes(devices); }
 };
 
 }  // namespace cost
@@ -133,7 +131,5 @@ template <>
 inline constexpr auto kNames<cost::PricingKind> = std::array{"on_demand", "spot", "reserved", "owned"};
 template <>
 inline constexpr auto kNames<cost::RateSource> = std::array{"measured", "projected", "stated"};
-template <>
-inline constexpr auto kNames<cost::Unit> = std::array{"samples", "tokens"};
 
 }  // namespace accelbench

@@ -2,131 +2,84 @@
 #include <algorithm>
 
 #include "analysis/cost/config.hpp"
-#include "analysis/cost/plan_row.hpp"
 #include "analysis/cost/terms.hpp"
-#include "analysis/logs/log_source.hpp"
-#include "analysis/plan/plan.hpp"
-#include "analysis/plan/stored_plan.hpp"
-#include "result/result_file.hpp"
 #include "util/text.hpp"
 
 namespace accelbench::cost {
 namespace {
 
-std::optional<Accelerator> datasheet_of(const std::string& name, const HardwareTable& hardware) {
-  try {
-    return hardware.named(name);
-  } catch (const BadInput&) {
-    return std::nullopt;  // a CPU, or a device that only its driver knows
-  }
+/// Whether the two are known to be different devices.
+bool are_unlike(const std::optional<Accelerator>& a, const std::optional<Accelerator>& b) {
+  return a && b && a->name != b->name && (a->family.empty() || a->family != b->family);
 }
 
-/// From a result that has a speed, or a plan with a projection.
-void read_file_rate(const ConfigObject& config, const LogSource& source, Unit unit, Offer& offer) {
-  const std::string path = source.path().string();
-  const Json json = parse_json(source.text(), path);
-  const Fields file(json, path);
-  const bool is_plan = file.text("schema") == kPlanSchema;
-  if (!is_plan && file.text("schema") != kResultSchema)
-    file.refuse("schema", fmt::format("an offer's result must be {} or {}", kResultSchema, kPlanSchema));
-  const PlanRow plan = is_plan ? choose_plan_row(config, offer.name, file, path) : PlanRow{file};
-  const auto read = std::make_shared<recorded::Result>(
-      is_plan ? read_projected_result(plan.fields, path)
-              : recorded::read_result(json, path, recorded::Purpose::speed));
-  offer.result = read;
-  recorded::Result& result = *read;
-  const recorded::Throughput& rates = *result.throughput;
-  offer.rate = {.source = is_plan ? RateSource::projected : RateSource::measured,
-                .file = path,
-                .samples_per_s = rates.samples_per_s,
-                .tokens_per_s = rates.tokens_per_s,
-                .spread = rates.spread(unit),
-                .devices = result.ranks(),
-                .row = plan.row};
-  offer.accelerator = lowercase(result.accelerator);
-  offer.precision = value_named<Precision>(result.precision());
-  if (lowercase(config.text("accelerator").value_or(offer.accelerator)) != offer.accelerator)
-    config.refuse("accelerator", fmt::format("{} is of {}", path, in_quotes(result.accelerator)));
-  if (config.find("precision") != nullptr)
-    config.refuse("precision", "it is for a stated rate, not for " + path);
-  if (is_plan) {
-    offer.rate.is_assumed = plan.fields.part("projection").positive("assumed_mfu").has_value();
-    offer.has_other_layout = plan.fields.object("layout").has_value();
-    std::ranges::move(file.texts("warnings"), std::back_inserter(result.warnings));
-    return;
-  }
-
-  const double length = *result.workload.number("seq_len");
-  offer.real_share =
-      rates.padding_share ? 1 - *rates.padding_share : rates.tokens_per_s / rates.samples_per_s / length;
-  // The two rates may be of different replicates, so only that in the job's unit is kept.
-  if (unit == Unit::tokens) offer.rate.samples_per_s = rates.tokens_per_s / (length * offer.real_share);
-  // A CPU's ranks share their memory.
-  if (offer.accelerator != "cpu") offer.memory_bytes = result.environment.number("device_memory_bytes");
-}
-
-/// For a rate that is stated, or is from a log.
-void read_platform(const ConfigObject& config, const HardwareTable& hardware, Offer& offer) {
-  offer.accelerator = lowercase(config.text("accelerator").value_or(""));
-  if (offer.accelerator.empty() && datasheet_of(offer.name, hardware)) {
-    offer.accelerator = lowercase(offer.name);
-    config.assume("accelerator", offer.accelerator);
-  }
-  if (offer.accelerator.empty() || offer.accelerator == "cpu") {
-    if (config.find("precision") != nullptr)
-      config.refuse("precision", "it needs an accelerator with a known peak");
-    return;
-  }
-  if (!datasheet_of(offer.accelerator, hardware))
-    config.refuse("accelerator",
-                  "it is not in the hardware table; add it with --hardware, or leave the key out");
-  offer.precision = config.choice<Precision>("precision");
-  if (!offer.precision) config.assume("precision", name_of(Precision::bf16));
+/// The offer is of the accelerator that served, and takes its name from there if it has none.
+void match_serving(const ConfigObject& config, const serving::Results& served, const HardwareTable& hardware,
+                   Offer& offer) {
+  const std::string accelerator = lowercase(served.accelerator);
+  const std::optional<Accelerator> datasheet = datasheet_of(accelerator, hardware);
+  const bool is_one_a_cpu = (accelerator == "cpu" && datasheet_of(offer.accelerator, hardware)) ||
+                            (offer.accelerator == "cpu" && datasheet);
+  if (is_one_a_cpu || are_unlike(datasheet_of(offer.accelerator, hardware), datasheet) ||
+      are_unlike(datasheet_of(offer.name, hardware), datasheet))
+    config.refuse("serving",
+                  fmt::format("{} is of {}, and the offer is not", served.name, in_quotes(accelerator)));
+  if (offer.accelerator.empty()) offer.accelerator = accelerator;
+  if (offer.name.empty()) offer.name = served.label;
 }
 
 }  // namespace
 
-Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& hardware) {
-  const std::vector<std::string> sources{"result", rate_key(Unit::samples), rate_key(Unit::tokens)};
-  config.allow_only(
-      {"name", sources[0], sources[1], sources[2], "accelerator", "precision", "devices", "devices_per_node",
-       "scaling_efficiency", "pricing", "extras", "log_devices", "log_global_batch", "network", "row"},
-      "an offer");
-  Offer offer{.name = config.required("name", config.text("name"))};
-  if (trimmed(offer.name).empty()) config.refuse("name", "it must not be empty");
-  const auto is_given = [&](const std::string& key) { return config.find(key) != nullptr; };
-  if (std::ranges::count_if(sources, is_given) != 1)
-    config.refuse("name", "this offer needs exactly one of " + join(sources));
-  if (!is_given("result")) {
-    offer.rate.samples_per_s = config.positive(rate_key(Unit::samples));
-    offer.rate.tokens_per_s = config.positive(rate_key(Unit::tokens));
-  } else if (const LogSource source(config.file_named(*config.text("result"))); source.is_result()) {
-    read_file_rate(config, source, unit, offer);
+Offer read_offer(const ConfigObject& config, const std::vector<serving::Results>& served,
+                 const Demand& demand, const HardwareTable& hardware) {
+  std::vector<std::string> keys{"name",    "serving", "accelerator", "devices", "devices_per_node",
+                                "pricing", "extras"};
+  if (demand.tunes()) {
+    std::ranges::copy(rate_sources(), std::back_inserter(keys));
+    keys.insert(keys.end(),
+                {"precision", "scaling_efficiency", "log_devices", "log_global_batch", "network", "row"});
+  }
+  config.allow_only(keys, demand.tunes() ? "an offer" : "an offer in a config with no training_tokens");
+  Offer offer{.name = config.text("name").value_or("")};
+  if (config.find("name") != nullptr && trimmed(offer.name).empty())
+    config.refuse("name", "it must not be empty");
+  if (demand.tunes()) {
+    read_tuning_rate(config, demand.run.unit, hardware, offer);
   } else {
-    read_logged_rate(config, {.path = source.path(), .log = source.read("")}, unit, offer);
+    offer.rate.source = RateSource::measured;
+    offer.accelerator = lowercase(config.text("accelerator").value_or(""));
   }
-  if (!offer.result) read_platform(config, hardware, offer);
-  for (const char* key : {"log_devices", "log_global_batch"}) {
-    if (is_given(key) && offer.logged_measure == nullptr)
-      config.refuse(key, "it is for an offer whose result is a log");
-  }
-  for (const char* key : {"network", "row"}) {
-    if (is_given(key) && offer.rate.source != RateSource::projected)
-      config.refuse(key, "it is for an offer whose result is a plan");
+  if (offer.name.empty() && offer.result) offer.name = offer.result->label;
+  for (const serving::Results& results : served) match_serving(config, results, hardware, offer);
+  if (offer.name.empty()) {
+    const std::filesystem::path file =
+        offer.rate.file.empty() && !served.empty() ? served[0].name : offer.rate.file;
+    if (file.empty()) config.refuse("name", "it is required");
+    offer.name = offer.accelerator.empty() ? file.stem().string() : offer.accelerator;
   }
 
   const std::optional<Accelerator> datasheet = datasheet_of(offer.accelerator, hardware);
-  const std::optional<Accelerator> named = datasheet_of(offer.name, hardware);
-  if (offer.result && named && datasheet && named->name != datasheet->name &&
-      (named->family.empty() || named->family != datasheet->family))
+  if (offer.result && are_unlike(datasheet_of(offer.name, hardware), datasheet))
     config.refuse("name", fmt::format("its result is of {}; name the right file, or rename the offer",
                                       datasheet->name));
   if (offer.rate.source != RateSource::measured || !offer.result)
     offer.peak = peak_for(datasheet, offer.precision.value_or(Precision::bf16));
   if (datasheet) offer.memory_bytes = datasheet->memory_gib * 0x1p30;
-  offer.devices = static_cast<int64_t>(config.number_or("devices", Range::count, offer.rate.devices));
+  if (offer.rate.quoted_mfu && !offer.peak)
+    config.refuse("mfu", "it needs an accelerator whose peak is known in the offer's precision");
+  // Without tuning or a number of its own, the offer is one replica.
+  if (demand.tunes() || config.find("devices") != nullptr) {
+    offer.devices = static_cast<int64_t>(config.number_or("devices", Range::count, offer.rate.devices));
+  } else {
+    offer.devices = 0;
+  }
+  if (const std::optional<double> hours = offer.rate.quoted_hours) {
+    (demand.run.unit == Unit::tokens ? offer.rate.tokens_per_s : offer.rate.samples_per_s) =
+        demand.run.amount / (*hours * kSecondsPerHour * static_cast<double>(offer.devices));
+  }
   offer.devices_per_node = static_cast<int64_t>(config.number_or("devices_per_node", Range::count, 1));
-  offer.scaling_efficiency = config.number_or("scaling_efficiency", Range::efficiency, 1);
+  if (demand.tunes() && !offer.rate.quoted_hours)
+    offer.scaling_efficiency = config.number_or("scaling_efficiency", Range::efficiency, 1);
 
   Terms known;
   if (offer.result && offer.result->checkpoints) {
@@ -136,7 +89,7 @@ Offer read_offer(const ConfigObject& config, Unit unit, const HardwareTable& har
     if (!measured.saves.empty()) known.checkpoint_seconds = mean(measured.save_seconds());
   }
   if (datasheet) known.watts = datasheet->watts.value_or(0);
-  read_terms(config, known, offer);
+  read_terms(config, known, demand, offer);
   return offer;
 }
 

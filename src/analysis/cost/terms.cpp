@@ -19,7 +19,7 @@ std::vector<TermKey> pricing_keys(PricingKind pricing) {
   }
   if (pricing == PricingKind::reserved) {
     return {hourly_cost,
-            {"discount", &Terms::discount, Range::share},
+            {"discount", &Terms::discount, Range::share, 0},
             {"term_months", &Terms::term_months, Range::positive},
             {"minimum_spend", &Terms::minimum_spend, Range::not_negative, 0},
             {"idle_share", &Terms::idle_share, Range::share, 0, "all that the job leaves"}};
@@ -58,6 +58,15 @@ std::vector<TermKey> extra_keys() {
       {"contingency", &Terms::contingency, Range::share, 0}};
 }
 
+constexpr const char* kNodePrice = "node_hourly_cost";
+
+double share_of_node_price(const ConfigObject& pricing, const ConfigObject& config, const Offer& offer) {
+  if (pricing.find("hourly_cost") != nullptr) pricing.refuse(kNodePrice, "give either it or hourly_cost");
+  if (config.find("devices_per_node") == nullptr)
+    config.refuse("devices_per_node", fmt::format("{} needs it", kNodePrice));
+  return *pricing.positive(kNodePrice) / static_cast<double>(offer.devices_per_node);
+}
+
 }  // namespace
 
 std::vector<TermKey> term_keys(PricingKind pricing) {
@@ -66,14 +75,20 @@ std::vector<TermKey> term_keys(PricingKind pricing) {
   return keys;
 }
 
-void read_terms(const ConfigObject& config, const Terms& known, Offer& offer) {
+void read_terms(const ConfigObject& config, const Terms& known, const Demand& demand, Offer& offer) {
   const auto read = [&](const ConfigObject& object, const std::vector<TermKey>& keys,
                         std::vector<std::string> allowed, const std::string& owner) {
     for (const TermKey& term : keys) allowed.emplace_back(term.key);
     object.allow_only(allowed, owner);
     for (const TermKey& term : keys) {
       const bool is_given = object.find(term.key) != nullptr;
-      if (term.price_of != nullptr && object.find(term.price_of) == nullptr) {
+      if (term.value == &Terms::hourly_cost && object.find(kNodePrice) != nullptr) {
+        offer.terms.hourly_cost = share_of_node_price(object, config, offer);
+      } else if (term.value == &Terms::checkpoint_seconds && !demand.tunes() && !is_given) {
+        continue;
+      } else if (term.value == &Terms::idle_share && demand.is_year && !is_given) {
+        object.assume(term.key, "all that the year leaves");
+      } else if (term.price_of != nullptr && object.find(term.price_of) == nullptr) {
         if (is_given)
           object.refuse(term.key, fmt::format("it would charge nothing without {}", term.price_of));
       } else if (term.if_absent != nullptr && !is_given) {
@@ -86,8 +101,10 @@ void read_terms(const ConfigObject& config, const Terms& known, Offer& offer) {
   };
   const ConfigObject pricing = config.with(config.required("pricing", config.object("pricing")));
   offer.pricing = static_cast<PricingKind>(pricing.index_or_first("kind", names_of<PricingKind>()));
-  offer.shares_term = offer.pricing == PricingKind::reserved && pricing.find("idle_share") != nullptr;
-  read(pricing, pricing_keys(offer.pricing), {"kind"}, "the kind " + in_quotes(name_of(offer.pricing)));
+  offer.shares_term = pricing.find("idle_share") != nullptr;
+  std::vector<std::string> others{"kind"};
+  if (offer.pricing != PricingKind::owned) others.emplace_back(kNodePrice);
+  read(pricing, pricing_keys(offer.pricing), others, "the kind " + in_quotes(name_of(offer.pricing)));
   read(config.with(config.part("extras")), extra_keys(), {}, "extras");
 }
 

@@ -19,6 +19,6 @@ std::vector<TermKey> term_keys(PricingKind pricing);
 
 /// Fills the offer's `pricing`, `terms` and `shares_term`. Those of `known` that are not 0 are defaults,
 /// from a result or the hardware table.
-void read_terms(const ConfigObject& config, const Terms& known, Offer& offer);
+void read_terms(const ConfigObject& config, const Terms& known, const Demand& demand, Offer& offer);
 
 }  // namespace accelbench::cost

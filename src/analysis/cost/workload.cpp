@@ -125,6 +125,9 @@ Workload read_workload(const ConfigObject& config, const WorkloadOptions& option
     if (!workload.seq_len &&
         std::ranges::any_of(offers, [](const Offer& offer) { return offer.logged_measure != nullptr; }))
       config.refuse("seq_len", "a log does not say how long its samples were, so give it");
+    if (!workload.seq_len &&
+        std::ranges::any_of(offers, [](const Offer& offer) { return offer.rate.quoted_mfu > 0.0; }))
+      config.refuse("seq_len", "the speed at an MFU depends on it, so give it");
     if (!lora) config.assume("lora", false);
     if (!workload.seq_len) config.assume("seq_len", workload.seq_len.emplace(Job().seq_len));
   }

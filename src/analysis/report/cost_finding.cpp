@@ -1,43 +1,40 @@
-// What the job costs, in a clause.
-#include "analysis/report/sections.hpp"
+// The tiles that a cost report fills.
+#include "analysis/cost/wording.hpp"
+#include "analysis/report/decision.hpp"
 
 namespace accelbench::report {
 namespace {
 
-Finding price_finding(const CostFile& report, const cost::OfferCost& offer) {
-  const std::string total = round_dollar_text(offer.total_cost);
-  std::string detail = fmt::format("On {}{}.", offer.name, after(", for ", job_text(report.job)));
-  if (offer.total_interval)
-    detail += fmt::format(" Range {}.", range_text(offer.total_interval, round_dollar_text));
-  if (const auto& versus = offer.versus_baseline)
-    detail += fmt::format(" Saves {} against {}.", round_dollar_text(versus->savings_usd), report.baseline);
-  const bool is_alone = report.offers.size() == 1;
-  return {.figure = total,
-          .detail = detail,
-          .subject = is_alone ? "the job" : "the cheapest offer",
-          .claim = is_alone ? fmt::format("costs {} on {}", total, offer.name)
-                            : fmt::format("is {}, at {}", offer.name, total)};
-}
-
-Finding advice_finding(const CostFile& report, const Inputs& inputs) {
-  if (inputs.withholds_advice()) {
-    return {.tone = inputs.learning(),
-            .figure = "No recommendation",
-            .detail = fmt::format("Runs that {} learn the same cannot be ranked by price.",
-                                  inputs.convergence_fails() ? "do not" : "were not shown to"),
-            .subject = "no offer",
-            .claim = "is recommended"};
+std::vector<std::string> cost_caveats(const Inputs& inputs) {
+  const CostFile& report = inputs.costs.front();
+  std::vector<std::string> caveats;
+  for (const cost::RateSource source : {cost::RateSource::stated, cost::RateSource::projected}) {
+    std::vector<std::string> names;
+    for (const cost::OfferCost& offer : report.offers) {
+      if (offer.rate.source == source) names.push_back(offer.name);
+    }
+    if (names.empty()) continue;
+    const bool is_all = names.size() > 1 && names.size() == report.offers.size();
+    caveats.push_back(fmt::format("the speed of {} is {}, not measured", is_all ? "every offer" : join(names),
+                                  name_of(source)));
   }
-  if (report.verdict == cost::Advice::recommended)
-    return price_finding(report,
-                         *std::ranges::find(report.offers, report.recommended, &cost::OfferCost::name));
-  if (report.verdict == cost::Advice::single_offer) return price_finding(report, report.offers.front());
-  const bool is_close = report.verdict == cost::Advice::too_close;
-  return {.tone = Tone::caution,
-          .figure = is_close ? "Too close" : "No recommendation",
-          .detail = report.reason,
-          .subject = is_close ? "the cheapest offers" : "no offer",
-          .claim = is_close ? "are too close to call" : "is recommended"};
+  const auto is_price = [](const cost::Assumption& each) {
+    return each.key.ends_with("hourly_cost") && each.value != 0;
+  };
+  if (std::ranges::any_of(report.assumed, is_price))
+    caveats.emplace_back("an hourly price is a default, not one that was entered");
+  const cost::OfferCost& best = *report.ranking().front();
+  if (best.reservation && best.reservation->commitment > best.breakdown.accelerators + 1)
+    caveats.push_back(fmt::format("{} is a commitment of {} in all, of which this work bears only a part",
+                                  best.name, round_dollar_text(best.reservation->commitment)));
+  if (best.year && best.purchase_cost)
+    caveats.push_back(
+        fmt::format("{} takes {} up front, and its total counts one year of the hardware's life", best.name,
+                    round_dollar_text(best.year->up_front)));
+  if (inputs.costs.size() > 1)
+    caveats.push_back(
+        fmt::format("the figure is from {}, the first of {} estimates", report.name, inputs.costs.size()));
+  return caveats;
 }
 
 }  // namespace
@@ -45,35 +42,63 @@ Finding advice_finding(const CostFile& report, const Inputs& inputs) {
 std::optional<Finding> cost_finding(const Inputs& inputs) {
   if (inputs.costs.empty()) return std::nullopt;
   const CostFile& report = inputs.costs.front();
-  Finding finding = advice_finding(report, inputs);
-  std::vector<std::string> sources;
-  for (const cost::RateSource source : {cost::RateSource::stated, cost::RateSource::projected}) {
-    std::vector<std::string> names;
-    for (const cost::OfferCost& offer : report.offers) {
-      if (offer.rate.source == source) names.push_back(offer.name);
-    }
-    if (names.empty()) continue;
-    sources.emplace_back(name_of(source));
-    finding.caveats.push_back(
-        fmt::format("the speed of {} is {}, not measured", join(names), name_of(source)));
+  Finding finding{.caveats = cost_caveats(inputs)};
+  if (inputs.withholds_advice() || report.verdict == cost::Advice::withheld) {
+    finding.tone = Tone::caution;
+    finding.figure = "Withheld";
+    finding.detail = "The totals are no ground for a choice.";
+    return finding;
   }
-  if (!inputs.withholds_advice() && report.verdict != cost::Advice::withheld) {
-    if (!report.qualifications.empty()) {
-      finding.claim += ", " + join(report.qualifications);
-    } else if (!sources.empty()) {
-      finding.claim += fmt::format(", on {} speeds", join(sources, " and "));
-    }
+  const cost::OfferCost& best = *report.ranking().front();
+  finding.figure = round_dollar_text(best.total_cost);
+  finding.detail = fmt::format("{} {}", best.year ? "A year on" : "On", best.name);
+  if (best.year && best.serving && report.job.tunes()) {
+    finding.detail +=
+        fmt::format(": {} to tune, {} to serve{}", round_dollar_text(best.year->tuning),
+                    round_dollar_text(best.year->serving),
+                    best.year->one_off > 0 ? ", " + round_dollar_text(best.year->one_off) + " once" : "");
   }
-  if (!report.warnings.empty())
-    finding.caveats.push_back("the estimate has " + counted(report.warnings.size(), "warning"));
-  const auto is_price = [](const cost::Assumption& each) {
-    return each.key.ends_with("hourly_cost") && each.value != 0;
+  finding.detail += ".";
+  if (const std::optional<Interval>& range = best.total_interval; range && range->low < range->high)
+    finding.detail += fmt::format(" Likely {}.", range_text(range, round_dollar_text));
+  return finding;
+}
+
+std::optional<Finding> priced_speed_finding(const Inputs& inputs) {
+  if (inputs.costs.empty() || !inputs.costs.front().job.tunes()) return std::nullopt;
+  const auto [best, next] = contenders(inputs.costs.front());
+  if (!best->wall_hours) return std::nullopt;
+  const auto time_on = [](const cost::OfferCost& offer) {
+    return fmt::format("{} ({}, {})", offer.name, counted(offer.devices, "device"),
+                       speed_source_text(offer.rate));
   };
-  if (std::ranges::any_of(report.assumed, is_price))
-    finding.caveats.emplace_back("an hourly price is a default, not one that was entered");
-  if (inputs.costs.size() > 1)
-    finding.caveats.push_back(
-        fmt::format("the figure is from {}, the first of {} estimates", report.name, inputs.costs.size()));
+  Finding finding{.figure = cost::hours_text(*best->wall_hours),
+                  .detail = "For a tuning run on " + time_on(*best)};
+  if (next != nullptr && next->wall_hours)
+    finding.detail += fmt::format(", against {} on {}", cost::hours_text(*next->wall_hours), time_on(*next));
+  finding.detail += ".";
+  return finding;
+}
+
+std::optional<Finding> priced_serving_finding(const Inputs& inputs) {
+  if (inputs.costs.empty()) return std::nullopt;
+  const auto [best, next] = contenders(inputs.costs.front());
+  if (!best->serving) return std::nullopt;
+  Finding finding{.figure = dollar_text(best->serving->cost_per_million_output_tokens),
+                  .detail = "A million output tokens on " + best->name};
+  if (next != nullptr && next->serving)
+    finding.detail += fmt::format(", against {} on {}",
+                                  dollar_text(next->serving->cost_per_million_output_tokens), next->name);
+  finding.detail += ", with the devices busy.";
+  if (const std::string latency = cost::latency_text(best->serving->ttft_ms, best->serving->tpot_ms);
+      !latency.empty())
+    finding.detail += " " + latency + ".";
+  if (next != nullptr && next->serving && !best->serving->precision.empty() &&
+      !next->serving->precision.empty() &&
+      lowercase(best->serving->precision) != lowercase(next->serving->precision))
+    finding.caveats.push_back(fmt::format("{} serves in {} and {} in {}, so their answers may differ",
+                                          best->name, best->serving->precision, next->name,
+                                          next->serving->precision));
   return finding;
 }
 

@@ -1,8 +1,13 @@
 // The first screen of the page.
-#include "analysis/report/sections.hpp"
+#include <ranges>
+
+#include "analysis/cost/wording.hpp"
+#include "analysis/report/decision.hpp"
 
 namespace accelbench::report {
 namespace {
+
+constexpr size_t kOffersOnTop = 6;
 
 std::vector<std::string> general_caveats(const Inputs& inputs) {
   std::vector<std::string> caveats;
@@ -25,38 +30,116 @@ std::vector<std::string> general_caveats(const Inputs& inputs) {
   return caveats;
 }
 
+/// For a verdict that came in an output of `compare` or `cost`, without its runs.
+std::optional<Finding> stored_finding(Tone tone, bool is_wanted) {
+  if (tone == Tone::neutral || !is_wanted) return std::nullopt;
+  return Finding{tone,
+                 tone == Tone::good  ? "Pass"
+                 : tone == Tone::bad ? "Fail"
+                                     : "Inconclusive",
+                 "The verdict of an earlier check."};
+}
+
+Tone priced_quality(const Inputs& inputs) {
+  const std::optional<Verdict> scores =
+      inputs.costs.empty() ? std::nullopt : inputs.costs.front().convergence.scores;
+  return scores ? tone_of(*scores) : Tone::neutral;
+}
+
+Json facts_json(const std::vector<Fact>& facts) {
+  Json list = Json::array();
+  for (const Fact& fact : facts)
+    list.push_back({{"label", fact.label},
+                    {"figure", fact.figure},
+                    {"lines", fact.lines},
+                    {"tone", name_of(fact.tone)}});
+  return list;
+}
+
+/// The cheapest few, with bars on one scale, and then those that miss the latency limit.
+Json offers_json(const CostFile& report, const cost::OfferCost* chosen) {
+  std::vector<const cost::OfferCost*> ranking = report.ranking();
+  ranking.resize(std::min(ranking.size(), kOffersOnTop));
+  Json list = Json::array();
+  for (const cost::OfferCost* offer : ranking) {
+    const double extra = offer->total_cost - ranking.front()->total_cost;
+    list.push_back({{"name", offer->name},
+                    {"price", join_filled({price_text(*offer), terms_text(*offer)}, " · ")},
+                    {"total", round_dollar_text(offer->total_cost)},
+                    {"extra", offer == ranking.front() ? "" : "+" + round_dollar_text(std::max(extra, 0.0))},
+                    {"width", place(offer->total_cost / ranking.back()->total_cost)},
+                    {"is_chosen", offer == chosen}});
+  }
+  for (const cost::ExcludedOffer& offer : report.excluded | std::views::take(kOffersOnTop - ranking.size()))
+    list.push_back({{"name", offer.name}, {"miss", "Too slow to answer: " + offer.reason}});
+  return list;
+}
+
+std::string evidence_for(const Decision& decision, const std::string& sentence, const CostFile& report) {
+  return join_filled({decision.headline.ends_with(sentence) ? "" : sentence, unmeasured_text(report)}, " ");
+}
+
+Json decision_json(const Decision& decision, const CostFile& report) {
+  const size_t offers = report.offers.size() + report.excluded.size();
+  return {{"work", after("For ", job_text(report.job))},
+          {"facts", facts_json(decision.facts)},
+          {"total_heading", report.job.is_year() ? "A year" : "Total"},
+          {"offers", offers_json(report, decision.chosen)},
+          {"more_offers", offers > kOffersOnTop ? counted(offers - kOffersOnTop, "other offer") : ""}};
+}
+
 }  // namespace
 
 Json opening(const Inputs& inputs) {
+  // A price is for the point that meets the latency limit, and the page must not quote another.
+  const std::optional<Finding> priced_serving = priced_serving_finding(inputs);
   const Findings found{convergence_finding(inputs), scores_finding(inputs), speed_finding(inputs),
-                       cost_finding(inputs), fleet_finding(inputs)};
+                       priced_serving ? std::nullopt : serving_finding(inputs), fleet_finding(inputs)};
+  const std::optional<Decision> decision = decide(inputs, found);
   Json tiles = Json::array();
   Json caveats = Json::array();
   const auto add_caveats = [&](const char* topic, const std::vector<std::string>& texts) {
     for (const std::string& text : texts) caveats.push_back({{"topic", topic}, {"text", text}});
   };
-  const auto add_tile = [&](const std::optional<Finding>& finding, const char* topic, const char* section) {
-    if (!finding) return;
+  // Whoever signs must also see what was not tested.
+  const auto add_tile = [&](const std::optional<Finding>& finding, const char* topic, const char* section,
+                            const char* if_absent = nullptr) {
+    if (!finding && (!decision || if_absent == nullptr)) return;
+    const Finding shown = finding ? *finding : Finding{.figure = "Not tested", .detail = if_absent};
     tiles.push_back({{"topic", topic},
-                     {"section", section},
-                     {"tone", name_of(finding->tone)},
-                     {"figure", finding->figure},
-                     {"detail", finding->detail}});
-    add_caveats(topic, finding->caveats);
+                     {"section", finding ? section : ""},
+                     {"tone", finding ? name_of(shown.tone) : "absent"},
+                     {"figure", shown.figure},
+                     {"detail", shown.detail}});
+    add_caveats(topic, shown.caveats);
   };
   add_tile(found.fleet, "Fleet", "fleet");
   if (!is_about_a_fleet(inputs)) {
-    add_tile(found.convergence, "Convergence", "learning");
-    add_tile(found.scores, "Task scores", "scores");
-    add_tile(found.speed, "Speed", inputs.current.empty() ? "learning" : "throughput");
-    add_tile(found.cost, "Cost", "cost");
+    add_tile(found.speed ? found.speed : priced_speed_finding(inputs), "Speed",
+             !found.speed             ? "cost"
+             : inputs.current.empty() ? "learning"
+                                      : "throughput",
+             "How fast each trains.");
+    add_tile(found.convergence ? found.convergence : stored_finding(inputs.convergence, decision.has_value()),
+             "Learning", found.convergence || !inputs.verdicts.empty() ? "learning" : "",
+             "Whether each trains the same model.");
+    add_tile(found.scores ? found.scores : stored_finding(priced_quality(inputs), decision.has_value()),
+             "Quality", found.scores ? "scores" : "", "How well the tuned models answer.");
+    add_tile(priced_serving ? priced_serving : found.serving, "Serving", priced_serving ? "cost" : "serving",
+             "How fast each answers requests.");
+    add_tile(cost_finding(inputs), "Cost", "cost");
   }
   add_caveats("Files", general_caveats(inputs));
 
   Tone tone = inputs.withholds_advice() || found.convergence ? inputs.learning() : inputs.quality;
+  if (decision) tone = decision->tone;
   if (found.fleet) tone = std::max(tone, found.fleet->tone);
-  return {{"verdict", verdict_sentence(inputs, found)},
+  const std::string sentence = verdict_sentence(inputs, found);
+  return {{"note", inputs.note},
+          {"verdict", decision ? decision->headline : sentence},
+          {"evidence", decision ? evidence_for(*decision, sentence, inputs.costs.front()) : ""},
           {"verdict_tone", name_of(tone)},
+          {"decision", decision ? decision_json(*decision, inputs.costs.front()) : Json()},
           {"tiles", std::move(tiles)},
           {"has_caveats", !caveats.empty()},
           {"caveats", caveats}};

@@ -23,7 +23,11 @@ struct Finding {
 std::optional<Finding> convergence_finding(const Inputs& inputs);
 std::optional<Finding> scores_finding(const Inputs& inputs);
 std::optional<Finding> speed_finding(const Inputs& inputs);
+std::optional<Finding> serving_finding(const Inputs& inputs);
+/// These three are from the first cost report, and have no clause.
 std::optional<Finding> cost_finding(const Inputs& inputs);
+std::optional<Finding> priced_speed_finding(const Inputs& inputs);
+std::optional<Finding> priced_serving_finding(const Inputs& inputs);
 /// Its claim is a whole clause.
 std::optional<Finding> fleet_finding(const Inputs& inputs);
 /// Whether the runs are all nodes of a fleet, with nothing to choose between them and none to speak for the
@@ -34,10 +38,11 @@ struct Findings {
   std::optional<Finding> convergence;
   std::optional<Finding> scores;
   std::optional<Finding> speed;
-  std::optional<Finding> cost;
+  std::optional<Finding> serving;
   std::optional<Finding> fleet;
 };
 
+/// Empty if there is nothing to say but the cost.
 std::string verdict_sentence(const Inputs& inputs, const Findings& found);
 /// The first screen, as keys of the page.
 Json opening(const Inputs& inputs);

@@ -1,5 +1,5 @@
 // The findings as one sentence, which says no more than the files do.
-#include "analysis/report/sections.hpp"
+#include "analysis/report/decision.hpp"
 
 namespace accelbench::report {
 namespace {
@@ -24,21 +24,17 @@ std::string stored_verdict_clause(const Inputs& inputs) {
              : "";
 }
 
-/// Where the cheapest offers would train, if a pass elsewhere could seem to vouch for them.
-std::vector<Platform> unchecked_offers(const Inputs& inputs) {
-  if (inputs.costs.empty() || inputs.convergence != Tone::good) return {};
-  std::vector<Platform> unchecked = inputs.costs.front().convergence.unchecked;
-  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(inputs.passed); });
-  return unchecked;
-}
-
 /// What the page's own comparisons leave unsaid of convergence, or nothing.
 std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& convergence) {
   if (const std::vector<Platform> unchecked = unchecked_offers(inputs); !unchecked.empty())
     return unchecked_text(unchecked);
   if (inputs.convergence > (convergence ? convergence->tone : Tone::neutral))
     return stored_verdict_clause(inputs);
-  if (convergence) return "";
+  const auto tunes = [](const CostFile& file) { return file.job.tunes(); };
+  const bool is_about_serving = inputs.runs.empty() && inputs.quality == Tone::neutral &&
+                                std::ranges::none_of(inputs.costs, tunes) &&
+                                (!inputs.servings.empty() || !inputs.costs.empty());
+  if (convergence || is_about_serving) return "";
   if (inputs.quality != Tone::neutral && inputs.unpaired.empty())
     return "the training runs were not compared";
   return inputs.unpaired.empty() ? "learning was not tested"
@@ -48,7 +44,7 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
 }  // namespace
 
 std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
-  const auto& [convergence, scores, speed, cost, fleet] = found;
+  const auto& [convergence, scores, speed, serving, fleet] = found;
   if (fleet && is_about_a_fleet(inputs)) return capitalised(fleet->claim) + ".";
   std::vector<std::string> clauses;
   if (convergence) clauses.push_back(clause_of(*convergence));
@@ -62,8 +58,10 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
     }
   }
   // Any other opening is a run's name, which keeps its own spelling.
-  const bool opens_with_name = !clauses.empty() || (scores && !scores->reference.empty());
+  const bool opens_with_name =
+      !clauses.empty() || (scores ? !scores->reference.empty() : serving.has_value());
   if (scores) clauses.push_back(clause_of(*scores));
+  if (serving) clauses.push_back(clause_of(*serving));
   const auto failed_audit = [](const Run* run) {
     return run->result.failed_audit() && run->result.injected_fault().empty();
   };
@@ -76,13 +74,13 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
                              : "no throughput run finished");
   }
   if (fleet) clauses.push_back(fleet->claim);
-  if (cost) clauses.push_back(clause_of(*cost));
   if (const size_t unpaired = inputs.unpaired.size(); convergence && unpaired > 0)
     clauses.push_back(counted(unpaired, "run") + " had no other run to be compared with");
   if (const size_t unpaired = inputs.unpaired_scores.size(); unpaired > 0 && unpaired < inputs.scores.size())
     clauses.push_back(counted(unpaired, "score file") + " had no other of the same data and settings");
   if (const std::string closing = closing_clause(inputs, convergence); !closing.empty())
     clauses.push_back(closing);
+  if (clauses.empty()) return "";
   const std::string sentence = join(clauses, "; ") + ".";
   return opens_with_name ? sentence : capitalised(sentence);
 }

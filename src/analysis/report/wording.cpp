@@ -27,13 +27,6 @@ std::string time_text(std::optional<int64_t> seconds, const char* format) {
   return seconds ? utc_timestamp(*seconds, format) : "";
 }
 
-std::string size_text(const cost::Size& size) {
-  if (size.tokens) return shortened(*size.tokens) + " tokens";
-  return size.samples ? shortened(*size.samples) + " samples" : "";
-}
-
-std::string job_text(const cost::PricedJob& job) { return join_filled({size_text(job), job.model}, " on "); }
-
 std::string accelerator_text(std::string name) {
   const auto is_plain = [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; };
   if (std::ranges::all_of(name, is_plain))
@@ -49,10 +42,6 @@ std::string serving_name(const serving::Results& results) {
 std::string capitalised(std::string text) {
   if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
   return text;
-}
-
-std::string counted(size_t count, const std::string& noun) {
-  return fmt::format("{} {}{}", grouped(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
 }
 
 std::string after(const std::string& prefix, const std::string& text) {

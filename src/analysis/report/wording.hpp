@@ -17,17 +17,12 @@ std::string share_text(double fraction);
 std::string times_text(double ratio);
 /// In UTC; `format` is strftime's.
 std::string time_text(std::optional<int64_t> seconds, const char* format = "%Y-%m-%d %H:%M");
-/// In tokens if they are known, else in samples.
-std::string size_text(const cost::Size& size);
-std::string job_text(const cost::PricedJob& job);
 /// The hardware table's names, such as mi300x, are written in capitals.
 std::string accelerator_text(std::string name);
 /// Its label, else its accelerator, else its file's name.
 std::string serving_name(const serving::Results& results);
 
 std::string capitalised(std::string text);
-/// "1 run", "1,200 runs".
-std::string counted(size_t count, const std::string& noun);
 /// Both, or nothing if `text` is empty.
 std::string after(const std::string& prefix, const std::string& text);
 /// Joins the parts that are not empty.

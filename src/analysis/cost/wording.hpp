@@ -1,0 +1,35 @@
+// A cost report in plain words, for the terminal and the page alike.
+#pragma once
+
+#include "analysis/cost/cost_report.hpp"
+
+namespace accelbench::cost {
+
+/// "2 billion".
+std::string amount_text(double amount);
+/// In tokens if they are known, else in samples.
+std::string size_text(const Size& size);
+/// Such as "4 tuning runs a month, each of 2 billion tokens on llama2-7b". Empty if nothing is known.
+std::string job_text(const PricedJob& job);
+/// Such as "85 ms to the first token and 12 ms a token".
+std::string latency_text(const std::optional<double>& ttft_ms, const std::optional<double>& tpot_ms);
+std::string hours_text(double hours);
+/// "$4.12 an hour" or "$35,000 to buy", for one device.
+std::string price_text(const OfferCost& offer);
+/// "measured", "projected", "quoted hours" and so on.
+std::string speed_source_text(const Rate& rate);
+/// "at once", "after 3.2 months" or "never".
+std::string payback_text(const VersusBaseline& versus);
+
+/// A key of the config, such as "price" for hourly_cost.
+std::string input_words(const std::string& key);
+/// "the price of spot".
+std::string input_text(const Sensitivity& input);
+/// The inputs that can make another offer the cheapest, by the least change first.
+std::vector<const Sensitivity*> flips_of(const CostReport& report);
+/// The size of a relative change.
+std::string change_text(double change);
+/// "the price of spot rose 12%, to $2.80 an hour".
+std::string flip_text(const Sensitivity& input);
+
+}  // namespace accelbench::cost
