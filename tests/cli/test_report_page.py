@@ -63,7 +63,7 @@ def test_names_stay_text_in_html_and_markdown(cli):
         documents.append(rendered((cli.folder / "r.md").read_text()))
     assert tag_names(pages[0]) == tag_names(pages[1]) and tag_names(documents[0]) == tag_names(documents[1])
     assert pages[1].verdict.startswith("Choose " + HOSTILE) and HOSTILE in documents[1].text["all"]
-    assert [HOSTILE, "$2,000", "above 50M tokens"] in documents[1].rows["all"]
+    assert [HOSTILE, "$2,000", "above 50 million tokens", "never"] in documents[1].rows["all"]
     assert len(documents[1].rows["all"]) == sum(map(len, pages[1].rows.values()))
 
 

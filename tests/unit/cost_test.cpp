@@ -41,7 +41,7 @@ TEST(Bill, AReservedOfferPaysForEveryTermThatItStarts) {
     offer.terms.minimum_spend = known.minimum_spend;
     offer.terms.idle_share = known.idle_share.value_or(0);
     offer.shares_term = known.idle_share.has_value();
-    const CostReport report = price({.volume = job_of_hours(known.hours), .offers = {offer}});
+    const CostReport report = price({.demand = job_of_hours(known.hours), .offers = {offer}});
     EXPECT_DOUBLE_EQ(report.offers[0].total_cost, known.total);
     EXPECT_DOUBLE_EQ(report.offers[0].reservation->commitment, known.commitment);
     EXPECT_DOUBLE_EQ(report.offers[0].reservation->break_even_use, known.break_even_use);
@@ -128,7 +128,7 @@ TEST(Spot, TheDefaultIntervalBeatsItsNeighbours) {
 }
 
 VersusBaseline versus_two_dollars_an_hour(const Offer& offer, double hours) {
-  return *price({.volume = job_of_hours(hours), .offers = {ten_devices({.hourly_cost = 2}), offer}})
+  return *price({.demand = job_of_hours(hours), .offers = {ten_devices({.hourly_cost = 2}), offer}})
               .offers[1]
               .versus_baseline;
 }
@@ -156,7 +156,7 @@ TEST(BreakEven, NoPriceBreaksEvenWhenTheExtrasAloneCostMore) {
 
 TEST(CostReport, EveryKeyThatIsWrittenIsReadBack) {
   CostConfig config{
-      .volume = job_of_hours(1000),
+      .demand = job_of_hours(1000),
       .workload = {find_model("tiny"), 100},
       .offers = {ten_devices({.hourly_cost = 1.9}), ten_devices(kTwoMonthsReserved, PricingKind::reserved),
                  ten_devices({.hourly_cost = 1, .preemptions_per_hour = 0.1, .checkpoint_seconds = 60},
