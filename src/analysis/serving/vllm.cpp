@@ -42,7 +42,8 @@ std::optional<int64_t> failed_requests(const Fields& row, int64_t completed) {
     return std::max<int64_t>(*sent - completed, 0);
   const Json* errors = row.array("errors");
   if (errors == nullptr) return std::nullopt;
-  return std::ranges::count_if(*errors, [](const Json& error) { return !error.is_null() && error != ""; });
+  return std::ranges::count_if(
+      *errors, [](const Json& error) { return error.is_string() && !error.get<std::string>().empty(); });
 }
 
 /// SGLang's server_info also holds api_key, so only named keys are taken from it.
