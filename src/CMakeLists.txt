@@ -43,7 +43,7 @@ accelbench_layer(plan GLOBS analysis/plan/*.cpp PUBLIC accelbench_analysis)
 accelbench_layer(cost GLOBS analysis/cost/*.cpp PUBLIC accelbench_compare accelbench_plan)
 accelbench_layer(suite GLOBS analysis/suite/*.cpp PUBLIC accelbench_compare PRIVATE dep::re2)
 accelbench_layer(fleet GLOBS analysis/fleet/*.cpp PUBLIC accelbench_compare)
-accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_cost accelbench_fleet PRIVATE dep::re2)
+accelbench_layer(report GLOBS analysis/report/*.cpp PUBLIC accelbench_cost accelbench_fleet accelbench_suite PRIVATE dep::re2)
 
 if(ACCELBENCH_HAS_GPU)
   accelbench_layer(devices GLOBS vendor/gpu/*.cpp PUBLIC accelbench_util PRIVATE dep::gpu_runtime)

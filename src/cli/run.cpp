@@ -1,6 +1,7 @@
 // `run`: a suite of workloads and scripts, each in a process of its own.
 #include <algorithm>
 
+#include "analysis/report/page.hpp"
 #include "analysis/suite/run_cases.hpp"
 #include "analysis/suite/script_output.hpp"
 #include "bench/stop_signal.hpp"
@@ -144,9 +145,13 @@ suite::InputFinder input_finder(const SuiteOptions& options, const suite::Catalo
 
 int run_suite(const SuiteOptions& options) {
   const suite::Catalogue catalogue = options.catalogue();
+  const auto page = [&](const suite::CsvTable& table, bool is_last) {
+    return report::suite_page(table, options.output_dir,
+                              options.hosts ? report::Hosts::shown : report::Hosts::hidden, is_last);
+  };
   const suite::Runner runner{
       {std::filesystem::read_symlink("/proc/self/exe"), libtorch_version(), survey_gpus().devices},
-      suite::ResultsFolder(options.output_dir, options.hosts),
+      suite::ResultsFolder(options.output_dir, page),
       options.live_output,
       stop_signal,
       options.hourly_cost};
@@ -165,6 +170,7 @@ int run_suite(const SuiteOptions& options) {
   catch_stop_signals();
   const suite::Summary summary =
       suite::run_cases(cases, runner, input_finder(options, catalogue, files), baseline, options.resume);
+  if (!summary.has_lost_folder) runner.folder.finish_page();
   outputs.write("output", dump_json(summary.json(runner.folder)));
   if (outputs.has("junit")) outputs.write("junit", summary.junit());
   outputs.finish(summary.table());

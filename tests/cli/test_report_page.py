@@ -24,7 +24,9 @@ from report_harness import HOSTILE, Page, cost_report, everything, learner, repo
         (cost_report(schema="accelbench.cost/9"), "schema"),
         (cost_report(recommended="c"), "recommended"),
         (cost_report(offers=[]), "offers"),
-        ({"schema": "accelbench.plan/1"}, "none of the files"),
+        ({"schema": "accelbench.plan/1"}, "model"),
+        ({"schema": "accelbench.plan/9"}, "schema"),
+        ({"schema": "accelbench.probe/1"}, "none of the files"),
     ],
 )
 def test_a_bad_file_is_refused_by_cause(cli, content, cause):
@@ -34,7 +36,7 @@ def test_a_bad_file_is_refused_by_cause(cli, content, cause):
 
 
 def test_files_and_outputs(cli):
-    files = write_all(cli, [learner("a"), learner("b"), {"schema": "accelbench.plan/1"}])
+    files = write_all(cli, [learner("a"), learner("b"), {"schema": "accelbench.probe/1"}])
     done = cli("report", "1.json", *files)
     assert done.stdout == "A learns the same as B.\n" and "left out 2.json" in done.stderr
     assert "2.json" in Page((cli.folder / "report.html").read_text()).text["top"]

@@ -132,7 +132,7 @@ def test_alpha_and_a_models_name_do_not_bear_on_speed(cli):
     contents = [timed("a", 1000, workload=workload("tiny", 8)), timed("b", 2000, workload=workload("copy", 32))]
     page = report(cli, [*contents, timed("a", 900, workload=workload("tiny", 8, ["v_proj"]))])
     assert page.verdict.startswith("B trains 2.00× as fast as A;")
-    assert [page.text["throughput"].count(f"LoRA rank 8 on {target}") for target in ("q_proj", "v_proj")] == [1, 1]
+    assert [page.text["throughput"].count(f"LoRA rank 8 on {target}") for target in ("q", "v")] == [1, 1]
 
 
 @pytest.mark.parametrize("options", [[], ["--hosts"]])

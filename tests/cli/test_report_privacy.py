@@ -21,7 +21,8 @@ def test_no_folder_and_no_host(cli):
         "speed.json": timed("h", 1000, **PRIVATE),
         "failed.json": timed("m", 1, status="failed", status_reason="cannot write '/mnt/my secret/ck': it is full"),
         "log.csv": "step,loss\n1,2\n1,2\n2,1\n",
-        "plan.json": {"schema": "accelbench.plan/1"},
+        "probe.json": {"schema": "accelbench.probe/1"},
+        "plan.json": {"schema": "accelbench.plan/1", "model": MODEL, "accelerator": "h", "devices": 1, "fits": True},
     }
     files = [cli.write(f"secret/{name}", content) for name, content in contents.items()]
     files.append(cli.write("secret/verdict.json", cli.json("compare", *files[:2])))

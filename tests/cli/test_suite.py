@@ -197,7 +197,7 @@ def test_several_writers_lose_no_row(cli):
         assert writer.returncode == 0
     found = sorted((row["model"], row["performance"]) for row in perf_rows(cli))
     assert found == sorted([(f"m_n-{n}_r", str(n)) for n in range(6)] * 3)
-    assert (cli.folder / "perf.html").read_text().count("SUCCESS") == 18
+    assert (cli.folder / "perf.html").read_text().count(">Success<") == 18
 
 
 @pytest.mark.parametrize("ending", ["timeout", "exit", signal.SIGINT, signal.SIGKILL])

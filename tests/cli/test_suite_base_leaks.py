@@ -3,7 +3,7 @@
 import csv
 from xml.etree import ElementTree
 
-from report_harness import learner
+from report_harness import Page, learner
 from suite_harness import column, perf_rows, script_entry
 
 GOOD = "echo performance: 12.5 rate"
@@ -63,15 +63,16 @@ def test_the_page_holds_no_whole_path_and_no_host(cli):
     cli("run")
     page = (cli.folder / "perf.html").read_text()
     assert "ann" not in page and "machine_name" not in page
-    for text in ("m_b.npy", "--model llama --data=a.npy --hub org/Llama-3.1-8B --eval b.npy", "c.bin"):
-        assert f"<td>{text}</td>" in page
+    [row] = Page(page).rows["suite"]
+    assert row[0].startswith("m_b.npy --model llama --data=a.npy --hub org/Llama-3.1-8B --eval b.npy · ")
+    assert "data c.bin " in row[0]
     assert "/home/ann/my models/llama/" in column(cli, "args")[0]
     cli.write("perf.csv", "model,performance,metric,machine_name\nm,1,tok/s/gpu,node-7\n")
     cli("run")
     page = (cli.folder / "perf.html").read_text()
-    assert "node-7" not in page and all(f"<td>{text}</td>" in page for text in ("host 1", "host 2", "tok/s/gpu"))
+    assert "node-7" not in page and all(text in Page(page).text["suite"] for text in ("host 1", "host 2", "tok/s/gpu"))
     cli("run", "--hosts")
-    assert "<td>node-7</td>" in (cli.folder / "perf.html").read_text()
+    assert "node-7" in Page((cli.folder / "perf.html").read_text()).text["suite"]
 
 
 def test_a_scripts_formula_stays_text_in_every_table(cli):

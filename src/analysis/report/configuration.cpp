@@ -27,7 +27,8 @@ std::string model_text(const Settings& workload) {
 
 std::string lora_text(const Settings& workload) {
   std::vector<std::string> targets;
-  for (const Json& target : workload.at("lora.targets")) targets.push_back(plain_text(target));
+  for (const Json& target : workload.at("lora.targets"))
+    targets.push_back(replaced(plain_text(target), "_proj", ""));
   return worded(workload.at("lora.rank"), "LoRA rank ").text + after(" on ", join(targets, "+"));
 }
 

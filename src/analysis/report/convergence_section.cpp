@@ -108,9 +108,19 @@ Grid verdict_files_grid(const std::vector<VerdictFile>& verdicts) {
   return grid;
 }
 
+void add_suites_curves(Section& section, const Runs& runs) {
+  if (runs.empty()) return;
+  section.remark("Each entry's own losses. Only the suite's gate judges them, against the entry's baseline.");
+  for (const Run* run : runs | std::views::take(2 * kMostPairsInDetail))
+    section.chart(own_curves({run}, {run->log.unit}));
+  if (runs.size() > 2 * kMostPairsInDetail)
+    section.remark(fmt::format("These are the first {} of {}.", 2 * kMostPairsInDetail, runs.size()));
+}
+
 }  // namespace
 
 void fill_convergence(Section& section, const Inputs& inputs) {
+  if (inputs.is_suites_folder) return add_suites_curves(section, inputs.convergence_runs);
   const std::vector<RunComparison>& comparisons = inputs.comparisons;
   if (!comparisons.empty()) {
     const CompareSettings& settings = inputs.settings;

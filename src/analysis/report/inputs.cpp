@@ -30,8 +30,28 @@ std::vector<std::string> distinct_files(const std::vector<std::string>& files) {
   return distinct;
 }
 
+bool read_served_into(Inputs& inputs, const LogSource& source, const std::string& name) {
+  std::optional<serving::Results> served = serving::read_serving(source);
+  if (!served) return false;
+  for (std::string& warning : served->warnings) warning = replaced(warning, source.path().string(), name);
+  inputs.servings.emplace_back(std::move(*served)).name = name;
+  return true;
+}
+
+/// MAD's perf.csv may hold serving points too, and its rows are shown even if those lack a fact.
+void read_suite(Inputs& inputs, const LogSource& source, const std::string& name, Hosts hosts) {
+  inputs.suites.emplace_back(suite::read_csv_table(source.path()), source.path().parent_path(), hosts).name =
+      name;
+  try {
+    read_served_into(inputs, source, name);
+  } catch (const BadInput& lack) {
+    log_warning(fmt::format("its rows are shown, but not as serving results: {}", lack.what()));
+  }
+}
+
 /// Errors give the `path`, and the page gives the `name`.
-void read_into(Inputs& inputs, const std::string& path, const std::string& name, const std::string& column) {
+void read_into(Inputs& inputs, const std::string& path, const std::string& name, const std::string& column,
+               Hosts hosts) {
   const auto add_run = [&](RunFile run) {
     // A folder stands for the log that was found in it.
     run.log.name.replace(0, run.path.string().size(), name);
@@ -45,17 +65,16 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
     inputs.scores.emplace_back(std::move(*scores)).name = name;
     return;
   }
-  if (std::optional<serving::Results> served = serving::read_serving(source)) {
-    for (std::string& warning : served->warnings) warning = replaced(warning, path, name);
-    inputs.servings.emplace_back(std::move(*served)).name = name;
-    return;
-  }
+  if (is_suite_table(source)) return read_suite(inputs, source, name, hosts);
+  if (read_served_into(inputs, source, name)) return;
   if (!source.is_result()) return add_run({.path = source.path(), .log = source.read(column)});
   const Json json = parse_json(source.text(), path);
   const Fields fields(json, path);
   const std::string schema = fields.text("schema").value_or("");
   if (schema.starts_with("accelbench.cost/")) {
     inputs.costs.push_back({cost::read_cost_report(json, path), name});
+  } else if (schema.starts_with("accelbench.plan/")) {
+    inputs.plans.push_back(read_plan(fields, name));
   } else if (schema == kCompareSchema && fields.text("kind") == "fleet") {
     inputs.fleets.push_back({fleet::read_fleet(fields), name});
   } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput" &&
@@ -64,8 +83,7 @@ void read_into(Inputs& inputs, const std::string& path, const std::string& name,
     (stored.is_of_scores ? inputs.score_verdicts : inputs.verdicts).push_back({stored, name});
   } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
     inputs.left_out.push_back(name);
-    log_warning(fmt::format("left out {}: it is {}, not a run, a cost report or a convergence verdict", path,
-                            in_quotes(schema)));
+    log_warning(fmt::format("left out {}: the page has no section for {}", path, in_quotes(schema)));
   } else {
     add_run(run_from_result(json, path));
   }
@@ -104,6 +122,25 @@ void name_runs(Inputs& inputs) {
     for (size_t i = 0; i < among->size(); ++i) name_of_run[(*among)[i]] = names[i];
   }
   for (Run& run : inputs.runs) run.name = name_of_run.at(&run);
+}
+
+void sort_runs(Inputs& inputs) {
+  for (Run& run : inputs.runs) {
+    run.configuration = Configuration(run.result);
+    run.started_s = run.result.started_s();
+    run.metrics = run.result.metrics();
+    const bool is_throughput = run.result.kind == recorded::Benchmark::throughput;
+    if (!is_throughput) inputs.convergence_runs.push_back(&run);
+    if (run.result.speed_refusal().empty()) {
+      inputs.timed.push_back(&run);
+    } else if (is_throughput) {
+      inputs.untimed.push_back(&run);
+    }
+  }
+  inputs.current = inputs.timed.size() <= kMostRunsInFull || inputs.is_suites_folder
+                       ? inputs.timed
+                       : newest_of_each_configuration(inputs.timed);
+  name_runs(inputs);
 }
 
 /// `compare` speaks of files, and the page of labels.
@@ -194,29 +231,23 @@ Inputs::Inputs(const std::vector<std::string>& files, const std::string& column,
     : settings(rules) {
   const std::vector<std::string> paths = distinct_files(files);
   const ShortNames names = short_names(paths);
-  for (const std::string& path : paths) read_into(*this, path, names.at(path), column);
+  for (const std::string& path : paths) read_into(*this, path, names.at(path), column, hosts);
   if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty() && scores.empty() &&
-      score_verdicts.empty() && servings.empty())
+      score_verdicts.empty() && servings.empty() && plans.empty() && suites.empty())
     throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
   judge_own_fleet(*this, is_fleet);
   hide_private_details(*this, hosts);
-  for (Run& run : runs) {
-    run.configuration = Configuration(run.result);
-    run.started_s = run.result.started_s();
-    run.metrics = run.result.metrics();
-    const bool is_throughput = run.result.kind == recorded::Benchmark::throughput;
-    if (!is_throughput) convergence_runs.push_back(&run);
-    if (run.result.speed_refusal().empty()) {
-      timed.push_back(&run);
-    } else if (is_throughput) {
-      untimed.push_back(&run);
-    }
-  }
-  current = timed.size() <= kMostRunsInFull ? timed : newest_of_each_configuration(timed);
-  name_runs(*this);
+  sort_runs(*this);
   compare_pairs(*this);
   compare_score_files(*this);
   gather_verdicts(*this);
+}
+
+Inputs::Inputs(OfSuite folder, Hosts hosts)
+    : servings(std::move(folder.servings)), suites{std::move(folder.table)}, is_suites_folder(true) {
+  for (RunFile& file : folder.runs) runs.push_back({std::move(file)});
+  hide_private_details(*this, hosts);
+  sort_runs(*this);
 }
 
 Runs Inputs::current_and_convergence_runs() const {

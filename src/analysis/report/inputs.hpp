@@ -7,8 +7,10 @@
 #include "analysis/compare/task_scores.hpp"
 #include "analysis/cost/cost_report.hpp"
 #include "analysis/fleet/fleet.hpp"
+#include "analysis/report/plan_file.hpp"
 #include "analysis/report/run.hpp"
 #include "analysis/report/section.hpp"
+#include "analysis/report/suite_file.hpp"
 #include "analysis/serving/serving.hpp"
 
 namespace accelbench::report {
@@ -37,13 +39,19 @@ struct FleetFile : fleet::Fleet {
   std::string name;  ///< empty for the fleet of the page's own runs
 };
 
-enum class Hosts { hidden, shown };
-
 struct Inputs {
+  struct OfSuite {
+    SuiteFile table;
+    std::vector<RunFile> runs;
+    std::vector<serving::Results> servings;
+  };
+
   /// A file named twice counts once. `column` chooses among a table's losses. Unless `is_fleet` says that
   /// the runs are a fleet, their places and dates must. Throws BadInput.
   Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
          Hosts hosts = Hosts::hidden, bool is_fleet = false);
+  /// A suite's entries need have nothing to do with each other, so none is compared with another.
+  Inputs(OfSuite folder, Hosts hosts);
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
 
@@ -54,6 +62,9 @@ struct Inputs {
   std::vector<VerdictFile> verdicts;  ///< outputs of `compare`
   std::vector<FleetFile> fleets;
   std::vector<serving::Results> servings;
+  std::vector<PlanFile> plans;
+  std::vector<SuiteFile> suites;
+  bool is_suites_folder = false;
   std::vector<std::string> left_out;  ///< outputs of other commands, for which the page has no section
 
   Runs timed;    ///< results that have a speed; a recording is a convergence run too

@@ -114,7 +114,9 @@ Json opening(const Inputs& inputs) {
     add_caveats(topic, shown.caveats);
   };
   add_tile(found.fleet, "Fleet", "fleet");
-  if (!is_about_a_fleet(inputs)) {
+  const std::optional<Finding> suite = suite_finding(inputs);
+  add_tile(suite, "Suite", "suite");
+  if (!is_about_a_fleet(inputs) && !is_about_a_suite(inputs)) {
     add_tile(found.speed ? found.speed : priced_speed_finding(inputs), "Speed",
              !found.speed             ? "cost"
              : inputs.current.empty() ? "learning"
@@ -128,12 +130,14 @@ Json opening(const Inputs& inputs) {
     add_tile(priced_serving ? priced_serving : found.serving, "Serving", priced_serving ? "cost" : "serving",
              "How fast each answers requests.");
     add_tile(cost_finding(inputs), "Cost", "cost");
+    if (!decision) add_tile(plan_finding(inputs), "Plan", "plans");
   }
   add_caveats("Files", general_caveats(inputs));
 
   Tone tone = inputs.withholds_advice() || found.convergence ? inputs.learning() : inputs.quality;
   if (decision) tone = decision->tone;
   if (found.fleet) tone = std::max(tone, found.fleet->tone);
+  if (suite && (is_about_a_suite(inputs) || suite->tone > Tone::good)) tone = std::max(tone, suite->tone);
   const std::string sentence = verdict_sentence(inputs, found);
   return {{"note", inputs.note},
           {"verdict", decision ? decision->headline : sentence},

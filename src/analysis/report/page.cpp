@@ -1,5 +1,7 @@
 #include "analysis/report/page.hpp"
 
+#include <set>
+
 #include "analysis/report/plain_words.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/sections.hpp"
@@ -18,10 +20,14 @@ struct SectionKind {
 
 /// As a buyer reads, and then the engineers' details.
 constexpr SectionKind kSections[] = {{"cost", "Cost", fill_cost},
-                                     {"throughput", "Throughput", fill_throughput},
-                                     {"learning", "Convergence", fill_convergence},
-                                     {"scores", "Task scores", fill_scores},
+                                     {"throughput", "Training speed", fill_throughput},
+                                     {"learning", "Learning", fill_convergence},
+                                     {"scores", "Quality", fill_scores},
+                                     {"serving", "Serving", fill_serving},
+                                     {"audits", "Audits", fill_audits},
+                                     {"plans", "Plans", fill_plans},
                                      {"fleet", "Fleet", fill_fleet},
+                                     {"suite", "Suite", fill_suite},
                                      {"step", "Step time", fill_step},
                                      {"memory", "Memory", fill_memory},
                                      {"power", "Power", fill_power},
@@ -37,12 +43,7 @@ std::string provenance(const Inputs& inputs) {
   for (const Run& run : inputs.runs) {
     if (run.started_s) starts.push_back(*run.started_s);
   }
-  const size_t fleets =
-      std::ranges::count_if(inputs.fleets, [](const FleetFile& found) { return !found.name.empty(); });
-  std::string files =
-      counted(inputs.runs.size() + inputs.costs.size() + inputs.verdicts.size() + inputs.scores.size() +
-                  inputs.score_verdicts.size() + inputs.servings.size() + fleets,
-              "file");
+  std::string files = counted(files_grid(inputs).rows.size(), "file");
   if (starts.empty()) return files;
   const std::string first = time_text(std::ranges::min(starts), "%Y-%m-%d");
   const std::string last = time_text(std::ranges::max(starts), "%Y-%m-%d");
@@ -73,6 +74,16 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
       for (const fleet::Standing& file : node.files) names.push_back(file.file);
     }
   }
+  for (const PlanFile& plan : inputs.plans) names.push_back(plan.name);
+  for (const SuiteFile& file : inputs.suites) {
+    names.push_back(file.name);
+    std::set<std::string> cells;
+    for (const SuiteRun& run : file.runs) {
+      for (const suite::Row& row : run.rows)
+        cells.insert({suite::cell(row, "model"), suite::cell(row, "metric")});
+    }
+    names.insert(names.end(), cells.begin(), cells.end());
+  }
   for (const CostFile& report : inputs.costs) {
     names.push_back(report.name);
     for (const cost::OfferCost& offer : report.offers) names.push_back(offer.name);
@@ -85,8 +96,10 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
 Json page_content(const Inputs& inputs, const std::string& title) {
   Json sections = Json::array();
   std::vector<SectionKind> kinds(std::begin(kSections), std::end(kSections));
-  std::ranges::stable_partition(
-      kinds, [&](const SectionKind& kind) { return kind.fill == fill_fleet && is_about_a_fleet(inputs); });
+  std::ranges::stable_partition(kinds, [&](const SectionKind& kind) {
+    return (kind.fill == fill_fleet && is_about_a_fleet(inputs)) ||
+           (kind.fill == fill_suite && is_about_a_suite(inputs));
+  });
   for (const auto& [id, heading, fill] : kinds) {
     Section section;
     fill(section, inputs);

@@ -48,16 +48,16 @@ void reword_options(std::string& message) {
     RE2::GlobalReplace(&message, kPatterns[i], kOptionWords[i].second);
 }
 
-/// `rest` follows the word. A key that is not ours still shows by its two values, or by "differ in".
+/// `rest` follows the word. A key that is not ours still shows by its two values, its quotes, or "differ in".
 std::string plain_word(std::string_view before, std::string_view word, std::string_view rest) {
   static const RE2 kTwoValues(R"(^ \([^()]* against )", RE2::Latin1);
-  static const RE2 kLongFigure(R"(-?\d+\.\d{9,})");
+  static const RE2 kLongFigure(R"(-?\d+\.\d{9,}|\d(\.\d+)?e\+0\d)");
   if (RE2::FullMatch(word, kLongFigure)) {
     const double value = parse_double(word).value_or(0);
     return std::abs(value) < 1000 ? significant(value, 6) : human_rate(value);
   }
-  const bool is_key =
-      is_our_key(word) || before.ends_with("differ in ") || RE2::PartialMatch(rest, kTwoValues);
+  const bool is_key = is_our_key(word) || rest.starts_with("\":") || before.ends_with("differ in ") ||
+                      RE2::PartialMatch(rest, kTwoValues);
   return is_key ? plain_key(word) : std::string(word);
 }
 
@@ -90,9 +90,11 @@ void reword_all(Json& json, const std::vector<std::string>& own) {
 }  // namespace
 
 std::string plain_words(std::string message) {
-  static const RE2 kMayChange(R"(--|_|[a-z]\.[a-z]|\.\d{9}| against |differ in )", RE2::Latin1);
-  static const RE2 kWord(R"(([\w\x80-\xff/-]+(?:\.[\w\x80-\xff/-]+)*))", RE2::Latin1);
+  static const RE2 kMayChange(R"(--|_|[a-z]\.[a-z]|\.\d{9}|\de\+0| against |differ in |":)", RE2::Latin1);
+  static const RE2 kWord(R"(([\w\x80-\xff/-]+(?:[.+][\w\x80-\xff/-]+)*))", RE2::Latin1);
   static const RE2 kNull(R"((\(|against )null( against|\)))", RE2::Latin1);
+  static const RE2 kFirstMember(R"re(\{"([^"]*)":)re", RE2::Latin1);
+  static const RE2 kNextMember(R"re(,"([^"]*)":)re", RE2::Latin1);
   static const RE2 kFault(R"(execution\.injected_fault is ([^,]*), and a run with an injected fault)");
   if (!RE2::PartialMatch(message, kMayChange)) return message;
   reword_options(message);
@@ -104,7 +106,10 @@ std::string plain_words(std::string message) {
     plain.append(done, word.data());
     plain += plain_word(plain, {word.data(), word.size()}, {rest.data(), rest.size()});
   }
-  return plain + std::string(message, done - message.data());
+  plain.append(message, done - message.data());
+  RE2::GlobalReplace(&plain, kFirstMember, "{\\1 ");
+  RE2::GlobalReplace(&plain, kNextMember, ", \\1 ");
+  return plain;
 }
 
 void put_in_plain_words(Json& page, std::vector<std::string> own) {

@@ -66,13 +66,15 @@ void fill_environments(Section& section, const Inputs& inputs) {
 
 void fill_warnings(Section& section, const Inputs& inputs) {
   for (const Run& run : inputs.runs) {
-    const bool needs_file = run.result.label.empty() && !contains(run.name, run.log.name);
-    for (const std::string& warning : run.result.warnings)
-      section.warning(warning, needs_file ? fmt::format("{} in {}", run.name, run.log.name) : run.name);
+    const std::string about =
+        contains(run.name, run.log.name) ? run.name : fmt::format("{}, in {}", run.name, run.log.name);
+    for (const std::string& warning : run.result.warnings) {
+      if (!run.result.failed_audit() || warning != run.result.audit->text()) section.warning(warning, about);
+    }
   }
 }
 
-void fill_files(Section& section, const Inputs& inputs) {
+Grid files_grid(const Inputs& inputs) {
   Grid grid = text_grid({"File", "Kind", "Configuration", "Started, UTC", "Notes"});
   for (const Run& run : inputs.runs) {
     const recorded::Result& result = run.result;
@@ -94,6 +96,11 @@ void fill_files(Section& section, const Inputs& inputs) {
     grid.rows.push_back({{file.name, file.label},
                          {"serving"},
                          {join_filled({accelerator_text(file.accelerator), file.tool})}});
+  for (const PlanFile& file : inputs.plans) grid.rows.push_back({{file.name}, {"plan"}, {file.job}});
+  for (const SuiteFile& file : inputs.suites) {
+    if (std::ranges::count(inputs.servings, file.name, &serving::Results::name) == 0)
+      grid.rows.push_back({{file.name}, {"suite"}});
+  }
   for (const FleetFile& file : inputs.fleets) {
     if (!file.name.empty()) grid.rows.push_back({{file.name}, {"fleet"}});
   }
@@ -101,7 +108,9 @@ void fill_files(Section& section, const Inputs& inputs) {
     grid.rows.push_back({{name}, {"other"}});
     grid.set("Notes", {"left out: the page has no section for it"});
   }
-  section.table(grid);
+  return grid;
 }
+
+void fill_files(Section& section, const Inputs& inputs) { section.table(files_grid(inputs)); }
 
 }  // namespace accelbench::report

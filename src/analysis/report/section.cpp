@@ -80,6 +80,10 @@ Grid text_grid(std::initializer_list<const char*> columns) {
   return grid;
 }
 
+void Section::list(const std::vector<std::string>& items) {
+  if (!items.empty()) blocks_.push_back({{"list", {{"items", items}}}});
+}
+
 void Section::callout(Tone tone, const std::string& label, const std::string& text) {
   blocks_.push_back(
       {{"callout", {{"tone", name_of(tone)}, {"label", label}, {"text", text}, {"about", ""}}}});

@@ -54,6 +54,7 @@ class Section {
  public:
   void heading(const std::string& text) { blocks_.push_back({{"heading", text}}); }
   void remark(const std::string& text) { blocks_.push_back({{"remark", text}}); }
+  void list(const std::vector<std::string>& items);
   void callout(Tone tone, const std::string& label, const std::string& text);
   /// The page says like warnings once, where the first stands. `about` names a run or a file.
   void warning(const std::string& text, const std::string& about = "");

@@ -33,6 +33,11 @@ std::optional<Finding> fleet_finding(const Inputs& inputs);
 /// Whether the runs are all nodes of a fleet, with nothing to choose between them and none to speak for the
 /// rest.
 bool is_about_a_fleet(const Inputs& inputs);
+/// The claims of these two are whole clauses too.
+std::optional<Finding> plan_finding(const Inputs& inputs);
+std::optional<Finding> suite_finding(const Inputs& inputs);
+/// Whether the page has only the suite's own verdicts to give.
+bool is_about_a_suite(const Inputs& inputs);
 
 struct Findings {
   std::optional<Finding> convergence;
@@ -47,9 +52,13 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found);
 /// The first screen, as keys of the page.
 Json opening(const Inputs& inputs);
 
+/// A row for each file that was given.
+Grid files_grid(const Inputs& inputs);
+
 /// Each adds nothing unless the files hold something for it.
 using FillSection = void(Section& section, const Inputs& inputs);
-FillSection fill_fleet, fill_throughput, fill_convergence, fill_scores, fill_step, fill_memory, fill_power,
-    fill_scaling, fill_sweeps, fill_cost, fill_trends, fill_environments, fill_warnings, fill_files;
+FillSection fill_fleet, fill_throughput, fill_convergence, fill_scores, fill_serving, fill_audits, fill_plans,
+    fill_suite, fill_step, fill_memory, fill_power, fill_scaling, fill_sweeps, fill_cost, fill_trends,
+    fill_environments, fill_warnings, fill_files;
 
 }  // namespace accelbench::report

@@ -20,7 +20,7 @@ void set_metric(Grid& grid, const recorded::Metric& metric, const Run& run) {
            figure_cell(metric.value, scaled(run.speed_interval(), metric.value / run.speed()), share_text));
 }
 
-Grid metrics_grid(const Runs& runs) {
+Grid metrics_grid(const Runs& runs, bool has_reference) {
   const std::vector<std::string> names = unique_names(runs);
   const std::vector<std::string> settings = differing_settings(runs, names);
   const std::string headline = capitalised(runs.front()->metrics.front().unit) + " per accelerator";
@@ -33,7 +33,7 @@ Grid metrics_grid(const Runs& runs) {
     const std::string file = contains(name, run->log.name) ? "" : run->log.name;
     grid.rows.push_back({{name, join_filled({settings[grid.rows.size()], file})},
                          speed,
-                         runs.size() > 1 ? ratio_cell(*runs.front(), *run) : Cell()});
+                         has_reference && runs.size() > 1 ? ratio_cell(*runs.front(), *run) : Cell()});
     for (const recorded::Metric& metric : std::span(run->metrics).subspan(1)) set_metric(grid, metric, *run);
   }
   return grid;
@@ -106,7 +106,7 @@ void fill_throughput(Section& section, const Inputs& inputs) {
             : ""));
   }
   for (const Runs& runs : by_workload(inputs.current))
-    section.table(metrics_grid(runs), runs.front()->configuration.workload_text());
+    section.table(metrics_grid(runs, !inputs.is_suites_folder), runs.front()->configuration.workload_text());
   if (std::ranges::any_of(inputs.current,
                           [](const Run* run) { return run->result.throughput->mfu.has_value(); }))
     section.remark("MFU is the model's FLOP/s as a share of the datasheet's dense peak.");

@@ -98,6 +98,7 @@ void add_turning_points(Section& section, const Inputs& inputs) {
 }  // namespace
 
 void fill_trends(Section& section, const Inputs& inputs) {
+  if (inputs.is_suites_folder) return;  // its runs are entries, and its table has their history
   if (!inputs.fleets.empty() && inputs.fleets.back().name.empty()) return;  // its runs are nodes, not nights
   add_turning_points(section, inputs);
   const std::vector<Runs> all = histories(inputs.timed);

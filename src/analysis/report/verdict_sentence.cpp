@@ -46,6 +46,8 @@ std::string closing_clause(const Inputs& inputs, const std::optional<Finding>& c
 std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
   const auto& [convergence, scores, speed, serving, fleet] = found;
   if (fleet && is_about_a_fleet(inputs)) return capitalised(fleet->claim) + ".";
+  const std::optional<Finding> suite = suite_finding(inputs);
+  if (is_about_a_suite(inputs)) return capitalised(suite->claim) + ".";
   std::vector<std::string> clauses;
   if (convergence) clauses.push_back(clause_of(*convergence));
   // The speed of a run that learns something else is no reason to buy.
@@ -74,6 +76,9 @@ std::string verdict_sentence(const Inputs& inputs, const Findings& found) {
                              : "no throughput run finished");
   }
   if (fleet) clauses.push_back(fleet->claim);
+  if (suite) clauses.push_back(suite->claim);
+  if (clauses.empty() && inputs.costs.empty() && !inputs.plans.empty())
+    clauses.push_back(plan_finding(inputs)->claim);
   if (const size_t unpaired = inputs.unpaired.size(); convergence && unpaired > 0)
     clauses.push_back(counted(unpaired, "run") + " had no other run to be compared with");
   if (const size_t unpaired = inputs.unpaired_scores.size(); unpaired > 0 && unpaired < inputs.scores.size())

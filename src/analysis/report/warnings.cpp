@@ -19,12 +19,12 @@ struct SplitWarning {
 };
 
 SplitWarning split_warning(Warning warning, const std::set<std::string>& names) {
-  static const RE2 kRank(R"(rank \d+)");
+  static const RE2 kRankOrFile(R"(rank \d+|\S+\.json)");
   static const RE2 kFigure(R"((?:^|[ ($])(\d(?:[\d,]*\d)?(?:\.\d+)?\b%?))", RE2::Latin1);
   std::string& text = warning.text;
   for (size_t colon = 0; (colon = text.find(": ")) != std::string::npos; text.erase(0, colon + 2)) {
     const std::string subject = text.substr(0, colon);
-    if (!names.contains(subject) && !RE2::FullMatch(subject, kRank)) break;
+    if (!names.contains(subject) && !RE2::FullMatch(subject, kRankOrFile)) break;
     if (subject != warning.about) warning.about = join_filled({warning.about, subject});
   }
   SplitWarning split{.about = warning.about};

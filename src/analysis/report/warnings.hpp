@@ -10,8 +10,9 @@ struct Warning {
   std::string about;  ///< may be empty
 };
 
-/// Joins those that differ only in their figures, or in a "NAME: " before them, for one of the `names`. The
-/// figures become ranges. There is one for each that is given, with no text if an earlier one took it in.
+/// Joins those that differ only in their figures, or in a "NAME: " before them, for a rank, a result or one
+/// of the `names`. The figures become ranges. There is one for each that is given, with no text if an earlier
+/// one took it in.
 std::vector<Warning> merged_warnings(const std::vector<Warning>& warnings,
                                      const std::vector<std::string>& names);
 

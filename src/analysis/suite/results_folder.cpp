@@ -96,7 +96,17 @@ void ResultsFolder::append(const CsvTable& measured) const {
     std::fputs(measured.text().c_str(), stderr);
     throw RunFailed(fmt::format("{}. The new rows are printed above instead", failure.what()));
   }
-  write_file(perf_html(), perf_page(std::move(whole), shows_hosts_), Earlier::replaced);
+  write_file(perf_html(), page_(whole, false), Earlier::replaced);
+}
+
+void ResultsFolder::finish_page() const {
+  try {
+    const Descriptor held = lock_perf();
+    const CsvTable whole = read_perf();
+    if (!whole.rows.empty()) write_file(perf_html(), page_(whole, true), Earlier::replaced);
+  } catch (const std::exception& failure) {
+    log_warning(fmt::format("perf.html lacks the results: {}", failure.what()));
+  }
 }
 
 serving::Results ResultsFolder::read_serving(const Case& run) const {

@@ -13,8 +13,8 @@ namespace accelbench::suite {
 /// `stop`, which may be null, reports a signal.
 Descriptor locked(const std::filesystem::path& path, int flags, StopSignal stop);
 
-/// A self-contained page, without the columns that are empty throughout.
-std::string perf_page(CsvTable table, bool shows_hosts);
+/// Makes perf.html from the whole of perf.csv. Only the last page of a suite need read the results as well.
+using PageMaker = std::function<std::string(const CsvTable& table, bool is_last)>;
 
 /// For each file or folder, a text that changes when it does.
 using Stamps = std::map<std::string, std::string>;
@@ -42,8 +42,8 @@ struct Setup {
 
 class ResultsFolder {
  public:
-  ResultsFolder(std::filesystem::path path, bool shows_hosts)
-      : path_(std::move(path)), shows_hosts_(shows_hosts) {}
+  ResultsFolder(std::filesystem::path path, PageMaker page)
+      : path_(std::move(path)), page_(std::move(page)) {}
 
   std::filesystem::path perf_csv() const { return file("perf.csv"); }
   std::filesystem::path perf_html() const { return file("perf.html"); }
@@ -62,6 +62,8 @@ class ResultsFolder {
   void prepare() const;
   /// Adds the rows to perf.csv, and writes perf.html from the whole of it.
   void append(const CsvTable& measured) const;
+  /// Writes the last perf.html. The rows are on the page already, so a failure is only a warning.
+  void finish_page() const;
 
   /// The result of a serving run that succeeded, which has one point. Throws BadInput.
   serving::Results read_serving(const Case& run) const;
@@ -83,7 +85,7 @@ class ResultsFolder {
   CsvTable read_perf() const;
 
   std::filesystem::path path_;
-  bool shows_hosts_;  ///< in perf.html
+  PageMaker page_;
 };
 
 }  // namespace accelbench::suite

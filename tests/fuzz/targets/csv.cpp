@@ -1,4 +1,5 @@
 // A perf.csv as the baseline, then what a script gave: its `multiple_results`, and its log.
+#include "analysis/report/page.hpp"
 #include "analysis/suite/baseline.hpp"
 #include "analysis/suite/script_output.hpp"
 #include "tests/fuzz/harness.hpp"
@@ -8,7 +9,7 @@ namespace accelbench::fuzz {
 namespace {
 
 void rewrite_table(const suite::CsvTable& table) {
-  suite::perf_page(table, false);
+  report::suite_page(table, "absent", report::Hosts::hidden, false);
   const std::string text = table.text();
   require_passes("a table that we wrote can be read", [&] {
     const suite::CsvTable again = suite::read_csv_table(write_scratch("again.csv", text));

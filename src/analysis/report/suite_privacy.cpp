@@ -1,10 +1,10 @@
-// perf.html is passed around, so it tells nothing of the machines' names and folders.
+// A suite's page is passed around, so it tells nothing of the machines' names and folders.
 #include <cctype>
 
-#include "analysis/suite/results_folder.hpp"
-#include "util/mustache.hpp"
+#include "analysis/report/suite_file.hpp"
+#include "util/text.hpp"
 
-namespace accelbench::suite {
+namespace accelbench::report {
 namespace {
 
 /// Where relative paths count too, a/b is still a model's name or a unit, unless it has an extension.
@@ -27,7 +27,7 @@ std::string base_name(std::string_view path) {
   return is_host ? fmt::format("{}://...", path.substr(0, scheme)) : std::string(path.substr(slash + 1));
 }
 
-std::string with_base_names(std::string_view text, std::string_view separators, bool takes_relative) {
+std::string base_names_in(std::string_view text, std::string_view separators, bool takes_relative) {
   std::string shown;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(separators));
@@ -40,47 +40,36 @@ std::string with_base_names(std::string_view text, std::string_view separators, 
 
 std::string shareable_cell(const std::string& column, const std::string& text) {
   if (!contains(text, "/") || column == "metric") return text;
-  if (std::optional<Strings> argv = column == "args" ? split_argv(text) : std::nullopt) {
-    for (std::string& argument : *argv) argument = with_base_names(argument, "=,\"", true);
-    return quote_argv(*argv);
+  if (std::optional<suite::Strings> argv = column == "args" ? suite::split_argv(text) : std::nullopt) {
+    for (std::string& argument : *argv) argument = base_names_in(argument, "=,\"", true);
+    return suite::quote_argv(*argv);
   }
   // A sweep puts its values in the name, each after an underscore.
   if (const size_t path = text.find("_/"); column == "model" && path != std::string::npos)
     return text.substr(0, path + 1) + base_name(text.substr(path + 1));
-  const bool names_files = column != "model" && column != "tags" && has_item(perf_columns(), column);
-  return with_base_names(text, " =,\"'", names_files);
-}
-
-/// Paths and URLs become base names. Unless they are shown, hosts are numbered, or left out if there is one.
-void anonymise(CsvTable& table, bool shows_hosts) {
-  const Strings host_columns{"machine_name", "host", "hostname"};
-  std::map<std::string, size_t> numbers;
-  std::vector<std::string*> hosts;
-  for (Row& row : table.rows) {
-    for (auto& [column, text] : row) {
-      if (text.empty()) continue;
-      text = shareable_cell(column, text);
-      if (shows_hosts || !has_item(host_columns, lowercase(column))) continue;
-      numbers.try_emplace(text, numbers.size() + 1);
-      hosts.push_back(&text);
-    }
-  }
-  for (std::string* host : hosts) *host = numbers.size() > 1 ? fmt::format("host {}", numbers.at(*host)) : "";
+  const bool names_files =
+      column != "model" && column != "tags" && suite::has_item(suite::perf_columns(), column);
+  return base_names_in(text, " =,\"'", names_files);
 }
 
 }  // namespace
 
-std::string perf_page(CsvTable table, bool shows_hosts) {
-  anonymise(table, shows_hosts);
-  CsvTable shown{{"model", "status", "performance", "metric", "relative_change"}};
-  shown.add_columns(table.columns);
-  std::erase_if(shown.columns, [&](const std::string& column) {
-    return std::ranges::all_of(table.rows, [&](const Row& row) { return cell(row, column).empty(); });
-  });
-  Json page{{"columns", shown.columns}};
-  for (const Row& row : table.rows)
-    page["rows"].push_back({{"has_failed", cell(row, "status") == "FAILURE"}, {"cells", shown.cells(row)}});
-  return render_template("src/analysis/suite/templates/perf.html", page);
+std::string with_base_names(std::string_view text) { return base_names_in(text, " =,\"'", true); }
+
+void anonymise(suite::CsvTable& table, Hosts hosts) {
+  const suite::Strings host_columns{"machine_name", "host", "hostname"};
+  std::map<std::string, size_t> numbers;
+  std::vector<std::string*> names;
+  for (suite::Row& row : table.rows) {
+    for (auto& [column, text] : row) {
+      if (text.empty()) continue;
+      text = shareable_cell(column, text);
+      if (hosts == Hosts::shown || !suite::has_item(host_columns, lowercase(column))) continue;
+      numbers.try_emplace(text, numbers.size() + 1);
+      names.push_back(&text);
+    }
+  }
+  for (std::string* host : names) *host = numbers.size() > 1 ? fmt::format("host {}", numbers.at(*host)) : "";
 }
 
-}  // namespace accelbench::suite
+}  // namespace accelbench::report
