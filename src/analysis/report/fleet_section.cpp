@@ -47,7 +47,7 @@ std::optional<Finding> fleet_finding(const Inputs& inputs) {
 }
 
 bool is_about_a_fleet(const Inputs& inputs) {
-  return !inputs.fleets.empty() && inputs.costs.empty() && inputs.scores.empty() &&
+  return !inputs.fleets.empty() && inputs.costs.empty() && inputs.scores.empty() && inputs.servings.empty() &&
          inputs.score_verdicts.empty() && (inputs.runs.empty() || inputs.fleets.back().name.empty());
 }
 

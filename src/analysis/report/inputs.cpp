@@ -1,93 +1,17 @@
 #include "analysis/report/inputs.hpp"
 
-#include <sys/stat.h>
-
 #include <set>
 
-#include "analysis/compare/forms.hpp"
 #include "analysis/compare/soundness.hpp"
-#include "analysis/logs/log_source.hpp"
 #include "analysis/report/groups.hpp"
 #include "analysis/report/privacy.hpp"
 #include "analysis/report/wording.hpp"
-#include "util/log.hpp"
 
 namespace accelbench::report {
 namespace {
 
 /// With more throughput runs than this, repeats of a configuration show only in its trend.
 constexpr size_t kMostRunsInFull = 12;
-
-/// By device and inode, so that a link cannot make a run its own reference.
-std::vector<std::string> distinct_files(const std::vector<std::string>& files) {
-  std::set<std::pair<dev_t, ino_t>> seen;
-  std::vector<std::string> distinct;
-  for (const std::string& path : files) {
-    struct stat found{};
-    if (stat(path.c_str(), &found) != 0 || seen.emplace(found.st_dev, found.st_ino).second)
-      distinct.push_back(path);
-  }
-  return distinct;
-}
-
-bool read_served_into(Inputs& inputs, const LogSource& source, const std::string& name) {
-  std::optional<serving::Results> served = serving::read_serving(source);
-  if (!served) return false;
-  for (std::string& warning : served->warnings) warning = replaced(warning, source.path().string(), name);
-  inputs.servings.emplace_back(std::move(*served)).name = name;
-  return true;
-}
-
-/// MAD's perf.csv may hold serving points too, and its rows are shown even if those lack a fact.
-void read_suite(Inputs& inputs, const LogSource& source, const std::string& name, Hosts hosts) {
-  inputs.suites.emplace_back(suite::read_csv_table(source.path()), source.path().parent_path(), hosts).name =
-      name;
-  try {
-    read_served_into(inputs, source, name);
-  } catch (const BadInput& lack) {
-    log_warning(fmt::format("its rows are shown, but not as serving results: {}", lack.what()));
-  }
-}
-
-/// Errors give the `path`, and the page gives the `name`.
-void read_into(Inputs& inputs, const std::string& path, const std::string& name, const std::string& column,
-               Hosts hosts) {
-  const auto add_run = [&](RunFile run) {
-    // A folder stands for the log that was found in it.
-    run.log.name.replace(0, run.path.string().size(), name);
-    run.path = path;
-    for (std::string& note : run.log.notes) note = replaced(note, path, name);
-    Run& added = inputs.runs.emplace_back(Run{std::move(run)});
-    added.host_key = std::hash<std::string>()(added.result.environment.text("host"));
-  };
-  const LogSource source(path);
-  if (std::optional<scoring::ScoreFile> scores = scoring::read_scores(source)) {
-    inputs.scores.emplace_back(std::move(*scores)).name = name;
-    return;
-  }
-  if (is_suite_table(source)) return read_suite(inputs, source, name, hosts);
-  if (read_served_into(inputs, source, name)) return;
-  if (!source.is_result()) return add_run({.path = source.path(), .log = source.read(column)});
-  const Json json = parse_json(source.text(), path);
-  const Fields fields(json, path);
-  const std::string schema = fields.text("schema").value_or("");
-  if (schema.starts_with("accelbench.cost/")) {
-    inputs.costs.push_back({cost::read_cost_report(json, path), name});
-  } else if (schema.starts_with("accelbench.plan/")) {
-    inputs.plans.push_back(read_plan(fields, name));
-  } else if (schema == kCompareSchema && fields.text("kind") == "fleet") {
-    inputs.fleets.push_back({fleet::read_fleet(fields), name});
-  } else if (schema.starts_with("accelbench.compare/") && fields.text("kind") != "throughput" &&
-             fields.text("kind") != "serving") {
-    const StoredVerdict stored = read_verdict(fields);
-    (stored.is_of_scores ? inputs.score_verdicts : inputs.verdicts).push_back({stored, name});
-  } else if (schema.starts_with("accelbench.") && !schema.starts_with("accelbench.result/")) {
-    inputs.left_out.push_back(name);
-    log_warning(fmt::format("left out {}: the page has no section for {}", path, in_quotes(schema)));
-  } else {
-    add_run(run_from_result(json, path));
-  }
-}
 
 /// One kind of accelerator in several places within a day. Nightly runs on rented machines span more.
 bool look_like_fleet(const accelbench::Runs& runs) {
@@ -144,14 +68,17 @@ void sort_runs(Inputs& inputs) {
 }
 
 /// `compare` speaks of files, and the page of labels.
+void use_label(Comparison& comparison, const std::string& file, const std::string& label) {
+  if (label.empty() || contains(label, file)) return;
+  const auto rename = [&](std::string& text) { text = with_name_replaced(text, file, label); };
+  std::ranges::for_each(comparison.warnings, rename);
+  std::ranges::for_each(comparison.checks, rename, &Check::detail);
+  rename(comparison.refusal);
+}
+
 Comparison by_labels(Comparison comparison, const Runs& runs) {
-  for (const Run* run : runs) {
-    if (run->result.label.empty() || contains(run->name, run->log.name)) continue;
-    const auto rename = [&](std::string& text) { text = with_name_replaced(text, run->log.name, run->name); };
-    std::ranges::for_each(comparison.warnings, rename);
-    std::ranges::for_each(comparison.checks, rename, &Check::detail);
-    rename(comparison.refusal);
-  }
+  for (const Run* run : runs)
+    use_label(comparison, run->log.name, run->result.label.empty() ? "" : run->name);
   return comparison;
 }
 
@@ -193,6 +120,8 @@ void compare_score_files(Inputs& inputs) {
   const auto add = [&](size_t reference, size_t candidate) {
     inputs.score_comparisons.push_back({&files[reference], &files[candidate],
                                         compare_scores(files[reference], files[candidate], inputs.settings)});
+    for (const size_t i : {reference, candidate})
+      use_label(inputs.score_comparisons.back().comparison, files[i].name, files[i].label);
   };
   for (size_t i = 0; i < files.size(); ++i) {
     if (references[i] != i) add(references[i], i);
@@ -229,12 +158,7 @@ void gather_verdicts(Inputs& inputs) {
 Inputs::Inputs(const std::vector<std::string>& files, const std::string& column, const CompareSettings& rules,
                Hosts hosts, bool is_fleet)
     : settings(rules) {
-  const std::vector<std::string> paths = distinct_files(files);
-  const ShortNames names = short_names(paths);
-  for (const std::string& path : paths) read_into(*this, path, names.at(path), column, hosts);
-  if (runs.empty() && costs.empty() && verdicts.empty() && fleets.empty() && scores.empty() &&
-      score_verdicts.empty() && servings.empty() && plans.empty() && suites.empty())
-    throw BadInput("none of the files is a result, a training log, a cost report or a convergence verdict");
+  read_files(*this, files, column, hosts);
   judge_own_fleet(*this, is_fleet);
   hide_private_details(*this, hosts);
   sort_runs(*this);

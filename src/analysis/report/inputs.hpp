@@ -94,4 +94,8 @@ struct Inputs {
   bool withholds_advice() const { return learning() >= Tone::caution; }
 };
 
+/// Adds each file to the list of its kind. Throws BadInput, also if the page has no section for any.
+void read_files(Inputs& inputs, const std::vector<std::string>& files, const std::string& column,
+                Hosts hosts);
+
 }  // namespace accelbench::report

@@ -17,12 +17,10 @@ Cell per_device_cell(const std::optional<double>& rate, const serving::Point& po
   return {rate ? human_rate(*rate / static_cast<double>(point.devices)) : ""};
 }
 
-std::string served_title(const serving::Point& point) {
-  constexpr std::array kScenarios{"through a server", "all requests at once", "one batch at a time",
-                                  "one stream"};
-  const std::string scenario = kScenarios.at(static_cast<size_t>(point.scenario));
-  return workload_text(point).empty() ? capitalised(scenario)
-                                      : fmt::format("{}, {}", workload_text(point), scenario);
+std::string scenario_words(serving::Scenario scenario) {
+  constexpr std::array kWords{"through a server", "all requests at once", "one batch at a time",
+                              "one stream"};
+  return kWords.at(static_cast<size_t>(scenario));
 }
 
 Grid served_grid() {
@@ -66,7 +64,9 @@ void add_served_workload(Section& section, const ServingWorkload& lines) {
   };
   const auto fullest =
       std::ranges::min_element(lines, {}, [&](const auto& line) { return unknown_in(line).size(); });
-  section.heading(served_title(*fullest->points.front()));
+  const std::string work = workload_text(*fullest->points.front());
+  const std::string scenario = scenario_words(fullest->points.front()->scenario);
+  section.heading(work.empty() ? capitalised(scenario) : fmt::format("{}, {}", work, scenario));
   size_t lines_drawn = 0;
   for (const Chart& chart : latency_charts(lines)) {
     section.chart(chart);
@@ -112,18 +112,21 @@ void fill_serving(Section& section, const Inputs& inputs) {
     section.remark(
         "More requests at a time give more output for the money, and make each user wait longer. Times are "
         "medians unless marked. Speeds compare only within a workload.");
-  Grid lone = served_grid();
-  lone.columns[1] = text_column("Workload and load");
+  std::map<serving::Scenario, Grid> lone_points;
   for (const ServingWorkload& lines : workloads) {
     if (lines.size() > 1 || lines[0].points.size() > 1) {
       add_served_workload(section, lines);
       continue;
     }
-    add_served_rows(lone, lines[0], false);
-    Cell& load = lone.rows.back()[1];
-    load = {served_title(*lines[0].points[0]), load.text};
+    const serving::Point& point = *lines[0].points[0];
+    Grid& grid = lone_points.try_emplace(point.scenario, served_grid()).first->second;
+    grid.columns[1] = text_column("Workload");
+    add_served_rows(grid, lines[0], false);
+    Cell& load = grid.rows.back()[1];
+    if (!workload_text(point).empty()) load = {workload_text(point), load.text};
   }
-  section.table(lone, lone.rows.size() < workloads.size() ? "Workloads with one point each" : "");
+  for (const auto& [scenario, grid] : lone_points)
+    section.table(grid, "Workloads with one point each, " + scenario_words(scenario));
   section.table(speedless_grid(inputs.servings), "Runs with no output speed");
   for (const serving::Results& file : inputs.servings) {
     for (const std::string& warning : file.warnings) section.warning(warning, serving_name(file));
