@@ -136,7 +136,7 @@ TEST(Serving, TakesTheCpuOfAMachineWithGpusOnlyIfAsked) {
   const FakeTree tree;
   tree.write("a_output.json", R"([{"gpu_info": "", "n_prompt": 8, "n_gen": 0, "avg_ts": 90},
                                   {"gpu_info": "", "n_prompt": 0, "n_gen": 4, "avg_ts": 7}])");
-  const Runner runner{{.gpus = {{.is_gpu = true}}}, ResultsFolder(tree.root(), false)};
+  const Runner runner{{.gpus = {{.is_gpu = true}}}, ResultsFolder(tree.root(), {})};
   Case run{};
   run.workload = "llama-bench";
   run.stem = "a";
