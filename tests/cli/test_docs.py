@@ -26,6 +26,8 @@ GIVEN = {
     "docs/compare.md": {f"{side}/{seed}.json": f"seed-{seed}.json" for side in ["h100", "mi300x"] for seed in "123"}
     # As short as the run that it judges. `scripts/references check` holds whole runs against the shipped one.
     | {"configs/reference/convergence.json": "convergence.json"},
+    "docs/cost.md": {f"{side}-speed.json": "speed.json" for side in ["h100", "mi300x"]}
+    | {f"{side}-serving.json": "serving.json" for side in ["h100", "mi300x"]},
     "docs/fleets.md": {f"nodes/{node}-convergence.json": "convergence.json" for node in "12"},
     "docs/logs.md": {"export.csv": "export.csv", "a.log": "own.log", "b.log": "own.log"},
     "docs/plan.md": {"two.json": "slice-1.json", "four.json": "slice-2.json"},
@@ -59,6 +61,8 @@ def stock(tmp_path_factory):
         rates["phase_shares"] = {"data": 0.1, "forward": 0.3, "backward": 0.5, "optimiser": 0.1, "communication": 0}
         rates["interval"] = rates["replicates"] = rates["step_times_s"] = None
         cli.write(f"slice-{layers}.json", result)
+    cli("throughput", *SHORT["throughput"], "--output", "speed.json")
+    cli("import", ROOT / "tests/formats/serving-1/vllm-serve.json", "--devices", 8, "--output", "serving.json")
     cli.write("train.py", TRAINING_SCRIPT)
     cli("cost", "--config", ROOT / "configs/cost/offers.json")
     rows = "".join(f"{step},{5 - step / 10},{5.01 - step / 10}\n" for step in range(30))

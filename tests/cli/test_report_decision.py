@@ -23,7 +23,7 @@ def test_a_clear_win(cli):
     top = top_of(page)
     assert "How firm it is Firm" in top and "If the price of a fell 50%, to $1.00 an hour." in top
     assert top.index(HOSTILE + " /shared/q3/quotes") < top.index("Choose b")
-    topics = ["Speed 500 h", "Learning Pass", "Quality Not tested", "Serving Not tested", "Cost $10,000"]
+    topics = ["train? 500 h", "the same? Pass", "as well? Not tested", "serve? Not tested", "total? $10,000"]
     assert sorted(topics, key=top.index) == topics
 
 
@@ -67,7 +67,7 @@ def test_serving_is_quoted_at_the_point_that_was_priced(cli):
     costs = cli.json("cost", *files, "--hourly-cost", "3.6", "--max-tpot-ms", "50")
     page = report(cli, [*results, costs])
     assert page.verdict == "Choose b: it costs $6.00 less than a."
-    assert "Serving $2.00 A million output tokens on b, against $8.00 on a" in top_of(page)
+    assert "cost? $2.00 A million output tokens on b, against $8.00 on a" in top_of(page)
 
 
 @pytest.mark.parametrize(

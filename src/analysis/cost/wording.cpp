@@ -11,10 +11,12 @@ namespace {
 
 std::string tuning_text(const PricedJob& job) {
   const std::string size = size_text(job);
-  const std::string run = size + (size.empty() || job.model.empty() ? "" : " on ") + job.model;
+  if (size.empty() && job.model.empty()) return "";
+  const std::string run =
+      "tuning" + (job.model.empty() ? "" : " " + job.model) + (size.empty() ? "" : " on " + size);
   if (!job.runs_per_month) return run;
-  if (job.runs_per_month == 1) return "a tuning run each month, of " + run;
-  return fmt::format("{} tuning runs a month, each of {}", significant(*job.runs_per_month, 3), run);
+  return fmt::format("{} {} a month", run,
+                     job.runs_per_month == 1 ? "once" : significant(*job.runs_per_month, 3) + " times");
 }
 
 std::string serving_text(const PricedServing& serving) {

@@ -9,7 +9,7 @@ namespace accelbench::cost {
 std::string amount_text(double amount);
 /// In tokens if they are known, else in samples.
 std::string size_text(const Size& size);
-/// Such as "4 tuning runs a month, each of 2 billion tokens on llama2-7b". Empty if nothing is known.
+/// Such as "tuning llama2-7b on 2 billion tokens 4 times a month". Empty if nothing is known.
 std::string job_text(const PricedJob& job);
 /// Such as "85 ms to the first token and 12 ms a token".
 std::string latency_text(const std::optional<double>& ttft_ms, const std::optional<double>& tpot_ms);

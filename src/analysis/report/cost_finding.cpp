@@ -59,8 +59,6 @@ std::optional<Finding> cost_finding(const Inputs& inputs) {
                     best.year->one_off > 0 ? ", " + round_dollar_text(best.year->one_off) + " once" : "");
   }
   finding.detail += ".";
-  if (const std::optional<Interval>& range = best.total_interval; range && range->low < range->high)
-    finding.detail += fmt::format(" Likely {}.", range_text(range, round_dollar_text));
   return finding;
 }
 

@@ -186,7 +186,8 @@ std::string terms_text(const cost::OfferCost& offer) {
   if (offer.serving && offer.serving->deployment) {
     const double serving = offer.serving->deployment->billed_devices;
     devices = offer.wall_hours
-                  ? fmt::format("{} to tune and {} to serve", devices, cost::amount_text(serving))
+                  ? fmt::format("{} to tune, {} to serve", offer.billed_devices.value_or(offer.devices),
+                                cost::amount_text(serving))
                   : cost::amount_text(serving) + (serving == 1 ? " device" : " devices");
   }
   return join_filled({devices, offer.pricing ? replaced(name_of(*offer.pricing), "_", " ") : ""});

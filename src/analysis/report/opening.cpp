@@ -103,10 +103,11 @@ Json opening(const Inputs& inputs) {
   };
   // Whoever signs must also see what was not tested.
   const auto add_tile = [&](const std::optional<Finding>& finding, const char* topic, const char* section,
-                            const char* if_absent = nullptr) {
-    if (!finding && (!decision || if_absent == nullptr)) return;
-    const Finding shown = finding ? *finding : Finding{.figure = "Not tested", .detail = if_absent};
+                            const char* question = "") {
+    if (!finding && (!decision || *question == '\0')) return;
+    const Finding shown = finding.value_or(Finding{.figure = "Not tested"});
     tiles.push_back({{"topic", topic},
+                     {"question", question},
                      {"section", finding ? section : ""},
                      {"tone", finding ? name_of(shown.tone) : "absent"},
                      {"figure", shown.figure},
@@ -121,15 +122,15 @@ Json opening(const Inputs& inputs) {
              !found.speed             ? "cost"
              : inputs.current.empty() ? "learning"
                                       : "throughput",
-             "How fast each trains.");
+             "How fast does it train?");
     add_tile(found.convergence ? found.convergence : stored_finding(inputs.convergence, decision.has_value()),
              "Learning", found.convergence || !inputs.verdicts.empty() ? "learning" : "",
-             "Whether each trains the same model.");
+             "Does it learn the same?");
     add_tile(found.scores ? found.scores : stored_finding(priced_quality(inputs), decision.has_value()),
-             "Quality", found.scores ? "scores" : "", "How well the tuned models answer.");
+             "Quality", found.scores ? "scores" : "", "Does it answer as well?");
     add_tile(priced_serving ? priced_serving : found.serving, "Serving", priced_serving ? "cost" : "serving",
-             "How fast each answers requests.");
-    add_tile(cost_finding(inputs), "Cost", "cost");
+             priced_serving ? "What do answers cost?" : "How fast does it serve?");
+    add_tile(cost_finding(inputs), "Cost", "cost", "What is the total?");
     if (!decision) add_tile(plan_finding(inputs), "Plan", "plans");
   }
   add_caveats("Files", general_caveats(inputs));
