@@ -17,7 +17,7 @@ void log_warnings(const cost::CostReport& priced) {
   warnings.reserve(priced.warnings.size());
   for (const std::string& text : priced.warnings) warnings.push_back({text});
   for (const auto& [text, about] : report::merged_warnings(warnings, names)) {
-    if (!text.empty()) log_warning(about.empty() ? text : fmt::format("{}: {}", about, text));
+    if (!text.empty()) log_warning(about.empty() ? text : fmt::format("{} ({})", text, about));
   }
 }
 

@@ -1,6 +1,7 @@
 """A published checkpoint, and real text in its tokens."""
 
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import huggingface_hub
 import numpy as np
@@ -19,6 +20,7 @@ def download_checkpoint():
 
 def write_tokens(checkpoint, folder):
     tokeniser = tokenizers.Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
-    texts = [path.read_text() for path in [ROOT / "LICENSE", *sorted((ROOT / "docs").glob("*.md"))]]
+    # Real prose that no change to this project alters: the licence, and Python's own help.
+    texts = [(ROOT / "LICENSE").read_text(), *topics.values()]
     np.save(folder / "tokens.npy", np.array(tokeniser.encode("<|im_end|>".join(texts)).ids, np.int32))
     return folder / "tokens.npy"
