@@ -24,9 +24,9 @@ def test_points_are_paired_by_load_and_compared_for_each_device(cli):
     other = {"hw": "h200", "tp": 8, "precision": "int4", "model": "other/Lark-7B-AWQ", "median_tpot": 0.04}
     found = compare(cli, reference, [inferencex(80, conc=32, **other), inferencex(75, conc=8, **other)])
     assert (found["kind"], found["verdict"]) == ("serving", "pass")
-    ratios = {point["concurrency"]: point["speed_ratio"] for point in found["points"]}
+    ratios = {point["concurrency"]: point["speed_ratio"] for point in found["pairs"]}
     assert ratios == pytest.approx({8: 1.5, 32: 0.8}) and found["speed_ratio"] == pytest.approx(0.8)
-    sides = [found["points"][0][side] for side in ("reference", "candidate")]
+    sides = [found["pairs"][0][side] for side in ("reference", "candidate")]
     assert [side["output_tokens_per_sec_per_device"] for side in sides] == [50, 75]
     assert [side["median_tpot_ms"] for side in sides] == pytest.approx([25, 40])
     warnings = " ".join(found["warnings"])
@@ -75,15 +75,15 @@ def test_a_sweep_of_settings_is_paired_by_them(cli):
         return [llama_bench(0, 128, plain, **changes), llama_bench(0, 128, flash, flash_attn=True, **changes)]
 
     found = compare(cli, sweep(100, 200), sweep(110, 190, n_threads=4)[::-1], *GATE)
-    assert [point["speed_ratio"] for point in found["points"]] == pytest.approx([1.1, 0.95])
-    assert found["points"][1]["name"].endswith("flash_attn=true")
+    assert [point["speed_ratio"] for point in found["pairs"]] == pytest.approx([1.1, 0.95])
+    assert found["pairs"][1]["name"].endswith("flash_attn=true")
     assert found["differences"] == [{"field": "n_threads", "reference": "8", "candidate": "4"}]
 
 
 def test_checkpoints_of_one_model_are_paired_by_name(cli):
     both = lines(sglang(), sglang(2000, server={"model_path": "acme/Lark-7B-FP8"}))
     found = compare(cli, both, both, *GATE)
-    assert [point["speed_ratio"] for point in found["points"]] == [1, 1] and "FP8" in found["points"][1]["name"]
+    assert [point["speed_ratio"] for point in found["pairs"]] == [1, 1] and "FP8" in found["pairs"][1]["name"]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_lost_requests_cannot_pass(cli):
     whole = lines(sglang(), sglang(max_concurrency=64))
     lossy = lines(sglang(), sglang(2000, max_concurrency=64, errors=["", "timeout", "timeout"]))
     found = compare(cli, whole, lossy, exits=1)
-    assert "the candidate lost 2 of its requests" in found["reason"] and len(found["points"]) == 1
+    assert "the candidate lost 2 of its requests" in found["reason"] and len(found["pairs"]) == 1
     assert "the reference lost 2" in compare(cli, lossy, whole, exits=4)["reason"]
     fewer = sglang(completed=25, total_input_tokens=10_000, total_output_tokens=2500)
     assert "completed 25 requests and the reference 50" in compare(cli, sglang(), fewer, exits=4)["reason"]

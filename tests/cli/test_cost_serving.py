@@ -96,6 +96,16 @@ def test_only_like_is_ranked_against_like(cli, other, phrase):
     assert phrase in refusal(cli, serving_config(cli, FIRST, served(other)))
 
 
+def test_no_offer_wins_by_a_load_that_its_rival_was_never_given(cli):
+    light = served(point(1000, 8), label="light")
+    report = price(cli, serving_config(cli, FIRST, light), exits=4)
+    assert report["recommended"] is None and "light was tried only up to 8 requests at a time" in report["reason"]
+    assert "tried only up to" in cli("report", cli.write("cost.json", report)).stdout
+    saturated = served(point(1000, 8), point(900, 16))
+    assert price(cli, serving_config(cli, FIRST, saturated))["recommended"] == "h100"
+    assert price(cli, serving_config(cli, FIRST, served(point(20_000, 8), label="light")))["recommended"] == "light"
+
+
 def test_one_workload_is_chosen_among_several(cli):
     both = served(point(1000), point(4000, output_len=2048), point(500, depth=4096))
     assert "Choose one" in refusal(cli, serving_config(cli, both, both))

@@ -107,7 +107,7 @@ void add_serving_points(const std::vector<JudgedPair>& pairs, Comparison& compar
                                  pooled_rate(output_rates(*pair.candidate)).rate),
                     fixed(ratio.rate, 3) + "x", latencies(&Point::ttft_ms), latencies(&Point::tpot_ms),
                     slowdown.outcome == Outcome::skipped ? "" : outcome});
-    comparison.figures["points"].push_back(
+    comparison.figures["pairs"].push_back(
         {{"name", name},
          {"scenario", name_of(point.scenario)},
          {"depth", or_null(point.depth)},

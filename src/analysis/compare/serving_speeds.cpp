@@ -176,7 +176,7 @@ Comparison compare_serving(const ServingFiles& references, const ServingFiles& c
   comparison.figures = {{"max_slowdown", or_null(max_slowdown)},
                         {"speed_ratio", nullptr},
                         {"speed_ratio_interval", nullptr},
-                        {"points", Json::array()}};
+                        {"pairs", Json::array()}};
   describe_side(references, comparison.reference, comparison);
   describe_side(candidates, comparison.candidate, comparison);
   comparison.refusal = files_refusal(references, candidates);

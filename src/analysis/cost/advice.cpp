@@ -15,7 +15,32 @@ struct Objection {
   int exit_code;
 };
 
-std::optional<Objection> objection(const CostConfig& config) {
+/// No limit on the load is the heaviest.
+bool is_heavier(const serving::Point& a, const serving::Point& b) {
+  const auto size = [](const auto& limit) { return limit ? static_cast<double>(*limit) : HUGE_VAL; };
+  return size(a.concurrency) > size(b.concurrency) || size(a.request_rate) > size(b.request_rate);
+}
+
+/// A rival that did best at its heaviest load, which was lighter than the cheapest offer's, might do better
+/// still.
+std::optional<Objection> unlike_loads(const CostConfig& config, const Offer& cheapest) {
+  if (!cheapest.serving) return std::nullopt;
+  const auto load_of = [](const serving::Point& point) {
+    return load_text(point).empty() ? "no limit" : load_text(point);
+  };
+  for (const Offer& rival : config.offers) {
+    const serving::Point& best = rival.serving->point;
+    const auto is_beyond = [&](const serving::Point& point) { return is_heavier(point, best); };
+    if (!is_beyond(cheapest.serving->point) || std::ranges::any_of(*rival.serving->choices, is_beyond))
+      continue;
+    return Objection{fmt::format("{} served with {}, but {} was tried only up to {}", cheapest.name,
+                                 load_of(cheapest.serving->point), rival.name, load_of(best)),
+                     kExitInconclusive};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> objection(const CostConfig& config, const Offer& cheapest) {
   const ConvergenceGate& gate = config.convergence;
   if (gate.verdict == Verdict::fail)
     return Objection{"convergence failed (" + gate.reason + ")", kExitCheckFailed};
@@ -28,7 +53,7 @@ std::optional<Objection> objection(const CostConfig& config) {
   if (gate.verdict == Verdict::inconclusive)
     return Objection{"convergence was inconclusive (" + gate.reason + ")", kExitInconclusive};
   const std::vector<std::string> missing = example_rates(config.assumed);
-  if (missing.empty()) return std::nullopt;
+  if (missing.empty()) return unlike_loads(config, cheapest);
   // No check has failed, and jobs that call the script with its defaults expect 0.
   return Objection{"these totals rest on example rates; give " + join(missing, " and "), kExitOk};
 }
@@ -93,7 +118,7 @@ std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost&
 
 void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostReport& report) {
   report.qualifications = qualifications(config);
-  if (const std::optional<Objection> found = objection(config)) {
+  if (const std::optional<Objection> found = objection(config, config.offers[ranked.front()])) {
     report.reason = fmt::format("No offer is recommended: {}.", found->why);
     report.exit_code = found->exit_code;
     return;

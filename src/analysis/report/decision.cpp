@@ -123,8 +123,11 @@ std::string failure_clause(const Inputs& inputs, const Findings& found) {
 
 Decision no_recommendation(const CostFile& report, const Inputs& inputs, const Findings& found) {
   Decision decision{std::max(inputs.learning(), Tone::caution)};
-  std::string why = "these totals rest on example speeds";
-  std::string remedy = "Measured speeds for each offer.";
+  constexpr std::string_view kOpening = "No offer is recommended: ";
+  // The rest of the reason is advice on the config.
+  std::string why = replaced(report.reason.substr(0, report.reason.find("; give ")), kOpening, "");
+  if (why.ends_with('.')) why.pop_back();
+  std::string remedy = "Speeds that were measured in the same way for each offer.";
   if (inputs.withholds_advice()) {
     why = failure_clause(inputs, found);
     remedy = inputs.convergence_fails() ? "A fix for the fault, and then a new run that passes."
@@ -134,7 +137,7 @@ Decision no_recommendation(const CostFile& report, const Inputs& inputs, const F
              impossible != report.offers.end()) {
     why = fmt::format("the speed given for {} is more than its hardware can do", impossible->name);
   }
-  decision.headline = fmt::format("No offer is recommended: {}.", why);
+  decision.headline = fmt::format("{}{}.", kOpening, why);
   if (const auto [best, next] = contenders(report); next != nullptr) {
     decision.facts.push_back(
         {"The lead",
@@ -142,7 +145,7 @@ Decision no_recommendation(const CostFile& report, const Inputs& inputs, const F
          {fmt::format("{} would cost {} less than {}, but {}.", best->name,
                       total_text(report, next->total_cost - best->total_cost), next->name,
                       inputs.withholds_advice() ? "these may not be prices for the same model"
-                                                : "the speeds cannot be trusted")}});
+                                                : "the speeds do not bear that out")}});
   }
   decision.facts.push_back({"What would change it", "", {remedy}});
   return decision;
