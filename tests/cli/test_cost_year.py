@@ -41,7 +41,10 @@ def test_each_flip_is_where_the_ranking_changes(cli, year):
     assert flips["old", "hourly_cost"]["flips_at"] == approx(907_800 / 956_160 - 1)
     assert flips["new", "migration_cost"]["flips_at"] == approx(48_360 / 90_000)
     # At 2,000 tokens/s a replica, it needs a fifth, and so a third node.
-    assert (flips["new", "serving_throughput"]["flips_at"], flips["old", "hourly_cost"]["flips_to"]) == (approx(-0.2), "old")
+    assert (flips["new", "serving_throughput"]["flips_at"], flips["old", "hourly_cost"]["flips_to"]) == (
+        approx(-0.2),
+        "old",
+    )
     change = flips[None, "output_tokens_per_month"]["flips_at"]
     for beyond, first in ((0.999, "new"), (1.001, "old")):
         changed = copy.deepcopy(year)
@@ -55,6 +58,14 @@ def test_serving_that_is_not_always_on_pays_for_its_hours(cli, year):
     assert old["year"]["serving"] == approx(12e9 / 9000 / 3600 * 8 * 4)
     assert new["year"]["serving"] == approx(12e9 / 7000 / 3600 * 4 * 5)
     assert new["versus_baseline"]["payback_months"] > 12
+
+
+def test_a_year_of_one_stream_also_pays_for_its_prompts(cli):
+    # A prompt of 1,024 tokens takes 2 s and its 256 output tokens 4 s, so a replica makes 256 tokens in 6 s.
+    cli.write("a.json", served(point(64, 1, devices=1, scenario="single_stream", prefill_tokens_per_sec=512)))
+    year = cli.json("cost", "a.json", "--hourly-cost", 1, "--output-tokens-per-month", 256 * 730 * 3600)
+    assert year["offers"][0]["total_cost"] == approx(6 * 8760) and year["qualifications"] == []
+    assert "without the time of its prompt" in cli.json("cost", "a.json", "--hourly-cost", 1)["reason"]
 
 
 def reserved(months, **terms):

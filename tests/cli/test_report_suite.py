@@ -84,3 +84,12 @@ def test_results_beside_the_table_are_shown_but_never_compared(cli):
     assert [row[0].split()[0] for row in page.rows["throughput"]] == ["slow", "fast"]
     assert "Training loss" in page.text["learning"] and "a host read a.npy" in page.text["warnings"]
     assert [word for word in ("×", "reference", "4,444", "27,652", "node-9", "/ann", "HIDDEN") if word in html] == []
+
+
+def test_one_machines_success_does_not_hide_anothers_failure_that_day(cli):
+    def verdict(second_day):
+        rows = f"m,,,FAILURE,a,2026-03-01T01:00:00Z,5\nm,7,rate,SUCCESS,b,2026-03-0{second_day}T02:00:00Z,5\n"
+        cli.write("perf.csv", "model,performance,metric,status,machine_name,started_at,test_duration\n" + rows)
+        return cli("report", "perf.csv").stdout
+
+    assert (verdict(1), verdict(2)) == ("Of the suite's 2 runs, 1 failed.\n", "The suite's 1 run succeeded.\n")

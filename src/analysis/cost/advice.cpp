@@ -77,11 +77,10 @@ std::vector<std::string> qualifications(const CostConfig& config) {
   if (!config.unknown_serving_facts.empty())
     found.push_back(fmt::format("assuming that the serving results share their {}",
                                 join(config.unknown_serving_facts, " and ")));
-  const auto is_single_stream = [](const Offer& offer) {
-    return offer.serving && offer.serving->point.scenario == serving::Scenario::single_stream;
-  };
-  if (is_single_stream(config.offers.front()))
-    found.emplace_back("serving one request at a time, without its prompt");
+  const std::optional<ServingRate>& served = config.offers.front().serving;
+  if (served && served->point.scenario == serving::Scenario::single_stream &&
+      !(config.demand.is_year && served->point.prefill_tokens_per_sec))
+    found.emplace_back("for one request at a time, without the time of its prompt");
   if (config.uses_examples) found.emplace_back("with example figures for the keys that were not given");
   if (config.workload.is_slice()) found.emplace_back("for a slice of the model only");
   return found;

@@ -41,12 +41,25 @@ std::string workloads_text(const std::vector<Points>& workloads) {
   return join(texts, "; ") + (workloads.size() > kMostListed ? "; and more" : "");
 }
 
-void gather(const std::vector<serving::Results>& files, const ConfigObject& wanted,
-            const serving::LatencyLimit& limit, Served& served) {
+/// One stream's decoding is timed apart from its prompt, but a year's replicas must do both.
+Point with_prompt_time(Point point) {
+  if (!point.has_speed() || !point.prefill_tokens_per_sec || !point.input_len || !point.output_len)
+    return point;
+  const double prompt_s_per_output = *point.input_len / *point.prefill_tokens_per_sec / *point.output_len;
+  const auto slowed = [&](double rate) { return 1 / (1 / rate + prompt_s_per_output); };
+  point.output_tokens_per_sec = slowed(*point.output_tokens_per_sec);
+  if (std::optional<Interval>& range = point.output_interval)
+    range = {slowed(range->low), slowed(range->high)};
+  return point;
+}
+
+void gather(const std::vector<serving::Results>& files, const ConfigObject& wanted, const CostConfig& config,
+            Served& served) {
+  const serving::LatencyLimit& limit = config.limit;
   for (const serving::Results& results : files) {
     for (const Point& point : results.points) {
       if (!is_wanted(point, wanted)) continue;
-      served.points.push_back(point);
+      served.points.push_back(config.demand.is_year ? with_prompt_time(point) : point);
       served.files.push_back(results.name);
     }
   }
@@ -126,6 +139,9 @@ void require_one_workload(CostConfig& config) {
       }
     }
     const Offer& first = config.offers.front();
+    if (config.demand.is_year &&
+        point.prefill_tokens_per_sec.has_value() != first.serving->point.prefill_tokens_per_sec.has_value())
+      refuse_unlike(first.serving->file, file, "whether the prompt was timed");
     const std::string& usual = first.serving->point.precision;
     if (!usual.empty() && !point.precision.empty() && lowercase(usual) != lowercase(point.precision))
       config.warnings.push_back(
@@ -152,7 +168,7 @@ std::vector<serving::Results> read_serving_files(const ConfigObject& config, con
 void choose_serving_points(const ConfigObject& wanted,
                            const std::vector<std::vector<serving::Results>>& served, CostConfig& config) {
   std::vector<Served> all(served.size());
-  for (size_t i = 0; i < all.size(); ++i) gather(served[i], wanted, config.limit, all[i]);
+  for (size_t i = 0; i < all.size(); ++i) gather(served[i], wanted, config, all[i]);
   const Point& workload = common_workload(all, wanted);
   for (size_t i = 0; i < all.size(); ++i) {
     Offer& offer = config.offers[i];

@@ -31,7 +31,7 @@ bool look_like_fleet(const accelbench::Runs& runs) {
 void judge_own_fleet(Inputs& inputs, bool is_fleet) {
   accelbench::Runs runs;
   for (const Run& run : inputs.runs) runs.push_back(&run);
-  if (!is_fleet && (!inputs.fleets.empty() || !look_like_fleet(runs))) return;
+  if (!is_fleet && (!inputs.fleets.empty() || !inputs.costs.empty() || !look_like_fleet(runs))) return;
   if (runs.empty()) throw BadInput("--fleet needs the nodes' results");
   const fleet::Fleet found = fleet::judge(runs, inputs.settings);
   if (is_fleet && !found.refusal.empty()) throw BadInput("--fleet: " + found.refusal);

@@ -23,7 +23,7 @@ std::vector<std::string> general_caveats(const Inputs& inputs) {
         "the names could be paired in another way, so the first files were taken as the references");
   const auto warned =
       std::ranges::count_if(inputs.runs, [](const Run& run) { return !run.result.warnings.empty(); });
-  if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, listed at the end of the page");
+  if (warned > 0) caveats.push_back(counted(warned, "run") + " gave warnings, which are listed below");
   if (!inputs.left_out.empty())
     caveats.push_back("left out, because they are not runs, cost reports or verdicts: " +
                       join(inputs.left_out));

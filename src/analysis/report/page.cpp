@@ -87,6 +87,7 @@ std::vector<std::string> chosen_names(const Inputs& inputs, const std::string& t
   for (const CostFile& report : inputs.costs) {
     names.push_back(report.name);
     for (const cost::OfferCost& offer : report.offers) names.push_back(offer.name);
+    for (const cost::ExcludedOffer& offer : report.excluded) names.push_back(offer.name);
   }
   return names;
 }

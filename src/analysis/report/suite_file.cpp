@@ -61,6 +61,7 @@ SuiteFile::SuiteFile(suite::CsvTable table, const std::filesystem::path& folder,
   // Runs are told apart before their paths are shortened.
   std::vector<size_t> run_of_row;
   std::map<std::string, size_t> newest_of_entry;
+  std::map<std::pair<std::string, std::string>, size_t> newest_of_host;
   std::string last_moment;
   for (const suite::Row& row : table.rows) {
     const std::string stem = logged_stem(cell(row, "model"), stems);
@@ -69,14 +70,22 @@ SuiteFile::SuiteFile(suite::CsvTable table, const std::filesystem::path& folder,
     const std::string moment = fmt::format("{}\n{}\n{}", entry, cell(row, "started_at"), duration);
     if (std::exchange(last_moment, moment) != moment || duration.empty()) runs.push_back({entry, stem});
     run_of_row.push_back(newest_of_entry[entry] = runs.size() - 1);
+    newest_of_host[{entry, cell(row, "machine_name")}] = runs.size() - 1;
   }
-  for (const auto& [entry, index] : newest_of_entry) runs[index].is_newest = true;
   anonymise(table, hosts);
   for (size_t i = 0; i < table.rows.size(); ++i) {
     suite::Row& row = table.rows[i];
     // A row from before the table had a status has none.
     if (cell(row, "status").empty()) row["status"] = cell(row, "performance").empty() ? "FAILURE" : "SUCCESS";
     runs[run_of_row[i]].rows.push_back(std::move(row));
+  }
+  // One machine's success does not undo another's failure that day. Rented machines have new names each
+  // night.
+  const auto day_of = [&](size_t run) { return cell(runs[run].rows.front(), "started_at").substr(0, 10); };
+  for (const auto& [key, index] : newest_of_host) {
+    const size_t newest = newest_of_entry.at(key.first);
+    runs[index].is_newest = index == newest || (runs[index].tone() == Tone::bad && !day_of(index).empty() &&
+                                                day_of(index) == day_of(newest));
   }
 }
 
