@@ -72,6 +72,8 @@ def test_two_results_need_no_config(cli):
     totals = {name: offer["total_cost"] for name, offer in by_name(cli.read("cost_comparison.json")).items()}
     assert totals == approx({"a": 2e9 / 2048 / 3600 * 4.12, "b": 2e9 / 4096 / 3600 * 3.89})
     assert re.match(r"Offer .*\n1\. b +\$527\.62 +\$3\.89 an hour .*\n2\. a ", done.stdout)
+    twice = cli.json("cost", "a.json", "a.json", "--hourly-cost", "4,3", "--tokens", "2e9")
+    assert twice["recommended"] == "a (2)"
     cli.write("b.json", result(2, label="Rack 7"))
     report = cli.json("cost", *files, "--hourly-cost", "2,2", "--tokens", "2e9", "--devices", "10,20")
     assert [(offer["name"], offer["devices"]) for offer in report["offers"]] == [("cpu", 10), ("Rack 7", 20)]

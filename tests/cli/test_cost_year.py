@@ -31,7 +31,10 @@ def test_a_year_of_tuning_and_serving(cli, year):
     assert new["serving"]["deployment"] == approx({"replicas": 4, "billed_devices": 16, "use": 0.4})
     # It saves $79,680 - $68,150 a month.
     assert new["versus_baseline"]["payback_months"] == approx(90_000 / 11_530)
-    assert report["recommended"] == "new" and "$907,800.00 a year, $48,360.00 (5.06%) less than old" in report["reason"]
+    assert (
+        report["recommended"] == "new"
+        and "$907,800.00 in the first year, $48,360.00 (5.06%) less than old" in report["reason"]
+    )
     # It pays for 36 x 80 x 8 + 16 x 8,760 = 163,200 device-hours.
     assert new["versus_baseline"]["break_even_hourly_cost"] == approx(5 + 48_360 / 163_200)
 
@@ -107,6 +110,16 @@ def test_a_year_on_spot_is_so_many_jobs(cli):
 def test_a_purchase_pays_back_from_cash_and_within_its_life(cli, runs, months):
     config = cost_config(offer(), offer("b", OWN), hours=100, runs_per_month=runs)
     assert price(cli, config)["offers"][1]["versus_baseline"]["payback_months"] == approx(months)
+
+
+def test_spot_replicas_make_up_for_the_time_that_they_are_away(cli):
+    # A machine is billed for 2 h and then away for 6 h, so it takes four to do the work of one.
+    pricing = SPOT | {"restart_minutes": 0, "reacquire_minutes": 360}
+    offers = [{"serving": cli.write("a.json", served(point(100, devices=1))).name, "pricing": pricing}]
+    report = price(cli, {"serving": {"output_tokens_per_month": 100 * 730 * 3600}, "offers": offers})
+    [priced] = report["offers"]
+    assert (priced["serving"]["deployment"]["replicas"], priced["total_cost"]) == (4, approx(8760))
+    assert "outages" in report["reason"]
 
 
 def test_a_year_must_be_whole(cli, year):

@@ -1,7 +1,7 @@
 """The first screen: the recommendation, its lead, how firm it is and what would flip it."""
 
 import pytest
-from cost_harness import EXAMPLES, cost_config, offer, point, price, result, served, two_results
+from cost_harness import EXAMPLES, OWNED, cost_config, offer, point, price, result, served, two_results
 from report_harness import HOSTILE, learner, report
 
 
@@ -48,6 +48,37 @@ def test_untested_learning_makes_the_choice_conditional(cli):
     assert page.verdict.startswith("Choose b, if it passes a test of learning") and "Provisional" in top_of(page)
 
 
+def test_a_pass_on_another_model_leaves_the_choice_provisional(cli):
+    other = [learner(name, workload={"model": {"name": "org/other"}}) for name in ("h100", "mi300x")]
+    assert "Provisional Learning was tested on" in top_of(report(cli, [*other, priced(cli, 1, 2)]))
+    files = [cli.write(f"{index}-run.json", run).name for index, run in enumerate(other)]
+    assert "Provisional Learning was tested on" in top_of(report(cli, [priced(cli, 1, 2, convergence=files)]))
+
+
+@pytest.mark.parametrize(
+    ("config", "phrase"),
+    [
+        (cost_config(offer(), offer("b", OWNED | {"watts": 500})), "It takes $200,000 to buy"),
+        (cost_config(offer(), offer("b", 1), runs_per_month=2), "must overlap, and so need 30 devices at once"),
+        (
+            cost_config(offer(), offer("b", 1, extras={"migration_cost": 90_000}), runs_per_month=0.5),
+            "From the second year on, b costs $60,000 a year less than a.",
+        ),
+        (cost_config(offer(result="a.json", devices=80), offer("b", 9)), "(80 devices, scaled from 10 devices)"),
+    ],
+)
+def test_what_a_total_leaves_out_is_on_the_first_screen(cli, config, phrase):
+    cli.write("a.json", result())
+    assert phrase in top_of(report(cli, [price(cli, config)]))
+
+
+def test_a_reversal_and_lost_requests_are_in_the_verdict(cli):
+    first = served(point(1000, 8), point(2000, 64), label="a")
+    second = served(point(900, 8), point(3000, 64), point(9000, 256, failed_requests=7), label="b")
+    expected = "b serves 1.50× as fast as a at their best loads, though the order is reversed at another"
+    assert report(cli, [first, second]).verdict == expected + "; b lost 7 requests."
+
+
 def test_an_impossible_speed_is_named(cli):
     page = report(cli, [cli.json("cost", "--model", "llama2-70b", exits=1)])
     assert page.verdict == "No offer is recommended: the speed given for h100 is more than its hardware can do."
@@ -55,7 +86,7 @@ def test_an_impossible_speed_is_named(cli):
 
 def test_a_year_says_its_payback(cli):
     top = top_of(report(cli, [cli.json("cost", "--config", EXAMPLES / "quotes.json")]))
-    assert "a year less than Birch" in top and "Moving from Alder pays back after 4.2 months." in top
+    assert "less than Birch in the first year" in top and "Moving from Alder pays back after 4.2 months." in top
 
 
 def test_serving_is_quoted_at_the_point_that_was_priced(cli):

@@ -99,7 +99,7 @@ def test_the_scan_can_fail():
 )
 def test_a_message_in_plain_words(cli, message, plain):
     html = cli("report", cli.write("r.json", timed("a", 9, warnings=[message])), "--output", "-").stdout
-    assert warnings_in(html) == [(plain, "A, in r.json")]
+    assert warnings_in(html) == [(plain, "A")]
 
 
 def test_like_warnings_are_said_once_with_each_runs_figure(cli):
@@ -108,8 +108,8 @@ def test_like_warnings_are_said_once_with_each_runs_figure(cli):
     html = cli("report", *write_all(cli, runs), "--output", "-").stdout
     noisy, hot = warnings_in(html)
     assert noisy[0].startswith("the replicates disagree by 9.5% to 60.9%: look")
-    assert noisy[1] == "X, in 0.json: 9.5%; Y, in 1.json: 60.9%; Z, in 2.json: 15.9%"
-    assert hot[0] == "it is hot" and hot[1].startswith("X, in 0.json, rank 1; Y")
+    assert noisy[1] == "X: 9.5%; Y: 60.9%; Z: 15.9%"
+    assert hot[0] == "it is hot" and hot[1].startswith("X, rank 1; Y")
 
 
 def test_the_users_own_words_stay(cli):

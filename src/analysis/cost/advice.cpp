@@ -4,6 +4,7 @@
 
 #include "analysis/cost/pricing.hpp"
 #include "analysis/cost/script.hpp"
+#include "analysis/cost/wording.hpp"
 #include "analysis/phrasing.hpp"
 #include "util/text.hpp"
 
@@ -58,7 +59,7 @@ std::optional<Objection> objection(const CostConfig& config, const Offer& cheape
   return Objection{"these totals rest on example rates; give " + join(missing, " and "), kExitOk};
 }
 
-std::vector<std::string> qualifications(const CostConfig& config) {
+std::vector<std::string> qualifications(const CostConfig& config, const Offer& cheapest) {
   std::vector<std::string> sources;
   for (const RateSource source : {RateSource::projected, RateSource::stated}) {
     if (std::ranges::any_of(config.offers, [&](const Offer& offer) { return offer.rate.source == source; }))
@@ -81,6 +82,8 @@ std::vector<std::string> qualifications(const CostConfig& config) {
   if (served && served->point.scenario == serving::Scenario::single_stream &&
       !(config.demand.is_year && served->point.prefill_tokens_per_sec))
     found.emplace_back("for one request at a time, without the time of its prompt");
+  if (config.demand.is_always_on && cheapest.pricing == PricingKind::spot)
+    found.emplace_back("if serving can bear the outages of spot machines");
   if (config.uses_examples) found.emplace_back("with example figures for the keys that were not given");
   if (config.workload.is_slice()) found.emplace_back("for a slice of the model only");
   return found;
@@ -116,7 +119,7 @@ std::optional<std::string> why_too_close(const OfferCost& best, const OfferCost&
 }  // namespace
 
 void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostReport& report) {
-  report.qualifications = qualifications(config);
+  report.qualifications = qualifications(config, config.offers[ranked.front()]);
   if (const std::optional<Objection> found = objection(config, config.offers[ranked.front()])) {
     report.reason = fmt::format("No offer is recommended: {}.", found->why);
     report.exit_code = found->exit_code;
@@ -137,7 +140,7 @@ void advise(const CostConfig& config, const std::vector<size_t>& ranked, CostRep
   const OfferCost& best = report.offers[ranked.front()];
   check(config.offers[ranked.front()]);
   const std::string opening =
-      fmt::format("{} costs {}{}", best.name, dollar_text(best.total_cost), best.year ? " a year" : "");
+      fmt::format("{} costs {}{}", best.name, dollar_text(best.total_cost), period_text(report));
   if (ranked.size() == 1 && report.excluded.empty()) return conclude(Advice::single_offer, opening);
   if (ranked.size() == 1) {
     report.recommended = best.name;

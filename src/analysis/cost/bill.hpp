@@ -48,15 +48,17 @@ struct YearBill {
   double tuning = 0;
   double serving = 0;
   double one_off = 0;
-  double up_front = 0;  ///< the one-off costs and any purchase
-  double monthly = 0;   ///< all else but depreciation
+  double up_front = 0;        ///< the one-off costs and any purchase
+  double monthly = 0;         ///< all else but depreciation
+  double tuning_devices = 0;  ///< that must run at once, if the runs overlap
 };
 
 /// The replicas that serve all year.
 struct Deployment {
   double replicas = 0;
   double billed_devices = 0;
-  double use = 0;  ///< the share of their capacity that the demand takes
+  double use = 0;           ///< the share of their capacity that the demand takes
+  double billed_share = 1;  ///< of the year; a spot machine is not billed while it is away
 };
 
 struct Bill : Breakdown {

@@ -25,6 +25,8 @@ void require_distinct_names(const std::vector<Fields>& items, std::vector<Offer>
     const Json* file = items[i].find(items[i].find("result") != nullptr ? "result" : "serving");
     if (uses[offers[i].name] > 1 && items[i].find("name") == nullptr && file->is_string())
       offers[i].name = std::filesystem::path(file->get<std::string>()).replace_extension().string();
+    if (names.contains(offers[i].name) && items[i].find("name") == nullptr)
+      offers[i].name += fmt::format(" ({})", i + 1);
     if (!names.insert(offers[i].name).second) items[i].refuse("name", "another offer has that name");
   }
 }

@@ -62,6 +62,9 @@ ConvergenceGate judge_convergence(const std::vector<std::filesystem::path>& file
     const RunFile& run = runs.emplace_back(read_run(source, ""));
     if (run.result.kind == recorded::Benchmark::throughput)
       throw BadInput(path.string() + " is a throughput result, and speeds say nothing of convergence");
+    if (const std::string model = run.result.workload.text("model.name");
+        !model.empty() && std::ranges::count(gate.models, model) == 0)
+      gate.models.push_back(model);
     if (runs.size() == 1) continue;
     if (same_file(runs.front().path, path))
       throw BadInput(path.string() + " is its own reference, so that convergence check cannot fail");

@@ -101,7 +101,7 @@ void add_offer(Table& table, const OfferCost& offer, const CostReport& report) {
   const Unit unit = offer.rate.tokens_per_s ? Unit::tokens : Unit::samples;
   if (report.job.tunes())
     table.add({"  Rate", fmt::format("{} {}/s per accelerator, {}", human_rate(*offer.rate.per_s(unit)),
-                                     name_of(unit), speed_source_text(offer.rate))});
+                                     name_of(unit), speed_source_text(offer))});
   if (offer.serving) add_serving(table, *offer.serving);
   add_costs(table, offer);
   if (offer.versus_baseline) add_saving(table, *offer.versus_baseline, report);

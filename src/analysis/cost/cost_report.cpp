@@ -23,6 +23,7 @@ void keys(const auto& io, Rate& rate) {
   io.required("source", rate.source);
   io("file", rate.file);
   io("row", rate.row);
+  io("devices", rate.devices);
   io("hours", rate.quoted_hours);
   io("mfu", rate.quoted_mfu);
   io(rate_key(Unit::samples), rate.samples_per_s);
@@ -75,6 +76,7 @@ void keys(const auto& io, YearBill& year) {
   io("one_off", year.one_off);
   io("up_front", year.up_front);
   io("monthly", year.monthly);
+  io("tuning_devices", year.tuning_devices);
 }
 
 void keys(const auto& io, Deployment& deployment) {
@@ -153,6 +155,7 @@ void keys(const auto& io, ConvergenceGate& gate) {
   io("reason", gate.reason);
   io("scores", gate.scores);
   io("files", gate.files);
+  io("models", gate.models);
   io("platforms", gate.platforms);
   io("unchecked", gate.unchecked);
 }

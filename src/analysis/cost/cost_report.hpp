@@ -24,6 +24,7 @@ struct ConvergenceGate {
   std::vector<Platform> unchecked;  ///< those of the offers in the verdict that none of the runs covers
   /// The worst on task scores alone. Unless it is a pass, it counts in `verdict`.
   std::optional<Verdict> scores;
+  std::vector<std::string> models;  ///< of the runs, where they are known
 };
 
 inline constexpr double kSensitivityStep = 0.1;

@@ -12,13 +12,19 @@ namespace {
 
 constexpr size_t kFlipsShown = 3;
 
+std::string overlap_text(const OfferCost& offer) {
+  const double runs =
+      offer.year ? offer.year->tuning_devices / static_cast<double>(*offer.billed_devices) : 1;
+  return runs > 1 ? fmt::format(", {} at once", amount_text(runs)) : "";
+}
+
 /// Under their headings. Every offer of a report has the same ones.
 std::vector<std::pair<std::string, std::string>> ranking_cells(const OfferCost& offer,
                                                                const CostReport& report) {
   const auto dollars = [](const std::optional<double>& value) { return value ? dollar_text(*value) : ""; };
   std::vector<std::pair<std::string, std::string>> cells{
       {"Offer", fmt::format("{}. {}", offer.rank, offer.name)},
-      {offer.year ? "A year" : "Total", dollar_text(offer.total_cost)},
+      {total_heading(report), dollar_text(offer.total_cost)},
       {"Price of a device", price_text(offer)}};
   if (offer.year && offer.serving && report.job.tunes())
     cells.insert(cells.end(), {{"Tuning", round_dollar_text(offer.year->tuning)},
@@ -28,10 +34,11 @@ std::vector<std::pair<std::string, std::string>> ranking_cells(const OfferCost& 
   if (report.job.tunes()) {
     if (!offer.year && report.job.tokens)
       cells.emplace_back("$/M tokens", dollars(offer.cost_per_million_tokens));
-    cells.emplace_back(offer.year ? "A run" : "Time",
-                       fmt::format("{} on {}", hours_text(*offer.wall_hours), offer.devices));
-    cells.emplace_back("Speed", speed_source_text(offer.rate) +
-                                    (offer.rate.is_above_ceiling() ? ", ABOVE THE CEILING" : ""));
+    cells.emplace_back(
+        offer.year ? "A run" : "Time",
+        fmt::format("{} on {}", hours_text(*offer.wall_hours), offer.devices) + overlap_text(offer));
+    cells.emplace_back(
+        "Speed", speed_source_text(offer) + (offer.rate.is_above_ceiling() ? ", ABOVE THE CEILING" : ""));
   } else {
     cells.emplace_back("Load", offer.serving->load);
   }
@@ -68,6 +75,7 @@ std::string cost_report_table(const CostReport& report) {
                                      dollar_text(versus->savings_usd), versus->savings_pct, report.baseline,
                                      payback_text(*versus))});
   }
+  if (const std::string later = later_years_text(report); !later.empty()) table.add({"Later", later});
   const char* heading = "Flips if";
   const size_t shown = report.verdict == Advice::withheld ? 0 : kFlipsShown;
   for (const Sensitivity* input : flips_of(report) | std::views::take(shown))

@@ -148,10 +148,10 @@ CostReport price(const CostConfig& config) {
   for (const OfferCost& cost : costs) {
     if (!cost.reservation || cost.reservation->commitment <= cost.breakdown.accelerators * (1 + kEqualTotals))
       continue;
-    report.warnings.push_back(
-        fmt::format("{}: the {} bears {} of a commitment of {}; other work must bear the rest", cost.name,
-                    cost.year ? "year" : "job", dollar_text(cost.breakdown.accelerators),
-                    dollar_text(cost.reservation->commitment)));
+    report.warnings.push_back(fmt::format(
+        "{}: the {} bears {} of a commitment of {}; {} must bear the rest", cost.name,
+        cost.year ? "year" : "job", dollar_text(cost.breakdown.accelerators),
+        dollar_text(cost.reservation->commitment), cost.year ? "later years or other work" : "other work"));
   }
   return report;
 }

@@ -40,10 +40,14 @@ double serving_hours(const Offer& offer, double output_tokens, double speed) {
 
 Deployment deployment_for(const Offer& offer, const Demand& demand, double speed) {
   const Packing packing = packing_of(offer);
-  const double busy_replicas = demand.output_tokens / (hourly_output(offer, speed) * kHoursPerYear);
+  const Terms& terms = offer.terms;
+  const double billed_share =
+      1 / (1 + terms.preemptions_per_hour * terms.reacquire_minutes / kMinutesPerHour);
+  const double busy_replicas =
+      demand.output_tokens / (hourly_output(offer, speed) * kHoursPerYear * billed_share);
   const double replicas = rounded_up(busy_replicas * demand.peak_to_mean);
-  return {replicas, std::ceil(replicas / packing.replicas) * packing.billed_devices,
-          busy_replicas / replicas};
+  return {replicas, std::ceil(replicas / packing.replicas) * packing.billed_devices, busy_replicas / replicas,
+          billed_share};
 }
 
 double cost_per_million_output_tokens(const Offer& offer) {

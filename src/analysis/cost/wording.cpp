@@ -67,7 +67,32 @@ std::string price_text(const OfferCost& offer) {
   return offer.purchase_cost ? round_dollar_text(*offer.purchase_cost) + " to buy" : "";
 }
 
-std::string speed_source_text(const Rate& rate) {
+std::string period_text(const CostReport& report) {
+  if (!report.job.is_year()) return "";
+  const auto pays_once = [](const OfferCost& offer) { return offer.year && offer.year->one_off > 0; };
+  return std::ranges::any_of(report.offers, pays_once) ? " in the first year" : " a year";
+}
+
+std::string total_heading(const CostReport& report) {
+  return !report.job.is_year() ? "Total" : period_text(report) == " a year" ? "A year" : "First year";
+}
+
+std::string later_years_text(const CostReport& report) {
+  const auto recurring = [](const OfferCost* offer) {
+    return offer->total_cost - (offer->year ? offer->year->one_off : 0);
+  };
+  const std::vector<const OfferCost*> ranking = report.ranking();
+  const OfferCost* later = std::ranges::min(ranking, {}, recurring);
+  const double saving = recurring(ranking.front()) - recurring(later);
+  if (saving < 0.01) return "";
+  return fmt::format("from the second year on, {} costs {} a year less than {}", later->name,
+                     round_dollar_text(saving), ranking.front()->name);
+}
+
+std::string speed_source_text(const OfferCost& offer) {
+  const Rate& rate = offer.rate;
+  if (rate.devices.value_or(offer.devices) != offer.devices)
+    return fmt::format("scaled from {}", counted(*rate.devices, "device"));
   if (rate.quoted_mfu) return fmt::format("{} of peak, assumed", percent(*rate.quoted_mfu, 0));
   return rate.quoted_hours ? "quoted hours" : name_of(rate.source);
 }

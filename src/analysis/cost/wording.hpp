@@ -17,7 +17,12 @@ std::string hours_text(double hours);
 /// "$4.12 an hour" or "$35,000 to buy", for one device.
 std::string price_text(const OfferCost& offer);
 /// "measured", "projected", "quoted hours" and so on.
-std::string speed_source_text(const Rate& rate);
+std::string speed_source_text(const OfferCost& offer);
+/// To follow a total: " a year", " in the first year" if later ones cost less, or nothing.
+std::string period_text(const CostReport& report);
+std::string total_heading(const CostReport& report);
+/// A clause, if another offer is the cheapest once the one-off costs are paid.
+std::string later_years_text(const CostReport& report);
 /// "at once", "after 3.2 months" or "never".
 std::string payback_text(const VersusBaseline& versus);
 

@@ -47,7 +47,7 @@ void charge_year(const Offer& offer, const Demand& demand, double serving_speed,
   Usage usage{.tuning_hours = demand.runs * bill.billed_hours};
   if (demand.is_always_on) {
     bill.deployment = deployment_for(offer, demand, serving_speed);
-    usage.always_on_devices = bill.deployment->billed_devices;
+    usage.always_on_devices = bill.deployment->billed_devices * bill.deployment->billed_share;
   } else if (demand.serves()) {
     usage.serving_hours = serving_hours(offer, demand.output_tokens, serving_speed);
   }
@@ -78,6 +78,7 @@ void charge_year(const Offer& offer, const Demand& demand, double serving_speed,
 
   const double margin = 1 + terms.contingency;
   YearBill& year = bill.year.emplace();
+  year.tuning_devices = billed * rounded_up(usage.tuning_hours / kHoursPerYear);
   year.one_off = (bill.migration + bill.validation + bill.engineering) * margin;
   const double recurring = bill.total() - year.one_off;
   year.serving =

@@ -25,12 +25,15 @@ std::vector<std::string> cost_caveats(const Inputs& inputs) {
     caveats.emplace_back("an hourly price is a default, not one that was entered");
   const cost::OfferCost& best = *report.ranking().front();
   if (best.reservation && best.reservation->commitment > best.breakdown.accelerators + 1)
-    caveats.push_back(fmt::format("{} is a commitment of {} in all, of which this work bears only a part",
+    caveats.push_back(fmt::format("{} is a commitment of {} in all, of which its total counts only a part",
                                   best.name, round_dollar_text(best.reservation->commitment)));
   if (best.year && best.purchase_cost)
     caveats.push_back(
         fmt::format("{} takes {} up front, and its total counts one year of the hardware's life", best.name,
                     round_dollar_text(best.year->up_front)));
+  if (best.year && best.year->tuning_devices > static_cast<double>(best.billed_devices.value_or(0)))
+    caveats.push_back(fmt::format("the runs on {} must overlap, and so need {} devices at once", best.name,
+                                  cost::amount_text(best.year->tuning_devices)));
   if (inputs.costs.size() > 1)
     caveats.push_back(
         fmt::format("the figure is from {}, the first of {} estimates", report.name, inputs.costs.size()));
@@ -51,7 +54,7 @@ std::optional<Finding> cost_finding(const Inputs& inputs) {
   }
   const cost::OfferCost& best = *report.ranking().front();
   finding.figure = round_dollar_text(best.total_cost);
-  finding.detail = fmt::format("{} {}", best.year ? "A year on" : "On", best.name);
+  finding.detail = fmt::format("{} {}", best.year ? total_heading(report) + " on" : "On", best.name);
   if (best.year && best.serving && report.job.tunes()) {
     finding.detail +=
         fmt::format(": {} to tune, {} to serve{}", round_dollar_text(best.year->tuning),
@@ -67,8 +70,7 @@ std::optional<Finding> priced_speed_finding(const Inputs& inputs) {
   const auto [best, next] = contenders(inputs.costs.front());
   if (!best->wall_hours) return std::nullopt;
   const auto time_on = [](const cost::OfferCost& offer) {
-    return fmt::format("{} ({}, {})", offer.name, counted(offer.devices, "device"),
-                       speed_source_text(offer.rate));
+    return fmt::format("{} ({}, {})", offer.name, counted(offer.devices, "device"), speed_source_text(offer));
   };
   Finding finding{.figure = cost::hours_text(*best->wall_hours),
                   .detail = "For a tuning run on " + time_on(*best)};

@@ -25,7 +25,7 @@ std::vector<double> parts_of(const cost::Breakdown& costs) {
 }
 
 Grid totals_grid(const CostFile& report) {
-  Grid grid{.columns = {{"Offer"}, {report.job.is_year() ? "A year" : "Total"}},
+  Grid grid{.columns = {{"Offer"}, {total_heading(report)}},
             .legend = {kCostParts.begin(), kCostParts.end()}};
   for (const cost::OfferCost* ranked : report.ranking()) {
     const cost::OfferCost& offer = *ranked;
@@ -37,7 +37,7 @@ Grid totals_grid(const CostFile& report) {
     grid.set("Price of a device", {price_text(offer)});
     if (!report.job.tunes()) continue;
     const Tone tone = offer.rate.source == cost::RateSource::measured ? Tone::neutral : Tone::caution;
-    grid.set("Speed is", {speed_source_text(offer.rate), "", tone});
+    grid.set("Speed is", {speed_source_text(offer), "", tone});
     grid.set(offer.year ? "Time of a run" : "Wall time", {if_known(offer.wall_hours, cost::hours_text)});
     if (offer.cost_per_million_tokens) {
       grid.set(offer.serving ? "Per million tokens tuned" : "Per million tokens",

@@ -7,13 +7,15 @@
 namespace accelbench::report {
 namespace {
 
-/// A lead that one input overturns by moving less than this is narrow.
-constexpr double kNarrowChange = cost::kSensitivityStep;
-constexpr double kFirmChange = 0.25;
 constexpr size_t kFlipsListed = 3;
 
-double change_needed(const cost::Sensitivity& input) {
-  return input.flips_at ? std::abs(*input.flips_at) : 0;
+/// "$500 a year less than b".
+std::string lead_text(const CostFile& report) {
+  const auto [best, next] = contenders(report);
+  const std::string lead = round_dollar_text(next->total_cost - best->total_cost);
+  const std::string period = period_text(report);
+  return period.starts_with(" in ") ? fmt::format("{} less than {}{}", lead, next->name, period)
+                                    : fmt::format("{}{} less than {}", lead, period, next->name);
 }
 
 Fact lead_fact(const CostFile& report) {
@@ -42,55 +44,26 @@ Fact flip_fact(const CostFile& report) {
     fact.figure = "A change of " + cost::change_text(*flips.front()->flips_at);
   // Older reports sought no flip beyond a step.
   if (fact.lines.empty())
-    fact.lines.push_back(
-        fmt::format("No single price, speed or amount, even if it is {} off.", percent(kNarrowChange, 0)));
+    fact.lines.push_back(fmt::format("No single price, speed or amount, even if it is {} off.",
+                                     percent(cost::kSensitivityStep, 0)));
   return fact;
-}
-
-/// Empty if the cheapest offer was shown to learn the same, or tunes nothing.
-std::string untested_learning(const Inputs& inputs) {
-  if (!inputs.costs.front().job.tunes()) return "";
-  if (inputs.convergence != Tone::good) return "Nothing here shows that the offers train the same model.";
-  return unchecked_offers(inputs).empty() ? "" : "Learning was not tested on its hardware, in its precision.";
 }
 
 Decision recommendation(const CostFile& report, const Inputs& inputs) {
   const auto [best, next] = contenders(report);
-  const std::vector<const cost::Sensitivity*> flips = flips_of(report);
-  const double least_change = flips.empty() ? HUGE_VAL : change_needed(*flips.front());
-  const bool is_narrow = least_change < kNarrowChange;
-  const std::string untested = untested_learning(inputs);
-  Fact firmness{.label = "How firm it is",
-                .lines = {untested, unmeasured_text(report).empty()
-                                        ? ""
-                                        : "It rests in part on figures that were not measured."}};
-  std::erase(firmness.lines, "");
-  const bool is_provisional = !firmness.lines.empty();
-  firmness.figure = is_narrow                    ? "Narrow"
-                    : is_provisional             ? "Provisional"
-                    : least_change < kFirmChange ? "Fairly firm"
-                                                 : "Firm";
-  firmness.tone = is_narrow || is_provisional ? Tone::caution : Tone::good;
-  if (is_narrow)
-    firmness.lines.insert(firmness.lines.begin(), "A small change in one input would reverse it.");
-  if (!is_provisional && next != nullptr)
-    firmness.lines.emplace_back("The speeds were measured, and the lead is larger than their noise.");
-  if (!is_provisional && report.job.tunes()) firmness.lines.emplace_back("It passed the test of learning.");
-  if (firmness.lines.empty()) firmness.lines.emplace_back("Its speed and latency were measured.");
-
+  const Fact firmness = firmness_fact(inputs);
   Decision decision{.tone = firmness.tone, .chosen = best};
-  const std::string condition = untested.empty() ? "" : ", if it passes a test of learning";
+  const std::string condition = untested_learning(inputs).empty() ? "" : ", if it passes a test of learning";
   if (next == nullptr) {
     decision.headline = fmt::format("Choose {}{}: only it meets the latency limit, for {}.", best->name,
                                     condition, total_text(report, best->total_cost));
     decision.facts = {firmness, flip_fact(report)};
     return decision;
   }
-  const std::string lead = total_text(report, next->total_cost - best->total_cost);
-  decision.headline = is_narrow ? fmt::format("{} is narrowly the cheapest{}: {} less than {}.", best->name,
-                                              condition, lead, next->name)
-                                : fmt::format("Choose {}{}: it costs {} less than {}.", best->name, condition,
-                                              lead, next->name);
+  decision.headline =
+      is_narrow(report)
+          ? fmt::format("{} is narrowly the cheapest{}: {}.", best->name, condition, lead_text(report))
+          : fmt::format("Choose {}{}: it costs {}.", best->name, condition, lead_text(report));
   decision.facts = {lead_fact(report), firmness, flip_fact(report)};
   return decision;
 }
@@ -142,8 +115,7 @@ Decision no_recommendation(const CostFile& report, const Inputs& inputs, const F
     decision.facts.push_back(
         {"The lead",
          "On paper only",
-         {fmt::format("{} would cost {} less than {}, but {}.", best->name,
-                      total_text(report, next->total_cost - best->total_cost), next->name,
+         {fmt::format("{} would cost {}, but {}.", best->name, lead_text(report),
                       inputs.withholds_advice() ? "these may not be prices for the same model"
                                                 : "the speeds do not bear that out")}});
   }
@@ -161,37 +133,20 @@ std::pair<const cost::OfferCost*, const cost::OfferCost*> contenders(const cost:
   return {ranking[0], named == ranking.end() ? ranking[1] : *named};
 }
 
-std::vector<Platform> unchecked_offers(const Inputs& inputs) {
-  if (inputs.costs.empty() || inputs.convergence != Tone::good) return {};
-  std::vector<Platform> unchecked = inputs.costs.front().convergence.unchecked;
-  std::erase_if(unchecked, [&](const Platform& platform) { return platform.is_among(inputs.passed); });
-  return unchecked;
-}
-
-std::string unmeasured_text(const cost::CostReport& report) {
-  std::vector<std::string> parts = report.qualifications;
-  const auto is_measured = [](const cost::OfferCost& offer) {
-    return offer.rate.source == cost::RateSource::measured;
-  };
-  if (parts.empty() && !std::ranges::all_of(report.offers, is_measured))
-    parts.emplace_back("at speeds that were not measured");
-  if (parts.empty()) return "";
-  const std::string text = replaced(replaced(join(parts), "MFU", "share of peak speed"), "keys", "inputs");
-  return fmt::format("The costs are worked out {}.", text);
-}
-
 std::string total_text(const cost::CostReport& report, double dollars) {
-  return round_dollar_text(dollars) + (report.job.is_year() ? " a year" : "");
+  return round_dollar_text(dollars) + period_text(report);
 }
 
 std::string terms_text(const cost::OfferCost& offer) {
-  std::string devices = offer.billed_devices ? counted(*offer.billed_devices, "device") : "";
+  std::optional<int64_t> tuning = offer.billed_devices;
+  if (offer.year && offer.year->tuning_devices > 0)
+    tuning = std::llround(std::min(offer.year->tuning_devices, 1e15));
+  std::string devices = tuning ? counted(*tuning, "device") : "";
   if (offer.serving && offer.serving->deployment) {
     const double serving = offer.serving->deployment->billed_devices;
-    devices = offer.wall_hours
-                  ? fmt::format("{} to tune, {} to serve", offer.billed_devices.value_or(offer.devices),
-                                cost::amount_text(serving))
-                  : cost::amount_text(serving) + (serving == 1 ? " device" : " devices");
+    devices = offer.wall_hours ? fmt::format("{} to tune, {} to serve", tuning.value_or(offer.devices),
+                                             cost::amount_text(serving))
+                               : cost::amount_text(serving) + (serving == 1 ? " device" : " devices");
   }
   return join_filled({devices, offer.pricing ? replaced(name_of(*offer.pricing), "_", " ") : ""});
 }

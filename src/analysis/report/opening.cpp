@@ -83,7 +83,7 @@ Json decision_json(const Decision& decision, const CostFile& report) {
   const size_t offers = report.offers.size() + report.excluded.size();
   return {{"work", after("For ", job_text(report.job))},
           {"facts", facts_json(decision.facts)},
-          {"total_heading", report.job.is_year() ? "A year" : "Total"},
+          {"total_heading", total_heading(report)},
           {"offers", offers_json(report, decision.chosen)},
           {"more_offers", offers > kOffersOnTop ? counted(offers - kOffersOnTop, "other offer") : ""}};
 }

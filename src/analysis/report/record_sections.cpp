@@ -39,8 +39,12 @@ void fill_environments(Section& section, const Inputs& inputs) {
   for (const Runs& group : groups) {
     fields.update(environments.emplace_back(flat_environment(*group.front())));
     if (environments.size() > kMostEnvironments) continue;
-    differing.columns.push_back(text_column(
-        group.front()->name + (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
+    const Run* first = group.front();
+    const bool has_namesake =
+        std::ranges::count(groups, first->name, [](const Runs& each) { return each.front()->name; }) > 1;
+    differing.columns.push_back(
+        text_column((has_namesake ? first->log.name : first->name) +
+                    (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : "")));
   }
   Grid shared = text_grid({"Field", "Value"});
   for (const auto& item : fields.items()) {
@@ -66,10 +70,9 @@ void fill_environments(Section& section, const Inputs& inputs) {
 
 void fill_warnings(Section& section, const Inputs& inputs) {
   for (const Run& run : inputs.runs) {
-    const std::string about =
-        contains(run.name, run.log.name) ? run.name : fmt::format("{}, in {}", run.name, run.log.name);
     for (const std::string& warning : run.result.warnings) {
-      if (!run.result.failed_audit() || warning != run.result.audit->text()) section.warning(warning, about);
+      if (!run.result.failed_audit() || warning != run.result.audit->text())
+        section.warning(warning, run.name);
     }
   }
 }

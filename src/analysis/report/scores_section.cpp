@@ -17,7 +17,8 @@ Finding scored_pair_finding(const ScoreComparison& pair) {
   const Comparison& comparison = pair.comparison;
   constexpr std::array kClaims{"scores as well as", "scores worse than", "was not shown to score as well as",
                                "cannot be compared in its scores with"};
-  std::vector<std::string> facts;
+  std::vector<std::string> facts{
+      fmt::format("{} against {}", scored_name(*pair.candidate), scored_name(*pair.reference))};
   const auto outcome_of = [](const ScoreChange& change) { return change.check.outcome; };
   const auto worst = std::ranges::max_element(comparison.score_changes, {}, outcome_of);
   if (worst == comparison.score_changes.end() || outcome_of(*worst) == Outcome::skipped) {

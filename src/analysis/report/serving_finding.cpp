@@ -30,6 +30,26 @@ std::optional<PointPair> best_like_points(const serving::Results& reference,
   return std::nullopt;
 }
 
+bool is_reversed_at_some_load(const serving::Results& reference, const serving::Results& candidate,
+                              const PointPair& best) {
+  const auto is_faster = [](const serving::Point& a, const serving::Point& b) {
+    return a.output_per_device() > b.output_per_device();
+  };
+  const auto is_beside = [](const serving::Point& point, const serving::Point& chosen) {
+    return point.has_speed() && point.precision == chosen.precision && point.devices == chosen.devices &&
+           workload_difference(point, chosen).empty();
+  };
+  for (const serving::Point& first : reference.points) {
+    if (!is_beside(first, *best.first)) continue;
+    for (const serving::Point& second : candidate.points) {
+      if (first.concurrency == second.concurrency && first.request_rate == second.request_rate &&
+          is_beside(second, *best.second) && is_faster(second, first) != is_faster(*best.second, *best.first))
+        return true;
+    }
+  }
+  return false;
+}
+
 Finding serving_ratio(const serving::Results& reference, const serving::Results& candidate,
                       const PointPair& points) {
   const auto [first, second] = points;
@@ -47,6 +67,10 @@ Finding serving_ratio(const serving::Results& reference, const serving::Results&
       .subject = candidate_name,
       .claim = is_noise ? "does not serve measurably faster or slower than " + reference_name
                         : fmt::format("serves {} as fast as {}", times_text(ratio), reference_name)};
+  if (!is_noise && is_reversed_at_some_load(reference, candidate, points)) {
+    finding.claim += " at their best loads, though the order is reversed at another";
+    finding.detail += fmt::format(" That is with {} and {}.", load_text(*second), load_text(*first));
+  }
   if (const std::vector<std::string> unknown = unknown_facts(*first, *second); !unknown.empty())
     finding.claim += fmt::format(", if the results share their {}", join(unknown, " and "));
   if (!first->precision.empty() && !second->precision.empty() &&
@@ -55,10 +79,7 @@ Finding serving_ratio(const serving::Results& reference, const serving::Results&
   return finding;
 }
 
-}  // namespace
-
-std::optional<Finding> serving_finding(const Inputs& inputs) {
-  if (inputs.servings.empty()) return std::nullopt;
+Finding serving_speed(const Inputs& inputs) {
   const serving::Results& reference = inputs.servings.front();
   std::vector<std::pair<const serving::Results*, PointPair>> rivals;
   for (const serving::Results& candidate : inputs.servings) {
@@ -90,6 +111,21 @@ std::optional<Finding> serving_finding(const Inputs& inputs) {
   if (inputs.servings.size() > 1)
     finding.caveats.emplace_back(
         "no other result has the same workload and load as the first, so none is compared");
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> serving_finding(const Inputs& inputs) {
+  if (inputs.servings.empty()) return std::nullopt;
+  Finding finding = serving_speed(inputs);
+  for (const serving::Results& results : inputs.servings) {
+    int64_t lost = 0;
+    for (const serving::Point& point : results.points) lost += point.failed_requests.value_or(0);
+    if (lost == 0) continue;
+    finding.tone = Tone::caution;
+    finding.claim += fmt::format("; {} lost {}", serving_name(results), counted(lost, "request"));
+  }
   return finding;
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 using suite::cell;
 
+constexpr size_t kMostSuiteRows = 2000;
 constexpr size_t kMostEarlierRows = 200;
 constexpr size_t kMostSuiteCharts = 6;
 
@@ -68,6 +69,10 @@ Grid suite_grid(const SuiteFile& file, const std::vector<const SuiteRun*>& runs)
   for (const SuiteRun* run : runs) {
     std::array<std::string, 5> above;
     for (const suite::Row& row : run->rows) {
+      if (grid.rows.size() == kMostSuiteRows) {
+        grid.rows.push_back({{"The table in the file has more rows."}});
+        return grid;
+      }
       const bool is_first = &row == &run->rows.front();
       const auto heading = heading_of(row);
       const bool is_continued = !is_first && heading == above && !run->has_failed();
