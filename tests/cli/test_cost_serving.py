@@ -116,6 +116,22 @@ def test_one_workload_is_chosen_among_several(cli):
     assert "lacks the latencies" in refusal(cli, serving_config(cli, both, max_tpot_ms=50))
 
 
+def test_a_sweep_of_few_random_lengths_is_one_workload(cli):
+    def sweep(requests, length):
+        return served(point(1000, 8, output_len=length, completed_requests=requests), point(4000, 64, output_len=506.6))
+
+    assert per_million(price(cli, serving_config(cli, sweep(300, 540.5)))) == {"0": approx(2)}
+    for unlike in (sweep(3000, 540.5), sweep(300, 540)):
+        assert "several workloads" in refusal(cli, serving_config(cli, unlike))
+
+
+def test_namesakes_go_by_their_files_and_not_their_paths(cli):
+    for folder in "ab":
+        (cli.folder / folder).mkdir()
+    files = [cli.write(f"{folder}/serve.json", FIRST) for folder in "ab"]
+    assert list(by_name(cli.json("cost", *files, "--hourly-cost", "1,2"))) == ["a/serve", "b/serve"]
+
+
 def test_a_small_lead_from_single_runs_is_too_close_and_unknown_facts_are_said(cli):
     report = price(cli, serving_config(cli, served(point(1000)), served(point(1050, model=None))))
     assert (

@@ -93,3 +93,9 @@ def test_one_machines_success_does_not_hide_anothers_failure_that_day(cli):
         return cli("report", "perf.csv").stdout
 
     assert (verdict(1), verdict(2)) == ("Of the suite's 2 runs, 1 failed.\n", "The suite's 1 run succeeded.\n")
+
+
+def test_our_own_options_are_in_words(cli):
+    header = "model,performance,metric,status,args\n"
+    cli.write("perf.csv", header + "m,7,tokens_per_sec_per_accelerator,SUCCESS,--batch-size 2 --model=a-b --tune\n")
+    assert "batch size 2, model a-b, tune" in Page(cli("report", "perf.csv", "--output", "-").stdout).text["suite"]

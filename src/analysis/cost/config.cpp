@@ -16,17 +16,24 @@ std::vector<std::string> with_common_keys(std::vector<std::string> keys) {
   return keys;
 }
 
-/// Offers that took one name from their results go by their files instead.
+/// Offers that took one name from their results go by their files instead, then with a folder, then a number.
 void require_distinct_names(const std::vector<Fields>& items, std::vector<Offer>& offers) {
-  std::map<std::string, int> uses;
-  for (const Offer& offer : offers) ++uses[offer.name];
+  const auto rename_namesakes = [&](const auto& name_for) {
+    std::map<std::string, int> uses;
+    for (const Offer& offer : offers) ++uses[offer.name];
+    for (size_t i = 0; i < offers.size(); ++i) {
+      if (uses[offers[i].name] == 1 || items[i].find("name") != nullptr) continue;
+      const Json& file = *items[i].find(items[i].find("result") != nullptr ? "result" : "serving");
+      offers[i].name =
+          name_for(std::filesystem::path((file.is_array() ? file[0] : file).get<std::string>()), i);
+    }
+  };
+  using Path = const std::filesystem::path&;
+  rename_namesakes([](Path file, size_t) { return file.stem().string(); });
+  rename_namesakes([](Path file, size_t) { return (file.parent_path().filename() / file.stem()).string(); });
+  rename_namesakes([](Path file, size_t i) { return fmt::format("{} ({})", file.stem().string(), i + 1); });
   std::set<std::string> names;
   for (size_t i = 0; i < offers.size(); ++i) {
-    const Json* file = items[i].find(items[i].find("result") != nullptr ? "result" : "serving");
-    if (uses[offers[i].name] > 1 && items[i].find("name") == nullptr && file->is_string())
-      offers[i].name = std::filesystem::path(file->get<std::string>()).replace_extension().string();
-    if (names.contains(offers[i].name) && items[i].find("name") == nullptr)
-      offers[i].name += fmt::format(" ({})", i + 1);
     if (!names.insert(offers[i].name).second) items[i].refuse("name", "another offer has that name");
   }
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/report/plain_words.hpp"
 #include "analysis/report/sections.hpp"
+#include "analysis/suite/argv.hpp"
 #include "analysis/suite/run_cases.hpp"
 
 namespace accelbench::report {
@@ -26,6 +27,26 @@ std::string metric_words(const suite::Row& row) {
   const std::string& metric = cell(row, "metric");
   if (const auto known = kWords.find(metric); known != kWords.end()) return known->second;
   return is_our_key(metric) ? plain_key(metric) : join_filled({metric, cell(row, "unit")});
+}
+
+/// The options of our own workloads in words, such as "batch size 2, tune". A script's stay as they are.
+std::string args_words(const suite::Row& row) {
+  const std::string& metric = cell(row, "metric");
+  const bool is_ours =
+      is_our_key(metric) || metric.starts_with("throughput_") || metric.starts_with("median_");
+  const std::optional<suite::Strings> argv = is_ours ? suite::split_argv(cell(row, "args")) : std::nullopt;
+  if (!argv || std::ranges::count(*argv, "--") > 0) return cell(row, "args");
+  std::vector<std::string> options;
+  for (const std::string& word : *argv) {
+    if (word.starts_with("--")) {
+      const size_t end = word.find('=');
+      options.push_back(plain_key(replaced(word.substr(2, end - 2), "-", "_")) +
+                        (end == std::string::npos ? "" : " " + word.substr(end + 1)));
+    } else {
+      (options.empty() ? options.emplace_back() : options.back() += " ") += word;
+    }
+  }
+  return join(options);
 }
 
 /// Text that is no plain number stays as it is.
@@ -63,7 +84,7 @@ Grid suite_grid(const SuiteFile& file, const std::vector<const SuiteRun*>& runs)
              {"Tokens/s per dollar-hour"}}};
   const auto heading_of = [&](const suite::Row& row) {
     const std::string started = replaced(cell(row, "started_at").substr(0, 16), "T", " ");
-    return std::array{cell(row, "model"), own_cells_text(file, row), cell(row, "args"), machine_text(row),
+    return std::array{cell(row, "model"), own_cells_text(file, row), args_words(row), machine_text(row),
                       started};
   };
   for (const SuiteRun* run : runs) {

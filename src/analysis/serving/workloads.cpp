@@ -21,6 +21,14 @@ bool names_packaging(std::string_view word) {
          std::ranges::find(kWords, word) != kWords.end();
 }
 
+/// Lengths that are drawn evenly up to a limit scatter by 0.58 of their mean, and so the mean of n by 0.58 /
+/// sqrt(n).
+double length_tolerance(const Point& point, std::optional<double> Point::* length) {
+  const bool is_drawn = *(point.*length) != std::floor(*(point.*length)) && point.completed_requests > 0;
+  if (!is_drawn) return kLengthTolerance;
+  return std::clamp(3 * 0.58 / std::sqrt(*point.completed_requests), kLengthTolerance, 2 * kLengthTolerance);
+}
+
 }  // namespace
 
 std::string model_key(const Point& point) {
@@ -38,8 +46,8 @@ std::string model_key(const Point& point) {
   return key;
 }
 
-bool are_like_lengths(double first, double second) {
-  return std::abs(first - second) <= kLengthTolerance * std::max(first, second);
+bool are_like_lengths(double first, double second, double tolerance) {
+  return std::abs(first - second) <= tolerance * std::max(first, second);
 }
 
 std::string workload_difference(const Point& first, const Point& second) {
@@ -51,7 +59,9 @@ std::string workload_difference(const Point& first, const Point& second) {
     return fmt::format("the models, {} and {}", model_name(first), model_name(second));
   for (const auto& [what, length] :
        {std::pair("input", &Point::input_len), std::pair("output", &Point::output_len)}) {
-    if (first.*length && second.*length && !are_like_lengths(*(first.*length), *(second.*length)))
+    if (first.*length && second.*length &&
+        !are_like_lengths(*(first.*length), *(second.*length),
+                          std::max(length_tolerance(first, length), length_tolerance(second, length))))
       return fmt::format("the {} lengths, {} and {}", what, tokens_text(*(first.*length)),
                          tokens_text(*(second.*length)));
   }

@@ -11,7 +11,7 @@ using Points = std::vector<const Point*>;
 
 /// Two draws of random prompts differ a little in their mean lengths.
 inline constexpr double kLengthTolerance = 0.05;
-bool are_like_lengths(double first, double second);
+bool are_like_lengths(double first, double second, double tolerance = kLengthTolerance);
 
 /// Such as "the output lengths, 128 and 1,024". Empty if they are of one workload, at whatever load and
 /// precision. A fact that either lacks is no difference.
