@@ -49,13 +49,14 @@ def rate_of(test):
 
 def test_the_built_in_entry_leads_to_a_priced_page(cli):
     write_model(cli.folder / "small.gguf", "Q8_0")
-    tag = f"llama-bench:model=small.gguf:{QUICK}:depth=128"
+    tag = f"llama-bench:benchmark=throughput:model=small.gguf:{QUICK}:depth=128"
     # Both prices are such that a page gives a whole number, on a fast machine or a slow one.
     cli("run", "--tags", tag, "--hourly-cost", 0.01, "--output-dir", "results")
     [output] = (cli.folder / "results").glob("*_output.json")
     prompt, generation = cli.read(output)
     assert (prompt["n_prompt"], generation["n_gen"], generation["n_depth"], generation["n_threads"]) == (64, 16, 128, 1)
     rates = {"throughput_gen": rate_of(generation), "throughput_prompt": rate_of(prompt)}
+    rates["throughput_tot"] = 80 / (64 / rate_of(prompt) + 16 / rate_of(generation))
     rows = {row["metric"]: row for row in perf_rows(cli, "results/perf.csv")}
     assert {metric: float(row["performance"]) for metric, row in rows.items()} == pytest.approx(rates)
     priced = float(rows["throughput_gen"]["tokens_per_sec_per_dollar_hour"])
@@ -81,7 +82,7 @@ def test_an_entry_sweeps_over_precisions_as_files(cli):
     cli.write("models.json", [{"name": "mine", "workload": "llama-bench", "args": "--threads 2", "sweep": sweep}])
     runs = cli.json("run", "--tags", f"mine:{QUICK}", exits=3)["runs"]
     assert "failed to load model" in runs[2]["reason"]
-    assert column(cli, "training_precision") == ["fp16", "fp16", "q4_0", "q4_0", ""]
+    assert column(cli, "training_precision") == ["fp16"] * 3 + ["q4_0"] * 3 + [""]
     assert [point["precision"] for point in cli.read("mine_serving.json")["serving"]] == ["fp16", "q4_0"]
 
 

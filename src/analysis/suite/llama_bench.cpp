@@ -8,7 +8,7 @@ namespace {
 std::string_view llama_objection(const ToolFlag& flag, const ServingJob& job) {
   if (has_item({"precision", "hf", "hfr", "hf-repo", "hff", "hf-file"}, flag.name))
     return "the GGUF file decides; give it as model=FILE.gguf";
-  if (has_item({"concurrency", "benchmark"}, flag.name)) return "llama-bench times one stream";
+  if (flag.name == "concurrency") return "llama-bench times one stream";
   const bool splits_nothing = has_item({"sm", "split-mode"}, flag.name) && has_item(flag.words, "none");
   if (has_item({"ts", "tensor-split", "dev", "device"}, flag.name) || (splits_nothing && job.devices > 1))
     return "the model is split over the first n_gpus devices; choose them with CUDA_VISIBLE_DEVICES or its "

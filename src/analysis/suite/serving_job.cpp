@@ -120,8 +120,13 @@ ServingJob read_serving_job(const Entry& entry) {
   if (job.model.empty())
     throw BadInput(fmt::format("it needs a model; add :model={} to its tag", is_vllm ? "NAME" : "FILE.gguf"));
   if (!flags.take("ranks").empty()) throw BadInput("give the number of devices as n_gpus");
-  if (is_vllm) read_vllm_load(flags, job);
-  if (!is_vllm) job.depth = flags.take_count("depth", 0, 0);
+  if (is_vllm) {
+    read_vllm_load(flags, job);
+  } else {
+    job.depth = flags.take_count("depth", 0, 0);
+    if (!has_item({"", "throughput"}, flags.take("benchmark")))
+      throw BadInput("llama-bench has no server, so its only benchmark is throughput");
+  }
   job.flags = flags.rest();
   is_vllm ? check_vllm_job(job) : check_llama_job(job);
   job.tool = find_tool(entry);

@@ -50,18 +50,26 @@ void require_as_asked(const ServingJob& job, const serving::Point& point) {
   require_length("prompts", point.input_len.value_or(0), job.input_len, 2);
 }
 
+/// The tokens of a prompt and its output, over the sum of the times that llama-bench took for each.
+std::optional<double> stream_total(const ServingJob& job, const serving::Point& point) {
+  if (!(point.prefill_tokens_per_sec > 0.0 && point.output_tokens_per_sec > 0.0)) return std::nullopt;
+  const auto input = static_cast<double>(job.input_len);
+  const auto output = static_cast<double>(job.output_len);
+  return (input + output) / (input / *point.prefill_tokens_per_sec + output / *point.output_tokens_per_sec);
+}
+
 /// MAD's metrics, whose rates are of all devices. It labels `latency` ms, but gives seconds, as we do.
 CsvTable mad_rows(const ServingJob& job, const serving::Point& point) {
   CsvTable table{{"unit"}};
   const auto add = [&](const char* metric, std::optional<double> figure, const char* unit) {
-    if (figure <= 0.0) throw RunFailed(fmt::format("it measured no {}", metric));
+    if (!(figure > 0.0)) throw RunFailed(fmt::format("it measured no {}", metric));
     table.rows.push_back({{"metric", metric},
                           {"performance", fmt::format("{}", *figure)},
                           {"unit", unit},
                           {"training_precision", point.precision}});
   };
   if (job.benchmark == ServingBenchmark::latency) add("latency", point.e2e_ms.mean.value_or(0) / 1000, "s");
-  if (job.is_vllm()) add("throughput_tot", point.total_tokens_per_sec, "tok/sec");
+  add("throughput_tot", job.is_vllm() ? point.total_tokens_per_sec : stream_total(job, point), "tok/sec");
   add("throughput_gen", point.output_tokens_per_sec, "tok/sec");
   if (!job.is_vllm()) add("throughput_prompt", point.prefill_tokens_per_sec, "tok/sec");
   if (job.benchmark != ServingBenchmark::serving) return table;
