@@ -21,7 +21,9 @@ def mpirun(ranks, flavour="openmpi"):
 
 
 def torchrun(ranks):
-    return [sys.executable, "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={ranks}", "--no-python"]
+    # As --standalone, but by address: a bare root may not resolve "localhost".
+    alone = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    return [sys.executable, "-m", "torch.distributed.run", *alone, f"--nproc-per-node={ranks}", "--no-python"]
 
 
 def rank_variables(count):

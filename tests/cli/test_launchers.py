@@ -77,6 +77,10 @@ def test_two_nodes_shard_within_and_replicate_across(cli, two_nodes):
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "localhost"])
 def test_ranks_listen_only_at_the_address_that_they_were_given(cli, address):
+    try:
+        socket.gethostbyname(address)
+    except socket.gaierror:
+        pytest.skip("this root has no hosts file that names localhost")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     shared = {"WORLD_SIZE": "2", "MASTER_ADDR": address, "MASTER_PORT": str(port)}
