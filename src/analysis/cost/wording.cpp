@@ -12,7 +12,7 @@ namespace {
 std::string tuning_text(const PricedJob& job) {
   const std::string size = size_text(job);
   if (size.empty() && job.model.empty()) return "";
-  const std::string run =
+  std::string run =
       "tuning" + (job.model.empty() ? "" : " " + job.model) + (size.empty() ? "" : " on " + size);
   if (!job.runs_per_month) return run;
   return fmt::format("{} {} a month", run,

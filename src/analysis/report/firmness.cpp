@@ -63,7 +63,10 @@ Fact firmness_fact(const Inputs& inputs) {
   }
   if (!fact.lines.empty()) return fact;
   const std::vector<const cost::Sensitivity*> flips = flips_of(report);
-  fact.figure = flips.empty() || std::abs(*flips.front()->flips_at) >= kFirmChange ? "Firm" : "Fairly firm";
+  // A report that names no runner-up among several offers sought no flip beyond a step.
+  const bool was_searched = !report.runner_up.empty() || report.offers.size() == 1;
+  const bool is_firm = flips.empty() ? was_searched : std::abs(*flips.front()->flips_at) >= kFirmChange;
+  fact.figure = is_firm ? "Firm" : "Fairly firm";
   fact.tone = Tone::good;
   fact.lines.emplace_back(report.offers.size() > 1
                               ? "The speeds were measured, and the lead is larger than their noise."
