@@ -2,7 +2,7 @@
 
 import pytest
 from cost_harness import EXAMPLES, OWNED, cost_config, offer, point, price, result, served, two_results
-from report_harness import HOSTILE, learner, report
+from report_harness import HOSTILE, LOSSES, learner, report
 
 
 def top_of(page):
@@ -77,6 +77,13 @@ def test_a_reversal_and_lost_requests_are_in_the_verdict(cli):
     second = served(point(900, 8), point(3000, 64), point(9000, 256, failed_requests=7), label="b")
     expected = "b serves 1.50× as fast as a at their best loads, though the order is reversed at another"
     assert report(cli, [first, second]).verdict == expected + "; b lost 7 requests."
+
+
+def test_losses_that_agree_near_zero_are_not_called_far_apart(cli):
+    runs = [
+        learner(name, loss_trajectory=[loss - 1 + floor for loss in LOSSES]) for name, floor in (("a", 0), ("b", 0.005))
+    ]
+    assert "Pass The final losses agree within their margin" in top_of(report(cli, runs))
 
 
 def test_an_impossible_speed_is_named(cli):

@@ -16,7 +16,7 @@ ServingCost serving_cost(const Offer& offer, const Bill& bill, serving::Statisti
   const serving::Point& point = offer.serving->point;
   return {.file = offer.serving->file,
           .precision = point.precision,
-          .load = load_text(point),
+          .load = load_text(point) + (bill.year && point.prefill_tokens_per_sec ? ", with its prompt" : ""),
           .devices = point.devices,
           .output_tokens_per_sec = *point.output_tokens_per_sec,
           .ttft_ms = point.ttft_ms.at(statistic),

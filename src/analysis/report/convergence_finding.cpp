@@ -21,8 +21,14 @@ std::string pair_claim(const RunComparison& pair) {
 Finding pair_finding(const RunComparison& pair) {
   const Comparison& comparison = pair.comparison;
   std::vector<std::string> facts;
-  if (comparison.final_loss_gap)
-    facts.push_back(fmt::format("Final losses {} apart", gap_text(*comparison.final_loss_gap)));
+  if (const std::optional<double> gap = comparison.final_loss_gap) {
+    // Near zero, losses that agree can be many times each other.
+    const auto check = std::ranges::find(comparison.checks, "Final loss", &Check::name);
+    const bool is_excused = check != comparison.checks.end() && check->outcome == Outcome::pass &&
+                            *gap > CompareSettings().threshold;
+    facts.push_back(is_excused ? "The final losses agree within their margin"
+                               : fmt::format("Final losses {} apart", gap_text(*gap)));
+  }
   if (comparison.first_divergence) facts.push_back("First divergence: " + comparison.divergence_text());
   if (facts.empty()) facts.push_back(comparison.summary());
   if (const std::string workload = pair.candidate->configuration.workload_text(); !workload.empty())
