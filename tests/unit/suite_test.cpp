@@ -143,7 +143,7 @@ TEST(Serving, TakesTheCpuOfAMachineWithGpusOnlyIfAsked) {
   run.job = {.input_len = 8, .output_len = 4};
   EXPECT_THROW(serving_figures(runner, run, "", ""), RunFailed);
   run.job.accelerator = "cpu";
-  EXPECT_EQ(serving_figures(runner, run, "", "").rows.front().at("performance"), "7");
+  EXPECT_EQ(serving_figures(runner, run, "", "").rows.at(1).at("performance"), "7");
 }
 
 TEST(Ranks, EndWithTheFirstThatFails) {
