@@ -52,6 +52,8 @@ struct VersusBaseline {
   std::optional<double> break_even_purchase_cost;  ///< in place of the last, for an owned offer
   std::optional<double> payback_hours;
   std::optional<double> payback_months;  ///< in place of the last, for a year
+
+  bool pays_back_later() const { return payback_hours > 0.0 || payback_months > 0.0; }
 };
 
 /// The point at which an offer serves, and what that costs.

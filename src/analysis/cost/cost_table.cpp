@@ -69,8 +69,8 @@ std::string cost_report_table(const CostReport& report) {
   table.add({"Verdict", report.reason});
   const OfferCost& best = *report.ranking().front();
   const std::optional<VersusBaseline>& versus = best.versus_baseline;
-  const bool has_outlay = versus && (versus->payback_hours > 0.0 || versus->payback_months > 0.0);
-  if (versus && report.verdict != Advice::too_close && (has_outlay || report.baseline != report.runner_up)) {
+  if (versus && report.verdict != Advice::too_close &&
+      (versus->pays_back_later() || report.baseline != report.runner_up)) {
     table.add({"Saving", fmt::format("{} saves {}, {:.2f}% of {}, and pays back {}", best.name,
                                      dollar_text(versus->savings_usd), versus->savings_pct, report.baseline,
                                      payback_text(*versus))});

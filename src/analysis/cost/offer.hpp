@@ -50,6 +50,10 @@ struct Terms {
   double queue_wait_hours = 0;
   double queue_hourly_cost = 0;
   double contingency = 0;
+
+  double restart_hours() const {
+    return restart_minutes / kMinutesPerHour + restore_seconds / kSecondsPerHour;
+  }
 };
 
 /// An amount of work in both units. Without a sequence length, only one of the two is known.

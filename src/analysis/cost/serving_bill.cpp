@@ -21,10 +21,8 @@ Packing packing_of(const Offer& offer) {
 /// e^(-rate R) of its time.
 double hourly_output(const Offer& offer, double speed) {
   const Terms& terms = offer.terms;
-  const double restart_hours =
-      terms.restart_minutes / kMinutesPerHour + terms.restore_seconds / kSecondsPerHour;
   return *offer.serving->point.output_tokens_per_sec * speed * kSecondsPerHour *
-         std::exp(-terms.preemptions_per_hour * restart_hours);
+         std::exp(-terms.preemptions_per_hour * terms.restart_hours());
 }
 
 double device_hours(const Offer& offer, double output_tokens, double speed) {

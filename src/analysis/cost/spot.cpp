@@ -23,8 +23,7 @@ double best_interval_hours(double rate, double save_hours) {
 SpotRun expected_spot_run(const Terms& terms, double work_hours) {
   const double rate = terms.preemptions_per_hour;
   const double save_hours = terms.checkpoint_seconds / kSecondsPerHour;
-  const double restart_hours =
-      terms.restart_minutes / kMinutesPerHour + terms.restore_seconds / kSecondsPerHour;
+  const double restart_hours = terms.restart_hours();
   const double best_hours = best_interval_hours(rate, save_hours);
   const double chosen_hours = terms.checkpoint_interval_minutes / kMinutesPerHour;
   const double interval_hours = chosen_hours > 0 ? chosen_hours : best_hours;

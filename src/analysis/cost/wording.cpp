@@ -40,6 +40,10 @@ std::string amount_text(double amount) {
   return amount >= 1 && amount < 1e6 ? grouped(std::llround(amount)) : significant(amount, 3);
 }
 
+std::string deployed_text(const Deployment& deployment) {
+  return amount_text(deployment.billed_devices) + (deployment.billed_devices == 1 ? " device" : " devices");
+}
+
 std::string size_text(const Size& size) {
   if (size.tokens) return amount_text(*size.tokens) + " tokens";
   return size.samples ? amount_text(*size.samples) + " samples" : "";

@@ -7,6 +7,8 @@ namespace accelbench::cost {
 
 /// "2 billion".
 std::string amount_text(double amount);
+/// "16 devices", of those that serve all year.
+std::string deployed_text(const Deployment& deployment);
 /// In tokens if they are known, else in samples.
 std::string size_text(const Size& size);
 /// Such as "tuning llama2-7b on 2 billion tokens 4 times a month". Empty if nothing is known.

@@ -81,9 +81,7 @@ Grid serving_cost_grid(const CostFile& report) {
                          {join_filled({counted(serving.devices, "device"), serving.precision}), serving.load},
                          {cost::latency_text(serving.ttft_ms, serving.tpot_ms)}});
     if (const std::optional<cost::Deployment>& held = serving.deployment)
-      grid.set("Always on", {cost::amount_text(held->billed_devices) +
-                                 (held->billed_devices == 1 ? " device" : " devices"),
-                             share_text(held->use) + " in use"});
+      grid.set("Always on", {deployed_text(*held), share_text(held->use) + " in use"});
   }
   for (const cost::ExcludedOffer& offer : report.excluded)
     grid.rows.push_back({{offer.name}, {}, {}, {"misses the limit", "", Tone::caution}, {offer.reason}});

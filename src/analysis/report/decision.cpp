@@ -27,7 +27,7 @@ Fact lead_fact(const CostFile& report) {
                          round_dollar_text(best->total_cost), share_text(lead / next->total_cost), next->name,
                          round_dollar_text(next->total_cost))}};
   const std::optional<cost::VersusBaseline>& versus = best->versus_baseline;
-  if (versus && (versus->payback_months > 0.0 || versus->payback_hours > 0.0))
+  if (versus && versus->pays_back_later())
     fact.lines.push_back(fmt::format("Moving from {} pays back {}.", report.baseline, payback_text(*versus)));
   return fact;
 }
@@ -146,7 +146,7 @@ std::string terms_text(const cost::OfferCost& offer) {
     const double serving = offer.serving->deployment->billed_devices;
     devices = offer.wall_hours ? fmt::format("{} to tune, {} to serve", tuning.value_or(offer.devices),
                                              cost::amount_text(serving))
-                               : cost::amount_text(serving) + (serving == 1 ? " device" : " devices");
+                               : deployed_text(*offer.serving->deployment);
   }
   return join_filled({devices, offer.pricing ? replaced(name_of(*offer.pricing), "_", " ") : ""});
 }
